@@ -1,0 +1,49 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: terrace-runner
+  labels:
+    app.kubernetes.io/name: terrace
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: terrace-runner
+  labels:
+    app.kubernetes.io/name: terrace
+rules:
+# Inputs, outputs, plans, and the `kubernetes` backend's state.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list, create, update, delete]
+# Inputs, and the Stack's record.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, create, update]
+# The `kubernetes` backend's lock.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, update, delete]
+# To tell whether an earlier run is still going.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get]
+# To withdraw if the Stack has changed since the plan.
+- apiGroups: [terrace.dev]
+  resources: [stacks]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: terrace-runner
+  labels:
+    app.kubernetes.io/name: terrace
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: terrace-runner
+subjects:
+# With no namespace, this is the binding's own.
+- kind: ServiceAccount
+  name: terrace-runner
