@@ -9,8 +9,8 @@ metadata:
   labels:
     app.kubernetes.io/name: terrace
 spec:
-  # The API server takes up to 30 s to learn of a new CRD, and the CRD may be removed first. `Fail` would then refuse to
-  # delete any namespace in the cluster. The policy below does fail closed, and covers the state.
+  # An API server can take 30 s to learn of the CRD, also after a restart, and the CRD may be removed first. `Fail` would
+  # then refuse to delete any namespace in the cluster. The policy below does fail closed, and covers the state.
   failurePolicy: Ignore
   paramKind: {apiVersion: terrace.dev/v1alpha1, kind: Stack}
   matchConstraints:
@@ -44,6 +44,9 @@ spec:
     parameterNotFoundAction: Allow
 ---
 # A Stack's record outlives the Stack, as its state does.
+#
+# Once this policy or its binding is deleted, an API server (seen in 1.34) stops updating its cache of ConfigMaps for good:
+# installed again, the policy judges by the records of that moment until the API server restarts. So upgrade in place.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
