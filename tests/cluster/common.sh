@@ -55,8 +55,9 @@ YAML
 # make_certificates DIR: writes ca.crt, and tls.crt and tls.key for the node's address.
 # The two are separate because rustls refuses a server that presents a CA's certificate as its own.
 make_certificates() {
-  openssl req -x509 -newkey rsa:2048 -nodes -days 7 -subj "/CN=Test CA" -keyout "$1/ca.key" -out "$1/ca.crt" 2>/dev/null
-  openssl req -x509 -newkey rsa:2048 -nodes -days 7 -subj /CN=node -keyout "$1/tls.key" -out "$1/tls.crt" \
+  local options=(-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 7)
+  openssl req -x509 "${options[@]}" -subj "/CN=Test CA" -keyout "$1/ca.key" -out "$1/ca.crt" 2>/dev/null
+  openssl req -x509 "${options[@]}" -subj /CN=node -keyout "$1/tls.key" -out "$1/tls.crt" \
     -CA "$1/ca.crt" -CAkey "$1/ca.key" -addext basicConstraints=critical,CA:FALSE \
     -addext "subjectAltName=IP:$NODE_ADDRESS,DNS:kubernetes.default.svc" 2>/dev/null
 }
