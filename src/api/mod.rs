@@ -1,0 +1,9 @@
+//! The kinds' types, from which the CRDs are generated, and the formats that are stored beside them.
+
+pub mod common;
+pub mod crd;
+pub mod duration;
+pub mod stack;
+pub mod verbatim;
+
+pub const API_VERSION: &str = "terrace.dev/v1alpha1";

@@ -1,0 +1,14 @@
+//! A Stack: an OpenTofu or Terraform root module.
+
+mod inputs;
+mod policy;
+pub mod record;
+mod runner;
+mod spec;
+mod status;
+
+pub use inputs::*;
+pub use policy::*;
+pub use runner::*;
+pub use spec::*;
+pub use status::*;

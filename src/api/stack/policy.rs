@@ -1,0 +1,78 @@
+//! What a Stack may apply without asking.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Policy {
+    /// Each change takes its first matching rule, and the plan takes the worst verdict. With no match, create,
+    /// update, import and move are Allow, and the rest are Ask.
+    pub rules: Vec<Rule>,
+    /// A plan that destroys more resources than this is at least Ask.
+    pub max_destroy: Option<u64>,
+    /// Values that differ in every plan, and so are left out of the plan's id.
+    pub volatile: Vec<Volatile>,
+}
+
+/// A verdict for the changes that match all of its lists. An empty list matches every change.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Rule {
+    /// The actions.
+    #[serde(default)]
+    pub actions: Vec<Action>,
+    /// Resource types; `*` stands for any text.
+    #[serde(default)]
+    pub types: Vec<String>,
+    /// Addresses; `*` stands for any text. An address covers its instances, and a module all that it holds.
+    #[serde(default)]
+    pub addresses: Vec<String>,
+    /// Allow, Ask, or Deny, which cannot be approved.
+    pub then: Verdict,
+}
+
+/// Values to leave out of the plan's id.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct Volatile {
+    /// Addresses as in a rule, `output.NAME` or `var.NAME`. Empty means all resources.
+    pub addresses: Vec<String>,
+    /// Attributes, with dots for nested ones. Empty means all.
+    pub attributes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Import,
+    Move,
+    Delete,
+    Replace,
+    Forget,
+    Unknown,
+}
+
+impl Action {
+    pub fn is_destructive(self) -> bool {
+        !matches!(self, Self::Create | Self::Update | Self::Import | Self::Move)
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+// Declared from best to worst: a plan takes the greatest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub enum Verdict {
+    #[default]
+    Allow,
+    Ask,
+    Deny,
+}

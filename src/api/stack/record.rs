@@ -1,0 +1,311 @@
+//! What a Stack must not forget. The runner alone writes it, and the hook reads it.
+//!
+//! These are stored formats: a field may be added with a default, but never renamed or given a new meaning.
+
+use std::{collections::BTreeMap, fmt};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{OutputStatus, PlanStatus, SavedInputs, SourceStatus};
+
+pub const VERSION: u32 = 1;
+/// The record's key in its ConfigMap.
+pub const KEY: &str = "record.json";
+/// Lists of addresses are cut to this length, which keeps the record and the status small.
+pub const LISTED_ADDRESSES: usize = 50;
+/// What stands in for a secret value.
+pub const HIDDEN: &str = "***";
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    pub version: u32,
+    /// The highest run number that is used up. A Job at or below it never runs the engine.
+    pub sequence: u64,
+    /// The run that holds the Stack.
+    pub active: Option<Run>,
+    pub last: Option<Ended>,
+    /// The state as of the last apply or clean plan.
+    pub state: Option<StateIdentity>,
+    /// The resources in the state that was last read, whether it is the known one or not.
+    pub resource_count: Option<u64>,
+    /// The Secret of a `kubernetes` backend in the Stack's own namespace.
+    pub state_secret: Option<String>,
+    /// Applies that changed the state or crashed.
+    pub applies: u64,
+    /// The number of the last run that applied, whose Job is kept for its log.
+    pub last_apply: Option<u64>,
+    /// The inputs that the real world last matched. Changes under the same inputs are drift.
+    pub settled: Option<Inputs>,
+    pub crash: Option<Crash>,
+    pub drift: Option<Drift>,
+    pub plan: Option<PlanRecord>,
+    pub outputs: Option<Outputs>,
+    pub sources: Vec<SourceStatus>,
+    pub saved_inputs: Option<SavedInputs>,
+    /// Host names of this Stack's runs that have ended and may have left the state locked.
+    pub dead_hosts: Vec<String>,
+    /// The Secrets that hold a state which the backend refused, in order.
+    pub rescued: Vec<String>,
+    /// What a person should know even though the Stack is Ready.
+    pub warning: Option<String>,
+}
+
+impl Record {
+    pub fn new() -> Self {
+        Self { version: VERSION, ..Self::default() }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let parsed = crate::json::from_str::<Self>(text);
+        let version = match &parsed {
+            Ok(record) => Some(record.version),
+            Err(_) => serde_json::from_str::<Versioned>(text).ok().map(|versioned| versioned.version),
+        };
+        match version {
+            Some(other) if other != VERSION => {
+                Err(format!("it has format version {other}, and this Terrace reads version {VERSION}"))
+            }
+            _ => parsed.map_err(|error| error.to_string()),
+        }
+    }
+
+    /// Whether Terrace has neither made nor found anything that a destroy could remove.
+    pub fn is_blank(&self) -> bool {
+        self.applies == 0
+            && self.resource_count.unwrap_or(0) == 0
+            && self.state.as_ref().is_none_or(|state| state.resources == 0)
+    }
+}
+
+/// What the hook asked of a run, and what it knew when it asked.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Order {
+    pub purpose: Purpose,
+    pub generation: i64,
+    /// A digest of the `terrace.dev/run` annotation.
+    pub trigger: String,
+    /// A digest of the versions of the ConfigMaps, Secrets and outputs in use.
+    pub references: String,
+    /// The failed runs just before this one.
+    pub failures: u32,
+    /// The last run that the hook knew to have ended. If a later one has, the order is void.
+    pub follows: u64,
+}
+
+impl Order {
+    pub fn has_same_inputs(&self, other: &Self) -> bool {
+        self.generation == other.generation && self.trigger == other.trigger && self.references == other.references
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Purpose {
+    /// The inputs changed, or the last run failed.
+    #[default]
+    Change,
+    /// Nothing is known to have changed: look for drift and new commits, and put back missing outputs.
+    Check,
+    /// Wait for a run whose Job has ended or vanished, and record how it ended. The engine does not run.
+    Recover,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Run {
+    pub number: u64,
+    pub job: String,
+    pub stack_uid: String,
+    pub order: Order,
+    pub pod: String,
+    pub pod_uid: String,
+    /// The engines name a lock's holder by this.
+    pub host: String,
+    pub started_at: Timestamp,
+    pub phase: Phase,
+    pub destroying: bool,
+    /// The `beforeApply` and `afterApply` hooks that this run is owed, by name. Later edits add none.
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+    /// What its apply set out to create.
+    pub creates: Addresses,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Phase {
+    #[default]
+    Planning,
+    /// The plan is allowed, and waits for `status.gate`.
+    Gated,
+    Applying,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ended {
+    pub run: Run,
+    pub finished_at: Timestamp,
+    pub outcome: Outcome,
+    #[serde(default)]
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Outcome {
+    Applied,
+    Unchanged,
+    Planned,
+    Destroyed,
+    /// Drift was found and only reported.
+    Drifted,
+    Held,
+    Denied,
+    /// The Stack changed before the apply began.
+    Withdrawn,
+    /// Someone else holds the state's lock.
+    Locked,
+    Failed,
+    /// A failure that trying again cannot mend.
+    Invalid,
+    /// The apply died without saving the state.
+    Crashed,
+    /// The backend refused the new state, which is in Secrets instead.
+    Rescued,
+}
+
+impl Outcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Invalid | Self::Crashed | Self::Rescued)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StateIdentity {
+    /// A keyed digest of the backend's type, the settings that say where the state is, and the workspace.
+    pub location: String,
+    pub lineage: String,
+    pub serial: u64,
+    pub resources: u64,
+}
+
+/// Keyed digests of what a run was given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Inputs {
+    /// The files, the variables, and the parts of the spec that bear on a plan.
+    pub content: String,
+    /// The versions of the objects in use, which also move when a credential is rotated.
+    pub versions: String,
+}
+
+/// The first [`LISTED_ADDRESSES`] of a set of addresses.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Addresses {
+    pub listed: Vec<String>,
+    pub total: usize,
+}
+
+impl Addresses {
+    /// Errs towards yes, since the list may be cut short, and a key in it may be hidden.
+    pub fn may_contain(&self, address: &str) -> bool {
+        self.total > self.listed.len() || self.listed.iter().any(|listed| listed == address || listed.contains(HIDDEN))
+    }
+}
+
+impl<'a> FromIterator<&'a str> for Addresses {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(addresses: I) -> Self {
+        let mut all: Vec<&str> = addresses.into_iter().collect();
+        all.dedup();
+        Self { total: all.len(), listed: all.into_iter().take(LISTED_ADDRESSES).map(String::from).collect() }
+    }
+}
+
+impl fmt::Display for Addresses {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::text::first_few(&self.listed, self.total))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Crash {
+    pub cause: String,
+    pub untracked: Addresses,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Drift {
+    /// The id of the plan that would undo it.
+    pub plan: String,
+    pub addresses: Addresses,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PlanRecord {
+    pub summary: PlanStatus,
+    /// A keyed digest of each thing that went into the id, which tells what differs between two plans.
+    pub parts: BTreeMap<String, String>,
+    /// Whether an apply of it changed the state or crashed, which uses its approval up.
+    pub applied: bool,
+    /// An approval that came too late for its plan.
+    pub outdated: Option<OutdatedApproval>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct OutdatedApproval {
+    pub id: String,
+    pub explanation: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Outputs {
+    pub values: BTreeMap<String, OutputStatus>,
+    /// The Secrets that a run would put back if they were missing.
+    pub secrets: Vec<String>,
+}
+
+/// The annotation on `<name>-outputs` that describes its keys to dependants.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct OutputIndex {
+    pub version: u32,
+    pub outputs: BTreeMap<String, IndexedOutput>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct IndexedOutput {
+    /// Keyed, and new with every change: a value that comes back does not get its old digest back.
+    pub digest: String,
+    pub encoding: Encoding,
+    /// Whether it is sensitive or holds a value that came from a Secret.
+    pub secret: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Encoding {
+    #[default]
+    Text,
+    Json,
+    /// The module declares it, but it is null, and so has no key.
+    Null,
+}

@@ -1,0 +1,171 @@
+//! A Stack's status.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Action, Verdict};
+use crate::api::{common::Condition, duration::Duration, verbatim::any_value};
+
+/// A view of the Stack's record and Jobs. It may lag behind them.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StackStatus {
+    /// The generation that this status describes.
+    pub observed_generation: i64,
+    /// `Ready`, `Reconciling` and `Stalled`, and `Drifted` once there has been an apply to drift from.
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// The latest plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<PlanStatus>,
+    /// The module's outputs.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub outputs: BTreeMap<String, OutputStatus>,
+    /// The Secret with every output: strings as they are, other types as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs_secret: Option<String>,
+    /// The managed resource instances in the state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_count: Option<u64>,
+    /// The last run that ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_run: Option<LastRun>,
+    /// Present after a failed run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<RetryStatus>,
+    /// What was really run, in the order of `spec.sources`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceStatus>,
+    /// What is saved for a destroy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved_inputs: Option<SavedInputs>,
+    /// After a crash in mid-apply, up to 50 addresses that may exist without being in the state.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untracked: Vec<String>,
+    /// Tells a run that waits for `beforeApply` Jobs and `waitFor` whether it may apply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Gate>,
+    /// The shortest path to each Stack that this one depends on, directly or not, as `a/b/c`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub upstream: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PlanStatus {
+    /// What `spec.approvedPlan` takes. A plan with nothing to approve has none.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    /// Resources to create, replacements included.
+    pub add: u64,
+    /// Resources to update in place.
+    pub change: u64,
+    /// Resources to destroy, replacements included.
+    pub destroy: u64,
+    /// Resources to import.
+    pub import: u64,
+    /// Resources to drop from the state without destroying them.
+    pub forget: u64,
+    /// Resources that get a new address.
+    #[serde(rename = "move")]
+    pub moved: u64,
+    /// Whether any output changes.
+    pub outputs_changed: bool,
+    /// Allow, Ask or Deny.
+    pub verdict: Verdict,
+    /// The rule or the doubt behind a verdict other than Allow.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub held_by: String,
+    /// The first 50 changes that delete, replace or forget.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub destructive: Vec<Destructive>,
+    /// How many more there are than `destructive` lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destructive_omitted: Option<u64>,
+    /// The Secret whose key `plan.txt` has the readable plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+}
+
+/// A change that loses something.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Destructive {
+    /// The resource instance.
+    pub address: String,
+    /// What happens to it.
+    pub action: Action,
+}
+
+/// One output.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct OutputStatus {
+    /// Absent if the output is sensitive or large, or holds a value that came from a Secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "any_value")]
+    pub value: Option<Value>,
+    /// Whether the module marks it sensitive.
+    pub sensitive: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LastRun {
+    /// The run's Job.
+    pub job: String,
+    /// How it ended.
+    pub result: String,
+    /// When it began.
+    #[schemars(with = "String")]
+    pub started_at: Timestamp,
+    /// When it ended.
+    #[schemars(with = "String")]
+    pub finished_at: Timestamp,
+    /// How long it took.
+    pub duration: Duration,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RetryStatus {
+    /// Failed runs in a row.
+    pub count: u32,
+    /// When the next one starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub next_at: Option<Timestamp>,
+}
+
+/// One source, as it was fetched.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct SourceStatus {
+    /// `git`, `module`, `configMap` or `files`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// The commit of a Git source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// A digest of the files' names and content.
+    pub hash: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub enum SavedInputs {
+    Complete,
+    CommitOnly,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Gate {
+    /// The Job of the run that this answers.
+    pub job: String,
+    /// Whether it may apply.
+    pub open: bool,
+    /// Why it may not.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+}

@@ -1,0 +1,57 @@
+//! Conditions that kstatus, and so `kubectl wait`, Flux and Helm, understand.
+
+use jiff::Timestamp;
+
+use crate::{api::common::Condition, observed::SeenConditions, text};
+
+const MESSAGE_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Ready,
+    /// It will get there without a person.
+    Reconciling,
+    /// It needs a person.
+    Stalled,
+    /// A person told it to stand still.
+    Paused,
+}
+
+pub struct Conditions<'a> {
+    previous: &'a SeenConditions<'a>,
+    generation: i64,
+    now: Timestamp,
+    list: Vec<Condition>,
+}
+
+impl<'a> Conditions<'a> {
+    pub fn new(previous: &'a SeenConditions<'a>, generation: i64, now: Timestamp) -> Self {
+        Self { previous, generation, now: Timestamp::from_second(now.as_second()).unwrap_or(now), list: Vec::new() }
+    }
+
+    pub fn standing(mut self, standing: Standing, reason: &str, message: &str) -> Self {
+        self.set("Ready", standing == Standing::Ready, reason, message);
+        for (kind, when) in [("Reconciling", Standing::Reconciling), ("Stalled", Standing::Stalled)] {
+            self.set(kind, standing == when, reason, if standing == when { message } else { "" });
+        }
+        self
+    }
+
+    /// The transition time moves only with the status, so an unchanged world gives an unchanged answer.
+    pub fn set(&mut self, kind: &str, holds: bool, reason: &str, message: &str) {
+        let status = if holds { "True" } else { "False" };
+        let since = self.previous.with_status(kind, status).and_then(|previous| previous.last_transition_time);
+        self.list.push(Condition {
+            kind: kind.into(),
+            status: status.into(),
+            reason: reason.into(),
+            message: text::shorten(&text::printable(message), MESSAGE_BYTES),
+            last_transition_time: since.unwrap_or(self.now),
+            observed_generation: self.generation,
+        });
+    }
+
+    pub fn finish(self) -> Vec<Condition> {
+        self.list
+    }
+}

@@ -1,0 +1,110 @@
+//! Metacontroller writes whatever it is given, with its own rights. Every response passes through here first.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    api::API_VERSION,
+    child::{Child, Header},
+    json::FieldError,
+    names,
+    observed::Object,
+    related::Rules,
+    settings::Settings,
+};
+
+/// The kinds that Terrace itself relies on, beside the operator's.
+const OWN_RELATED: [(&str, &str); 5] =
+    [("v1", "configmaps"), ("v1", "secrets"), ("v1", "serviceaccounts"), ("v1", "namespaces"), (API_VERSION, "stacks")];
+
+/// Names are made from these, and a rule without a namespace would search the whole cluster.
+pub fn parent(parent: &Object) -> Result<(), FieldError> {
+    let metadata = &parent.metadata;
+    let (field, cause) = if !names::is_object_name(&metadata.name) {
+        ("name", "not a legal name for an object")
+    } else if !names::is_dns_label(&metadata.namespace) {
+        ("namespace", "missing, or not a legal name for a namespace")
+    } else if metadata.uid.is_empty() {
+        ("uid", "missing")
+    } else {
+        return Ok(());
+    };
+    Err(FieldError::new(format!("parent.metadata.{field}"), cause))
+}
+
+pub fn children(children: &[Child], parent: &Object, kinds: &[(&str, &str)]) -> Result<(), String> {
+    let mut seen = BTreeSet::new();
+    for (index, child) in children.iter().enumerate() {
+        let Header { api_version, kind, metadata } = &child.header;
+        let fault = if !kinds.contains(&(api_version, kind)) {
+            "is of a kind that the controller does not declare"
+        } else if parent.metadata.namespace != *metadata.namespace {
+            "is not in its parent's namespace"
+        } else if !names::is_object_name(&metadata.name) || !seen.insert((kind, &metadata.name)) {
+            "has an illegal or repeated name"
+        } else if !metadata
+            .labels
+            .iter()
+            .all(|(key, value)| names::is_metadata_key(key) && names::is_label_value(value))
+        {
+            "has an illegal label"
+        } else if metadata.labels.get("controller-uid").is_some_and(|uid| parent.metadata.uid != **uid) {
+            "has another parent's controller-uid"
+        } else if metadata.owner_references.is_some()
+            || metadata.generate_name.is_some()
+            || metadata.resource_version.is_some()
+        {
+            "has metadata that only Kubernetes or Metacontroller may set"
+        } else {
+            continue;
+        };
+        return Err(format!("children[{index}] {fault}"));
+    }
+    Ok(())
+}
+
+pub fn rules(rules: &Rules, parent: &Object, settings: &Settings) -> Result<(), String> {
+    for (index, rule) in rules.iter().enumerate() {
+        let listed = OWN_RELATED.contains(&(&rule.api_version, &rule.resource))
+            || settings
+                .related_kinds
+                .iter()
+                .any(|kind| kind.api_version == rule.api_version && kind.resource == rule.resource);
+        if !listed || (parent.metadata.namespace != *rule.namespace && rule.resource != "namespaces") {
+            return Err(format!("relatedResources[{index}] names an unlisted kind or another namespace"));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn fault(edit: impl Fn(&mut Value)) -> Result<(), String> {
+        let parent = r#"{"apiVersion": "x/v1", "kind": "X", "metadata": {"name": "p", "namespace": "ns", "uid": "u"}}"#;
+        let mut job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a", "namespace": "ns"}});
+        let first = Child::new(&job).unwrap();
+        job["metadata"]["name"] = "b".into();
+        edit(&mut job);
+        children(&[first, Child::new(&job).unwrap()], &serde_json::from_str(parent).unwrap(), &[("batch/v1", "Job")])
+    }
+
+    #[test]
+    fn a_child_that_could_reach_beyond_its_parent_is_refused() {
+        assert_eq!(fault(|_| {}), Ok(()));
+        for (pointer, value, cause) in [
+            ("/kind", json!("ClusterRoleBinding"), "does not declare"),
+            ("/apiVersion", json!("batch/v2"), "does not declare"),
+            ("/metadata/namespace", json!("kube-system"), "namespace"),
+            ("/metadata/name", json!("a"), "repeated name"),
+            ("/metadata", json!({"name": "b", "namespace": "ns", "labels": {"a": "b c"}}), "illegal label"),
+            ("/metadata", json!({"name": "b", "namespace": "ns", "labels": {"controller-uid": "v"}}), "controller-uid"),
+            ("/metadata", json!({"name": "b", "namespace": "ns", "ownerReferences": []}), "only Kubernetes"),
+        ] {
+            let message = fault(|job| *job.pointer_mut(pointer).unwrap() = value.clone()).unwrap_err();
+            assert!(message.starts_with("children[1] ") && message.contains(cause), "{message}");
+        }
+    }
+}

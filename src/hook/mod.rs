@@ -1,0 +1,131 @@
+//! Metacontroller's wire format: a request in, a response out, and nothing else.
+
+mod check;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    api::API_VERSION,
+    child::{Child, Desired},
+    json::{self, FieldError},
+    observed::Request,
+    related::Rules,
+    settings::Settings,
+    stack,
+};
+
+/// Which of Metacontroller's hooks is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Route {
+    /// The desired children and status. A request with `finalizing: true` is answered as by `Finalize`.
+    Sync,
+    /// The same for a parent that is going away.
+    Finalize,
+    /// The related objects to send with later requests.
+    Customize,
+}
+
+/// A response, with a few words about it that hold no payload.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The response's JSON.
+    pub body: String,
+    /// The parent's kind.
+    pub kind: &'static str,
+    /// The parent's namespace.
+    pub namespace: String,
+    /// The parent's name.
+    pub name: String,
+    /// What was decided, in one word.
+    pub decision: &'static str,
+    /// The reason of the `Ready` condition; empty for `Customize`.
+    pub reason: &'static str,
+}
+
+/// Why there is no response. The text names a field's path, and never a value.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The request is not JSON, or not of the right shape.
+    #[error("{0}")]
+    Malformed(String),
+    /// The parent is of a kind that Terrace does not serve.
+    #[error("parent.kind: unknown kind; Terrace serves Stack in terrace.dev/v1alpha1")]
+    UnknownKind,
+    /// The response would have broken the rules on children or related objects.
+    #[error("refusing to answer: {0}")]
+    Unsafe(String),
+}
+
+impl From<FieldError> for Refusal {
+    fn from(error: FieldError) -> Self {
+        Self::Malformed(error.to_string())
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SyncResponse<'a, Status> {
+    status: &'a Status,
+    children: &'a [Child],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resync_after_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    finalized: Option<bool>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CustomizeResponse<'a> {
+    related_resources: &'a Rules,
+}
+
+/// Answers one request. The same arguments always give the same bytes.
+pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) -> Result<Answer, Refusal> {
+    let text = str::from_utf8(body)
+        .map_err(|error| Refusal::Malformed(format!("malformed JSON: not UTF-8 at byte {}", error.valid_up_to())))?;
+    let mut request: Request = json::from_str(text)?;
+    if !request.parent.is(API_VERSION, "Stack") {
+        return Err(Refusal::UnknownKind);
+    }
+    check::parent(&request.parent)?;
+    let namespace = request.parent.metadata.namespace.to_string();
+    request.children.confine_to(&namespace);
+    request.related.confine_to(&namespace);
+    request.finalizing |= route == Route::Finalize;
+
+    let (body, decision, reason) = if route == Route::Customize {
+        let rules = stack::references::rules(&request.parent, settings);
+        check::rules(&rules, &request.parent, settings).map_err(Refusal::Unsafe)?;
+        (encode(&CustomizeResponse { related_resources: &rules })?, "Customize", "")
+    } else {
+        let desired = stack::sync(&request, settings, now)?;
+        check::children(&desired.children, &request.parent, stack::CHILD_KINDS).map_err(Refusal::Unsafe)?;
+        (encode_sync(&desired, request.finalizing, now)?, desired.decision, desired.reason)
+    };
+    Ok(Answer { body, kind: "Stack", namespace, name: request.parent.name().into(), decision, reason })
+}
+
+fn encode_sync<Status: Serialize>(
+    desired: &Desired<Status>,
+    finalizing: bool,
+    now: Timestamp,
+) -> Result<String, Refusal> {
+    encode(&SyncResponse {
+        status: &desired.status,
+        children: &desired.children,
+        // Rounded up, so that the timer never fires just short of its moment.
+        resync_after_seconds: desired
+            .wake_at
+            .map(|at| ((at.duration_since(now).as_secs_f64() * 10.0).ceil() / 10.0).max(0.1)),
+        // Metacontroller obeys this from the sync hook too, and would then add its finalizer again, for ever.
+        finalized: finalizing.then_some(desired.finalized),
+    })
+}
+
+fn encode(response: &impl Serialize) -> Result<String, Refusal> {
+    serde_json::to_string(response).map_err(|error| Refusal::Unsafe(error.to_string()))
+}

@@ -1,0 +1,206 @@
+//! Runs a user's Job at most once, however stale the view.
+//!
+//! The Job is created suspended, and let go only once a receipt names its UID: a copy made again from a stale view
+//! has another UID, and never runs. A second receipt keeps the result after the Job is gone. Receipts are
+//! ControllerRevisions, which are immutable, so the first decision to take a name wins it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    api::common::Hook,
+    child::Child,
+    jobs::Job,
+    json::FieldError,
+    names,
+    observed::{Object, Request},
+};
+
+const RECEIPT_VERSION: u32 = 1;
+
+/// One fact about a Job. A stored format.
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Receipt {
+    version: u32,
+    job_uid: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    failure: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It has not been let go, and will not be.
+    Skipped,
+    /// With what keeps its Pod from running, if that is known.
+    UnderWay(Option<String>),
+    Succeeded,
+    Failed(String),
+}
+
+/// What the Job is told, and how its Pods are found.
+pub struct Context<'a> {
+    pub labels: &'a BTreeMap<String, String>,
+    pub env: &'a [(&'a str, String)],
+}
+
+/// Takes the Job called `name` one step on, adding to `changed` the children to create or change, and to `dropped`
+/// the ones to delete. With no `hook`, it is not started, but one that has started is seen through.
+pub fn advance(
+    request: &Request,
+    name: &str,
+    hook: Option<(&Hook, &Context)>,
+    changed: &mut Vec<Child>,
+    dropped: &mut Vec<String>,
+) -> Result<Progress, FieldError> {
+    let namespace = &request.parent.metadata.namespace;
+    let job = request.children.find("batch/v1", "Job", name).map(Job::read).transpose()?;
+    let (started_name, ended_name) = (format!("{name}-started"), format!("{name}-ended"));
+    let started = read_receipt(request, &started_name)?;
+    let ended = read_receipt(request, &ended_name)?;
+
+    let Some(chosen) = ended.as_ref().or(started.as_ref()).map(|receipt| receipt.job_uid.clone()) else {
+        match (job, hook) {
+            (None, Some((hook, context))) => changed.push(suspended_job(name, namespace, hook, context)?),
+            (Some(job), Some(_)) if job.object.is_being_deleted() => {}
+            (Some(job), Some(_)) => changed.push(receipt(&started_name, namespace, &job.object.metadata.uid, None)?),
+            (Some(_), None) => dropped.push(name.into()),
+            (None, None) => {}
+        }
+        return Ok(if hook.is_some() { Progress::UnderWay(None) } else { Progress::Skipped });
+    };
+
+    let (job, copy) = match job {
+        Some(job) if job.object.metadata.uid == *chosen => (Some(job), None),
+        other => (None, other),
+    };
+    dropped.extend(copy.map(|copy| copy.name().into()));
+    if let Some(ended) = ended {
+        return Ok(ended.failure.map_or(Progress::Succeeded, Progress::Failed));
+    }
+    // The first receipt was written after the Job had been seen, so a Job that is absent now is gone, not late.
+    let failure = match &job {
+        None => Some(format!("Job {name} was deleted before it finished")),
+        Some(job) => match &job.end {
+            Some(end) if end.succeeded => None,
+            Some(_) => Some(job.failure(&request.related)),
+            None => {
+                changed.push(let_go(job.object)?);
+                return Ok(Progress::UnderWay(job.obstacle(&request.related)));
+            }
+        },
+    };
+    changed.push(receipt(&ended_name, namespace, &chosen, failure)?);
+    Ok(Progress::UnderWay(None))
+}
+
+fn read_receipt(request: &Request, name: &str) -> Result<Option<Receipt>, FieldError> {
+    let found = request.children.find("apps/v1", "ControllerRevision", name);
+    found.map(|object| object.data().map_err(|error| object.locate("children", error))).transpose()
+}
+
+fn receipt(name: &str, namespace: &str, job_uid: &str, failure: Option<String>) -> Result<Child, FieldError> {
+    Child::new(&json!({
+        "apiVersion": "apps/v1",
+        "kind": "ControllerRevision",
+        "metadata": {"name": name, "namespace": namespace},
+        "revision": 0,
+        "data": Receipt { version: RECEIPT_VERSION, job_uid: job_uid.into(), failure },
+    }))
+}
+
+fn let_go(job: &Object) -> Result<Child, FieldError> {
+    let mut manifest = Child::unchanged(job)?.to_value();
+    if !manifest["spec"].is_object() {
+        manifest["spec"] = json!({});
+    }
+    manifest["spec"]["suspend"] = false.into();
+    Child::new(&manifest)
+}
+
+fn suspended_job(name: &str, namespace: &str, hook: &Hook, context: &Context) -> Result<Child, FieldError> {
+    let mut spec = hook.job.json().clone();
+    spec["suspend"] = true.into();
+    default(&mut spec["backoffLimit"], 0);
+    let template = &mut spec["template"];
+    default(&mut template["spec"]["restartPolicy"], "Never");
+    for (key, value) in context.labels {
+        template["metadata"]["labels"][key] = value.as_str().into();
+    }
+    for list in ["initContainers", "containers"] {
+        for container in template["spec"].get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            // Ours come first, so that the user's own values can refer to them.
+            let own = container["env"].as_array().cloned().unwrap_or_default();
+            let told = context.env.iter().filter(|(name, _)| own.iter().all(|entry| entry["name"] != *name));
+            let told: Vec<Value> = told.map(|(name, value)| json!({"name": name, "value": literal(value)})).collect();
+            container["env"] = told.into_iter().chain(own).collect();
+        }
+    }
+    Child::new(&json!({
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {
+            "name": name,
+            "namespace": namespace,
+            "labels": context.labels,
+            "annotations": {names::HOOK_ANNOTATION: hook.name},
+        },
+        "spec": spec,
+    }))
+}
+
+fn default(field: &mut Value, value: impl Into<Value>) {
+    if field.is_null() {
+        *field = value.into();
+    }
+}
+
+/// Keeps the kubelet from expanding `$(NAME)` in an environment value.
+pub fn literal(value: &str) -> String {
+    value.replace('$', "$$")
+}
+
+/// Checks a list of hooks at `path`.
+pub fn validate(path: &str, hooks: &[Hook]) -> Result<(), FieldError> {
+    if hooks.len() > 50 {
+        return Err(FieldError::new(path, "at most 50 hooks are allowed"));
+    }
+    for (index, hook) in hooks.iter().enumerate() {
+        let refuse = |field: &str, cause: &str| Err(FieldError::new(format!("{path}[{index}].{field}"), cause));
+        if !names::is_label_value(&hook.name) || hook.name.is_empty() {
+            return refuse("name", "expected up to 63 letters, digits, dashes, dots and underscores");
+        }
+        if hooks[..index].iter().any(|earlier| earlier.name == hook.name) {
+            return refuse("name", "an earlier hook has the same name");
+        }
+        if hook.job.ttl_seconds_after_finished.is_some() {
+            return refuse(
+                "job.ttlSecondsAfterFinished",
+                "not allowed: the Job could vanish before its result is read",
+            );
+        }
+        if hook.job.selector.is_some() {
+            return refuse("job.selector", "not allowed: Kubernetes makes one for each Job");
+        }
+        let Some(pod) = hook.job.template.spec.as_ref().filter(|pod| !pod.containers.is_empty()) else {
+            return refuse("job.template.spec.containers", "at least one container is required");
+        };
+        if !matches!(pod.restart_policy.as_deref(), None | Some("Never" | "OnFailure")) {
+            return refuse("job.template.spec.restartPolicy", "expected Never or OnFailure");
+        }
+        for (at, container) in pod.containers.iter().enumerate() {
+            if !names::is_dns_label(&container.name) || container.image.as_deref().is_none_or(str::is_empty) {
+                return refuse(&format!("job.template.spec.containers[{at}]"), "needs a legal name and an image");
+            }
+        }
+        if hook.job.json().to_string().len() > MANIFEST_BYTES {
+            return refuse("job", "larger than 100 KiB: move scripts and data into a ConfigMap");
+        }
+    }
+    Ok(())
+}
+
+/// Metacontroller copies a child into an annotation, and all annotations together may hold 256 KiB.
+pub const MANIFEST_BYTES: usize = 100 * 1024;

@@ -1,0 +1,150 @@
+//! The names of the objects that Terrace makes. Users' objects depend on them, so they never change.
+
+use sha2::{Digest, Sha256};
+
+/// On everything that belongs to a Stack. Its value is [`label_value`] of the Stack's name.
+pub const STACK_LABEL: &str = "terrace.dev/stack";
+/// The whole name of the Stack that wrote a record or a Secret.
+pub const STACK_NAME_ANNOTATION: &str = "terrace.dev/stack-name";
+/// On a record whose state lives in its namespace. The admission policy selects it.
+pub const HOLDS_STATE_LABEL: &str = "terrace.dev/holds-state";
+pub const ORDER_ANNOTATION: &str = "terrace.dev/order";
+pub const OUTPUTS_ANNOTATION: &str = "terrace.dev/outputs";
+pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
+
+/// `length` hexadecimal digits that stand for `parts`.
+pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>, length: usize) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_be_bytes());
+        hasher.update(part);
+    }
+    let mut digits = hex::encode(hasher.finalize());
+    digits.truncate(length);
+    digits
+}
+
+/// `name` if it is shorter than `limit`; else its start and a hash, exactly `limit` long so that the two cannot meet.
+fn fit(name: &str, limit: usize) -> String {
+    if name.len() < limit {
+        return name.into();
+    }
+    let start = name[..name.floor_char_boundary(limit - 11)].replace('.', "-");
+    format!("{start}-{}", digest([name], 10))
+}
+
+pub fn label_value(name: &str) -> String {
+    fit(name, 63)
+}
+
+fn with_suffix(name: &str, suffix: &str) -> String {
+    let room = 253 - suffix.len();
+    if name.len() <= room { format!("{name}{suffix}") } else { format!("{}{suffix}", fit(name, room)) }
+}
+
+pub fn outputs_secret(stack: &str) -> String {
+    with_suffix(stack, "-outputs")
+}
+
+pub fn record(stack: &str) -> String {
+    with_suffix(stack, "-terrace-record")
+}
+
+pub fn key_secret(stack: &str) -> String {
+    with_suffix(stack, "-terrace-key")
+}
+
+pub fn plan_secret(stack: &str) -> String {
+    with_suffix(stack, "-terrace-plan")
+}
+
+pub fn inputs_secret(stack: &str) -> String {
+    with_suffix(stack, "-terrace-inputs")
+}
+
+pub fn rescue_secret(stack: &str, run: u64, part: usize) -> String {
+    with_suffix(stack, &format!("-terrace-rescue-{run}-{part:03}"))
+}
+
+/// The `kubernetes` backend's `secret_suffix`: a label value, which Terraform needs to end in a letter.
+pub fn state_suffix(stack: &str) -> String {
+    format!("{}-terrace", fit(stack, 55))
+}
+
+/// What the names of a parent's Jobs and receipts begin with. It leaves room for a Pod's name to hold a Job's whole.
+pub fn child_prefix(kind: &str, name: &str, uid: &str) -> String {
+    let start = name[..name.floor_char_boundary(26)].replace('.', "-");
+    format!("{}-{}-{}-", kind.to_lowercase(), start.trim_end_matches('-'), digest([uid], 8))
+}
+
+/// Whether `name` is legal for a ConfigMap, a Secret, a Stack and most other kinds.
+pub fn is_object_name(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_word)
+}
+
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && is_dns_word(name)
+}
+
+fn is_dns_word(word: &str) -> bool {
+    is_word(word, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
+}
+
+pub fn is_label_value(value: &str) -> bool {
+    value.is_empty() || (value.len() <= 63 && is_word(value, |c| c.is_ascii_alphanumeric(), "-_."))
+}
+
+/// Whether `key` is legal for a label or an annotation.
+pub fn is_metadata_key(key: &str) -> bool {
+    let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
+    is_object_name(prefix) && !name.is_empty() && is_label_value(name)
+}
+
+/// Whether `key` is legal in the data of a Secret or a ConfigMap.
+pub fn is_data_key(key: &str) -> bool {
+    (1..=253).contains(&key.len())
+        && key != "."
+        && !key.starts_with("..")
+        && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+fn is_word(word: &str, edge: fn(char) -> bool, inside: &str) -> bool {
+    word.starts_with(edge) && word.ends_with(edge) && word.chars().all(|c| edge(c) || inside.contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn awkward_names() -> BTreeSet<String> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let names = (0..20_000)
+            .map(|_| (0..random.usize(1..=253)).map(|_| *random.choice(b"aaaa1111-.").unwrap() as char).collect());
+        let same_start = (1..=253).map(|length| "7".repeat(length));
+        names.chain(same_start).filter(|name: &String| is_object_name(name)).collect()
+    }
+
+    #[test]
+    fn every_legal_name_gives_legal_and_distinct_names() {
+        let names = awkward_names();
+        assert!(names.len() > 1000);
+        for derive in [outputs_secret, record, key_secret, plan_secret, inputs_secret, state_suffix, label_value] {
+            let derived: BTreeSet<String> = names.iter().map(|name| derive(name)).collect();
+            assert_eq!(derived.len(), names.len());
+            assert!(derived.iter().all(|name| is_object_name(name)));
+        }
+        for name in &names {
+            assert!(is_label_value(&label_value(name)) && is_label_value(&state_suffix(name)), "{name}");
+            assert!(is_dns_label(&format!("{}9999999-b49-started", child_prefix("Stack", name, "uid"))), "{name}");
+        }
+    }
+
+    #[test]
+    fn names_that_find_stored_objects_are_fixed() {
+        assert_eq!(state_suffix("app-1"), "app-1-terrace");
+        assert_eq!(record("a.b"), "a.b-terrace-record");
+        assert_eq!(state_suffix(&"a.b".repeat(30)), "a-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba--83338401c8-terrace");
+    }
+}

@@ -1,0 +1,288 @@
+//! Objects as Metacontroller sends them.
+//!
+//! Only the metadata that decisions use is decoded. `spec`, `status` and `data` stay slices of the request until a
+//! reconciler asks for a part of them, and nothing ever asks for a Secret's values.
+
+use std::{borrow::Cow, collections::BTreeMap, fmt, ops::Deref};
+
+use jiff::Timestamp;
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+use crate::json::{self, FieldError};
+
+/// A string that borrows from the request unless it has escapes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(transparent)]
+pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl PartialEq<str> for Text<'_> {
+    fn eq(&self, other: &str) -> bool {
+        self.0 == other
+    }
+}
+
+impl PartialEq<&str> for Text<'_> {
+    fn eq(&self, other: &&str) -> bool {
+        self.0 == *other
+    }
+}
+
+impl fmt::Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self)
+    }
+}
+
+/// Reads `null` as the default: Go writes an empty map, list or time that way.
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// Reads a time without quoting a bad one in the error.
+pub fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
+    let text = Option::<Text>::deserialize(deserializer)?;
+    text.map(|text| text.parse().map_err(|_| serde::de::Error::custom("expected an RFC 3339 time"))).transpose()
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Object<'a> {
+    #[serde(borrow)]
+    pub api_version: Text<'a>,
+    #[serde(borrow)]
+    pub kind: Text<'a>,
+    #[serde(borrow)]
+    pub metadata: Metadata<'a>,
+    #[serde(borrow)]
+    spec: Option<&'a RawValue>,
+    #[serde(borrow)]
+    status: Option<&'a RawValue>,
+    #[serde(borrow)]
+    data: Option<&'a RawValue>,
+    #[serde(borrow)]
+    binary_data: Option<&'a RawValue>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Metadata<'a> {
+    #[serde(borrow)]
+    pub name: Text<'a>,
+    #[serde(borrow, default)]
+    pub namespace: Text<'a>,
+    #[serde(borrow, default)]
+    pub uid: Text<'a>,
+    #[serde(borrow, default)]
+    pub resource_version: Text<'a>,
+    #[serde(default)]
+    pub generation: i64,
+    #[serde(default, deserialize_with = "time")]
+    pub creation_timestamp: Option<Timestamp>,
+    #[serde(default, deserialize_with = "time")]
+    pub deletion_timestamp: Option<Timestamp>,
+    #[serde(borrow, default, deserialize_with = "or_default")]
+    pub labels: Labels<'a>,
+    #[serde(borrow, default, deserialize_with = "or_default")]
+    pub annotations: Annotations<'a>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Labels<'a> {
+    #[serde(borrow, rename = "batch.kubernetes.io/job-name")]
+    pub job_name: Option<Text<'a>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Annotations<'a> {
+    #[serde(borrow, rename = "terrace.dev/run")]
+    pub run: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/order")]
+    pub order: Option<Escaped<'a>>,
+    #[serde(borrow, rename = "terrace.dev/outputs")]
+    pub outputs: Option<Escaped<'a>>,
+    #[serde(borrow, rename = "terrace.dev/stack-name")]
+    pub stack_name: Option<Text<'a>>,
+    #[serde(borrow, rename = "metacontroller.k8s.io/last-applied-configuration")]
+    pub last_applied: Option<Escaped<'a>>,
+}
+
+/// A string that is costly to unescape and often not needed.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(transparent)]
+pub struct Escaped<'a>(#[serde(borrow)] &'a RawValue);
+
+impl Escaped<'_> {
+    pub fn text(self) -> Option<String> {
+        serde_json::from_str(self.0.get()).ok()
+    }
+
+    /// The JSON that the string holds.
+    pub fn parse<T: serde::de::DeserializeOwned>(self) -> Option<T> {
+        serde_json::from_str(&self.text()?).ok()
+    }
+}
+
+impl<'a> Object<'a> {
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    pub fn is(&self, api_version: &str, kind: &str) -> bool {
+        self.kind == kind && self.api_version == api_version
+    }
+
+    pub fn is_being_deleted(&self) -> bool {
+        self.metadata.deletion_timestamp.is_some()
+    }
+
+    pub fn spec<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {
+        part("spec", self.spec)
+    }
+
+    pub fn status<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {
+        part("status", self.status)
+    }
+
+    pub fn data<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {
+        part("data", self.data)
+    }
+
+    /// Whether a Secret or a ConfigMap has `key`. The values are skipped.
+    pub fn has_key(&self, key: &str) -> bool {
+        [self.data, self.binary_data]
+            .into_iter()
+            .any(|data| part::<BTreeMap<String, IgnoredAny>>("data", data).is_ok_and(|keys| keys.contains_key(key)))
+    }
+
+    /// Places an error from [`Object::spec`] and its kin in the request.
+    pub fn locate(&self, section: &str, error: FieldError) -> FieldError {
+        error.within(&format!("{section}[{} {}]", self.kind, self.metadata.name))
+    }
+}
+
+fn part<'a, T: Deserialize<'a>>(name: &str, raw: Option<&'a RawValue>) -> Result<T, FieldError> {
+    json::from_str(raw.map_or("{}", RawValue::get)).map_err(|error| error.within(name))
+}
+
+/// The `children` or `related` of a request. Their keys differ between hook versions, so they are ignored.
+#[derive(Debug, Default)]
+pub struct Objects<'a>(Vec<Object<'a>>);
+
+impl<'a> Objects<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = &Object<'a>> {
+        self.0.iter()
+    }
+
+    pub fn of_kind<'s>(&'s self, api_version: &'s str, kind: &'s str) -> impl Iterator<Item = &'s Object<'a>> {
+        self.iter().filter(move |object| object.is(api_version, kind))
+    }
+
+    pub fn find(&self, api_version: &str, kind: &str, name: &str) -> Option<&Object<'a>> {
+        self.iter().find(|object| object.name() == name && object.is(api_version, kind))
+    }
+
+    /// Drops what lies in another namespace: the namespace is the trust boundary.
+    pub fn confine_to(&mut self, namespace: &str) {
+        self.0.retain(|object| object.metadata.namespace.is_empty() || object.metadata.namespace == *namespace);
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Objects<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let kinds = Values::<Option<Values<Object>>>::deserialize(deserializer)?;
+        let mut objects: Vec<Object> = kinds.0.into_iter().flatten().flat_map(|named| named.0).collect();
+        objects.sort_by(|a, b| (&a.kind, &a.metadata.name).cmp(&(&b.kind, &b.metadata.name)));
+        Ok(Self(objects))
+    }
+}
+
+/// The values of a JSON object.
+struct Values<T>(Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Values<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Values<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((_, value)) = map.next_entry::<Text, T>()? {
+            self.0.push(value);
+        }
+        Ok(self)
+    }
+}
+
+/// A request to any of the three hooks.
+#[derive(Debug, Deserialize)]
+pub struct Request<'a> {
+    #[serde(borrow)]
+    pub parent: Object<'a>,
+    #[serde(borrow, default, deserialize_with = "or_default")]
+    pub children: Objects<'a>,
+    #[serde(borrow, default, deserialize_with = "or_default")]
+    pub related: Objects<'a>,
+    #[serde(default)]
+    pub finalizing: bool,
+}
+
+/// A condition on any kind of object.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SeenCondition<'a> {
+    #[serde(borrow, rename = "type")]
+    pub kind: Text<'a>,
+    #[serde(borrow)]
+    pub status: Text<'a>,
+    #[serde(borrow, deserialize_with = "or_default")]
+    pub reason: Text<'a>,
+    #[serde(borrow, deserialize_with = "or_default")]
+    pub message: Text<'a>,
+    #[serde(deserialize_with = "time")]
+    pub last_transition_time: Option<Timestamp>,
+    pub observed_generation: Option<i64>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct SeenConditions<'a>(#[serde(borrow, deserialize_with = "or_default")] Vec<SeenCondition<'a>>);
+
+impl<'a> SeenConditions<'a> {
+    pub fn get(&self, kind: &str) -> Option<&SeenCondition<'a>> {
+        self.0.iter().find(|condition| condition.kind == kind)
+    }
+
+    pub fn with_status(&self, kind: &str, status: &str) -> Option<&SeenCondition<'a>> {
+        self.get(kind).filter(|condition| condition.status == status)
+    }
+
+    pub fn holding(&self, kind: &str) -> Option<&SeenCondition<'a>> {
+        self.with_status(kind, "True")
+    }
+}
+
+impl SeenCondition<'_> {
+    /// The message, or else the reason.
+    pub fn explanation(&self) -> &str {
+        if self.message.is_empty() { &self.reason } else { &self.message }
+    }
+}

@@ -1,0 +1,70 @@
+//! What the policy says to a plan.
+
+use super::{
+    pattern::Patterns,
+    summary::{Change, Summary},
+};
+use crate::api::stack::{Action, Policy, Rule, Verdict};
+
+/// A verdict, and what gave it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ruling {
+    pub verdict: Verdict,
+    pub held_by: String,
+}
+
+impl Ruling {
+    /// Takes the worse of the two. Of equals, the first stands.
+    pub fn at_least(&mut self, verdict: Verdict, held_by: impl FnOnce() -> String) {
+        if verdict > self.verdict {
+            *self = Self { verdict, held_by: held_by() };
+        }
+    }
+}
+
+/// With `deletion_consents`, the deletion of the Stack answers the Ask that a delete gets by default.
+pub fn rule_on(policy: &Policy, summary: &Summary, deletion_consents: bool) -> Ruling {
+    let matchers: Vec<Matcher> = policy.rules.iter().map(Matcher::new).collect();
+    let mut ruling = Ruling::default();
+    for change in &summary.changes {
+        let Change { action, address, .. } = change;
+        match matchers.iter().position(|matcher| matcher.matches(change)) {
+            Some(index) => {
+                ruling.at_least(policy.rules[index].then, || format!("spec.policy.rules[{index}] ({action} {address})"))
+            }
+            None if deletion_consents && *action == Action::Delete => {}
+            None if action.is_destructive() => {
+                ruling.at_least(Verdict::Ask, || format!("the default policy ({action} {address})"))
+            }
+            None => {}
+        }
+    }
+    let destroyed = summary.count(&[Action::Delete, Action::Replace]);
+    if let Some(most) = policy.max_destroy.filter(|most| destroyed > *most) {
+        ruling.at_least(Verdict::Ask, || format!("spec.policy.maxDestroy ({destroyed} is more than {most})"));
+    }
+    ruling
+}
+
+struct Matcher<'a> {
+    actions: &'a [Action],
+    types: Patterns,
+    addresses: Patterns,
+}
+
+impl<'a> Matcher<'a> {
+    fn new(rule: &'a Rule) -> Self {
+        Self {
+            actions: &rule.actions,
+            types: Patterns::of_names(&rule.types),
+            addresses: Patterns::of_addresses(&rule.addresses),
+        }
+    }
+
+    /// A resource that moves keeps the rules of its old address for that plan.
+    fn matches(&self, change: &Change) -> bool {
+        (self.actions.is_empty() || self.actions.contains(&change.action))
+            && self.types.match_name(&change.kind)
+            && [&change.address].into_iter().chain(&change.previous_address).any(|at| self.addresses.match_address(at))
+    }
+}

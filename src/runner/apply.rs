@@ -1,0 +1,102 @@
+//! From an allowed plan to a saved state: the gate, the claim, and the apply itself.
+
+use std::time::Duration;
+
+use super::{
+    Attempt, Ending,
+    flow::live_stack,
+    ledger::Ledger,
+    planning::{PLAN_FILE, Planned},
+    rescue,
+    state::State,
+    workspace::Workspace,
+};
+use crate::{
+    api::stack::{Action, Gate, StackSpec, record::Outcome},
+    stack::claim,
+};
+
+/// Applies the saved plan, and returns the state that it left.
+pub async fn apply(
+    workspace: &Workspace<'_>,
+    spec: &StackSpec,
+    ledger: &mut Ledger<'_>,
+    planned: &Planned,
+) -> Attempt<State> {
+    let (engine, run) = (&workspace.engine, workspace.engine.run);
+    live_stack(run).await?;
+    if claim::reach_gate(&mut ledger.record, spec) {
+        ledger.save().await?;
+        wait_at_gate(workspace, ledger).await?;
+    }
+
+    let creates = planned.summary.addresses(&[Action::Create, Action::Replace]).collect();
+    let before = claim::begin_apply(&mut ledger.record, &planned.identity, creates);
+    // The claim comes before the last look, so that an edit is either seen here or made after the apply began.
+    let started = async {
+        ledger.save().await?;
+        live_stack(run).await?;
+        ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
+        engine.with_progress(&["apply", "-json", "-input=false", "-lock=true", PLAN_FILE]).await
+    };
+    let output = match started.await {
+        Ok(output) => output,
+        Err(ending) => {
+            ledger.record = before;
+            return Err(ending);
+        }
+    };
+
+    if output.may_leave_lock() {
+        claim::suspect_lock(&mut ledger.record);
+    }
+    let saved_late = rescue::save_errored_state(workspace, ledger).await?;
+    // Before any error is shown: the new state knows secrets that the apply has just made.
+    let state = State::pull(engine).await;
+    let identity = state.as_ref().ok().map(|state| state.identity(&workspace.location.digest));
+    if output.succeeded() {
+        engine.log_diagnostics(&output);
+        claim::end_apply(&mut ledger.record, &before, identity, Some(workspace.digests.clone()));
+        return state;
+    }
+    let failure = engine.failure("apply", &output);
+    let lost = !saved_late && output.mentions("Failed to persist state");
+    if output.exit.abrupt_end().is_some() || lost {
+        // An unchanged state proves nothing here, so the apply stays counted.
+        ledger.record.resource_count = identity.as_ref().map(|state| state.resources).or(ledger.record.resource_count);
+        ledger.record.state = identity.or(ledger.record.state.take());
+        return Err(Ending::new(Outcome::Crashed, with_memory_limit(failure.message, spec)));
+    }
+    claim::end_apply(&mut ledger.record, &before, identity, None);
+    Err(if saved_late {
+        Ending::failed("The backend was away during the apply. The state was kept, and is saved now.")
+    } else {
+        failure
+    })
+}
+
+fn with_memory_limit(message: String, spec: &StackSpec) -> String {
+    let limit = spec.runner.resources.as_ref().and_then(|resources| resources.limits.as_ref()?.get("memory"));
+    match limit.filter(|_| message.contains("memory")) {
+        Some(limit) => format!("{message} Its memory limit is {}.", limit.0),
+        None => message,
+    }
+}
+
+async fn wait_at_gate(workspace: &Workspace<'_>, ledger: &Ledger<'_>) -> Attempt<()> {
+    let run = workspace.engine.run;
+    let job = ledger.record.active.as_ref().map(|active| active.job.as_str()).unwrap_or_default();
+    run.secrets.log("The plan is allowed. Waiting for the beforeApply Jobs and waitFor.");
+    loop {
+        let status = live_stack(run).await?.data["status"].take();
+        match serde_json::from_value::<Gate>(status["gate"].clone()).ok().filter(|gate| gate.job == job) {
+            Some(gate) if gate.open => return Ok(()),
+            Some(gate) => return Err(Ending::failed(gate.message)),
+            None => {}
+        }
+        run.stop.pause(Duration::from_secs(1)).await.map_err(|stopped| {
+            let waited_for = status["conditions"][0]["message"].as_str().unwrap_or_default();
+            Ending::failed(format!("{} Nothing was applied. {waited_for}", stopped.message))
+        })?;
+    }
+}

@@ -1,0 +1,208 @@
+//! Calls `tofu` or `terraform`, and lets through to the log only what is known to be safe.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::Deserialize;
+use tokio::process::Command;
+
+use super::{
+    Attempt, Ending, Run,
+    diagnostics::{self, Diagnostic, Lock},
+    process::{self, Exit, OnStop},
+};
+use crate::{
+    api::stack::{EngineName, record::Outcome},
+    text,
+};
+
+/// The variables that every command of a run gets, on top of the Pod's.
+pub type Environment = Vec<(String, String)>;
+
+#[derive(Clone)]
+pub struct Engine<'a> {
+    pub run: &'a Run,
+    pub name: EngineName,
+    pub folder: PathBuf,
+    pub environment: Environment,
+    /// What the user would call each file that the runner made.
+    pub file_names: BTreeMap<String, String>,
+}
+
+pub struct Output {
+    pub exit: Exit,
+    pub stdout: String,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The fields of a `-json` line that are read. Others can hold values, or the whole state.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(rename = "@message")]
+    message: String,
+    diagnostic: Option<Diagnostic>,
+    hook: Progress,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Progress {
+    resource: Resource,
+    action: String,
+    output: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Resource {
+    addr: String,
+}
+
+impl Event {
+    fn log_line(&self) -> Option<String> {
+        let Progress { resource: Resource { addr }, action, output } = &self.hook;
+        Some(match self.kind.as_str() {
+            "version" | "planned_change" | "resource_drift" | "change_summary" => self.message.clone(),
+            // Their own messages hold the resource's id, which may be made from a secret.
+            "apply_start" => format!("{addr}: {action} started"),
+            "apply_progress" => format!("{addr}: {action} still going"),
+            "apply_complete" => format!("{addr}: {action} complete"),
+            "apply_errored" => format!("{addr}: {action} failed"),
+            "provision_progress" => format!("{addr}: {output}"),
+            _ => return None,
+        })
+    }
+}
+
+impl Output {
+    pub fn succeeded(&self) -> bool {
+        self.exit.status.success()
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
+    }
+
+    pub fn mentions(&self, words: &str) -> bool {
+        self.errors().any(|error| error.mentions(words)) || self.exit.stderr.contains(words)
+    }
+
+    pub fn lock(&self) -> Option<Lock> {
+        self.errors().find_map(Diagnostic::lock)
+    }
+
+    pub fn may_leave_lock(&self) -> bool {
+        self.exit.abrupt_end().is_some() || self.mentions("releasing the state lock")
+    }
+
+    /// The JSON that it printed. Complaints about the CLI's configuration come before it.
+    pub fn json(&self) -> &str {
+        let start = if self.stdout.starts_with('{') { Some(0) } else { self.stdout.find("\n{") };
+        start.map_or("", |start| self.stdout[start..].trim())
+    }
+}
+
+impl Engine<'_> {
+    fn program(&self) -> &'static str {
+        match self.name {
+            EngineName::OpenTofu => "tofu",
+            EngineName::Terraform => "terraform",
+        }
+    }
+
+    /// Any program, in the engine's folder and environment.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).envs(self.environment.iter().cloned()).env_remove("TF_DATA_DIR");
+        // OpenTofu panics on a lower value, sometimes after it has applied.
+        let interval = std::env::var("TF_STATE_PERSIST_INTERVAL").ok().and_then(|seconds| seconds.parse::<u32>().ok());
+        if interval.is_none_or(|seconds| seconds < 20) {
+            command.env_remove("TF_STATE_PERSIST_INTERVAL");
+        }
+        command
+    }
+
+    /// Runs a command whose output is data, and logs none of it.
+    pub async fn quietly(&self, arguments: &[&str], on_stop: OnStop) -> Attempt<Output> {
+        let mut stdout = String::new();
+        let mut command = self.command(self.program());
+        let exit =
+            process::run(command.args(arguments), &self.run.stop, on_stop, |line| stdout.extend([line, "\n"])).await?;
+        Ok(Output { diagnostics: diagnostics::from_text(&exit.stderr), exit, stdout })
+    }
+
+    /// Runs `plan` or `apply` with `-json`, and logs its progress.
+    pub async fn with_progress(&self, arguments: &[&str]) -> Attempt<Output> {
+        let (mut diagnostics, mut suppressed) = (Vec::new(), false);
+        let on_line = |line: &str| {
+            let event: Event = serde_json::from_str(line).unwrap_or_default();
+            suppressed |= event.hook.output.contains("output suppressed due to");
+            if let Some(line) = event.log_line() {
+                self.run.secrets.log(&line);
+            }
+            diagnostics.extend(event.diagnostic);
+        };
+        let mut command = self.command(self.program());
+        let exit = process::run(command.args(arguments), &self.run.stop, OnStop::Interrupt, on_line).await?;
+        // The engine hides the output of a provisioner that was given a sensitive value, and then quotes it in the error.
+        for diagnostic in
+            diagnostics.iter_mut().filter(|diagnostic| suppressed && diagnostic.summary.contains("provisioner"))
+        {
+            diagnostic.detail = "Its command and output are withheld, because it was given a sensitive value.".into();
+        }
+        diagnostics.extend(diagnostics::from_text(&exit.stderr));
+        Ok(Output { exit, stdout: String::new(), diagnostics })
+    }
+
+    pub async fn force_unlock(&self, lock: &Lock) -> Attempt<bool> {
+        self.run.secrets.log(&format!("Releasing the state lock that {} left behind.", lock.host()));
+        Ok(!lock.id.starts_with('-')
+            && self.quietly(&["force-unlock", "-force", &lock.id], OnStop::Finish).await?.succeeded())
+    }
+
+    pub fn log_diagnostics(&self, output: &Output) {
+        for diagnostic in &output.diagnostics {
+            self.run.secrets.log(&format!("{}: {}", diagnostic.severity, self.describe(diagnostic)));
+        }
+    }
+
+    fn describe(&self, diagnostic: &Diagnostic) -> String {
+        let described =
+            self.file_names.iter().fold(diagnostic.to_string(), |text, (ours, theirs)| text.replace(ours, theirs));
+        // Scrubbed before it is reflowed or cut, either of which could break a secret's match.
+        self.run.secrets.scrub(&described)
+    }
+
+    /// How the run ends after `step` has failed.
+    pub fn failure(&self, step: &str, output: &Output) -> Ending {
+        self.log_diagnostics(output);
+        if let Some(Lock { id, who, created }) = output.lock() {
+            let message = format!(
+                "The state is locked by {who}, since {created} (lock {id}). The Stack waits for it. If that holder is dead, \
+                 release the lock with the engine's force-unlock."
+            );
+            return Ending::new(Outcome::Locked, message);
+        }
+        let abrupt = output.exit.abrupt_end().map(|how| format!("The engine's {step} did not finish: {how}."));
+        if let Some(cause) = [self.run.stop.cause(), abrupt].into_iter().flatten().reduce(|a, b| format!("{a} {b}")) {
+            return Ending::failed(cause);
+        }
+        // An error with a place says more than the ones that only announce it.
+        let mut errors: Vec<&Diagnostic> = output.errors().collect();
+        errors.retain(|error| !error.summary.contains("encountered problems during initiali"));
+        errors.sort_by_key(|error| error.range.is_none());
+        let mut said: Vec<String> = errors.iter().take(3).map(|error| self.describe(error)).collect();
+        if said.is_empty() {
+            said.push(format!("{} {}", self.run.secrets.scrub(&output.exit.stderr), output.exit.status));
+        }
+        let said = said.iter().map(|text| text::shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), 900));
+        let more =
+            if errors.len() > 3 { format!(" The Job's log has all {} errors.", errors.len()) } else { String::new() };
+        Ending::failed(format!(
+            "The {step} failed: {}{more}",
+            said.map(|text| text::sentence(&text)).collect::<Vec<_>>().join(" ")
+        ))
+    }
+}

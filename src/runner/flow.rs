@@ -1,0 +1,205 @@
+//! The steps of a run that holds its Stack, in order.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use k8s_openapi::api::core::v1::Secret;
+use kube::{ResourceExt, api::DynamicObject};
+
+use super::{
+    Attempt, Ending, Run, apply,
+    cluster::{OwnSecret, data_of},
+    ledger::Ledger,
+    outputs,
+    planning::{PLAN_FILE, Planned, Planner},
+    rescue, review,
+    saved::Inputs,
+    state::State,
+    teardown,
+    workspace::Workspace,
+};
+use crate::{
+    api::stack::{EngineName, StackSpec, record::Outcome},
+    names,
+    plan::identity::Key,
+    stack::{
+        claim,
+        judge::{self, Findings, Judgement},
+    },
+    text,
+};
+
+pub const KEY_ROLE: &str = "key";
+
+/// The Stack as it is now, provided that it is still the one that this run was ordered for.
+pub async fn live_stack(run: &Run) -> Attempt<DynamicObject> {
+    let own = &run.assignment;
+    let unchanged = |stack: &DynamicObject| {
+        stack.uid().as_ref() == Some(&own.stack_uid) && stack.metadata.generation == Some(own.order.generation)
+    };
+    run.cluster
+        .stack()
+        .await?
+        .filter(unchanged)
+        .ok_or_else(|| Ending::new(Outcome::Withdrawn, "The Stack was changed or deleted."))
+}
+
+pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
+    let stack = live_stack(run).await?;
+    let spec: StackSpec = crate::json::from_value(&stack.data["spec"])
+        .map_err(|error| Ending::invalid(error.within("spec").to_string()))?;
+    run.stop.arm(&spec);
+    rescue::check(run, ledger).await?;
+    let deleted = stack.metadata.deletion_timestamp.is_some();
+    let destroying = claim::is_destroying(&spec, deleted);
+    if let Some(active) = &mut ledger.record.active {
+        active.destroying = destroying;
+    }
+    if deleted && !destroying {
+        return Ok(Ending::new(Outcome::Withdrawn, "The Stack was deleted."));
+    }
+
+    let saved = if destroying { Inputs::load(run).await? } else { None };
+    let outcome = if deleted && saved.is_none() && ledger.record.is_blank() {
+        Ending::new(Outcome::Destroyed, "Nothing was ever applied.")
+    } else {
+        let key = key(run).await?;
+        let workspace = Workspace::build(run, &spec, &key, saved).await?;
+        ledger.record.sources.clone_from(&workspace.inputs.sources);
+        ledger.record.state_secret.clone_from(&workspace.location.secret);
+        plan_and_apply(&Planner { workspace: &workspace, spec: &spec, key: &key, destroying }, ledger, deleted).await?
+    };
+    if outcome.outcome == Outcome::Destroyed {
+        ledger.save().await?;
+        teardown::remove_own_objects(run, ledger.record.state_secret.as_deref()).await?;
+    }
+    Ok(outcome)
+}
+
+async fn plan_and_apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, deleted: bool) -> Attempt<Ending> {
+    let Planner { workspace, spec, .. } = *planner;
+    let run = workspace.engine.run;
+    let planned = planner.plan(ledger, PLAN_FILE).await?;
+    let is_known = judge::doubt_in(ledger.record.state.as_ref(), &planned.identity).is_none();
+    match judge_and_keep(planner, ledger, &planned, deleted).await? {
+        Judgement::Apply => {
+            let state = apply::apply(workspace, spec, ledger, &planned).await?;
+            if planner.destroying {
+                Ok(Ending::new(Outcome::Destroyed, ""))
+            } else {
+                publish(planner, ledger, &state, Outcome::Applied).await
+            }
+        }
+        Judgement::End(Outcome::Unchanged) => {
+            ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
+            publish(planner, ledger, &planned.state, Outcome::Unchanged).await
+        }
+        Judgement::End(outcome @ Outcome::Drifted) => publish(planner, ledger, &planned.state, outcome).await,
+        Judgement::End(outcome) => {
+            if outcome == Outcome::Planned && !planned.has_changes {
+                ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
+            }
+            restore_outputs(planner, ledger, &planned.state, is_known).await?;
+            Ok(Ending::new(outcome, ""))
+        }
+    }
+}
+
+async fn judge_and_keep(
+    planner: &Planner<'_>,
+    ledger: &mut Ledger<'_>,
+    planned: &Planned,
+    deleted: bool,
+) -> Attempt<Judgement> {
+    let Planned { has_changes, summary, id, parts, identity, .. } = planned;
+    let spec = planner.spec;
+    let earlier = ledger
+        .record
+        .plan
+        .clone()
+        .filter(|earlier| !earlier.summary.id.is_empty() && earlier.summary.id == spec.approved_plan);
+    // An approval that has been used is merely left over. One that has not was given for a plan that is gone.
+    let unused = earlier.filter(|earlier| !earlier.applied && earlier.summary.id != *id);
+    let findings = Findings {
+        has_changes: *has_changes,
+        summary,
+        id,
+        parts,
+        state: identity,
+        inputs: &planner.workspace.digests,
+        deleted,
+    };
+    let judgement = judge::judge(&mut ledger.record, spec, &findings);
+    if ledger.record.plan.as_ref().is_none_or(|plan| plan.summary.id.is_empty()) {
+        return Ok(judgement);
+    }
+    let outdated = match unused {
+        Some(approved) if matches!(judgement, Judgement::End(Outcome::Held | Outcome::Drifted)) => {
+            Some(review::explain(planner, ledger, &approved, planned).await?)
+        }
+        _ => None,
+    };
+    let secret = review::keep(planner, planned).await?;
+    if let Some(plan) = &mut ledger.record.plan {
+        plan.summary.secret = Some(secret);
+        plan.outdated = outdated.or(plan.outdated.take());
+    }
+    Ok(judgement)
+}
+
+async fn publish(planner: &Planner<'_>, ledger: &mut Ledger<'_>, state: &State, outcome: Outcome) -> Attempt<Ending> {
+    let Planner { workspace, spec, key, .. } = *planner;
+    let published = outputs::publish(workspace.engine.run, spec, key, state, &workspace.module).await?;
+    ledger.record.outputs = Some(published.outputs);
+    ledger.record.warning = warning(workspace, spec, state);
+    Ok(Ending::new(outcome, published.shortfall))
+}
+
+/// A plan that is not applied changes no output, but a Secret that was deleted still comes back.
+async fn restore_outputs(planner: &Planner<'_>, ledger: &mut Ledger<'_>, state: &State, is_known: bool) -> Attempt<()> {
+    let cluster = &planner.workspace.engine.run.cluster;
+    let mut present = Vec::new();
+    let Some(outputs) = &mut ledger.record.outputs else { return Ok(()) };
+    for name in &outputs.secrets {
+        present.extend(cluster.get::<Secret>(name).await?.map(|_| name.clone()));
+    }
+    if present.len() < outputs.secrets.len() && is_known {
+        return publish(planner, ledger, state, Outcome::Unchanged).await.map(drop);
+    }
+    // The outputs of a state in doubt are not handed out, and the hook must stop asking for them.
+    outputs.secrets = present;
+    Ok(())
+}
+
+fn warning(workspace: &Workspace, spec: &StackSpec, state: &State) -> Option<String> {
+    let in_one_secret = workspace.location.secret.is_some() && spec.engine.name == EngineName::OpenTofu;
+    if let Some(size) = state.large.filter(|_| in_one_secret) {
+        return Some(format!(
+            "Warning: the state takes {} KiB of the 1024 KiB that its Secret can hold. Move it to another backend, or split the Stack.",
+            size / 1024
+        ));
+    }
+    let module = &workspace.module;
+    let unknown: Vec<&String> =
+        spec.vars.keys().filter(|name| module.is_whole && !module.variables.contains_key(*name)).collect();
+    (!unknown.is_empty()).then(|| {
+        format!(
+            "Warning: the module declares no variable {}, which spec.vars sets.",
+            text::first_few(&unknown, unknown.len())
+        )
+    })
+}
+
+/// The key of the Stack's digests, made at random by its first run.
+async fn key(run: &Run) -> anyhow::Result<Key> {
+    let name = names::key_secret(&run.assignment.stack);
+    let stored = run.cluster.own_secret(&name).await?;
+    if let Some(key) = stored.and_then(|secret| Key::new(data_of(&secret).get("key")?)) {
+        return Ok(key);
+    }
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).ok().context("no source of randomness")?;
+    let data = [("key".into(), bytes.into())].into();
+    run.cluster.put(OwnSecret { name: &name, role: KEY_ROLE, data, annotations: BTreeMap::new() }).await?;
+    Key::new(&bytes).context("the key is too short")
+}

@@ -1,0 +1,163 @@
+//! Writes a state's outputs to their Secrets, and the ones that may be shown to the record.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use super::{
+    Run,
+    cluster::{Data, OwnSecret, data_of},
+    module::Module,
+    state::State,
+};
+use crate::{
+    api::stack::{
+        OutputStatus, StackSpec,
+        record::{Encoding, IndexedOutput, OutputIndex, Outputs},
+    },
+    names,
+    plan::identity::Key,
+    text,
+};
+
+pub const ROLE: &str = "outputs";
+const INDEX_VERSION: u32 = 1;
+const SHOWN_VALUE_BYTES: usize = 1024;
+const SHOWN_TOTAL_BYTES: usize = 16 * 1024;
+const LISTED_OUTPUTS: usize = 200;
+
+pub struct Published {
+    pub outputs: Outputs,
+    /// What the spec asked for and did not get; empty if nothing.
+    pub shortfall: String,
+}
+
+struct Rendered {
+    text: String,
+    encoding: Encoding,
+    secret: bool,
+    status: OutputStatus,
+}
+
+fn render(run: &Run, state: &State) -> BTreeMap<String, Rendered> {
+    let mut room = SHOWN_TOTAL_BYTES;
+    let rendered = state.outputs.iter().map(|(name, output)| {
+        let json = compact(output.value.get());
+        let value: Value = serde_json::from_str(&json).unwrap_or_default();
+        let secret = output.sensitive || run.secrets.are_in(&value);
+        let shown = !secret && json.len() <= SHOWN_VALUE_BYTES.min(room) && survives_status(&value);
+        room -= if shown { json.len() } else { 0 };
+        let (text, encoding) = value.as_str().map_or((json, Encoding::Json), |text| (text.into(), Encoding::Text));
+        let status = OutputStatus { value: shown.then_some(value), sensitive: output.sensitive };
+        (name.clone(), Rendered { text, encoding, secret, status })
+    });
+    rendered.collect()
+}
+
+/// Drops the spaces between tokens. Parsing would do that too, but would round a long number.
+fn compact(json: &str) -> String {
+    let (mut in_string, mut escaped) = (false, false);
+    let keep = |c: &char| {
+        (in_string, escaped) = (in_string != (*c == '"' && !escaped), *c == '\\' && !escaped);
+        in_string || !c.is_whitespace()
+    };
+    json.chars().filter(keep).collect()
+}
+
+/// Kubernetes keeps 64-bit numbers. A rounded one in the status would be wrong, and rewritten on every sync.
+fn survives_status(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Number(number) => number.is_i64() || number.as_f64().is_some_and(|float| float.fract() != 0.0),
+        Value::Array(items) => items.iter().all(|item| item.is_null() || survives_status(item)),
+        Value::Object(fields) => fields.values().all(|field| field.is_null() || survives_status(field)),
+        Value::Bool(_) | Value::String(_) => true,
+    }
+}
+
+pub async fn publish(
+    run: &Run,
+    spec: &StackSpec,
+    key: &Key,
+    state: &State,
+    module: &Module,
+) -> anyhow::Result<Published> {
+    let rendered = render(run, state);
+    let (legal, illegal): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        rendered.iter().partition(|(name, _)| names::is_data_key(name));
+    let mut shortfalls: Vec<String> =
+        illegal.keys().map(|name| format!("the output {name} has a name that a Secret cannot hold")).collect();
+    let everything: Data =
+        legal.iter().map(|(name, output)| ((*name).clone(), output.text.clone().into_bytes())).collect();
+
+    let main = names::outputs_secret(&run.assignment.stack);
+    let index = index(run, key, &legal, module, run.cluster.get(&main).await?);
+    let annotations = BTreeMap::from([(names::OUTPUTS_ANNOTATION.into(), json!(index).to_string())]);
+    let mut wanted = vec![OwnSecret { name: &main, role: ROLE, data: everything.clone(), annotations }];
+    for (position, extra) in spec.outputs.iter().enumerate() {
+        let mut data = if extra.keys.is_empty() { everything.clone() } else { Data::new() };
+        for (key, output) in &extra.keys {
+            match rendered.get(output) {
+                Some(found) => drop(data.insert(key.clone(), found.text.clone().into_bytes())),
+                // A null output is declared, and not in the state.
+                None if module.outputs.contains(output) => {}
+                None => shortfalls.push(format!(
+                    "spec.outputs[{position}].keys.{key} names the output {output}, which the module does not have"
+                )),
+            }
+        }
+        wanted.push(OwnSecret { name: &extra.secret_name, role: ROLE, data, annotations: BTreeMap::new() });
+    }
+
+    // One that is someone else's is passed over here, and reported by the hook for as long as it is in the way.
+    for secret in &wanted {
+        run.cluster.put_unless_taken(secret).await?;
+    }
+    let secrets: BTreeSet<&str> = wanted.iter().map(|secret| secret.name).collect();
+    for old in run.cluster.own_secrets(ROLE).await?.iter().filter(|old| !secrets.contains(&*old.name_any())) {
+        run.cluster.delete(old).await?;
+    }
+    let values =
+        rendered.iter().take(LISTED_OUTPUTS).map(|(name, output)| (name.clone(), output.status.clone())).collect();
+    Ok(Published {
+        outputs: Outputs { values, secrets: secrets.into_iter().map(String::from).collect() },
+        shortfall: text::sentence(&text::first_few(&shortfalls, shortfalls.len())),
+    })
+}
+
+fn index(
+    run: &Run,
+    key: &Key,
+    outputs: &BTreeMap<&String, &Rendered>,
+    module: &Module,
+    stored: Option<Secret>,
+) -> OutputIndex {
+    let old_values = stored.as_ref().map(data_of).unwrap_or_default();
+    let old = stored.and_then(|secret| {
+        serde_json::from_str::<OutputIndex>(secret.annotations().get(names::OUTPUTS_ANNOTATION)?).ok()
+    });
+    let old = old.unwrap_or_default().outputs;
+    let declared = module.outputs.iter().map(|name| (name, ("", Encoding::Null, false)));
+    let present = outputs.iter().map(|(name, output)| (*name, (output.text.as_str(), output.encoding, output.secret)));
+    let entries = declared.chain(present).map(|(name, (text, encoding, secret))| {
+        let same_text = old_values.get(name).map_or(&[][..], Vec::as_slice) == text.as_bytes();
+        let unchanged = old.get(name).filter(|old| same_text && old.encoding == encoding);
+        let digest =
+            unchanged.map_or_else(|| key.digest([&run.assignment.pod_uid, name, text]), |old| old.digest.clone());
+        (name.clone(), IndexedOutput { digest, encoding, secret })
+    });
+    OutputIndex { version: INDEX_VERSION, outputs: entries.collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compacting_keeps_strings_and_digits() {
+        let json = "{\n \"a b\": [ \"x \\\" y\\\\\", 12345678901234567890123 ]\n}";
+        assert_eq!(compact(json), r#"{"a b":["x \" y\\",12345678901234567890123]}"#);
+    }
+}

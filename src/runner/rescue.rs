@@ -1,0 +1,109 @@
+//! Saves a state that the engine could not: to the backend once that is back, or else into Secrets.
+
+use std::{collections::BTreeMap, fs, time::Duration};
+
+use k8s_openapi::api::core::v1::Secret;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{
+    Attempt, Ending, Run,
+    cluster::OwnSecret,
+    engine::Output,
+    ledger::{Ledger, host_name},
+    process::OnStop,
+    state::State,
+    tree,
+    workspace::Workspace,
+};
+use crate::{api::stack::record::Outcome, names};
+
+/// Where the engine leaves a state that it could not save.
+const FILE: &str = "errored.tfstate";
+const ROLE: &str = "rescue";
+const PART_BYTES: usize = 900 * 1024;
+/// How long the backend is tried once a copy is safe. Until then, there is no limit.
+const PATIENCE: Duration = Duration::from_secs(300);
+const REFUSALS: [&str; 4] = ["Too long", "too large", "exceeded quota", "denied request"];
+
+/// Returns whether there was a state to save. If the backend will not take it, the run ends as `Rescued`.
+pub async fn save_errored_state(workspace: &Workspace<'_>, ledger: &mut Ledger<'_>) -> Attempt<bool> {
+    let (engine, started) = (&workspace.engine, Instant::now());
+    let run = engine.run;
+    let Ok(unsaved) = fs::read(engine.folder.join(FILE)) else { return Ok(false) };
+    run.secrets.log("The engine could not save the state. Keeping it, and trying again.");
+    let state = State::parse(&String::from_utf8_lossy(&unsaved)).unwrap_or_default();
+    state.share_secrets(&run.secrets);
+    let packed = tree::gzip(&unsaved)?;
+    loop {
+        let pushed = push(workspace).await;
+        if pushed.as_ref().is_ok_and(Output::succeeded) {
+            ledger.record.rescued.clear();
+            for copy in run.cluster.own_secrets(ROLE).await? {
+                run.cluster.delete(&copy).await?;
+            }
+            return Ok(true);
+        }
+        if ledger.record.rescued.is_empty() {
+            // Bounded, so that the backend is tried again soon if only the API server is away.
+            if let Ok(Ok(names)) = timeout(Duration::from_secs(10), copy_to_secrets(run, &packed)).await {
+                ledger.record.rescued = names;
+                // Whatever is in the backend now is older than this, and will raise a doubt.
+                ledger.record.state = Some(state.identity(&workspace.location.digest));
+                let _ = ledger.save().await;
+            }
+        }
+        let refused = pushed.as_ref().is_ok_and(|output| REFUSALS.iter().any(|words| output.mentions(words)));
+        if !ledger.record.rescued.is_empty() && (refused || started.elapsed() > PATIENCE || run.stop.cause().is_some())
+        {
+            let cause = pushed
+                .map_or_else(|ending| ending.message, |output| engine.failure("saving of the state", &output).message);
+            return Err(ending(&ledger.record.rescued, &cause));
+        }
+        sleep(Duration::from_secs(2)).await;
+    }
+}
+
+async fn push(workspace: &Workspace<'_>) -> Attempt<Output> {
+    let engine = &workspace.engine;
+    let push = async || engine.quietly(&["state", "push", "-no-color", FILE], OnStop::Finish).await;
+    let output = push().await?;
+    match output.lock() {
+        // The engine that took it was this Pod's, and has exited.
+        Some(lock) if lock.host() == host_name() && engine.force_unlock(&lock).await? => push().await,
+        _ => Ok(output),
+    }
+}
+
+async fn copy_to_secrets(run: &Run, packed: &[u8]) -> anyhow::Result<Vec<String>> {
+    let mut written = Vec::new();
+    for (index, part) in packed.chunks(PART_BYTES).enumerate() {
+        let name = names::rescue_secret(&run.assignment.stack, run.assignment.number, index);
+        let annotations = BTreeMap::from([("terrace.dev/format".into(), "1".into())]);
+        run.cluster
+            .put(OwnSecret { name: &name, role: ROLE, data: [("part".into(), part.into())].into(), annotations })
+            .await?;
+        written.push(name);
+    }
+    Ok(written)
+}
+
+/// Stops every run for as long as a rescued state is waiting to be recovered.
+pub async fn check(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<()> {
+    for name in &ledger.record.rescued {
+        if run.cluster.get::<Secret>(name).await?.is_some() {
+            return Err(ending(&ledger.record.rescued, ""));
+        }
+    }
+    ledger.record.rescued.clear();
+    Ok(())
+}
+
+fn ending(secrets: &[String], cause: &str) -> Ending {
+    let names = secrets.join(" ");
+    let message = format!(
+        "The backend would not take the new state, so it is in Secrets, and nothing runs while they exist. To recover it: \
+         `for s in {names}; do kubectl get secret $s -o jsonpath='{{.data.part}}' | base64 -d; done | gunzip > rescued.tfstate`, \
+         push that file with the engine's `state push` to a backend that can hold it, point spec.backend there, and delete the Secrets. {cause}"
+    );
+    Ending::new(Outcome::Rescued, message.trim_end())
+}

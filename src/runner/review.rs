@@ -1,0 +1,140 @@
+//! Keeps a plan for people to read, and explains why an approval no longer fits.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::json;
+
+use super::{
+    Attempt,
+    cluster::{Data, OwnSecret, data_of},
+    ledger::Ledger,
+    planning::{PLAN_FILE, Planned, Planner},
+    process::OnStop,
+    tree,
+};
+use crate::{
+    api::stack::{
+        Volatile,
+        record::{OutdatedApproval, PlanRecord},
+    },
+    names,
+    plan::identity::{CHANGES, Values},
+    text,
+};
+
+pub const ROLE: &str = "plan";
+const TEXT_KEY: &str = "plan.txt";
+const TEXT_BYTES: usize = 600 * 1024;
+/// The number is the format's version.
+const VALUES_KEY: &str = "digests-1.json.gz";
+const VALUES_BYTES: usize = 400 * 1024;
+const ID_ANNOTATION: &str = "terrace.dev/plan";
+
+/// Writes the readable plan, and returns its Secret's name.
+pub async fn keep(planner: &Planner<'_>, planned: &Planned) -> Attempt<String> {
+    let engine = &planner.workspace.engine;
+    let shown = engine.quietly(&["show", "-no-color", PLAN_FILE], OnStop::Kill).await?;
+    if !shown.succeeded() {
+        return Err(engine.failure("reading of the plan", &shown));
+    }
+    let mut data = Data::from([(TEXT_KEY.into(), cut_short(&engine.run.secrets.scrub(&shown.stdout)).into_bytes())]);
+    let values = tree::gzip(json!(planned.values).to_string().as_bytes())?;
+    data.extend((values.len() <= VALUES_BYTES).then(|| (VALUES_KEY.into(), values)));
+    let name = names::plan_secret(&engine.run.assignment.stack);
+    let annotations = BTreeMap::from([(ID_ANNOTATION.into(), planned.id.clone())]);
+    engine.run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations }).await?;
+    Ok(name)
+}
+
+fn cut_short(plan: &str) -> String {
+    if plan.len() <= TEXT_BYTES {
+        return plan.into();
+    }
+    let kept = &plan[..plan.floor_char_boundary(TEXT_BYTES)];
+    let notice = format!(
+        "This plan was cut short: {} of its {} bytes are here. status.plan counts all of it.",
+        kept.len(),
+        plan.len()
+    );
+    format!("{notice}\n\n{kept}\n\n{notice}\n")
+}
+
+/// Says how `planned` differs from `approved`, the plan before it. Call it before [`keep`] replaces that one.
+pub async fn explain(
+    planner: &Planner<'_>,
+    ledger: &mut Ledger<'_>,
+    approved: &PlanRecord,
+    planned: &Planned,
+) -> Attempt<OutdatedApproval> {
+    let run = planner.workspace.engine.run;
+    let id = approved.summary.id.clone();
+    let parts = planned.parts.iter().filter(|(name, digest)| approved.parts.get(*name) != Some(digest));
+    let parts: Vec<&str> = parts.map(|(name, _)| name.as_str()).collect();
+    let stored = run.cluster.own_secret(&names::plan_secret(&run.assignment.stack)).await?;
+    let earlier = stored.and_then(|secret| tree::gunzip(data_of(&secret).get(VALUES_KEY)?).ok());
+    let differences = earlier
+        .and_then(|json| serde_json::from_str::<Values>(&json).ok())
+        .map(|earlier| earlier.differences(&planned.values));
+    let differences = differences.unwrap_or_default();
+
+    let named: Vec<&str> = parts.iter().map(|part| if *part == CHANGES { "planned changes" } else { part }).collect();
+    let place = if differences.is_empty() { String::new() } else { format!(", at {}", describe(&differences)) };
+    let mut explanation =
+        format!("The approved plan {id} was not applied: a fresh plan differs in its {}{place}.", named.join(" and "));
+    if parts.iter().all(|part| [CHANGES, "variables"].contains(part)) {
+        // `plantimestamp()` counts whole seconds.
+        run.stop.pause(Duration::from_secs(1)).await?;
+        let again = planner.plan(ledger, &format!("{PLAN_FILE}-again")).await?;
+        let volatile = planned.values.differences(&again.values);
+        if !volatile.is_empty() {
+            let entries = entries(&volatile);
+            explanation +=
+                &format!(" It differs every time, so no approval can match until spec.policy.volatile has {entries}.");
+        } else if !differences.is_empty() {
+            explanation += " If those differ in every plan, list them in spec.policy.volatile.";
+        }
+    }
+    Ok(OutdatedApproval { id, explanation })
+}
+
+fn describe(differences: &[Volatile]) -> String {
+    let one = |entry: &Volatile| match entry.attributes.len() {
+        0 => entry.addresses.concat(),
+        total => format!("{} ({})", entry.addresses.concat(), text::first_few(&entry.attributes, total)),
+    };
+    text::first_few(&differences.iter().take(5).map(one).collect::<Vec<_>>(), differences.len())
+}
+
+/// YAML to paste. An address covers its instances, so they share an entry.
+fn entries(volatile: &[Volatile]) -> String {
+    let mut all: Vec<String> = volatile
+        .iter()
+        .map(|entry| {
+            let address = entry.addresses.concat();
+            let resource =
+                address.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).map_or(&*address, |(start, _)| start);
+            match entry.attributes.as_slice() {
+                [] => format!("{{addresses: [{}]}}", json!(resource)),
+                attributes => format!("{{addresses: [{}], attributes: {}}}", json!(resource), json!(attributes)),
+            }
+        })
+        .collect();
+    all.dedup();
+    format!("[{}]", text::first_few(&all, all.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plan_that_is_cut_short_says_so_at_both_ends() {
+        let whole = "é".repeat(TEXT_BYTES / 2);
+        assert_eq!(cut_short(&whole), whole);
+        let cut = cut_short(&format!("x{whole}"));
+        assert!(
+            cut.starts_with("This plan was cut short: 614399 of its 614401 bytes")
+                && cut.ends_with("counts all of it.\n")
+        );
+    }
+}

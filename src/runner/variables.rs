@@ -1,0 +1,196 @@
+//! Gathers `varsFrom` and `vars`, and hands them to the engine.
+//!
+//! Each layer becomes an `.auto.tfvars` file that sorts after the module's own. Unlike `-var-file`, those reach every
+//! command in every version of both engines, so an apply sees the very values that its plan saw.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use anyhow::Context;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, value::RawValue};
+
+use super::{
+    Attempt, Ending, Run,
+    cluster::{Data, data_of},
+    module::{self, Module},
+    tree,
+    workspace::find_file,
+};
+use crate::{
+    api::stack::{
+        StackOutputs, StackSpec, VarsFrom,
+        record::{Encoding, OutputIndex},
+    },
+    names,
+};
+
+/// Part of the saved inputs, and so a stored format.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Layer {
+    /// The field of the spec that it came from.
+    origin: String,
+    file: Option<String>,
+    /// The Secret that `texts` came from.
+    secret_name: Option<String>,
+    /// Values that take their type from the variable's declaration.
+    texts: BTreeMap<String, String>,
+    /// Values with a type of their own, as JSON.
+    typed: BTreeMap<String, String>,
+    /// The names in `typed` whose values are secret.
+    secret: Vec<String>,
+}
+
+pub async fn gather(run: &Run, spec: &StackSpec) -> Attempt<Vec<Layer>> {
+    let mut layers = Vec::new();
+    for (index, entry) in spec.vars_from.iter().enumerate() {
+        let origin = format!("spec.varsFrom[{index}]");
+        layers
+            .push(Layer { origin: origin.clone(), ..read(run, entry).await.map_err(|ending| ending.within(&origin))? });
+    }
+    let typed = spec.vars.iter().map(|(name, value)| (name.clone(), value.to_string())).collect();
+    layers.push(Layer { origin: "spec.vars".into(), typed, ..Layer::default() });
+    Ok(layers)
+}
+
+/// Brings saved layers up to date with the Secrets that still exist: a rotated password is the one that works.
+pub async fn refresh(run: &Run, layers: &mut [Layer]) -> Attempt<()> {
+    for layer in layers {
+        let Some(name) = &layer.secret_name else { continue };
+        if let Some(secret) = run.cluster.get::<Secret>(name).await? {
+            layer.texts.extend(texts(data_of(&secret)));
+        }
+    }
+    Ok(())
+}
+
+/// A binary value cannot be a variable. If the module needs one of that name, the engine says so.
+fn texts(data: Data) -> BTreeMap<String, String> {
+    data.into_iter().filter_map(|(key, value)| Some((key, String::from_utf8(value).ok()?))).collect()
+}
+
+async fn read(run: &Run, entry: &VarsFrom) -> Attempt<Layer> {
+    let mut layer = Layer { file: entry.file.clone(), ..Layer::default() };
+    if let Some(secret) = &entry.secret {
+        layer.secret_name = Some(secret.name.clone());
+        layer.texts = texts(run.cluster.secret_data(&secret.name).await?);
+    } else if let Some(map) = &entry.config_map {
+        layer.texts = texts(run.cluster.config_map_data(&map.name).await?);
+    } else if let Some(upstream) = &entry.stack {
+        layer = outputs_of(run, upstream).await?;
+    }
+    Ok(layer)
+}
+
+async fn outputs_of(run: &Run, upstream: &StackOutputs) -> anyhow::Result<Layer> {
+    let name = &upstream.name;
+    let secret: Secret =
+        run.cluster.get(&names::outputs_secret(name)).await?.with_context(|| format!("Stack {name} has no outputs"))?;
+    let index = secret
+        .annotations()
+        .get(names::OUTPUTS_ANNOTATION)
+        .and_then(|json| serde_json::from_str::<OutputIndex>(json).ok());
+    let (index, values) = (index.unwrap_or_default().outputs, texts(data_of(&secret)));
+    let every = || index.keys().map(|output| (output.clone(), output.clone())).collect();
+    let wanted = if upstream.outputs.is_empty() { every() } else { upstream.outputs.clone() };
+    let mut layer = Layer::default();
+    for (output, variable) in wanted {
+        let missing = || format!("Stack {name} has no output {output}");
+        let indexed = index.get(&output).with_context(missing)?;
+        let json = match indexed.encoding {
+            Encoding::Null => "null".into(),
+            Encoding::Json => values.get(&output).with_context(missing)?.clone(),
+            Encoding::Text => Value::from(values.get(&output).with_context(missing)?.as_str()).to_string(),
+        };
+        layer.secret.extend(indexed.secret.then(|| variable.clone()));
+        layer.typed.insert(variable, json);
+    }
+    Ok(layer)
+}
+
+/// Writes the layers into the root module's `folder`, and returns what the user would call each file.
+pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> Attempt<BTreeMap<String, String>> {
+    let is_sensitive = |name: &str| module.variables.get(name).is_some_and(|variable| variable.sensitive);
+    module
+        .variables
+        .values()
+        .filter(|variable| variable.sensitive)
+        .for_each(|variable| run.secrets.add(&variable.default));
+    let mut file_names = BTreeMap::new();
+    for (index, layer) in layers.iter().enumerate() {
+        let (extension, content, called) = if let Some(file) = &layer.file {
+            let path = find_file(folder, file).map_err(|ending| ending.within(&layer.origin))?;
+            let values = module::read_as_json(&path).unwrap_or_default();
+            values.iter().filter(|(name, _)| is_sensitive(name)).for_each(|(_, value)| run.secrets.add(value));
+            let is_json = path.extension().is_some_and(|extension| extension == "json");
+            (if is_json { ".json" } else { "" }, fs::read(path)?, file)
+        } else {
+            layer.texts.values().filter(|_| layer.secret_name.is_some()).for_each(|text| run.secrets.add_text(text));
+            let values = layer.values(module)?;
+            let secret = values
+                .iter()
+                .filter(|(name, _)| layer.secret_name.is_some() || layer.secret.contains(name) || is_sensitive(name));
+            secret.for_each(|(_, json)| run.secrets.add(&serde_json::from_str(json.get()).unwrap_or_default()));
+            (".json", serde_json::to_vec_pretty(&values).map_err(anyhow::Error::from)?, &layer.origin)
+        };
+        let name = format!("~terrace-{index:03}.auto.tfvars{extension}");
+        tree::write(folder, &name, content)?;
+        file_names.insert(name, called.clone());
+    }
+    Ok(file_names)
+}
+
+impl Layer {
+    fn values(&self, module: &Module) -> Attempt<BTreeMap<String, Box<RawValue>>> {
+        let kind = |name: &String| module.variables.get(name).map_or("", |variable| &variable.kind);
+        let converted = self.texts.iter().map(|(name, text)| (name, convert(text, kind(name))));
+        let all = converted.chain(self.typed.iter().map(|(name, json)| (name, Some(json.clone()))));
+        all.map(|(name, json)| match json.and_then(|json| RawValue::from_string(json).ok()) {
+            Some(json) => Ok((name.clone(), json)),
+            None => {
+                Err(Ending::invalid(format!("{}: {name} is not a {} written in JSON or HCL", self.origin, kind(name))))
+            }
+        })
+        .collect()
+    }
+}
+
+/// The JSON for `text` as a value of a variable whose type begins with `kind`. It can name no function or variable.
+fn convert(text: &str, kind: &str) -> Option<String> {
+    match kind {
+        "list" | "set" | "tuple" | "map" | "object" if serde_json::from_str::<&RawValue>(text).is_ok() => {
+            Some(text.into())
+        }
+        "list" | "set" | "tuple" | "map" | "object" => {
+            let expression: hcl::edit::expr::Expression = text.trim().parse().ok()?;
+            let value =
+                hcl::eval::Evaluate::evaluate(&hcl::Expression::from(expression), &hcl::eval::Context::new()).ok()?;
+            serde_json::to_string(&value).ok()
+        }
+        // `echo 3 > file` leaves a line end that is no part of the number.
+        "number" | "bool" => Some(Value::from(text.trim()).to_string()),
+        _ => Some(Value::from(text).to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_takes_the_declared_type_and_is_otherwise_literal() {
+        for (text, kind, json) in [
+            (r#"["${x}", 12345678901234567890123]"#, "list", Some(r#"["${x}", 12345678901234567890123]"#)),
+            ("{ a = 1, b = [\"x\"] }\n", "map", Some(r#"{"a":1,"b":["x"]}"#)),
+            ("[1]\nother = 2", "list", None),
+            ("[file(\"/etc/passwd\")]", "list", None),
+            ("3\n", "number", Some(r#""3""#)),
+            ("[\"${x}\"]\n", "string", Some(r#""[\"${x}\"]\n""#)),
+            ("[1]", "", Some(r#""[1]""#)),
+        ] {
+            assert_eq!(convert(text, kind).as_deref(), json, "{text}");
+        }
+    }
+}

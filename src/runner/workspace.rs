@@ -1,0 +1,226 @@
+//! Builds the working directory, up to a finished `init`.
+
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use k8s_openapi::api::core::v1::Secret;
+use serde_json::json;
+
+use super::{
+    Attempt, Ending, Run,
+    backend::{self, Location},
+    cluster::data_of,
+    credentials,
+    diagnostics::Diagnostic,
+    engine::Engine,
+    lock_file,
+    module::{self, Module},
+    process::{self, OnStop},
+    saved::Inputs,
+    sources,
+    state::State,
+    tree, variables,
+};
+use crate::{
+    api::stack::{StackSpec, record},
+    plan::identity::Key,
+    stack::{WORK_DIR, references},
+};
+
+pub struct Workspace<'a> {
+    pub engine: Engine<'a>,
+    pub module: Module,
+    pub inputs: Inputs,
+    pub location: Location,
+    pub configuration: String,
+    pub providers: String,
+    pub digests: record::Inputs,
+}
+
+/// A file that the spec names: beside the root module in `folder`, or else from the top of the sources.
+pub fn find_file(folder: &Path, name: &str) -> Attempt<PathBuf> {
+    let root = Path::new(WORK_DIR);
+    let found =
+        [folder, root].into_iter().find_map(|base| tree::resolve(root, &base.join(name)).filter(|path| path.is_file()));
+    found.ok_or_else(|| Ending::invalid(format!("there is no file {name} among the sources")))
+}
+
+impl<'a> Workspace<'a> {
+    /// With `saved` inputs, the spec gives only the engine, the credentials and the Pod.
+    pub async fn build(run: &'a Run, spec: &StackSpec, key: &Key, saved: Option<Inputs>) -> Attempt<Self> {
+        learn_secrets(run, spec).await?;
+        let mut environment = credentials::install(run, &spec.credentials).await?;
+        let path =
+            format!("{}:/terrace/bin", env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".into()));
+        let workspace = saved.as_ref().map_or(&spec.workspace, |saved| &saved.workspace);
+        // Given from the first command on, the workspace keeps `init` from making a default state.
+        let fixed = [
+            ("TF_WORKSPACE", workspace.as_str()),
+            ("TF_IN_AUTOMATION", "1"),
+            ("TF_INPUT", "0"),
+            ("CHECKPOINT_DISABLE", "1"),
+            ("PATH", &path),
+        ];
+        environment.extend(fixed.map(|(name, value)| (name.into(), value.into())));
+        if let Some(cache) = env::var_os("TF_PLUGIN_CACHE_DIR") {
+            // The engine only warns about a cache that does not exist, and goes without.
+            let _ = fs::create_dir_all(cache);
+        }
+        let mut engine =
+            Engine { run, name: spec.engine.name, folder: WORK_DIR.into(), environment, file_names: BTreeMap::new() };
+
+        let inputs = gather(&engine, spec, saved).await?;
+        let root = Path::new(WORK_DIR);
+        engine.folder =
+            tree::resolve(root, &root.join(&inputs.path)).filter(|folder| folder.is_dir()).ok_or_else(|| {
+                Ending::invalid(format!("spec.path: there is no folder {} among the sources", inputs.path))
+            })?;
+        prepare(&engine, &spec.runner.prepare).await?;
+        let module = read_module(&engine)?;
+        let layers = inputs.layers.as_deref().unwrap_or_default();
+        engine.file_names = variables::install(run, layers, &engine.folder, &module)?;
+        let choice = backend::choose(run, &inputs.backend, &engine.folder, &module).await?;
+        init(&engine, &choice.arguments).await?;
+
+        let location = choice.locate(run, key, &engine.folder, &inputs.workspace)?;
+        let configuration = module::configuration_digest(&engine.folder, engine.name)?;
+        let providers = lock_file::versions(&engine.folder);
+        let runner = &spec.runner;
+        let layout: Vec<_> =
+            spec.sources.iter().zip(&inputs.sources).map(|(source, status)| [&source.into, &status.hash]).collect();
+        let given = json!([
+            layout,
+            inputs.path,
+            layers,
+            spec.engine,
+            spec.mode,
+            runner.env,
+            runner.env_from,
+            runner.prepare,
+            runner.volumes
+        ]);
+        let digests = record::Inputs {
+            content: key.digest([&given.to_string(), &configuration, &providers, &location.digest]),
+            versions: run.assignment.order.references.clone(),
+        };
+        Ok(Self { engine, module, inputs, location, configuration, providers, digests })
+    }
+}
+
+async fn learn_secrets(run: &Run, spec: &StackSpec) -> Attempt<()> {
+    for used in references::of(spec).into_iter().filter(|used| used.kind == references::Kind::Secret) {
+        let signs_in = spec.credentials.iter().any(|credential| credential.secret_name == used.name);
+        let data = run.cluster.get::<Secret>(used.name).await?.as_ref().map(data_of).unwrap_or_default();
+        for (_, value) in data.iter().filter(|(key, _)| !(signs_in && credentials::PUBLIC_KEYS.contains(&key.as_str())))
+        {
+            run.secrets.add_text(&String::from_utf8_lossy(value));
+        }
+    }
+    // The Pod has the values that its Secrets had when it started.
+    let from_secrets = spec
+        .runner
+        .env
+        .iter()
+        .filter(|entry| entry.value_from.as_ref().is_some_and(|from| from.secret_key_ref.is_some()));
+    from_secrets.filter_map(|entry| env::var(&entry.name).ok()).for_each(|value| run.secrets.add_text(&value));
+    Ok(())
+}
+
+async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Inputs> {
+    let mut inputs = saved.unwrap_or_else(|| Inputs {
+        path: spec.path.clone(),
+        workspace: spec.workspace.clone(),
+        backend: spec.backend.clone(),
+        ..Inputs::default()
+    });
+    inputs.backend.secret_name.clone_from(&spec.backend.secret_name);
+    if let Some(files) = &inputs.files {
+        engine.run.secrets.log("Using the inputs that were saved at the last apply or clean plan.");
+        tree::unpack(files, Path::new(WORK_DIR))?;
+    } else {
+        inputs.sources = sources::fetch_all(engine, &spec.sources, &inputs.commits).await?;
+        let fetched = spec.sources.iter().zip(&inputs.sources);
+        inputs.commits = fetched
+            .filter_map(|(source, status)| Some((sources::pin_name(source.git.as_ref()?), status.commit.clone()?)))
+            .collect();
+        inputs.pack_files()?;
+    }
+    match &mut inputs.layers {
+        Some(layers) => variables::refresh(engine.run, layers).await?,
+        None => inputs.layers = Some(variables::gather(engine.run, spec).await?),
+    }
+    Ok(inputs)
+}
+
+async fn prepare(engine: &Engine<'_>, command: &[String]) -> Attempt<()> {
+    let Some((program, arguments)) = command.split_first() else { return Ok(()) };
+    let Run { secrets, stop, .. } = engine.run;
+    let ran = process::run(engine.command(program).args(arguments), stop, OnStop::Kill, |line| secrets.log(line)).await;
+    let exit = ran.map_err(|ending| ending.within("spec.runner.prepare"))?;
+    let said = secrets.scrub(exit.stderr.trim());
+    if !said.is_empty() {
+        secrets.log(&said);
+    }
+    stop.check()?;
+    if exit.status.success() {
+        return Ok(());
+    }
+    let last_words = &said[said.ceil_char_boundary(said.len().saturating_sub(1000))..];
+    Err(Ending::failed(format!("spec.runner.prepare failed ({}): {last_words}", exit.status)))
+}
+
+fn read_module(engine: &Engine) -> Attempt<Module> {
+    let folder = &engine.folder;
+    let module = Module::read(folder, engine.name)?;
+    // With our backend file beside it, an empty folder would be a valid module that destroys everything.
+    if !module.has_files {
+        return Err(Ending::invalid(
+            "spec.path: the folder has no configuration files. Check it, and each source's `into`.",
+        ));
+    }
+    let local = fs::read_to_string(folder.join("terraform.tfstate")).unwrap_or_default();
+    if State::parse(local.trim()).is_ok_and(|state| state.resource_count() > 0) {
+        return Err(Ending::invalid(
+            "The sources hold a terraform.tfstate with resources. Move it to a backend with `state push`, and take it out of the sources.",
+        ));
+    }
+    // What an `init` elsewhere left behind would steer this one.
+    for stale in [".terraform/terraform.tfstate", ".terraform/environment", "errored.tfstate"] {
+        if let Some(path) = tree::resolve(folder, &folder.join(stale)) {
+            fs::remove_file(path)?;
+        }
+    }
+    for (name, _) in module.variables.iter().filter(|(_, variable)| variable.sensitive) {
+        engine.run.secrets.add_text(&env::var(format!("TF_VAR_{name}")).unwrap_or_default());
+    }
+    Ok(module)
+}
+
+async fn init(engine: &Engine<'_>, backend: &[String]) -> Attempt<()> {
+    let arguments: Vec<&str> =
+        ["init", "-no-color", "-input=false"].into_iter().chain(backend.iter().map(String::as_str)).collect();
+    let mut output = engine.quietly(&arguments, OnStop::Interrupt).await?;
+    if !output.succeeded() {
+        let dropped = lock_file::drop_foreign_checksums(&engine.folder, &output)?;
+        if !dropped.is_empty() {
+            let providers = dropped.join(", ");
+            engine.run.secrets.log(&format!(
+                "The lock file cannot verify {providers} on this platform. Only the versions are held to."
+            ));
+            output = engine.quietly(&arguments, OnStop::Interrupt).await?;
+        }
+    }
+    output.stdout.lines().filter(|line| line.starts_with("- ")).for_each(|line| engine.run.secrets.log(line));
+    if output.succeeded() {
+        return Ok(());
+    }
+    let failure = engine.failure("init", &output);
+    Err(if output.errors().any(Diagnostic::is_about_configuration) {
+        Ending::invalid(failure.message)
+    } else {
+        failure
+    })
+}

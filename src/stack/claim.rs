@@ -1,0 +1,123 @@
+//! How a run takes the Stack, applies at most once, and lets go. Each function is one write of the record.
+
+use jiff::Timestamp;
+
+use crate::api::stack::{
+    DeletionPolicy, Mode, StackSpec,
+    record::{Addresses, Crash, Ended, Inputs, Outcome, Phase, Purpose, Record, Run, StateIdentity},
+};
+
+/// A lock that old is long since released, or noticed by a person.
+const REMEMBERED_HOSTS: usize = 5;
+
+pub fn is_destroying(spec: &StackSpec, deleted: bool) -> bool {
+    if deleted { spec.deletion_policy == DeletionPolicy::Destroy } else { spec.mode == Mode::Destroy }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    Claimed,
+    /// Its number is used up, or the hook ordered it without knowing how another run ended.
+    Void,
+}
+
+/// Gives the Stack to `run` if its order still stands. No other run may be active: see [`close_dead`].
+pub fn claim(record: &mut Record, run: Run) -> Admission {
+    if record.active.is_some() || run.number <= record.sequence {
+        return Admission::Void;
+    }
+    record.sequence = run.number;
+    let unseen = record.last.as_ref().is_some_and(|last| last.run.number > run.order.follows);
+    if unseen || run.order.purpose == Purpose::Recover {
+        return Admission::Void;
+    }
+    record.active = Some(run);
+    Admission::Claimed
+}
+
+/// Ends the active run on its behalf, once its Pod is known to be dead.
+pub fn close_dead(record: &mut Record, cause: &str, now: Timestamp) {
+    let applying = record.active.as_ref().is_some_and(|run| run.phase == Phase::Applying);
+    suspect_lock(record);
+    end(record, if applying { Outcome::Crashed } else { Outcome::Failed }, cause, now);
+}
+
+/// Notes that the active run may leave the state locked, which entitles a later run to release that lock.
+pub fn suspect_lock(record: &mut Record) {
+    if let Some(run) = record.active.as_ref().filter(|run| !record.dead_hosts.contains(&run.host)) {
+        record.dead_hosts.insert(0, run.host.clone());
+        record.dead_hosts.truncate(REMEMBERED_HOSTS);
+    }
+}
+
+/// Pins the hooks that the run is owed. Returns whether it must now wait for `status.gate`.
+pub fn reach_gate(record: &mut Record, spec: &StackSpec) -> bool {
+    let gated = !spec.hooks.before_apply.is_empty() || !spec.wait_for.is_empty();
+    if let Some(run) = &mut record.active {
+        run.before = spec.hooks.before_apply.iter().map(|hook| hook.name.clone()).collect();
+        run.after = spec.hooks.after_apply.iter().map(|hook| hook.name.clone()).collect();
+        if gated {
+            run.phase = Phase::Gated;
+        }
+    }
+    gated
+}
+
+/// Counts the apply before it starts, so that its approval is spent even if the run is never heard of again.
+/// Returns the record as it was, for [`end_apply`], or to go back to if the engine is never started.
+pub fn begin_apply(record: &mut Record, state: &StateIdentity, creates: Addresses) -> Record {
+    let before = record.clone();
+    if let Some(run) = &mut record.active {
+        run.phase = Phase::Applying;
+        run.creates = creates;
+        record.last_apply = Some(run.number);
+    }
+    if let Some(plan) = &mut record.plan {
+        plan.applied = true;
+    }
+    record.applies += 1;
+    record.state = Some(state.clone());
+    record.settled = None;
+    before
+}
+
+/// Notes the state that an apply left. `settled` is its inputs if it succeeded.
+pub fn end_apply(record: &mut Record, before: &Record, state: Option<StateIdentity>, settled: Option<Inputs>) {
+    if settled.is_none() && state.is_some() && state == record.state {
+        // It failed without changing anything, so its approval holds for the next attempt, and so do the doubts.
+        record.applies = before.applies;
+        record.plan.clone_from(&before.plan);
+        record.state.clone_from(&before.state);
+        record.settled.clone_from(&before.settled);
+        return;
+    }
+    if let Some(state) = state {
+        record.resource_count = Some(state.resources);
+        record.state = Some(state);
+    }
+    if settled.is_some() {
+        (record.crash, record.drift) = (None, None);
+    }
+    record.settled = settled;
+}
+
+/// Ends the active run.
+pub fn end(record: &mut Record, outcome: Outcome, message: &str, now: Timestamp) {
+    let Some(mut run) = record.active.take() else { return };
+    let untracked = std::mem::take(&mut run.creates);
+    if outcome == Outcome::Crashed {
+        record.crash = Some(Crash { cause: message.into(), untracked });
+    }
+    if outcome == Outcome::Destroyed {
+        *record = Record {
+            sequence: record.sequence,
+            applies: record.applies,
+            last_apply: record.last_apply,
+            plan: record.plan.take(),
+            sources: std::mem::take(&mut record.sources),
+            resource_count: Some(0),
+            ..Record::new()
+        };
+    }
+    record.last = Some(Ended { run, finished_at: now, outcome, message: message.into() });
+}

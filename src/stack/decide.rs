@@ -1,0 +1,325 @@
+//! What a Stack does next, and why.
+
+use jiff::Timestamp;
+
+use super::{
+    dependencies,
+    hooks::{self, Hooks},
+    references, schedule,
+    view::{RunJob, View},
+};
+use crate::{
+    api::{
+        duration::Duration,
+        stack::{
+            SavedInputs, StackSpec,
+            record::{Ended, Order, Outcome, Phase, Purpose, Run},
+        },
+    },
+    jobs, names,
+};
+
+/// How long one cache is given to catch up with another before an absence is believed.
+const CATCH_UP: Duration = Duration::seconds(5);
+/// How long a Job may lack a Pod, or outlast its run, before that is taken as a fault.
+const PATIENCE: Duration = Duration::seconds(30);
+/// A Pod that has not started by now is taken as stuck, even with no Pods in view to say why.
+const START_LIMIT: Duration = Duration::seconds(120);
+const LOCK_POLL: Duration = Duration::seconds(20);
+
+pub struct Decision {
+    pub step: Step,
+    pub wake_at: Option<Timestamp>,
+}
+
+pub enum Step {
+    Start {
+        number: u64,
+        order: Order,
+    },
+    /// A run is under way, or the request does not yet show how it ended.
+    Follow {
+        job: String,
+        purpose: Purpose,
+        obstacle: Option<String>,
+    },
+    /// A hook's Job must end first.
+    Hook,
+    Wait(String),
+    Invalid(String),
+    /// Only a person can get it going.
+    Stop(String),
+    Suspend,
+    /// Nothing is due before `wake_at`, and this run says how things stand.
+    Rest(Box<Ended>),
+    LetGo,
+}
+
+impl Step {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Start { .. } => "Start",
+            Self::Follow { .. } => "Follow",
+            Self::Hook => "Hook",
+            Self::Wait(_) => "Wait",
+            Self::Invalid(_) => "Invalid",
+            Self::Stop(_) => "Stop",
+            Self::Suspend => "Suspend",
+            Self::Rest(_) => "Rest",
+            Self::LetGo => "LetGo",
+        }
+    }
+
+    fn until(self, wake_at: Timestamp) -> Decision {
+        Decision { step: self, wake_at: Some(wake_at) }
+    }
+}
+
+impl From<Step> for Decision {
+    fn from(step: Step) -> Self {
+        Self { step, wake_at: None }
+    }
+}
+
+pub fn decide(view: &View, hooks: &Hooks) -> Decision {
+    if let Some(busy) = under_way(view) {
+        return busy;
+    }
+    if hooks.unfinished.is_some() && !namespace_is_going(view) {
+        return Step::Hook.into();
+    }
+    if let Some(leaving) = view.is_leaving().then(|| leave(view)).flatten() {
+        return leaving;
+    }
+    match &view.spec {
+        Err(error) => Step::Invalid(error.to_string()).into(),
+        Ok(spec) => obstacle(view, spec).map_or_else(|| next_run(view, spec), Decision::from),
+    }
+}
+
+/// A run that may be going on. Nothing else is decided beside it.
+fn under_way(view: &View) -> Option<Decision> {
+    let unclaimed = view.unclaimed().and_then(|run| match run.job.end.as_ref().map(|end| CATCH_UP.after(end.at)) {
+        None => starting(view, run),
+        Some(at) => (view.now < at).then(|| follow(run.job.name(), run.order().purpose).until(at)),
+    });
+    if unclaimed.is_some() {
+        return unclaimed;
+    }
+    let active = view.record.active.as_ref()?;
+    let following = follow(&active.job, active.order.purpose);
+    let own = view.run(active.number).filter(|own| own.job.name() == active.job);
+    match own.map(|own| own.job.end.as_ref().map(|end| CATCH_UP.after(end.at))) {
+        Some(None) => Some(following.into()),
+        _ if jobs::pods_of(&active.job, view.related).any(|pod| !pod.has_ended()) => Some(following.into()),
+        Some(Some(at)) if view.now < at => Some(following.until(at)),
+        _ => None,
+    }
+}
+
+fn follow(job: &str, purpose: Purpose) -> Step {
+    Step::Follow { job: job.into(), purpose, obstacle: None }
+}
+
+/// Follows a Job that has not claimed the Stack yet, unless it is stuck and its inputs have been changed since.
+///
+/// Such a Job is not deleted, for the view may be stale. The next one fences it by taking a higher number.
+fn starting(view: &View, run: &RunJob) -> Option<Decision> {
+    let (job, order) = (&run.job, run.order());
+    let (patience, limit) = (PATIENCE.after(job.created_at()), START_LIMIT.after(job.created_at()));
+    let name = job.name();
+    let obstacle = job.obstacle(view.related).or_else(|| match (job.has_pod, job.has_running_pod) {
+        (false, _) if view.now >= patience => Some(format!(
+            "it has no Pod. A quota or an admission rule may be refusing it: see `kubectl describe job {name}`"
+        )),
+        (true, false) if view.now >= limit => {
+            Some(format!("its Pod has not started: see `kubectl describe pod -l job-name={name}`"))
+        }
+        _ => None,
+    });
+    let needless = view.is_leaving() && (!view.must_destroy() || is_blank(view));
+    if obstacle.is_some() && (needless || !order.has_same_inputs(&view.inputs)) {
+        return None;
+    }
+    let wake_at = [patience, limit].into_iter().find(|at| view.now < *at).filter(|_| !job.has_running_pod);
+    Some(Decision { step: Step::Follow { job: name.into(), purpose: order.purpose, obstacle }, wake_at })
+}
+
+fn namespace_is_going(view: &View) -> bool {
+    view.related
+        .find("v1", "Namespace", &view.parent.metadata.namespace)
+        .is_some_and(crate::observed::Object::is_being_deleted)
+}
+
+/// The end of a Stack that needs no further run, or cannot have one.
+fn leave(view: &View) -> Option<Decision> {
+    let record = &view.record;
+    let can_start = |spec: &StackSpec| !spec.suspend && references::missing(spec, view.related, true).is_none();
+    let can_run = view.spec.as_ref().is_ok_and(can_start) && !namespace_is_going(view) && view.record_error.is_none();
+    if !view.must_destroy() {
+        let owes_hooks = record.active.as_ref().is_some_and(hooks::owes_after);
+        return (!(owes_hooks && can_run)).then(|| Step::LetGo.into());
+    }
+    if record.active.is_none() && view.last().is_some_and(|last| last.outcome == Outcome::Destroyed) {
+        return Some(Step::LetGo.into());
+    }
+    if is_blank(view) {
+        let believed = CATCH_UP.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
+        // A run would only tidy up, so the deletion does not hang on one that cannot start.
+        let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
+        if !view.has_record || !can_run || gave_up {
+            let waiting = Step::Wait("Making sure that there is nothing to destroy.".into());
+            return Some(if view.now < believed { waiting.until(believed) } else { Step::LetGo.into() });
+        }
+    }
+    namespace_is_going(view).then(|| {
+        Step::Stop(
+            "The namespace is being deleted, so no destroy can start in it. Set spec.deletionPolicy to Orphan to let \
+             the Stack go, and remove its infrastructure by other means."
+                .into(),
+        )
+        .into()
+    })
+}
+
+fn is_blank(view: &View) -> bool {
+    view.record_error.is_none() && view.record.is_blank() && view.resource_count().unwrap_or(0) == 0
+}
+
+/// What keeps any run from starting.
+fn obstacle(view: &View, spec: &StackSpec) -> Option<Step> {
+    let name = view.parent.name();
+    if let Some(error) = &view.record_error {
+        return Some(Step::Stop(format!(
+            "ConfigMap {} cannot be read as this Stack's record: {error}. Upgrade Terrace, or delete the ConfigMap; the \
+             next change to the state will then ask for approval.",
+            names::record(name)
+        )));
+    }
+    if spec.suspend {
+        return Some(Step::Suspend);
+    }
+    if let Some(cycle) = view.ancestry.cycle.as_ref().filter(|_| !view.is_destroying()) {
+        return Some(Step::Invalid(format!("spec.needs and spec.varsFrom make a cycle: {cycle}")));
+    }
+    references::missing(spec, view.related, needs_no_inputs(view)).map(Step::Wait)
+}
+
+/// Whether the next run does without the sources and variables that the spec names.
+fn needs_no_inputs(view: &View) -> bool {
+    let has_saved = view.record.saved_inputs == Some(SavedInputs::Complete)
+        && view.related.find("v1", "Secret", &names::inputs_secret(view.parent.name())).is_some();
+    view.record.active.is_some()
+        || (view.is_destroying() && (has_saved || is_destroyed(view) || view.is_deleted() && is_blank(view)))
+}
+
+fn is_destroyed(view: &View) -> bool {
+    view.last().is_some_and(|last| last.outcome == Outcome::Destroyed)
+}
+
+fn next_run(view: &View, spec: &StackSpec) -> Decision {
+    let current = |ended: &Ended| {
+        ended.run.order.has_same_inputs(&view.inputs) || ended.run.order.generation > view.inputs.generation
+    };
+    let recovering = view.record.active.is_some();
+    let latest = match view.unclaimed() {
+        Some(run) => failed_start(view, run),
+        None if recovering => None,
+        None => view.last().cloned(),
+    };
+    // What is destroyed stays so, whatever else is edited.
+    let stands = |ended: &Ended| current(ended) || (ended.outcome == Outcome::Destroyed && view.is_destroying());
+    let (purpose, failures) = match latest.filter(stands) {
+        None => (Purpose::Change, 0),
+        Some(ended) => match due(view, spec, &ended) {
+            Some((at, purpose)) if at <= view.now => (purpose, failures_after(&ended)),
+            later => return Decision { step: Step::Rest(Box::new(ended)), wake_at: later.map(|(at, _)| at) },
+        },
+    };
+    if let Some(lingering) = lingering(view) {
+        return lingering;
+    }
+    let waits = if recovering {
+        None
+    } else if view.is_destroying() {
+        let outputs = view.missing_output.clone().filter(|_| !needs_no_inputs(view));
+        dependencies::dependants(view.parent.name(), &view.ancestry, view.related).or(outputs)
+    } else {
+        dependencies::unapplied(spec, view.related).or_else(|| view.missing_output.clone())
+    };
+    let order = Order { purpose: if recovering { Purpose::Recover } else { purpose }, failures, ..view.inputs.clone() };
+    waits.map_or_else(|| Step::Start { number: view.next_number(), order }, Step::Wait).into()
+}
+
+/// A Job that failed before it could claim the Stack counts as a failed run.
+fn failed_start(view: &View, run: &RunJob) -> Option<Ended> {
+    let end = run.job.end.as_ref().filter(|end| !end.succeeded)?;
+    Some(Ended {
+        run: Run {
+            number: run.number,
+            job: run.job.name().into(),
+            order: run.order(),
+            started_at: run.job.created_at(),
+            phase: Phase::Planning,
+            ..Run::default()
+        },
+        finished_at: end.at,
+        outcome: Outcome::Failed,
+        message: format!("The run could not start: {}", run.job.failure(view.related)),
+    })
+}
+
+/// The failed runs in a row, once `ended` is counted. Waiting for a lock neither adds to them nor clears them.
+pub fn failures_after(ended: &Ended) -> u32 {
+    match ended.outcome {
+        outcome if outcome.is_failure() => ended.run.order.failures.saturating_add(1),
+        Outcome::Locked => ended.run.order.failures,
+        _ => 0,
+    }
+}
+
+pub fn has_given_up(spec: &StackSpec, ended: &Ended) -> bool {
+    matches!(ended.outcome, Outcome::Invalid | Outcome::Rescued) || failures_after(ended) >= spec.retry.max_attempts
+}
+
+/// When the run after `ended` is due, if the inputs stay as they are.
+fn due(view: &View, spec: &StackSpec, ended: &Ended) -> Option<(Timestamp, Purpose)> {
+    let (finished, again) = (ended.finished_at, ended.run.order.purpose);
+    let again = if again == Purpose::Check && ended.run.phase == Phase::Planning { again } else { Purpose::Change };
+    match ended.outcome {
+        // The edit that made it withdraw is on its way to this view.
+        Outcome::Withdrawn | Outcome::Destroyed => None,
+        Outcome::Locked => Some((LOCK_POLL.after(finished), again)),
+        outcome if outcome.is_failure() && has_given_up(spec, ended) => {
+            (!spec.interval.is_zero()).then(|| (spec.interval.after(finished), again))
+        }
+        outcome if outcome.is_failure() => {
+            Some((schedule::backoff(&spec.retry, failures_after(ended)).after(finished), again))
+        }
+        _ if has_lost_outputs(view, spec) => Some((CATCH_UP.after(finished), Purpose::Check)),
+        _ => schedule::next_check(&view.parent.metadata.uid, spec.interval, finished).map(|at| (at, Purpose::Check)),
+    }
+}
+
+/// The Secrets of outputs that the spec asks for.
+pub fn output_secrets(name: &str, spec: &StackSpec) -> Vec<String> {
+    [names::outputs_secret(name)]
+        .into_iter()
+        .chain(spec.outputs.iter().map(|output| output.secret_name.clone()))
+        .collect()
+}
+
+fn has_lost_outputs(view: &View, spec: &StackSpec) -> bool {
+    let Some(outputs) = &view.record.outputs else { return false };
+    let mut promised =
+        output_secrets(view.parent.name(), spec).into_iter().filter(|name| outputs.secrets.contains(name));
+    promised.any(|name| view.related.find("v1", "Secret", &name).is_none())
+}
+
+/// The last run's Job outlives its result by a moment, or by much longer beside a sidecar that never exits.
+fn lingering(view: &View) -> Option<Decision> {
+    let last = view.last()?;
+    let limit = PATIENCE.after(last.finished_at);
+    let open = view.now < limit && view.run(last.run.number).is_some_and(|run| run.job.end.is_none());
+    open.then(|| follow(&last.run.job, Purpose::Change).until(limit))
+}

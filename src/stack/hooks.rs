@@ -1,0 +1,172 @@
+//! The Jobs and the waits around an apply.
+
+use super::view::View;
+use crate::{
+    api::{
+        common::{Hook, WaitFor},
+        stack::{
+            Gate, StackSpec,
+            record::{Ended, Outcome, Phase, Run},
+        },
+    },
+    child::Child,
+    health::{self, Health},
+    hook_jobs::{self, Context, Progress},
+    json::FieldError,
+};
+
+#[derive(Default)]
+pub struct Hooks {
+    pub changed: Vec<Child>,
+    pub dropped: Vec<String>,
+    pub gate: Option<Gate>,
+    pub gate_waits: Option<GateWait>,
+    /// What must end before the next run, or the Stack's removal.
+    pub unfinished: Option<String>,
+    /// Why an `afterApply` Job of the last run failed.
+    pub after_failure: Option<String>,
+}
+
+/// What the active run's gate waits for, in words.
+pub enum GateWait {
+    Job(String),
+    Health(String),
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Before,
+    After,
+}
+
+impl Stage {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Before => "beforeApply",
+            Self::After => "afterApply",
+        }
+    }
+}
+
+pub fn advance(view: &View) -> Result<Hooks, FieldError> {
+    let mut hooks = Hooks::default();
+    let own = |run: &&Run| view.parent.metadata.uid == *run.stack_uid;
+    if let Some(run) = view.record.active.as_ref().filter(own) {
+        hooks.open_gate(view, run)?;
+    } else if let Some(ended) = view.last() {
+        hooks.clean_up(view, ended)?;
+    }
+    Ok(hooks)
+}
+
+/// Whether `run` went far enough to be owed its `afterApply` Jobs. Receipts would say it more exactly, but a
+/// foreground deletion takes those away.
+pub fn owes_after(run: &Run) -> bool {
+    !run.after.is_empty() && (run.phase == Phase::Applying || (run.phase == Phase::Gated && !run.before.is_empty()))
+}
+
+impl Hooks {
+    fn open_gate(&mut self, view: &View, run: &Run) -> Result<(), FieldError> {
+        // A run whose Stack was edited withdraws, and one whose Job has ended never applies: neither needs more Jobs.
+        let is_alive =
+            view.run(run.number).is_some_and(|own| own.job.end.is_none() && !own.job.object.is_being_deleted());
+        let waits = run.phase == Phase::Gated && is_alive && run.order.generation == view.inputs.generation;
+        let spec = view.spec.as_ref().ok().filter(|_| waits);
+        let hooks = spec.map_or(&[][..], |spec| &spec.hooks.before_apply);
+        let answer = |open, message| Some(Gate { job: run.job.clone(), open, message });
+        for index in 0..run.before.len() {
+            match self.step(view, run, Stage::Before, index, hooks, None)? {
+                (Progress::Succeeded, _) => continue,
+                (Progress::Skipped, _) => {}
+                (Progress::UnderWay(_), message) => self.gate_waits = Some(GateWait::Job(message)),
+                (Progress::Failed(_), message) => self.gate = answer(false, message),
+            }
+            return Ok(());
+        }
+        if let Some(spec) = spec {
+            self.gate_waits = unhealthy(view, spec).map(GateWait::Health);
+            self.gate = self.gate_waits.is_none().then(|| answer(true, String::new())).flatten();
+        }
+        Ok(())
+    }
+
+    fn clean_up(&mut self, view: &View, ended: &Ended) -> Result<(), FieldError> {
+        let run = &ended.run;
+        for index in 0..run.before.len() {
+            if let (Progress::UnderWay(_), message) = self.step(view, run, Stage::Before, index, &[], None)? {
+                self.unfinished = Some(message);
+                return Ok(());
+            }
+        }
+        if !owes_after(run) {
+            return Ok(());
+        }
+        let result = match (run.phase, ended.outcome) {
+            (Phase::Applying, Outcome::Applied | Outcome::Destroyed) => "Succeeded",
+            (Phase::Applying, Outcome::Crashed) => "Interrupted",
+            (Phase::Applying, _) => "Failed",
+            _ => "NotApplied",
+        };
+        // Once the next run is ordered, these Jobs have all been seen to end, whatever has become of their receipts.
+        let spec = view.spec.as_ref().ok().filter(|_| view.unclaimed().is_none());
+        let hooks = spec.map_or(&[][..], |spec| &spec.hooks.after_apply);
+        for index in 0..run.after.len() {
+            match self.step(view, run, Stage::After, index, hooks, Some(result))? {
+                (Progress::UnderWay(_), message) => {
+                    self.unfinished = Some(message);
+                    break;
+                }
+                (Progress::Failed(_), message) => self.after_failure = self.after_failure.take().or(Some(message)),
+                (Progress::Succeeded | Progress::Skipped, _) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes one of a run's hooks a step on. It is started only if it is among `startable`.
+    fn step(
+        &mut self,
+        view: &View,
+        run: &Run,
+        stage: Stage,
+        index: usize,
+        startable: &[Hook],
+        result: Option<&str>,
+    ) -> Result<(Progress, String), FieldError> {
+        let (letter, name) = match stage {
+            Stage::Before => ('b', &run.before[index]),
+            Stage::After => ('a', &run.after[index]),
+        };
+        let job = format!("{}-{letter}{index}", view.job_name(run.number));
+        let mut env = vec![
+            ("TERRACE_STACK", view.parent.name().into()),
+            ("TERRACE_ACTION", if run.destroying { "Destroy" } else { "Apply" }.into()),
+            ("TERRACE_PLAN_ID", view.record.plan.as_ref().map(|plan| plan.summary.id.clone()).unwrap_or_default()),
+        ];
+        env.extend(result.map(|result| ("TERRACE_RESULT", result.into())));
+        let context = Context { labels: &view.labels(), env: &env };
+        let hook = startable.iter().find(|hook| hook.name == *name).map(|hook| (hook, &context));
+        let progress = hook_jobs::advance(view.request, &job, hook, &mut self.changed, &mut self.dropped)?;
+        let subject = format!("The {} hook {name} (Job {job})", stage.name());
+        let message = match &progress {
+            Progress::UnderWay(None) => format!("{subject} is running."),
+            Progress::UnderWay(Some(obstacle)) => {
+                format!("{subject} is stuck: {obstacle}. Delete the Job to give it up.")
+            }
+            Progress::Failed(cause) => format!("{subject} failed: {cause}"),
+            Progress::Succeeded | Progress::Skipped => String::new(),
+        };
+        Ok((progress, message))
+    }
+}
+
+fn unhealthy(view: &View, spec: &StackSpec) -> Option<String> {
+    spec.wait_for.iter().find_map(|WaitFor { api_version, kind, name }| {
+        let cause = match view.related.find(api_version, kind, name).map(health::assess) {
+            None => "it does not exist".into(),
+            Some(assessment) if assessment.health == Health::Healthy => return None,
+            Some(assessment) => assessment.message,
+        };
+        Some(format!("The apply waits for {kind} {name} to be healthy: {}", crate::text::sentence(&cause)))
+    })
+}

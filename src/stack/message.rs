@@ -1,0 +1,277 @@
+//! Says what a Stack is doing or waiting for, and what a person can do about it.
+
+use super::{
+    decide::{self, Decision, Step},
+    hooks::{GateWait, Hooks},
+    view::View,
+};
+use crate::{
+    api::stack::{
+        PlanStatus, SavedInputs, StackSpec, Verdict,
+        record::{Ended, Outcome, Phase, PlanRecord, Purpose},
+    },
+    conditions::Standing,
+    text::{self, plural, sentence},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Waiting,
+    Running,
+    Applied,
+    Planned,
+    Destroyed,
+    AwaitingApproval,
+    Denied,
+    Retrying,
+    Failed,
+    Interrupted,
+    Suspended,
+    InvalidSpec,
+}
+
+impl Reason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Waiting => "Waiting",
+            Self::Running => "Running",
+            Self::Applied => "Applied",
+            Self::Planned => "Planned",
+            Self::Destroyed => "Destroyed",
+            Self::AwaitingApproval => "AwaitingApproval",
+            Self::Denied => "Denied",
+            Self::Retrying => "Retrying",
+            Self::Failed => "Failed",
+            Self::Interrupted => "Interrupted",
+            Self::Suspended => "Suspended",
+            Self::InvalidSpec => "InvalidSpec",
+        }
+    }
+
+    pub fn standing(self) -> Standing {
+        match self {
+            Self::Applied | Self::Planned | Self::Destroyed => Standing::Ready,
+            Self::Waiting | Self::Running | Self::Retrying => Standing::Reconciling,
+            Self::AwaitingApproval | Self::Denied | Self::Failed | Self::Interrupted | Self::InvalidSpec => {
+                Standing::Stalled
+            }
+            Self::Suspended => Standing::Paused,
+        }
+    }
+
+    fn with(self, message: impl Into<String>) -> Report {
+        Report { reason: self, message: message.into() }
+    }
+}
+
+pub struct Report {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Report {
+    fn and(mut self, more: &str) -> Self {
+        self.message = format!("{} {more}", sentence(&self.message)).trim().into();
+        self
+    }
+}
+
+const TRY_AGAIN: &str = "To try again now, set the annotation terrace.dev/run to a new value.";
+
+pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
+    let spec = match (&view.spec, &decision.step) {
+        (_, Step::LetGo) if view.must_destroy() => return Reason::Destroyed.with("Nothing is left to destroy."),
+        (_, Step::LetGo) => {
+            return Reason::Suspended.with("Terrace has let go of this Stack. Its infrastructure and state stay.");
+        }
+        (Err(error), _) => return Reason::InvalidSpec.with(error.to_string()),
+        (Ok(spec), _) => spec,
+    };
+    match &decision.step {
+        Step::Invalid(cause) => Reason::InvalidSpec.with(cause),
+        Step::Wait(cause) => Reason::Waiting.with(cause),
+        Step::Stop(cause) => Reason::Failed.with(cause),
+        Step::Suspend if view.is_deleted() => Reason::Suspended
+            .with("The destroy waits while spec.suspend is set. Clear it, or set spec.deletionPolicy to Orphan."),
+        Step::Suspend | Step::LetGo => Reason::Suspended.with("No run starts while spec.suspend is set."),
+        Step::Hook => Reason::Running.with(hooks.unfinished.clone().unwrap_or_default()),
+        Step::Rest(ended) => at_rest(view, spec, hooks, ended, decision.wake_at.is_some()),
+        Step::Follow { job, obstacle: Some(obstacle), .. } => {
+            Reason::Waiting.with(format!("Job {job} cannot run: {}", sentence(obstacle)))
+        }
+        Step::Follow { job, purpose, .. } => {
+            in_run(view, spec, hooks, *purpose).unwrap_or_else(|| running(view, hooks, job))
+        }
+        Step::Start { number, order } => in_run(view, spec, hooks, order.purpose).unwrap_or_else(|| {
+            let job = view.job_name(*number);
+            Reason::Running.with(format!("Starting Job {job}. If it does not appear, this Stack's Events say why."))
+        }),
+    }
+}
+
+/// What outranks the plain news that a Job is running.
+fn in_run(view: &View, spec: &StackSpec, hooks: &Hooks, purpose: Purpose) -> Option<Report> {
+    let active = view.record.active.as_ref();
+    if let Some(dead) = active.filter(|run| purpose == Purpose::Recover && run.phase == Phase::Applying) {
+        // Only a Job that is in view and has failed shows that the apply is dead, and not merely out of sight.
+        let job = &view.run(dead.number).filter(|own| own.job.end.as_ref().is_some_and(|end| !end.succeeded))?.job;
+        return Some(Reason::Interrupted.with(crash(&job.failure(view.related), &dead.creates.to_string())));
+    }
+    // A check leaves the status as it is until it has something to say.
+    let quiet = purpose == Purpose::Check && active.is_none_or(|run| run.phase == Phase::Planning);
+    let last = view.last().filter(|last| quiet && last.run.order.has_same_inputs(&view.inputs))?;
+    (!last.outcome.is_failure()).then(|| at_rest(view, spec, hooks, last, true))
+}
+
+fn running(view: &View, hooks: &Hooks, job: &str) -> Report {
+    let active = view.record.active.as_ref();
+    if let Some(other) = active.filter(|run| run.job != job) {
+        return Reason::Running.with(format!("Job {job} waits for Pod {} of an earlier run to end.", other.pod));
+    }
+    match (active.map(|run| (run.phase, run.destroying)), &hooks.gate_waits) {
+        (Some((Phase::Gated, _)), Some(GateWait::Health(waits))) => Reason::Waiting.with(waits),
+        (Some((Phase::Gated, _)), Some(GateWait::Job(waits))) => Reason::Running.with(waits),
+        (Some((Phase::Applying, true)), _) => Reason::Running.with(format!("Job {job} is destroying.")),
+        (Some((Phase::Applying, false)), _) => Reason::Running.with(format!("Job {job} is applying.")),
+        _ => Reason::Running.with(format!("Job {job} is running.")),
+    }
+}
+
+fn at_rest(view: &View, spec: &StackSpec, hooks: &Hooks, ended: &Ended, will_retry: bool) -> Report {
+    let no_plan = PlanRecord::default();
+    let plan = view.record.plan.as_ref().unwrap_or(&no_plan);
+    let report = match ended.outcome {
+        Outcome::Applied | Outcome::Unchanged | Outcome::Drifted => applied(view, spec, ended),
+        Outcome::Planned => Reason::Planned.with(planned(&plan.summary)),
+        Outcome::Destroyed => Reason::Destroyed.with("Every resource is destroyed."),
+        Outcome::Held => held(view, spec, plan),
+        Outcome::Denied => Reason::Denied.with(format!(
+            "The plan ({}) is denied by {}, and cannot be approved. Change the module or the policy.",
+            counts(&plan.summary),
+            plan.summary.held_by
+        )),
+        Outcome::Withdrawn => {
+            Reason::Running.with("The last run withdrew, because the Stack was changed. Another follows.")
+        }
+        Outcome::Locked => Reason::Waiting.with(&ended.message),
+        Outcome::Failed | Outcome::Invalid | Outcome::Crashed | Outcome::Rescued => {
+            failed(view, spec, ended, will_retry)
+        }
+    };
+    match &hooks.after_failure {
+        Some(failure) if report.reason.standing() == Standing::Ready => Reason::Failed
+            .with(failure)
+            .and("The apply itself succeeded, and the hook is not run again. The next run clears this."),
+        Some(failure) => report.and(&sentence(failure)),
+        None if view.is_deleted() && report.reason.standing() == Standing::Stalled => {
+            report.and("To delete the Stack without destroying, set spec.deletionPolicy to Orphan.")
+        }
+        None => report,
+    }
+}
+
+fn applied(view: &View, spec: &StackSpec, ended: &Ended) -> Report {
+    let name = view.parent.name();
+    let foreign = decide::output_secrets(name, spec).into_iter().find(|secret| {
+        let found = view.related.find("v1", "Secret", secret);
+        found.is_some_and(|found| found.metadata.annotations.stack_name.as_deref() != Some(name))
+    });
+    if let Some(secret) = foreign {
+        return Reason::Waiting.with(format!(
+            "Applied, but Secret {secret} belongs to someone else, so the outputs were not written to it. Delete it, or use another name."
+        ));
+    }
+    // A run that succeeded has a message only if its outputs fell short of the spec.
+    if !ended.message.is_empty() {
+        return Reason::Failed.with(format!("Applied, but {}", ended.message));
+    }
+    let count = plural(view.record.resource_count.unwrap_or(0), "resource");
+    let mut report = Reason::Applied.with(format!("The state has {count}."));
+    if view.record.saved_inputs == Some(SavedInputs::CommitOnly) {
+        report = report.and(
+            "The sources are too large to save, so a destroy will fetch them again, Git sources at the saved commit.",
+        );
+    }
+    report.and(view.record.warning.as_deref().unwrap_or_default())
+}
+
+fn planned(plan: &PlanStatus) -> String {
+    if plan.id.is_empty() { "No changes.".into() } else { format!("Planned, and not applied: {}.", counts(plan)) }
+}
+
+fn held(view: &View, spec: &StackSpec, plan: &PlanRecord) -> Report {
+    let summary = &plan.summary;
+    let mut report = match view.record.crash.as_ref().filter(|_| !spec.retry.after_crash) {
+        Some(found) => Reason::Interrupted.with(crash(&found.cause, &found.untracked.to_string())),
+        None => Reason::AwaitingApproval.with(""),
+    };
+    if let Some(outdated) = plan.outdated.as_ref().filter(|outdated| outdated.id == spec.approved_plan) {
+        report = report.and(&outdated.explanation);
+    }
+    report = report.and(&format!("The plan ({}) is held by {}.", counts(summary), summary.held_by));
+    if summary.destructive.len() > 1 {
+        let listed: Vec<String> =
+            summary.destructive.iter().map(|change| format!("{} {}", change.action, change.address)).collect();
+        let total = listed.len().saturating_add(usize::try_from(summary.destructive_omitted.unwrap_or(0)).unwrap_or(0));
+        report = report.and(&format!("It would {}.", text::first_few(&listed, total)));
+    }
+    report.and(&approval(summary))
+}
+
+pub fn approval(plan: &PlanStatus) -> String {
+    match plan.verdict {
+        Verdict::Deny => format!("Its plan is denied by {}.", plan.held_by),
+        _ => format!("To apply it, set spec.approvedPlan to {}.", plan.id),
+    }
+}
+
+fn crash(cause: &str, untracked: &str) -> String {
+    let cause = sentence(cause);
+    if untracked.is_empty() {
+        format!("An apply died before it could save the state: {cause}")
+    } else {
+        format!(
+            "An apply died before it could save the state: {cause} These may exist without being in it: {untracked}. Look for them, and import or remove them."
+        )
+    }
+}
+
+fn failed(view: &View, spec: &StackSpec, ended: &Ended, will_retry: bool) -> Report {
+    let given_up = decide::has_given_up(spec, ended);
+    if let Some(found) = view.record.crash.as_ref().filter(|_| ended.outcome == Outcome::Crashed) {
+        let report = Reason::Interrupted.with(crash(&found.cause, &found.untracked.to_string()));
+        return match (spec.retry.after_crash, given_up) {
+            (true, false) => Report { reason: Reason::Retrying, ..report },
+            (false, false) => report.and("A fresh plan follows, and will wait for approval."),
+            (_, true) => report.and(TRY_AGAIN),
+        };
+    }
+    let cause = text::shorten(&ended.message, 3000);
+    let failures = decide::failures_after(ended);
+    if !given_up {
+        return Reason::Retrying
+            .with(cause)
+            .and(&format!("That was attempt {failures} of {}.", spec.retry.max_attempts));
+    }
+    let report = Reason::Failed.with(cause);
+    let report = if will_retry { report.and(&format!("It tries again every {}.", spec.interval)) } else { report };
+    report.and(TRY_AGAIN)
+}
+
+pub fn counts(plan: &PlanStatus) -> String {
+    let all = [
+        (plan.add, "add"),
+        (plan.change, "change"),
+        (plan.destroy, "destroy"),
+        (plan.import, "import"),
+        (plan.forget, "forget"),
+        (plan.moved, "move"),
+    ];
+    let listed: Vec<String> =
+        all.iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} to {verb}")).collect();
+    match (listed.is_empty(), plan.outputs_changed) {
+        (false, _) => listed.join(", "),
+        (true, true) => "only outputs change".into(),
+        (true, false) => "no resource changes".into(),
+    }
+}

@@ -1,0 +1,43 @@
+//! The Stack's reconciler: observe the request, decide, and render children and a status.
+//!
+//! The hook only starts runs. Whether one may apply is settled by [`claim`] and [`judge`], which the runner evaluates
+//! against the live record, so a decision made from a stale view costs a Job and never an apply.
+
+pub mod claim;
+pub mod judge;
+
+mod children;
+mod decide;
+mod dependencies;
+mod hooks;
+mod job;
+mod message;
+pub(crate) mod references;
+mod schedule;
+mod status;
+pub(crate) mod validate;
+mod view;
+
+use jiff::Timestamp;
+
+use crate::{api::stack::StackStatus, child::Desired, json::FieldError, observed::Request, settings::Settings};
+
+pub(crate) use job::{CONTAINER, WORK_DIR};
+
+/// The kinds that a Stack's CompositeController declares.
+pub(crate) const CHILD_KINDS: &[(&str, &str)] = &[("batch/v1", "Job"), ("apps/v1", "ControllerRevision")];
+
+pub(crate) fn sync(request: &Request, settings: &Settings, now: Timestamp) -> Result<Desired<StackStatus>, FieldError> {
+    let view = view::View::observe(request, settings, now)?;
+    let mut hooks = hooks::advance(&view)?;
+    let decision = decide::decide(&view, &hooks);
+    let report = message::report(&view, &hooks, &decision);
+    Ok(Desired {
+        children: children::render(&view, &mut hooks, &decision)?,
+        status: status::render(&view, &hooks, &decision, &report),
+        wake_at: decision.wake_at,
+        finalized: matches!(decision.step, decide::Step::LetGo),
+        reason: report.reason.as_str(),
+        decision: decision.step.name(),
+    })
+}

@@ -1,0 +1,85 @@
+//! Renders a Stack's status from its record.
+
+use super::{
+    decide::{self, Decision, Step},
+    hooks::Hooks,
+    message::{self, Report},
+    view::View,
+};
+use crate::{
+    api::{
+        duration::Duration,
+        stack::{
+            LastRun, RetryStatus, StackStatus,
+            record::{Ended, Record},
+        },
+    },
+    conditions::Conditions,
+    names,
+};
+
+pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) -> StackStatus {
+    let generation = view.parent.metadata.generation;
+    let mut conditions = Conditions::new(&view.previous.conditions, generation, view.now).standing(
+        report.reason.standing(),
+        report.reason.as_str(),
+        &report.message,
+    );
+    let record = &view.record;
+    drifted(record, &mut conditions);
+    let (ended, next_at) = match &decision.step {
+        Step::Rest(ended) => (Some(&**ended), decision.wake_at),
+        _ => (view.last(), None),
+    };
+    let counted = ended.filter(|ended| ended.run.order.has_same_inputs(&view.inputs));
+    // A plan that was made for an earlier Stack of this name is not this one's to approve.
+    let planned_here =
+        view.last().is_some() || record.active.as_ref().is_some_and(|run| view.parent.metadata.uid == *run.stack_uid);
+    StackStatus {
+        observed_generation: generation,
+        conditions: conditions.finish(),
+        plan: record.plan.as_ref().filter(|_| planned_here).map(|plan| plan.summary.clone()),
+        outputs: record.outputs.as_ref().map(|outputs| outputs.values.clone()).unwrap_or_default(),
+        outputs_secret: record.outputs.as_ref().map(|_| names::outputs_secret(view.parent.name())),
+        resource_count: view.resource_count(),
+        last_run: ended.map(last_run),
+        retry: counted
+            .map(decide::failures_after)
+            .filter(|count| *count > 0)
+            .map(|count| RetryStatus { count, next_at }),
+        sources: record.sources.clone(),
+        saved_inputs: record.saved_inputs,
+        untracked: record.crash.as_ref().map(|crash| crash.untracked.listed.clone()).unwrap_or_default(),
+        gate: hooks.gate.clone(),
+        upstream: view.ancestry.paths(),
+    }
+}
+
+fn drifted(record: &Record, conditions: &mut Conditions) {
+    match &record.drift {
+        Some(drift) => {
+            let what = if drift.addresses.total == 0 { "the outputs".into() } else { drift.addresses.to_string() };
+            let plan = record.plan.as_ref().map(|plan| &plan.summary).filter(|plan| plan.id == drift.plan);
+            let offer = plan.map(|plan| {
+                format!(" A plan would undo that ({}). {}", message::counts(plan), message::approval(plan))
+            });
+            let message = format!("The real world differs from the module in {what}.{}", offer.unwrap_or_default());
+            conditions.set("Drifted", true, "DriftFound", &message);
+        }
+        None if record.settled.is_some() => {
+            conditions.set("Drifted", false, "NoDrift", "The last run found no drift, or left none.")
+        }
+        None => {}
+    }
+}
+
+fn last_run(ended: &Ended) -> LastRun {
+    let (started_at, finished_at) = (ended.run.started_at, ended.finished_at);
+    LastRun {
+        job: ended.run.job.clone(),
+        result: ended.outcome.to_string(),
+        started_at,
+        finished_at,
+        duration: Duration::seconds((finished_at.as_second() - started_at.as_second()).max(0)),
+    }
+}

@@ -1,0 +1,194 @@
+//! What a request says about a Stack. Any part of it may be stale, each by a different amount.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{claim, dependencies, references, validate::validate};
+use crate::{
+    api::stack::{
+        StackSpec,
+        record::{self, Ended, Order, Record},
+    },
+    jobs::Job,
+    json::FieldError,
+    names,
+    observed::{Object, Objects, Request, SeenConditions},
+    settings::Settings,
+};
+
+pub struct View<'a> {
+    pub request: &'a Request<'a>,
+    pub parent: &'a Object<'a>,
+    pub related: &'a Objects<'a>,
+    pub settings: &'a Settings,
+    pub now: Timestamp,
+    pub spec: Result<StackSpec, FieldError>,
+    pub previous: PreviousStatus<'a>,
+    /// Empty if there is none, or it cannot be read.
+    pub record: Record,
+    pub has_record: bool,
+    pub record_error: Option<String>,
+    pub prefix: String,
+    /// The runs' Jobs, oldest first.
+    pub runs: Vec<RunJob<'a>>,
+    pub ancestry: dependencies::Ancestry,
+    /// The inputs that a run ordered now would have.
+    pub inputs: Order,
+    pub missing_output: Option<String>,
+}
+
+/// The little that is carried over from the last status.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PreviousStatus<'a> {
+    #[serde(borrow)]
+    pub conditions: SeenConditions<'a>,
+    pub resource_count: Option<u64>,
+}
+
+pub struct RunJob<'a> {
+    pub number: u64,
+    pub job: Job<'a>,
+}
+
+impl RunJob<'_> {
+    pub fn order(&self) -> Order {
+        self.job.object.metadata.annotations.order.and_then(crate::observed::Escaped::parse).unwrap_or_default()
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn observe(request: &'a Request<'a>, settings: &'a Settings, now: Timestamp) -> Result<Self, FieldError> {
+        let (parent, related) = (&request.parent, &request.related);
+        let spec = parent.spec().and_then(|spec| validate(&spec, parent.name(), settings).map(|()| spec));
+        let stored = related.find("v1", "ConfigMap", &names::record(parent.name())).map(read_record);
+        let prefix = names::child_prefix("Stack", parent.name(), &parent.metadata.uid);
+        let mut runs = Vec::new();
+        for object in request.children.of_kind("batch/v1", "Job") {
+            if let Some(number) = object.name().strip_prefix(&prefix).and_then(run_number) {
+                runs.push(RunJob { number, job: Job::read(object)? });
+            }
+        }
+        runs.sort_by_key(|run| run.number);
+
+        let mut view = Self {
+            request,
+            parent,
+            related,
+            settings,
+            now,
+            ancestry: spec
+                .as_ref()
+                .map(|spec| dependencies::Ancestry::trace(parent.name(), spec, related))
+                .unwrap_or_default(),
+            spec,
+            previous: parent.status().unwrap_or_default(),
+            has_record: stored.is_some(),
+            record_error: stored.as_ref().and_then(|stored| stored.as_ref().err().cloned()),
+            record: stored.and_then(Result::ok).unwrap_or_default(),
+            prefix,
+            runs,
+            inputs: Order::default(),
+            missing_output: None,
+        };
+        view.read_inputs();
+        Ok(view)
+    }
+
+    fn read_inputs(&mut self) {
+        let Ok(spec) = &self.spec else { return };
+        let mut versions = references::versions(spec, self.related);
+        match dependencies::output_versions(spec, self.related) {
+            Ok(outputs) => versions.extend(outputs),
+            Err(missing) => self.missing_output = Some(missing),
+        }
+        self.inputs = Order {
+            generation: self.parent.metadata.generation,
+            trigger: self
+                .parent
+                .metadata
+                .annotations
+                .run
+                .as_deref()
+                .map(|run| names::digest([run], 16))
+                .unwrap_or_default(),
+            references: names::digest(versions, 16),
+            follows: self.record.last.as_ref().map_or(0, |last| last.run.number),
+            ..Order::default()
+        };
+    }
+
+    /// Being finalized is not enough: a Stack that stops matching the controller's selector is finalized too.
+    pub fn is_deleted(&self) -> bool {
+        self.parent.is_being_deleted()
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.is_deleted() || self.request.finalizing
+    }
+
+    /// Whether its deletion must destroy. This is read even from a spec that is otherwise broken.
+    pub fn must_destroy(&self) -> bool {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Policy {
+            deletion_policy: Option<serde_json::Value>,
+        }
+        let policy = || self.parent.spec::<Policy>().ok().and_then(|spec| spec.deletion_policy);
+        self.is_deleted() && policy().is_some_and(|policy| policy != "Orphan")
+    }
+
+    pub fn is_destroying(&self) -> bool {
+        self.spec.as_ref().is_ok_and(|spec| claim::is_destroying(spec, self.is_deleted()))
+    }
+
+    /// The last run that ended, unless it was run for an earlier Stack of this name.
+    pub fn last(&self) -> Option<&Ended> {
+        self.record.last.as_ref().filter(|last| self.parent.metadata.uid == *last.run.stack_uid)
+    }
+
+    pub fn run(&self, number: u64) -> Option<&RunJob<'a>> {
+        self.runs.iter().find(|run| run.number == number)
+    }
+
+    /// The newest Job, if the record does not know it yet.
+    pub fn unclaimed(&self) -> Option<&RunJob<'a>> {
+        self.runs.last().filter(|run| run.number > self.record.sequence)
+    }
+
+    /// The number of the run that a Job or a receipt belongs to.
+    pub fn run_of(&self, child: &Object) -> Option<u64> {
+        run_number(child.name().strip_prefix(&self.prefix)?.split('-').next()?)
+    }
+
+    pub fn next_number(&self) -> u64 {
+        let highest = self.request.children.iter().filter_map(|child| self.run_of(child)).max();
+        // An orphaning deletion hides Jobs whose names stay taken, even ones that never reached the record.
+        let gap = if self.is_deleted() && highest.is_none() { 100 } else { 1 };
+        highest.unwrap_or(0).max(self.record.sequence).saturating_add(gap)
+    }
+
+    pub fn job_name(&self, number: u64) -> String {
+        format!("{}{number}", self.prefix)
+    }
+
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        [(names::STACK_LABEL.into(), names::label_value(self.parent.name()))].into()
+    }
+
+    /// With the record gone, the last status is the only sign that there is something to lose.
+    pub fn resource_count(&self) -> Option<u64> {
+        self.record.resource_count.or(self.previous.resource_count)
+    }
+}
+
+fn run_number(digits: &str) -> Option<u64> {
+    digits.parse().ok().filter(|number: &u64| number.to_string() == digits)
+}
+
+fn read_record(config_map: &Object) -> Result<Record, String> {
+    let data: BTreeMap<String, String> = config_map.data().map_err(|error| error.to_string())?;
+    Record::parse(data.get(record::KEY).ok_or("it has no key record.json, so it may be someone else's")?)
+}
