@@ -1,0 +1,69 @@
+//! The Jobs and the waits around an apply.
+
+use crate::support::{modules::*, *};
+
+const AFTER: &str = "echo after $TERRACE_ACTION $TERRACE_RESULT >> /world/log";
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn hooks_and_waits_wrap_an_apply_and_a_destroy_in_order() {
+    let space = Space::with_world("hooks");
+    let before = [space.hook("one", "sleep 1; echo one >> /world/log"), space.hook("two", "echo two >> /world/log")];
+    let stack = space.stack(
+        "app",
+        with(
+            inline(LOGGING),
+            json!({
+                "hooks": {"beforeApply": before, "afterApply": [space.hook("tell", AFTER)]},
+                "waitFor": [{"apiVersion": "apps/v1", "kind": "Deployment", "name": "proxy"}],
+                "deletionPolicy": "Destroy",
+            }),
+        ),
+    );
+    stack.says("Waiting", "Deployment proxy to be healthy: it does not exist");
+    assert_eq!(space.log(), ["one", "two"]);
+    space.kubectl(&["create", "deployment", "proxy", "--image=localhost/busybox:1.0.0", "--", "sleep", "600"]);
+    stack.is("Applied");
+    let applied = ["one", "two", "create a", "after Apply Succeeded"];
+    assert_eq!(space.log(), applied);
+
+    // Neither Jobs that vanish, nor a plan without changes, nor one that is held, runs a hook.
+    space.kubectl(&["delete", "jobs", "--all"]);
+    stack.run_again("Applied");
+    stack.edit(json!({"vars": {"name": "b"}})).is("AwaitingApproval");
+    assert_eq!(space.log(), applied);
+
+    stack.delete("background").is_gone();
+    assert_eq!(space.log()[4..], ["one", "two", "destroy a", "after Destroy Succeeded"]);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn after_hooks_are_told_of_every_failure_and_their_own_is_shown() {
+    let space = Space::with_world("failing-hooks");
+    let hooks = json!({
+        "beforeApply": [space.hook("backup", "echo backup >> /world/log; [ -e /world/space ] || exit 3")],
+        "afterApply": [space.hook("broken", "exit 4"), space.hook("tell", AFTER)],
+    });
+    let stack = space.stack("app", with(inline(LOGGING), json!({"hooks": hooks, "retry": {"maxAttempts": 1}})));
+    stack.is("Failed").saying("beforeApply hook backup").saying("exited with code 3");
+    assert_eq!(space.log(), ["backup", "after Apply NotApplied"]);
+
+    space.touch("space");
+    space.touch("fail");
+    stack.run_again("Failed").saying("local-exec provisioner error").saying("afterApply hook broken");
+    assert_eq!(space.log()[2..], ["backup", "create a", "after Apply Failed"]);
+
+    let unlisted = json!({"waitFor": [{"apiVersion": "example.com/v1", "kind": "Widget", "name": "w"}]});
+    stack.edit(unlisted).is("InvalidSpec").saying("spec.waitFor[0].kind");
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn the_example_with_a_policy_and_hooks_applies() {
+    let space = Space::new("guarded");
+    space.kubectl(&["apply", "-f", &format!("{PROJECT}/examples/guarded.yaml")]);
+    let stack = Stack::existing(&space, "guarded");
+    stack.is("Applied");
+    stack.edit(json!({"vars": {"region": "south"}})).is("Denied");
+}

@@ -1,0 +1,19 @@
+//! Terrace on a real cluster, under the real Metacontroller, with the shipped manifests. `tests/run e2e` runs these.
+
+#![allow(clippy::unwrap_used, clippy::panic, clippy::needless_pass_by_value)]
+
+mod approval;
+mod backends;
+mod basics;
+mod deletion;
+mod dependencies;
+mod disruptive;
+mod drift;
+mod failures;
+mod hooks;
+mod inputs;
+mod interruptions;
+mod leaks;
+mod outputs;
+mod private_sources;
+mod support;

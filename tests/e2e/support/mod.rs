@@ -1,0 +1,97 @@
+//! What the tests share: the cluster, a namespace each, and modules whose effects can be counted.
+
+pub mod modules;
+mod space;
+mod stack;
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::{Command, Stdio},
+    sync::LazyLock,
+    thread,
+    time::{Duration, Instant},
+};
+
+pub use serde_json::{Value, json};
+pub use space::Space;
+pub use stack::{Stack, Status};
+
+pub const ENGINES: [&str; 2] = ["OpenTofu", "Terraform"];
+pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// Runs a command, and returns its output or its complaint.
+pub fn try_run(command: &mut Command, input: &str) -> Result<String, String> {
+    assert!(std::env::var_os("CLUSTER_DIR").is_some(), "these tests run only in the test cluster: use `tests/run e2e`");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+}
+
+#[track_caller]
+pub fn run(program: &str, arguments: &[&str]) -> String {
+    try_run(Command::new(program).args(arguments), "").unwrap_or_else(|said| panic!("{program} {arguments:?}: {said}"))
+}
+
+#[track_caller]
+pub fn kubectl(arguments: &[&str]) -> String {
+    run("kubectl", arguments)
+}
+
+/// Reads from the API server. Polling through `kubectl` would take most of the processor.
+pub fn read(path: &str) -> Option<Value> {
+    static PROXY: LazyLock<String> = LazyLock::new(|| {
+        #[allow(clippy::zombie_processes, reason = "it ends with the cluster")]
+        let proxy = Command::new("kubectl")
+            .args(["proxy", "--port=0"])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let line = BufReader::new(proxy.stdout.unwrap()).lines().next().unwrap().unwrap();
+        format!("http://{}", line.rsplit(' ').next().unwrap())
+    });
+    let answer = until("the API server", || match ureq::get(format!("{}{path}", *PROXY)).call() {
+        Ok(mut response) => Ok(Some(response.body_mut().read_to_string().map_err(|error| error.to_string())?)),
+        Err(ureq::Error::StatusCode(404)) => Ok(None),
+        Err(error) => Err(error.to_string()),
+    });
+    answer.map(|text| serde_json::from_str(&text).unwrap())
+}
+
+/// Polls until `probe` succeeds. Its last error says what was seen instead.
+#[track_caller]
+pub fn until<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match probe() {
+            Ok(found) => return found,
+            Err(seen) => assert!(Instant::now() < deadline, "gave up waiting for {what}: {seen}"),
+        }
+        thread::sleep(Duration::from_millis(200));
+    }
+}
+
+#[track_caller]
+pub fn until_true(what: &str, mut holds: impl FnMut() -> bool) {
+    until(what, || holds().then_some(()).ok_or_else(String::new));
+}
+
+/// Gives something that must not happen the time to happen.
+pub fn linger() {
+    thread::sleep(Duration::from_secs(6));
+}
+
+/// `base` with `more` laid over it, object by object.
+pub fn with(mut base: Value, more: Value) -> Value {
+    for (key, value) in more.as_object().unwrap() {
+        base[key] = if value.is_object() && base[key].is_object() {
+            with(base[key].take(), value.clone())
+        } else {
+            value.clone()
+        };
+    }
+    base
+}

@@ -1,0 +1,189 @@
+//! A test's namespace, and the folder that stands in for the real world.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Read,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{PROJECT, Stack, Value, json, kubectl, read, try_run, until_true, with};
+
+pub struct Space {
+    pub name: String,
+    /// Mounted at `/world` in every run.
+    world: Option<PathBuf>,
+}
+
+impl Space {
+    /// A namespace that enforces the `restricted` Pod Security level.
+    pub fn new(name: &str) -> Self {
+        Self::create(name, "restricted", None)
+    }
+
+    pub fn with_world(name: &str) -> Self {
+        let world = Path::new(&std::env::var("CLUSTER_DIR").unwrap()).join("worlds").join(name.to_lowercase());
+        fs::create_dir_all(&world).unwrap();
+        fs::set_permissions(&world, fs::Permissions::from_mode(0o777)).unwrap();
+        Self::create(name, "privileged", Some(world))
+    }
+
+    fn create(name: &str, level: &str, world: Option<PathBuf>) -> Self {
+        let space = Self { name: name.to_lowercase(), world };
+        let labels = json!({"pod-security.kubernetes.io/enforce": level});
+        space.apply(
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": space.name, "labels": labels}}),
+        );
+        space.kubectl(&["apply", "--kustomize", &format!("{PROJECT}/manifests/runner")]);
+        space
+    }
+
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &[&str]) -> String {
+        kubectl(&[&["--namespace", &self.name], arguments].concat())
+    }
+
+    pub fn try_kubectl(&self, arguments: &[&str], input: &str) -> Result<String, String> {
+        try_run(Command::new("kubectl").args(["--namespace", &self.name]).args(arguments), input)
+    }
+
+    #[track_caller]
+    pub fn apply(&self, object: Value) {
+        self.try_kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "-"], &object.to_string()).unwrap();
+    }
+
+    pub fn secret(&self, name: &str, values: Value) {
+        let encoded = values
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, text)| (key.clone(), BASE64_STANDARD.encode(text.as_str().unwrap())));
+        self.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": encoded.collect::<BTreeMap<_, _>>()}));
+    }
+
+    pub fn config_map(&self, name: &str, data: Value) {
+        self.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}));
+    }
+
+    #[track_caller]
+    pub fn stack(&self, name: &str, spec: Value) -> Stack<'_> {
+        let mounts =
+            json!({"runner": {"volumes": self.volumes(), "volumeMounts": [{"name": "world", "mountPath": "/world"}]}});
+        let spec = if self.world.is_some() { with(mounts, spec) } else { spec };
+        self.apply(
+            json!({"apiVersion": "terrace.dev/v1alpha1", "kind": "Stack", "metadata": {"name": name}, "spec": spec}),
+        );
+        Stack::existing(self, name)
+    }
+
+    fn volumes(&self) -> Value {
+        json!([{"name": "world", "hostPath": {"path": self.world}}])
+    }
+
+    /// A hook that runs `script` with the world mounted.
+    pub fn hook(&self, name: &str, script: &str) -> Value {
+        let container = json!({
+            "name": "hook", "image": "localhost/busybox:1.0.0", "command": ["sh", "-c", script],
+            "securityContext": {"runAsUser": 65534}, "volumeMounts": [{"name": "world", "mountPath": "/world"}],
+        });
+        let pod = json!({"containers": [container], "volumes": self.volumes(), "terminationGracePeriodSeconds": 1});
+        json!({"name": name, "job": {"template": {"spec": pod}}})
+    }
+
+    fn path(&self, resource: &str) -> String {
+        let group = match resource {
+            "stacks" => "apis/terrace.dev/v1alpha1",
+            "jobs" => "apis/batch/v1",
+            "leases" => "apis/coordination.k8s.io/v1",
+            "controllerrevisions" => "apis/apps/v1",
+            _ => "api/v1",
+        };
+        format!("/{group}/namespaces/{}/{resource}", self.name)
+    }
+
+    pub fn get(&self, resource: &str, name: &str) -> Option<Value> {
+        read(&format!("{}/{name}", self.path(resource)))
+    }
+
+    pub fn list(&self, resource: &str) -> Vec<Value> {
+        read(&self.path(resource)).unwrap()["items"].as_array().unwrap().clone()
+    }
+
+    pub fn names(&self, resource: &str) -> Vec<String> {
+        self.list(resource).iter().map(|object| object["metadata"]["name"].as_str().unwrap().to_string()).collect()
+    }
+
+    pub fn secret_bytes(&self, name: &str) -> Option<BTreeMap<String, Vec<u8>>> {
+        let secret = self.get("secrets", name)?;
+        let data = secret["data"].as_object().into_iter().flatten();
+        Some(data.map(|(key, value)| (key.clone(), BASE64_STANDARD.decode(value.as_str().unwrap()).unwrap())).collect())
+    }
+
+    /// A Secret's values as text, or null if it does not exist.
+    pub fn secret_values(&self, name: &str) -> Value {
+        let texts = |data: BTreeMap<String, Vec<u8>>| {
+            data.into_iter().map(|(key, value)| (key, String::from_utf8_lossy(&value).into_owned())).collect()
+        };
+        self.secret_bytes(name).map_or(Value::Null, texts)
+    }
+
+    pub fn state(&self, secret: &str) -> Value {
+        let mut json = String::new();
+        flate2::read::GzDecoder::new(&self.secret_bytes(secret).unwrap()["tfstate"][..])
+            .read_to_string(&mut json)
+            .unwrap();
+        serde_json::from_str(&json).unwrap()
+    }
+
+    pub fn world(&self, file: &str) -> PathBuf {
+        self.world.as_ref().unwrap().join(file)
+    }
+
+    pub fn touch(&self, file: &str) {
+        fs::write(self.world(file), "").unwrap();
+    }
+
+    pub fn remove(&self, file: &str) {
+        fs::remove_file(self.world(file)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn await_file(&self, file: &str) {
+        until_true(&format!("/world/{file}"), || self.world(file).exists());
+    }
+
+    /// What modules and hooks have appended to `/world/log`.
+    pub fn log(&self) -> Vec<String> {
+        fs::read_to_string(self.world("log")).unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    /// The things that really exist, as the modules make them.
+    pub fn things(&self) -> Vec<String> {
+        let files =
+            fs::read_dir(self.world("")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        let mut things: Vec<String> = files.filter_map(|file| Some(file.strip_suffix(".thing")?.into())).collect();
+        things.sort();
+        things
+    }
+}
+
+impl Drop for Space {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for arguments in [
+                &["get", "stacks,jobs,pods", "-o", "wide"][..],
+                &["logs", "-l", "terrace.dev/stack", "--prefix", "--tail", "15"],
+            ] {
+                eprintln!("{}", self.try_kubectl(arguments, "").unwrap_or_else(|said| said));
+            }
+        }
+        // A Stack that keeps retrying or checking would slow the other tests.
+        for stack in self.try_kubectl(&["get", "stacks", "-o", "name"], "").unwrap_or_default().lines() {
+            let _ = self.try_kubectl(&["patch", stack, "--type=merge", "-p", r#"{"spec": {"suspend": true}}"#], "");
+        }
+    }
+}
