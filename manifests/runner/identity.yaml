@@ -17,9 +17,10 @@ rules:
   resources: [secrets]
   verbs: [get, list, create, update, delete]
 # Inputs, and the Stack's record.
+# After a destroy the record gets an owner, for which OwnerReferencesPermissionEnforcement asks for `delete`.
 - apiGroups: [""]
   resources: [configmaps]
-  verbs: [get, create, update]
+  verbs: [get, create, update, delete]
 # The `kubernetes` backend's lock.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -59,9 +59,10 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
         return Ok(Ending::new(Outcome::Withdrawn, "The Stack was deleted."));
     }
 
+    ledger.record.emptied &= destroying;
     let saved = if destroying { Inputs::load(run).await? } else { None };
-    let outcome = if deleted && saved.is_none() && ledger.record.is_blank() {
-        Ending::new(Outcome::Destroyed, "Nothing was ever applied.")
+    let outcome = if ledger.record.emptied || (deleted && saved.is_none() && ledger.record.is_blank()) {
+        Ending::new(Outcome::Destroyed, "")
     } else {
         let key = key(run).await?;
         let workspace = Workspace::build(run, &spec, &key, saved).await?;
@@ -70,6 +71,7 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
         plan_and_apply(&Planner { workspace: &workspace, spec: &spec, key: &key, destroying }, ledger, deleted).await?
     };
     if outcome.outcome == Outcome::Destroyed {
+        ledger.record.emptied = true;
         ledger.save().await?;
         teardown::remove_own_objects(run, ledger.record.state_secret.as_deref()).await?;
     }

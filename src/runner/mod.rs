@@ -129,7 +129,9 @@ async fn claim_and_run(assignment: Assignment) -> anyhow::Result<Option<Outcome>
     };
     let Ending { outcome, message } =
         Box::pin(flow::carry_out(&run, &mut ledger)).await.unwrap_or_else(|ending| ending);
-    let message = text::shorten(&run.secrets.scrub(&message), MESSAGE_BYTES);
+    // A rescue's message is a command to paste, which a chance match must not garble. What it quotes is scrubbed.
+    let message = if outcome == Outcome::Rescued { message } else { run.secrets.scrub(&message) };
+    let message = text::shorten(&message, MESSAGE_BYTES);
     println!("Result: {outcome}. {message}");
     ledger.end(outcome, &message).await?;
     Ok(Some(outcome))

@@ -34,10 +34,11 @@ pub async fn save_errored_state(workspace: &Workspace<'_>, ledger: &mut Ledger<'
     let state = State::parse(&String::from_utf8_lossy(&unsaved)).unwrap_or_default();
     state.share_secrets(&run.secrets);
     let packed = tree::gzip(&unsaved)?;
+    let known = ledger.record.state.clone();
     loop {
         let pushed = push(workspace).await;
         if pushed.as_ref().is_ok_and(Output::succeeded) {
-            ledger.record.rescued.clear();
+            (ledger.record.rescued, ledger.record.state) = (Vec::new(), known);
             for copy in run.cluster.own_secrets(ROLE).await? {
                 run.cluster.delete(&copy).await?;
             }

@@ -4,7 +4,6 @@ use k8s_openapi::api::{coordination::v1::Lease, core::v1::Secret};
 
 use super::{Run, cluster::data_of, flow, outputs, review, saved, state::State, tree};
 
-/// The saved inputs go late, so that a run which dies here can be repeated.
 pub async fn remove_own_objects(run: &Run, state_secret: Option<&str>) -> anyhow::Result<()> {
     if let Some(name) = state_secret {
         remove_empty_state(run, name).await?;

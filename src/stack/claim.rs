@@ -37,7 +37,7 @@ pub fn claim(record: &mut Record, run: Run) -> Admission {
 
 /// Ends the active run on its behalf, once its Pod is known to be dead.
 pub fn close_dead(record: &mut Record, cause: &str, now: Timestamp) {
-    let applying = record.active.as_ref().is_some_and(|run| run.phase == Phase::Applying);
+    let applying = !record.emptied && record.active.as_ref().is_some_and(|run| run.phase == Phase::Applying);
     suspect_lock(record);
     end(record, if applying { Outcome::Crashed } else { Outcome::Failed }, cause, now);
 }

@@ -210,7 +210,7 @@ fn needs_no_inputs(view: &View) -> bool {
     let has_saved = view.record.saved_inputs == Some(SavedInputs::Complete)
         && view.related.find("v1", "Secret", &names::inputs_secret(view.parent.name())).is_some();
     view.record.active.is_some()
-        || (view.is_destroying() && (has_saved || is_destroyed(view) || view.is_deleted() && is_blank(view)))
+        || (view.is_destroying() && (has_saved || view.record.emptied || is_destroyed(view) || view.is_deleted() && is_blank(view)))
 }
 
 fn is_destroyed(view: &View) -> bool {

@@ -48,6 +48,8 @@ pub struct Record {
     pub dead_hosts: Vec<String>,
     /// The Secrets that hold a state which the backend refused, in order.
     pub rescued: Vec<String>,
+    /// A destroy has succeeded, and only the tidying up after it is left.
+    pub emptied: bool,
     /// What a person should know even though the Stack is Ready.
     pub warning: Option<String>,
 }

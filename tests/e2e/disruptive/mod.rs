@@ -1,4 +1,5 @@
 //! Tests that take away something that every Stack needs. They run last, one at a time.
 
+mod large;
 mod outages;
 mod selector;
