@@ -236,7 +236,7 @@ fn next_run(view: &View, spec: &StackSpec) -> Decision {
             later => return Decision { step: Step::Rest(Box::new(ended)), wake_at: later.map(|(at, _)| at) },
         },
     };
-    if let Some(lingering) = lingering(view) {
+    if let Some(lingering) = lingering(view, purpose) {
         return lingering;
     }
     let waits = if recovering {
@@ -317,9 +317,9 @@ fn has_lost_outputs(view: &View, spec: &StackSpec) -> bool {
 }
 
 /// The last run's Job outlives its result by a moment, or by much longer beside a sidecar that never exits.
-fn lingering(view: &View) -> Option<Decision> {
+fn lingering(view: &View, next: Purpose) -> Option<Decision> {
     let last = view.last()?;
     let limit = PATIENCE.after(last.finished_at);
     let open = view.now < limit && view.run(last.run.number).is_some_and(|run| run.job.end.is_none());
-    open.then(|| follow(&last.run.job, Purpose::Change).until(limit))
+    open.then(|| follow(&last.run.job, next).until(limit))
 }
