@@ -6,6 +6,7 @@ pub(crate) const DEFAULT_IMAGE: &str = "terrace:local";
 pub(crate) const DEFAULT_OPENTOFU_IMAGE: &str = "ghcr.io/opentofu/opentofu:1.11.5";
 pub(crate) const DEFAULT_TERRAFORM_IMAGE: &str = "hashicorp/terraform:1.15.5";
 pub(crate) const DEFAULT_RELATED_KINDS: &str = "v1/Pod=pods,apps/v1/Deployment=deployments,batch/v1/Job=jobs";
+pub(crate) const DEFAULT_MAX_DEPTH: usize = 1024;
 
 /// Start from [`Settings::default`] and change its fields.
 #[derive(Clone, Debug)]
@@ -19,6 +20,8 @@ pub struct Settings {
     pub terraform_image: String,
     /// The kinds that `waitFor` may name. With Pods among them, messages also say why a Pod is stuck.
     pub related_kinds: Vec<RelatedKind>,
+    /// The most levels of objects and arrays in a request.
+    pub max_depth: usize,
 }
 
 impl Default for Settings {
@@ -28,6 +31,7 @@ impl Default for Settings {
             opentofu_image: DEFAULT_OPENTOFU_IMAGE.into(),
             terraform_image: DEFAULT_TERRAFORM_IMAGE.into(),
             related_kinds: DEFAULT_RELATED_KINDS.split(',').filter_map(|kind| kind.parse().ok()).collect(),
+            max_depth: DEFAULT_MAX_DEPTH,
         }
     }
 }

@@ -1,24 +1,23 @@
 //! The command line.
 
 mod input;
+mod serve;
+mod settings;
 
 use std::{
     io::{self, Write},
-    net::SocketAddr,
     path::PathBuf,
     process::ExitCode,
 };
 
 use anyhow::Context;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
-use tracing_subscriber::EnvFilter;
 
+use self::settings::SettingsArgs;
 use crate::{
     hook::{self, Route},
-    runner, server,
-    settings::{self, RelatedKind, Settings},
-    text,
+    runner, text,
 };
 
 /// Runs OpenTofu and Terraform from Kubernetes, as a stateless Metacontroller hook.
@@ -32,13 +31,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Serve the hook over HTTP.
-    Serve {
-        /// The address to listen on.
-        #[arg(long, env = "TERRACE_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
-        listen: SocketAddr,
-        #[command(flatten)]
-        settings: SettingsArgs,
-    },
+    Serve(serve::ServeArgs),
     /// Answer one request from a file, as the server would.
     Sync {
         /// The request's JSON, or - for standard input.
@@ -66,30 +59,6 @@ enum RouteArg {
     Customize,
 }
 
-#[derive(Args)]
-struct SettingsArgs {
-    /// Terrace's own image, from which a runner's Pod copies the binary.
-    #[arg(long, env = "TERRACE_IMAGE", default_value = settings::DEFAULT_IMAGE)]
-    image: String,
-    /// The image of a Stack that runs OpenTofu and names none.
-    #[arg(long, env = "TERRACE_OPENTOFU_IMAGE", value_name = "IMAGE", default_value = settings::DEFAULT_OPENTOFU_IMAGE)]
-    opentofu_image: String,
-    /// The image of a Stack that runs Terraform and names none.
-    #[arg(long, env = "TERRACE_TERRAFORM_IMAGE", value_name = "IMAGE", default_value = settings::DEFAULT_TERRAFORM_IMAGE)]
-    terraform_image: String,
-    /// The kinds that `waitFor` may name, each as APIVERSION/KIND=RESOURCE. Metacontroller must be allowed to list and
-    /// watch them.
-    #[arg(long, env = "TERRACE_RELATED_KINDS", value_name = "KINDS", value_delimiter = ',')]
-    #[arg(default_value = settings::DEFAULT_RELATED_KINDS)]
-    related_kinds: Vec<RelatedKind>,
-}
-
-impl From<SettingsArgs> for Settings {
-    fn from(SettingsArgs { image, opentofu_image, terraform_image, related_kinds }: SettingsArgs) -> Self {
-        Self { image, opentofu_image, terraform_image, related_kinds }
-    }
-}
-
 pub fn main() -> ExitCode {
     execute(Cli::parse().command).unwrap_or_else(|error| {
         eprintln!("terrace: {}", text::printable(&format!("{error:#}")));
@@ -99,18 +68,7 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Serve { listen, settings } => {
-            let filter = EnvFilter::try_from_env("TERRACE_LOG").unwrap_or_else(|_| EnvFilter::new("info"));
-            tracing_subscriber::fmt()
-                .json()
-                .flatten_event(true)
-                .with_target(false)
-                .with_env_filter(filter)
-                .with_writer(io::stderr)
-                .init();
-            tokio::runtime::Runtime::new()?
-                .block_on(server::serve(server::Options { listen, settings: settings.into() }))?;
-        }
+        Command::Serve(arguments) => serve::run(arguments)?,
         Command::Sync { file, now, route, settings } => {
             let route = match route {
                 RouteArg::Sync => Route::Sync,

@@ -1,6 +1,7 @@
 //! Metacontroller's wire format: a request in, a response out, and nothing else.
 
 mod check;
+mod nesting;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -52,6 +53,14 @@ pub enum Refusal {
     /// The request is not JSON, or not of the right shape.
     #[error("{0}")]
     Malformed(String),
+    /// The request has more levels of objects and arrays than [`Settings::max_depth`].
+    #[error("nested more than {limit} levels deep at byte {offset} (--max-depth)")]
+    TooDeep {
+        /// The limit that applied.
+        limit: usize,
+        /// Where the first level past it opens.
+        offset: usize,
+    },
     /// The parent is of a kind that Terrace does not serve.
     #[error("parent.kind: unknown kind; Terrace serves Stack in terrace.dev/v1alpha1")]
     UnknownKind,
@@ -87,6 +96,9 @@ struct CustomizeResponse<'a> {
 pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) -> Result<Answer, Refusal> {
     let text = str::from_utf8(body)
         .map_err(|error| Refusal::Malformed(format!("malformed JSON: not UTF-8 at byte {}", error.valid_up_to())))?;
+    if let Some(offset) = nesting::first_too_deep(body, settings.max_depth) {
+        return Err(Refusal::TooDeep { limit: settings.max_depth, offset });
+    }
     let mut request: Request = json::from_str(text)?;
     if !request.parent.is(API_VERSION, "Stack") {
         return Err(Refusal::UnknownKind);

@@ -1,36 +1,97 @@
 //! The hook over HTTP.
 
+mod admission;
+mod connection;
+mod connections;
+mod limits;
 mod metrics;
+mod outcome;
+mod phase;
+mod problem;
+mod reload;
 mod routes;
+mod tls;
+mod token;
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, num::NonZero, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use anyhow::Context;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
+    sync::watch,
+    time::{sleep, timeout},
 };
 
+use self::{admission::Admission, connection::Endpoint, connections::Connections, metrics::Metrics, token::Token};
+pub use self::{limits::Limits, tls::TlsFiles};
 use crate::settings::Settings;
+
+/// Each thread costs memory, and one answers far more than Metacontroller can ask.
+const MOST_THREADS: usize = 4;
+
+/// The pause after a failure to accept, such as a lack of file descriptors, which would otherwise spin.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Options {
     pub listen: SocketAddr,
+    pub tls: Option<TlsFiles>,
+    pub token_file: Option<PathBuf>,
+    pub limits: Limits,
     pub settings: Settings,
 }
 
 /// Serves until SIGTERM or SIGINT, then finishes the requests in flight.
-pub async fn serve(options: Options) -> anyhow::Result<()> {
+pub fn run(options: Options) -> anyhow::Result<()> {
+    outcome::log_panics();
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .max_blocking_threads(threads)
+        .enable_all()
+        .build()?;
+    let served = runtime.block_on(serve(options));
+    // Dropping it would wait for a decision that has outlived the stop's timeout.
+    runtime.shutdown_background();
+    served
+}
+
+async fn serve(Options { listen, tls, token_file, limits, settings }: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let listener =
-        TcpListener::bind(options.listen).await.with_context(|| format!("cannot listen on {}", options.listen))?;
-    tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-    let stop = async move {
+    let (tls, token) = (tls.map(tls::watch).transpose()?, token_file.map(Token::watch).transpose()?);
+    let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+    tracing::info!(
+        address = %listener.local_addr()?,
+        tls = tls.is_some(),
+        token = token.is_some(),
+        version = env!("CARGO_PKG_VERSION"),
+        "listening"
+    );
+
+    let metrics = Arc::new(Metrics::new());
+    let hook = routes::Hook { settings, token, admission: Admission::new(limits), metrics: metrics.clone() };
+    let router = outcome::layer(routes::router(hook), metrics.clone());
+    let (stop, stopping) = watch::channel(false);
+    let mut connections = Connections::new(Endpoint { router, tls, limits, metrics, stopping });
+    loop {
         tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) => connections.serve(stream),
+                Err(error) => {
+                    tracing::error!(cause = %error, "cannot accept a connection");
+                    sleep(ACCEPT_PAUSE).await;
+                }
+            }
         }
-        tracing::info!("stopping");
-    };
-    axum::serve(listener, routes::router(options.settings)).with_graceful_shutdown(stop).await?;
+    }
+
+    drop(listener);
+    stop.send_replace(true);
+    tracing::info!("stopping");
+    if timeout(limits.stop_timeout, connections.all_closed()).await.is_err() {
+        tracing::warn!("stopped with connections open (--stop-timeout)");
+    }
     Ok(())
 }

@@ -1,45 +1,41 @@
-//! The routes, and the answers to requests that cannot be understood.
+//! The routes.
 
-use std::{sync::Arc, time::Instant};
+use std::{panic::resume_unwind, sync::Arc, time::Instant};
 
 use axum::{
     Router,
     body::Bytes,
-    extract::{DefaultBodyLimit, RawQuery, State, rejection::BytesRejection},
+    extract::{Request, State},
     http::{StatusCode, header::CONTENT_TYPE},
-    response::{IntoResponse, Response},
     routing::{MethodRouter, get, post},
 };
 use jiff::Timestamp;
-use tower_http::catch_panic::CatchPanicLayer;
 
-use super::metrics::{self, Metrics};
+use super::{
+    admission::{Admission, Admitted},
+    metrics::{self, Metrics},
+    problem::Problem,
+    reload::Reloaded,
+    token::Token,
+};
 use crate::{
-    hook::{self, Refusal, Route},
+    hook::{self, Route},
     settings::Settings,
 };
 
-const BODY_BYTES: usize = 64 << 20;
+/// A larger request is decided on another thread, so that probes do not wait for it. A smaller one takes little longer
+/// than the handover would.
+const INLINE_BYTES: usize = 1 << 20;
 
-struct Shared {
-    settings: Settings,
-    metrics: Metrics,
+pub struct Hook {
+    pub settings: Settings,
+    pub token: Option<Reloaded<Token>>,
+    pub admission: Admission,
+    pub metrics: Arc<Metrics>,
 }
 
-/// A refusal. Metacontroller copies its body into an Event, so it never holds a value from the request.
-struct Problem(StatusCode, String);
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        (self.0, [(CONTENT_TYPE, "application/json")], format!("{}\n", serde_json::json!({"error": self.1})))
-            .into_response()
-    }
-}
-
-pub fn router(settings: Settings) -> Router {
-    let render = |State(shared): State<Arc<Shared>>| async move {
-        ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], shared.metrics.render())
-    };
+pub fn router(hook: Hook) -> Router {
+    let render = async |State(hook): State<Arc<Hook>>| ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], hook.metrics.render());
     Router::new()
         .route("/sync", hook_route(Route::Sync, "sync"))
         .route("/finalize", hook_route(Route::Finalize, "finalize"))
@@ -49,47 +45,43 @@ pub fn router(settings: Settings) -> Router {
         .route("/metrics", get(render))
         .method_not_allowed_fallback(async || {
             let cause = "wrong method: /sync, /finalize and /customize take POST, and the other routes take GET";
-            Problem(StatusCode::METHOD_NOT_ALLOWED, cause.into())
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, cause)
         })
         .fallback(async || {
             let cause = "no such route: there are /sync, /finalize, /customize, /healthz, /readyz and /metrics";
-            Problem(StatusCode::NOT_FOUND, cause.into())
+            Problem::new(StatusCode::NOT_FOUND, cause)
         })
-        .layer(DefaultBodyLimit::max(BODY_BYTES))
-        .layer(CatchPanicLayer::new())
-        .with_state(Arc::new(Shared { settings, metrics: Metrics::new() }))
+        .with_state(Arc::new(hook))
 }
 
-fn hook_route(route: Route, name: &'static str) -> MethodRouter<Arc<Shared>> {
-    post(
-        async move |State(shared): State<Arc<Shared>>,
-                    RawQuery(query): RawQuery,
-                    body: Result<Bytes, BytesRejection>| {
-            let body = body.map_err(|rejection| Problem(rejection.status(), rejection.body_text()));
-            let response = match body.and_then(|body| respond(&shared, route, name, query.as_deref(), &body)) {
-                Ok(body) => ([(CONTENT_TYPE, "application/json")], body).into_response(),
-                Err(problem) => {
-                    tracing::warn!(route = name, code = problem.0.as_u16(), cause = problem.1, "refused");
-                    problem.into_response()
-                }
-            };
-            shared.metrics.count_request(name, response.status().as_u16());
-            response
-        },
-    )
+fn hook_route(route: Route, name: &'static str) -> MethodRouter<Arc<Hook>> {
+    post(async move |State(hook): State<Arc<Hook>>, request: Request| {
+        respond(hook, route, name, request).await.map(|body| ([(CONTENT_TYPE, "application/json")], body))
+    })
 }
 
-fn respond(shared: &Shared, route: Route, name: &str, query: Option<&str>, body: &[u8]) -> Result<String, Problem> {
+async fn respond(hook: Arc<Hook>, route: Route, name: &'static str, request: Request) -> Result<Bytes, Problem> {
+    if let Some(token) = &hook.token {
+        token.current().check(request.headers())?;
+    }
+    let fixed_time = fixed_time(request.uri().query())?;
+    let request = hook.admission.admit(request.into_body()).await?;
+    let is_small = request.body.len() <= INLINE_BYTES;
+    let work = move || decide(&hook, route, name, request, fixed_time.unwrap_or_else(Timestamp::now));
+    if is_small {
+        return work();
+    }
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(answer) => answer,
+        Err(Ok(panic)) => resume_unwind(panic),
+        Err(Err(_cancelled)) => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping")),
+    }
+}
+
+fn decide(hook: &Hook, route: Route, name: &str, request: Admitted, now: Timestamp) -> Result<Bytes, Problem> {
     let started = Instant::now();
-    let answer = hook::answer(route, body, &shared.settings, clock(query)?).map_err(|refusal| {
-        let code = match refusal {
-            Refusal::Malformed(_) => StatusCode::BAD_REQUEST,
-            Refusal::UnknownKind => StatusCode::UNPROCESSABLE_ENTITY,
-            Refusal::Unsafe(_) => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        Problem(code, refusal.to_string())
-    })?;
-    shared.metrics.count_decision(&answer, body.len(), started.elapsed());
+    let answer = hook::answer(route, &request.body, &hook.settings, now)?;
+    hook.metrics.count_decision(&answer, request.body.len(), started.elapsed());
     tracing::info!(
         route = name,
         kind = answer.kind,
@@ -99,14 +91,14 @@ fn respond(shared: &Shared, route: Route, name: &str, query: Option<&str>, body:
         reason = answer.reason,
         "decided"
     );
-    Ok(answer.body + "\n")
+    Ok(request.exchange_for(answer.body + "\n"))
 }
 
-fn clock(query: Option<&str>) -> Result<Timestamp, Problem> {
+fn fixed_time(query: Option<&str>) -> Result<Option<Timestamp>, Problem> {
     let mut pairs = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes());
-    let Some((_, time)) = pairs.find(|(key, _)| key == "now") else { return Ok(Timestamp::now()) };
     // The `+` of an offset arrives as a space unless it was escaped.
-    time.replace(' ', "+").parse().map_err(|_| {
-        Problem(StatusCode::BAD_REQUEST, "now: expected an RFC 3339 time, such as 2026-01-01T00:00:00Z".into())
+    let time = pairs.find(|(key, _)| key == "now").map(|(_, time)| time.replace(' ', "+").parse());
+    time.transpose().map_err(|_| {
+        Problem::new(StatusCode::BAD_REQUEST, "now: expected an RFC 3339 time, such as 2026-01-01T00:00:00Z")
     })
 }

@@ -1,0 +1,32 @@
+//! The flags that bear on an answer, which `serve` and `sync` share.
+
+use clap::Args;
+
+use crate::settings::{self, RelatedKind, Settings};
+
+#[derive(Args)]
+pub struct SettingsArgs {
+    /// Terrace's own image, from which a runner's Pod copies the binary.
+    #[arg(long, env = "TERRACE_IMAGE", default_value = settings::DEFAULT_IMAGE)]
+    image: String,
+    /// The image of a Stack that runs OpenTofu and names none.
+    #[arg(long, env = "TERRACE_OPENTOFU_IMAGE", value_name = "IMAGE", default_value = settings::DEFAULT_OPENTOFU_IMAGE)]
+    opentofu_image: String,
+    /// The image of a Stack that runs Terraform and names none.
+    #[arg(long, env = "TERRACE_TERRAFORM_IMAGE", value_name = "IMAGE", default_value = settings::DEFAULT_TERRAFORM_IMAGE)]
+    terraform_image: String,
+    /// The kinds that `waitFor` may name, each as APIVERSION/KIND=RESOURCE. Metacontroller must be allowed to list and
+    /// watch them.
+    #[arg(long, env = "TERRACE_RELATED_KINDS", value_name = "KINDS", value_delimiter = ',')]
+    #[arg(default_value = settings::DEFAULT_RELATED_KINDS)]
+    related_kinds: Vec<RelatedKind>,
+    /// The most levels of objects and arrays in a request.
+    #[arg(long, env = "TERRACE_MAX_DEPTH", value_name = "LEVELS", default_value_t = settings::DEFAULT_MAX_DEPTH)]
+    max_depth: usize,
+}
+
+impl From<SettingsArgs> for Settings {
+    fn from(SettingsArgs { image, opentofu_image, terraform_image, related_kinds, max_depth }: SettingsArgs) -> Self {
+        Self { image, opentofu_image, terraform_image, related_kinds, max_depth }
+    }
+}

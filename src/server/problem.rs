@@ -1,0 +1,59 @@
+//! Refusals over HTTP.
+
+use axum::{
+    Extension,
+    http::{
+        HeaderValue, StatusCode,
+        header::{CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
+    },
+    response::{IntoResponse, Response},
+};
+
+use crate::{hook::Refusal, text};
+
+/// A path is made of the request's keys, which may have any length.
+const CAUSE_BYTES: usize = 1000;
+
+/// Metacontroller copies a refusal's body into an Event, so it never holds a value from the request.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub code: StatusCode,
+    pub cause: String,
+}
+
+impl Problem {
+    pub fn new(code: StatusCode, cause: impl AsRef<str>) -> Self {
+        Self { code, cause: text::shorten(cause.as_ref(), CAUSE_BYTES) }
+    }
+
+    pub fn body(&self) -> String {
+        format!("{}\n", serde_json::json!({"error": self.cause}))
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let code = match refusal {
+            Refusal::Malformed(_) | Refusal::TooDeep { .. } => StatusCode::BAD_REQUEST,
+            Refusal::UnknownKind => StatusCode::UNPROCESSABLE_ENTITY,
+            Refusal::Unsafe(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(code, refusal.to_string())
+    }
+}
+
+/// The response carries the problem as an extension, for the layer that logs it.
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let advice = match self.code {
+            // Without it, Metacontroller tries again at once.
+            StatusCode::TOO_MANY_REQUESTS => Some([(RETRY_AFTER, HeaderValue::from_static("1"))]),
+            StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
+            _ => None,
+        };
+        let body = self.body();
+        // The rest of the request may be unread.
+        let headers = [(CONTENT_TYPE, "application/json"), (CONNECTION, "close")];
+        (self.code, headers, advice, Extension(self), body).into_response()
+    }
+}
