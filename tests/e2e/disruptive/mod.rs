@@ -2,4 +2,5 @@
 
 mod large;
 mod outages;
+mod secured;
 mod selector;
