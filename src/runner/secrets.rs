@@ -12,6 +12,8 @@ use crate::{api::stack::record::HIDDEN, text};
 /// Shorter values turn up in any text by chance, and hiding them there would give them away.
 const SHORTEST: usize = 4;
 const SHORTEST_LINE: usize = 8;
+/// Longer values would make the automaton huge, and few texts are long enough to hold one.
+const LONGEST_COMPILED: usize = 256;
 pub const URL_UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ pub struct Secrets {
 struct Needles {
     values: BTreeSet<String>,
     searcher: Option<AhoCorasick>,
+    long: Vec<String>,
 }
 
 impl Needles {
@@ -46,10 +49,15 @@ impl Needles {
     /// `text` with every match hidden, overlapping ones too.
     fn hide_in(&mut self, text: &str) -> String {
         if self.searcher.is_none() {
-            self.searcher = AhoCorasick::new(self.values.iter().filter(|value| value.len() >= SHORTEST)).ok();
+            let compiled = self.values.iter().filter(|value| (SHORTEST..=LONGEST_COMPILED).contains(&value.len()));
+            self.searcher = AhoCorasick::new(compiled).ok();
+            self.long = self.values.iter().filter(|value| value.len() > LONGEST_COMPILED).cloned().collect();
         }
         let Some(searcher) = &self.searcher else { return HIDDEN.into() };
         let mut spans: Vec<_> = searcher.find_overlapping_iter(text).map(|found| found.range()).collect();
+        for value in self.long.iter().filter(|value| value.len() <= text.len()) {
+            spans.extend(text.match_indices(value).map(|(start, found)| start..start + found.len()));
+        }
         spans.sort_by_key(|span| span.start);
         let (mut shown, mut done) = (String::new(), 0);
         for span in spans {
@@ -152,6 +160,14 @@ mod tests {
             "p@ss\u{7}\"word",
         ] {
             assert_eq!(secrets.scrub(&format!("a {shown} b")), "a *** b");
+        }
+    }
+
+    #[test]
+    fn a_long_value_is_hidden_whole() {
+        for length in [LONGEST_COMPILED, LONGEST_COMPILED + 1, 100_000] {
+            let value = "x".repeat(length);
+            assert_eq!(knowing(&[&value]).scrub(&format!("<{value}>")), "<***>");
         }
     }
 
