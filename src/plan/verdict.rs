@@ -26,9 +26,13 @@ impl Ruling {
 pub fn rule_on(policy: &Policy, summary: &Summary, deletion_consents: bool) -> Ruling {
     let matchers: Vec<Matcher> = policy.rules.iter().map(Matcher::new).collect();
     let mut ruling = Ruling::default();
-    for change in &summary.changes {
-        let Change { action, address, .. } = change;
-        match matchers.iter().position(|matcher| matcher.matches(change)) {
+    // A resource that moves answers to the rules of both its addresses, or a rule on one could hide a Deny on the other.
+    let places = summary.changes.iter().flat_map(|change| {
+        [&change.address].into_iter().chain(&change.previous_address).map(move |address| (change, address))
+    });
+    for (change, address) in places {
+        let action = &change.action;
+        match matchers.iter().position(|matcher| matcher.matches(change, address)) {
             Some(index) => {
                 ruling.at_least(policy.rules[index].then, || format!("spec.policy.rules[{index}] ({action} {address})"))
             }
@@ -61,10 +65,9 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// A resource that moves keeps the rules of its old address for that plan.
-    fn matches(&self, change: &Change) -> bool {
+    fn matches(&self, change: &Change, address: &str) -> bool {
         (self.actions.is_empty() || self.actions.contains(&change.action))
             && self.types.match_name(&change.kind)
-            && [&change.address].into_iter().chain(&change.previous_address).any(|at| self.addresses.match_address(at))
+            && self.addresses.match_address(address)
     }
 }

@@ -1,0 +1,28 @@
+//! What a plan does, whether it may, and what it is called. `tests/plans` holds plans from the real engines.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod plans {
+    pub mod identity;
+    pub mod judge;
+    pub mod summary;
+    pub mod verdict;
+}
+
+use serde_json::{Value, json};
+use terrace::plan::{document::Plan, summary::Summary};
+
+/// A resource's change, from its actions and its address: `delete,create aws_db.main`.
+fn change(words: &str) -> Value {
+    let (actions, address) = words.split_once(' ').unwrap();
+    let actions: Vec<&str> = actions.split(',').collect();
+    json!({"address": address, "type": address.rsplit('.').nth(1), "change": {"actions": actions}})
+}
+
+fn plan_of(changes: &[&str]) -> Value {
+    json!({"format_version": "1.2", "resource_changes": changes.iter().copied().map(change).collect::<Value>()})
+}
+
+fn summarise(plan: &Value) -> Summary {
+    Summary::of(&Plan::parse(&plan.to_string()).unwrap())
+}
