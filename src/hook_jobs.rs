@@ -16,6 +16,7 @@ use crate::{
     json::FieldError,
     names,
     observed::{Object, Request},
+    related::Rules,
 };
 
 const RECEIPT_VERSION: u32 = 1;
@@ -56,11 +57,24 @@ pub fn advance(
     dropped: &mut Vec<String>,
 ) -> Result<Progress, FieldError> {
     let namespace = &request.parent.metadata.namespace;
-    let job = request.children.find("batch/v1", "Job", name).map(Job::read).transpose()?;
+    let job = find(request, "batch/v1", "Job", name).map(Job::read).transpose()?;
+    let is_orphan = job.is_some() && request.children.find("batch/v1", "Job", name).is_none();
     let (started_name, ended_name) = (format!("{name}-started"), format!("{name}-ended"));
     let started = read_receipt(request, &started_name)?;
     let ended = read_receipt(request, &ended_name)?;
 
+    if let Some(orphan) = job.as_ref().filter(|_| is_orphan && ended.is_none()) {
+        match &orphan.end {
+            Some(end) if end.succeeded => return Ok(Progress::Succeeded),
+            Some(_) => return Ok(Progress::Failed(orphan.failure(&request.related))),
+            None if !is_suspended(orphan.object) => return Ok(Progress::UnderWay(orphan.obstacle(&request.related))),
+            // Nothing can let it go any more, so another takes its place, unless it is only a copy.
+            None if started.as_ref().is_none_or(|started| orphan.object.metadata.uid == *started.job_uid) => {
+                return advance(request, &format!("{name}r"), hook, changed, dropped);
+            }
+            None => {}
+        }
+    }
     let Some(chosen) = ended.as_ref().or(started.as_ref()).map(|receipt| receipt.job_uid.clone()) else {
         match (job, hook) {
             (None, Some((hook, context))) => changed.push(suspended_job(name, namespace, hook, context)?),
@@ -96,8 +110,26 @@ pub fn advance(
     Ok(Progress::UnderWay(None))
 }
 
+/// An orphaning deletion takes a parent's children out of its requests, while their names stay taken.
+pub fn ask_for_orphans(rules: &mut Rules, parent: &Object) {
+    let metadata = &parent.metadata;
+    for (api_version, resource) in [("batch/v1", "jobs"), ("apps/v1", "controllerrevisions")] {
+        rules.labelled(api_version, resource, &metadata.namespace, ("controller-uid", &metadata.uid));
+    }
+}
+
+/// A child, or one that was a child until an orphaning deletion.
+fn find<'a>(request: &'a Request, api_version: &str, kind: &str, name: &str) -> Option<&'a Object<'a>> {
+    let orphan = || request.related.find(api_version, kind, name).filter(|object| !object.has_owner());
+    request.children.find(api_version, kind, name).or_else(orphan)
+}
+
+fn is_suspended(job: &Object) -> bool {
+    job.spec::<Value>().is_ok_and(|spec| spec["suspend"] == true)
+}
+
 fn read_receipt(request: &Request, name: &str) -> Result<Option<Receipt>, FieldError> {
-    let found = request.children.find("apps/v1", "ControllerRevision", name);
+    let found = find(request, "apps/v1", "ControllerRevision", name);
     found.map(|object| object.data().map_err(|error| object.locate("children", error))).transpose()
 }
 

@@ -96,6 +96,8 @@ pub struct Metadata<'a> {
     pub labels: Labels<'a>,
     #[serde(borrow, default, deserialize_with = "or_default")]
     pub annotations: Annotations<'a>,
+    #[serde(default, deserialize_with = "or_default")]
+    owner_references: Vec<IgnoredAny>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -145,6 +147,10 @@ impl<'a> Object<'a> {
 
     pub fn is_being_deleted(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
+    }
+
+    pub fn has_owner(&self) -> bool {
+        !self.metadata.owner_references.is_empty()
     }
 
     pub fn spec<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {

@@ -13,8 +13,15 @@ use crate::{
 };
 
 /// The kinds that Terrace itself relies on, beside the operator's.
-const OWN_RELATED: [(&str, &str); 5] =
-    [("v1", "configmaps"), ("v1", "secrets"), ("v1", "serviceaccounts"), ("v1", "namespaces"), (API_VERSION, "stacks")];
+const OWN_RELATED: [(&str, &str); 7] = [
+    ("batch/v1", "jobs"),
+    ("apps/v1", "controllerrevisions"),
+    ("v1", "configmaps"),
+    ("v1", "secrets"),
+    ("v1", "serviceaccounts"),
+    ("v1", "namespaces"),
+    (API_VERSION, "stacks"),
+];
 
 /// Names are made from these, and a rule without a namespace would search the whole cluster.
 pub fn parent(parent: &Object) -> Result<(), FieldError> {

@@ -165,9 +165,9 @@ fn leave(view: &View) -> Option<Decision> {
     }
     if is_blank(view) {
         let believed = CATCH_UP.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
-        // A run would only tidy up, so the deletion does not hang on one that cannot start.
+        // The record in view may be stale, so a run checks the live one. The deletion does not hang on one that cannot start.
         let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
-        if !view.has_record || !can_run || gave_up {
+        if !can_run || gave_up {
             let waiting = Step::Wait("Making sure that there is nothing to destroy.".into());
             return Some(if view.now < believed { waiting.until(believed) } else { Step::LetGo.into() });
         }
@@ -183,7 +183,13 @@ fn leave(view: &View) -> Option<Decision> {
 }
 
 fn is_blank(view: &View) -> bool {
-    view.record_error.is_none() && view.record.is_blank() && view.resource_count().unwrap_or(0) == 0
+    // A Job that succeeded has written the record, so one that the record does not know shows that the view is behind.
+    let unrecorded =
+        |run: &RunJob| run.number > view.record.sequence && run.job.end.as_ref().is_some_and(|end| end.succeeded);
+    !view.runs.iter().any(unrecorded)
+        && view.record_error.is_none()
+        && view.record.is_blank()
+        && view.resource_count().unwrap_or(0) == 0
 }
 
 /// What keeps any run from starting.
@@ -207,10 +213,12 @@ fn obstacle(view: &View, spec: &StackSpec) -> Option<Step> {
 
 /// Whether the next run does without the sources and variables that the spec names.
 fn needs_no_inputs(view: &View) -> bool {
-    let has_saved = view.record.saved_inputs == Some(SavedInputs::Complete)
+    // A first apply that crashed has saved its inputs, but never said so in the record.
+    let has_saved = view.record.saved_inputs != Some(SavedInputs::CommitOnly)
         && view.related.find("v1", "Secret", &names::inputs_secret(view.parent.name())).is_some();
     view.record.active.is_some()
-        || (view.is_destroying() && (has_saved || view.record.emptied || is_destroyed(view) || view.is_deleted() && is_blank(view)))
+        || (view.is_destroying()
+            && (has_saved || view.record.emptied || is_destroyed(view) || view.is_deleted() && is_blank(view)))
 }
 
 fn is_destroyed(view: &View) -> bool {

@@ -10,7 +10,7 @@ use crate::{
         stack::{StackSpec, record::OutputIndex},
     },
     names,
-    observed::{Object, Objects, SeenConditions},
+    observed::{Escaped, Object, Objects, SeenConditions},
     text,
 };
 
@@ -21,6 +21,11 @@ struct OtherStatus<'a> {
     #[serde(borrow)]
     conditions: SeenConditions<'a>,
     upstream: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
 }
 
 /// Another Stack's state in one word, once its status has caught up with its spec.
@@ -92,7 +97,13 @@ pub fn output_versions(spec: &StackSpec, related: &Objects) -> Result<Vec<String
         let Some(upstream) = &entry.stack else { continue };
         let name = &upstream.name;
         let secret = related.find("v1", "Secret", &names::outputs_secret(name));
-        let Some(index) = secret.and_then(|secret| secret.metadata.annotations.outputs?.parse::<OutputIndex>()) else {
+        let annotation = secret.and_then(|secret| secret.metadata.annotations.outputs);
+        if let Some(Versioned { version: version @ 2.. }) = annotation.and_then(Escaped::parse) {
+            return Err(format!(
+                "The outputs of Stack {name} have format version {version}, and this Terrace reads version 1. Upgrade Terrace."
+            ));
+        }
+        let Some(index) = annotation.and_then(Escaped::parse::<OutputIndex>) else {
             return Err(format!("Waiting for Stack {name} to write its outputs."));
         };
         if let Some(absent) = upstream.outputs.keys().find(|output| !index.outputs.contains_key(*output)) {

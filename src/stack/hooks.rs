@@ -108,7 +108,9 @@ impl Hooks {
             _ => "NotApplied",
         };
         // Once the next run is ordered, these Jobs have all been seen to end, whatever has become of their receipts.
-        let spec = view.spec.as_ref().ok().filter(|_| view.unclaimed().is_none());
+        // A Job that was ordered before this run was seen to end, to recover it or from a stale view, shows nothing.
+        let moved_on = view.unclaimed().is_some_and(|next| next.order().follows >= run.number);
+        let spec = view.spec.as_ref().ok().filter(|_| !moved_on);
         let hooks = spec.map_or(&[][..], |spec| &spec.hooks.after_apply);
         for index in 0..run.after.len() {
             match self.step(view, run, Stage::After, index, hooks, Some(result))? {
@@ -148,7 +150,13 @@ impl Hooks {
         let hook = startable.iter().find(|hook| hook.name == *name).map(|hook| (hook, &context));
         let progress = hook_jobs::advance(view.request, &job, hook, &mut self.changed, &mut self.dropped)?;
         let subject = format!("The {} hook {name} (Job {job})", stage.name());
+        let is_absent =
+            |child: &Child| view.request.children.find("batch/v1", "Job", &child.header.metadata.name).is_none();
+        let is_starting = self.changed.last().is_some_and(|child| child.header.kind == "Job" && is_absent(child));
         let message = match &progress {
+            Progress::UnderWay(None) if is_starting => {
+                format!("{subject} is starting. If it does not appear, this Stack's Events say why.")
+            }
             Progress::UnderWay(None) => format!("{subject} is running."),
             Progress::UnderWay(Some(obstacle)) => {
                 format!("{subject} is stuck: {obstacle}. Delete the Job to give it up.")

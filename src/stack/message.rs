@@ -76,6 +76,7 @@ impl Report {
     }
 }
 
+const ABANDON: &str = "To delete the Stack without destroying, set spec.deletionPolicy to Orphan.";
 const TRY_AGAIN: &str = "To try again now, set the annotation terrace.dev/run to a new value.";
 
 pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
@@ -89,6 +90,9 @@ pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
     };
     match &decision.step {
         Step::Invalid(cause) => Reason::InvalidSpec.with(cause),
+        Step::Wait(cause) if view.must_destroy() && decision.wake_at.is_none() => {
+            Reason::Waiting.with(cause).and(ABANDON)
+        }
         Step::Wait(cause) => Reason::Waiting.with(cause),
         Step::Stop(cause) => Reason::Failed.with(cause),
         Step::Suspend if view.is_deleted() => Reason::Suspended
@@ -163,9 +167,7 @@ fn at_rest(view: &View, spec: &StackSpec, hooks: &Hooks, ended: &Ended, will_ret
             .with(failure)
             .and("The apply itself succeeded, and the hook is not run again. The next run clears this."),
         Some(failure) => report.and(&sentence(failure)),
-        None if view.is_deleted() && report.reason.standing() == Standing::Stalled => {
-            report.and("To delete the Stack without destroying, set spec.deletionPolicy to Orphan.")
-        }
+        None if view.is_deleted() && report.reason.standing() == Standing::Stalled => report.and(ABANDON),
         None => report,
     }
 }

@@ -185,6 +185,9 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
             rules.named(&kind.api_version, &kind.resource, namespace, &wait.name);
         }
     }
+    if parent.is_being_deleted() && !spec.hooks.after_apply.is_empty() {
+        crate::hook_jobs::ask_for_orphans(&mut rules, parent);
+    }
     if super::claim::is_destroying(&spec, parent.is_being_deleted()) {
         rules.all(API_VERSION, "stacks", namespace);
         rules.named("v1", "secrets", namespace, &names::inputs_secret(name));

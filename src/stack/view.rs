@@ -28,7 +28,6 @@ pub struct View<'a> {
     pub previous: PreviousStatus<'a>,
     /// Empty if there is none, or it cannot be read.
     pub record: Record,
-    pub has_record: bool,
     pub record_error: Option<String>,
     pub prefix: String,
     /// The runs' Jobs, oldest first.
@@ -85,7 +84,6 @@ impl<'a> View<'a> {
                 .unwrap_or_default(),
             spec,
             previous: parent.status().unwrap_or_default(),
-            has_record: stored.is_some(),
             record_error: stored.as_ref().and_then(|stored| stored.as_ref().err().cloned()),
             record: stored.and_then(Result::ok).unwrap_or_default(),
             prefix,
