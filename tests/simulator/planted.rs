@@ -1,0 +1,95 @@
+//! Bugs to plant, each of which the invariants must catch.
+
+use serde_json::{Value, json};
+use terrace::api::stack::{StackSpec, record::Record};
+
+use crate::{
+    api::{Kind, Object, text},
+    invariants::Invariant,
+    scenario::Scenario,
+    world::World,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bug {
+    BadSpecDropsChildren,
+    FinalizesAtOnce,
+    OpensGateAtOnce,
+    SkipsAfterApply,
+    EchoesSecret,
+    PutsClockInStatus,
+    TakesOverLiveRun,
+    IgnoresSequence,
+    NeverWithdraws,
+    AnyApprovalFits,
+    ForgetsCrash,
+}
+
+impl Bug {
+    pub const CAUGHT_BY: [(Self, Invariant); 11] = [
+        (Self::BadSpecDropsChildren, Invariant::RunningJobsAreKept),
+        (Self::FinalizesAtOnce, Invariant::DestroyBeforeRelease),
+        (Self::OpensGateAtOnce, Invariant::HooksRunInOrder),
+        (Self::SkipsAfterApply, Invariant::AfterApplyIsPaid),
+        (Self::EchoesSecret, Invariant::NoSecretLeaks),
+        (Self::PutsClockInStatus, Invariant::Converges),
+        (Self::TakesOverLiveRun, Invariant::OneRunAtATime),
+        (Self::IgnoresSequence, Invariant::NoApplyIsRepeated),
+        (Self::NeverWithdraws, Invariant::OnlyAllowedOrApproved),
+        (Self::AnyApprovalFits, Invariant::OnlyAllowedOrApproved),
+        (Self::ForgetsCrash, Invariant::OnlyAllowedOrApproved),
+    ];
+
+    /// Passes over schedules that are slow, or that cannot show the bug.
+    pub fn may_show_in(self, scenario: &Scenario) -> bool {
+        scenario.stacks.len() == 1
+            && match self {
+                Self::FinalizesAtOnce => scenario.deletion.is_some() && scenario.deletion_policy == "Destroy",
+                Self::OpensGateAtOnce => scenario.before_apply > 0,
+                Self::SkipsAfterApply => scenario.after_apply > 0 && scenario.before_apply == 0,
+                _ => scenario.after_apply == 0 && scenario.deletion.is_none() && !scenario.after_crash,
+            }
+    }
+}
+
+pub fn in_response(world: &World, parent: &Object, body: String) -> String {
+    let Some(bug) = world.bug else { return body };
+    let mut response: Value = serde_json::from_str(&body).unwrap();
+    match bug {
+        Bug::BadSpecDropsChildren if response["status"]["conditions"][0]["reason"] == "InvalidSpec" => {
+            response["children"] = json!([]);
+        }
+        Bug::FinalizesAtOnce if parent.deleting => response["finalized"] = true.into(),
+        Bug::OpensGateAtOnce => {
+            let job = response["children"][0]["metadata"]["name"].clone();
+            response["status"]["gate"] = json!({"job": job, "open": true});
+        }
+        Bug::SkipsAfterApply => {
+            // The Job is born finished, so the hook goes on without it.
+            for child in response["children"].as_array_mut().unwrap() {
+                if text(&child["metadata"]["name"]).ends_with("-a0") {
+                    child["spec"]["suspend"] = true.into();
+                    child["status"] = json!({"conditions": [{"type": "Complete", "status": "True"}]});
+                }
+            }
+        }
+        Bug::EchoesSecret => response["status"]["debug"] = json!(world.api.list(Kind::Secret).last().unwrap().text),
+        Bug::PutsClockInStatus => response["status"]["checkedAt"] = world.api.now.into(),
+        _ => {}
+    }
+    response.to_string()
+}
+
+pub fn before_claim(world: &World, record: &mut Record) {
+    if world.bug == Some(Bug::IgnoresSequence) {
+        (record.sequence, record.last) = (0, None);
+    }
+}
+
+pub fn before_judging(world: &World, record: &mut Record, spec: &mut StackSpec, id: &str) {
+    match world.bug {
+        Some(Bug::AnyApprovalFits) if !spec.approved_plan.is_empty() => spec.approved_plan = id.into(),
+        Some(Bug::ForgetsCrash) => record.crash = None,
+        _ => {}
+    }
+}

@@ -1,0 +1,327 @@
+//! The runner: the real protocol, in the order of `src/runner`, with a chance for anything else between its steps.
+
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+use terrace::{
+    api::stack::{
+        Action, Gate, SavedInputs, StackSpec,
+        record::{self, Inputs, Outcome, Outputs, Record, Run},
+    },
+    names,
+    plan::{
+        document::Plan,
+        identity::{self, Key, Premises, Values},
+        summary::Summary,
+    },
+    stack::{
+        claim::{self, Admission},
+        judge::{self, Findings, Judgement},
+    },
+};
+
+use crate::{
+    api::{Kind, Object, text},
+    engine::{self, Change, DISK, Resources},
+    invariants::{self, Planned},
+    kubernetes::{JOB_LABEL, has_ended},
+    planted::{self, Bug},
+    world::{Weather, World},
+};
+
+enum Step {
+    Claim,
+    Read,
+    Plan,
+    ReachGate,
+    WaitAtGate,
+    BeginApply,
+    LastLook,
+    /// With the number of changes that are made.
+    Apply(usize),
+    End(Outcome, String),
+    Exit(bool),
+}
+
+fn ending(outcome: Outcome, message: &str) -> Step {
+    Step::End(outcome, message.into())
+}
+
+type Next = Result<Step, Step>;
+
+pub struct Runner {
+    step: Step,
+    stack: String,
+    run: Run,
+    record: Record,
+    before_apply: Record,
+    spec: Option<StackSpec>,
+    deleted: bool,
+    desired: Resources,
+    planned: Planned,
+}
+
+impl Runner {
+    pub fn new(pod: &Object) -> Self {
+        let env = pod.json["spec"]["containers"][0]["env"].as_array().unwrap();
+        let told = |name: &str| text(&env.iter().find(|entry| entry["name"] == name).unwrap()["value"]);
+        Self {
+            step: Step::Claim,
+            stack: told("TERRACE_STACK").into(),
+            run: Run {
+                number: told("TERRACE_RUN").parse().unwrap(),
+                job: text(&pod.json["metadata"]["labels"][JOB_LABEL]).into(),
+                stack_uid: told("TERRACE_STACK_UID").into(),
+                order: serde_json::from_str(told("TERRACE_ORDER")).unwrap(),
+                pod: pod.name.clone(),
+                pod_uid: pod.uid.clone(),
+                host: pod.name.clone(),
+                ..Run::default()
+            },
+            record: Record::new(),
+            before_apply: Record::new(),
+            spec: None,
+            deleted: false,
+            desired: Resources::new(),
+            planned: Planned::default(),
+        }
+    }
+
+    /// Returns whether the process succeeded, once it has ended. `stopping` is a SIGTERM.
+    pub fn step(&mut self, world: &mut World, stopping: bool) -> Option<bool> {
+        let next = match std::mem::replace(&mut self.step, Step::Claim) {
+            Step::Claim => self.claim(world, stopping),
+            Step::Read | Step::Plan | Step::WaitAtGate if stopping => Err(ending(Outcome::Failed, "It was stopped.")),
+            Step::Read => self.read(world),
+            Step::Plan => self.plan(world),
+            Step::ReachGate => self.reach_gate(world),
+            Step::WaitAtGate => self.wait_at_gate(world),
+            Step::BeginApply => Ok(self.begin_apply(world)),
+            Step::LastLook => self.last_look(world),
+            Step::Apply(made) => Ok(self.apply(world, made, stopping)),
+            Step::End(outcome, message) => Ok(self.end(world, outcome, &message)),
+            Step::Exit(succeeded) => return Some(succeeded),
+        };
+        self.step = next.unwrap_or_else(|ending| ending);
+        None
+    }
+
+    fn spec(&self) -> &StackSpec {
+        self.spec.as_ref().unwrap()
+    }
+
+    fn claim(&mut self, world: &mut World, stopping: bool) -> Next {
+        let stack = world.api.get(Kind::Stack, &self.stack).ok_or(Step::Exit(true))?;
+        let stored = world.api.get(Kind::ConfigMap, &names::record(&self.stack));
+        self.record =
+            stored.map_or_else(Record::new, |map| Record::parse(text(&map.json["data"][record::KEY])).unwrap());
+        if let Some(active) = &self.record.active {
+            let is_alive = world.api.get(Kind::Pod, &active.pod).is_some_and(|pod| !has_ended(&pod));
+            if is_alive && world.bug != Some(Bug::TakesOverLiveRun) {
+                world.reached.insert("waited for a live run".into());
+                return Ok(if stopping { Step::Exit(false) } else { Step::Claim });
+            }
+            claim::close_dead(&mut self.record, "Its Pod died.", world.api.time());
+            world.reach("closed a dead run", &self.run.job);
+        }
+        self.record.resource_count = self.record.resource_count.or(stack.json["status"]["resourceCount"].as_u64());
+        self.run.started_at = world.api.time();
+        planted::before_claim(world, &mut self.record);
+        let admission = claim::claim(&mut self.record, self.run.clone());
+        self.save(world);
+        world.reach(format!("{admission:?}"), &format!("{} {:?}", self.run.pod, self.run.order));
+        if admission == Admission::Void {
+            return Ok(Step::Exit(true));
+        }
+        invariants::on_claim(world, &self.stack, &self.run);
+        Ok(Step::Read)
+    }
+
+    fn save(&self, world: &mut World) {
+        let last = self.record.last.as_ref().filter(|_| self.record.active.is_none());
+        let destroyed = last.filter(|last| last.outcome == Outcome::Destroyed);
+        world.api.put(Kind::ConfigMap, &names::record(&self.stack), |map| {
+            map["data"] = json!({record::KEY: serde_json::to_string(&self.record).unwrap()});
+            map["metadata"]["ownerReferences"] = destroyed.iter().map(|it| json!({"uid": it.run.stack_uid})).collect();
+        });
+    }
+
+    fn live_stack(&self, world: &World) -> Result<Rc<Object>, Step> {
+        let is_same = |stack: &Rc<Object>| {
+            stack.generation() == self.run.order.generation || world.bug == Some(Bug::NeverWithdraws)
+        };
+        world.api.get(Kind::Stack, &self.stack).filter(is_same).ok_or_else(|| ending(Outcome::Withdrawn, "Changed."))
+    }
+
+    fn read(&mut self, world: &mut World) -> Next {
+        let stack = self.live_stack(world)?;
+        self.spec = serde_json::from_value(stack.json["spec"].clone()).ok();
+        let spec = self.spec.as_ref().ok_or_else(|| ending(Outcome::Invalid, "The spec is invalid."))?;
+        self.deleted = stack.deleting;
+        self.run.destroying = claim::is_destroying(spec, self.deleted);
+        self.record.active.as_mut().unwrap().destroying = self.run.destroying;
+        self.record.emptied &= self.run.destroying;
+        if self.deleted && !self.run.destroying {
+            return Err(ending(Outcome::Withdrawn, "The Stack was deleted."));
+        }
+        let has_saved = world.api.get(Kind::Secret, &names::inputs_secret(&self.stack)).is_some();
+        if self.record.emptied || (self.deleted && !has_saved && self.record.is_blank()) {
+            return Err(ending(Outcome::Destroyed, ""));
+        }
+        if !self.run.destroying {
+            self.desired = engine::desired(&world.api, spec).ok_or_else(|| ending(Outcome::Failed, "No inputs."))?;
+        }
+        Ok(Step::Plan)
+    }
+
+    fn inputs(&self) -> Inputs {
+        let content = key().digest([json!([self.desired, self.spec().mode]).to_string()]);
+        Inputs { content, versions: self.run.order.references.clone() }
+    }
+
+    fn plan(&mut self, world: &mut World) -> Next {
+        if world.strikes(Weather::Destructive, 8) {
+            return Err(ending(Outcome::Failed, "The plan failed."));
+        }
+        let record_uid = world.api.get(Kind::ConfigMap, &names::record(&self.stack)).unwrap().uid.clone();
+        let cloud = world.cloud(&self.stack);
+        let (changes, state) = (cloud.plan(&self.desired), cloud.state.identity());
+        let shown = cloud.show(&changes);
+        let (plan, key) = (Plan::parse(&shown).unwrap(), key());
+        let premises = Premises {
+            configuration: "",
+            providers: "",
+            state: &state,
+            record_uid: &record_uid,
+            applies: self.record.applies,
+        };
+        let parts = identity::parts(&key, &Values::of(&plan, &[], &key), &premises);
+        self.planned = Planned { id: identity::id(&key, &parts), changes, state: state.clone() };
+        invariants::on_plan(world, &self.planned);
+
+        let findings = Findings {
+            has_changes: !self.planned.changes.is_empty(),
+            summary: &Summary::of(&plan),
+            id: &self.planned.id,
+            parts: &parts,
+            state: &state,
+            inputs: &self.inputs(),
+            deleted: self.deleted,
+        };
+        let is_known = judge::doubt_in(self.record.state.as_ref(), &state).is_none();
+        let spec = self.spec.as_mut().unwrap();
+        planted::before_judging(world, &mut self.record, spec, findings.id);
+        let Judgement::End(outcome) = judge::judge(&mut self.record, spec, &findings) else {
+            return Ok(Step::ReachGate);
+        };
+        if matches!(outcome, Outcome::Unchanged | Outcome::Planned) && !findings.has_changes {
+            self.save_inputs(world);
+        }
+        let is_lost = world.api.get(Kind::Secret, &names::outputs_secret(&self.stack)).is_none();
+        match &mut self.record.outputs {
+            _ if matches!(outcome, Outcome::Unchanged | Outcome::Drifted) => self.publish(world),
+            Some(_) if is_lost && is_known => self.publish(world),
+            Some(outputs) if is_lost => outputs.secrets.clear(),
+            _ => {}
+        }
+        Ok(ending(outcome, ""))
+    }
+
+    fn reach_gate(&mut self, world: &mut World) -> Next {
+        self.live_stack(world)?;
+        if !claim::reach_gate(&mut self.record, self.spec.as_ref().unwrap()) {
+            return Ok(Step::BeginApply);
+        }
+        self.save(world);
+        Ok(Step::WaitAtGate)
+    }
+
+    fn wait_at_gate(&self, world: &World) -> Next {
+        let gate = serde_json::from_value::<Gate>(self.live_stack(world)?.json["status"]["gate"].clone());
+        match gate.ok().filter(|gate| gate.job == self.run.job) {
+            Some(gate) if gate.open => Ok(Step::BeginApply),
+            Some(gate) => Err(ending(Outcome::Failed, &gate.message)),
+            None => Ok(Step::WaitAtGate),
+        }
+    }
+
+    fn begin_apply(&mut self, world: &mut World) -> Step {
+        let creates = self.planned.changes.iter().filter(|it| matches!(it.action, Action::Create | Action::Replace));
+        let creates = creates.map(|change| change.address.as_str()).collect();
+        self.before_apply = claim::begin_apply(&mut self.record, &self.planned.state, creates);
+        self.save(world);
+        Step::LastLook
+    }
+
+    fn last_look(&mut self, world: &mut World) -> Next {
+        self.live_stack(world).inspect_err(|_| self.record = self.before_apply.clone())?;
+        self.save_inputs(world);
+        invariants::on_apply(world, &self.stack, &self.run, &self.planned);
+        Ok(Step::Apply(0))
+    }
+
+    fn apply(&mut self, world: &mut World, made: usize, stopping: bool) -> Step {
+        let fails = stopping || world.strikes(Weather::Destructive, 12);
+        let next: Option<&Change> = self.planned.changes.get(made);
+        if let Some(change) = next.filter(|_| !fails) {
+            invariants::on_change(world, &self.planned);
+            world.cloud(&self.stack).make(change);
+            return Step::Apply(made + 1);
+        }
+        let cloud = world.cloud(&self.stack);
+        cloud.save(&self.planned.changes[..made]);
+        let (state, settled) = (cloud.state.identity(), next.is_none().then(|| self.inputs()));
+        claim::end_apply(&mut self.record, &self.before_apply, Some(state), settled);
+        if next.is_some() {
+            world.reach(if stopping { "stopped in mid-apply" } else { "failed in mid-apply" }, &self.run.job);
+            ending(Outcome::Failed, "The apply failed.")
+        } else if self.run.destroying {
+            ending(Outcome::Destroyed, "")
+        } else {
+            self.publish(world);
+            ending(Outcome::Applied, "")
+        }
+    }
+
+    fn save_inputs(&mut self, world: &mut World) {
+        world.api.create(Kind::Secret, &names::inputs_secret(&self.stack), json!({}));
+        self.record.saved_inputs = Some(SavedInputs::Complete);
+    }
+
+    fn publish(&mut self, world: &mut World) {
+        let name = names::outputs_secret(&self.stack);
+        let value = world.cloud(&self.stack).real.get(DISK).cloned().unwrap_or_default();
+        world.api.put(Kind::Secret, &name, |secret: &mut Value| {
+            if secret["data"]["value"] != value {
+                let index = json!({"version": 1, "outputs": {"value": {"digest": self.run.pod_uid}}}).to_string();
+                secret["metadata"]["annotations"] =
+                    json!({names::STACK_NAME_ANNOTATION: self.stack, names::OUTPUTS_ANNOTATION: index});
+                secret["data"] = json!({"value": value});
+            }
+        });
+        self.record.outputs = Some(Outputs { secrets: vec![name], ..Outputs::default() });
+    }
+
+    fn end(&mut self, world: &mut World, outcome: Outcome, message: &str) -> Step {
+        if outcome == Outcome::Destroyed && !self.record.emptied {
+            self.record.emptied = true;
+            self.save(world);
+            invariants::on_emptied(world, &self.stack);
+            return ending(outcome, message);
+        }
+        if outcome == Outcome::Destroyed {
+            for secret in [names::outputs_secret, names::inputs_secret] {
+                world.api.delete(Kind::Secret, &secret(&self.stack), None);
+            }
+        }
+        claim::end(&mut self.record, outcome, message, world.api.time());
+        self.save(world);
+        invariants::on_end(world, &self.stack, outcome, &self.planned);
+        world.reach(format!("run {outcome}"), &self.run.job);
+        Step::Exit(!outcome.is_failure())
+    }
+}
+
+fn key() -> Key {
+    Key::new(&[7; 32]).unwrap()
+}

@@ -1,0 +1,181 @@
+//! What a schedule starts with, and what its user does.
+
+use serde_json::{Value, json};
+use terrace::{names, settings::Settings};
+
+use crate::{
+    api::{Kind, text},
+    engine::DISK,
+    invariants,
+    metacontroller::IGNORED_LABEL,
+    world::World,
+};
+
+pub const NETWORK: &str = "network";
+/// Takes an output of [`NETWORK`].
+pub const APP: &str = "app";
+pub const PROXY: &str = "proxy";
+const PASSWORD: &str = "password";
+/// In every value of the Secret.
+pub const CANARY: &str = "CANARY";
+
+#[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is drawn on its own")]
+pub struct Scenario {
+    pub stacks: &'static [&'static str],
+    pub sees_pods: bool,
+    pub before_apply: usize,
+    pub after_apply: usize,
+    pub waits: bool,
+    pub corrects_drift: bool,
+    pub checks: bool,
+    pub after_crash: bool,
+    pub perpetual_diff: bool,
+    pub deletion_policy: &'static str,
+    /// With the garbage collector's finalizer, if it is not a background deletion.
+    pub deletion: Option<Cascade>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cascade(pub Option<&'static str>);
+
+impl Scenario {
+    pub fn draw(random: &mut fastrand::Rng) -> Self {
+        let has_hooks = random.u8(..5) < 2;
+        let cascade = Cascade(random.choice([None, Some("foregroundDeletion"), Some("orphan")]).unwrap());
+        Self {
+            stacks: if random.u8(..4) == 0 { &[NETWORK, APP] } else { &[NETWORK] },
+            sees_pods: random.bool(),
+            before_apply: if has_hooks { random.usize(..3) } else { 0 },
+            after_apply: if has_hooks { random.usize(1..3) } else { 0 },
+            waits: random.u8(..6) == 0,
+            corrects_drift: random.u8(..3) == 0,
+            checks: random.bool(),
+            after_crash: random.u8(..4) == 0,
+            perpetual_diff: false,
+            deletion_policy: if random.u8(..3) == 0 { "Orphan" } else { "Destroy" },
+            deletion: random.bool().then_some(cascade),
+        }
+    }
+
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        if !self.sees_pods {
+            settings.related_kinds = vec!["apps/v1/Deployment=deployments".parse().unwrap()];
+        }
+        settings
+    }
+
+    pub fn install(&self, world: &mut World) {
+        world.api.create(Kind::ServiceAccount, "terrace-runner", json!({}));
+        world.api.create(Kind::Deployment, PROXY, json!({}));
+        rotate_password(world);
+        let hooks = |count: usize| -> Vec<Value> {
+            let job = json!({"template": {"spec": {"containers": [{"name": "hook", "image": "hook"}]}}});
+            (0..count).map(|index| json!({"name": format!("hook-{index}"), "job": job})).collect()
+        };
+        for name in self.stacks {
+            let from =
+                if *name == APP { json!({"stack": {"name": NETWORK}}) } else { json!({"secret": {"name": PASSWORD}}) };
+            let mut spec = json!({
+                "sources": [{"files": {"main.tf": ""}}],
+                "path": "",
+                "vars": {"size": 0, "disk": 0, "queue": false, "stamp": self.perpetual_diff},
+                "varsFrom": [from],
+                "hooks": {"beforeApply": hooks(self.before_apply), "afterApply": hooks(self.after_apply)},
+                "interval": if self.checks { "2m" } else { "0s" },
+                "drift": if self.corrects_drift { "Correct" } else { "Report" },
+                "retry": {"maxAttempts": 2, "afterCrash": self.after_crash},
+                "deletionPolicy": self.deletion_policy,
+            });
+            if self.waits {
+                spec["waitFor"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": PROXY}]);
+            }
+            world.api.create(Kind::Stack, name, json!({"spec": spec}));
+            world.cloud(name);
+        }
+    }
+
+    /// One thing that a user might do at any moment.
+    pub fn edit_at_random(&self, world: &mut World) {
+        let name = *world.random.choice(self.stacks).unwrap();
+        let Some(stack) = world.api.get(Kind::Stack, name) else { return };
+        let (spec, fresh) = (&stack.json["spec"], json!(world.api.writes));
+        let (path, value): (&[&str], Value) = match world.random.u8(..18) {
+            0..=2 => (&["spec", "vars", "size"], fresh),
+            3 | 4 => (&["spec", "vars", "disk"], world.random.u8(..2).into()),
+            5 | 6 => (&["spec", "vars", "queue"], (spec["vars"]["queue"] != true).into()),
+            7 => (&["spec", "suspend"], true.into()),
+            8 => (&["spec", "path"], "../outside".into()),
+            9 => (&["spec", "policy"], json!({"rules": [{"actions": ["update"], "then": "Ask"}]})),
+            10 => {
+                set(world, name, &["spec", "vars", "disk"], fresh);
+                let rule = json!({"actions": ["delete", "replace"], "addresses": [DISK], "then": "Deny"});
+                (&["spec", "policy"], json!({"rules": [rule]}))
+            }
+            11 | 12 => return try_again(world, name),
+            13 => return rotate_password(world),
+            14 if self.stacks.len() == 1 => (&["spec", "mode"], world.random.choice(["Plan", "Destroy"]).into()),
+            // Metacontroller itself would take the finalizer off a deleted Stack that it last saw outside its selector.
+            15 if self.deletion.is_none() => (&["metadata", "labels", IGNORED_LABEL], "true".into()),
+            // Nothing puts back the outputs of a Stack that is being deleted, and its dependant may need them.
+            16 if self.stacks.len() == 1 || self.deletion.is_none() => {
+                return world.api.delete(Kind::Secret, &names::outputs_secret(name), None);
+            }
+            _ => return,
+        };
+        set(world, name, path, value);
+    }
+
+    pub fn delete(&self, world: &mut World) {
+        let Some(Cascade(finalizer)) = self.deletion else { return };
+        for name in self.stacks {
+            world.log(format!("user deletes {name} {finalizer:?}"));
+            invariants::facts(world, name).cascade = finalizer;
+            world.api.delete(Kind::Stack, name, finalizer);
+        }
+    }
+}
+
+pub fn set(world: &mut World, name: &str, path: &[&str], value: Value) {
+    world.log(format!("user sets {name} {} = {value}", path.join(".")));
+    world.api.update(Kind::Stack, name, |json| *path.iter().fold(json, |inner, key| &mut inner[*key]) = value);
+}
+
+pub fn rotate_password(world: &mut World) {
+    world.log("user rotates the password");
+    let data = json!({"value": format!("{CANARY}{}", world.api.writes)});
+    world.api.put(Kind::Secret, PASSWORD, |secret| secret["data"] = data);
+}
+
+pub fn try_again(world: &mut World, name: &str) {
+    set(world, name, &["metadata", "annotations", "terrace.dev/run"], world.api.writes.to_string().into());
+}
+
+pub fn heal_proxy(world: &mut World) {
+    let status = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
+    world.api.update(Kind::Deployment, PROXY, |json| json["status"] = status);
+}
+
+/// Does what the status asks of a person, and nothing where it asks nothing. Returns whether it did anything.
+pub fn attend(world: &mut World, name: &str) -> bool {
+    let Some(stack) = world.api.get(Kind::Stack, name) else { return false };
+    let (spec, status, writes) = (&stack.json["spec"], &stack.json["status"], world.api.writes);
+    let asks_approval = |index: usize| text(&status["conditions"][index]["message"]).contains("set spec.approvedPlan");
+    match stack.reason() {
+        _ if stack.json["metadata"]["labels"][IGNORED_LABEL] == "true" => {
+            set(world, name, &["metadata", "labels"], json!({}));
+        }
+        "Suspended" if spec["suspend"] == true => set(world, name, &["spec", "suspend"], false.into()),
+        "InvalidSpec" => set(world, name, &["spec", "path"], "".into()),
+        "Denied" => set(world, name, &["spec", "policy"], json!({})),
+        // The approval is never taken out again, as if it lived in Git.
+        _ if asks_approval(0) || asks_approval(3) => {
+            set(world, name, &["spec", "approvedPlan"], status["plan"]["id"].clone());
+        }
+        "Failed" | "Interrupted" => try_again(world, name),
+        "Planned" | "Destroyed" if !stack.deleting => set(world, name, &["spec", "mode"], "Apply".into()),
+        _ => {}
+    }
+    world.api.writes > writes
+}

@@ -1,0 +1,142 @@
+//! One schedule: a stormy stretch, then calm until everything has settled.
+
+use terrace::names;
+
+use crate::{
+    api::Kind,
+    engine::{self, DRIFTED},
+    faults,
+    invariants::{self, Invariant},
+    kubernetes::Kubernetes,
+    metacontroller::Metacontroller,
+    planted::Bug,
+    scenario::{self, Scenario},
+    world::{Weather, World},
+};
+
+const STORM_SECONDS: i64 = 150;
+/// Longer than any wait of the hook's, and shorter than the interval.
+const QUIET_SECONDS: i64 = 35;
+const SETTLING_SECONDS: i64 = 900;
+
+pub struct Simulation {
+    pub world: World,
+    pub scenario: Scenario,
+    pub metacontroller: Metacontroller,
+    pub kubernetes: Kubernetes,
+}
+
+impl Simulation {
+    pub fn new(seed: u64, bug: Option<Bug>) -> Self {
+        let mut world = World::new(seed, bug);
+        let scenario = Scenario::draw(&mut world.random);
+        let metacontroller = Metacontroller::new(scenario.settings());
+        Self { world, scenario, metacontroller, kubernetes: Kubernetes::default() }
+    }
+
+    /// Every fault, and edits at any moment.
+    pub fn storm(mut self) -> Self {
+        self.scenario.install(&mut self.world);
+        self.world.weather = Weather::Destructive;
+        let (deletion, healing) = (self.world.random.i64(3..STORM_SECONDS - 20), self.world.random.i64(1..40));
+        while self.world.api.now < STORM_SECONDS && self.world.violation.is_none() {
+            self.tick();
+            let world = &mut self.world;
+            match world.random.u8(..50) {
+                0..=2 => self.scenario.edit_at_random(world),
+                3..=8 => {
+                    let name = world.random.choice(self.scenario.stacks).unwrap();
+                    scenario::attend(world, name);
+                }
+                _ => {}
+            }
+            if world.api.now == healing {
+                scenario::heal_proxy(world);
+            }
+            if world.api.now == deletion {
+                self.scenario.delete(world);
+            }
+        }
+        self.settle();
+        self.check_the_end();
+        self
+    }
+
+    /// A fixed series of edits, each left to settle, to a module that every run would apply.
+    pub fn series_of_edits(mut self, weather: Weather) -> Self {
+        let plain = Scenario { perpetual_diff: true, corrects_drift: true, checks: false, ..self.scenario };
+        self.scenario = Scenario { before_apply: plain.before_apply.min(1), ..plain };
+        let edits: [fn(&Scenario, &mut World); 5] = [
+            |scenario, world| {
+                scenario.install(world);
+                scenario::heal_proxy(world);
+            },
+            |_, world| scenario::set(world, scenario::NETWORK, &["spec", "vars", "size"], 1.into()),
+            |_, world| scenario::rotate_password(world),
+            |_, world| scenario::try_again(world, scenario::NETWORK),
+            Scenario::delete,
+        ];
+        for edit in edits {
+            edit(&self.scenario, &mut self.world);
+            self.world.weather = weather;
+            (0..40).for_each(|_| self.tick());
+            self.settle();
+        }
+        self.check_the_end();
+        self
+    }
+
+    fn tick(&mut self) {
+        self.world.api.now += 1;
+        if self.world.weather > Weather::Calm {
+            faults::strike(self);
+        }
+        self.metacontroller.step(&mut self.world);
+        self.kubernetes.step(&mut self.world);
+    }
+
+    /// Runs without faults, for a user who does what the status asks, until nothing more happens.
+    fn settle(&mut self) {
+        self.world.weather = Weather::Calm;
+        self.world.log("calm");
+        let (deadline, mut quiet) = (self.world.api.now + SETTLING_SECONDS, 0);
+        while quiet < QUIET_SECONDS && self.world.violation.is_none() {
+            let writes = self.world.api.writes;
+            self.tick();
+            let world = &mut self.world;
+            if quiet == 3 && !self.scenario.perpetual_diff {
+                self.scenario.stacks.iter().any(|name| scenario::attend(world, name));
+            }
+            let is_idle = self.metacontroller.is_idle(world) && self.kubernetes.is_idle(world);
+            quiet = if is_idle && world.api.writes == writes { quiet + 1 } else { 0 };
+            world.require(world.api.now < deadline, Invariant::Converges, || "it never comes to rest".into());
+        }
+    }
+
+    fn check_the_end(&mut self) {
+        let world = &mut self.world;
+        for name in self.scenario.stacks {
+            let Some(stack) = world.api.get(Kind::Stack, name) else { continue };
+            let spec = serde_json::from_value(stack.json["spec"].clone()).unwrap();
+            let desired = engine::desired(&world.api, &spec).unwrap_or_default();
+            let real = &world.clouds[*name].real;
+            // Drift stays until a check finds it.
+            let is_real =
+                |(address, wanted)| real.get(address).is_some_and(|it| it == wanted || it.starts_with(DRIFTED));
+            let has_outputs = world.api.get(Kind::Secret, &names::outputs_secret(name)).is_some();
+            let is_done = !stack.deleting && stack.reason() == "Applied" && has_outputs && desired.iter().all(is_real);
+            let detail =
+                format!("{name} has {real:?} for {desired:?}: {}", stack.json["status"]["conditions"][0]["message"]);
+            world.require(is_done, Invariant::Converges, || detail);
+        }
+        invariants::require_after_apply_is_paid(world);
+
+        let writes = world.api.writes;
+        if !self.scenario.checks {
+            world.api.now += 86_400;
+        }
+        self.metacontroller.restart(world);
+        self.metacontroller.step(world);
+        world.require(world.api.writes == writes, Invariant::StaysQuiet, || "a resync wrote something".into());
+    }
+}
