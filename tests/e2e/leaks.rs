@@ -54,7 +54,7 @@ fn no_secret_is_shown(engine: &str) {
     });
     let failing = [
         (stack("validation", validation, both.clone()), "Invalid value for variable"),
-        (stack("wrong-type", "variable \"checked\" { type = number }", both), "spec.varsFrom[1]"),
+        (stack("wrong-type", "variable \"checked\" { type = number }", both), "a number is required"),
         (stack("syntax", "", broken_file), "bad.tfvars:1"),
         (stack("command", &provisioner("echo ${var.plain} $TF_VAR_from_env"), json!({})), "echo ***"),
         (stack("derived", &provisioner("echo ${upper(var.marked)}"), json!({})), "withheld"),
