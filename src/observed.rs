@@ -166,6 +166,7 @@ impl<'a> Object<'a> {
     }
 
     /// Whether a Secret or a ConfigMap has `key`. The values are skipped.
+    #[allow(clippy::zero_sized_map_values, reason = "a set cannot be read from a JSON object")]
     pub fn has_key(&self, key: &str) -> bool {
         [self.data, self.binary_data]
             .into_iter()

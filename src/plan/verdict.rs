@@ -34,11 +34,12 @@ pub fn rule_on(policy: &Policy, summary: &Summary, deletion_consents: bool) -> R
         let action = &change.action;
         match matchers.iter().position(|matcher| matcher.matches(change, address)) {
             Some(index) => {
-                ruling.at_least(policy.rules[index].then, || format!("spec.policy.rules[{index}] ({action} {address})"))
+                ruling
+                    .at_least(policy.rules[index].then, || format!("spec.policy.rules[{index}] ({action} {address})"));
             }
             None if deletion_consents && *action == Action::Delete => {}
             None if action.is_destructive() => {
-                ruling.at_least(Verdict::Ask, || format!("the default policy ({action} {address})"))
+                ruling.at_least(Verdict::Ask, || format!("the default policy ({action} {address})"));
             }
             None => {}
         }

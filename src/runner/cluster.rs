@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::{api::stack::Stack, names};
 
 /// How long the API server may be away before a call gives up.
-const PATIENCE: Duration = Duration::from_secs(600);
+const PATIENCE: Duration = Duration::from_mins(10);
 const CALL_LIMIT: Duration = Duration::from_secs(30);
 const ROLE_LABEL: &str = "terrace.dev/role";
 

@@ -81,11 +81,11 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
 async fn plan_and_apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, deleted: bool) -> Attempt<Ending> {
     let Planner { workspace, spec, .. } = *planner;
     let run = workspace.engine.run;
-    let planned = planner.plan(ledger, PLAN_FILE).await?;
-    let is_known = judge::doubt_in(ledger.record.state.as_ref(), &planned.identity).is_none();
-    match judge_and_keep(planner, ledger, &planned, deleted).await? {
+    let made = planner.plan(ledger, PLAN_FILE).await?;
+    let is_known = judge::doubt_in(ledger.record.state.as_ref(), &made.identity).is_none();
+    match judge_and_keep(planner, ledger, &made, deleted).await? {
         Judgement::Apply => {
-            let state = apply::apply(workspace, spec, ledger, &planned).await?;
+            let state = apply::apply(workspace, spec, ledger, &made).await?;
             if planner.destroying {
                 Ok(Ending::new(Outcome::Destroyed, ""))
             } else {
@@ -94,14 +94,14 @@ async fn plan_and_apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, deleted:
         }
         Judgement::End(Outcome::Unchanged) => {
             ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
-            publish(planner, ledger, &planned.state, Outcome::Unchanged).await
+            publish(planner, ledger, &made.state, Outcome::Unchanged).await
         }
-        Judgement::End(outcome @ Outcome::Drifted) => publish(planner, ledger, &planned.state, outcome).await,
+        Judgement::End(outcome @ Outcome::Drifted) => publish(planner, ledger, &made.state, outcome).await,
         Judgement::End(outcome) => {
-            if outcome == Outcome::Planned && !planned.has_changes {
+            if outcome == Outcome::Planned && !made.has_changes {
                 ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
             }
-            restore_outputs(planner, ledger, &planned.state, is_known).await?;
+            restore_outputs(planner, ledger, &made.state, is_known).await?;
             Ok(Ending::new(outcome, ""))
         }
     }
@@ -110,7 +110,7 @@ async fn plan_and_apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, deleted:
 async fn judge_and_keep(
     planner: &Planner<'_>,
     ledger: &mut Ledger<'_>,
-    planned: &Planned,
+    made: &Planned,
     deleted: bool,
 ) -> Attempt<Judgement> {
     let Planned { has_changes, summary, id, parts, identity, .. } = planned;
@@ -137,11 +137,11 @@ async fn judge_and_keep(
     }
     let outdated = match unused {
         Some(approved) if matches!(judgement, Judgement::End(Outcome::Held | Outcome::Drifted)) => {
-            Some(review::explain(planner, ledger, &approved, planned).await?)
+            Some(review::explain(planner, ledger, &approved, made).await?)
         }
         _ => None,
     };
-    let secret = review::keep(planner, planned).await?;
+    let secret = review::keep(planner, made).await?;
     if let Some(plan) = &mut ledger.record.plan {
         plan.summary.secret = Some(secret);
         plan.outdated = outdated.or(plan.outdated.take());

@@ -136,7 +136,7 @@ fn share_masked(secrets: &Secrets, value: &Value, mask: &Value) {
     match mask {
         Value::Bool(true) => secrets.add_marked(value),
         Value::Array(masks) => {
-            masks.iter().enumerate().for_each(|(index, mask)| share_masked(secrets, &value[index], mask))
+            masks.iter().enumerate().for_each(|(index, mask)| share_masked(secrets, &value[index], mask));
         }
         Value::Object(masks) => masks.iter().for_each(|(name, mask)| share_masked(secrets, &value[name], mask)),
         _ => {}

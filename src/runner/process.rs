@@ -17,7 +17,7 @@ use super::{Attempt, Ending, stop::Stop};
 
 /// A process that the command left behind may hold its pipes open for ever.
 const DRAIN: Duration = Duration::from_secs(1);
-const SAVING_LIMIT: Duration = Duration::from_secs(120);
+const SAVING_LIMIT: Duration = Duration::from_mins(2);
 const KEPT_ERROR_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -22,7 +22,7 @@ const FILE: &str = "errored.tfstate";
 const ROLE: &str = "rescue";
 const PART_BYTES: usize = 900 * 1024;
 /// How long the backend is tried once a copy is safe. Until then, there is no limit.
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_mins(5);
 const REFUSALS: [&str; 4] = ["Too long", "too large", "exceeded quota", "denied request"];
 
 /// Returns whether there was a state to save. If the backend will not take it, the run ends as `Rescued`.

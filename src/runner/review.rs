@@ -31,17 +31,17 @@ const VALUES_BYTES: usize = 400 * 1024;
 const ID_ANNOTATION: &str = "terrace.dev/plan";
 
 /// Writes the readable plan, and returns its Secret's name.
-pub async fn keep(planner: &Planner<'_>, planned: &Planned) -> Attempt<String> {
+pub async fn keep(planner: &Planner<'_>, made: &Planned) -> Attempt<String> {
     let engine = &planner.workspace.engine;
     let shown = engine.quietly(&["show", "-no-color", PLAN_FILE], OnStop::Kill).await?;
     if !shown.succeeded() {
         return Err(engine.failure("reading of the plan", &shown));
     }
     let mut data = Data::from([(TEXT_KEY.into(), cut_short(&engine.run.secrets.scrub(&shown.stdout)).into_bytes())]);
-    let values = tree::gzip(json!(planned.values).to_string().as_bytes())?;
+    let values = tree::gzip(json!(made.values).to_string().as_bytes())?;
     data.extend((values.len() <= VALUES_BYTES).then(|| (VALUES_KEY.into(), values)));
     let name = names::plan_secret(&engine.run.assignment.stack);
-    let annotations = BTreeMap::from([(ID_ANNOTATION.into(), planned.id.clone())]);
+    let annotations = BTreeMap::from([(ID_ANNOTATION.into(), made.id.clone())]);
     engine.run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations }).await?;
     Ok(name)
 }
@@ -59,22 +59,22 @@ fn cut_short(plan: &str) -> String {
     format!("{notice}\n\n{kept}\n\n{notice}\n")
 }
 
-/// Says how `planned` differs from `approved`, the plan before it. Call it before [`keep`] replaces that one.
+/// Says how `made` differs from `approved`, the plan before it. Call it before [`keep`] replaces that one.
 pub async fn explain(
     planner: &Planner<'_>,
     ledger: &mut Ledger<'_>,
     approved: &PlanRecord,
-    planned: &Planned,
+    made: &Planned,
 ) -> Attempt<OutdatedApproval> {
     let run = planner.workspace.engine.run;
     let id = approved.summary.id.clone();
-    let parts = planned.parts.iter().filter(|(name, digest)| approved.parts.get(*name) != Some(digest));
+    let parts = made.parts.iter().filter(|(name, digest)| approved.parts.get(*name) != Some(digest));
     let parts: Vec<&str> = parts.map(|(name, _)| name.as_str()).collect();
     let stored = run.cluster.own_secret(&names::plan_secret(&run.assignment.stack)).await?;
     let earlier = stored.and_then(|secret| tree::gunzip(data_of(&secret).get(VALUES_KEY)?).ok());
     let differences = earlier
         .and_then(|json| serde_json::from_str::<Values>(&json).ok())
-        .map(|earlier| earlier.differences(&planned.values));
+        .map(|earlier| earlier.differences(&made.values));
     let differences = differences.unwrap_or_default();
 
     let named: Vec<&str> = parts.iter().map(|part| if *part == CHANGES { "planned changes" } else { part }).collect();
@@ -85,11 +85,12 @@ pub async fn explain(
         // `plantimestamp()` counts whole seconds.
         run.stop.pause(Duration::from_secs(1)).await?;
         let again = planner.plan(ledger, &format!("{PLAN_FILE}-again")).await?;
-        let volatile = planned.values.differences(&again.values);
+        let volatile = made.values.differences(&again.values);
         if !volatile.is_empty() {
             let entries = entries(&volatile);
-            explanation +=
-                &format!(" It differs every time, so no approval can match until spec.policy.volatile has {entries}.");
+            explanation = format!(
+                "{explanation} It differs every time, so no approval can match until spec.policy.volatile has {entries}."
+            );
         } else if !differences.is_empty() {
             explanation += " If those differ in every plan, list them in spec.policy.volatile.";
         }

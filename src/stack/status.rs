@@ -67,7 +67,7 @@ fn drifted(record: &Record, conditions: &mut Conditions) {
             conditions.set("Drifted", true, "DriftFound", &message);
         }
         None if record.settled.is_some() => {
-            conditions.set("Drifted", false, "NoDrift", "The last run found no drift, or left none.")
+            conditions.set("Drifted", false, "NoDrift", "The last run found no drift, or left none.");
         }
         None => {}
     }

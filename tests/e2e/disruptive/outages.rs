@@ -52,7 +52,7 @@ fn a_state_is_kept_while_the_api_server_is_away_for_a_minute() {
     for space in &spaces {
         space.touch("go");
     }
-    thread::sleep(Duration::from_secs(60));
+    thread::sleep(Duration::from_mins(1));
     run("api-server", &["start"]);
     each_applied_once(&spaces, &stacks);
     for space in &spaces {

@@ -18,7 +18,7 @@ pub use stack::{Stack, Status};
 
 pub const ENGINES: [&str; 2] = ["OpenTofu", "Terraform"];
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
-const PATIENCE: Duration = Duration::from_secs(180);
+const PATIENCE: Duration = Duration::from_mins(3);
 
 /// Runs a command, and returns its output or its complaint.
 pub fn try_run(command: &mut Command, input: &str) -> Result<String, String> {
