@@ -1,6 +1,6 @@
 //! Calls `tofu` or `terraform`, and lets through to the log only what is known to be safe.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, io::Write, path::PathBuf, process::Stdio};
 
 use serde::Deserialize;
 use tokio::process::Command;
@@ -115,7 +115,11 @@ impl Engine<'_> {
     /// Any program, in the engine's folder and environment.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.folder).envs(self.environment.iter().cloned()).env_remove("TF_DATA_DIR");
+        command
+            .stdin(Stdio::null())
+            .current_dir(&self.folder)
+            .envs(self.environment.iter().cloned())
+            .env_remove("TF_DATA_DIR");
         // OpenTofu panics on a lower value, sometimes after it has applied.
         let interval = std::env::var("TF_STATE_PERSIST_INTERVAL").ok().and_then(|seconds| seconds.parse::<u32>().ok());
         if interval.is_none_or(|seconds| seconds < 20) {
@@ -126,10 +130,20 @@ impl Engine<'_> {
 
     /// Runs a command whose output is data, and logs none of it.
     pub async fn quietly(&self, arguments: &[&str], on_stop: OnStop) -> Attempt<Output> {
+        self.capture(self.command(self.program()).args(arguments), on_stop).await
+    }
+
+    /// Runs a command that asks a question.
+    pub async fn answering(&self, arguments: &[&str], answer: &str) -> Attempt<Output> {
+        let (reader, mut writer) = std::io::pipe()?;
+        writeln!(writer, "{answer}")?;
+        drop(writer);
+        self.capture(self.command(self.program()).args(arguments).stdin(reader), OnStop::Interrupt).await
+    }
+
+    async fn capture(&self, command: &mut Command, on_stop: OnStop) -> Attempt<Output> {
         let mut stdout = String::new();
-        let mut command = self.command(self.program());
-        let exit =
-            process::run(command.args(arguments), &self.run.stop, on_stop, |line| stdout.extend([line, "\n"])).await?;
+        let exit = process::run(command, &self.run.stop, on_stop, |line| stdout.extend([line, "\n"])).await?;
         Ok(Output { diagnostics: diagnostics::from_text(&exit.stderr), exit, stdout })
     }
 

@@ -113,7 +113,7 @@ async fn judge_and_keep(
     made: &Planned,
     deleted: bool,
 ) -> Attempt<Judgement> {
-    let Planned { has_changes, summary, id, parts, identity, .. } = planned;
+    let Planned { has_changes, summary, id, parts, identity, .. } = made;
     let spec = planner.spec;
     let earlier = ledger
         .record

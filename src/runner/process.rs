@@ -56,7 +56,7 @@ pub async fn run(command: &mut Command, stop: &Stop, on_stop: OnStop, mut on_lin
         stop.check()?;
     }
     let program = command.as_std().get_program().to_string_lossy().into_owned();
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let mut child = command.spawn().map_err(|error| match error.kind() {
         std::io::ErrorKind::NotFound => {
             Ending::invalid(format!("The image has no `{program}` on its PATH. Check spec.engine."))

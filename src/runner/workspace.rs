@@ -15,7 +15,7 @@ use super::{
     cluster::data_of,
     credentials,
     diagnostics::Diagnostic,
-    engine::Engine,
+    engine::{Engine, Output},
     lock_file,
     module::{self, Module},
     process::{self, OnStop},
@@ -199,10 +199,20 @@ fn read_module(engine: &Engine) -> Attempt<Module> {
     Ok(module)
 }
 
+async fn try_init(engine: &Engine<'_>, backend: &[String]) -> Attempt<Output> {
+    let arguments =
+        |input| ["init", "-no-color", input].into_iter().chain(backend.iter().map(String::as_str)).collect::<Vec<_>>();
+    let output = engine.quietly(&arguments("-input=false"), OnStop::Interrupt).await?;
+    if !output.mentions("Currently selected workspace") {
+        return Ok(output);
+    }
+    // Among several workspaces, `init` will not begin with a new one unless it may offer the others. TF_WORKSPACE wins
+    // over whichever is picked. Starting in `default` instead would leave a state there.
+    engine.answering(&arguments("-input=true"), "1").await
+}
+
 async fn init(engine: &Engine<'_>, backend: &[String]) -> Attempt<()> {
-    let arguments: Vec<&str> =
-        ["init", "-no-color", "-input=false"].into_iter().chain(backend.iter().map(String::as_str)).collect();
-    let mut output = engine.quietly(&arguments, OnStop::Interrupt).await?;
+    let mut output = try_init(engine, backend).await?;
     if !output.succeeded() {
         let dropped = lock_file::drop_foreign_checksums(&engine.folder, &output)?;
         if !dropped.is_empty() {
@@ -210,7 +220,7 @@ async fn init(engine: &Engine<'_>, backend: &[String]) -> Attempt<()> {
             engine.run.secrets.log(&format!(
                 "The lock file cannot verify {providers} on this platform. Only the versions are held to."
             ));
-            output = engine.quietly(&arguments, OnStop::Interrupt).await?;
+            output = try_init(engine, backend).await?;
         }
     }
     output.stdout.lines().filter(|line| line.starts_with("- ")).for_each(|line| engine.run.secrets.log(line));

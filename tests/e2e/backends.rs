@@ -30,8 +30,13 @@ fn the_backend_is_the_modules_own_unless_the_spec_overrides_or_completes_it() {
         for stack in [own, completed, overridden] {
             stack.is("Applied");
         }
+        stack("third", declaring("\"kubernetes\" { secret_suffix = \"mine\" }"), json!({"workspace": "green"}))
+            .is("Applied");
         local.is("Failed").saying("would die with the Pod");
-        assert_eq!(states(&space), ["tfstate-blue-mine", "tfstate-default-from-secret", "tfstate-default-given"]);
+        assert_eq!(
+            states(&space),
+            ["tfstate-blue-mine", "tfstate-default-from-secret", "tfstate-default-given", "tfstate-green-mine"]
+        );
         assert_eq!(space.get("secrets", "tfstate-default-from-secret").unwrap()["metadata"]["labels"]["team"], "data");
     }
 }
