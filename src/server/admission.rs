@@ -15,6 +15,9 @@ use tokio::{
 
 use super::{limits::Limits, problem::Problem};
 
+/// Past this size, a chunked body gets a buffer for the largest body at once.
+const GROWN_BYTES: usize = 256 << 10;
+
 pub struct Admission {
     limits: Limits,
     requests: Arc<Semaphore>,
@@ -62,6 +65,10 @@ impl Admission {
             if size > admitted.room.num_permits() {
                 self.check_size(size)?;
                 admitted.room.merge(self.take_room(size - admitted.room.num_permits())?);
+            }
+            // Growing by steps leaves freed copies with the allocator. Pages that are never written cost nothing.
+            if size > admitted.body.capacity().max(GROWN_BYTES) {
+                admitted.body.reserve_exact(self.limits.body_bytes - admitted.body.len());
             }
             admitted.body.extend_from_slice(data);
         }
