@@ -13,11 +13,9 @@ const OUTPUTS: &str = include_str!("outputs-1.json");
 
 /// Later versions may add fields, but must keep each of these.
 fn assert_kept(stored: &Value, reread: &Value, path: &str) {
-    match stored.as_object() {
-        Some(fields) => {
-            fields.iter().for_each(|(key, value)| assert_kept(value, &reread[key], &format!("{path}.{key}")))
-        }
-        None => assert_eq!(stored, reread, "{path}"),
+    let Some(fields) = stored.as_object() else { return assert_eq!(stored, reread, "{path}") };
+    for (key, value) in fields {
+        assert_kept(value, &reread[key], &format!("{path}.{key}"));
     }
 }
 

@@ -160,7 +160,9 @@ impl Api {
         self.update(kind, name, |json| {
             if json["metadata"]["deletionTimestamp"].is_null() {
                 json["metadata"]["deletionTimestamp"] = now;
-                finalizer.into_iter().for_each(|finalizer| add_finalizer(json, finalizer));
+                if let Some(finalizer) = finalizer {
+                    add_finalizer(json, finalizer);
+                }
             }
         });
     }

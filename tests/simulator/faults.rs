@@ -27,13 +27,19 @@ pub fn strike(simulation: &mut Simulation) {
         }
     }
     let stack = *world.random.choice(scenario.stacks).unwrap();
-    if world.strikes(Weather::Destructive, 60) && world.cloud(stack).real.contains_key(SERVER) {
-        world.reach("drift", stack);
-        let value = format!("{DRIFTED}{}", world.api.now);
-        world.cloud(stack).real.insert(SERVER.into(), value);
+    if world.strikes(Weather::Destructive, 60) {
+        drift(world, stack);
     }
     if world.strikes(Weather::Destructive, 120) {
         swap_state(world, stack);
+    }
+}
+
+pub fn drift(world: &mut World, stack: &str) {
+    let value = format!("{DRIFTED}{}", world.api.now);
+    if let Some(real) = world.cloud(stack).real.get_mut(SERVER) {
+        *real = value;
+        world.reach("drift", stack);
     }
 }
 
@@ -58,11 +64,11 @@ fn disturb_a_job(world: &mut World) {
 }
 
 /// Only between runs, since the engine locks the state and refuses a stale plan.
-fn swap_state(world: &mut World, stack: &str) {
+pub fn swap_state(world: &mut World, stack: &str) {
     let Facts { holder: None, crashed: false, state_swapped: false, .. } = invariants::facts(world, stack) else {
         return;
     };
-    let (loses, lineage) = (world.random.bool(), world.api.writes);
+    let (loses, lineage) = (world.random.u8(..4) == 0, world.api.writes);
     let cloud = world.cloud(stack);
     if cloud.state.resources.is_empty() {
         return;

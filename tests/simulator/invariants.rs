@@ -44,6 +44,7 @@ pub struct Planned {
 
 /// What is true of one Stack.
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each can hold beside any other")]
 pub struct Facts {
     /// The run between its claim and its end.
     pub holder: Option<Run>,

@@ -20,11 +20,12 @@ mod world;
 
 use std::{collections::BTreeSet, ops::Range};
 
+use invariants::Invariant;
 use planted::Bug;
 use simulation::Simulation;
 use world::Weather;
 
-const DEFAULT_SCHEDULES: u64 = 60;
+const DEFAULT_SCHEDULES: u64 = 48;
 
 /// A simulator that stopped reaching one of these would pass without testing it.
 const EXPECTED: &[&str] = &[
@@ -101,7 +102,7 @@ fn failure(seed: u64, simulation: &Simulation) -> Option<String> {
 fn invariants_hold_under_every_fault() {
     let (mut reached, mut failures) = (BTreeSet::new(), Vec::new());
     for seed in seeds(1) {
-        let simulation = Simulation::new(seed, None).storm();
+        let simulation = Simulation::new(seed, None).storm().recover();
         failures.extend(failure(seed, &simulation));
         reached.extend(simulation.world.reached);
     }
@@ -119,13 +120,13 @@ fn count_applies(seed: u64, bug: Option<Bug>) -> Simulation {
     let mut faulty = Simulation::new(seed, bug).series_of_edits(Weather::Unreliable);
     let applies = faulty.world.witness.applies;
     let detail = || format!("{applies} applies with faults, and {expected} without");
-    faulty.world.require(applies == expected, invariants::Invariant::NoApplyIsRepeated, detail);
+    faulty.world.require(applies == expected, Invariant::NoApplyIsRepeated, detail);
     faulty
 }
 
 #[test]
 fn faults_neither_add_nor_lose_an_apply() {
-    let failures: Vec<String> = seeds(8).filter_map(|seed| failure(seed, &count_applies(seed, None))).collect();
+    let failures: Vec<String> = seeds(12).filter_map(|seed| failure(seed, &count_applies(seed, None))).collect();
     assert!(failures.is_empty(), "{} schedules failed", failures.len());
 }
 
@@ -143,7 +144,12 @@ fn planted_bugs_are_caught() {
             if !bug.may_show_in(&simulation.scenario) {
                 return false;
             }
-            let ended = if bug == Bug::IgnoresSequence { count_applies(seed, Some(bug)) } else { simulation.storm() };
+            let ended = match invariant {
+                Invariant::NoApplyIsRepeated => count_applies(seed, Some(bug)),
+                Invariant::Converges | Invariant::AfterApplyIsPaid => simulation.storm().recover(),
+                _ => simulation.storm(),
+            };
+            println!("{bug:?}, seed {seed}: {:?}", ended.world.violation.as_ref().map(|found| found.invariant));
             ended.world.violation.is_some_and(|violation| violation.invariant == invariant)
         });
         assert!(caught, "{invariant:?} does not catch {bug:?}");

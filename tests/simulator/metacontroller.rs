@@ -99,7 +99,8 @@ impl Metacontroller {
         let ask = || {
             let request = format!(r#"{{"parent":{}}}"#, parent.text);
             let answer = hook::answer(Route::Customize, request.as_bytes(), &self.settings, world.api.time()).unwrap();
-            let response: Value = serde_json::from_str(&answer.body).unwrap();
+            let mut response: Value = serde_json::from_str(&answer.body).unwrap();
+            planted::in_rules(world, &mut response);
             let rules = response["relatedResources"].as_array().unwrap().iter().filter_map(|rule| {
                 Some(Rule {
                     kind: Kind::of_resource(text(&rule["resource"]))?,
@@ -151,15 +152,15 @@ impl Metacontroller {
         }
 
         let status = response["status"].take();
-        if world.strikes(Weather::Unreliable, 20) {
+        if !world.strikes(Weather::Unreliable, 10) {
+            return write_status(world, &parent, status);
+        }
+        self.queue.insert(name.into());
+        if world.random.bool() {
             world.reach("lost status write", name);
-            self.queue.insert(name.into());
-        } else if world.strikes(Weather::Unreliable, 20) {
+        } else {
             world.reach("late status write", name);
             self.late.push((world.api.now + world.random.i64(1..8), parent, status));
-            self.queue.insert(name.into());
-        } else {
-            write_status(world, &parent, status);
         }
     }
 

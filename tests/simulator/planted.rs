@@ -12,10 +12,12 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bug {
-    BadSpecDropsChildren,
+    EditDropsChildren,
     FinalizesAtOnce,
     OpensGateAtOnce,
     SkipsAfterApply,
+    ForgetsFinishedHooks,
+    BlindToDependants,
     EchoesSecret,
     PutsClockInStatus,
     TakesOverLiveRun,
@@ -26,8 +28,10 @@ pub enum Bug {
 }
 
 impl Bug {
-    pub const CAUGHT_BY: [(Self, Invariant); 11] = [
-        (Self::BadSpecDropsChildren, Invariant::RunningJobsAreKept),
+    pub const CAUGHT_BY: [(Self, Invariant); 13] = [
+        (Self::ForgetsFinishedHooks, Invariant::HooksRunOnce),
+        (Self::BlindToDependants, Invariant::DependantsGoFirst),
+        (Self::EditDropsChildren, Invariant::RunningJobsAreKept),
         (Self::FinalizesAtOnce, Invariant::DestroyBeforeRelease),
         (Self::OpensGateAtOnce, Invariant::HooksRunInOrder),
         (Self::SkipsAfterApply, Invariant::AfterApplyIsPaid),
@@ -42,10 +46,12 @@ impl Bug {
 
     /// Passes over schedules that are slow, or that cannot show the bug.
     pub fn may_show_in(self, scenario: &Scenario) -> bool {
-        scenario.stacks.len() == 1
+        (scenario.stacks.len() > 1) == (self == Self::BlindToDependants)
             && match self {
-                Self::FinalizesAtOnce => scenario.deletion.is_some() && scenario.deletion_policy == "Destroy",
-                Self::OpensGateAtOnce => scenario.before_apply > 0,
+                Self::FinalizesAtOnce | Self::BlindToDependants => {
+                    scenario.deletion.is_some() && scenario.deletion_policy == "Destroy"
+                }
+                Self::OpensGateAtOnce | Self::ForgetsFinishedHooks => scenario.before_apply > 0,
                 Self::SkipsAfterApply => scenario.after_apply > 0 && scenario.before_apply == 0,
                 _ => scenario.after_apply == 0 && scenario.deletion.is_none() && !scenario.after_crash,
             }
@@ -55,13 +61,14 @@ impl Bug {
 pub fn in_response(world: &World, parent: &Object, body: String) -> String {
     let Some(bug) = world.bug else { return body };
     let mut response: Value = serde_json::from_str(&body).unwrap();
+    let holder = world.witness.stacks.get(&parent.name).and_then(|facts| facts.holder.as_ref());
     match bug {
-        Bug::BadSpecDropsChildren if response["status"]["conditions"][0]["reason"] == "InvalidSpec" => {
+        Bug::EditDropsChildren if holder.is_some_and(|run| run.order.generation < parent.generation()) => {
             response["children"] = json!([]);
         }
         Bug::FinalizesAtOnce if parent.deleting => response["finalized"] = true.into(),
         Bug::OpensGateAtOnce => {
-            let job = response["children"][0]["metadata"]["name"].clone();
+            let job = holder.map(|run| &run.job);
             response["status"]["gate"] = json!({"job": job, "open": true});
         }
         Bug::SkipsAfterApply => {
@@ -73,11 +80,25 @@ pub fn in_response(world: &World, parent: &Object, body: String) -> String {
                 }
             }
         }
+        Bug::ForgetsFinishedHooks => {
+            let is_done = |name: &str| world.api.get(Kind::ControllerRevision, name).is_some();
+            response["children"].as_array_mut().unwrap().retain(|child| {
+                let run = text(&child["metadata"]["name"]).split_once("-b0");
+                !run.is_some_and(|(run, _)| is_done(&format!("{run}-b0-ended")))
+            });
+        }
         Bug::EchoesSecret => response["status"]["debug"] = json!(world.api.list(Kind::Secret).last().unwrap().text),
         Bug::PutsClockInStatus => response["status"]["checkedAt"] = world.api.now.into(),
         _ => {}
     }
     response.to_string()
+}
+
+pub fn in_rules(world: &World, response: &mut Value) {
+    if world.bug == Some(Bug::BlindToDependants) {
+        let rules = response["relatedResources"].as_array_mut().unwrap();
+        rules.retain(|rule| rule["resource"] != "stacks" || !rule["names"].is_null());
+    }
 }
 
 pub fn before_claim(world: &World, record: &mut Record) {

@@ -17,7 +17,7 @@ use crate::{
 const STORM_SECONDS: i64 = 150;
 /// Longer than any wait of the hook's, and shorter than the interval.
 const QUIET_SECONDS: i64 = 35;
-const SETTLING_SECONDS: i64 = 900;
+const SETTLING_SECONDS: i64 = 500;
 
 pub struct Simulation {
     pub world: World,
@@ -57,9 +57,31 @@ impl Simulation {
                 self.scenario.delete(world);
             }
         }
+        self
+    }
+
+    /// The calm after the storm, in which everything must come right.
+    pub fn recover(mut self) -> Self {
         self.settle();
+        self.aftershock();
         self.check_the_end();
         self
+    }
+
+    /// Drift and an older state matter most to a Stack that has settled, which in the storm is rare.
+    fn aftershock(&mut self) {
+        let world = &mut self.world;
+        if self.scenario.deletion.is_some() || world.violation.is_some() {
+            return;
+        }
+        if world.random.bool() {
+            faults::drift(world, scenario::NETWORK);
+            scenario::try_again(world, scenario::NETWORK);
+        } else {
+            faults::swap_state(world, scenario::NETWORK);
+            scenario::rotate_password(world);
+        }
+        self.settle();
     }
 
     /// A fixed series of edits, each left to settle, to a module that every run would apply.
