@@ -1,6 +1,6 @@
 //! A plan's changes, without their values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::value::RawValue;
 
@@ -22,6 +22,8 @@ pub struct Change {
 pub struct Summary {
     pub changes: Vec<Change>,
     pub outputs_changed: bool,
+    /// The addresses that the state has, and that the plan does not make anew.
+    pub tracked: BTreeSet<String>,
 }
 
 impl Summary {
@@ -38,7 +40,10 @@ impl Summary {
                 undoes_drift,
             })
         });
+        let tracked =
+            plan.resource_changes.iter().filter(|one| one.change.actions.iter().all(|action| action != "create"));
         Self {
+            tracked: tracked.map(|one| one.address.clone()).collect(),
             changes: changes.collect(),
             outputs_changed: plan.output_changes.values().any(|delta| !delta.is_no_op()),
         }
@@ -76,7 +81,8 @@ impl Summary {
 pub(super) fn actions(resource: &ResourceChange) -> Vec<Action> {
     let names: Vec<&str> = resource.change.actions.iter().map(String::as_str).collect();
     let mut actions = match names[..] {
-        ["no-op" | "read"] => vec![],
+        // OpenTofu lists the opening of an ephemeral resource, which leaves nothing behind.
+        ["no-op" | "read" | "open"] => vec![],
         ["create"] => vec![Action::Create],
         ["update"] => vec![Action::Update],
         ["delete"] => vec![Action::Delete],

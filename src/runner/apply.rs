@@ -61,11 +61,12 @@ pub async fn apply(
     }
     let failure = engine.failure("apply", &output);
     let lost = !saved_late && output.mentions("Failed to persist state");
-    if output.exit.abrupt_end().is_some() || lost {
+    if output.crash().is_some() || lost {
         // An unchanged state proves nothing here, so the apply stays counted.
         ledger.record.resource_count = identity.as_ref().map(|state| state.resources).or(ledger.record.resource_count);
         ledger.record.state = identity.or(ledger.record.state.take());
-        return Err(Ending::new(Outcome::Crashed, with_memory_limit(failure.message, spec)));
+        let how = output.crash().filter(|how| !failure.message.contains(how)).map(|how| format!("{how}. "));
+        return Err(Ending::new(Outcome::Crashed, with_memory_limit(how.unwrap_or_default() + &failure.message, spec)));
     }
     claim::end_apply(&mut ledger.record, &before, identity, None);
     Err(if saved_late {

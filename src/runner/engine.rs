@@ -90,11 +90,26 @@ impl Output {
     }
 
     pub fn lock(&self) -> Option<Lock> {
-        self.errors().find_map(Diagnostic::lock)
+        // `init` reports a lock in plain words, outside any diagnostic.
+        let plain = || Diagnostic { detail: self.exit.stderr.clone(), ..Diagnostic::default() }.lock();
+        self.errors().find_map(Diagnostic::lock).or_else(|| self.errors().next().is_none().then(plain).flatten())
+    }
+
+    /// How an apply came to drop calls in flight, whose resources may now exist without being in the state.
+    pub fn crash(&self) -> Option<String> {
+        let lost_provider = self.mentions("Plugin did not respond");
+        self.abrupt_end()
+            .or_else(|| lost_provider.then(|| "a provider crashed or was killed, perhaps for lack of memory".into()))
+    }
+
+    fn abrupt_end(&self) -> Option<String> {
+        // Go's runtime aborts with the code that also means "the plan has changes".
+        let aborted = self.exit.status.code() == Some(2) && self.exit.stderr.contains("goroutine ");
+        self.exit.abrupt_end().or_else(|| aborted.then(|| "it crashed, with exit code 2".into()))
     }
 
     pub fn may_leave_lock(&self) -> bool {
-        self.exit.abrupt_end().is_some() || self.mentions("releasing the state lock")
+        self.abrupt_end().is_some() || self.mentions("releasing the state lock")
     }
 
     /// The JSON that it printed. Complaints about the CLI's configuration come before it.
@@ -176,6 +191,14 @@ impl Engine<'_> {
             && self.quietly(&["force-unlock", "-force", &lock.id], OnStop::Finish).await?.succeeded())
     }
 
+    /// Releases the lock that `output` met, if its holder is among `dead_hosts`. Returns whether to try again.
+    pub async fn release_abandoned(&self, output: &Output, dead_hosts: &[String]) -> Attempt<bool> {
+        match output.lock().filter(|lock| dead_hosts.iter().any(|host| host == lock.host())) {
+            Some(lock) => self.force_unlock(&lock).await,
+            None => Ok(false),
+        }
+    }
+
     pub fn log_diagnostics(&self, output: &Output) {
         for diagnostic in &output.diagnostics {
             self.run.secrets.log(&format!("{}: {}", diagnostic.severity, self.describe(diagnostic)));
@@ -199,7 +222,7 @@ impl Engine<'_> {
             );
             return Ending::new(Outcome::Locked, message);
         }
-        let abrupt = output.exit.abrupt_end().map(|how| format!("The engine's {step} did not finish: {how}."));
+        let abrupt = output.abrupt_end().map(|how| format!("The engine's {step} did not finish: {how}."));
         if let Some(cause) = [self.run.stop.cause(), abrupt].into_iter().flatten().reduce(|a, b| format!("{a} {b}")) {
             return Ending::failed(cause);
         }

@@ -49,7 +49,7 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     let spec: StackSpec = crate::json::from_value(&stack.data["spec"])
         .map_err(|error| Ending::invalid(error.within("spec").to_string()))?;
     run.stop.arm(&spec);
-    rescue::check(run, ledger).await?;
+    rescue::check(run, &spec, ledger).await?;
     let deleted = stack.metadata.deletion_timestamp.is_some();
     let destroying = claim::is_destroying(&spec, deleted);
     if let Some(active) = &mut ledger.record.active {
@@ -65,7 +65,7 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
         Ending::new(Outcome::Destroyed, "")
     } else {
         let key = key(run).await?;
-        let workspace = Workspace::build(run, &spec, &key, saved).await?;
+        let workspace = Workspace::build(run, &spec, &key, saved, &ledger.record.dead_hosts).await?;
         ledger.record.sources.clone_from(&workspace.inputs.sources);
         ledger.record.state_secret.clone_from(&workspace.location.secret);
         plan_and_apply(&Planner { workspace: &workspace, spec: &spec, key: &key, destroying }, ledger, deleted).await?
@@ -86,10 +86,13 @@ async fn plan_and_apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, deleted:
     match judge_and_keep(planner, ledger, &made, deleted).await? {
         Judgement::Apply => {
             let state = apply::apply(workspace, spec, ledger, &made).await?;
-            if planner.destroying {
-                Ok(Ending::new(Outcome::Destroyed, ""))
-            } else {
-                publish(planner, ledger, &state, Outcome::Applied).await
+            match state.resource_count() {
+                _ if !planner.destroying => publish(planner, ledger, &state, Outcome::Applied).await,
+                0 => Ok(Ending::new(Outcome::Destroyed, "")),
+                left => Err(Ending::invalid(format!(
+                    "The destroy left {} in the state. Look for -target or -exclude in spec.runner.env.",
+                    text::plural(left, "resource")
+                ))),
             }
         }
         Judgement::End(Outcome::Unchanged) => {

@@ -41,15 +41,37 @@ struct Rendered {
     status: OutputStatus,
 }
 
-fn render(run: &Run, state: &State) -> BTreeMap<String, Rendered> {
+/// The outputs as they were last published.
+struct Earlier {
+    values: Data,
+    index: BTreeMap<String, IndexedOutput>,
+}
+
+impl Earlier {
+    fn read(stored: Option<&Secret>) -> Self {
+        let index = stored.and_then(|secret| secret.annotations().get(names::OUTPUTS_ANNOTATION));
+        let index: OutputIndex = index.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        Self { index: index.outputs, values: stored.map(data_of).unwrap_or_default() }
+    }
+
+    fn unchanged(&self, name: &str, text: &str, encoding: Encoding) -> Option<&IndexedOutput> {
+        let same_text = self.values.get(name).map_or(&[][..], Vec::as_slice) == text.as_bytes();
+        self.index.get(name).filter(|old| same_text && old.encoding == encoding)
+    }
+}
+
+fn render(run: &Run, state: &State, earlier: &Earlier) -> BTreeMap<String, Rendered> {
     let mut room = SHOWN_TOTAL_BYTES;
     let rendered = state.outputs.iter().map(|(name, output)| {
         let json = compact(output.value.get());
         let value: Value = serde_json::from_str(&json).unwrap_or_default();
-        let secret = output.sensitive || run.secrets.are_in(&value);
-        let shown = !secret && json.len() <= SHOWN_VALUE_BYTES.min(room) && survives_status(&value);
-        room -= if shown { json.len() } else { 0 };
+        let size = json.len();
         let (text, encoding) = value.as_str().map_or((json, Encoding::Json), |text| (text.into(), Encoding::Text));
+        // A password that was rotated in its Secret may still be in use, though this run has never seen it there.
+        let was_secret = earlier.unchanged(name, &text, encoding).is_some_and(|old| old.secret);
+        let secret = output.sensitive || was_secret || run.secrets.are_in(&value);
+        let shown = !secret && size <= SHOWN_VALUE_BYTES.min(room) && survives_status(&value);
+        room -= if shown { size } else { 0 };
         let status = OutputStatus { value: shown.then_some(value), sensitive: output.sensitive };
         (name.clone(), Rendered { text, encoding, secret, status })
     });
@@ -84,7 +106,9 @@ pub async fn publish(
     state: &State,
     module: &Module,
 ) -> anyhow::Result<Published> {
-    let rendered = render(run, state);
+    let main = names::outputs_secret(&run.assignment.stack);
+    let earlier = Earlier::read(run.cluster.get(&main).await?.as_ref());
+    let rendered = render(run, state, &earlier);
     let (legal, illegal): (BTreeMap<_, _>, BTreeMap<_, _>) =
         rendered.iter().partition(|(name, _)| names::is_data_key(name));
     let mut shortfalls: Vec<String> =
@@ -92,8 +116,7 @@ pub async fn publish(
     let everything: Data =
         legal.iter().map(|(name, output)| ((*name).clone(), output.text.clone().into_bytes())).collect();
 
-    let main = names::outputs_secret(&run.assignment.stack);
-    let index = index(run, key, &legal, module, run.cluster.get(&main).await?);
+    let index = index(run, key, &legal, module, &earlier);
     let annotations = BTreeMap::from([(names::OUTPUTS_ANNOTATION.into(), json!(index).to_string())]);
     let mut wanted = vec![OwnSecret { name: &main, role: ROLE, data: everything.clone(), annotations }];
     for (position, extra) in spec.outputs.iter().enumerate() {
@@ -132,18 +155,12 @@ fn index(
     key: &Key,
     outputs: &BTreeMap<&String, &Rendered>,
     module: &Module,
-    stored: Option<Secret>,
+    earlier: &Earlier,
 ) -> OutputIndex {
-    let old_values = stored.as_ref().map(data_of).unwrap_or_default();
-    let old = stored.and_then(|secret| {
-        serde_json::from_str::<OutputIndex>(secret.annotations().get(names::OUTPUTS_ANNOTATION)?).ok()
-    });
-    let old = old.unwrap_or_default().outputs;
     let declared = module.outputs.iter().map(|name| (name, ("", Encoding::Null, false)));
     let present = outputs.iter().map(|(name, output)| (*name, (output.text.as_str(), output.encoding, output.secret)));
     let entries = declared.chain(present).map(|(name, (text, encoding, secret))| {
-        let same_text = old_values.get(name).map_or(&[][..], Vec::as_slice) == text.as_bytes();
-        let unchanged = old.get(name).filter(|old| same_text && old.encoding == encoding);
+        let unchanged = earlier.unchanged(name, text, encoding);
         let digest =
             unchanged.map_or_else(|| key.digest([&run.assignment.pod_uid, name, text]), |old| old.digest.clone());
         (name.clone(), IndexedOutput { digest, encoding, secret })

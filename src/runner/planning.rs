@@ -54,8 +54,9 @@ impl Planner<'_> {
         // Read after the plan: a state that was swapped before then raises a doubt, and one swapped later stales the plan.
         let state = State::pull(engine).await;
         let has_changes = match output.exit.status.code() {
-            Some(0) => false,
-            Some(2) => true,
+            // Where everything has already vanished, only an apply takes it out of the state.
+            Some(0) => self.destroying && state.as_ref().is_ok_and(|state| state.resource_count() > 0),
+            Some(2) if !output.may_leave_lock() => true,
             _ => return Err(classify(engine, &output).await),
         };
         let state = state?;
@@ -98,10 +99,7 @@ impl Planner<'_> {
         let mut arguments = vec!["plan", "-json", "-input=false", "-lock=true", "-detailed-exitcode", &out];
         arguments.extend(self.destroying.then_some("-destroy"));
         let mut output = engine.with_progress(&arguments).await?;
-        let abandoned = output.lock().filter(|lock| ledger.record.dead_hosts.iter().any(|host| host == lock.host()));
-        if let Some(lock) = abandoned
-            && engine.force_unlock(&lock).await?
-        {
+        if engine.release_abandoned(&output, &ledger.record.dead_hosts).await? {
             output = engine.with_progress(&arguments).await?;
         }
         if output.may_leave_lock() {

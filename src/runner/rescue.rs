@@ -11,19 +11,24 @@ use super::{
     engine::Output,
     ledger::{Ledger, host_name},
     process::OnStop,
+    saved::Inputs,
     state::State,
     tree,
     workspace::Workspace,
 };
-use crate::{api::stack::record::Outcome, names};
+use crate::{
+    api::stack::{StackSpec, record::Outcome},
+    names,
+};
 
 /// Where the engine leaves a state that it could not save.
 const FILE: &str = "errored.tfstate";
 const ROLE: &str = "rescue";
 const PART_BYTES: usize = 900 * 1024;
-/// How long the backend is tried once a copy is safe. Until then, there is no limit.
+/// How long the backend is tried once a copy is safe. Until then, it is tried for as long as the Pod lives.
 const PATIENCE: Duration = Duration::from_mins(5);
-const REFUSALS: [&str; 4] = ["Too long", "too large", "exceeded quota", "denied request"];
+/// `state push` takes no file that OpenTofu has encrypted.
+const REFUSALS: [&str; 5] = ["is encrypted", "Too long", "too large", "exceeded quota", "denied request"];
 
 /// Returns whether there was a state to save. If the backend will not take it, the run ends as `Rescued`.
 pub async fn save_errored_state(workspace: &Workspace<'_>, ledger: &mut Ledger<'_>) -> Attempt<bool> {
@@ -46,7 +51,11 @@ pub async fn save_errored_state(workspace: &Workspace<'_>, ledger: &mut Ledger<'
         }
         if ledger.record.rescued.is_empty() {
             // Bounded, so that the backend is tried again soon if only the API server is away.
-            if let Ok(Ok(names)) = timeout(Duration::from_secs(10), copy_to_secrets(run, &packed)).await {
+            let copied = timeout(Duration::from_secs(10), copy_to_secrets(run, &packed)).await;
+            if let Ok(Err(error)) = &copied {
+                run.secrets.log(&format!("The only copy of the state is {FILE} in this Pod: {error:#}"));
+            }
+            if let Ok(Ok(names)) = copied {
                 ledger.record.rescued = names;
                 // Whatever is in the backend now is older than this, and will raise a doubt.
                 ledger.record.state = Some(state.identity(&workspace.location.digest));
@@ -89,11 +98,17 @@ async fn copy_to_secrets(run: &Run, packed: &[u8]) -> anyhow::Result<Vec<String>
 }
 
 /// Stops every run for as long as a rescued state is waiting to be recovered.
-pub async fn check(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<()> {
+pub async fn check(run: &Run, spec: &StackSpec, ledger: &mut Ledger<'_>) -> Attempt<()> {
     for name in &ledger.record.rescued {
         if run.cluster.get::<Secret>(name).await?.is_some() {
             return Err(ending(&ledger.record.rescued, ""));
         }
+    }
+    // The recovery may have moved the state, and a destroy must follow it.
+    if !ledger.record.rescued.is_empty()
+        && let Some(saved) = Inputs::load(run).await?
+    {
+        Inputs { backend: spec.backend.clone(), workspace: spec.workspace.clone(), ..saved }.save(run).await?;
     }
     ledger.record.rescued.clear();
     Ok(())

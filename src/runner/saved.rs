@@ -12,7 +12,7 @@ use super::{
     variables::Layer,
 };
 use crate::{
-    api::stack::{Backend, SavedInputs, SourceStatus},
+    api::stack::{Backend, SavedInputs, Source, SourceStatus},
     names,
     stack::WORK_DIR,
 };
@@ -29,12 +29,13 @@ const FILES_KEY: &str = "sources.tar.gz";
 #[serde(default, rename_all = "camelCase")]
 pub struct Inputs {
     pub version: u32,
+    pub stack_uid: String,
     pub path: String,
     pub workspace: String,
     pub backend: Backend,
     pub sources: Vec<SourceStatus>,
-    /// The commit of each Git source.
-    pub commits: BTreeMap<String, String>,
+    /// The spec's sources, Git ones pinned to their commits. Kept only where the files are not.
+    pub origins: Option<Vec<Source>>,
     /// Absent if they were too large.
     pub layers: Option<Vec<Layer>>,
     /// The sources, before anything ran in them. Absent if they were too large.
@@ -48,12 +49,14 @@ impl Inputs {
         Ok(())
     }
 
+    /// What an earlier Stack of this name saved does not count: it may lead to a state that this one never named.
     pub async fn load(run: &Run) -> anyhow::Result<Option<Self>> {
         let name = names::inputs_secret(&run.assignment.stack);
         let Some(secret) = run.cluster.own_secret(&name).await? else { return Ok(None) };
         let advice =
             || format!("the saved inputs in Secret {name} cannot be read; delete it to destroy from the spec instead");
-        Self::decode(data_of(&secret)).map(Some).with_context(advice)
+        let inputs = Self::decode(data_of(&secret)).with_context(advice)?;
+        Ok(Some(inputs).filter(|inputs| inputs.stack_uid == run.assignment.stack_uid))
     }
 
     fn decode(mut data: Data) -> anyhow::Result<Self> {
@@ -64,15 +67,23 @@ impl Inputs {
         Ok(Self { files: data.remove(FILES_KEY), ..inputs })
     }
 
+    /// As much as fits: everything, else all but the files, else not even inline sources and variables.
     fn encode(&self) -> anyhow::Result<Data> {
-        let mut kept = Self { version: VERSION, ..self.clone() };
-        let mut manifest = tree::gzip(&serde_json::to_vec(&kept)?)?;
-        if manifest.len() > LIMIT_BYTES {
-            (kept.layers, kept.files) = (None, None);
-            manifest = tree::gzip(&serde_json::to_vec(&kept)?)?;
+        let manifest = |origins: bool, layers: bool| {
+            let (origins, layers) = (self.origins.clone().filter(|_| origins), self.layers.clone().filter(|_| layers));
+            let json = serde_json::to_vec(&Self { version: VERSION, origins, layers, ..self.clone() })?;
+            anyhow::Ok(Data::from([(MANIFEST_KEY.into(), tree::gzip(&json)?)]))
+        };
+        let fits = |data: &Data| data.values().map(Vec::len).sum::<usize>() <= LIMIT_BYTES;
+        if let Some(files) = &self.files {
+            let mut whole = manifest(false, true)?;
+            whole.insert(FILES_KEY.into(), files.clone());
+            if fits(&whole) {
+                return Ok(whole);
+            }
         }
-        let files = kept.files.filter(|files| files.len() + manifest.len() <= LIMIT_BYTES);
-        Ok([(MANIFEST_KEY.into(), manifest)].into_iter().chain(files.map(|files| (FILES_KEY.into(), files))).collect())
+        let pinned = manifest(true, true)?;
+        if fits(&pinned) { Ok(pinned) } else { manifest(false, false) }
     }
 
     pub async fn save(&self, run: &Run) -> anyhow::Result<SavedInputs> {
@@ -100,9 +111,9 @@ mod tests {
 
     #[test]
     fn files_that_do_not_fit_are_left_out_and_the_commits_stay() {
-        let commits: BTreeMap<_, _> = [("url main".into(), "abc".into())].into();
-        let inputs = Inputs { commits: commits.clone(), files: Some(vec![0; LIMIT_BYTES]), ..Inputs::default() };
+        let origins = serde_json::from_str(r#"[{"git": {"url": "u", "ref": "4f2d9c1e"}}]"#).unwrap();
+        let inputs = Inputs { origins, files: Some(vec![0; LIMIT_BYTES]), ..Inputs::default() };
         let back = Inputs::decode(inputs.encode().unwrap()).unwrap();
-        assert_eq!((back.commits, back.files), (commits, None));
+        assert_eq!((back.origins.unwrap()[0].git.as_ref().unwrap().reference.as_str(), back.files), ("4f2d9c1e", None));
     }
 }

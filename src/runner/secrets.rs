@@ -17,12 +17,7 @@ const LONGEST_COMPILED: usize = 256;
 pub const URL_UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Default)]
-pub struct Secrets {
-    /// What the user called secret: values from Secrets, and sensitive variables and outputs.
-    declared: RefCell<Needles>,
-    /// Those, and the attributes that the engine or a provider marks.
-    all: RefCell<Needles>,
-}
+pub struct Secrets(RefCell<Needles>);
 
 #[derive(Default)]
 struct Needles {
@@ -87,8 +82,7 @@ fn leaves(value: &Value, visit: &mut impl FnMut(&str)) {
 impl Secrets {
     /// Adds a Secret's value. One that is JSON is often a whole key file, of which a module uses the parts.
     pub fn add_text(&self, text: &str) {
-        self.declared.borrow_mut().add(text);
-        self.all.borrow_mut().add(text);
+        self.0.borrow_mut().add(text);
         if let Ok(parts @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text) {
             self.add(&parts);
         }
@@ -98,21 +92,25 @@ impl Secrets {
         leaves(value, &mut |leaf| self.add_text(leaf));
     }
 
-    /// Adds what is hidden in logs and messages, but may be shown by an output that the module chose not to mark.
+    /// Adds an attribute that the engine marks. A whole block may be marked, so its short values mean nothing.
     pub fn add_marked(&self, value: &Value) {
-        leaves(value, &mut |leaf| self.all.borrow_mut().add(leaf));
+        leaves(value, &mut |leaf| {
+            if leaf.len() >= SHORTEST {
+                self.0.borrow_mut().add(leaf);
+            }
+        });
     }
 
     pub fn are_in(&self, value: &Value) -> bool {
-        let mut declared = self.declared.borrow_mut();
+        let mut all = self.0.borrow_mut();
         let whole = value.to_string();
-        let mut found = declared.hide_in(&whole) != whole;
-        leaves(value, &mut |leaf| found |= declared.values.contains(leaf.trim()));
+        let mut found = all.hide_in(&whole) != whole;
+        leaves(value, &mut |leaf| found |= all.values.contains(leaf.trim()));
         found
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        let mut all = self.all.borrow_mut();
+        let mut all = self.0.borrow_mut();
         let hidden = all.hide_in(text);
         let printable = text::printable(&hidden);
         if printable == hidden { hidden } else { all.hide_in(&printable) }

@@ -1,7 +1,6 @@
 //! Fetches the sources and lays them over one another.
 
 use std::{
-    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -15,37 +14,25 @@ use super::{
     tree,
 };
 use crate::{
-    api::stack::{GitSource, ModuleSource, Source, SourceStatus},
+    api::stack::{ModuleSource, Source, SourceStatus},
     stack::WORK_DIR,
 };
 
-/// `commits` pins Git sources, each by its [`pin_name`].
-pub async fn fetch_all(
-    engine: &Engine<'_>,
-    sources: &[Source],
-    commits: &BTreeMap<String, String>,
-) -> Attempt<Vec<SourceStatus>> {
+pub async fn fetch_all(engine: &Engine<'_>, sources: &[Source]) -> Attempt<Vec<SourceStatus>> {
     let mut statuses = Vec::new();
     for (index, source) in sources.iter().enumerate() {
         let scratch = tempfile::tempdir_in(PRIVATE_DIR)?;
         let engine = Engine { folder: scratch.path().into(), ..engine.clone() };
-        statuses.push(
-            fetch(&engine, source, commits).await.map_err(|ending| ending.within(&format!("spec.sources[{index}]")))?,
-        );
+        statuses.push(fetch(&engine, source).await.map_err(|ending| ending.within(&format!("spec.sources[{index}]")))?);
     }
     Ok(statuses)
 }
 
-pub fn pin_name(git: &GitSource) -> String {
-    format!("{} {}", git.url, git.reference)
-}
-
-async fn fetch(engine: &Engine<'_>, source: &Source, commits: &BTreeMap<String, String>) -> Attempt<SourceStatus> {
+async fn fetch(engine: &Engine<'_>, source: &Source) -> Attempt<SourceStatus> {
     let clash = |error: anyhow::Error| Ending::invalid(format!("{error:#}"));
     let mut layer = engine.folder.clone();
     let (kind, commit) = if let Some(git) = &source.git {
-        let reference = commits.get(&pin_name(git)).unwrap_or(&git.reference);
-        ("git", Some(clone(engine, &git.url, reference).await?))
+        ("git", Some(clone(engine, &git.url, &git.reference).await?))
     } else if let Some(module) = &source.module {
         layer = download(engine, module).await?;
         ("module", None)

@@ -118,12 +118,19 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
         .values()
         .filter(|variable| variable.sensitive)
         .for_each(|variable| run.secrets.add(&variable.default));
+    // A plan that fails can quote a sensitive value, and never gets to say which those are.
+    let learn_from = |path: &Path| {
+        let values = module::read_as_json(path).unwrap_or_default();
+        values.iter().filter(|(name, _)| is_sensitive(name)).for_each(|(_, value)| run.secrets.add(value));
+    };
+    for own in fs::read_dir(folder)?.flatten().filter(|own| own.file_name().to_string_lossy().contains(".tfvars")) {
+        learn_from(&own.path());
+    }
     let mut file_names = BTreeMap::new();
     for (index, layer) in layers.iter().enumerate() {
         let (extension, content, called) = if let Some(file) = &layer.file {
             let path = find_file(folder, file).map_err(|ending| ending.within(&layer.origin))?;
-            let values = module::read_as_json(&path).unwrap_or_default();
-            values.iter().filter(|(name, _)| is_sensitive(name)).for_each(|(_, value)| run.secrets.add(value));
+            learn_from(&path);
             let is_json = path.extension().is_some_and(|extension| extension == "json");
             (if is_json { ".json" } else { "" }, fs::read(path)?, file)
         } else {

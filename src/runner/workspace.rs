@@ -50,7 +50,13 @@ pub fn find_file(folder: &Path, name: &str) -> Attempt<PathBuf> {
 
 impl<'a> Workspace<'a> {
     /// With `saved` inputs, the spec gives only the engine, the credentials and the Pod.
-    pub async fn build(run: &'a Run, spec: &StackSpec, key: &Key, saved: Option<Inputs>) -> Attempt<Self> {
+    pub async fn build(
+        run: &'a Run,
+        spec: &StackSpec,
+        key: &Key,
+        saved: Option<Inputs>,
+        dead_hosts: &[String],
+    ) -> Attempt<Self> {
         learn_secrets(run, spec).await?;
         let mut environment = credentials::install(run, &spec.credentials).await?;
         let path =
@@ -83,7 +89,7 @@ impl<'a> Workspace<'a> {
         let layers = inputs.layers.as_deref().unwrap_or_default();
         engine.file_names = variables::install(run, layers, &engine.folder, &module)?;
         let choice = backend::choose(run, &inputs.backend, &engine.folder, &module).await?;
-        init(&engine, &choice.arguments).await?;
+        init(&engine, &choice.arguments, dead_hosts).await?;
 
         let location = choice.locate(run, key, &engine.folder, &inputs.workspace)?;
         let configuration = module::configuration_digest(&engine.folder, engine.name)?;
@@ -131,6 +137,7 @@ async fn learn_secrets(run: &Run, spec: &StackSpec) -> Attempt<()> {
 
 async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Inputs> {
     let mut inputs = saved.unwrap_or_else(|| Inputs {
+        stack_uid: engine.run.assignment.stack_uid.clone(),
         path: spec.path.clone(),
         workspace: spec.workspace.clone(),
         backend: spec.backend.clone(),
@@ -141,11 +148,14 @@ async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) ->
         engine.run.secrets.log("Using the inputs that were saved at the last apply or clean plan.");
         tree::unpack(files, Path::new(WORK_DIR))?;
     } else {
-        inputs.sources = sources::fetch_all(engine, &spec.sources, &inputs.commits).await?;
-        let fetched = spec.sources.iter().zip(&inputs.sources);
-        inputs.commits = fetched
-            .filter_map(|(source, status)| Some((sources::pin_name(source.git.as_ref()?), status.commit.clone()?)))
-            .collect();
+        let mut origins = inputs.origins.take().unwrap_or_else(|| spec.sources.clone());
+        inputs.sources = sources::fetch_all(engine, &origins).await?;
+        for (git, status) in
+            origins.iter_mut().zip(&inputs.sources).filter_map(|(one, status)| Some((one.git.as_mut()?, status)))
+        {
+            git.reference = status.commit.clone().unwrap_or_default();
+        }
+        inputs.origins = Some(origins);
         inputs.pack_files()?;
     }
     match &mut inputs.layers {
@@ -211,8 +221,12 @@ async fn try_init(engine: &Engine<'_>, backend: &[String]) -> Attempt<Output> {
     engine.answering(&arguments("-input=true"), "1").await
 }
 
-async fn init(engine: &Engine<'_>, backend: &[String]) -> Attempt<()> {
+async fn init(engine: &Engine<'_>, backend: &[String], dead_hosts: &[String]) -> Attempt<()> {
     let mut output = try_init(engine, backend).await?;
+    // The first `init` of a state takes its lock to create it.
+    if engine.release_abandoned(&output, dead_hosts).await? {
+        output = try_init(engine, backend).await?;
+    }
     if !output.succeeded() {
         let dropped = lock_file::drop_foreign_checksums(&engine.folder, &output)?;
         if !dropped.is_empty() {

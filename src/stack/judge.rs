@@ -1,6 +1,6 @@
 //! What a run does with its plan: the policy's ruling, the doubts on top of it, and the approval.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     api::stack::{
@@ -37,10 +37,14 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
     let mut status = found.summary.status();
     record.resource_count = Some(found.state.resources);
 
-    // A destroy that finds nothing where there was something has lost its state, and would leak it all in silence.
-    let unaccounted = destroying
-        && (doubt.as_ref().is_some_and(|doubt| doubt.may_hide_resources)
-            || record.crash.is_some() && !spec.retry.after_crash);
+    if let Some(crash) = &mut record.crash {
+        crash.untracked = still_untracked(&crash.untracked, found.summary);
+    }
+    // Even a plan with nothing to do asks, where resources may exist that it cannot see and would leak in silence.
+    let crashed = record.crash.as_ref().filter(|_| !spec.retry.after_crash);
+    let unaccounted = crashed.is_some_and(|crash| destroying || crash.untracked.total > 0)
+        || (destroying && doubt.as_ref().is_some_and(|doubt| doubt.may_hide_resources));
+    let crashed = crashed.is_some();
     if !found.has_changes && !unaccounted {
         record.plan = Some(PlanRecord { summary: status, ..PlanRecord::default() });
         (record.state, record.settled) = (Some(found.state.clone()), Some(found.inputs.clone()));
@@ -57,14 +61,8 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
 
     // A Stack that only ever planned was not trusted to change anything, so its deletion approves nothing.
     let mut ruling = verdict::rule_on(&spec.policy, found.summary, found.deleted && spec.mode != Mode::Plan);
-    if let Some(crash) = &mut record.crash {
-        let creates = found.summary.addresses(&[Action::Create, Action::Replace]);
-        if !destroying {
-            crash.untracked = creates.filter(|address| crash.untracked.may_contain(address)).collect();
-        }
-        if !spec.retry.after_crash {
-            ruling.at_least(Verdict::Ask, || "the crash of the last apply".into());
-        }
+    if crashed {
+        ruling.at_least(Verdict::Ask, || "the crash of the last apply".into());
     }
     let only_drift = doubt.is_none() && record.crash.is_none() && !destroying && is_only_drift(record, found);
     if let Some(doubt) = doubt {
@@ -98,6 +96,14 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
         Verdict::Ask => Judgement::End(Outcome::Held),
         Verdict::Deny => Judgement::End(Outcome::Denied),
     }
+}
+
+/// An address stays suspect until the state has it, even if the module no longer wants it.
+fn still_untracked(suspects: &Addresses, summary: &Summary) -> Addresses {
+    let listed = suspects.listed.iter().map(String::as_str).filter(|address| !summary.tracked.contains(*address));
+    let unlisted =
+        summary.addresses(&[Action::Create, Action::Replace]).filter(|address| suspects.may_contain(address));
+    listed.chain(unlisted).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Whether nobody asked for this run: it is a check, or follows no more than a rotated credential.

@@ -93,6 +93,38 @@ fn a_destroy_needs_its_credentials_and_the_policy_but_not_its_sources() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_destroy_ends_only_with_an_empty_state() {
+    for engine in ENGINES {
+        let space = Space::with_world(&format!("leftovers-{engine}"));
+        let spec = json!({"engine": {"name": engine}, "vars": {"names": ["a", "b"]}, "deletionPolicy": "Destroy"});
+        let stack = space.stack("app", with(inline(THINGS), spec));
+        stack.is("Applied");
+        let target = json!([{"name": "TF_CLI_ARGS_plan", "value": "-target='local_file.thing[\"a\"]'"}]);
+        stack.edit(json!({"runner": {"env": target}, "suspend": true})).delete("background").is("Suspended");
+        stack.edit(json!({"suspend": false})).is("Failed").saying("left 1 resource in the state");
+        // What has vanished leaves a plan without changes, and a state that still lists it.
+        space.remove("b.thing");
+        stack.edit(json!({"runner": {"env": null}})).is_gone();
+        nothing_is_left(&space);
+    }
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_namesake_does_not_destroy_an_orphaned_state_that_it_never_named() {
+    let space = Space::with_world("namesake");
+    let orphaned = space.stack("app", inline(LOGGING));
+    orphaned.is("Applied");
+    orphaned.delete("background").is_gone();
+    let namesake =
+        space.stack("app", with(inline(LOGGING), json!({"workspace": "other", "deletionPolicy": "Destroy"})));
+    namesake.is("AwaitingApproval");
+    namesake.delete("background").says("AwaitingApproval", "no resource changes");
+    assert_eq!(space.log(), ["create a"]);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn a_stack_that_never_applied_goes_without_a_destroy() {
     let space = Space::with_world("never-applied");
     let destroying = |spec| with(spec, json!({"deletionPolicy": "Destroy"}));

@@ -81,6 +81,43 @@ fn a_killed_apply_waits_for_a_person_and_its_lock_is_released() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_provider_that_dies_is_a_crash_that_a_revert_does_not_hide() {
+    let space = Space::with_world("dead-provider");
+    let stack = space.stack("app", inline(VALUE));
+    stack.is("Applied");
+    // Writing to a pipe that nobody reads holds the provider in mid-call.
+    run("mkfifo", &["--mode=666", space.world("pipe").to_str().unwrap()]);
+    stack.edit(inline(&format!(
+        "{VALUE}resource \"local_file\" \"stuck\" {{\n filename = \"/world/pipe\"\n content = \"x\"\n}}"
+    )));
+    stack.says("Running", "is applying");
+    let pod = stack.running_pod();
+    until_true("the call to start", || space.kubectl(&["logs", &pod]).contains("create started"));
+    let _ = space.try_kubectl(&["exec", &pod, "--", "pkill", "-9", "-f", "terraform-provider-loca[l]"], "");
+    stack.says("Interrupted", "a provider crashed or was killed");
+
+    let held = stack.edit(inline(VALUE)).says("Interrupted", "no resource changes");
+    assert_eq!(held["untracked"], json!(["local_file.stuck"]));
+    assert_eq!(stack.approve(&held).is("Applied")["untracked"], Value::Null);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_lock_on_a_state_that_does_not_exist_yet_is_named_too() {
+    for engine in ENGINES {
+        let space = Space::new(&format!("locked-init-{engine}"));
+        let info =
+            json!({"ID": "1234", "Operation": "init", "Who": "someone@laptop", "Created": "2026-01-01T00:00:00Z"});
+        let metadata = json!({"name": "lock-tfstate-default-app-terrace", "annotations": {"app.terraform.io/lock-info": info.to_string()}});
+        space.apply(json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": {"holderIdentity": "1234"}}));
+        space
+            .stack("app", with(inline(VALUE), json!({"engine": {"name": engine}})))
+            .says("Waiting", "locked by someone@laptop");
+    }
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn with_after_crash_a_killed_apply_goes_on_unasked() {
     let space = Space::with_world("after-crash");
     let hooks = json!({"afterApply": [space.hook("tell", "echo $TERRACE_RESULT >> /world/log; touch /world/go")]});

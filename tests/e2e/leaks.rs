@@ -17,6 +17,13 @@ resource "random_id" "derived" {
   byte_length = 1
   prefix      = var.plain
 }
+resource "terraform_data" "kept" {
+  input = var.plain
+  lifecycle { ignore_changes = [input] }
+}
+resource "terraform_data" "generated" { input = sensitive(join("-", ["CANARY", "generated"])) }
+output "kept" { value = terraform_data.kept.output }
+output "generated" { value = terraform_data.generated.output }
 output "unmarked" { value = "db://${var.plain}@${var.from_env}" }
 output "encoded" { value = base64encode(var.plain) }
 output "made" {
@@ -52,12 +59,16 @@ fn no_secret_is_shown(engine: &str) {
         "runner": {"prepare": ["sh", "-c", "env; cat /terrace/private/git-credentials; printf 'plain = \"CAN%s-file\" ]' ARY > bad.tfvars"]},
         "varsFrom": [{"file": "bad.tfvars"}],
     });
+    let quoting =
+        "variable \"own\" { sensitive = true }\nresource \"terraform_data\" \"a\" { input = cidrhost(var.own, 1) }";
+    let own_file = json!({"runner": {"prepare": ["sh", "-c", "printf 'own = \"CAN%s-own\"' ARY > terraform.tfvars"]}});
     let failing = [
         (stack("validation", validation, both.clone()), "Invalid value for variable"),
         (stack("wrong-type", "variable \"checked\" { type = number }", both), "a number is required"),
         (stack("syntax", "", broken_file), "bad.tfvars:1"),
         (stack("command", &provisioner("echo ${var.plain} $TF_VAR_from_env"), json!({})), "echo ***"),
         (stack("derived", &provisioner("echo ${upper(var.marked)}"), json!({})), "withheld"),
+        (stack("quoted", quoting, own_file), "invalid CIDR address: ***"),
         (stack("backend", "", json!({"backend": {"secretName": "values"}})), "plain"),
     ];
     let leaky = stack("leaky", LEAKY, json!({}));
@@ -66,7 +77,15 @@ fn no_secret_is_shown(engine: &str) {
     for (stack, error) in failing {
         stack.is("Failed").saying(error);
     }
-    seen += &leaky.edit(inline(COMMON)).is("AwaitingApproval").saying("terraform_data.keyed[\"***\"]").to_string();
+    space.secret("rotated", json!({"plain": "CANARY-rotated", "marked": "CANARY-marked"}));
+    let rotation = json!({"varsFrom": [{"secret": {"name": "rotated"}}], "policy": {"rules": [{"then": "Allow"}]}});
+    seen += &leaky.edit(rotation).is("Applied").to_string();
+    assert_eq!(leaky.outputs()["kept"], "CANARY-plain");
+    seen += &leaky
+        .edit(with(inline(COMMON), json!({"policy": null})))
+        .is("AwaitingApproval")
+        .saying("terraform_data.keyed[\"***\"]")
+        .to_string();
 
     seen += &space.kubectl(&["get", "stacks,events,jobs,pods,configmaps,controllerrevisions,leases", "-o", "json"]);
     seen += &space.kubectl(&["logs", "-l", "terrace.dev/stack", "--all-containers", "--tail=-1"]);
@@ -75,7 +94,7 @@ fn no_secret_is_shown(engine: &str) {
     seen +=
         &std::fs::read_to_string(format!("{}/logs/metacontroller.log", std::env::var("CLUSTER_DIR").unwrap())).unwrap();
     assert!(seen.contains("TF_VAR_from_env=***") && seen.contains("terrace_decisions") && seen.contains("\"decided\""));
-    // The module in the spec spells the word once, with no dash after it.
+    // The module in the spec spells the word too, but with no dash after it.
     for needle in ["CANARY-".into(), BASE64_STANDARD_NO_PAD.encode("CANARY")] {
         let found: Vec<&str> = seen.lines().filter(|line| line.contains(&needle)).collect();
         assert_eq!(found, [""; 0]);

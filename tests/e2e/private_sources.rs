@@ -143,6 +143,7 @@ fn sources_too_large_to_save_are_destroyed_from_their_commit() {
     let stack = space.stack("app", with(tracking(&space, "large"), json!({"deletionPolicy": "Destroy"})));
     assert_eq!(stack.is("Applied").saying("too large to save")["savedInputs"], "CommitOnly");
     commit("large", &[("main.tf", "no longer a module")]);
-    stack.delete("background").is_gone();
+    let elsewhere = json!([{"git": {"url": format!("https://{HOST}/git/large.git"), "ref": "absent"}}]);
+    stack.edit(json!({"sources": elsewhere})).delete("background").is_gone();
     assert_eq!(space.log(), ["create a", "destroy a"]);
 }

@@ -24,6 +24,7 @@ fn by_default_only_losses_and_unknown_actions_ask() {
         ("create,delete", Some("replace")),
         ("forget", Some("forget")),
         ("forget,create", Some("forget")),
+        ("open", None),
         ("teleport", Some("unknown")),
         ("update,delete", Some("unknown")),
     ] {
