@@ -69,7 +69,9 @@ pub fn advance(
             Some(_) => return Ok(Progress::Failed(orphan.failure(&request.related))),
             None if !is_suspended(orphan.object) => return Ok(Progress::UnderWay(orphan.obstacle(&request.related))),
             // Nothing can let it go any more, so another takes its place, unless it is only a copy.
-            None if started.as_ref().is_none_or(|started| orphan.object.metadata.uid == *started.job_uid) => {
+            None if name.len() < 63
+                && started.as_ref().is_none_or(|started| orphan.object.metadata.uid == *started.job_uid) =>
+            {
                 return advance(request, &format!("{name}r"), hook, changed, dropped);
             }
             None => {}
@@ -130,7 +132,12 @@ fn is_suspended(job: &Object) -> bool {
 
 fn read_receipt(request: &Request, name: &str) -> Result<Option<Receipt>, FieldError> {
     let found = find(request, "apps/v1", "ControllerRevision", name);
-    found.map(|object| object.data().map_err(|error| object.locate("children", error))).transpose()
+    let read = |object: &Object| match object.data::<Receipt>() {
+        Ok(receipt) if receipt.version == RECEIPT_VERSION => Ok(receipt),
+        Ok(_) => Err(object.locate("children", FieldError::new("data.version", "a newer Terrace wrote this receipt"))),
+        Err(error) => Err(object.locate("children", error)),
+    };
+    found.map(read).transpose()
 }
 
 fn receipt(name: &str, namespace: &str, job_uid: &str, failure: Option<String>) -> Result<Child, FieldError> {

@@ -41,6 +41,11 @@ struct Rendered {
     status: OutputStatus,
 }
 
+pub fn read_index(secret: &Secret) -> Option<OutputIndex> {
+    let index: OutputIndex = serde_json::from_str(secret.annotations().get(names::OUTPUTS_ANNOTATION)?).ok()?;
+    (index.version == INDEX_VERSION).then_some(index)
+}
+
 /// The outputs as they were last published.
 struct Earlier {
     values: Data,
@@ -49,8 +54,7 @@ struct Earlier {
 
 impl Earlier {
     fn read(stored: Option<&Secret>) -> Self {
-        let index = stored.and_then(|secret| secret.annotations().get(names::OUTPUTS_ANNOTATION));
-        let index: OutputIndex = index.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let index = stored.and_then(read_index).unwrap_or_default();
         Self { index: index.outputs, values: stored.map(data_of).unwrap_or_default() }
     }
 

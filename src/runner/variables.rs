@@ -7,7 +7,6 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::Secret;
-use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
@@ -15,14 +14,11 @@ use super::{
     Attempt, Ending, Run,
     cluster::{Data, data_of},
     module::{self, Module},
-    tree,
+    outputs, tree,
     workspace::find_file,
 };
 use crate::{
-    api::stack::{
-        StackOutputs, StackSpec, VarsFrom,
-        record::{Encoding, OutputIndex},
-    },
+    api::stack::{StackOutputs, StackSpec, VarsFrom, record::Encoding},
     names,
 };
 
@@ -88,11 +84,9 @@ async fn outputs_of(run: &Run, upstream: &StackOutputs) -> anyhow::Result<Layer>
     let name = &upstream.name;
     let secret: Secret =
         run.cluster.get(&names::outputs_secret(name)).await?.with_context(|| format!("Stack {name} has no outputs"))?;
-    let index = secret
-        .annotations()
-        .get(names::OUTPUTS_ANNOTATION)
-        .and_then(|json| serde_json::from_str::<OutputIndex>(json).ok());
-    let (index, values) = (index.unwrap_or_default().outputs, texts(data_of(&secret)));
+    let index = outputs::read_index(&secret)
+        .with_context(|| format!("the outputs of Stack {name} are in a format that this Terrace cannot read"))?;
+    let (index, values) = (index.outputs, texts(data_of(&secret)));
     let every = || index.keys().map(|output| (output.clone(), output.clone())).collect();
     let wanted = if upstream.outputs.is_empty() { every() } else { upstream.outputs.clone() };
     let mut layer = Layer::default();

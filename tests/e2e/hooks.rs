@@ -60,6 +60,26 @@ fn after_hooks_are_told_of_every_failure_and_their_own_is_shown() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn after_hooks_are_paid_once_when_the_stack_is_deleted_in_mid_apply() {
+    for (cascade, told) in [("orphan", "after Apply Succeeded"), ("foreground", "after Apply Failed")] {
+        let space = Space::with_world(&format!("hooks-{cascade}"));
+        let hooks = json!({"beforeApply": [space.hook("one", "echo one >> /world/log")], "afterApply": [space.hook("tell", AFTER)]});
+        let stack = space.stack("app", with(inline(PAUSING), json!({"hooks": hooks})));
+        space.await_file("paused");
+        stack.delete(cascade);
+        if cascade == "orphan" {
+            until_true("the Jobs to be orphaned", || {
+                space.list("jobs").iter().all(|job| job["metadata"]["ownerReferences"].is_null())
+            });
+            space.touch("go");
+        }
+        stack.is_gone();
+        assert_eq!(space.log(), ["one", "paused", told]);
+    }
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn the_example_with_a_policy_and_hooks_applies() {
     let space = Space::new("guarded");
     space.kubectl(&["apply", "-f", &format!("{PROJECT}/examples/guarded.yaml")]);
