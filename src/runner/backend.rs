@@ -85,7 +85,7 @@ pub async fn choose(run: &Run, backend: &Backend, folder: &Path, module: &Module
         given.extend(module::read_as_json(&path).into_iter().flatten().map(|(name, _)| name));
         // The engine would read a path that holds `=` as a setting.
         let extension = if path.extension().is_some_and(|extension| extension == "json") { ".json" } else { "" };
-        let copy = Path::new(PRIVATE_DIR).join(format!("backend-file-{}{extension}", arguments.len()));
+        let copy = Path::new(PRIVATE_DIR).join(format!("spec.backend.configFiles[{}]{extension}", arguments.len()));
         fs::copy(path, &copy)?;
         arguments.push(format!("-backend-config={}", copy.display()));
     }

@@ -89,7 +89,10 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(range) = &self.range {
-            write!(f, "{}:{}: ", range.filename, range.start.line)?;
+            // The runner names its own files after the fields that they came from.
+            let name =
+                range.filename.find("/spec.backend").map_or(&*range.filename, |slash| &range.filename[slash + 1..]);
+            write!(f, "{name}:{}: ", range.start.line)?;
         }
         f.write_str(&self.summary)?;
         if !self.address.is_empty() {

@@ -14,7 +14,9 @@ use super::{
     Attempt, Ending, Run,
     cluster::{Data, data_of},
     module::{self, Module},
-    outputs, tree,
+    outputs,
+    secrets::Secrets,
+    tree,
     workspace::find_file,
 };
 use crate::{
@@ -128,11 +130,9 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
             let is_json = path.extension().is_some_and(|extension| extension == "json");
             (if is_json { ".json" } else { "" }, fs::read(path)?, file)
         } else {
-            layer.texts.values().filter(|_| layer.secret_name.is_some()).for_each(|text| run.secrets.add_text(text));
+            layer.share_secrets(&run.secrets);
             let values = layer.values(module)?;
-            let secret = values
-                .iter()
-                .filter(|(name, _)| layer.secret_name.is_some() || layer.secret.contains(name) || is_sensitive(name));
+            let secret = values.iter().filter(|(name, _)| layer.secret_name.is_some() || is_sensitive(name));
             secret.for_each(|(_, json)| run.secrets.add(&serde_json::from_str(json.get()).unwrap_or_default()));
             (".json", serde_json::to_vec_pretty(&values).map_err(anyhow::Error::from)?, &layer.origin)
         };
@@ -144,6 +144,13 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
 }
 
 impl Layer {
+    pub fn share_secrets(&self, secrets: &Secrets) {
+        self.texts.values().filter(|_| self.secret_name.is_some()).for_each(|text| secrets.add_text(text));
+        for json in self.secret.iter().filter_map(|name| self.typed.get(name)) {
+            secrets.add(&serde_json::from_str(json).unwrap_or_default());
+        }
+    }
+
     fn values(&self, module: &Module) -> Attempt<BTreeMap<String, Box<RawValue>>> {
         let kind = |name: &String| module.variables.get(name).map_or("", |variable| &variable.kind);
         let converted = self.texts.iter().map(|(name, text)| (name, convert(text, kind(name))));

@@ -125,6 +125,9 @@ async fn learn_secrets(run: &Run, spec: &StackSpec) -> Attempt<()> {
             run.secrets.add_text(&String::from_utf8_lossy(value));
         }
     }
+    // The state still has the values from before a rotation, and the engine will mention them.
+    let earlier = Inputs::load(run).await.ok().flatten().and_then(|inputs| inputs.layers);
+    earlier.iter().flatten().for_each(|layer| layer.share_secrets(&run.secrets));
     // The Pod has the values that its Secrets had when it started.
     let from_secrets = spec
         .runner

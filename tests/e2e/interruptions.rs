@@ -93,7 +93,8 @@ fn a_provider_that_dies_is_a_crash_that_a_revert_does_not_hide() {
     stack.says("Running", "is applying");
     let pod = stack.running_pod();
     until_true("the call to start", || space.kubectl(&["logs", &pod]).contains("create started"));
-    let _ = space.try_kubectl(&["exec", &pod, "--", "pkill", "-9", "-f", "terraform-provider-loca[l]"], "");
+    let kill = "kill -9 $(ps | awk '/terraform-provider-loca[l]/ {print $1}')";
+    let _ = space.try_kubectl(&["exec", &pod, "--", "sh", "-c", kill], "");
     stack.says("Interrupted", "a provider crashed or was killed");
 
     let held = stack.edit(inline(VALUE)).says("Interrupted", "no resource changes");

@@ -69,17 +69,23 @@ fn no_secret_is_shown(engine: &str) {
         (stack("command", &provisioner("echo ${var.plain} $TF_VAR_from_env"), json!({})), "echo ***"),
         (stack("derived", &provisioner("echo ${upper(var.marked)}"), json!({})), "withheld"),
         (stack("quoted", quoting, own_file), "invalid CIDR address: ***"),
-        (stack("backend", "", json!({"backend": {"secretName": "values"}})), "plain"),
+        (stack("backend", "", json!({"backend": {"secretName": "values"}})), "failed: spec.backend:"),
     ];
     let leaky = stack("leaky", LEAKY, json!({}));
-    let mut seen = leaky.is("Applied").to_string();
+    // A Pod may be pruned while the logs are read.
+    let logs = || {
+        until("the logs", || {
+            space.try_kubectl(&["logs", "-l", "terrace.dev/stack", "--all-containers", "--tail=-1"], "")
+        })
+    };
+    let mut seen = format!("{:#}{}", *leaky.is("Applied"), logs());
     assert_eq!(leaky.outputs()["unmarked"], "db://CANARY-plain@CANARY-env");
     for (stack, error) in failing {
         stack.is("Failed").saying(error);
     }
     space.secret("rotated", json!({"plain": "CANARY-rotated", "marked": "CANARY-marked"}));
     let rotation = json!({"varsFrom": [{"secret": {"name": "rotated"}}], "policy": {"rules": [{"then": "Allow"}]}});
-    seen += &leaky.edit(rotation).is("Applied").to_string();
+    seen += &format!("{:#}", *leaky.edit(rotation).is("Applied"));
     assert_eq!(leaky.outputs()["kept"], "CANARY-plain");
     seen += &leaky
         .edit(with(inline(COMMON), json!({"policy": null})))
@@ -88,7 +94,7 @@ fn no_secret_is_shown(engine: &str) {
         .to_string();
 
     seen += &space.kubectl(&["get", "stacks,events,jobs,pods,configmaps,controllerrevisions,leases", "-o", "json"]);
-    seen += &space.kubectl(&["logs", "-l", "terrace.dev/stack", "--all-containers", "--tail=-1"]);
+    seen += &logs();
     seen += &kubectl(&["logs", "--namespace=terrace-system", "-l", "app.kubernetes.io/name=terrace", "--tail=-1"]);
     seen += &run("curl", &["-fsS", "http://127.0.0.1:18080/metrics"]);
     seen +=
