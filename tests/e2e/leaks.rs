@@ -85,7 +85,7 @@ fn no_secret_is_shown(engine: &str) {
     }
     space.secret("rotated", json!({"plain": "CANARY-rotated", "marked": "CANARY-marked"}));
     let rotation = json!({"varsFrom": [{"secret": {"name": "rotated"}}], "policy": {"rules": [{"then": "Allow"}]}});
-    seen += &format!("{:#}", *leaky.edit(rotation).is("Applied"));
+    seen += &serde_json::to_string_pretty(&*leaky.edit(rotation).is("Applied")).unwrap();
     assert_eq!(leaky.outputs()["kept"], "CANARY-plain");
     seen += &leaky
         .edit(with(inline(COMMON), json!({"policy": null})))
