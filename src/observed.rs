@@ -8,7 +8,7 @@ use std::{borrow::Cow, collections::BTreeMap, fmt, ops::Deref};
 use jiff::Timestamp;
 use serde::{
     Deserialize, Deserializer,
-    de::{IgnoredAny, MapAccess, Visitor},
+    de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
@@ -208,34 +208,52 @@ impl<'a> Objects<'a> {
 
 impl<'de: 'a, 'a> Deserialize<'de> for Objects<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let kinds = Values::<Option<Values<Object>>>::deserialize(deserializer)?;
-        let mut objects: Vec<Object> = kinds.0.into_iter().flatten().flat_map(|named| named.0).collect();
+        let mut objects: Vec<Object> = Vec::new();
+        Level { objects: &mut objects, holds_kinds: true }.deserialize(deserializer)?;
         objects.sort_by(|a, b| (&a.kind, &a.metadata.name).cmp(&(&b.kind, &b.metadata.name)));
         Ok(Self(objects))
     }
 }
 
-/// The values of a JSON object.
-struct Values<T>(Vec<T>);
+/// A tiny object takes many times its size once decoded, so the limit on a request's bytes does not bound memory.
+const MOST_OBJECTS: usize = 50_000;
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Values<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::new()))
+/// Collects from one of the two levels of maps: by kind, then by name.
+struct Level<'list, 'a> {
+    objects: &'list mut Vec<Object<'a>>,
+    holds_kinds: bool,
+}
+
+impl<'de: 'a, 'a> DeserializeSeed<'de> for Level<'_, 'a> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
     }
 }
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Values<T> {
-    type Value = Self;
+impl<'de: 'a, 'a> Visitor<'de> for Level<'_, 'a> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((_, value)) = map.next_entry::<Text, T>()? {
-            self.0.push(value);
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while map.next_key::<Text>()?.is_some() {
+            if self.holds_kinds {
+                map.next_value_seed(Level { objects: self.objects, holds_kinds: false })?;
+            } else if self.objects.len() < MOST_OBJECTS {
+                self.objects.push(map.next_value()?);
+            } else {
+                return Err(serde::de::Error::custom(format!("more than {MOST_OBJECTS} objects")));
+            }
         }
-        Ok(self)
+        Ok(())
     }
 }
 
@@ -291,5 +309,21 @@ impl SeenCondition<'_> {
     /// The message, or else the reason.
     pub fn explanation(&self) -> &str {
         if self.message.is_empty() { &self.reason } else { &self.message }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn objects_are_counted_across_kinds_up_to_a_limit() {
+        let entry = r#""a": {"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}}"#;
+        let count = |more: usize| {
+            let [first, second] = [MOST_OBJECTS - 1, more].map(|count| vec![entry; count].join(","));
+            let text = format!(r#"{{"A.v1": {{{first}}}, "None.v1": null, "B.v1": {{{second}}}}}"#);
+            json::from_str::<Objects>(&text).map(|objects| objects.iter().count()).map_err(|error| error.cause)
+        };
+        assert_eq!((count(1), count(2)), (Ok(MOST_OBJECTS), Err("more than 50000 objects".into())));
     }
 }
