@@ -71,7 +71,7 @@ impl<'a> Job<'a> {
 /// Pods only explain, so one that cannot be read is passed over.
 pub fn pods_of<'a>(job: &'a str, related: &'a Objects<'a>) -> impl Iterator<Item = Pod<'a>> {
     let pods = related.of_kind("v1", "Pod");
-    pods.filter(move |pod| pod.metadata.labels.job_name.as_deref() == Some(job)).filter_map(Pod::read)
+    pods.filter(move |pod| pod.label("batch.kubernetes.io/job-name").as_deref() == Some(job)).filter_map(Pod::read)
 }
 
 pub struct Pod<'a> {

@@ -3,7 +3,12 @@
 //! Only the metadata that decisions use is decoded. `spec`, `status` and `data` stay slices of the request until a
 //! reconciler asks for a part of them, and nothing ever asks for a Secret's values.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, ops::Deref};
+use std::{
+    borrow::{Borrow, Cow},
+    collections::BTreeMap,
+    fmt,
+    ops::Deref,
+};
 
 use jiff::Timestamp;
 use serde::{
@@ -24,6 +29,12 @@ impl Deref for Text<'_> {
 
     fn deref(&self) -> &str {
         &self.0
+    }
+}
+
+impl Borrow<str> for Text<'_> {
+    fn borrow(&self) -> &str {
+        self
     }
 }
 
@@ -92,18 +103,28 @@ pub struct Metadata<'a> {
     pub creation_timestamp: Option<Timestamp>,
     #[serde(default, deserialize_with = "time")]
     pub deletion_timestamp: Option<Timestamp>,
-    #[serde(borrow, default, deserialize_with = "or_default")]
-    pub labels: Labels<'a>,
+    #[serde(borrow)]
+    labels: Option<&'a RawValue>,
     #[serde(borrow, default, deserialize_with = "or_default")]
     pub annotations: Annotations<'a>,
-    #[serde(default, deserialize_with = "or_default")]
-    owner_references: Vec<IgnoredAny>,
+    #[serde(borrow)]
+    owner_references: Option<&'a RawValue>,
+    #[serde(borrow)]
+    managed_fields: Option<&'a RawValue>,
 }
 
+pub type Labels<'a> = BTreeMap<Text<'a>, Text<'a>>;
+
 #[derive(Debug, Default, Deserialize)]
-pub struct Labels<'a> {
-    #[serde(borrow, rename = "batch.kubernetes.io/job-name")]
-    pub job_name: Option<Text<'a>>,
+#[serde(default)]
+pub struct Owner<'a> {
+    #[serde(borrow)]
+    pub kind: Text<'a>,
+    #[serde(borrow)]
+    pub name: Text<'a>,
+    #[serde(borrow)]
+    pub uid: Text<'a>,
+    pub controller: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -116,6 +137,14 @@ pub struct Annotations<'a> {
     pub outputs: Option<Escaped<'a>>,
     #[serde(borrow, rename = "terrace.dev/stack-name")]
     pub stack_name: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/revision")]
+    pub revision: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/replicas")]
+    pub replicas: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/ready-when")]
+    pub ready_when: Option<Text<'a>>,
+    #[serde(borrow, rename = "autoscaling.alpha.kubernetes.io/conditions")]
+    pub autoscaler_conditions: Option<Escaped<'a>>,
     #[serde(borrow, rename = "metacontroller.k8s.io/last-applied-configuration")]
     pub last_applied: Option<Escaped<'a>>,
 }
@@ -150,7 +179,28 @@ impl<'a> Object<'a> {
     }
 
     pub fn has_owner(&self) -> bool {
-        !self.metadata.owner_references.is_empty()
+        !self.owners().is_empty()
+    }
+
+    pub fn owners(&self) -> Vec<Owner<'a>> {
+        lenient(self.metadata.owner_references)
+    }
+
+    pub fn labels(&self) -> Labels<'a> {
+        lenient(self.metadata.labels)
+    }
+
+    pub fn label(&self, key: &str) -> Option<Text<'a>> {
+        self.labels().remove(key)
+    }
+
+    pub fn managed_fields<T: Deserialize<'a>>(&self) -> Vec<T> {
+        lenient(self.metadata.managed_fields)
+    }
+
+    /// What Metacontroller was last asked to make of it; null if nothing.
+    pub fn last_applied(&self) -> serde_json::Value {
+        self.metadata.annotations.last_applied.and_then(Escaped::parse).unwrap_or_default()
     }
 
     pub fn spec<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {
@@ -163,6 +213,10 @@ impl<'a> Object<'a> {
 
     pub fn data<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {
         part("data", self.data)
+    }
+
+    pub fn binary_data<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {
+        part("binaryData", self.binary_data)
     }
 
     /// Whether a Secret or a ConfigMap has `key`. The values are skipped.
@@ -179,48 +233,69 @@ impl<'a> Object<'a> {
     }
 }
 
+/// For metadata, whose shape the API server has checked.
+fn lenient<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+}
+
 fn part<'a, T: Deserialize<'a>>(name: &str, raw: Option<&'a RawValue>) -> Result<T, FieldError> {
     json::from_str(raw.map_or("{}", RawValue::get)).map_err(|error| error.within(name))
 }
 
-/// The `children` or `related` of a request. Their keys differ between hook versions, so they are ignored.
+/// The `children` or `related` of a request. The objects' keys differ between hook versions, so they are ignored.
 #[derive(Debug, Default)]
-pub struct Objects<'a>(Vec<Object<'a>>);
+pub struct Objects<'a> {
+    /// By kind, then by name.
+    sorted: Vec<Object<'a>>,
+    /// As `Kind.apiVersion`.
+    kinds: Vec<Text<'a>>,
+}
 
 impl<'a> Objects<'a> {
     pub fn iter(&self) -> impl Iterator<Item = &Object<'a>> {
-        self.0.iter()
+        self.sorted.iter()
     }
 
     pub fn of_kind<'s>(&'s self, api_version: &'s str, kind: &'s str) -> impl Iterator<Item = &'s Object<'a>> {
-        self.iter().filter(move |object| object.is(api_version, kind))
+        let rest = &self.sorted[self.sorted.partition_point(|object| *object.kind < *kind)..];
+        rest.iter()
+            .take_while(move |object| object.kind == kind)
+            .filter(move |object| object.api_version == api_version)
     }
 
     pub fn find(&self, api_version: &str, kind: &str, name: &str) -> Option<&Object<'a>> {
-        self.iter().find(|object| object.name() == name && object.is(api_version, kind))
+        let rest = &self.sorted[self.sorted.partition_point(|object| (&*object.kind, object.name()) < (kind, name))..];
+        let mut namesakes = rest.iter().take_while(|object| object.kind == kind && object.name() == name);
+        namesakes.find(|object| object.api_version == api_version)
+    }
+
+    /// Whether the kind has a key, as each one that the controller declares has among the children.
+    pub fn lists(&self, api_version: &str, kind: &str) -> bool {
+        self.kinds.iter().any(|key| key.split_once('.') == Some((kind, api_version)))
     }
 
     /// Drops what lies in another namespace: the namespace is the trust boundary.
     pub fn confine_to(&mut self, namespace: &str) {
-        self.0.retain(|object| object.metadata.namespace.is_empty() || object.metadata.namespace == *namespace);
+        self.sorted.retain(|object| object.metadata.namespace.is_empty() || object.metadata.namespace == *namespace);
     }
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Objects<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut objects: Vec<Object> = Vec::new();
+        let mut objects = Self::default();
         Level { objects: &mut objects, holds_kinds: true }.deserialize(deserializer)?;
-        objects.sort_by(|a, b| (&a.kind, &a.metadata.name).cmp(&(&b.kind, &b.metadata.name)));
-        Ok(Self(objects))
+        objects.sorted.sort_by(|a, b| (&a.kind, &a.metadata.name).cmp(&(&b.kind, &b.metadata.name)));
+        Ok(objects)
     }
 }
 
 /// A tiny object takes many times its size once decoded, so the limit on a request's bytes does not bound memory.
 const MOST_OBJECTS: usize = 50_000;
+const MOST_KINDS: usize = 1000;
 
 /// Collects from one of the two levels of maps: by kind, then by name.
 struct Level<'list, 'a> {
-    objects: &'list mut Vec<Object<'a>>,
+    objects: &'list mut Objects<'a>,
     holds_kinds: bool,
 }
 
@@ -244,11 +319,14 @@ impl<'de: 'a, 'a> Visitor<'de> for Level<'_, 'a> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while map.next_key::<Text>()?.is_some() {
+        while let Some(key) = map.next_key::<Text>()? {
             if self.holds_kinds {
+                if self.objects.kinds.len() < MOST_KINDS {
+                    self.objects.kinds.push(key);
+                }
                 map.next_value_seed(Level { objects: self.objects, holds_kinds: false })?;
-            } else if self.objects.len() < MOST_OBJECTS {
-                self.objects.push(map.next_value()?);
+            } else if self.objects.sorted.len() < MOST_OBJECTS {
+                self.objects.sorted.push(map.next_value()?);
             } else {
                 return Err(serde::de::Error::custom(format!("more than {MOST_OBJECTS} objects")));
             }
@@ -260,6 +338,8 @@ impl<'de: 'a, 'a> Visitor<'de> for Level<'_, 'a> {
 /// A request to any of the three hooks.
 #[derive(Debug, Deserialize)]
 pub struct Request<'a> {
+    #[serde(borrow)]
+    pub controller: Option<&'a RawValue>,
     #[serde(borrow)]
     pub parent: Object<'a>,
     #[serde(borrow, default, deserialize_with = "or_default")]

@@ -3,6 +3,7 @@
 pub mod common;
 pub mod crd;
 pub mod duration;
+pub mod health;
 pub mod stack;
 pub mod verbatim;
 
