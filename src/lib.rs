@@ -17,6 +17,8 @@ pub mod plan;
 pub mod settings;
 #[doc(hidden)]
 pub mod stack;
+#[doc(hidden)]
+pub mod version;
 
 mod child;
 mod conditions;
@@ -24,6 +26,7 @@ mod hook_jobs;
 mod jobs;
 mod json;
 mod observed;
+mod pods;
 mod related;
 mod runner;
 mod server;

@@ -1,119 +1,134 @@
 //! Whether an object is healthy, from the object alone.
 
-use serde::Deserialize;
+mod builtin;
+mod conditions;
+mod inventory;
+mod workloads;
 
-use crate::observed::{Object, SeenConditions};
+use jiff::Timestamp;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Health {
-    Healthy,
-    Progressing,
-    Suspended,
-    Failed,
-    Terminating,
-}
+pub(crate) use self::inventory::{containers, endpoints};
+pub use crate::api::health::{Health, Rollout};
+use crate::{
+    json::{self, FieldError},
+    observed::{Object, SeenCondition},
+    text,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assessment {
     pub health: Health,
+    /// A clause without a full stop. Beside `Healthy` it is a warning, or empty.
     pub message: String,
+    pub rollout: Option<Rollout>,
+    /// The time of the condition behind `Failed`.
+    pub failed_at: Option<Timestamp>,
+    /// Its kind is unknown and it has no condition to go by, so it may never say more.
+    pub is_silent: bool,
 }
+
+/// An error is a part of the object that cannot be read.
+type Verdict = Result<Assessment, FieldError>;
+
+const NEVER_SEEN: &str = "its controller has not seen it yet";
+const CHANGE_NOT_SEEN: &str = "its controller has not seen the latest change";
 
 impl Health {
     fn because(self, message: impl Into<String>) -> Assessment {
-        Assessment { health: self, message: message.into() }
+        Assessment { health: self, message: message.into(), rollout: None, failed_at: None, is_silent: false }
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Spec {
-    replicas: Option<i64>,
-    paused: bool,
-    suspend: bool,
+fn healthy() -> Assessment {
+    Health::Healthy.because("")
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status<'a> {
-    observed_generation: Option<i64>,
-    #[serde(borrow)]
-    conditions: SeenConditions<'a>,
-    replicas: i64,
-    updated_replicas: i64,
-    ready_replicas: i64,
-    available_replicas: i64,
+fn failed(message: String, condition: Option<&SeenCondition>) -> Assessment {
+    Assessment { failed_at: condition.and_then(|it| it.last_transition_time), ..Health::Failed.because(message) }
+}
+
+/// Our clause, and then what the condition says.
+fn citing(clause: &str, condition: &SeenCondition) -> String {
+    match quote(condition.explanation()) {
+        said if said.is_empty() => clause.into(),
+        said => format!("{clause}: {said}"),
+    }
+}
+
+/// Someone else's words, fit to end a clause.
+fn quote(said: &str) -> String {
+    let line = said.split_whitespace().collect::<Vec<_>>().join(" ");
+    text::shorten(text::printable(&line).trim_end_matches(['.', ' ']), 500)
+}
+
+/// The wait for a controller that always reports `observedGeneration`. Until it is over, the status is about the past.
+fn unseen(object: &Object, observed: Option<i64>) -> Option<Assessment> {
+    match observed {
+        None => Some(Health::Progressing.because(NEVER_SEEN)),
+        Some(seen) if seen < object.metadata.generation => Some(Health::Progressing.because(CHANGE_NOT_SEEN)),
+        Some(_) => None,
+    }
+}
+
+fn group_and_kind<'a>(object: &'a Object) -> (&'a str, &'a str) {
+    (object.api_version.split_once('/').map_or("", |(group, _)| group), &object.kind)
 }
 
 pub(crate) fn assess(object: &Object) -> Assessment {
-    if object.is_being_deleted() {
-        return Health::Terminating.because("it is being deleted");
-    }
-    let status: Status = match object.status() {
-        Ok(status) => status,
-        Err(error) => return Health::Progressing.because(format!("its status cannot be read ({error})")),
+    let unreadable = |error: FieldError| Health::Progressing.because(format!("it cannot be read ({error})"));
+    let usual = by_kind(object).unwrap_or_else(unreadable);
+    let rollout = usual.rollout;
+    let verdict = match object.metadata.annotations.ready_when.as_deref().map(str::trim) {
+        _ if object.is_being_deleted() => Health::Terminating.because("it is being deleted"),
+        None => return usual,
+        Some("") => Health::Progressing.because("its annotation terrace.dev/ready-when is empty"),
+        Some("Exists") => healthy(),
+        Some("Address") => builtin::by_address(object).unwrap_or_else(unreadable),
+        Some(condition) => conditions::by_name(object, condition).unwrap_or_else(unreadable),
     };
-    let spec: Spec = object.spec().unwrap_or_default();
-    if status.observed_generation.is_some_and(|seen| seen < object.metadata.generation) {
-        return Health::Progressing.because("its controller has not seen the latest change");
+    // What has failed or is suspended will not meet the annotation by waiting.
+    if verdict.health == Health::Progressing && matches!(usual.health, Health::Failed | Health::Suspended) {
+        return usual;
     }
-    match (&*object.api_version, &*object.kind) {
-        ("apps/v1", "Deployment") => deployment(&spec, &status),
-        ("batch/v1", "Job") => job(&spec, &status),
-        _ => by_conditions(object.metadata.generation, &spec, &status),
-    }
+    Assessment { rollout, ..verdict }
 }
 
-fn deployment(spec: &Spec, status: &Status) -> Assessment {
-    let desired = spec.replicas.unwrap_or(1);
-    let stuck = status.conditions.get("Progressing").filter(|progress| progress.reason == "ProgressDeadlineExceeded");
-    if let Some(stuck) = stuck {
-        Health::Failed.because(stuck.explanation())
-    } else if spec.paused {
-        Health::Suspended.because("it is paused")
-    } else if status.observed_generation.is_none() {
-        Health::Progressing.because("its controller has not seen it yet")
-    } else if let Some(refused) = status.conditions.holding("ReplicaFailure") {
-        Health::Progressing.because(refused.explanation())
-    } else if status.updated_replicas < desired {
-        Health::Progressing.because(format!("{} of {desired} replicas are updated", status.updated_replicas))
-    } else if status.replicas > desired {
-        Health::Progressing.because(format!("{} old replicas remain", status.replicas.saturating_sub(desired)))
-    } else if status.available_replicas.min(status.ready_replicas) < desired {
-        Health::Progressing.because(format!("{} of {desired} replicas are available", status.available_replicas))
-    } else {
-        Health::Healthy.because("")
-    }
+/// Assesses an object that is given as JSON.
+pub fn of_json(text: &str) -> Result<Assessment, String> {
+    json::from_str(text).map(|object| assess(&object)).map_err(|error| error.to_string())
 }
 
-fn job(spec: &Spec, status: &Status) -> Assessment {
-    if let Some(failed) = status.conditions.holding("Failed") {
-        Health::Failed.because(failed.explanation())
-    } else if status.conditions.holding("Complete").is_some() {
-        Health::Healthy.because("")
-    } else if spec.suspend {
-        Health::Suspended.because("it is suspended")
-    } else {
-        Health::Progressing.because("it has not finished")
-    }
-}
-
-fn by_conditions(generation: i64, spec: &Spec, status: &Status) -> Assessment {
-    let conditions = &status.conditions;
-    if let Some(stalled) = conditions.holding("Stalled") {
-        return Health::Failed.because(stalled.explanation());
-    }
-    if let Some(reconciling) = conditions.holding("Reconciling") {
-        return Health::Progressing.because(reconciling.explanation());
-    }
-    match conditions.get("Ready").or(conditions.get("Available")) {
-        Some(ready) if ready.observed_generation.is_some_and(|seen| seen < generation) => {
-            Health::Progressing.because("its controller has not seen the latest change")
-        }
-        Some(ready) if ready.status == "True" => Health::Healthy.because(""),
-        _ if spec.suspend => Health::Suspended.because("it is suspended"),
-        Some(ready) => Health::Progressing.because(format!("it is not {}: {}", ready.kind, ready.explanation())),
-        // Calling this healthy would let an apply start in the moment before a controller first writes a status.
-        None => Health::Progressing.because("it has no Ready or Available condition"),
+fn by_kind(object: &Object) -> Verdict {
+    match group_and_kind(object) {
+        ("apps", "Deployment") => workloads::deployment(object),
+        ("apps", "StatefulSet") => workloads::stateful_set(object),
+        ("apps", "DaemonSet") => workloads::daemon_set(object),
+        ("apps", "ReplicaSet") | ("", "ReplicationController") => workloads::replica_set(object),
+        ("batch", "Job") => builtin::job(object),
+        ("batch", "CronJob") => builtin::cron_job(object),
+        ("", "Pod") => builtin::pod(object),
+        ("", "PersistentVolumeClaim") => builtin::claim(object),
+        ("", "Service") => builtin::service(object),
+        ("", "Namespace") => builtin::namespace(object),
+        ("autoscaling", "HorizontalPodAutoscaler") => builtin::autoscaler(object),
+        ("policy", "PodDisruptionBudget") => builtin::disruption_budget(object),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => conditions::definition(object),
+        ("helm.toolkit.fluxcd.io", "HelmRelease") => conditions::helm_release(object, "Ready"),
+        ("helm.fluxcd.io" | "flux.weave.works", "HelmRelease") => conditions::helm_release(object, "Released"),
+        // These have nothing to wait for. Many controllers never give an Ingress an address.
+        (
+            "",
+            "ConfigMap" | "Secret" | "ServiceAccount" | "ResourceQuota" | "LimitRange" | "Endpoints" | "PodTemplate",
+        )
+        | ("networking.k8s.io", "Ingress" | "IngressClass" | "NetworkPolicy")
+        | ("rbac.authorization.k8s.io" | "admissionregistration.k8s.io", _)
+        | ("apps", "ControllerRevision")
+        | ("coordination.k8s.io", "Lease")
+        | ("discovery.k8s.io", "EndpointSlice")
+        | ("node.k8s.io", "RuntimeClass")
+        | ("resource.k8s.io", "ResourceClaimTemplate" | "DeviceClass")
+        | ("scheduling.k8s.io", "PriorityClass")
+        | ("storage.k8s.io", "StorageClass" | "CSIDriver" | "VolumeAttributesClass") => Ok(healthy()),
+        _ => conditions::any_kind(object),
     }
 }

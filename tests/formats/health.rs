@@ -39,10 +39,14 @@ fn a_deployment_is_healthy_once_fully_rolled_out() {
         ("status.updatedReplicas", json!(1), "1 of 2 replicas are updated."),
         ("status.replicas", json!(4), "2 old replicas remain."),
         ("status.availableReplicas", json!(1), "1 of 2 replicas are available."),
-        ("status.conditions", stuck, "ProgressDeadlineExceeded."),
-        ("status.conditions", json!([condition("ReplicaFailure", "True", "FailedCreate")]), "FailedCreate."),
-        ("spec.paused", json!(true), "it is paused."),
-        ("spec.replicas", json!(0), "2 old replicas remain."),
+        ("status.conditions", stuck, "it passed its progress deadline."),
+        (
+            "status.conditions",
+            json!([condition("ReplicaFailure", "True", "FailedCreate")]),
+            "its Pods are refused: FailedCreate.",
+        ),
+        ("spec.paused", json!(true), ""),
+        ("spec.replicas", json!(0), "2 surplus replicas remain."),
     ];
     let healthy = json!({"metadata": {"generation": 2}, "spec": {"replicas": 2}, "status": status});
     check("apps/v1", "Deployment", &healthy, &table);
@@ -53,7 +57,7 @@ fn a_job_is_healthy_once_complete() {
     let table = [
         ("status", json!({"active": 1}), "it has not finished."),
         ("status.conditions", json!([condition("Complete", "False", "")]), "it has not finished."),
-        ("status.conditions", json!([condition("Failed", "True", "DeadlineExceeded")]), "DeadlineExceeded."),
+        ("status.conditions", json!([condition("Failed", "True", "DeadlineExceeded")]), "it failed: DeadlineExceeded."),
     ];
     check("batch/v1", "Job", &json!({"status": {"conditions": [condition("Complete", "True", "")]}}), &table);
 }
@@ -65,8 +69,12 @@ fn any_other_kind_goes_by_its_conditions() {
     let table = [
         ("status.conditions", json!([condition("Available", "True", "")]), ""),
         ("status.conditions", json!([condition("Ready", "False", "NoBroker")]), "it is not Ready: NoBroker."),
-        ("status.conditions", json!([is_ready, condition("Stalled", "True", "BadSpec")]), "BadSpec."),
-        ("status.conditions", json!([is_ready, condition("Reconciling", "True", "Upgrading")]), "Upgrading."),
+        ("status.conditions", json!([is_ready, condition("Stalled", "True", "BadSpec")]), "it is stalled: BadSpec."),
+        (
+            "status.conditions",
+            json!([is_ready, condition("Reconciling", "True", "Upgrading")]),
+            "it is reconciling: Upgrading.",
+        ),
         ("status.conditions", outdated, "its controller has not seen the latest change."),
         ("status", json!({}), "it has no Ready or Available condition."),
     ];

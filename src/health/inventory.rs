@@ -1,0 +1,121 @@
+//! What an object runs, and where it can be reached. An object that cannot be read has neither.
+
+use serde::Deserialize;
+
+use super::group_and_kind;
+use crate::{
+    api::health::{Container, Endpoint},
+    observed::{Object, Text, or_default},
+    pods::{PodSpec, Template},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WorkloadSpec<'a> {
+    #[serde(borrow)]
+    template: Template<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CronJobSpec<'a> {
+    #[serde(borrow)]
+    job_template: JobTemplate<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JobTemplate<'a> {
+    #[serde(borrow)]
+    spec: WorkloadSpec<'a>,
+}
+
+/// The containers, then the init containers, of a Pod, a CronJob, or any kind with a Pod template in `spec.template`.
+pub fn containers(object: &Object) -> Vec<Container> {
+    let pod: PodSpec = match group_and_kind(object) {
+        ("", "Pod") => object.spec(),
+        ("batch", "CronJob") => object.spec().map(|spec: CronJobSpec| spec.job_template.spec.template.spec),
+        _ => object.spec().map(|spec: WorkloadSpec| spec.template.spec),
+    }
+    .unwrap_or_default();
+    let lists = [(pod.containers, false), (pod.init_containers, true)].into_iter();
+    lists
+        .flat_map(|(list, init)| {
+            list.into_iter().map(move |it| Container { name: it.name.to_string(), image: it.image.to_string(), init })
+        })
+        .collect()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ExposedSpec<'a> {
+    #[serde(deserialize_with = "or_default")]
+    ports: Vec<Port>,
+    #[serde(borrow, deserialize_with = "or_default")]
+    rules: Vec<Rule<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Port {
+    port: i32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Rule<'a> {
+    #[serde(borrow)]
+    host: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ExposedStatus<'a> {
+    #[serde(borrow, deserialize_with = "or_default")]
+    load_balancer: LoadBalancer<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct LoadBalancer<'a> {
+    #[serde(borrow, deserialize_with = "or_default")]
+    ingress: Vec<Address<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Address<'a> {
+    #[serde(borrow)]
+    ip: Text<'a>,
+    #[serde(borrow)]
+    hostname: Text<'a>,
+}
+
+/// One for each address that a Service or an Ingress has been given.
+pub fn endpoints(object: &Object) -> Vec<Endpoint> {
+    if !matches!(group_and_kind(object), ("", "Service") | ("networking.k8s.io", "Ingress")) {
+        return Vec::new();
+    }
+    let (Ok(spec), Ok(status)) = (object.spec::<ExposedSpec>(), object.status::<ExposedStatus>()) else {
+        return Vec::new();
+    };
+    let mut ports: Vec<i32> = spec.ports.iter().map(|it| it.port).collect();
+    ports.sort_unstable();
+    ports.dedup();
+    let hosts = distinct(spec.rules.iter().map(|rule| &*rule.host));
+    let entries = status.load_balancer.ingress.iter();
+    let addresses = distinct(entries.map(|it| if it.ip.is_empty() { &*it.hostname } else { &*it.ip }));
+    let endpoint = |address| Endpoint {
+        kind: object.kind.to_string(),
+        name: object.name().into(),
+        address,
+        ports: ports.clone(),
+        hosts: hosts.clone(),
+    };
+    addresses.into_iter().map(endpoint).collect()
+}
+
+/// Sorted, so that a controller that reorders its list causes no write.
+fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let set: std::collections::BTreeSet<&str> = texts.filter(|text| !text.is_empty()).collect();
+    set.into_iter().map(Into::into).collect()
+}
