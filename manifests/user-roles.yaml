@@ -7,10 +7,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [terrace.dev]
-  resources: [stacks]
+  resources: [releases, stacks]
   verbs: [get, list, watch]
 ---
-# Whoever can write a Stack has the namespace's Secrets, as `edit` and `admin` already do.
+# Whoever can write a Stack or a Release has the namespace's Secrets, as `edit` and `admin` already do.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -21,5 +21,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [terrace.dev]
-  resources: [stacks]
+  resources: [releases, stacks]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]

@@ -1,5 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- release-controller.yaml
 - role.yaml
 - stack-controller.yaml

@@ -17,13 +17,13 @@ rules:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-# The parent. It is updated to add and remove the finalizer.
+# The parents. Each is updated to add and remove the finalizer.
 - apiGroups: [terrace.dev]
-  resources: [stacks]
+  resources: [releases, stacks]
   verbs: [get, list, watch, update]
-# Children have blockOwnerDeletion, for which OwnerReferencesPermissionEnforcement asks for stacks/finalizers.
+# Children have blockOwnerDeletion, for which OwnerReferencesPermissionEnforcement asks for `finalizers`.
 - apiGroups: [terrace.dev]
-  resources: [stacks/status, stacks/finalizers]
+  resources: [releases/status, releases/finalizers, stacks/status, stacks/finalizers]
   verbs: [update]
 # Children. Even one that never changes is read and updated when it is adopted or released.
 - apiGroups: [batch]
@@ -32,12 +32,28 @@ rules:
 - apiGroups: [apps]
   resources: [controllerrevisions]
   verbs: [get, list, watch, create, update, delete]
-# Related objects. A kind that is missing here stops, without a word, every Stack that refers to it.
+# A Release's resources.
 - apiGroups: [""]
-  resources: [configmaps, namespaces, pods, secrets, serviceaccounts]
-  verbs: [list, watch]
+  resources: [configmaps, persistentvolumeclaims, serviceaccounts, services]
+  verbs: [get, list, watch, create, update, delete]
 - apiGroups: [apps]
-  resources: [deployments]
+  resources: [daemonsets, deployments, statefulsets]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [batch]
+  resources: [cronjobs]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses, networkpolicies]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [get, list, watch, create, update, delete]
+# Related objects. A kind that is missing here stops, without a word, every parent that refers to it.
+- apiGroups: [""]
+  resources: [namespaces, pods, secrets]
   verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -3,11 +3,11 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::stack::Stack;
+use super::{release::Release, stack::Stack};
 
 /// Each CRD with the name of its file.
 pub fn all() -> Vec<(&'static str, Value)> {
-    vec![("stacks.yaml", finish(json!(Stack::crd())))]
+    vec![("stacks.yaml", finish(json!(Stack::crd()))), ("releases.yaml", finish(json!(Release::crd())))]
 }
 
 fn finish(mut crd: Value) -> Value {

@@ -4,6 +4,7 @@ pub mod common;
 pub mod crd;
 pub mod duration;
 pub mod health;
+pub mod release;
 pub mod stack;
 pub mod verbatim;
 

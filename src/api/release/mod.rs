@@ -1,0 +1,8 @@
+//! A Release: an application's manifests at a version.
+
+pub mod journal;
+mod spec;
+mod status;
+
+pub use spec::*;
+pub use status::*;
