@@ -119,3 +119,53 @@ fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
     let set: std::collections::BTreeSet<&str> = texts.filter(|text| !text.is_empty()).collect();
     set.into_iter().map(Into::into).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn list<T: serde::Serialize>(read: fn(&Object) -> Vec<T>, kind: &str, spec: &Value, status: &Value) -> Value {
+        let (api_version, kind) = kind.split_once(' ').unwrap();
+        let object =
+            json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "x"}, "spec": spec, "status": status});
+        json!(read(&serde_json::from_str(&object.to_string()).unwrap()))
+    }
+
+    #[test]
+    fn containers_come_before_init_containers_and_a_bad_image_hides_none() {
+        let [init, bad, app] =
+            [("init", "a:1"), ("bad", "NOT VALID"), ("app", "b")].map(|it| json!({"name": it.0, "image": it.1}));
+        let pod = json!({"initContainers": [init], "containers": [bad, app]});
+        let workload = json!({"template": {"spec": pod}});
+        let all = json!([bad, app, {"name": "init", "image": "a:1", "init": true}]);
+        for (kind, spec, expected) in [
+            ("v1 Pod", &pod, &all),
+            ("apps/v1 StatefulSet", &workload, &all),
+            ("batch/v1 CronJob", &json!({"jobTemplate": {"spec": workload}}), &all),
+            ("example.com/v1 Page", &json!({"template": "text"}), &json!([])),
+            ("v1 ConfigMap", &Value::Null, &json!([])),
+        ] {
+            assert_eq!(list(containers, kind, spec, &Value::Null), *expected, "{kind}");
+        }
+    }
+
+    #[test]
+    fn each_address_is_an_endpoint() {
+        let given = |entries: Value| json!({"loadBalancer": {"ingress": entries}});
+        let ports = json!({"ports": [{"port": 443}, {"port": 53}, {"port": 53, "protocol": "UDP"}]});
+        let status = given(json!([{"hostname": "lb.example.com"}, {}, {"ip": "192.0.2.1"}]));
+        let expected = ["192.0.2.1", "lb.example.com"]
+            .map(|address| json!({"kind": "Service", "name": "x", "address": address, "ports": [53, 443]}));
+        assert_eq!(list(endpoints, "v1 Service", &ports, &status), json!(expected));
+        assert_eq!(list(endpoints, "v1 Service", &ports, &Value::Null), json!([]));
+        assert_eq!(list(endpoints, "example.com/v1 Service", &ports, &status), json!([]));
+
+        let rules = json!({"rules": [{"host": "example.com"}, {}, {"host": "example.com"}]});
+        assert_eq!(
+            list(endpoints, "networking.k8s.io/v1 Ingress", &rules, &given(json!([{"ip": "192.0.2.1"}]))),
+            json!([{"kind": "Ingress", "name": "x", "address": "192.0.2.1", "hosts": ["example.com"]}])
+        );
+    }
+}

@@ -137,7 +137,8 @@ pub fn deployment(object: &Object) -> Verdict {
             let cause = wait.map(|wait| format!(": {wait}")).unwrap_or_default();
             failed(format!("it passed its progress deadline{cause}"), Some(stuck))
         }
-        _ if spec.paused && (rollout.outdated > 0 || rollout.updated < wanted) => {
+        // A pause stops a new template, but not scaling.
+        _ if spec.paused && (rollout.outdated > 0 || (rollout.updated == 0 && wanted > 0)) => {
             Health::Suspended.because("it is paused")
         }
         Some(halted) => Health::Progressing.because(citing("it is not progressing", halted)),

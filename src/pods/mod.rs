@@ -1,6 +1,8 @@
 //! What Pods say about themselves. They only explain, so one that cannot be read is passed over.
 
 mod obstacle;
+#[cfg(test)]
+mod tests;
 mod workload;
 
 use jiff::Timestamp;

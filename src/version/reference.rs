@@ -84,7 +84,9 @@ fn is_digest(digest: &str) -> bool {
 }
 
 fn normalise(registry: &str, path: &str) -> String {
-    match &*registry.to_ascii_lowercase() {
+    // Only its capitals make a bare word such as `Builder` a registry.
+    let registry = if registry.contains(['.', ':']) { &registry.to_ascii_lowercase() } else { registry };
+    match registry {
         DEFAULT_REGISTRY | "index.docker.io" if path.contains('/') => format!("{DEFAULT_REGISTRY}/{path}"),
         DEFAULT_REGISTRY | "index.docker.io" => format!("{DEFAULT_REGISTRY}/library/{path}"),
         registry => format!("{registry}/{path}"),
