@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, Serializer, de::IgnoredAny};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, value::RawValue};
 
 use crate::{json::FieldError, observed::Object};
 
@@ -30,7 +30,7 @@ pub struct HeaderMetadata {
     pub namespace: String,
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
-    pub owner_references: Option<IgnoredAny>,
+    pub owner_references: Option<Value>,
     pub generate_name: Option<IgnoredAny>,
     pub resource_version: Option<IgnoredAny>,
 }
@@ -58,11 +58,7 @@ impl Child {
 
     /// Keeps a child of a kind that is never updated.
     pub fn stub(observed: &Object) -> Result<Self, FieldError> {
-        Self::new(&json!({
-            "apiVersion": *observed.api_version,
-            "kind": *observed.kind,
-            "metadata": {"name": observed.name(), "namespace": *observed.metadata.namespace},
-        }))
+        Self::new(&crate::manifest::stub(observed))
     }
 
     fn stands_for(&self, observed: &Object) -> bool {

@@ -67,7 +67,7 @@ pub fn advance(
         match &orphan.end {
             Some(end) if end.succeeded => return Ok(Progress::Succeeded),
             Some(_) => return Ok(Progress::Failed(orphan.failure(&request.related))),
-            None if !is_suspended(orphan.object) => return Ok(Progress::UnderWay(orphan.obstacle(&request.related))),
+            None if !orphan.is_suspended => return Ok(Progress::UnderWay(orphan.obstacle(&request.related))),
             // Nothing can let it go any more, so another takes its place, unless it is only a copy.
             None if name.len() < 63
                 && started.as_ref().is_none_or(|started| orphan.object.metadata.uid == *started.job_uid) =>
@@ -79,7 +79,15 @@ pub fn advance(
     }
     let Some(chosen) = ended.as_ref().or(started.as_ref()).map(|receipt| receipt.job_uid.clone()) else {
         match (job, hook) {
-            (None, Some((hook, context))) => changed.push(suspended_job(name, namespace, hook, context)?),
+            (None, Some((hook, context))) => {
+                changed.push(Child::new(&suspended_job(
+                    name,
+                    namespace,
+                    &hook.name,
+                    hook.job.json().clone(),
+                    context,
+                ))?);
+            }
             (Some(job), Some(_)) if job.object.is_being_deleted() => {}
             (Some(job), Some(_)) => changed.push(receipt(&started_name, namespace, &job.object.metadata.uid, None)?),
             (Some(_), None) => dropped.push(name.into()),
@@ -103,7 +111,7 @@ pub fn advance(
             Some(end) if end.succeeded => None,
             Some(_) => Some(job.failure(&request.related)),
             None => {
-                changed.push(let_go(job.object)?);
+                changed.push(Child::new(&let_go(Child::unchanged(job.object)?.to_value()))?);
                 return Ok(Progress::UnderWay(job.obstacle(&request.related)));
             }
         },
@@ -126,10 +134,6 @@ fn find<'a>(request: &'a Request, api_version: &str, kind: &str, name: &str) -> 
     request.children.find(api_version, kind, name).or_else(orphan)
 }
 
-fn is_suspended(job: &Object) -> bool {
-    job.spec::<Value>().is_ok_and(|spec| spec["suspend"] == true)
-}
-
 fn read_receipt(request: &Request, name: &str) -> Result<Option<Receipt>, FieldError> {
     let found = find(request, "apps/v1", "ControllerRevision", name);
     let read = |object: &Object| match object.data::<Receipt>() {
@@ -150,17 +154,15 @@ fn receipt(name: &str, namespace: &str, job_uid: &str, failure: Option<String>) 
     }))
 }
 
-fn let_go(job: &Object) -> Result<Child, FieldError> {
-    let mut manifest = Child::unchanged(job)?.to_value();
+pub fn let_go(mut manifest: Value) -> Value {
     if !manifest["spec"].is_object() {
         manifest["spec"] = json!({});
     }
     manifest["spec"]["suspend"] = false.into();
-    Child::new(&manifest)
+    manifest
 }
 
-fn suspended_job(name: &str, namespace: &str, hook: &Hook, context: &Context) -> Result<Child, FieldError> {
-    let mut spec = hook.job.json().clone();
+pub fn suspended_job(name: &str, namespace: &str, hook: &str, mut spec: Value, context: &Context) -> Value {
     spec["suspend"] = true.into();
     default(&mut spec["backoffLimit"], 0);
     let template = &mut spec["template"];
@@ -177,17 +179,17 @@ fn suspended_job(name: &str, namespace: &str, hook: &Hook, context: &Context) ->
             container["env"] = told.into_iter().chain(own).collect();
         }
     }
-    Child::new(&json!({
+    json!({
         "apiVersion": "batch/v1",
         "kind": "Job",
         "metadata": {
             "name": name,
             "namespace": namespace,
             "labels": context.labels,
-            "annotations": {names::HOOK_ANNOTATION: hook.name},
+            "annotations": {names::HOOK_ANNOTATION: hook},
         },
         "spec": spec,
-    }))
+    })
 }
 
 fn default(field: &mut Value, value: impl Into<Value>) {

@@ -12,6 +12,7 @@ use crate::{
 pub struct Job<'a> {
     pub object: &'a Object<'a>,
     pub end: Option<JobEnd>,
+    pub is_suspended: bool,
     pub has_pod: bool,
     pub has_running_pod: bool,
 }
@@ -32,6 +33,11 @@ struct JobStatus<'a> {
     terminating: u32,
 }
 
+#[derive(Deserialize)]
+struct JobSpec {
+    suspend: bool,
+}
+
 impl<'a> Job<'a> {
     pub fn read(object: &'a Object<'a>) -> Result<Self, FieldError> {
         let status: JobStatus = object.status().map_err(|error| object.locate("children", error))?;
@@ -43,6 +49,7 @@ impl<'a> Job<'a> {
         Ok(Self {
             object,
             end,
+            is_suspended: object.spec::<JobSpec>().is_ok_and(|spec| spec.suspend),
             has_pod: status.active > 0 || status.terminating > 0,
             has_running_pod: status.ready > 0,
         })

@@ -4,6 +4,10 @@ use sha2::{Digest, Sha256};
 
 /// On everything that belongs to a Stack. Its value is [`label_value`] of the Stack's name.
 pub const STACK_LABEL: &str = "terrace.dev/stack";
+/// On the Pods and Jobs of a Release. Its value is [`label_value`] of the Release's name.
+pub const RELEASE_LABEL: &str = "terrace.dev/release";
+/// On a Release's resources: which revision each has been set to.
+pub const REVISION_ANNOTATION: &str = "terrace.dev/revision";
 /// The whole name of the Stack that wrote a record or a Secret.
 pub const STACK_NAME_ANNOTATION: &str = "terrace.dev/stack-name";
 /// On a record whose state lives in its namespace. The admission policy selects it.
@@ -75,6 +79,12 @@ pub fn state_suffix(stack: &str) -> String {
 pub fn child_prefix(kind: &str, name: &str, uid: &str) -> String {
     let start = name[..name.floor_char_boundary(26)].replace('.', "-");
     format!("{}-{}-{}-", kind.to_lowercase(), start.trim_end_matches('-'), digest([uid], 8))
+}
+
+/// The number in a name that is `prefix` and nothing else.
+pub fn number_after(prefix: &str, name: &str) -> Option<u64> {
+    let digits = name.strip_prefix(prefix)?;
+    digits.parse().ok().filter(|number: &u64| number.to_string() == digits)
 }
 
 /// Whether `name` is legal for a ConfigMap, a Secret, a Stack and most other kinds.

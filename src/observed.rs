@@ -139,8 +139,8 @@ pub struct Annotations<'a> {
     pub stack_name: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/revision")]
     pub revision: Option<Text<'a>>,
-    #[serde(borrow, rename = "terrace.dev/replicas")]
-    pub replicas: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/succeeded")]
+    pub succeeded: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/ready-when")]
     pub ready_when: Option<Text<'a>>,
     #[serde(borrow, rename = "autoscaling.alpha.kubernetes.io/conditions")]

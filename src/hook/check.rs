@@ -6,14 +6,15 @@ use crate::{
     api::API_VERSION,
     child::{Child, Header},
     json::FieldError,
-    names,
+    kinds::Declared,
+    manifest, names,
     observed::Object,
     related::Rules,
     settings::Settings,
 };
 
 /// The kinds that Terrace itself relies on, beside the operator's.
-const OWN_RELATED: [(&str, &str); 7] = [
+const OWN_RELATED: [(&str, &str); 8] = [
     ("batch/v1", "jobs"),
     ("apps/v1", "controllerrevisions"),
     ("v1", "configmaps"),
@@ -21,6 +22,7 @@ const OWN_RELATED: [(&str, &str); 7] = [
     ("v1", "serviceaccounts"),
     ("v1", "namespaces"),
     (API_VERSION, "stacks"),
+    (API_VERSION, "releases"),
 ];
 
 /// Names are made from these, and a rule without a namespace would search the whole cluster.
@@ -38,11 +40,11 @@ pub fn parent(parent: &Object) -> Result<(), FieldError> {
     Err(FieldError::new(format!("parent.metadata.{field}"), cause))
 }
 
-pub fn children(children: &[Child], parent: &Object, kinds: &[(&str, &str)]) -> Result<(), String> {
+pub fn children(children: &[Child], parent: &Object, kinds: &Declared) -> Result<(), String> {
     let mut seen = BTreeSet::new();
     for (index, child) in children.iter().enumerate() {
         let Header { api_version, kind, metadata } = &child.header;
-        let fault = if !kinds.contains(&(api_version, kind)) {
+        let fault = if !kinds.has(api_version, kind) {
             "is of a kind that the controller does not declare"
         } else if parent.metadata.namespace != *metadata.namespace {
             "is not in its parent's namespace"
@@ -56,7 +58,10 @@ pub fn children(children: &[Child], parent: &Object, kinds: &[(&str, &str)]) -> 
             "has an illegal label"
         } else if metadata.labels.get("controller-uid").is_some_and(|uid| parent.metadata.uid != **uid) {
             "has another parent's controller-uid"
-        } else if metadata.owner_references.is_some()
+        } else if metadata
+            .owner_references
+            .as_ref()
+            .is_some_and(|owners| kind != "PersistentVolumeClaim" || !manifest::is_namespace_owner(owners))
             || metadata.generate_name.is_some()
             || metadata.resource_version.is_some()
         {
@@ -69,9 +74,10 @@ pub fn children(children: &[Child], parent: &Object, kinds: &[(&str, &str)]) -> 
     Ok(())
 }
 
-pub fn rules(rules: &Rules, parent: &Object, settings: &Settings) -> Result<(), String> {
+pub fn rules(rules: &Rules, parent: &Object, kinds: &Declared, settings: &Settings) -> Result<(), String> {
     for (index, rule) in rules.iter().enumerate() {
         let listed = OWN_RELATED.contains(&(&rule.api_version, &rule.resource))
+            || kinds.has_resource(&rule.api_version, &rule.resource)
             || settings
                 .related_kinds
                 .iter()
@@ -95,7 +101,9 @@ mod tests {
         let first = Child::new(&job).unwrap();
         job["metadata"]["name"] = "b".into();
         edit(&mut job);
-        children(&[first, Child::new(&job).unwrap()], &serde_json::from_str(parent).unwrap(), &[("batch/v1", "Job")])
+        let request = format!(r#"{{"parent": {parent}}}"#);
+        let request: crate::observed::Request = serde_json::from_str(&request).unwrap();
+        children(&[first, Child::new(&job).unwrap()], &request.parent, &Declared::of(&request, &[crate::kinds::JOB]))
     }
 
     #[test]

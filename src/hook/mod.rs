@@ -10,8 +10,10 @@ use crate::{
     api::API_VERSION,
     child::{Child, Desired},
     json::{self, FieldError},
-    observed::Request,
+    kinds::{Declared, Kind},
+    observed::{Object, Request},
     related::Rules,
+    release,
     settings::Settings,
     stack,
 };
@@ -62,7 +64,7 @@ pub enum Refusal {
         offset: usize,
     },
     /// The parent is of a kind that Terrace does not serve.
-    #[error("parent.kind: unknown kind; Terrace serves Stack in terrace.dev/v1alpha1")]
+    #[error("parent.kind: unknown kind; Terrace serves Stack and Release in terrace.dev/v1alpha1")]
     UnknownKind,
     /// The response would have broken the rules on children or related objects.
     #[error("refusing to answer: {0}")]
@@ -100,25 +102,66 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
         return Err(Refusal::TooDeep { limit: settings.max_depth, offset });
     }
     let mut request: Request = json::from_str(text)?;
-    if !request.parent.is(API_VERSION, "Stack") {
-        return Err(Refusal::UnknownKind);
-    }
+    let kind = Parent::of(&request.parent).ok_or(Refusal::UnknownKind)?;
     check::parent(&request.parent)?;
     let namespace = request.parent.metadata.namespace.to_string();
     request.children.confine_to(&namespace);
     request.related.confine_to(&namespace);
     request.finalizing |= route == Route::Finalize;
 
+    let (request, parent) = (&request, &request.parent);
+    let kinds = &Declared::of(request, kind.shipped_children());
     let (body, decision, reason) = if route == Route::Customize {
-        let rules = stack::references::rules(&request.parent, settings);
-        check::rules(&rules, &request.parent, settings).map_err(Refusal::Unsafe)?;
+        let rules = match kind {
+            Parent::Stack => stack::references::rules(parent, settings),
+            Parent::Release => release::rules::rules(parent, kinds, settings),
+        };
+        check::rules(&rules, parent, kinds, settings).map_err(Refusal::Unsafe)?;
         (encode(&CustomizeResponse { related_resources: &rules })?, "Customize", "")
     } else {
-        let desired = stack::sync(&request, settings, now)?;
-        check::children(&desired.children, &request.parent, stack::CHILD_KINDS).map_err(Refusal::Unsafe)?;
-        (encode_sync(&desired, request.finalizing, now)?, desired.decision, desired.reason)
+        match kind {
+            Parent::Stack => respond(&stack::sync(request, settings, now)?, request, kinds, now)?,
+            Parent::Release => respond(&release::sync(request, kinds, settings, now)?, request, kinds, now)?,
+        }
     };
-    Ok(Answer { body, kind: "Stack", namespace, name: request.parent.name().into(), decision, reason })
+    Ok(Answer { body, kind: kind.name(), namespace, name: parent.name().into(), decision, reason })
+}
+
+#[derive(Clone, Copy)]
+enum Parent {
+    Stack,
+    Release,
+}
+
+impl Parent {
+    fn of(parent: &Object) -> Option<Self> {
+        [Self::Stack, Self::Release].into_iter().find(|kind| parent.is(API_VERSION, kind.name()))
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Stack => "Stack",
+            Self::Release => "Release",
+        }
+    }
+
+    fn shipped_children(self) -> &'static [Kind] {
+        match self {
+            Self::Stack => stack::CHILD_KINDS,
+            Self::Release => release::CHILD_KINDS,
+        }
+    }
+}
+
+/// The body, the decision and the reason.
+fn respond<Status: Serialize>(
+    desired: &Desired<Status>,
+    request: &Request,
+    kinds: &Declared,
+    now: Timestamp,
+) -> Result<(String, &'static str, &'static str), Refusal> {
+    check::children(&desired.children, &request.parent, kinds).map_err(Refusal::Unsafe)?;
+    Ok((encode_sync(desired, request.finalizing, now)?, desired.decision, desired.reason))
 }
 
 fn encode_sync<Status: Serialize>(

@@ -23,7 +23,6 @@ use crate::{
 };
 
 pub const ROLE: &str = "outputs";
-const INDEX_VERSION: u32 = 1;
 const SHOWN_VALUE_BYTES: usize = 1024;
 const SHOWN_TOTAL_BYTES: usize = 16 * 1024;
 const LISTED_OUTPUTS: usize = 200;
@@ -42,8 +41,7 @@ struct Rendered {
 }
 
 pub fn read_index(secret: &Secret) -> Option<OutputIndex> {
-    let index: OutputIndex = serde_json::from_str(secret.annotations().get(names::OUTPUTS_ANNOTATION)?).ok()?;
-    (index.version == INDEX_VERSION).then_some(index)
+    OutputIndex::parse(secret.annotations().get(names::OUTPUTS_ANNOTATION)?).ok()
 }
 
 /// The outputs as they were last published.
@@ -169,7 +167,7 @@ fn index(
             unchanged.map_or_else(|| key.digest([&run.assignment.pod_uid, name, text]), |old| old.digest.clone());
         (name.clone(), IndexedOutput { digest, encoding, secret })
     });
-    OutputIndex { version: INDEX_VERSION, outputs: entries.collect() }
+    OutputIndex { version: OutputIndex::VERSION, outputs: entries.collect() }
 }
 
 #[cfg(test)]

@@ -20,12 +20,19 @@ mod view;
 
 use jiff::Timestamp;
 
-use crate::{api::stack::StackStatus, child::Desired, json::FieldError, observed::Request, settings::Settings};
+use crate::{
+    api::stack::StackStatus,
+    child::Desired,
+    json::FieldError,
+    kinds::{self, Kind},
+    observed::Request,
+    settings::Settings,
+};
 
 pub(crate) use job::{CONTAINER, WORK_DIR};
 
 /// The kinds that a Stack's CompositeController declares.
-pub(crate) const CHILD_KINDS: &[(&str, &str)] = &[("batch/v1", "Job"), ("apps/v1", "ControllerRevision")];
+pub(crate) const CHILD_KINDS: &[Kind] = &[kinds::JOB, kinds::CONTROLLER_REVISION];
 
 pub(crate) fn sync(request: &Request, settings: &Settings, now: Timestamp) -> Result<Desired<StackStatus>, FieldError> {
     let view = view::View::observe(request, settings, now)?;

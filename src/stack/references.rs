@@ -190,6 +190,7 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
     }
     if super::claim::is_destroying(&spec, parent.is_being_deleted()) {
         rules.all(API_VERSION, "stacks", namespace);
+        rules.all(API_VERSION, "releases", namespace);
         rules.named("v1", "secrets", namespace, &names::inputs_secret(name));
     }
     rules

@@ -16,6 +16,7 @@ use crate::{
     names,
     observed::{Object, Objects, Request, SeenConditions},
     settings::Settings,
+    upstream::Ancestry,
 };
 
 pub struct View<'a> {
@@ -32,7 +33,7 @@ pub struct View<'a> {
     pub prefix: String,
     /// The runs' Jobs, oldest first.
     pub runs: Vec<RunJob<'a>>,
-    pub ancestry: dependencies::Ancestry,
+    pub ancestry: Ancestry,
     /// The inputs that a run ordered now would have.
     pub inputs: Order,
     pub missing_output: Option<String>,
@@ -66,7 +67,7 @@ impl<'a> View<'a> {
         let prefix = names::child_prefix("Stack", parent.name(), &parent.metadata.uid);
         let mut runs = Vec::new();
         for object in request.children.of_kind("batch/v1", "Job") {
-            if let Some(number) = object.name().strip_prefix(&prefix).and_then(run_number) {
+            if let Some(number) = names::number_after(&prefix, object.name()) {
                 runs.push(RunJob { number, job: Job::read(object)? });
             }
         }
@@ -78,10 +79,7 @@ impl<'a> View<'a> {
             related,
             settings,
             now,
-            ancestry: spec
-                .as_ref()
-                .map(|spec| dependencies::Ancestry::trace(parent.name(), spec, related))
-                .unwrap_or_default(),
+            ancestry: spec.as_ref().map(|spec| Ancestry::trace(parent, spec.upstream(), related)).unwrap_or_default(),
             spec,
             previous: parent.status().unwrap_or_default(),
             record_error: stored.as_ref().and_then(|stored| stored.as_ref().err().cloned()),
@@ -158,7 +156,7 @@ impl<'a> View<'a> {
 
     /// The number of the run that a Job or a receipt belongs to.
     pub fn run_of(&self, child: &Object) -> Option<u64> {
-        run_number(child.name().strip_prefix(&self.prefix)?.split('-').next()?)
+        names::number_after("", child.name().strip_prefix(&self.prefix)?.split('-').next()?)
     }
 
     pub fn next_number(&self) -> u64 {
@@ -180,10 +178,6 @@ impl<'a> View<'a> {
     pub fn resource_count(&self) -> Option<u64> {
         self.record.resource_count.or(self.previous.resource_count)
     }
-}
-
-fn run_number(digits: &str) -> Option<u64> {
-    digits.parse().ok().filter(|number: &u64| number.to_string() == digits)
 }
 
 fn read_record(config_map: &Object) -> Result<Record, String> {

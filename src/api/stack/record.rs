@@ -54,16 +54,18 @@ pub struct Record {
     pub warning: Option<String>,
 }
 
+/// What can be read of any version of a stored format.
+#[derive(Deserialize)]
+pub struct Versioned {
+    pub version: u32,
+}
+
 impl Record {
     pub fn new() -> Self {
         Self { version: VERSION, ..Self::default() }
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
         let parsed = crate::json::from_str::<Self>(text);
         let version = match &parsed {
             Ok(record) => Some(record.version),
@@ -290,6 +292,17 @@ pub struct Outputs {
 pub struct OutputIndex {
     pub version: u32,
     pub outputs: BTreeMap<String, IndexedOutput>,
+}
+
+impl OutputIndex {
+    pub const VERSION: u32 = 1;
+
+    /// The error has the version, if a newer Terrace wrote it.
+    pub fn parse(text: &str) -> Result<Self, Option<u32>> {
+        let index = serde_json::from_str::<Self>(text).ok().filter(|index| index.version == Self::VERSION);
+        let version = || serde_json::from_str::<Versioned>(text).ok().map(|versioned| versioned.version);
+        index.ok_or_else(|| version().filter(|version| *version > Self::VERSION))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -1,0 +1,265 @@
+//! Users' manifests, which become children: what is refused, and how one that is already there is kept.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::{apps, autoscaling, batch, core, networking, policy};
+use serde_json::{Value, json};
+
+use crate::{
+    api::verbatim::{MOST_RESOURCES, drop_nulls},
+    json::{self, FieldError},
+    kinds::Declared,
+    names,
+    observed::{Object, Objects},
+    text,
+};
+
+/// All of an object's annotations may hold 256 KiB, and Metacontroller copies the manifest into one of them.
+const MOST_BYTES: usize = 250 * 1024;
+const SET_BY_OTHERS: [&str; 6] =
+    ["ownerReferences", "generateName", "resourceVersion", "uid", "managedFields", "deletionTimestamp"];
+const RESERVED_ANNOTATIONS: [&str; 2] =
+    [names::REVISION_ANNOTATION, "metacontroller.k8s.io/last-applied-configuration"];
+
+/// What names a manifest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Id<'a> {
+    pub api_version: &'a str,
+    pub kind: &'a str,
+    pub name: &'a str,
+}
+
+impl<'a> Id<'a> {
+    pub fn of(manifest: &'a Value) -> Self {
+        let text = |value: &'a Value| value.as_str().unwrap_or_default();
+        Self {
+            api_version: text(&manifest["apiVersion"]),
+            kind: text(&manifest["kind"]),
+            name: text(&manifest["metadata"]["name"]),
+        }
+    }
+
+    pub fn observed(object: &'a Object) -> Self {
+        Self { api_version: &object.api_version, kind: &object.kind, name: object.name() }
+    }
+
+    pub fn among<'o, 'r>(self, objects: &'o Objects<'r>) -> Option<&'o Object<'r>> {
+        objects.find(self.api_version, self.kind, self.name)
+    }
+
+    pub fn is_core(self, kind: &str) -> bool {
+        self.api_version == "v1" && self.kind == kind
+    }
+
+    pub fn is_claim(self) -> bool {
+        self.is_core("PersistentVolumeClaim")
+    }
+}
+
+impl std::fmt::Display for Id<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}
+
+pub fn annotation<'a>(manifest: &'a Value, key: &str) -> Option<&'a str> {
+    manifest["metadata"]["annotations"][key].as_str()
+}
+
+/// Checks `spec.resources`, with `more` on each, and returns them without what the API server would drop.
+pub fn clean_all(
+    resources: &[Value],
+    namespace: &str,
+    kinds: &Declared,
+    more: impl Fn(&Value) -> Result<(), FieldError>,
+) -> Result<Vec<Value>, FieldError> {
+    if resources.len() > MOST_RESOURCES {
+        return Err(FieldError::new("spec.resources", format!("at most {MOST_RESOURCES} are allowed")));
+    }
+    let mut seen = BTreeSet::new();
+    let checked = resources.iter().enumerate().map(|(index, resource)| {
+        let (id, mut manifest) = (Id::of(resource), resource.clone());
+        drop_nulls(&mut manifest);
+        let checked = more(&manifest).and_then(|()| clean(manifest, namespace, kinds)).and_then(|manifest| {
+            let repeated = || FieldError::new("metadata.name", format!("{id} is already in the list"));
+            seen.insert((id.kind, id.name)).then_some(manifest).ok_or_else(repeated)
+        });
+        checked.map_err(|error| error.within(&format!("spec.resources[{index}]")))
+    });
+    checked.collect()
+}
+
+fn clean(mut manifest: Value, namespace: &str, kinds: &Declared) -> Result<Value, FieldError> {
+    let id = Id::of(&manifest);
+    let refuse = |field: &str, cause: &str| Err(FieldError::new(field, cause));
+    if id.api_version.is_empty() || id.kind.is_empty() {
+        return refuse("", "expected a manifest, with an apiVersion and a kind");
+    }
+    if !kinds.has(id.api_version, id.kind) {
+        let kind = text::shorten(&format!("{} in {}", id.kind, id.api_version), 200);
+        return refuse("kind", &format!("the controller does not declare {kind}. An operator can add it"));
+    }
+    check_metadata(&manifest["metadata"], namespace).map_err(|error| error.within("metadata"))?;
+    if id.is_core("Service") && !names::is_dns_label(id.name) {
+        return refuse("metadata.name", "a Service's name has no dots, and at most 63 characters");
+    }
+    let size = stored_size(&manifest) + stored_size(&manifest["metadata"]["annotations"]);
+    if size > MOST_BYTES {
+        let cause = format!("{} KiB is too large: Metacontroller can keep 250 KiB of one object", size.div_ceil(1024));
+        return refuse("", &cause);
+    }
+    remove(&mut manifest, &["status"]);
+    remove(&mut manifest["metadata"], &["namespace", "creationTimestamp", "generation", "selfLink"]);
+    Ok(manifest)
+}
+
+fn check_metadata(metadata: &Value, namespace: &str) -> Result<(), FieldError> {
+    if let Some(field) = SET_BY_OTHERS.into_iter().find(|field| metadata.get(field).is_some()) {
+        return Err(FieldError::new(field, "not allowed: Kubernetes or Metacontroller sets it"));
+    }
+    if !metadata["name"].as_str().is_some_and(names::is_object_name) {
+        return Err(FieldError::new("name", "missing, or not a legal name for an object"));
+    }
+    if metadata.get("namespace").is_some_and(|own| own != namespace && own != "") {
+        return Err(FieldError::new("namespace", format!("must be {namespace}, or left out")));
+    }
+    check_labels(&metadata["labels"]).map_err(|error| error.within("labels"))?;
+    let reserved = |key: &str, _: &str| RESERVED_ANNOTATIONS.contains(&key).then_some("not allowed: it is set for you");
+    check_strings(&metadata["annotations"], reserved).map_err(|error| error.within("annotations"))
+}
+
+pub fn check_labels(labels: &Value) -> Result<(), FieldError> {
+    check_strings(labels, |key, value| {
+        let reserved = (key == "controller-uid").then_some("not allowed: Metacontroller finds its children by it");
+        reserved.or((!names::is_label_value(value)).then_some("not a legal value for a label"))
+    })
+}
+
+pub fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Result<(), FieldError> {
+    if !map.is_null() && !map.is_object() {
+        return Err(FieldError::new("", "expected a map of strings"));
+    }
+    for (key, value) in map.as_object().into_iter().flatten() {
+        let cause = match value.as_str() {
+            None => Some("expected a string: put the value in quotes"),
+            Some(_) if !names::is_metadata_key(key) => Some("not a legal key"),
+            Some(value) => fault(key, value),
+        };
+        if let Some(cause) = cause {
+            return Err(FieldError::new(format!("[{}]", text::shorten(key, 320)), cause));
+        }
+    }
+    Ok(())
+}
+
+/// The length of Go's JSON, which spends six bytes on each `<`, `>` and `&`.
+fn stored_size(value: &Value) -> usize {
+    let text = value.to_string();
+    text.len() + 5 * text.bytes().filter(|byte| b"<>&".contains(byte)).count()
+}
+
+fn remove(object: &mut Value, fields: &[&str]) {
+    if let Some(object) = object.as_object_mut() {
+        object.retain(|key, _| !fields.contains(&key.as_str()));
+    }
+}
+
+/// Refuses a field of the wrong type in a kind that Terrace knows, which the API server would refuse too late.
+pub fn check_types(manifest: &Value) -> Result<(), FieldError> {
+    fn check<T: serde::de::DeserializeOwned>(manifest: &Value) -> Result<(), FieldError> {
+        json::from_value::<T>(manifest).map(drop)
+    }
+    let id = Id::of(manifest);
+    match (id.api_version, id.kind) {
+        ("v1", "ConfigMap") => check::<core::v1::ConfigMap>(manifest),
+        ("v1", "PersistentVolumeClaim") => check::<core::v1::PersistentVolumeClaim>(manifest),
+        ("v1", "Service") => check::<core::v1::Service>(manifest),
+        ("v1", "ServiceAccount") => check::<core::v1::ServiceAccount>(manifest),
+        ("apps/v1", "DaemonSet") => check::<apps::v1::DaemonSet>(manifest),
+        ("apps/v1", "Deployment") => check::<apps::v1::Deployment>(manifest),
+        ("apps/v1", "StatefulSet") => check::<apps::v1::StatefulSet>(manifest),
+        ("autoscaling/v2", "HorizontalPodAutoscaler") => check::<autoscaling::v2::HorizontalPodAutoscaler>(manifest),
+        ("batch/v1", "CronJob") => check::<batch::v1::CronJob>(manifest),
+        ("networking.k8s.io/v1", "Ingress") => check::<networking::v1::Ingress>(manifest),
+        ("networking.k8s.io/v1", "NetworkPolicy") => check::<networking::v1::NetworkPolicy>(manifest),
+        ("policy/v1", "PodDisruptionBudget") => check::<policy::v1::PodDisruptionBudget>(manifest),
+        _ => Ok(()),
+    }
+}
+
+/// What keeps a child as it is: the manifest that was last applied to it.
+///
+/// That may come from an earlier parent, or from whoever can edit the child, so what could not be sent is left out.
+pub fn kept(child: &Object) -> Value {
+    let (id, mut manifest) = (Id::observed(child), child.last_applied());
+    if Id::of(&manifest) != id {
+        return stub(child);
+    }
+    let metadata = &mut manifest["metadata"];
+    let outlives_parent = id.is_claim() && is_namespace_owner(&metadata["ownerReferences"]);
+    remove(metadata, &SET_BY_OTHERS[usize::from(outlives_parent)..]);
+    remove(metadata, &["namespace"]);
+    if !child.metadata.namespace.is_empty() {
+        metadata["namespace"] = (*child.metadata.namespace).into();
+    }
+    if let Some(labels) = metadata.get_mut("labels").and_then(Value::as_object_mut) {
+        labels.retain(|key, value| check_labels(&json!({key: value})).is_ok());
+    }
+    if metadata["labels"].as_object().is_none_or(serde_json::Map::is_empty) {
+        remove(metadata, &["labels"]);
+    }
+    manifest
+}
+
+/// What keeps a child of a kind that is never updated.
+pub fn stub(child: &Object) -> Value {
+    let id = Id::observed(child);
+    let mut manifest = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"name": id.name}});
+    if !child.metadata.namespace.is_empty() {
+        manifest["metadata"]["namespace"] = (*child.metadata.namespace).into();
+    }
+    manifest
+}
+
+/// Whether `owners` is the one kind of owner reference that a child may be given: a Namespace, which keeps it alive.
+pub fn is_namespace_owner(owners: &Value) -> bool {
+    matches!(owners.as_array().map(Vec::as_slice), Some([owner])
+        if owner["apiVersion"] == "v1" && owner["kind"] == "Namespace" && owner.get("controller").is_none())
+}
+
+/// Like [`kept`], but with the values that the child has now, so that Metacontroller puts no hand edit back.
+pub fn left_alone(child: &Object) -> Value {
+    let mut manifest = kept(child);
+    if child.kind == "Secret" {
+        return manifest;
+    }
+    for (field, live) in [("spec", child.spec()), ("data", child.data()), ("binaryData", child.binary_data())] {
+        if let (Some(applied), Ok(live)) = (manifest.get_mut(field), live) {
+            follow(applied, &live);
+        }
+    }
+    manifest
+}
+
+fn follow(applied: &mut Value, live: &Value) {
+    match (applied, live) {
+        (Value::Object(applied), Value::Object(live)) => {
+            applied.retain(|key, value| live.get(key).map(|live| follow(value, live)).is_some());
+        }
+        (Value::Array(applied), Value::Array(live))
+            if applied.len() == live.len() && applied.iter().zip(live).all(|(a, b)| a["name"] == b["name"]) =>
+        {
+            applied.iter_mut().zip(live).for_each(|(applied, live)| follow(applied, live));
+        }
+        (applied, live) => applied.clone_from(live),
+    }
+}
+
+/// Who holds the name, if it is not `parent`: a phrase such as `belongs to Release shop`.
+pub fn other_holder(object: &Object, parent: &Object) -> Option<String> {
+    match object.owners().into_iter().find(|owner| owner.controller) {
+        Some(owner) if owner.uid == parent.metadata.uid => None,
+        Some(owner) => Some(format!("belongs to {} {}", owner.kind, owner.name)),
+        None => Some("was made by someone else".into()),
+    }
+}

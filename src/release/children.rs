@@ -1,0 +1,104 @@
+//! Which children there are. Whatever is left out, Metacontroller deletes.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{
+    Damage,
+    advance::{Decision, Wait},
+    jobs, journal, resources,
+    view::View,
+};
+use crate::{
+    api::release::journal::State,
+    child::Child,
+    hook_jobs,
+    json::FieldError,
+    manifest::{self, Id},
+    names,
+    observed::Object,
+};
+
+/// Finished Jobs that stay for their logs.
+const KEPT_JOBS: usize = 10;
+
+/// They follow the recorded state. Of the decided one there is only the entry that proposes it.
+pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
+    let state = view.recorded()?;
+    let mut children = BTreeMap::new();
+    let mut send = |manifest: Value| {
+        let id = Id::of(&manifest);
+        children.insert((id.kind.to_string(), id.name.to_string()), manifest);
+    };
+    let plan = resources::plan(view, state)?;
+    let stands_still = view.is_leaving || view.is_suspended();
+    if !stands_still {
+        plan.iter().filter_map(|planned| resources::render(view, state, planned, &plan)).for_each(&mut send);
+    }
+    if let Some((target, named)) = jobs::active(state) {
+        let job = view.job(&named.name);
+        let chosen = job.filter(|job| named.uid.as_deref() == Some(&job.object.metadata.uid));
+        if let Some(chosen) = chosen.filter(|job| job.end.is_none()) {
+            send(hook_jobs::let_go(manifest::kept(chosen.object)));
+        }
+        if !view.is_leaving {
+            let prepared = jobs::prepare(view, state, target, named)?;
+            prepared.copies.into_iter().for_each(&mut send);
+            if job.is_none() && named.uid.is_none() {
+                send(prepared.job);
+            }
+        }
+    }
+    if decision.is_new {
+        let content = decision.content.clone();
+        send(journal::manifest(&view.prefix, view.namespace(), view.journal.next, &decision.state, content));
+    }
+
+    let prunes = state.target.is_none() && state.serving.is_some() && matches!(decision.wait, Wait::Nothing);
+    for child in view.children.iter() {
+        let id = Id::observed(child);
+        let is_removed = || prunes && resources::is_removable(view, child) && plan.iter().all(|it| it.id() != id);
+        let key = (id.kind.to_string(), id.name.to_string());
+        if !children.contains_key(&key) && !is_spent(view, state, child) && !is_removed() {
+            children.insert(key, keep(view, child));
+        }
+    }
+    Ok(children.values().map(Child::new).collect::<Result<_, _>>()?)
+}
+
+pub fn all_kept(view: &View) -> Result<Vec<Child>, FieldError> {
+    view.children.iter().map(|child| Child::new(&keep(view, child))).collect()
+}
+
+fn keep(view: &View, child: &Object) -> Value {
+    match &*child.kind {
+        "ControllerRevision" => manifest::stub(child),
+        kind if kind != "Job" && view.is_suspended() => manifest::left_alone(child),
+        _ => manifest::kept(child),
+    }
+}
+
+/// Whether a Job, an entry or a Job's copy of a ConfigMap has served its purpose.
+fn is_spent(view: &View, state: &State, child: &Object) -> bool {
+    // Without a journal, the Jobs are the only sign that there was one.
+    if !child.name().starts_with(&view.prefix) || view.journal.head.is_none() {
+        return false;
+    }
+    let number = names::number_after(&view.prefix, child.name());
+    let active = jobs::active(state).map(|(_, job)| job);
+    match (&*child.kind, view.job(child.name())) {
+        ("ControllerRevision", _) => {
+            number.is_some_and(|it| Some(it) != view.journal.head && !journal::referenced(state).contains(&it))
+        }
+        ("ConfigMap", _) => active.is_none_or(|job| !child.name().starts_with(&jobs::copy_prefix(job))),
+        ("Job", Some(job)) if job.end.is_none() => {
+            let uid = &*child.metadata.uid;
+            let is_named =
+                active.is_some_and(|it| it.name == job.name() && it.uid.as_deref().is_none_or(|it| it == uid));
+            job.is_suspended && !is_named
+        }
+        ("Job", Some(_)) => view.jobs.iter().filter(|(other, _)| Some(*other) > number).count() >= KEPT_JOBS,
+        _ => false,
+    }
+}

@@ -1,0 +1,92 @@
+//! The Release's reconciler: observe the request, take the steps that it permits, and render children and a status.
+//!
+//! A step is only ever *proposed*, as the journal's next entry. Children follow the entry that has come back in a
+//! request, so of two decisions from stale views one wins the name, and the other has no effect.
+
+mod adoption;
+mod advance;
+mod changes;
+mod children;
+mod content;
+mod immutable;
+mod jobs;
+mod journal;
+mod needs;
+mod readiness;
+mod report;
+mod resources;
+pub(crate) mod rules;
+mod status;
+mod validate;
+mod view;
+mod workload;
+
+use jiff::Timestamp;
+
+use self::{
+    advance::{Decision, Wait},
+    view::View,
+};
+use crate::{
+    api::release::ReleaseStatus,
+    child::Desired,
+    json::FieldError,
+    kinds::{self, Declared, Kind},
+    observed::Request,
+    settings::Settings,
+};
+
+/// The kinds that the shipped CompositeController declares.
+pub(crate) const CHILD_KINDS: &[Kind] = &[
+    kinds::JOB,
+    kinds::CONTROLLER_REVISION,
+    ("v1", "ConfigMap", "configmaps"),
+    ("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
+    ("v1", "ServiceAccount", "serviceaccounts"),
+    ("v1", "Service", "services"),
+    ("apps/v1", "DaemonSet", "daemonsets"),
+    ("apps/v1", "Deployment", "deployments"),
+    ("apps/v1", "StatefulSet", "statefulsets"),
+    ("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+    ("batch/v1", "CronJob", "cronjobs"),
+    ("networking.k8s.io/v1", "Ingress", "ingresses"),
+    ("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
+    ("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
+];
+
+/// Why the journal cannot be trusted. Everything is then kept as it is.
+#[derive(Clone, Debug)]
+struct Damage(String);
+
+impl From<FieldError> for Damage {
+    fn from(error: FieldError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+pub(crate) fn sync<'a>(
+    request: &'a Request<'a>,
+    kinds: &'a Declared<'a>,
+    settings: &'a Settings,
+    now: Timestamp,
+) -> Result<Desired<ReleaseStatus>, FieldError> {
+    let view = View::observe(request, kinds, settings, now)?;
+    let sound = || -> Result<_, Damage> {
+        let decision = advance::decide(&view)?;
+        let verdicts = readiness::judge_all(&view, &decision.state)?;
+        Ok((children::render(&view, &decision)?, verdicts, decision))
+    };
+    let (children, verdicts, decision) = match sound() {
+        Ok(answer) => answer,
+        Err(damage) => (children::all_kept(&view)?, Vec::new(), Decision::damaged(&view, damage)),
+    };
+    let report = report::report(&view, &decision, &verdicts);
+    Ok(Desired {
+        status: status::render(&view, &decision.state, &verdicts, &report),
+        children,
+        wake_at: decision.wake_at,
+        finalized: matches!(decision.wait, Wait::Leaving(None)),
+        reason: report.reason,
+        decision: decision.wait.name(),
+    })
+}

@@ -1,0 +1,113 @@
+//! Whether the resources have become what a state calls for.
+
+use jiff::Timestamp;
+
+use super::{
+    Damage,
+    resources::{self, Planned},
+    view::View,
+};
+use crate::{
+    api::{duration::Duration, release::journal::State},
+    health::{self, Health, Rollout},
+    manifest::Id,
+    observed::Object,
+    pods,
+};
+
+/// How long an object of an unknown kind is given to show a condition.
+pub const SILENCE: Duration = Duration::seconds(10);
+pub const SEE_EVENTS: &str = "If that lasts, this Release's SyncError Events say why";
+
+pub struct Verdict<'a> {
+    pub id: Id<'a>,
+    pub object: Option<&'a Object<'a>>,
+    pub health: Health,
+    pub message: String,
+    pub rollout: Option<Rollout>,
+    pub is_prerequisite: bool,
+    pub is_silent: bool,
+    pub bearing: Bearing,
+}
+
+/// What a resource means for the attempt, worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bearing {
+    /// Its controller has given up on this very attempt.
+    Fails,
+    Blocks,
+    None,
+}
+
+impl Verdict<'_> {
+    pub fn describe(&self) -> String {
+        format!("{}: {}", self.id, self.message)
+    }
+}
+
+pub fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, Damage> {
+    let since = state.target.as_ref().and_then(|target| target.since);
+    Ok(resources::plan(view, state)?.iter().map(|planned| judge(view, planned, since)).collect())
+}
+
+/// The one that best explains the wait: a failure, else a workload, since the rest mostly wait for that.
+pub fn blocker<'v, 'a>(verdicts: impl IntoIterator<Item = &'v Verdict<'a>>) -> Option<&'v Verdict<'a>> {
+    let blocking = verdicts.into_iter().filter(|verdict| verdict.bearing != Bearing::None);
+    blocking.min_by_key(|verdict| (verdict.bearing, verdict.object.is_some(), verdict.rollout.is_none()))
+}
+
+fn judge<'a>(view: &'a View, planned: &Planned<'a>, since: Option<Timestamp>) -> Verdict<'a> {
+    let id = planned.id();
+    let foreign = view.foreign(id);
+    let child = id.among(view.children);
+    let object = child.or(foreign.as_ref().filter(|_| id.is_claim()).map(|(claim, _)| *claim));
+    let mut verdict = Verdict {
+        id,
+        object,
+        health: Health::Progressing,
+        message: String::new(),
+        rollout: None,
+        is_prerequisite: planned.mark.early,
+        bearing: Bearing::Blocks,
+        is_silent: false,
+    };
+    let Some(object) = object else {
+        verdict.message = match foreign {
+            Some((_, whose)) => format!("its name is taken by an object that {whose}"),
+            None if !view.kinds.has(id.api_version, id.kind) => "the controller no longer declares its kind".into(),
+            None => format!("it has not appeared. {SEE_EVENTS}"),
+        };
+        // Only the claims in the spec are in view by name, so one that a rollback goes back to may well be there.
+        if id.is_claim() && !view.wanted.as_ref().is_ok_and(|wanted| wanted.content.find(id).is_some()) {
+            verdict.bearing = Bearing::None;
+        }
+        return verdict;
+    };
+    let assessment = health::assess(object);
+    verdict.rollout = assessment.rollout;
+    // The children predate the response, so just after a switch they are healthy and old.
+    if child.is_some() && !planned.stays && view.mark_of(object) != Some(planned.mark) {
+        verdict.message = format!("it has not been updated. {SEE_EVENTS}");
+        return verdict;
+    }
+    verdict.is_silent = assessment.is_silent && since.is_some_and(|since| view.now < SILENCE.after(since));
+    if !assessment.is_silent || verdict.is_silent {
+        (verdict.health, verdict.message) = (assessment.health, assessment.message);
+    } else {
+        verdict.health = Health::Healthy;
+    }
+    verdict.bearing = match verdict.health {
+        Health::Healthy => Bearing::None,
+        // A claim may bind only once a Pod uses it, and that Pod is waited for.
+        Health::Progressing if id.is_claim() => Bearing::None,
+        // An attempt that changes nothing in the object inherits the verdict on the last one.
+        Health::Failed if assessment.failed_at.zip(since).is_none_or(|(at, since)| at >= since) => Bearing::Fails,
+        _ => Bearing::Blocks,
+    };
+    if verdict.bearing != Bearing::None
+        && let Some(obstacle) = pods::obstacle_of(object, view.related)
+    {
+        verdict.message = format!("{}; {obstacle}", verdict.message.trim_end_matches('.'));
+    }
+    verdict
+}

@@ -1,0 +1,140 @@
+//! Says in a word and a sentence how a Release stands.
+
+use super::{
+    Damage,
+    advance::{Decision, Wait},
+    jobs,
+    readiness::{self, SEE_EVENTS, Verdict},
+    view::View,
+};
+use crate::{
+    api::release::{
+        Direction,
+        journal::{Failure, Revision, Stage, State},
+    },
+    conditions::Standing,
+    health::Health,
+    text::sentence,
+};
+
+const RETRY: &str = "Change the spec, or annotate the Release with a new terrace.dev/run to try again.";
+
+pub struct Report {
+    pub reason: &'static str,
+    pub standing: Standing,
+    pub message: String,
+}
+
+fn reconciling(reason: &'static str, message: String) -> Report {
+    Report { reason, standing: Standing::Reconciling, message }
+}
+
+fn stalled(reason: &'static str, message: String) -> Report {
+    Report { reason, standing: Standing::Stalled, message }
+}
+
+pub fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report {
+    let state = &decision.state;
+    let still_running = jobs::active(state).map(|(_, job)| format!(" Job {} runs to its end.", job.name));
+    let still_running = still_running.unwrap_or_default();
+    let target = state.target.as_ref().map(|target| named(&target.revision)).unwrap_or_default();
+    match &decision.wait {
+        Wait::Invalid(error) => stalled("InvalidSpec", format!("{}{still_running}", sentence(&error.to_string()))),
+        Wait::Suspended => Report {
+            reason: "Suspended",
+            standing: Standing::Paused,
+            message: format!("Nothing moves until spec.suspend is unset.{still_running}"),
+        },
+        Wait::Denied(from) => stalled(
+            "Denied",
+            format!(
+                "spec.image is lower than {from}, to which the database was migrated. Raise it, or set spec.downgrade \
+                 to Allow.{still_running}"
+            ),
+        ),
+        Wait::Damaged(Damage(cause)) => stalled(
+            "Failed",
+            format!(
+                "The Release's journal cannot be used, so everything is kept as it is: {cause}. If a newer Terrace \
+                 wrote it, upgrade. Otherwise delete the ControllerRevisions {}*, and set spec.adopt.image.",
+                view.prefix
+            ),
+        ),
+        Wait::Needs(message) => reconciling("Waiting", message.clone()),
+        Wait::Prerequisite(cause) => {
+            reconciling("Waiting", sentence(&format!("Before its Jobs, {target} waits for {cause}")))
+        }
+        Wait::Rollout(cause) => {
+            let message = match &state.failure {
+                Some(failure) => format!("{} Rolling back as {target}, and waiting for {cause}", failed(failure)),
+                None => format!("Rolling out {target}, and waiting for {cause}"),
+            };
+            reconciling("RollingOut", sentence(&message))
+        }
+        Wait::Job => reconciling("RunningHook", running(view, state)),
+        Wait::Leaving(Some(job)) => reconciling(
+            "RunningHook",
+            format!("The Release goes once Job {job} has ended. Delete the Job to give it up."),
+        ),
+        Wait::Leaving(None) => reconciling("Waiting", "The Release is going away.".into()),
+        Wait::Nothing if decision.is_new => recording(view),
+        Wait::Nothing => settled(state, verdicts),
+    }
+}
+
+fn named(revision: &Revision) -> String {
+    format!("revision {} ({})", revision.number, revision.image)
+}
+
+fn failed(failure: &Failure) -> String {
+    format!("The change to {} failed. {}", named(&failure.revision), failure.message)
+}
+
+fn running(view: &View, state: &State) -> String {
+    let Some((_, named)) = jobs::active(state) else { return String::new() };
+    let subject = format!("The hook {} (Job {})", named.hook, named.name);
+    let Some(job) = view.job(&named.name).filter(|job| !job.is_suspended) else {
+        return format!("{subject} is starting. {SEE_EVENTS}.");
+    };
+    match job.obstacle(view.related) {
+        Some(obstacle) => format!("{subject} is stuck: {} Delete the Job to give it up.", sentence(&obstacle)),
+        None if job.has_pod => format!("{subject} is running."),
+        None => format!("{subject} has no Pod running. If that lasts, `kubectl describe job {}` says why.", job.name()),
+    }
+}
+
+/// An end is announced only once it is recorded, since people and pipelines act on it.
+fn recording(view: &View) -> Report {
+    let stage = view.journal.state().ok().and_then(|state| state.target.as_ref()).map(|target| target.stage);
+    let reason = match stage {
+        Some(Stage::PreJobs | Stage::PostJobs) => "RunningHook",
+        Some(Stage::Rollout) => "RollingOut",
+        _ => "Waiting",
+    };
+    reconciling(
+        reason,
+        format!("Recording a step in ControllerRevision {}{}. {SEE_EVENTS}.", view.prefix, view.journal.next),
+    )
+}
+
+fn settled(state: &State, verdicts: &[Verdict]) -> Report {
+    let current = state.current.as_ref().map(named).unwrap_or_default();
+    if let Some(failure) = &state.failure {
+        let failed = failed(failure);
+        return match &state.target {
+            None => stalled("RolledBack", format!("{failed} Rolled back as {current}. {RETRY}")),
+            Some(target) if target.revision.direction == Direction::Rollback => {
+                let cause = state.history.first().map_or("", |ending| &ending.message);
+                stalled("Failed", format!("{failed} The rollback failed too. {cause} {RETRY}"))
+            }
+            Some(_) => stalled("Failed", format!("{failed} {RETRY}")),
+        };
+    }
+    match readiness::blocker(verdicts) {
+        None => Report { reason: "Deployed", standing: Standing::Ready, message: format!("Running {current}.") },
+        Some(blocker) => {
+            let message = sentence(&format!("Deployed {current}, and now waiting for {}", blocker.describe()));
+            if blocker.health == Health::Failed { stalled("Failed", message) } else { reconciling("Waiting", message) }
+        }
+    }
+}

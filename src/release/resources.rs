@@ -1,0 +1,111 @@
+//! Which manifests a state calls for, and how each is sent.
+
+use serde_json::{Value, json};
+
+use super::{
+    Damage, changes, immutable, rules,
+    view::{Mark, View},
+    workload,
+};
+use crate::{
+    api::release::{
+        Direction,
+        journal::{Stage, State, Target},
+    },
+    manifest::{self, Id},
+    names,
+    observed::Object,
+};
+
+pub const PHASE: &str = "terrace.dev/phase";
+pub const KEEP: &str = "terrace.dev/keep";
+
+pub struct Planned<'a> {
+    pub manifest: &'a Value,
+    pub mark: Mark,
+    /// The child is ahead of this manifest, and must not be taken back to it.
+    pub stays: bool,
+}
+
+impl<'a> Planned<'a> {
+    pub fn id(&self) -> Id<'a> {
+        Id::of(self.manifest)
+    }
+}
+
+/// The serving revision's resources, with the target's prerequisites laid over them.
+pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damage> {
+    let mut plan = Vec::new();
+    if let Some(serving) = &state.serving {
+        for manifest in &view.content(serving)?.resources {
+            let (id, mark) = (Id::of(manifest), Mark { revision: serving.number, early: false });
+            let stays = id.among(view.children).is_some_and(|live| {
+                (id.is_claim() && serving.direction == Direction::Rollback)
+                    || view.mark_of(live).is_some_and(|live| live.revision > serving.number)
+            });
+            plan.push(Planned { manifest, mark, stays });
+        }
+    }
+    let preparing = |target: &&Target| matches!(target.stage, Stage::Prerequisites | Stage::PreJobs);
+    let Some(target) = state.target.as_ref().filter(preparing) else { return Ok(plan) };
+    let source = changes::of(state, &target.revision).and_then(|change| change.source);
+    let left = source.map(|source| view.journal.content(source)).transpose()?;
+    // The Jobs of a revision that was rolled back need its identities again.
+    let accounts = left.iter().flat_map(|left| &left.resources).filter(|it| Id::of(it).is_core("ServiceAccount"));
+    for manifest in view.content(&target.revision)?.resources.iter().chain(accounts) {
+        let id = Id::of(manifest);
+        let early = Planned { manifest, mark: Mark { revision: target.revision.number, early: true }, stays: false };
+        let is_asked = manifest::annotation(manifest, PHASE).is_some();
+        match plan.iter_mut().find(|planned| planned.id() == id) {
+            Some(planned) if is_asked && !planned.mark.early => *planned = early,
+            None if is_asked || is_new_prerequisite(view, id) => plan.push(early),
+            _ => {}
+        }
+    }
+    Ok(plan)
+}
+
+/// One that is left from an earlier revision, or was handed over, may be in use by the old Pods.
+fn is_new_prerequisite(view: &View, id: Id) -> bool {
+    (id.is_core("ConfigMap") || id.is_core("ServiceAccount") || id.is_claim())
+        && id.among(view.children).is_none_or(|live| view.mark_of(live).is_some_and(|mark| mark.early))
+}
+
+/// What to send for `planned`. With nothing, a child that is there is kept as it is.
+pub fn render(view: &View, state: &State, planned: &Planned, plan: &[Planned]) -> Option<Value> {
+    let id = planned.id();
+    let live = id.among(view.children);
+    if planned.stays || !view.kinds.has(id.api_version, id.kind) || view.foreign(id).is_some() {
+        return None;
+    }
+    if live.is_none() && makes_way(view, state, planned) {
+        return None;
+    }
+    let mut manifest = planned.manifest.clone();
+    let metadata = &mut manifest["metadata"];
+    metadata["namespace"] = view.namespace().into();
+    metadata["annotations"][names::REVISION_ANNOTATION] = view.mark_text(planned.mark).into();
+    if id.is_claim() && manifest::annotation(planned.manifest, KEEP) != Some("false") {
+        let keeper = view.related.find("v1", "Namespace", rules::keeper_of_claims(view.parent))?;
+        metadata["ownerReferences"] =
+            json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]);
+    }
+    workload::adjust(view, &mut manifest, live, state.stamp.as_deref(), plan);
+    Some(manifest)
+}
+
+/// Whether it was deleted so that the spec's version of it, which it could not be updated to, can take its place.
+fn makes_way(view: &View, state: &State, planned: &Planned) -> bool {
+    let Ok(wanted) = &view.wanted else { return false };
+    let is_coming = wanted.digest != state.pinned || state.target.as_ref().is_some_and(|it| it.stage < Stage::Rollout);
+    let successor = wanted.content.find(planned.id()).filter(|_| is_coming);
+    successor.is_some_and(|successor| immutable::conflict(planned.manifest, successor).is_some())
+}
+
+/// Whether a child that the deployed revision does not have is to be deleted.
+///
+/// One without this Release's mark was handed over and never applied, so nothing says that it is spent.
+pub fn is_removable(view: &View, child: &Object) -> bool {
+    let is_given_up = || manifest::annotation(&child.last_applied(), KEEP) == Some("false");
+    view.mark_of(child).is_some() && (!Id::observed(child).is_claim() || is_given_up())
+}

@@ -1,0 +1,69 @@
+//! The related objects that a Release asks for.
+
+use serde_json::Value;
+
+use super::workload;
+use crate::{
+    api::{API_VERSION, release::ReleaseSpec},
+    kinds::Declared,
+    manifest::Id,
+    names,
+    observed::Object,
+    related::Rules,
+    settings::Settings,
+};
+
+/// Metacontroller caches these by generation, so they depend on the spec and the name alone.
+pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
+    let namespace = &*parent.metadata.namespace;
+    let mut rules = Rules::default();
+    if settings.related_kind("v1", "Pod").is_some() {
+        rules.labelled("v1", "pods", namespace, (names::RELEASE_LABEL, &names::label_value(parent.name())));
+    }
+    let Ok(spec) = parent.spec::<ReleaseSpec>() else { return rules };
+    for need in &spec.needs {
+        if let Some(stack) = &need.stack {
+            rules.named(API_VERSION, "stacks", namespace, stack);
+            rules.named("v1", "secrets", namespace, &names::outputs_secret(stack));
+        }
+        if let Some(release) = &need.release {
+            rules.named(API_VERSION, "releases", namespace, release);
+        }
+        if let Some(secret) = &need.secret {
+            rules.named("v1", "secrets", namespace, secret);
+        }
+    }
+    let mut ask = |api_version: &str, kind: &str, name: &str| {
+        if let Some(resource) = resource_of(api_version, kind, kinds, settings) {
+            rules.named(api_version, &resource, namespace, name);
+        }
+    };
+    for wait in &spec.wait_for {
+        ask(&wait.api_version, &wait.kind, &wait.name);
+    }
+    // Metacontroller says nothing when a child's name is taken, so each is also asked for by name.
+    for resource in &spec.resources {
+        let id = Id::of(resource);
+        ask(id.api_version, id.kind, id.name);
+        for claim in workload::claim_names(resource) {
+            ask("v1", "PersistentVolumeClaim", &claim);
+        }
+    }
+    if spec.resources.iter().any(|resource: &Value| Id::of(resource).is_claim()) {
+        rules.named("v1", "namespaces", "", keeper_of_claims(parent));
+    }
+    rules
+}
+
+/// The resource of a kind that Metacontroller is known to watch.
+pub fn resource_of(api_version: &str, kind: &str, kinds: &Declared, settings: &Settings) -> Option<String> {
+    let related = settings.related_kind(api_version, kind).map(|related| related.resource.clone());
+    related.or_else(|| kinds.resource(api_version, kind))
+}
+
+/// The Namespace that is the second owner of a Release's claims, so that they outlive it.
+///
+/// Metacontroller merges owner references by name, so it must not have the Release's. The other two cannot be deleted.
+pub fn keeper_of_claims<'a>(parent: &'a Object) -> &'a str {
+    [&*parent.metadata.namespace, "default"].into_iter().find(|name| *name != parent.name()).unwrap_or("kube-system")
+}

@@ -1,0 +1,53 @@
+//! Renders a Release's status.
+
+use serde::Deserialize;
+
+use super::{readiness::Verdict, report::Report, view::View};
+use crate::{
+    api::release::{CurrentStatus, ReleaseStatus, ResourceStatus, TargetStatus, journal::State},
+    conditions::Conditions,
+    health,
+    observed::SeenConditions,
+    text,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Previous<'a> {
+    #[serde(borrow)]
+    conditions: SeenConditions<'a>,
+}
+
+pub fn render(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
+    let generation = view.parent.metadata.generation;
+    let previous: Previous = view.parent.status().unwrap_or_default();
+    let conditions = Conditions::new(&previous.conditions, generation, view.now);
+    let current = state.current.as_ref();
+    ReleaseStatus {
+        observed_generation: generation,
+        conditions: conditions.standing(report.standing, report.reason, &report.message).finish(),
+        current: current.map(|current| CurrentStatus { revision: current.number, image: current.image.clone() }),
+        target: state.target.as_ref().map(|target| TargetStatus {
+            revision: target.revision.number,
+            image: target.revision.image.clone(),
+            direction: target.revision.direction,
+            hook: target.job.as_ref().map(|job| job.hook.clone()),
+            job: target.job.as_ref().map(|job| job.name.clone()),
+        }),
+        resources: verdicts.iter().map(resource).collect(),
+        endpoints: verdicts.iter().filter_map(|verdict| verdict.object).flat_map(health::endpoints).collect(),
+        history: state.history.clone(),
+        upstream: view.ancestry.paths(),
+    }
+}
+
+fn resource(verdict: &Verdict) -> ResourceStatus {
+    ResourceStatus {
+        kind: verdict.id.kind.into(),
+        name: verdict.id.name.into(),
+        health: verdict.health,
+        message: text::shorten(&text::printable(&verdict.message), 500),
+        rollout: verdict.rollout,
+        containers: verdict.object.map(health::containers).unwrap_or_default(),
+    }
+}

@@ -1,0 +1,142 @@
+//! What a request says about a Release. Any part of it may be stale, each kind by a different amount.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{
+    Damage,
+    content::Content,
+    journal::Journal,
+    validate::{self, Wanted},
+};
+use crate::{
+    api::release::journal::{Revision, State},
+    jobs::Job,
+    json::FieldError,
+    kinds::Declared,
+    manifest::{self, Id},
+    names,
+    observed::{Object, Objects, Request},
+    settings::Settings,
+    upstream::Ancestry,
+};
+
+pub struct View<'a> {
+    pub parent: &'a Object<'a>,
+    pub children: &'a Objects<'a>,
+    pub related: &'a Objects<'a>,
+    pub kinds: &'a Declared<'a>,
+    /// In whole seconds, as Kubernetes has its times.
+    pub now: Timestamp,
+    pub is_leaving: bool,
+    pub wanted: Result<Wanted, FieldError>,
+    pub ancestry: Ancestry,
+    /// What the names of its Jobs and entries begin with.
+    pub prefix: String,
+    pub journal: Journal<'a>,
+    /// Each with the number of the entry that named it, oldest first.
+    pub jobs: Vec<(u64, Job<'a>)>,
+    /// Tells this Release's marks from those of an earlier one of the same name.
+    owner: String,
+}
+
+/// Which revision a resource has been set to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub revision: u64,
+    /// Whether that was done ahead of the switch, as a prerequisite.
+    pub early: bool,
+}
+
+const EARLY: &str = "/early";
+
+impl<'a> View<'a> {
+    pub fn observe(
+        request: &'a Request<'a>,
+        kinds: &'a Declared<'a>,
+        settings: &Settings,
+        now: Timestamp,
+    ) -> Result<Self, FieldError> {
+        let Request { parent, children, related, .. } = request;
+        let prefix = names::child_prefix("Release", parent.name(), &parent.metadata.uid);
+        let wanted = validate::wanted(parent, &prefix, kinds, settings);
+        let mut jobs = Vec::new();
+        for object in children.of_kind("batch/v1", "Job") {
+            if let Some(number) = names::number_after(&prefix, object.name()) {
+                jobs.push((number, Job::read(object)?));
+            }
+        }
+        jobs.sort_by_key(|(number, _)| *number);
+        let needs = wanted.iter().flat_map(|wanted| &wanted.spec.needs);
+        Ok(Self {
+            parent,
+            children,
+            related,
+            kinds,
+            now: Timestamp::from_second(now.as_second()).unwrap_or(now),
+            is_leaving: request.finalizing || parent.is_being_deleted(),
+            ancestry: Ancestry::trace(parent, needs.filter_map(|need| need.release.as_deref()), related),
+            journal: Journal::read(children, &prefix, jobs.last().map_or(0, |(number, _)| *number)),
+            owner: names::digest([&*parent.metadata.uid], 8),
+            wanted,
+            prefix,
+            jobs,
+        })
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.parent.metadata.namespace
+    }
+
+    /// This is read even from a spec that is otherwise broken.
+    pub fn is_suspended(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Suspend {
+            suspend: bool,
+        }
+        let lenient = |_| self.parent.spec::<Suspend>().is_ok_and(|spec| spec.suspend);
+        self.wanted.as_ref().map_or_else(lenient, |wanted| wanted.spec.suspend)
+    }
+
+    pub fn content(&self, revision: &Revision) -> Result<&Content, Damage> {
+        match &self.wanted {
+            Ok(wanted) if wanted.digest == revision.digest => Ok(&wanted.content),
+            _ => self.journal.content(revision.entry),
+        }
+    }
+
+    pub fn job(&self, name: &str) -> Option<&Job<'a>> {
+        self.jobs.iter().map(|(_, job)| job).find(|job| job.name() == name)
+    }
+
+    /// The object that has this name and is not the Release's, with whose it is.
+    pub fn foreign(&self, id: Id) -> Option<(&'a Object<'a>, String)> {
+        let object = id.among(self.related).filter(|_| id.among(self.children).is_none())?;
+        Some((object, manifest::other_holder(object, self.parent)?))
+    }
+
+    pub fn mark_of(&self, object: &Object) -> Option<Mark> {
+        let text = object.metadata.annotations.revision.as_deref()?;
+        let (revision, rest) = text.split_once('@')?;
+        let early = rest.strip_prefix(&self.owner).filter(|rest| ["", EARLY].contains(rest))? == EARLY;
+        Some(Mark { revision: revision.parse::<u32>().ok()?.into(), early })
+    }
+
+    pub fn mark_text(&self, mark: Mark) -> String {
+        format!("{}@{}{}", mark.revision, self.owner, if mark.early { EARLY } else { "" })
+    }
+
+    /// The state in the journal's highest entry, unless the children show that a later one has been lost.
+    pub fn recorded(&self) -> Result<&State, Damage> {
+        let state = self.journal.state()?;
+        let Some(head) = self.journal.head else { return Ok(state) };
+        let switched = state.serving.as_ref().map_or(0, |serving| serving.number);
+        let is_ahead = |mark: Mark| mark.revision > if mark.early { state.last_revision } else { switched };
+        let resource = self.children.iter().find(|child| self.mark_of(child).is_some_and(is_ahead));
+        let job = self.jobs.last().filter(|(number, _)| *number > head).map(|(_, job)| job.object);
+        match resource.or(job) {
+            Some(child) => Err(Damage(format!("{} is newer than its last entry", Id::observed(child)))),
+            None => Ok(state),
+        }
+    }
+}
