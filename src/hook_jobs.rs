@@ -175,7 +175,7 @@ pub fn suspended_job(name: &str, namespace: &str, hook: &str, mut spec: Value, c
             // Ours come first, so that the user's own values can refer to them.
             let own = container["env"].as_array().cloned().unwrap_or_default();
             let told = context.env.iter().filter(|(name, _)| own.iter().all(|entry| entry["name"] != *name));
-            let told: Vec<Value> = told.map(|(name, value)| json!({"name": name, "value": literal(value)})).collect();
+            let told: Vec<Value> = told.map(|(name, value)| variable(name, value)).collect();
             container["env"] = told.into_iter().chain(own).collect();
         }
     }
@@ -190,6 +190,11 @@ pub fn suspended_job(name: &str, namespace: &str, hook: &str, mut spec: Value, c
         },
         "spec": spec,
     })
+}
+
+/// The API server drops an empty value, so Metacontroller would find a difference to write on every sync.
+fn variable(name: &str, value: &str) -> Value {
+    if value.is_empty() { json!({"name": name}) } else { json!({"name": name, "value": literal(value)}) }
 }
 
 fn default(field: &mut Value, value: impl Into<Value>) {

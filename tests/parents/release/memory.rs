@@ -1,0 +1,123 @@
+//! What is already there, and a journal that is lost, damaged or long.
+
+use serde_json::{Value, json};
+
+use super::{NO_JOBS, claim, deployed, deployment, hook, image, release, with};
+use crate::world::{LAST_APPLIED, World};
+
+fn hooks() -> Value {
+    json!({"hooks": {"preInstall": [hook("create")], "preUpgrade": [hook("migrate")], "preDowngrade": [hook("revert")]}})
+}
+
+#[test]
+fn a_claim_that_is_there_is_used_by_name_once_adopt_says_what_it_holds() {
+    for (adopt, jobs) in [
+        (json!({"image": image("1")}), &NO_JOBS[..]),
+        (json!({"image": image("0.9")}), &["preUpgrade/migrate 0.9>1 with 1"]),
+        (json!({"image": image("2")}), &["preDowngrade/revert 2>1 with 2"]),
+        (json!({"install": true}), &["preInstall/create >1 with 1"]),
+    ] {
+        let mut world = release(&with(hooks(), &json!({"resources": [deployment("web"), claim("data")]})));
+        world.put(claim("data")).golden("claim-already-there").is("Waiting", "Found PersistentVolumeClaim data");
+        assert_eq!(world.response["children"], json!([]));
+        assert_eq!(world.edit(&json!({"adopt": adopt})).run(), jobs);
+        // It is read only at the start.
+        assert_eq!(
+            world.is("Deployed", "").edit(&json!({"adopt": {"install": null, "image": image("0.1")}})).run(),
+            NO_JOBS
+        );
+    }
+}
+
+#[test]
+fn a_stateful_sets_claim_counts_as_already_there() {
+    let set =
+        with(deployment("db"), &json!({"kind": "StatefulSet", "spec": {"volumeClaimTemplates": [claim("data")]}}));
+    release(&json!({"resources": [set]}))
+        .put(claim("data-db-0"))
+        .is("Waiting", "Found PersistentVolumeClaim data-db-0");
+}
+
+#[test]
+fn a_workload_that_is_handed_over_keeps_its_pods() {
+    let mut live = deployment("web");
+    live["spec"]["template"]["spec"]["containers"][0]["image"] = image("1").into();
+    // An earlier Release of this name left it behind.
+    let applied = with(live.clone(), &json!({"metadata": {"labels": {"controller-uid": "earlier-uid"}}}));
+    let annotations = json!({LAST_APPLIED: applied.to_string(), "terrace.dev/revision": "7@00000000"});
+    let mut world = release(&hooks());
+    world
+        .put(with(live.clone(), &json!({"metadata": {"annotations": annotations}})))
+        .is("Waiting", "Found Deployment web");
+    world.edit(&json!({"adopt": {"image": image("0.1")}})).is("Waiting", "Label it controller-uid=parent-uid");
+    world.edit(&json!({"adopt": null})).patch(
+        "Deployment",
+        "web",
+        &json!({"metadata": {"labels": {"controller-uid": "parent-uid"}}}),
+    );
+    assert_eq!(
+        world.is("Waiting", "Found").edit(&json!({"adopt": {"image": image("1")}})).golden("adopting").run(),
+        NO_JOBS
+    );
+    assert_eq!(world.is("Deployed", "revision 1").get("Deployment", "web")["spec"], live["spec"]);
+    assert_eq!(world.version("2").run(), ["preUpgrade/migrate 1>2 with 2"]);
+    assert_eq!(world.get("Deployment", "web")["spec"]["template"]["metadata"]["labels"]["terrace.dev/release"], "shop");
+}
+
+/// From the oldest.
+fn entries(world: &World) -> Vec<String> {
+    let mut names = world.names("ControllerRevision");
+    names.sort_by_key(|name| world.get("ControllerRevision", name)["revision"].as_u64());
+    names
+}
+
+#[test]
+fn a_damaged_journal_keeps_everything_and_repeats_nothing() {
+    type Damage = fn(&mut World, &[String]);
+    let cases: [(Damage, &str); 4] = [
+        (|world, all| _ = world.remove("ControllerRevision", &all[1]), "newer than its last entry"),
+        (|world, all| _ = world.remove("ControllerRevision", &all[0]), "is gone"),
+        (|world, all| _ = world.patch("ControllerRevision", &all[1], &json!({"data": {"state": 7}})), "data.state"),
+        (
+            |world, all| _ = world.patch("ControllerRevision", &all[1], &json!({"data": {"version": 2, "state": 7}})),
+            "format version 2, and this Terrace reads version 1",
+        ),
+    ];
+    for (damage, words) in cases {
+        let mut world = deployed(&hooks());
+        let all = entries(&world);
+        damage(&mut world, &all);
+        let before = world.objects.clone();
+        world.version("2").golden("journal-damaged").is("Failed", words);
+        assert_eq!(world.objects, before);
+    }
+}
+
+#[test]
+fn a_lost_journal_needs_the_running_version_and_ignores_an_old_adopt() {
+    let mut world = deployed(&with(hooks(), &json!({"adopt": {"image": image("1")}})));
+    world.version("2").run();
+    world.objects.retain(|(kind, _), _| kind != "ControllerRevision");
+    assert_eq!(world.golden("journal-lost").is("Waiting", "journal is gone").run(), NO_JOBS);
+    assert_eq!(world.edit(&json!({"adopt": {"image": image("2")}})).run(), NO_JOBS);
+    assert_eq!(world.is("Deployed", "revision 3").version("3").run(), ["preUpgrade/migrate 2>3 with 3"]);
+}
+
+#[test]
+fn a_long_life_leaves_little_behind() {
+    let mut world = deployed(&hooks());
+    for version in 2..15 {
+        assert_eq!(world.version(&version.to_string()).run().len(), 1);
+    }
+    let history = world.status()["history"].as_array().unwrap();
+    assert_eq!((entries(&world).len(), world.names("Job").len(), history.len()), (2, 10, 10));
+}
+
+#[test]
+fn an_older_spec_in_a_stale_view_is_not_pinned() {
+    let mut world = deployed(&hooks());
+    let stale = world.parent.clone();
+    world.version("2").run();
+    world.parent = stale;
+    assert_eq!((world.run(), world.web_image()), (vec![], &*image("2")));
+}
