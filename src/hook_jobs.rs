@@ -14,7 +14,7 @@ use crate::{
     child::Child,
     jobs::Job,
     json::FieldError,
-    names,
+    merge, names,
     observed::{Object, Request},
     related::Rules,
 };
@@ -244,6 +244,8 @@ pub fn validate(path: &str, hooks: &[Hook]) -> Result<(), FieldError> {
         if hook.job.json().to_string().len() > MANIFEST_BYTES {
             return refuse("job", "larger than 100 KiB: move scripts and data into a ConfigMap");
         }
+        // Letting a Job go is an update, which Kubernetes refuses if it changes the template.
+        merge::check_keys(hook.job.json()).map_err(|error| error.within(&format!("{path}[{index}].job")))?;
     }
     Ok(())
 }

@@ -27,6 +27,7 @@ mod jobs;
 mod json;
 mod kinds;
 mod manifest;
+mod merge;
 mod observed;
 mod pods;
 mod related;

@@ -9,7 +9,7 @@ use crate::{
     api::verbatim::{MOST_RESOURCES, drop_nulls},
     json::{self, FieldError},
     kinds::Declared,
-    names,
+    merge, names,
     observed::{Object, Objects},
     text,
 };
@@ -110,6 +110,7 @@ fn clean(mut manifest: Value, namespace: &str, kinds: &Declared) -> Result<Value
     }
     remove(&mut manifest, &["status"]);
     remove(&mut manifest["metadata"], &["namespace", "creationTimestamp", "generation", "selfLink"]);
+    merge::check_keys(&manifest)?;
     Ok(manifest)
 }
 

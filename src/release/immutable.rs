@@ -1,4 +1,4 @@
-//! Changes that the API server would refuse, which must be found before the migrations and not after them.
+//! Changes that an update cannot make, which must be found before the migrations and not after them.
 
 use serde_json::{Value, json};
 
@@ -6,6 +6,7 @@ use super::{content::Content, view::View};
 use crate::{
     json::FieldError,
     manifest::{self, Id},
+    merge,
     observed::Object,
 };
 
@@ -14,11 +15,7 @@ pub fn check(view: &View, content: &Content) -> Result<(), FieldError> {
     for (index, resource) in content.resources.iter().enumerate() {
         let id = Id::of(resource);
         let live = id.among(view.children).filter(|live| !live.is_being_deleted());
-        let conflict = live.and_then(|live| conflict(&as_manifest(live), resource)).map(|field| {
-            let cause = format!("Kubernetes cannot make this change to {id}. Undo it, rename the object, or delete it");
-            FieldError::new(field, cause)
-        });
-        conflict
+        live.and_then(|live| conflict(&as_manifest(live), resource))
             .map_or_else(|| manifest::check_types(resource), Err)
             .map_err(|error| error.within(&format!("spec.resources[{index}]")))?;
     }
@@ -33,8 +30,22 @@ fn as_manifest(live: &Object) -> Value {
     }
 }
 
-/// The field in which `old` cannot be updated to `new`.
-pub fn conflict(old: &Value, new: &Value) -> Option<String> {
+/// Why `old` cannot be updated to `new`.
+pub fn conflict(old: &Value, new: &Value) -> Option<FieldError> {
+    let id = Id::of(new);
+    if let Some(field) = immutable_field(old, new) {
+        let cause = format!("Kubernetes cannot make this change to {id}. Undo it, rename the object, or delete it");
+        return Some(FieldError::new(field, cause));
+    }
+    let field = merge::misordered(old, new)?;
+    let cause = format!(
+        "Metacontroller would keep the order that {id} has, and add new items at the end. Rename those that must come \
+         later, remove them in one edit and add them in the next, or delete the object"
+    );
+    Some(FieldError::new(field, cause))
+}
+
+fn immutable_field(old: &Value, new: &Value) -> Option<String> {
     let id = Id::of(new);
     let (from, to) = (&old["spec"], &new["spec"]);
     let differs = |field: &str| plain(&from[field]) != plain(&to[field]);

@@ -1,0 +1,117 @@
+//! What Metacontroller's way of updating a child would get wrong without a word.
+//!
+//! It merges a list item by item if all items have one of some conventional keys. Items that share a value of that key
+//! become copies of the last, and the live order is kept, with new items at the end. Other lists are replaced whole.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::json::FieldError;
+
+/// The first that fits is used.
+const KEYS: [&str; 7] = ["containerPort", "port", "mountPath", "name", "uid", "ip", "path"];
+
+fn key_of(items: &[Value]) -> Option<&'static str> {
+    KEYS.into_iter().find(|key| items.iter().all(|item| item.get(key).is_some()))
+}
+
+/// Refuses items that would be merged into one, such as a port for both TCP and UDP.
+pub fn check_keys(value: &Value) -> Result<(), FieldError> {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().try_for_each(|(name, field)| check_keys(field).map_err(|error| error.within(name)))
+        }
+        Value::Array(items) => {
+            let Some(key) = key_of(items) else { return Ok(()) };
+            let mut seen = BTreeMap::new();
+            for (index, item) in items.iter().enumerate() {
+                if let Some(twin) = seen.insert(item[key].to_string(), index).filter(|twin| items[*twin] != *item) {
+                    let cause = format!(
+                        "item {twin} has the same {key}, and Metacontroller would merge the two. Remove one, or move \
+                         it to another object"
+                    );
+                    return Err(FieldError::new(format!("[{index}]"), cause));
+                }
+                check_keys(item).map_err(|error| error.within(&format!("[{index}]")))?;
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The path of a list whose order matters, and which an update from `old` to `new` would leave in the wrong one.
+pub fn misordered(old: &Value, new: &Value) -> Option<String> {
+    new.as_object()?.iter().find_map(|(field, new)| {
+        let (Some(old), Some(new)) = (old[field].as_array(), new.as_array()) else {
+            return misordered(&old[field], new).map(|path| format!("{field}.{path}"));
+        };
+        let key = key_of(new).filter(|key| key_of(old) == Some(key))?;
+        let live: BTreeMap<String, usize> = old.iter().map(|item| item[key].to_string()).zip(0..).collect();
+        let places: Vec<usize> =
+            new.iter().map(|item| *live.get(&item[key].to_string()).unwrap_or(&old.len())).collect();
+        let is_wrong = |later: usize| {
+            (0..later)
+                .any(|earlier| places[earlier] > places[later] && order_matters(field, &new[earlier], &new[later]))
+        };
+        if !places.is_sorted() && (0..new.len()).any(is_wrong) {
+            return Some(field.clone());
+        }
+        new.iter().zip(&places).enumerate().find_map(|(index, (item, place))| {
+            misordered(old.get(*place)?, item).map(|path| format!("{field}[{index}].{path}"))
+        })
+    })
+}
+
+fn order_matters(list: &str, one: &Value, other: &Value) -> bool {
+    let refers = |from: &Value, to: &Value| {
+        from["value"].as_str().zip(to["name"].as_str()).is_some_and(|(text, name)| text.contains(&format!("$({name})")))
+    };
+    list == "initContainers" || (list == "env" && (refers(one, other) || refers(other, one)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_items_that_would_be_merged_are_refused() {
+        let both =
+            |key: &str| json!([{key: 53, "name": "t", "protocol": "TCP"}, {key: 53, "name": "u", "protocol": "UDP"}]);
+        let fault = |value: Value| check_keys(&value).err().map(|error| error.to_string()).unwrap_or_default();
+        assert!(fault(json!({"spec": {"ports": both("port")}})).starts_with("spec.ports[1]: item 0 has the same port"));
+        let pod = json!({"containers": [{"name": "dns", "ports": both("containerPort")}]});
+        assert!(fault(pod).starts_with("containers[0].ports[1]: item 0 has the same containerPort"));
+
+        // A NetworkPolicy's rules are replaced whole, and mounts are told apart by their path.
+        assert_eq!(fault(json!({"egress": [{"ports": both("port")}]})), "");
+        assert_eq!(fault(json!([{"name": "data", "mountPath": "/a"}, {"name": "data", "mountPath": "/b"}])), "");
+        assert_eq!(fault(json!([{"name": "A", "value": "1"}, {"name": "A", "value": "1"}])), "");
+    }
+
+    #[test]
+    fn init_containers_can_be_added_only_at_the_end() {
+        let pod = |names: &str| json!({"spec": {"initContainers": names.chars().map(|name| json!({"name": name})).collect::<Value>()}});
+        for (old, new) in [("", "ab"), ("a", "abc"), ("abc", "ac"), ("ab", "cd"), ("ab", "")] {
+            assert_eq!(misordered(&pod(old), &pod(new)), None, "{old} to {new}");
+        }
+        for (old, new) in [("b", "ab"), ("ab", "ba"), ("ac", "abc")] {
+            assert_eq!(misordered(&pod(old), &pod(new)).as_deref(), Some("spec.initContainers"), "{old} to {new}");
+        }
+    }
+
+    #[test]
+    fn the_order_of_variables_matters_only_where_one_refers_to_another() {
+        let pod = |env: &[(&str, &str)]| {
+            let env: Value = env.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+            json!({"containers": [{"name": "main", "env": env}]})
+        };
+        let old = pod(&[("URL", "x")]);
+        assert_eq!(misordered(&old, &pod(&[("HOST", "h"), ("URL", "y")])), None);
+        assert_eq!(misordered(&old, &pod(&[("HOST", "h"), ("URL", "y"), ("NEW", "$(HOST)$(URL)")])), None);
+        assert_eq!(misordered(&old, &pod(&[("HOST", "h"), ("URL", "$(HOST)")])).as_deref(), Some("containers[0].env"));
+    }
+}
