@@ -32,11 +32,7 @@ fn the_first_example_applies_follows_edits_and_then_writes_nothing() {
     space.kubectl(&["annotate", "serviceaccount", "terrace-runner", "example.com/touched=yes"]);
     linger();
     assert_eq!(versions(&space), settled);
-    let log =
-        std::fs::read_to_string(format!("{}/logs/metacontroller.log", std::env::var("CLUSTER_DIR").unwrap())).unwrap();
-    let updates: Vec<&str> =
-        log.lines().filter(|line| line.contains(r#""msg":"Updating""#) && line.contains("stack-hello-")).collect();
-    assert_eq!(updates, [""; 0]);
+    assert_eq!(updates_mentioning("stack-hello-"), [""; 0]);
 }
 
 #[test]

@@ -16,4 +16,5 @@ mod interruptions;
 mod leaks;
 mod outputs;
 mod private_sources;
+mod releases;
 mod support;

@@ -1,4 +1,4 @@
-//! Tests that take away something that every Stack needs. They run last, one at a time.
+//! Tests that take away something that every parent needs. They run last, one at a time.
 
 mod large;
 mod outages;

@@ -1,8 +1,8 @@
-//! The hook, Metacontroller or the API server goes away in mid-apply.
+//! The hook, Metacontroller or the API server goes away in mid-apply, or in mid-upgrade.
 
 use std::{thread, time::Duration};
 
-use crate::support::{modules::*, *};
+use crate::support::{manifests::*, modules::*, *};
 
 fn paused_stacks(spaces: &[Space; 2]) -> [Stack<'_>; 2] {
     let stacks = [0, 1]
@@ -26,7 +26,7 @@ fn each_applied_once(spaces: &[Space; 2], stacks: &[Stack; 2]) {
 fn killing_the_hook_and_metacontroller_changes_nothing_about_a_run() {
     let spaces = ENGINES.map(|engine| Space::with_world(&format!("restarts-{engine}")));
     let stacks = paused_stacks(&spaces);
-    kubectl(&["delete", "pods", "--namespace=terrace-system", "--all", "--force", "--grace-period=0"]);
+    kill_the_hook();
     kill_metacontroller();
     for space in &spaces {
         space.touch("go");
@@ -34,6 +34,40 @@ fn killing_the_hook_and_metacontroller_changes_nothing_about_a_run() {
     kill_metacontroller();
     each_applied_once(&spaces, &stacks);
     assert!(spaces.iter().all(|space| space.names("jobs").len() == 1));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn an_upgrade_runs_each_job_once_whatever_is_killed_on_the_way() {
+    let space = Space::with_world("upgrade-restarts");
+    let hooks = json!({
+        "preUpgrade": [pausing_hook(&space, "migrate"), logging_hook(&space, "index")],
+        "postUpgrade": [logging_hook(&space, "tidy")],
+    });
+    let release = space.release("app", json!({"image": V1, "hooks": hooks, "resources": [deployment("web", idle())]}));
+    release.runs(V1);
+    let old = space.processes_of("web");
+
+    release.edit(json!({"image": V2}));
+    kill_metacontroller();
+    space.await_file("paused");
+    kill_the_hook();
+    kill_metacontroller();
+    assert_eq!(space.processes_of("web"), old);
+    space.touch("go");
+    until_true("the second Job", || space.log().len() >= 2);
+    kill_metacontroller();
+    until_true("the switch", || image_of(&space, "web") == V2);
+    kill_the_hook();
+    kill_metacontroller();
+
+    release.runs(V2);
+    assert_eq!(space.log(), ["migrate Upgrade 1.0.0>2.0.0", "index Upgrade 1.0.0>2.0.0", "tidy Upgrade 1.0.0>2.0.0"]);
+    assert_eq!(release.history(), ["2.0.0 Upgrade Deployed", "1.0.0 Install Deployed"]);
+}
+
+fn kill_the_hook() {
+    kubectl(&["delete", "pods", "--namespace=terrace-system", "--all", "--force", "--grace-period=0"]);
 }
 
 fn kill_metacontroller() {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{PROJECT, Space, json, kubectl, modules, try_run, until};
+use crate::support::{PROJECT, Parent, Space, json, kubectl, modules, try_run, until};
 
 /// Puts the plain installation back when it is dropped.
 struct Secured;

@@ -1,6 +1,9 @@
 //! What the tests share: the cluster, a namespace each, and modules whose effects can be counted.
 
+pub mod manifests;
 pub mod modules;
+mod parent;
+mod release;
 mod space;
 mod stack;
 
@@ -12,9 +15,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use parent::{Parent, Status};
+pub use release::Release;
 pub use serde_json::{Value, json};
 pub use space::Space;
-pub use stack::{Stack, Status};
+pub use stack::Stack;
 
 pub const ENGINES: [&str; 2] = ["OpenTofu", "Terraform"];
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
@@ -82,6 +87,13 @@ pub fn until_true(what: &str, mut holds: impl FnMut() -> bool) {
 /// Gives something that must not happen the time to happen.
 pub fn linger() {
     thread::sleep(Duration::from_secs(6));
+}
+
+/// The lines in which Metacontroller says that it updates a child. One that changes nothing shows nowhere else.
+pub fn updates_mentioning(word: &str) -> Vec<String> {
+    let file = format!("{}/logs/metacontroller.log", std::env::var("CLUSTER_DIR").unwrap());
+    let log = std::fs::read_to_string(file).unwrap();
+    log.lines().filter(|line| line.contains(r#""msg":"Updating""#) && line.contains(word)).map(String::from).collect()
 }
 
 /// `base` with `more` laid over it, object by object.

@@ -11,7 +11,7 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{PROJECT, Stack, Value, json, kubectl, read, try_run, until_true, with};
+use super::{PROJECT, Release, Stack, Value, json, kubectl, read, try_run, until_true, with};
 
 pub struct Space {
     pub name: String,
@@ -80,7 +80,15 @@ impl Space {
         Stack::existing(self, name)
     }
 
-    fn volumes(&self) -> Value {
+    #[track_caller]
+    pub fn release(&self, name: &str, spec: Value) -> Release<'_> {
+        self.apply(
+            json!({"apiVersion": "terrace.dev/v1alpha1", "kind": "Release", "metadata": {"name": name}, "spec": spec}),
+        );
+        Release::existing(self, name)
+    }
+
+    pub fn volumes(&self) -> Value {
         json!([{"name": "world", "hostPath": {"path": self.world}}])
     }
 
@@ -96,10 +104,12 @@ impl Space {
 
     fn path(&self, resource: &str) -> String {
         let group = match resource {
-            "stacks" => "apis/terrace.dev/v1alpha1",
-            "jobs" => "apis/batch/v1",
+            "stacks" | "releases" => "apis/terrace.dev/v1alpha1",
+            "jobs" | "cronjobs" => "apis/batch/v1",
             "leases" => "apis/coordination.k8s.io/v1",
-            "controllerrevisions" => "apis/apps/v1",
+            "controllerrevisions" | "daemonsets" | "deployments" | "statefulsets" => "apis/apps/v1",
+            "ingresses" | "networkpolicies" => "apis/networking.k8s.io/v1",
+            "poddisruptionbudgets" => "apis/policy/v1",
             _ => "api/v1",
         };
         format!("/{group}/namespaces/{}/{resource}", self.name)
@@ -115,6 +125,26 @@ impl Space {
 
     pub fn names(&self, resource: &str) -> Vec<String> {
         self.list(resource).iter().map(|object| object["metadata"]["name"].as_str().unwrap().to_string()).collect()
+    }
+
+    #[track_caller]
+    pub fn uid(&self, resource: &str, name: &str) -> String {
+        self.get(resource, name).unwrap()["metadata"]["uid"].as_str().unwrap().into()
+    }
+
+    /// The Pods with the label `app`, other than those that are being deleted.
+    pub fn pods_of(&self, app: &str) -> Vec<Value> {
+        let belongs =
+            |pod: &Value| pod["metadata"]["labels"]["app"] == app && pod["metadata"]["deletionTimestamp"].is_null();
+        self.list("pods").into_iter().filter(belongs).collect()
+    }
+
+    /// Stays the same for as long as none of those Pods is replaced or restarted.
+    #[track_caller]
+    pub fn processes_of(&self, app: &str) -> Vec<String> {
+        let pods = self.pods_of(app);
+        assert!(!pods.is_empty(), "{app} has no Pod");
+        pods.iter().map(|pod| pod["status"]["containerStatuses"][0]["containerID"].to_string()).collect()
     }
 
     pub fn secret_bytes(&self, name: &str) -> Option<BTreeMap<String, Vec<u8>>> {
@@ -175,7 +205,7 @@ impl Drop for Space {
     fn drop(&mut self) {
         if std::thread::panicking() {
             for arguments in [
-                &["get", "stacks,jobs,pods", "-o", "wide"][..],
+                &["get", "stacks,releases,jobs,pods", "-o", "wide"][..],
                 &["logs", "-l", "terrace.dev/stack", "--prefix", "--tail", "15"],
             ] {
                 eprintln!("{}", self.try_kubectl(arguments, "").unwrap_or_else(|said| said));
@@ -185,5 +215,7 @@ impl Drop for Space {
         for stack in self.try_kubectl(&["get", "stacks", "-o", "name"], "").unwrap_or_default().lines() {
             let _ = self.try_kubectl(&["patch", stack, "--type=merge", "-p", r#"{"spec": {"suspend": true}}"#], "");
         }
+        // So would a Release's Pods.
+        let _ = self.try_kubectl(&["delete", "releases", "--all", "--wait=false"], "");
     }
 }

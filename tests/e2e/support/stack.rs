@@ -1,96 +1,37 @@
 //! A Stack, as a user handles it.
 
-use std::{cell::Cell, ops::Deref};
-
-use super::{Space, Value, json, until, until_true};
+use super::{Parent, Space, Status, Value, json, until, until_true};
 
 pub struct Stack<'a> {
     space: &'a Space,
     pub name: String,
-    triggers: Cell<u32>,
 }
 
-#[derive(Debug)]
-pub struct Status(Value);
+impl Parent for Stack<'_> {
+    const RESOURCE: &'static str = "stacks";
 
-impl Deref for Status {
-    type Target = Value;
-
-    fn deref(&self) -> &Value {
-        &self.0
-    }
-}
-
-impl Status {
-    pub fn condition(&self, kind: &str) -> &Value {
-        self["conditions"].as_array().and_then(|all| all.iter().find(|one| one["type"] == kind)).unwrap_or(&Value::Null)
+    fn name(&self) -> &str {
+        &self.name
     }
 
-    pub fn reason(&self) -> &str {
-        self.condition("Ready")["reason"].as_str().unwrap_or_default()
-    }
-
-    pub fn message(&self) -> &str {
-        self.condition("Ready")["message"].as_str().unwrap_or_default()
-    }
-
-    pub fn plan_id(&self) -> &str {
-        self["plan"]["id"].as_str().unwrap()
-    }
-
-    #[track_caller]
-    pub fn saying(self, words: &str) -> Self {
-        assert!(self.message().contains(words), "expected {words:?} in {:?}", self.message());
-        self
+    fn namespace(&self) -> Option<&str> {
+        Some(&self.space.name)
     }
 }
 
 impl<'a> Stack<'a> {
     pub fn existing(space: &'a Space, name: &str) -> Self {
-        Self { space, name: name.into(), triggers: Cell::new(0) }
-    }
-
-    /// The status, if it describes the current spec.
-    pub fn status(&self) -> Status {
-        let mut stack = self.space.get("stacks", &self.name).unwrap_or_default();
-        let current = stack["status"]["observedGeneration"] == stack["metadata"]["generation"];
-        Status(if current { stack["status"].take() } else { Value::Null })
-    }
-
-    #[track_caller]
-    pub fn until(&self, what: &str, holds: impl Fn(&Status) -> bool) -> Status {
-        until(what, || {
-            let status = self.status();
-            if holds(&status) { Ok(status) } else { Err(status.to_string()) }
-        })
-    }
-
-    #[track_caller]
-    pub fn is(&self, reason: &str) -> Status {
-        self.until(reason, |status| status.reason() == reason)
-    }
-
-    #[track_caller]
-    pub fn says(&self, reason: &str, words: &str) -> Status {
-        self.until(&format!("{reason}: {words}"), |status| {
-            status.reason() == reason && status.message().contains(words)
-        })
+        Self { space, name: name.into() }
     }
 
     /// Does `cause`, and waits for a new run to leave the Stack at `reason`.
     #[track_caller]
     pub fn after(&self, cause: impl FnOnce(), reason: &str) -> Status {
-        let before = self.space.get("stacks", &self.name).unwrap()["status"]["lastRun"]["job"].clone();
+        let before = self.object().unwrap()["status"]["lastRun"]["job"].clone();
         cause();
         self.until(&format!("a new run that is {reason}"), |status| {
             status.reason() == reason && status["lastRun"]["job"] != before
         })
-    }
-
-    #[track_caller]
-    pub fn edit(&self, spec: Value) -> &Self {
-        self.space.kubectl(&["patch", "stack", &self.name, "--type=merge", "-p", &json!({"spec": spec}).to_string()]);
-        self
     }
 
     pub fn approve(&self, held: &Status) -> &Self {
@@ -99,21 +40,7 @@ impl<'a> Stack<'a> {
 
     #[track_caller]
     pub fn run_again(&self, reason: &str) -> Status {
-        self.triggers.set(self.triggers.get() + 1);
-        let annotation = format!("terrace.dev/run={}", self.triggers.get());
-        self.after(|| drop(self.space.kubectl(&["annotate", "--overwrite", "stack", &self.name, &annotation])), reason)
-    }
-
-    pub fn delete(&self, cascade: &str) -> &Self {
-        self.space.kubectl(&["delete", "stack", &self.name, "--wait=false", &format!("--cascade={cascade}")]);
-        self
-    }
-
-    #[track_caller]
-    pub fn is_gone(&self) {
-        until("the Stack to go", || {
-            self.space.get("stacks", &self.name).map_or(Ok(()), |stack| Err(stack["status"].to_string()))
-        });
+        self.after(|| _ = self.trigger(), reason)
     }
 
     pub fn outputs(&self) -> Value {

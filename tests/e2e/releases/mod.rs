@@ -1,0 +1,8 @@
+//! The Release kind.
+
+mod existing;
+mod failures;
+mod order;
+mod settled;
+mod shop;
+mod waits;

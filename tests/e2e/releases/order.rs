@@ -1,0 +1,143 @@
+//! What happens before the Jobs, and what only after the rollout.
+
+use crate::support::{manifests::*, *};
+
+/// Mounts the ConfigMap `settings` at `/settings`.
+fn with_settings(mut pod: Value) -> Value {
+    let push = |list: &mut Value, item| list.as_array_mut().unwrap().push(item);
+    push(&mut pod["volumes"], json!({"name": "settings", "configMap": {"name": "settings"}}));
+    push(&mut pod["containers"][0]["volumeMounts"], json!({"name": "settings", "mountPath": "/settings"}));
+    pod
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn jobs_see_new_settings_beside_the_old_pods_and_removals_wait_for_health() {
+    let space = Space::with_world("order");
+    let script = r#"echo "$(cat /settings/colour) $colour" >> /world/log; touch /world/paused
+        until [ -e /world/go ]; do sleep 0.2; done"#;
+    let mut migrate = space.hook("migrate", script);
+    let job = &mut migrate["job"]["template"]["spec"];
+    *job = with_settings(job.take());
+    job["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": "settings"}}]);
+    let resources = |colour: &str, other: &str| {
+        let web = deployment("web", with_settings(ready_with(&space, colour)));
+        json!([config_map("settings", json!({"colour": colour})), web, service(other)])
+    };
+    let hooks = json!({"preUpgrade": [migrate], "postUpgrade": [logging_hook(&space, "tidy")]});
+    let colour = || space.kubectl(&["exec", "deployment/web", "--", "cat", "/settings/colour"]);
+
+    space.touch("red");
+    let release = space.release("app", json!({"image": V1, "hooks": hooks, "resources": resources("red", "old")}));
+    release.runs(V1);
+    let old = space.processes_of("web");
+
+    release.edit(json!({"image": V2, "resources": resources("blue", "new")}));
+    space.await_file("paused");
+    let status = release.is("RunningHook");
+    assert_eq!([&status["current"]["image"], &status["target"]["image"]], [V1, V2]);
+    assert_eq!([&status["target"]["direction"], &status["target"]["hook"]], ["Upgrade", "preUpgrade/migrate"]);
+    assert_eq!(space.log(), ["blue blue"]);
+    assert_eq!(space.get("configmaps", "settings").unwrap()["data"]["colour"], "red");
+    assert_eq!((colour(), space.processes_of("web")), ("red".into(), old));
+    assert_eq!(space.names("services"), ["old"]);
+
+    space.touch("go");
+    release.says("RollingOut", "is running but not ready").saying("Deployment web");
+    assert_eq!(space.names("services"), ["new", "old"]);
+    assert_eq!(space.log().len(), 1);
+
+    space.touch("blue");
+    release.runs(V2);
+    assert_eq!(space.log(), ["blue blue", "tidy Upgrade 1.0.0>2.0.0"]);
+    until_true("the old Service to go", || space.names("services") == ["new"]);
+    until_true("the copy to go", || space.names("configmaps") == ["kube-root-ca.crt", "settings"]);
+    until_true("the new Pod to be alone", || colour() == "blue");
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn prerequisites_come_before_the_jobs_and_a_bad_change_runs_none() {
+    let space = Space::with_world("prerequisites");
+    let early = json!({"metadata": {"annotations": {"terrace.dev/phase": "BeforeHooks"}}});
+    let database = with(workload("StatefulSet", "database", ready_with(&space, "up")), early);
+    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "migrator"}});
+    let mut create = logging_hook(&space, "create");
+    create["job"]["template"]["spec"]["serviceAccountName"] = "migrator".into();
+    let hooks = json!({"preInstall": [create], "preUpgrade": [logging_hook(&space, "migrate")]});
+    let web = deployment("web", idle());
+
+    let release = space.release("app", json!({"image": V1, "hooks": hooks, "resources": [account, database, web]}));
+    release.says("Waiting", "is running but not ready").saying("StatefulSet database");
+    assert_eq!([space.names("jobs"), space.names("deployments")], [[""; 0]; 2]);
+    space.touch("up");
+    release.runs(V1);
+    let old = space.processes_of("web");
+
+    let labels = json!({"tier": "front"});
+    let reselected =
+        json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}});
+    release.edit(json!({"image": V2, "resources": [account, database, with(web.clone(), reselected)]}));
+    release.is("InvalidSpec").saying("spec.resources[2].spec.selector");
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "password"}});
+    release.edit(json!({"resources": [secret, web]})).is("InvalidSpec").saying("spec.resources[0]");
+    release.edit(json!({"image": "localhost/other:2.0.0", "resources": [web]})).is("InvalidSpec").saying("spec.image");
+
+    release.edit(json!({"image": V1, "resources": [account, database, web]})).runs(V1);
+    assert_eq!(space.log(), ["create Install >1.0.0"]);
+    assert_eq!((space.names("jobs").len(), space.processes_of("web")), (1, old));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_new_target_and_a_deletion_wait_for_the_running_job() {
+    let space = Space::with_world("targets");
+    let hooks = json!({"preUpgrade": [pausing_hook(&space, "migrate")]});
+    let release = space.release("app", json!({"image": V1, "hooks": hooks, "resources": [deployment("web", idle())]}));
+    release.runs(V1);
+    release.edit(json!({"image": V1_1}));
+    space.await_file("paused");
+    assert_eq!(release.edit(json!({"image": V2})).is("RunningHook")["target"]["image"], V1_1);
+    space.touch("go");
+    release.runs(V2);
+    assert_eq!(space.log(), ["migrate Upgrade 1.0.0>1.1.0", "migrate Upgrade 1.1.0>2.0.0"]);
+
+    // The way back is the one that 2.0.0 was deployed with, whatever the new spec says.
+    let undo = hook_that(
+        &space,
+        "undo",
+        "touch /world/undoing; until [ -e /world/on ]; do sleep 0.2; done; touch /world/undone",
+    );
+    release.edit(json!({"hooks": {"preDowngrade": [undo, logging_hook(&space, "never")]}})).runs(V2);
+    release.edit(json!({"image": V1, "hooks": null}));
+    space.await_file("undoing");
+    release.delete("background");
+    linger();
+    assert!(release.object().is_some());
+    assert_eq!(image_of(&space, "web"), V2);
+    space.touch("on");
+    release.is_gone();
+    assert!(space.world("undone").exists());
+    assert_eq!(space.log()[2..], ["undo Downgrade 2.0.0>1.0.0"]);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn lists_that_would_be_merged_wrongly_are_refused_and_a_deleted_workload_is_made_anew() {
+    let space = Space::with_world("merging");
+    let web = |env: Value| deployment("web", pod(json!({"env": env})));
+    let release =
+        space.release("app", json!({"image": V1, "resources": [web(json!([{"name": "URL", "value": "x"}]))]}));
+    release.runs(V1);
+
+    let ports =
+        ["TCP", "UDP"].map(|protocol| json!({"name": protocol.to_lowercase(), "port": 53, "protocol": protocol}));
+    let dns = with(service("dns"), json!({"spec": {"ports": ports}}));
+    release.edit(json!({"resources": [dns]})).is("InvalidSpec").saying("spec.resources[0].spec.ports[1]");
+
+    let env = json!([{"name": "HOST", "value": "db"}, {"name": "URL", "value": "tcp://$(HOST)"}]);
+    release.edit(json!({"image": V2, "resources": [web(env)]})).is("InvalidSpec").saying("containers[0].env");
+    space.kubectl(&["delete", "deployment", "web", "--cascade=foreground"]);
+    release.runs(V2);
+    assert_eq!(space.kubectl(&["exec", "deployment/web", "--", "sh", "-c", "echo $URL"]), "tcp://db\n");
+}
