@@ -1,12 +1,15 @@
-# Terrace, for a cluster that already has Metacontroller. Each namespace that holds Stacks also needs runner/.
+# Terrace, for a cluster that already has Metacontroller. A namespace with Stacks needs runner/, or an Environment.
 #
 # There is no `namespace` here, because kustomize would also put it on the cluster-scoped CompositeController.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- crds/environments.yaml
 - crds/releases.yaml
 - crds/stacks.yaml
+- environment-guard.yaml
 - hook
 - metacontroller
 - namespace-guard.yaml
+- runner-role.yaml
 - user-roles.yaml

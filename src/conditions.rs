@@ -17,6 +17,27 @@ pub enum Standing {
     Paused,
 }
 
+/// How a parent stands, in a word and a sentence.
+pub struct Report {
+    pub reason: &'static str,
+    pub standing: Standing,
+    pub message: String,
+}
+
+impl Report {
+    pub fn new(reason: &'static str, standing: Standing, message: impl Into<String>) -> Self {
+        Self { reason, standing, message: message.into() }
+    }
+
+    pub fn reconciling(reason: &'static str, message: impl Into<String>) -> Self {
+        Self::new(reason, Standing::Reconciling, message)
+    }
+
+    pub fn stalled(reason: &'static str, message: impl Into<String>) -> Self {
+        Self::new(reason, Standing::Stalled, message)
+    }
+}
+
 pub struct Conditions<'a> {
     previous: &'a SeenConditions<'a>,
     generation: i64,

@@ -35,7 +35,8 @@ struct ChildResource<'a> {
 }
 
 pub struct Declared<'a> {
-    children: &'a Objects<'a>,
+    children: Option<&'a Objects<'a>>,
+    is_open: bool,
     shipped: &'static [Kind],
     /// None for a request written by hand, which is taken to come from the shipped controller.
     listed: Option<Vec<ChildResource<'a>>>,
@@ -45,18 +46,24 @@ impl<'a> Declared<'a> {
     pub fn of(request: &'a Request<'a>, shipped: &'static [Kind]) -> Self {
         let controller = request.controller.and_then(|raw| serde_json::from_str::<Controller>(raw.get()).ok());
         let listed = controller.map(|controller| controller.spec.child_resources);
-        Self { children: &request.children, shipped, listed }
+        Self { children: Some(&request.children), is_open: false, shipped, listed }
+    }
+
+    /// For a check that cannot know the controller.
+    pub fn any() -> Self {
+        Self { children: None, is_open: true, shipped: &[], listed: None }
     }
 
     pub fn has(&self, api_version: &str, kind: &str) -> bool {
-        self.children.lists(api_version, kind)
+        self.is_open
+            || self.children.is_some_and(|children| children.lists(api_version, kind))
             || self.shipped.iter().any(|it| (it.0, it.1) == (api_version, kind) && self.has_resource(it.0, it.2))
     }
 
     pub fn has_resource(&self, api_version: &str, resource: &str) -> bool {
         match &self.listed {
             Some(listed) => listed.iter().any(|it| it.api_version == api_version && it.resource == resource),
-            None => self.shipped.iter().any(|it| (it.0, it.2) == (api_version, resource)),
+            None => self.is_open || self.shipped.iter().any(|it| (it.0, it.2) == (api_version, resource)),
         }
     }
 

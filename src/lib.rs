@@ -22,6 +22,7 @@ pub mod version;
 
 mod child;
 mod conditions;
+mod environment;
 mod hook_jobs;
 mod jobs;
 mod json;
@@ -30,6 +31,7 @@ mod manifest;
 mod merge;
 mod observed;
 mod pods;
+mod quantity;
 mod related;
 mod release;
 mod runner;

@@ -82,7 +82,7 @@ pub fn clean_all(
         drop_nulls(&mut manifest);
         let checked = more(&manifest).and_then(|()| clean(manifest, namespace, kinds)).and_then(|manifest| {
             let repeated = || FieldError::new("metadata.name", format!("{id} is already in the list"));
-            seen.insert((id.kind, id.name)).then_some(manifest).ok_or_else(repeated)
+            seen.insert(id).then_some(manifest).ok_or_else(repeated)
         });
         checked.map_err(|error| error.within(&format!("spec.resources[{index}]")))
     });
@@ -125,8 +125,11 @@ fn check_metadata(metadata: &Value, namespace: &str) -> Result<(), FieldError> {
         return Err(FieldError::new("namespace", format!("must be {namespace}, or left out")));
     }
     check_labels(&metadata["labels"]).map_err(|error| error.within("labels"))?;
-    let reserved = |key: &str, _: &str| RESERVED_ANNOTATIONS.contains(&key).then_some("not allowed: it is set for you");
-    check_strings(&metadata["annotations"], reserved).map_err(|error| error.within("annotations"))
+    check_annotations(&metadata["annotations"]).map_err(|error| error.within("annotations"))
+}
+
+pub fn check_annotations(annotations: &Value) -> Result<(), FieldError> {
+    check_strings(annotations, |key, _| RESERVED_ANNOTATIONS.contains(&key).then_some("not allowed: it is set for you"))
 }
 
 pub fn check_labels(labels: &Value) -> Result<(), FieldError> {
@@ -136,7 +139,7 @@ pub fn check_labels(labels: &Value) -> Result<(), FieldError> {
     })
 }
 
-pub fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Result<(), FieldError> {
+fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Result<(), FieldError> {
     if !map.is_null() && !map.is_object() {
         return Err(FieldError::new("", "expected a map of strings"));
     }
@@ -174,6 +177,8 @@ pub fn check_types(manifest: &Value) -> Result<(), FieldError> {
     match (id.api_version, id.kind) {
         ("v1", "ConfigMap") => check::<core::v1::ConfigMap>(manifest),
         ("v1", "PersistentVolumeClaim") => check::<core::v1::PersistentVolumeClaim>(manifest),
+        ("v1", "LimitRange") => check::<core::v1::LimitRange>(manifest),
+        ("v1", "ResourceQuota") => check::<core::v1::ResourceQuota>(manifest),
         ("v1", "Service") => check::<core::v1::Service>(manifest),
         ("v1", "ServiceAccount") => check::<core::v1::ServiceAccount>(manifest),
         ("apps/v1", "DaemonSet") => check::<apps::v1::DaemonSet>(manifest),
@@ -262,5 +267,25 @@ pub fn other_holder(object: &Object, parent: &Object) -> Option<String> {
         Some(owner) if owner.uid == parent.metadata.uid => None,
         Some(owner) => Some(format!("belongs to {} {}", owner.kind, owner.name)),
         None => Some("was made by someone else".into()),
+    }
+}
+
+/// The object that has this name and is not the parent's, with whose it is.
+pub fn foreign<'a>(
+    id: Id,
+    parent: &Object,
+    children: &Objects,
+    related: &'a Objects<'a>,
+) -> Option<(&'a Object<'a>, String)> {
+    let object = id.among(related).filter(|_| id.among(children).is_none())?;
+    Some((object, other_holder(object, parent)?))
+}
+
+/// What a person can do about an object that has the name of one of `parent`'s resources.
+pub fn remedy_for_name(object: &Object, parent: &Object) -> String {
+    if object.owners().iter().any(|owner| owner.controller) {
+        "Remove it there, or rename it in spec.resources".into()
+    } else {
+        format!("Label it controller-uid={} to hand it over, or delete it", parent.metadata.uid)
     }
 }

@@ -6,8 +6,13 @@ use sha2::{Digest, Sha256};
 pub const STACK_LABEL: &str = "terrace.dev/stack";
 /// On the Pods and Jobs of a Release. Its value is [`label_value`] of the Release's name.
 pub const RELEASE_LABEL: &str = "terrace.dev/release";
-/// On a Release's resources: which revision each has been set to.
+/// On the resources of a Release or an Environment: what each has been set to.
 pub const REVISION_ANNOTATION: &str = "terrace.dev/revision";
+/// On an Environment's children, and on a namespace that is lent to it. Its value is [`label_value`] of its name.
+pub const ENVIRONMENT_LABEL: &str = "terrace.dev/environment";
+/// On a Stack's Secrets: what each is for.
+pub const ROLE_LABEL: &str = "terrace.dev/role";
+pub const RESCUE_ROLE: &str = "rescue";
 /// The whole name of the Stack that wrote a record or a Secret.
 pub const STACK_NAME_ANNOTATION: &str = "terrace.dev/stack-name";
 /// On a record whose state lives in its namespace. The admission policy selects it.
@@ -39,6 +44,15 @@ fn fit(name: &str, limit: usize) -> String {
 
 pub fn label_value(name: &str) -> String {
     fit(name, 63)
+}
+
+/// An Environment's namespace. Only a name with a hash has `--`, so no two Environments get the same.
+pub fn namespace(environment: &str) -> String {
+    if is_dns_label(environment) && !environment.contains("--") {
+        return environment.into();
+    }
+    let start = environment[..environment.floor_char_boundary(45)].replace('.', "-");
+    format!("{start}--{}", digest([environment], 16))
 }
 
 fn with_suffix(name: &str, suffix: &str) -> String {
@@ -140,13 +154,20 @@ mod tests {
     fn every_legal_name_gives_legal_and_distinct_names() {
         let names = awkward_names();
         assert!(names.len() > 1000);
-        for derive in [outputs_secret, record, key_secret, plan_secret, inputs_secret, state_suffix, label_value] {
+        for derive in
+            [outputs_secret, record, key_secret, plan_secret, inputs_secret, state_suffix, label_value, namespace]
+        {
             let derived: BTreeSet<String> = names.iter().map(|name| derive(name)).collect();
             assert_eq!(derived.len(), names.len());
             assert!(derived.iter().all(|name| is_object_name(name)));
         }
         for name in &names {
-            assert!(is_label_value(&label_value(name)) && is_label_value(&state_suffix(name)), "{name}");
+            assert!(
+                is_dns_label(&namespace(name))
+                    && is_label_value(&label_value(name))
+                    && is_label_value(&state_suffix(name)),
+                "{name}"
+            );
             assert!(is_dns_label(&format!("{}9999999-b49-started", child_prefix("Stack", name, "uid"))), "{name}");
         }
     }
@@ -154,6 +175,7 @@ mod tests {
     #[test]
     fn names_that_find_stored_objects_are_fixed() {
         assert_eq!(state_suffix("app-1"), "app-1-terrace");
+        assert_eq!((namespace("pr-142"), namespace("a.b").len()), ("pr-142".into(), 21));
         assert_eq!(record("a.b"), "a.b-terrace-record");
         assert_eq!(state_suffix(&"a.b".repeat(30)), "a-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba-ba--83338401c8-terrace");
     }

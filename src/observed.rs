@@ -111,6 +111,8 @@ pub struct Metadata<'a> {
     owner_references: Option<&'a RawValue>,
     #[serde(borrow)]
     managed_fields: Option<&'a RawValue>,
+    #[serde(borrow)]
+    finalizers: Option<&'a RawValue>,
 }
 
 pub type Labels<'a> = BTreeMap<Text<'a>, Text<'a>>;
@@ -139,6 +141,10 @@ pub struct Annotations<'a> {
     pub stack_name: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/revision")]
     pub revision: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/allow-deletion")]
+    pub allow_deletion: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/migrated-to")]
+    pub migrated_to: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/succeeded")]
     pub succeeded: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/ready-when")]
@@ -176,6 +182,10 @@ impl<'a> Object<'a> {
 
     pub fn is_being_deleted(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
+    }
+
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        lenient::<Vec<Text>>(self.metadata.finalizers).iter().any(|finalizer| finalizer == name)
     }
 
     pub fn has_owner(&self) -> bool {
@@ -274,9 +284,13 @@ impl<'a> Objects<'a> {
         self.kinds.iter().any(|key| key.split_once('.') == Some((kind, api_version)))
     }
 
-    /// Drops what lies in another namespace: the namespace is the trust boundary.
-    pub fn confine_to(&mut self, namespace: &str) {
-        self.sorted.retain(|object| object.metadata.namespace.is_empty() || object.metadata.namespace == *namespace);
+    /// Takes out what lies in another namespace: the namespace is the trust boundary.
+    pub fn confine_to(&mut self, namespace: &str) -> Vec<Object<'a>> {
+        self.take(|object| !object.metadata.namespace.is_empty() && object.metadata.namespace != *namespace)
+    }
+
+    pub fn take(&mut self, is_taken: impl Fn(&Object) -> bool) -> Vec<Object<'a>> {
+        self.sorted.extract_if(.., |object| is_taken(object)).collect()
     }
 }
 

@@ -19,11 +19,12 @@ rules:
   verbs: [create, patch]
 # The parents. Each is updated to add and remove the finalizer.
 - apiGroups: [terrace.dev]
-  resources: [releases, stacks]
+  resources: [environments, releases, stacks]
   verbs: [get, list, watch, update]
 # Children have blockOwnerDeletion, for which OwnerReferencesPermissionEnforcement asks for `finalizers`.
 - apiGroups: [terrace.dev]
-  resources: [releases/status, releases/finalizers, stacks/status, stacks/finalizers]
+  resources:
+    [environments/status, environments/finalizers, releases/status, releases/finalizers, stacks/status, stacks/finalizers]
   verbs: [update]
 # Children. Even one that never changes is read and updated when it is adopted or released.
 - apiGroups: [batch]
@@ -51,9 +52,24 @@ rules:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, update, delete]
+# An Environment's children.
+- apiGroups: [""]
+  resources: [limitranges, namespaces, resourcequotas]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [terrace.dev]
+  resources: [releases, stacks]
+  verbs: [get, list, watch, create, update, delete]
+# To give the runner its rights without holding them. List here any other role that Environments bind.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  resourceNames: [terrace-runner]
+  verbs: [bind]
 # Related objects. A kind that is missing here stops, without a word, every parent that refers to it.
 - apiGroups: [""]
-  resources: [namespaces, pods, secrets]
+  resources: [pods, secrets]
   verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -25,10 +25,13 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, create, update, delete]
-# To tell whether an earlier run is still going.
+# To tell whether an earlier run is still going, and in an Environment whether a deleted Release's Pods are.
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get]
+  verbs: [get, list]
+- apiGroups: [terrace.dev]
+  resources: [releases]
+  verbs: [list]
 # To withdraw if the Stack has changed since the plan.
 - apiGroups: [terrace.dev]
   resources: [stacks]

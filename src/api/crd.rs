@@ -3,11 +3,25 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{release::Release, stack::Stack};
+use super::{environment::Environment, release::Release, stack::Stack};
 
 /// Each CRD with the name of its file.
 pub fn all() -> Vec<(&'static str, Value)> {
-    vec![("stacks.yaml", finish(json!(Stack::crd()))), ("releases.yaml", finish(json!(Release::crd())))]
+    vec![
+        ("stacks.yaml", finish(json!(Stack::crd()))),
+        ("releases.yaml", finish(json!(Release::crd()))),
+        ("environments.yaml", environment()),
+    ]
+}
+
+fn environment() -> Value {
+    let mut crd = finish(json!(Environment::crd()));
+    // `namespace` is a reserved word in CEL.
+    let name =
+        |of: &str| format!("(has({of}.__namespace__) && has({of}.__namespace__.name) ? {of}.__namespace__.name : '')");
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["x-kubernetes-validations"] =
+        json!([{"rule": format!("{} == {}", name("self"), name("oldSelf")), "message": "namespace.name is immutable"}]);
+    crd
 }
 
 fn finish(mut crd: Value) -> Value {

@@ -3,6 +3,7 @@
 pub mod common;
 pub mod crd;
 pub mod duration;
+pub mod environment;
 pub mod health;
 pub mod release;
 pub mod stack;

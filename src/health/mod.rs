@@ -30,6 +30,8 @@ pub struct Assessment {
 /// An error is a part of the object that cannot be read.
 type Verdict = Result<Assessment, FieldError>;
 
+/// How long an object of an unknown kind is given to show a condition, where it is a parent's own resource.
+pub(crate) const SILENCE: crate::api::duration::Duration = crate::api::duration::Duration::seconds(10);
 const NEVER_SEEN: &str = "its controller has not seen it yet";
 const CHANGE_NOT_SEEN: &str = "its controller has not seen the latest change";
 

@@ -14,23 +14,26 @@ use crate::{
 };
 
 /// The kinds that Terrace itself relies on, beside the operator's.
-const OWN_RELATED: [(&str, &str); 8] = [
+const OWN_RELATED: [(&str, &str); 9] = [
     ("batch/v1", "jobs"),
     ("apps/v1", "controllerrevisions"),
     ("v1", "configmaps"),
     ("v1", "secrets"),
     ("v1", "serviceaccounts"),
     ("v1", "namespaces"),
+    ("v1", "resourcequotas"),
     (API_VERSION, "stacks"),
     (API_VERSION, "releases"),
 ];
 
 /// Names are made from these, and a rule without a namespace would search the whole cluster.
-pub fn parent(parent: &Object) -> Result<(), FieldError> {
+pub fn parent(parent: &Object, is_namespaced: bool) -> Result<(), FieldError> {
     let metadata = &parent.metadata;
     let (field, cause) = if !names::is_object_name(&metadata.name) {
         ("name", "not a legal name for an object")
-    } else if !names::is_dns_label(&metadata.namespace) {
+    } else if !is_namespaced && !metadata.namespace.is_empty() {
+        ("namespace", "this kind has none")
+    } else if is_namespaced && !names::is_dns_label(&metadata.namespace) {
         ("namespace", "missing, or not a legal name for a namespace")
     } else if metadata.uid.is_empty() {
         ("uid", "missing")
@@ -40,15 +43,15 @@ pub fn parent(parent: &Object) -> Result<(), FieldError> {
     Err(FieldError::new(format!("parent.metadata.{field}"), cause))
 }
 
-pub fn children(children: &[Child], parent: &Object, kinds: &Declared) -> Result<(), String> {
+pub fn children(children: &[Child], parent: &Object, namespace: &str, kinds: &Declared) -> Result<(), String> {
     let mut seen = BTreeSet::new();
     for (index, child) in children.iter().enumerate() {
         let Header { api_version, kind, metadata } = &child.header;
         let fault = if !kinds.has(api_version, kind) {
             "is of a kind that the controller does not declare"
-        } else if parent.metadata.namespace != *metadata.namespace {
+        } else if namespace != place_of(&child.header, parent) {
             "is not in its parent's namespace"
-        } else if !names::is_object_name(&metadata.name) || !seen.insert((kind, &metadata.name)) {
+        } else if !names::is_object_name(&metadata.name) || !seen.insert((api_version, kind, &metadata.name)) {
             "has an illegal or repeated name"
         } else if !metadata
             .labels
@@ -74,7 +77,13 @@ pub fn children(children: &[Child], parent: &Object, kinds: &Declared) -> Result
     Ok(())
 }
 
-pub fn rules(rules: &Rules, parent: &Object, kinds: &Declared, settings: &Settings) -> Result<(), String> {
+/// A cluster-scoped parent may also make the Namespace itself.
+fn place_of<'a>(Header { api_version, kind, metadata }: &'a Header, parent: &Object) -> &'a str {
+    let is_namespace = api_version == "v1" && kind == "Namespace" && parent.metadata.namespace.is_empty();
+    if is_namespace { &metadata.name } else { &metadata.namespace }
+}
+
+pub fn rules(rules: &Rules, namespace: &str, kinds: &Declared, settings: &Settings) -> Result<(), String> {
     for (index, rule) in rules.iter().enumerate() {
         let listed = OWN_RELATED.contains(&(&rule.api_version, &rule.resource))
             || kinds.has_resource(&rule.api_version, &rule.resource)
@@ -82,7 +91,7 @@ pub fn rules(rules: &Rules, parent: &Object, kinds: &Declared, settings: &Settin
                 .related_kinds
                 .iter()
                 .any(|kind| kind.api_version == rule.api_version && kind.resource == rule.resource);
-        if !listed || (parent.metadata.namespace != *rule.namespace && rule.resource != "namespaces") {
+        if !listed || (namespace != rule.namespace && rule.resource != "namespaces") {
             return Err(format!("relatedResources[{index}] names an unlisted kind or another namespace"));
         }
     }
@@ -103,7 +112,12 @@ mod tests {
         edit(&mut job);
         let request = format!(r#"{{"parent": {parent}}}"#);
         let request: crate::observed::Request = serde_json::from_str(&request).unwrap();
-        children(&[first, Child::new(&job).unwrap()], &request.parent, &Declared::of(&request, &[crate::kinds::JOB]))
+        children(
+            &[first, Child::new(&job).unwrap()],
+            &request.parent,
+            "ns",
+            &Declared::of(&request, &[crate::kinds::JOB]),
+        )
     }
 
     #[test]

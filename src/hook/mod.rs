@@ -9,8 +9,10 @@ use serde::Serialize;
 use crate::{
     api::API_VERSION,
     child::{Child, Desired},
+    environment,
     json::{self, FieldError},
     kinds::{Declared, Kind},
+    manifest,
     observed::{Object, Request},
     related::Rules,
     release,
@@ -64,7 +66,7 @@ pub enum Refusal {
         offset: usize,
     },
     /// The parent is of a kind that Terrace does not serve.
-    #[error("parent.kind: unknown kind; Terrace serves Stack and Release in terrace.dev/v1alpha1")]
+    #[error("parent.kind: unknown kind; Terrace serves Stack, Release and Environment in terrace.dev/v1alpha1")]
     UnknownKind,
     /// The response would have broken the rules on children or related objects.
     #[error("refusing to answer: {0}")]
@@ -103,9 +105,13 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
     }
     let mut request: Request = json::from_str(text)?;
     let kind = Parent::of(&request.parent).ok_or(Refusal::UnknownKind)?;
-    check::parent(&request.parent)?;
-    let namespace = request.parent.metadata.namespace.to_string();
-    request.children.confine_to(&namespace);
+    let is_namespaced = kind != Parent::Environment;
+    check::parent(&request.parent, is_namespaced)?;
+    let own_namespace = request.parent.metadata.namespace.to_string();
+    let namespace = if is_namespaced { own_namespace.clone() } else { environment::namespace_of(&request.parent) };
+    let mut strays = request.children.confine_to(&namespace);
+    strays.extend(request.children.take(|child| child.is("v1", "Namespace") && child.name() != namespace));
+    strays.retain(|_| !is_namespaced);
     request.related.confine_to(&namespace);
     request.finalizing |= route == Route::Finalize;
 
@@ -115,33 +121,38 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
         let rules = match kind {
             Parent::Stack => stack::references::rules(parent, settings),
             Parent::Release => release::rules::rules(parent, kinds, settings),
+            Parent::Environment => environment::rules::rules(parent, kinds),
         };
-        check::rules(&rules, parent, kinds, settings).map_err(Refusal::Unsafe)?;
+        check::rules(&rules, &namespace, kinds, settings).map_err(Refusal::Unsafe)?;
         (encode(&CustomizeResponse { related_resources: &rules })?, "Customize", "")
     } else {
+        let reply = Reply { request, kinds, namespace: &namespace, strays: &strays, now };
         match kind {
-            Parent::Stack => respond(&stack::sync(request, settings, now)?, request, kinds, now)?,
-            Parent::Release => respond(&release::sync(request, kinds, settings, now)?, request, kinds, now)?,
+            Parent::Stack => reply.with(stack::sync(request, settings, now)?)?,
+            Parent::Release => reply.with(release::sync(request, kinds, settings, now)?)?,
+            Parent::Environment => reply.with(environment::sync(request, kinds, settings, now)?)?,
         }
     };
-    Ok(Answer { body, kind: kind.name(), namespace, name: parent.name().into(), decision, reason })
+    Ok(Answer { body, kind: kind.name(), namespace: own_namespace, name: parent.name().into(), decision, reason })
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Parent {
     Stack,
     Release,
+    Environment,
 }
 
 impl Parent {
     fn of(parent: &Object) -> Option<Self> {
-        [Self::Stack, Self::Release].into_iter().find(|kind| parent.is(API_VERSION, kind.name()))
+        [Self::Stack, Self::Release, Self::Environment].into_iter().find(|kind| parent.is(API_VERSION, kind.name()))
     }
 
     fn name(self) -> &'static str {
         match self {
             Self::Stack => "Stack",
             Self::Release => "Release",
+            Self::Environment => "Environment",
         }
     }
 
@@ -149,19 +160,33 @@ impl Parent {
         match self {
             Self::Stack => stack::CHILD_KINDS,
             Self::Release => release::CHILD_KINDS,
+            Self::Environment => environment::CHILD_KINDS,
         }
     }
 }
 
-/// The body, the decision and the reason.
-fn respond<Status: Serialize>(
-    desired: &Desired<Status>,
-    request: &Request,
-    kinds: &Declared,
+struct Reply<'a> {
+    request: &'a Request<'a>,
+    kinds: &'a Declared<'a>,
+    namespace: &'a str,
+    /// An Environment's children outside its namespace, as when someone has labelled one for it. They are only kept.
+    strays: &'a [Object<'a>],
     now: Timestamp,
-) -> Result<(String, &'static str, &'static str), Refusal> {
-    check::children(&desired.children, &request.parent, kinds).map_err(Refusal::Unsafe)?;
-    Ok((encode_sync(desired, request.finalizing, now)?, desired.decision, desired.reason))
+}
+
+impl Reply<'_> {
+    /// The body, the decision and the reason.
+    fn with<Status: Serialize>(
+        &self,
+        mut desired: Desired<Status>,
+    ) -> Result<(String, &'static str, &'static str), Refusal> {
+        check::children(&desired.children, &self.request.parent, self.namespace, self.kinds)
+            .map_err(Refusal::Unsafe)?;
+        for stray in self.strays {
+            desired.children.push(Child::new(&manifest::kept(stray))?);
+        }
+        Ok((encode_sync(&desired, self.request.finalizing, self.now)?, desired.decision, desired.reason))
+    }
 }
 
 fn encode_sync<Status: Serialize>(

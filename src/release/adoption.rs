@@ -1,8 +1,11 @@
 //! Where a Release with no journal starts from.
 
-use super::{validate::Wanted, view::View, workload};
+use super::{changes, validate::Wanted, view::View, workload};
 use crate::{
-    api::release::journal::{Schema, State},
+    api::release::{
+        Direction,
+        journal::{Schema, State},
+    },
     health,
     manifest::Id,
     observed::Object,
@@ -15,7 +18,9 @@ pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
     let image = adopt.and_then(|adopt| adopt.image.as_deref());
     let last_revision = view.children.iter().filter_map(|child| view.mark_of(child)).map(|mark| mark.revision).max();
     if last_revision.is_some() || !view.jobs.is_empty() {
-        check_after_loss(view, image)?;
+        check_after_loss(view, image, &wanted.spec.image)?;
+    } else if let Some(image) = image {
+        check_not_outdated(view, wanted, image)?;
     } else if adopt.is_none() {
         let found: Vec<String> = traces(view, wanted).into_iter().map(|it| Id::observed(it).to_string()).collect();
         if !found.is_empty() {
@@ -28,25 +33,45 @@ pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
     }
     Ok(State {
         last_revision: last_revision.unwrap_or(0),
+        inherited: last_revision.unwrap_or(0),
         schema: image.map(|image| Schema { image: image.into(), entry: None }),
         ..State::default()
     })
 }
 
-/// An `adopt` that was left in the spec long ago would repeat every migration since, so it must name what runs now.
-fn check_after_loss(view: &View, image: Option<&str>) -> Result<(), String> {
+/// An `adopt` that was left in the spec long ago would repeat every migration since.
+fn check_not_outdated(view: &View, wanted: &Wanted, adopted: &str) -> Result<(), String> {
+    let is_higher = |image: &String| changes::direction(Some(image), adopted) == Direction::Downgrade;
+    for object in traces(view, wanted) {
+        let noted = object.metadata.annotations.migrated_to.as_deref().map(String::from);
+        let running = health::containers(object).into_iter().map(|container| container.image);
+        if let Some(image) = noted.into_iter().chain(running).find(is_higher) {
+            return Err(format!(
+                "spec.adopt.image is lower than {image}, which {} has had. Set it to the version that the data is at. \
+                 If that was restored, remove the claims' annotation terrace.dev/migrated-to, and the newer workloads.",
+                Id::observed(object)
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Likewise, it must name what runs now, or what is wanted and may have been migrated to.
+fn check_after_loss(view: &View, image: Option<&str>, wanted: &str) -> Result<(), String> {
     if let Some((_, job)) = view.jobs.iter().find(|(_, job)| job.end.is_none() && !job.is_suspended) {
         return Err(format!("The Release's journal is gone. Waiting for Job {} to end.", job.name()));
     }
     let running: Vec<_> =
         view.children.iter().filter(|child| child.kind != "Job").flat_map(health::containers).collect();
     match image {
-        Some(image) if running.is_empty() || running.iter().any(|container| container.image == image) => Ok(()),
-        _ => {
-            Err("The Release's journal is gone, so it cannot know which migrations have run. Check that the database \
-                  is at the version that the workloads run, and set spec.adopt.image to that image."
-                .into())
+        Some(image)
+            if image == wanted || running.is_empty() || running.iter().any(|container| container.image == image) =>
+        {
+            Ok(())
         }
+        _ => Err("The Release's journal is gone, so it cannot know which migrations have run. Set spec.adopt.image \
+                  to the version that the database is at: the one that the workloads run, or spec.image."
+            .into()),
     }
 }
 

@@ -29,7 +29,7 @@ pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
     let mut children = BTreeMap::new();
     let mut send = |manifest: Value| {
         let id = Id::of(&manifest);
-        children.insert((id.kind.to_string(), id.name.to_string()), manifest);
+        children.insert(key(id), manifest);
     };
     let plan = resources::plan(view, state)?;
     let stands_still = view.is_leaving || view.is_suspended();
@@ -55,11 +55,12 @@ pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
         send(journal::manifest(&view.prefix, view.namespace(), view.journal.next, &decision.state, content));
     }
 
-    let prunes = state.target.is_none() && state.serving.is_some() && matches!(decision.wait, Wait::Nothing);
+    let prunes = state.target.is_none() && matches!(decision.wait, Wait::Nothing);
     for child in view.children.iter() {
         let id = Id::observed(child);
-        let is_removed = || prunes && resources::is_removable(view, child) && plan.iter().all(|it| it.id() != id);
-        let key = (id.kind.to_string(), id.name.to_string());
+        let is_removed =
+            || prunes && resources::is_removable(view, state, child) && plan.iter().all(|it| it.id() != id);
+        let key = key(id);
         if !children.contains_key(&key) && !is_spent(view, state, child) && !is_removed() {
             children.insert(key, keep(view, child));
         }
@@ -72,11 +73,18 @@ pub fn all_kept(view: &View) -> Result<Vec<Child>, FieldError> {
 }
 
 fn keep(view: &View, child: &Object) -> Value {
-    match &*child.kind {
+    let mut manifest = match &*child.kind {
         "ControllerRevision" => manifest::stub(child),
         kind if kind != "Job" && view.is_suspended() => manifest::left_alone(child),
         _ => manifest::kept(child),
-    }
+    };
+    // One that has just been handed over has the Release as its only owner.
+    resources::protect_claim(view, &mut manifest);
+    manifest
+}
+
+fn key(id: Id) -> [String; 3] {
+    [id.kind, id.name, id.api_version].map(String::from)
 }
 
 /// Whether a Job, an entry or a Job's copy of a ConfigMap has served its purpose.

@@ -13,6 +13,7 @@ use serde_json::Value;
 use crate::{
     json::{self, FieldError},
     manifest::Id,
+    names,
     version::{self, Image},
 };
 
@@ -43,6 +44,13 @@ impl Content {
     pub fn set_image(&mut self, image: &Image) -> bool {
         let jobs = self.hooks.values_mut().flatten().map(|hook| &mut hook.job);
         self.resources.iter_mut().chain(jobs).map(|manifest| set_image(manifest, image)).sum::<usize>() > 0
+    }
+
+    /// For a name such as `preUpgrade/migrate`.
+    pub fn digest_of_hook(&self, name: &str) -> String {
+        let (list, name) = name.split_once('/').unwrap_or_default();
+        let hooks = self.hooks.get(list).into_iter().flatten().filter(|hook| hook.name == name);
+        names::digest(hooks.map(|hook| hook.job.to_string()), 16)
     }
 
     pub fn to_json(&self) -> Vec<u8> {

@@ -8,6 +8,7 @@ use crate::{
     manifest::{self, Id},
     merge,
     observed::Object,
+    quantity,
 };
 
 /// Checks what is about to be pinned against the children.
@@ -104,17 +105,6 @@ fn claim_templates(spec: &Value) -> Vec<Value> {
     spec["volumeClaimTemplates"].as_array().into_iter().flatten().map(canonical).collect()
 }
 
-/// The bytes that a claim requests.
 fn storage(spec: &Value) -> Option<f64> {
-    let request = &spec["resources"]["requests"]["storage"];
-    let Some(text) = request.as_str() else { return request.as_f64() };
-    let plain_number = text.parse().ok();
-    let with_unit = || {
-        let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
-        let (letter, base) = unit.strip_suffix('i').map_or((unit, 1000_f64), |letter| (letter, 1024.0));
-        let powers = [("m", -1), ("k", 1), ("K", 1), ("M", 2), ("G", 3), ("T", 4), ("P", 5), ("E", 6)];
-        let (_, power) = powers.into_iter().find(|(known, _)| *known == letter)?;
-        Some(number.parse::<f64>().ok()? * base.powi(power))
-    };
-    plain_number.or_else(with_unit).map(f64::round)
+    quantity::thousandths(&spec["resources"]["requests"]["storage"])
 }

@@ -22,6 +22,7 @@ mod view;
 mod workload;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use self::{
     advance::{Decision, Wait},
@@ -30,7 +31,7 @@ use self::{
 use crate::{
     api::release::ReleaseStatus,
     child::Desired,
-    json::FieldError,
+    json::{self, FieldError},
     kinds::{self, Declared, Kind},
     observed::Request,
     settings::Settings,
@@ -62,6 +63,13 @@ impl From<FieldError> for Damage {
     fn from(error: FieldError) -> Self {
         Self(error.to_string())
     }
+}
+
+/// Checks a spec that is not an object in the cluster yet.
+pub(crate) fn check(spec: &Value, namespace: &str, kinds: &Declared, settings: &Settings) -> Result<(), FieldError> {
+    let spec = json::from_value(spec).map_err(|error| error.within("spec"))?;
+    // No object's name has a slash, so this prefix reserves none.
+    validate::wanted(spec, namespace, "/", kinds, settings).map(drop)
 }
 
 pub(crate) fn sync<'a>(

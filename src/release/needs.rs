@@ -6,7 +6,7 @@ use super::{content::Content, view::View};
 use crate::{
     api::release::{ReleaseNeed, ReleaseSpec},
     health::{self, Health},
-    manifest::Id,
+    manifest::{self, Id},
     names, text, upstream,
 };
 
@@ -46,12 +46,7 @@ pub fn unhealthy(view: &View, spec: &ReleaseSpec) -> Option<String> {
 fn taken_name(view: &View, content: &Content) -> Option<String> {
     content.resources.iter().map(Id::of).filter(|id| !id.is_claim()).find_map(|id| {
         let (object, whose) = view.foreign(id)?;
-        let uid = &view.parent.metadata.uid;
-        Some(if object.owners().iter().any(|owner| owner.controller) {
-            format!("{id} {whose}. Remove it there, or rename it in spec.resources.")
-        } else {
-            format!("{id} {whose}. Label it controller-uid={uid} to hand it over, or delete it.")
-        })
+        Some(format!("{id} {whose}. {}.", manifest::remedy_for_name(object, view.parent)))
     })
 }
 

@@ -8,15 +8,13 @@ use super::{
     view::View,
 };
 use crate::{
-    api::{duration::Duration, release::journal::State},
-    health::{self, Health, Rollout},
+    api::release::journal::State,
+    health::{self, Health, Rollout, SILENCE},
     manifest::Id,
     observed::Object,
     pods,
 };
 
-/// How long an object of an unknown kind is given to show a condition.
-pub const SILENCE: Duration = Duration::seconds(10);
 pub const SEE_EVENTS: &str = "If that lasts, this Release's SyncError Events say why";
 
 pub struct Verdict<'a> {

@@ -12,26 +12,12 @@ use crate::{
         Direction,
         journal::{Failure, Revision, Stage, State},
     },
-    conditions::Standing,
+    conditions::{Report, Standing},
     health::Health,
     text::sentence,
 };
 
 const RETRY: &str = "Change the spec, or annotate the Release with a new terrace.dev/run to try again.";
-
-pub struct Report {
-    pub reason: &'static str,
-    pub standing: Standing,
-    pub message: String,
-}
-
-fn reconciling(reason: &'static str, message: String) -> Report {
-    Report { reason, standing: Standing::Reconciling, message }
-}
-
-fn stalled(reason: &'static str, message: String) -> Report {
-    Report { reason, standing: Standing::Stalled, message }
-}
 
 pub fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report {
     let state = &decision.state;
@@ -39,20 +25,22 @@ pub fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report 
     let still_running = still_running.unwrap_or_default();
     let target = state.target.as_ref().map(|target| named(&target.revision)).unwrap_or_default();
     match &decision.wait {
-        Wait::Invalid(error) => stalled("InvalidSpec", format!("{}{still_running}", sentence(&error.to_string()))),
+        Wait::Invalid(error) => {
+            Report::stalled("InvalidSpec", format!("{}{still_running}", sentence(&error.to_string())))
+        }
         Wait::Suspended => Report {
             reason: "Suspended",
             standing: Standing::Paused,
             message: format!("Nothing moves until spec.suspend is unset.{still_running}"),
         },
-        Wait::Denied(from) => stalled(
+        Wait::Denied(from) => Report::stalled(
             "Denied",
             format!(
                 "spec.image is lower than {from}, to which the database was migrated. Raise it, or set spec.downgrade \
                  to Allow.{still_running}"
             ),
         ),
-        Wait::Damaged(Damage(cause)) => stalled(
+        Wait::Damaged(Damage(cause)) => Report::stalled(
             "Failed",
             format!(
                 "The Release's journal cannot be used, so everything is kept as it is: {cause}. If a newer Terrace \
@@ -60,23 +48,23 @@ pub fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report 
                 view.prefix
             ),
         ),
-        Wait::Needs(message) => reconciling("Waiting", message.clone()),
+        Wait::Needs(message) => Report::reconciling("Waiting", message.clone()),
         Wait::Prerequisite(cause) => {
-            reconciling("Waiting", sentence(&format!("Before its Jobs, {target} waits for {cause}")))
+            Report::reconciling("Waiting", sentence(&format!("Before its Jobs, {target} waits for {cause}")))
         }
         Wait::Rollout(cause) => {
             let message = match &state.failure {
                 Some(failure) => format!("{} Rolling back as {target}, and waiting for {cause}", failed(failure)),
                 None => format!("Rolling out {target}, and waiting for {cause}"),
             };
-            reconciling("RollingOut", sentence(&message))
+            Report::reconciling("RollingOut", sentence(&message))
         }
-        Wait::Job => reconciling("RunningHook", running(view, state)),
-        Wait::Leaving(Some(job)) => reconciling(
+        Wait::Job => Report::reconciling("RunningHook", running(view, state)),
+        Wait::Leaving(Some(job)) => Report::reconciling(
             "RunningHook",
             format!("The Release goes once Job {job} has ended. Delete the Job to give it up."),
         ),
-        Wait::Leaving(None) => reconciling("Waiting", "The Release is going away.".into()),
+        Wait::Leaving(None) => Report::reconciling("Waiting", "The Release is going away."),
         Wait::Nothing if decision.is_new => recording(view),
         Wait::Nothing => settled(state, verdicts),
     }
@@ -111,7 +99,7 @@ fn recording(view: &View) -> Report {
         Some(Stage::Rollout) => "RollingOut",
         _ => "Waiting",
     };
-    reconciling(
+    Report::reconciling(
         reason,
         format!("Recording a step in ControllerRevision {}{}. {SEE_EVENTS}.", view.prefix, view.journal.next),
     )
@@ -122,19 +110,23 @@ fn settled(state: &State, verdicts: &[Verdict]) -> Report {
     if let Some(failure) = &state.failure {
         let failed = failed(failure);
         return match &state.target {
-            None => stalled("RolledBack", format!("{failed} Rolled back as {current}. {RETRY}")),
+            None => Report::stalled("RolledBack", format!("{failed} Rolled back as {current}. {RETRY}")),
             Some(target) if target.revision.direction == Direction::Rollback => {
                 let cause = state.history.first().map_or("", |ending| &ending.message);
-                stalled("Failed", format!("{failed} The rollback failed too. {cause} {RETRY}"))
+                Report::stalled("Failed", format!("{failed} The rollback failed too. {cause} {RETRY}"))
             }
-            Some(_) => stalled("Failed", format!("{failed} {RETRY}")),
+            Some(_) => Report::stalled("Failed", format!("{failed} {RETRY}")),
         };
     }
     match readiness::blocker(verdicts) {
         None => Report { reason: "Deployed", standing: Standing::Ready, message: format!("Running {current}.") },
         Some(blocker) => {
             let message = sentence(&format!("Deployed {current}, and now waiting for {}", blocker.describe()));
-            if blocker.health == Health::Failed { stalled("Failed", message) } else { reconciling("Waiting", message) }
+            if blocker.health == Health::Failed {
+                Report::stalled("Failed", message)
+            } else {
+                Report::reconciling("Waiting", message)
+            }
         }
     }
 }

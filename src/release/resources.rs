@@ -18,6 +18,8 @@ use crate::{
 };
 
 pub const PHASE: &str = "terrace.dev/phase";
+/// On a claim, for the Release that finds it next.
+const MIGRATED_TO: &str = "terrace.dev/migrated-to";
 pub const KEEP: &str = "terrace.dev/keep";
 
 pub struct Planned<'a> {
@@ -40,7 +42,7 @@ pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damag
         for manifest in &view.content(serving)?.resources {
             let (id, mark) = (Id::of(manifest), Mark { revision: serving.number, early: false });
             let stays = id.among(view.children).is_some_and(|live| {
-                (id.is_claim() && serving.direction == Direction::Rollback)
+                (serving.direction == Direction::Rollback && holds_data(live))
                     || view.mark_of(live).is_some_and(|live| live.revision > serving.number)
             });
             plan.push(Planned { manifest, mark, stays });
@@ -57,12 +59,23 @@ pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damag
         let early = Planned { manifest, mark: Mark { revision: target.revision.number, early: true }, stays: false };
         let is_asked = manifest::annotation(manifest, PHASE).is_some();
         match plan.iter_mut().find(|planned| planned.id() == id) {
-            Some(planned) if is_asked && !planned.mark.early => *planned = early,
+            Some(planned) if planned.mark.early => {}
+            Some(planned)
+                if is_asked
+                    || (is_new_prerequisite(view, id) && immutable::conflict(planned.manifest, manifest).is_some()) =>
+            {
+                *planned = early
+            }
             None if is_asked || is_new_prerequisite(view, id) => plan.push(early),
             _ => {}
         }
     }
     Ok(plan)
+}
+
+/// A rollback leaves these alone: the database stays migrated, and an older server may not even open its files.
+fn holds_data(child: &Object) -> bool {
+    Id::observed(child).is_claim() || manifest::annotation(&child.last_applied(), PHASE).is_some()
 }
 
 /// One that is left from an earlier revision, or was handed over, may be in use by the old Pods.
@@ -85,13 +98,22 @@ pub fn render(view: &View, state: &State, planned: &Planned, plan: &[Planned]) -
     let metadata = &mut manifest["metadata"];
     metadata["namespace"] = view.namespace().into();
     metadata["annotations"][names::REVISION_ANNOTATION] = view.mark_text(planned.mark).into();
-    if id.is_claim() && manifest::annotation(planned.manifest, KEEP) != Some("false") {
-        let keeper = view.related.find("v1", "Namespace", rules::keeper_of_claims(view.parent))?;
-        metadata["ownerReferences"] =
-            json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]);
+    if let Some(schema) = state.schema.as_ref().filter(|_| id.is_claim()) {
+        metadata["annotations"][MIGRATED_TO] = schema.image.as_str().into();
     }
+    protect_claim(view, &mut manifest)?;
     workload::adjust(view, &mut manifest, live, state.stamp.as_deref(), plan);
     Some(manifest)
+}
+
+/// Gives a claim the second owner with which it outlives the Release. None if that is not in view.
+pub fn protect_claim(view: &View, manifest: &mut Value) -> Option<()> {
+    if Id::of(manifest).is_claim() && manifest::annotation(manifest, KEEP) != Some("false") {
+        let keeper = view.related.find("v1", "Namespace", rules::keeper_of_claims(view.parent))?;
+        manifest["metadata"]["ownerReferences"] =
+            json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]);
+    }
+    Some(())
 }
 
 /// Whether it was deleted so that the spec's version of it, which it could not be updated to, can take its place.
@@ -105,7 +127,10 @@ fn makes_way(view: &View, state: &State, planned: &Planned) -> bool {
 /// Whether a child that the deployed revision does not have is to be deleted.
 ///
 /// One without this Release's mark was handed over and never applied, so nothing says that it is spent.
-pub fn is_removable(view: &View, child: &Object) -> bool {
+pub fn is_removable(view: &View, state: &State, child: &Object) -> bool {
+    if state.serving.as_ref().is_none_or(|serving| serving.direction == Direction::Rollback && holds_data(child)) {
+        return false;
+    }
     let is_given_up = || manifest::annotation(&child.last_applied(), KEEP) == Some("false");
     view.mark_of(child).is_some() && (!Id::observed(child).is_claim() || is_given_up())
 }

@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{readiness::Verdict, report::Report, view::View};
+use super::{readiness::Verdict, view::View};
 use crate::{
     api::release::{CurrentStatus, ReleaseStatus, ResourceStatus, TargetStatus, journal::State},
-    conditions::Conditions,
+    conditions::{Conditions, Report},
     health,
     observed::SeenConditions,
     text,

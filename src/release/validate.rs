@@ -17,7 +17,6 @@ use crate::{
     kinds::Declared,
     manifest::{self, Id},
     names,
-    observed::Object,
     settings::Settings,
     version::Image,
 };
@@ -32,9 +31,14 @@ pub struct Wanted {
 
 type Checked = Result<(), FieldError>;
 
-pub fn wanted(parent: &Object, prefix: &str, kinds: &Declared, settings: &Settings) -> Result<Wanted, FieldError> {
-    let spec: ReleaseSpec = parent.spec()?;
-    let resources = manifest::clean_all(&spec.resources, &parent.metadata.namespace, kinds, |it| resource(it, prefix))?;
+pub fn wanted(
+    spec: ReleaseSpec,
+    namespace: &str,
+    prefix: &str,
+    kinds: &Declared,
+    settings: &Settings,
+) -> Result<Wanted, FieldError> {
+    let resources = manifest::clean_all(&spec.resources, namespace, kinds, |it| resource(it, prefix))?;
     let pinned = |hook: &Hook| PinnedHook { name: hook.name.clone(), job: hook.job.json().clone() };
     let mut content = Content { resources, hooks: [].into() };
     for (list, hooks) in spec.hooks.lists().into_iter().filter(|(_, hooks)| !hooks.is_empty()) {

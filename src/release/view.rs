@@ -59,7 +59,8 @@ impl<'a> View<'a> {
     ) -> Result<Self, FieldError> {
         let Request { parent, children, related, .. } = request;
         let prefix = names::child_prefix("Release", parent.name(), &parent.metadata.uid);
-        let wanted = validate::wanted(parent, &prefix, kinds, settings);
+        let wanted =
+            parent.spec().and_then(|spec| validate::wanted(spec, &parent.metadata.namespace, &prefix, kinds, settings));
         let mut jobs = Vec::new();
         for object in children.of_kind("batch/v1", "Job") {
             if let Some(number) = names::number_after(&prefix, object.name()) {
@@ -111,8 +112,7 @@ impl<'a> View<'a> {
 
     /// The object that has this name and is not the Release's, with whose it is.
     pub fn foreign(&self, id: Id) -> Option<(&'a Object<'a>, String)> {
-        let object = id.among(self.related).filter(|_| id.among(self.children).is_none())?;
-        Some((object, manifest::other_holder(object, self.parent)?))
+        manifest::foreign(id, self.parent, self.children, self.related)
     }
 
     pub fn mark_of(&self, object: &Object) -> Option<Mark> {
@@ -130,7 +130,7 @@ impl<'a> View<'a> {
     pub fn recorded(&self) -> Result<&State, Damage> {
         let state = self.journal.state()?;
         let Some(head) = self.journal.head else { return Ok(state) };
-        let switched = state.serving.as_ref().map_or(0, |serving| serving.number);
+        let switched = state.serving.as_ref().map_or(state.inherited, |serving| serving.number);
         let is_ahead = |mark: Mark| mark.revision > if mark.early { state.last_revision } else { switched };
         let resource = self.children.iter().find(|child| self.mark_of(child).is_some_and(is_ahead));
         let job = self.jobs.last().filter(|(number, _)| *number > head).map(|(_, job)| job.object);

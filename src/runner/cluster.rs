@@ -19,7 +19,6 @@ use crate::{api::stack::Stack, names};
 /// How long the API server may be away before a call gives up.
 const PATIENCE: Duration = Duration::from_mins(10);
 const CALL_LIMIT: Duration = Duration::from_secs(30);
-const ROLE_LABEL: &str = "terrace.dev/role";
 
 pub type Data = BTreeMap<String, Vec<u8>>;
 
@@ -127,7 +126,7 @@ impl Cluster {
     pub fn mark(&self, metadata: &mut ObjectMeta, role: &str) {
         let labels = metadata.labels.get_or_insert_default();
         labels.insert(names::STACK_LABEL.into(), names::label_value(&self.stack));
-        labels.insert(ROLE_LABEL.into(), role.into());
+        labels.insert(names::ROLE_LABEL.into(), role.into());
         metadata.annotations.get_or_insert_default().insert(names::STACK_NAME_ANNOTATION.into(), self.stack.clone());
     }
 
@@ -140,7 +139,8 @@ impl Cluster {
     }
 
     pub async fn own_secrets(&self, role: &str) -> anyhow::Result<Vec<Secret>> {
-        let selector = format!("{}={},{ROLE_LABEL}={role}", names::STACK_LABEL, names::label_value(&self.stack));
+        let selector =
+            format!("{}={},{}={role}", names::STACK_LABEL, names::label_value(&self.stack), names::ROLE_LABEL);
         let listed =
             patiently(async || self.api::<Secret>().list(&ListParams::default().labels(&selector)).await).await;
         Ok(listed

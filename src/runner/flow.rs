@@ -10,7 +10,7 @@ use super::{
     Attempt, Ending, Run, apply,
     cluster::{OwnSecret, data_of},
     ledger::Ledger,
-    outputs,
+    leftovers, outputs,
     planning::{PLAN_FILE, Planned, Planner},
     rescue, review,
     saved::Inputs,
@@ -64,6 +64,9 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     let outcome = if ledger.record.emptied || (deleted && saved.is_none() && ledger.record.is_blank()) {
         Ending::new(Outcome::Destroyed, "")
     } else {
+        if destroying {
+            leftovers::outwait(run, &stack).await?;
+        }
         let key = key(run).await?;
         let workspace = Workspace::build(run, &spec, &key, saved, &ledger.record.dead_hosts).await?;
         ledger.record.sources.clone_from(&workspace.inputs.sources);

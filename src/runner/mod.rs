@@ -8,6 +8,7 @@ mod diagnostics;
 mod engine;
 mod flow;
 mod ledger;
+mod leftovers;
 mod lock_file;
 mod module;
 mod outputs;

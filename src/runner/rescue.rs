@@ -23,7 +23,7 @@ use crate::{
 
 /// Where the engine leaves a state that it could not save.
 const FILE: &str = "errored.tfstate";
-const ROLE: &str = "rescue";
+const ROLE: &str = names::RESCUE_ROLE;
 const PART_BYTES: usize = 900 * 1024;
 /// How long the backend is tried once a copy is safe. Until then, it is tried for as long as the Pod lives.
 const PATIENCE: Duration = Duration::from_mins(5);

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{
     dependencies,
     hooks::{self, Hooks},
-    references, schedule,
+    quota, references, schedule,
     view::{RunJob, View},
 };
 use crate::{
@@ -128,7 +128,12 @@ fn starting(view: &View, run: &RunJob) -> Option<Decision> {
     let (job, order) = (&run.job, run.order());
     let (patience, limit) = (PATIENCE.after(job.created_at()), START_LIMIT.after(job.created_at()));
     let name = job.name();
-    let obstacle = job.obstacle(view.related).or_else(|| match (job.has_pod, job.has_running_pod) {
+    let soon = CATCH_UP.after(job.created_at());
+    let spec = view.spec.as_ref().ok().filter(|_| !job.has_pod);
+    let by_quota = spec.and_then(|spec| quota::refusing_pod(&super::job::resources(&spec.runner), view.related));
+    let soon = by_quota.as_ref().map(|_| soon);
+    let by_quota = by_quota.filter(|_| soon.is_some_and(|soon| view.now >= soon));
+    let obstacle = job.obstacle(view.related).or(by_quota).or_else(|| match (job.has_pod, job.has_running_pod) {
         (false, _) if view.now >= patience => Some(format!(
             "it has no Pod. A quota or an admission rule may be refusing it: see `kubectl describe job {name}`"
         )),
@@ -141,7 +146,7 @@ fn starting(view: &View, run: &RunJob) -> Option<Decision> {
     if obstacle.is_some() && (needless || !order.has_same_inputs(&view.inputs)) {
         return None;
     }
-    let wake_at = [patience, limit].into_iter().find(|at| view.now < *at).filter(|_| !job.has_running_pod);
+    let wake_at = soon.into_iter().chain([patience, limit]).find(|at| view.now < *at).filter(|_| !job.has_running_pod);
     Some(Decision { step: Step::Follow { job: name.into(), purpose: order.purpose, obstacle }, wake_at })
 }
 
@@ -281,7 +286,7 @@ fn failed_start(view: &View, run: &RunJob) -> Option<Ended> {
 pub fn failures_after(ended: &Ended) -> u32 {
     match ended.outcome {
         outcome if outcome.is_failure() => ended.run.order.failures.saturating_add(1),
-        Outcome::Locked => ended.run.order.failures,
+        Outcome::Locked | Outcome::Postponed => ended.run.order.failures,
         _ => 0,
     }
 }
@@ -297,7 +302,7 @@ fn due(view: &View, spec: &StackSpec, ended: &Ended) -> Option<(Timestamp, Purpo
     match ended.outcome {
         // The edit that made it withdraw is on its way to this view.
         Outcome::Withdrawn | Outcome::Destroyed => None,
-        Outcome::Locked => Some((LOCK_POLL.after(finished), again)),
+        Outcome::Locked | Outcome::Postponed => Some((LOCK_POLL.after(finished), again)),
         outcome if outcome.is_failure() && has_given_up(spec, ended) => {
             (!spec.interval.is_zero()).then(|| (spec.interval.after(finished), again))
         }

@@ -72,8 +72,7 @@ fn pod(view: &View, spec: &StackSpec, number: u64, order: &str) -> Value {
     merge(&mut security, &json!(runner.security_context));
     let confined =
         json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
-    let resources =
-        runner.resources.as_ref().map_or(json!({"requests": {"cpu": "50m", "memory": "128Mi"}}), |own| json!(own));
+    let resources = resources(runner);
     let image = match (&spec.engine.image, spec.engine.name) {
         (own, _) if !own.is_empty() => own,
         (_, EngineName::OpenTofu) => &settings.opentofu_image,
@@ -118,6 +117,10 @@ fn pod(view: &View, spec: &StackSpec, number: u64, order: &str) -> Value {
             "volumeMounts": mounts(spec),
         }],
     })
+}
+
+pub fn resources(runner: &Runner) -> Value {
+    runner.resources.as_ref().map_or(json!({"requests": {"cpu": "50m", "memory": "128Mi"}}), |own| json!(own))
 }
 
 fn environment(view: &View, runner: &Runner, number: u64, order: &str) -> Vec<Value> {

@@ -108,6 +108,9 @@ pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
         }
         Step::Start { number, order } => in_run(view, spec, hooks, order.purpose).unwrap_or_else(|| {
             let job = view.job_name(*number);
+            if let Some(full) = super::quota::refusing_job(view.related) {
+                return Reason::Waiting.with(format!("Job {job} cannot be created: {full}."));
+            }
             Reason::Running.with(format!("Starting Job {job}. If it does not appear, this Stack's Events say why."))
         }),
     }
@@ -157,7 +160,7 @@ fn at_rest(view: &View, spec: &StackSpec, hooks: &Hooks, ended: &Ended, will_ret
         Outcome::Withdrawn => {
             Reason::Running.with("The last run withdrew, because the Stack was changed. Another follows.")
         }
-        Outcome::Locked => Reason::Waiting.with(&ended.message),
+        Outcome::Locked | Outcome::Postponed => Reason::Waiting.with(&ended.message),
         Outcome::Failed | Outcome::Invalid | Outcome::Crashed | Outcome::Rescued => {
             failed(view, spec, ended, will_retry)
         }

@@ -12,6 +12,7 @@ mod dependencies;
 mod hooks;
 mod job;
 mod message;
+mod quota;
 pub(crate) mod references;
 mod schedule;
 mod status;

@@ -161,6 +161,9 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
     if settings.related_kind("v1", "Pod").is_some() {
         rules.labelled("v1", "pods", namespace, (names::STACK_LABEL, &names::label_value(name)));
     }
+    if parent.label(names::ENVIRONMENT_LABEL).is_some() {
+        rules.all("v1", "resourcequotas", namespace);
+    }
     if parent.is_being_deleted() {
         rules.named("v1", "namespaces", "", namespace);
     }

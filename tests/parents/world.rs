@@ -19,6 +19,8 @@ pub struct World {
     pub now: Timestamp,
     /// Kinds whose writes the API server refuses.
     pub refused: Vec<&'static str>,
+    /// Whether the parent has stopped matching its controller's selector.
+    pub is_unselected: bool,
     pub response: Value,
     uids: u32,
 }
@@ -46,13 +48,26 @@ pub fn merge(target: &mut Value, patch: &Value) {
     }
 }
 
+pub fn with(mut object: Value, patch: &Value) -> Value {
+    merge(&mut object, patch);
+    object
+}
+
 impl World {
     pub fn new(kind: &str, metadata: &Value, spec: &Value) -> Self {
         let mut parent =
             json!({"apiVersion": "terrace.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec});
         let now: Timestamp = "2026-01-01T00:00:00Z".parse().unwrap();
         merge(&mut parent["metadata"], &json!({"uid": "parent-uid", "generation": 1, "creationTimestamp": now}));
-        Self { parent, objects: BTreeMap::new(), now, refused: Vec::new(), response: Value::Null, uids: 0 }
+        Self {
+            parent,
+            objects: BTreeMap::new(),
+            now,
+            refused: Vec::new(),
+            is_unselected: false,
+            response: Value::Null,
+            uids: 0,
+        }
     }
 
     pub fn edit(&mut self, patch: &Value) -> &mut Self {
@@ -152,7 +167,7 @@ impl World {
             "parent": self.parent,
             "children": section(&|object| self.is_child(object)),
             "related": section(&is_related),
-            "finalizing": !self.parent["metadata"]["deletionTimestamp"].is_null(),
+            "finalizing": self.is_unselected || !self.parent["metadata"]["deletionTimestamp"].is_null(),
         })
     }
 

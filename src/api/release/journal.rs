@@ -26,6 +26,8 @@ pub struct Entry {
 pub struct State {
     /// The highest revision number that has been given out.
     pub last_revision: u64,
+    /// The highest revision whose marks were found after an earlier journal was lost.
+    pub inherited: u64,
     /// The generation of the spec that was last pinned.
     pub generation: i64,
     /// The digest of that spec's content.
@@ -145,4 +147,6 @@ pub struct Failure {
 pub struct LostJob {
     pub name: String,
     pub stopped_by: Timestamp,
+    /// A digest of its hook. Only an edit of that asks for another run.
+    pub digest: String,
 }

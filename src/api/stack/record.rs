@@ -174,6 +174,8 @@ pub enum Outcome {
     Withdrawn,
     /// Someone else holds the state's lock.
     Locked,
+    /// A destroy found Pods of deleted Releases still running.
+    Postponed,
     Failed,
     /// A failure that trying again cannot mend.
     Invalid,

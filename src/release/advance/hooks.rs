@@ -31,7 +31,8 @@ impl Steps<'_> {
             // Its UID was recorded after it had been seen, so a Job that is absent now is gone, not late.
             (_, Some(_)) => {
                 let stopped_by = jobs::prepare(self.view, &self.state, &target, &named)?.grace().after(self.view.now);
-                self.state.lost_job = Some(LostJob { name: name.clone(), stopped_by });
+                let digest = self.view.content(&target.revision)?.digest_of_hook(hook);
+                self.state.lost_job = Some(LostJob { name: name.clone(), stopped_by, digest });
                 self.fail(&format!(
                     "Job {name} of the hook {hook} was deleted before its result was recorded. It may have done its \
                      work: if so, annotate the Release with terrace.dev/succeeded={name}"

@@ -22,11 +22,13 @@ impl Steps<'_> {
         let rollable = serving.filter(|_| self.state.target.as_ref().is_none_or(|it| it.stage == Stage::Rollout));
         let is_outdated = rollable.is_some() && self.have_outputs_changed(&wanted.spec);
         match rollable {
-            _ if self.is_edited(wanted) || is_retried => return Ok(self.pin(wanted).err()),
+            _ if is_retried || (self.is_edited(wanted) && !self.would_repeat_lost_job(wanted)) => {
+                return Ok(self.pin(wanted).err());
+            }
             Some(serving) if is_outdated && serving.direction == Direction::Rollback => {
                 self.return_to(&serving, &wanted.spec);
             }
-            Some(_) if is_outdated && !self.is_behind() => return Ok(self.pin(wanted).err()),
+            Some(_) if is_outdated && wanted.digest == self.state.pinned => return Ok(self.pin(wanted).err()),
             Some(_) if !is_outdated => self.take_outputs(&wanted.spec),
             _ => {}
         }
@@ -40,6 +42,18 @@ impl Steps<'_> {
 
     fn is_edited(&self, wanted: &Wanted) -> bool {
         wanted.digest != self.state.pinned && !self.is_behind()
+    }
+
+    /// Whether the edit leaves the version and the hook of a deleted Job as they were. That Job may have done its work.
+    fn would_repeat_lost_job(&self, wanted: &Wanted) -> bool {
+        let (Some(failure), Some(lost)) = (&self.state.failure, &self.state.lost_job) else { return false };
+        let is_same_version =
+            changes::direction(Some(&failure.revision.image), &wanted.spec.image) == Direction::Update;
+        let job = failure.job.as_ref().filter(|job| is_same_version && job.name == lost.name);
+        // A downgrade's hooks are not the spec's.
+        job.is_some_and(|job| {
+            job.hook.contains("Downgrade/") || wanted.content.digest_of_hook(&job.hook) == lost.digest
+        })
     }
 
     fn is_retried(&self) -> bool {
@@ -68,7 +82,10 @@ impl Steps<'_> {
         if is_pending && goes_down && wanted.spec.downgrade == Downgrade::Deny {
             return self.state.schema.as_ref().map(|schema| Wait::Denied(schema.image.clone()));
         }
-        is_edited.then(|| immutable::check(self.view, &wanted.content).err().map(Wait::Invalid)).flatten()
+        // An object can be handed over, or made anew, while a pinned target waits.
+        let is_early = self.state.target.as_ref().is_some_and(|it| it.stage < Stage::PreJobs && !it.failed);
+        let is_checked = is_edited || self.is_retried() || (is_early && !self.is_behind());
+        is_checked.then(|| immutable::check(self.view, &wanted.content).err().map(Wait::Invalid)).flatten()
     }
 
     fn pin(&mut self, wanted: &Wanted) -> Result<(), Wait> {

@@ -67,7 +67,7 @@ impl Steps<'_> {
             self.fail(&format!("Not healthy within {}. {cause}", spec.timeout));
         } else {
             if let Some(since) = target.since.filter(|_| verdicts.iter().any(|verdict| verdict.is_silent)) {
-                self.wake(readiness::SILENCE.after(since));
+                self.wake(crate::health::SILENCE.after(since));
             }
             return Ok(Some(if is_rollout { Wait::Rollout(cause) } else { Wait::Prerequisite(cause) }));
         }

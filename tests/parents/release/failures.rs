@@ -130,3 +130,30 @@ fn a_deployed_release_shows_lost_health_and_recovers() {
     assert_eq!(world.run(), NO_JOBS);
     world.is("Deployed", "revision 1");
 }
+
+#[test]
+fn only_an_edit_of_its_own_hook_repeats_a_job_that_vanished() {
+    let (mut world, job) = at_second_job();
+    world.edit(&json!({"resources": [deployment("web"), deployment("new")]})).settle().remove("Job", &job).settle();
+    assert_eq!(world.wait(60).is("Failed", "may have done its work").run(), NO_JOBS);
+    let mended = with(hook("second"), &json!({"job": {"activeDeadlineSeconds": 60}}));
+    assert_eq!(world.edit(&json!({"hooks": {"preUpgrade": [hook("first"), mended]}})).run(), REST);
+}
+
+#[test]
+fn a_rollback_leaves_what_comes_before_the_hooks() {
+    let early = |name, replicas| {
+        with(
+            deployment(name),
+            &json!({"metadata": {"annotations": {"terrace.dev/phase": "BeforeHooks"}}, "spec": {"replicas": replicas}}),
+        )
+    };
+    let mut world = deployed(&json!({"onFailure": "Rollback", "resources": [deployment("web"), early("db", 1)]}));
+    world.version("2").edit(&json!({"resources": [deployment("web"), early("db", 5), early("queue", 1)]}));
+    world.roll_out().exceed_deadline().run();
+    assert_eq!(world.is("RolledBack", "").web_image(), image("1"));
+    assert_eq!(
+        (&world.get("Deployment", "db")["spec"]["replicas"], world.has("Deployment", "queue")),
+        (&json!(5), true)
+    );
+}

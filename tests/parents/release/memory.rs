@@ -49,7 +49,8 @@ fn a_workload_that_is_handed_over_keeps_its_pods() {
     world
         .put(with(live.clone(), &json!({"metadata": {"annotations": annotations}})))
         .is("Waiting", "Found Deployment web");
-    world.edit(&json!({"adopt": {"image": image("0.1")}})).is("Waiting", "Label it controller-uid=parent-uid");
+    world.edit(&json!({"adopt": {"image": image("0.1")}})).is("Waiting", "lower than example.com/shop:1");
+    world.edit(&json!({"adopt": {"image": image("1")}})).is("Waiting", "Label it controller-uid=parent-uid");
     world.edit(&json!({"adopt": null})).patch(
         "Deployment",
         "web",
@@ -120,4 +121,41 @@ fn an_older_spec_in_a_stale_view_is_not_pinned() {
     world.version("2").run();
     world.parent = stale;
     assert_eq!((world.run(), world.web_image()), (vec![], &*image("2")));
+}
+
+#[test]
+fn a_journal_that_begins_anew_can_run_jobs_before_its_switch() {
+    for (adopted, jobs) in [("1", &["preUpgrade/migrate 1>2 with 2"][..]), ("2", &NO_JOBS)] {
+        let mut world = deployed(&hooks());
+        world.objects.retain(|(kind, _), _| kind != "ControllerRevision");
+        assert_eq!(world.edit(&json!({"image": image("2"), "adopt": {"image": image(adopted)}})).run(), jobs);
+        world.is("Deployed", "revision 2");
+    }
+}
+
+#[test]
+fn a_claim_tells_the_next_release_that_its_adopt_is_out_of_date() {
+    let spec = with(hooks(), &json!({"adopt": {"image": image("1")}, "resources": [deployment("web"), claim("data")]}));
+    let mut first = deployed(&spec);
+    first.version("3").run();
+    let left = with(
+        first.get("PersistentVolumeClaim", "data").clone(),
+        &json!({"metadata": {"labels": null, "ownerReferences": null}}),
+    );
+    let mut second = release(&spec);
+    assert_eq!(second.put(left).version("3").is("Waiting", "lower than example.com/shop:3").run(), NO_JOBS);
+}
+
+#[test]
+fn what_is_handed_over_is_checked_and_protected_before_any_job() {
+    let mut world = deployed(&hooks());
+    let ours = json!({"metadata": {"labels": {"controller-uid": "parent-uid"}}});
+    world.put(with(deployment("more"), &json!({"spec": {"selector": {"matchLabels": {"a": "b"}}}}))).put(claim("data"));
+    world
+        .version("2")
+        .edit(&json!({"resources": [deployment("web"), deployment("more"), claim("data")]}))
+        .is("Waiting", "Label it");
+    world.patch("Deployment", "more", &ours).patch("PersistentVolumeClaim", "data", &ours);
+    assert_eq!(world.is("InvalidSpec", "spec.resources[1].spec.selector").run(), NO_JOBS);
+    assert_eq!(world.get("PersistentVolumeClaim", "data")["metadata"]["ownerReferences"][0]["kind"], "Namespace");
 }

@@ -7,7 +7,7 @@ mod versions;
 
 use serde_json::{Value, json};
 
-use crate::world::{NAMESPACE, World, merge, text};
+use crate::world::{NAMESPACE, World, text, with};
 
 fn image(version: &str) -> String {
     format!("example.com/shop:{version}")
@@ -40,11 +40,6 @@ fn config_map(name: &str, value: &str) -> Value {
 fn claim(name: &str) -> Value {
     let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec})
-}
-
-fn with(mut object: Value, patch: &Value) -> Value {
-    merge(&mut object, patch);
-    object
 }
 
 /// A new Release `shop` at version 1, with `patch` on its spec.

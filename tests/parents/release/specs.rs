@@ -128,3 +128,11 @@ fn an_object_that_is_deleted_to_make_way_comes_back_new() {
     world.run();
     assert_eq!(world.is("Deployed", "").get("Deployment", "web")["spec"]["selector"], new["spec"]["selector"]);
 }
+
+#[test]
+fn a_claim_that_is_deleted_to_make_way_is_back_for_the_jobs() {
+    let mut world = deployed(&with(second(&claim("data")), &json!({"hooks": {"preUpgrade": [hook("migrate")]}})));
+    let new = with(claim("data"), &json!({"spec": {"accessModes": ["ReadWriteMany"]}}));
+    world.version("2").edit(&second(&new)).is("InvalidSpec", "").remove("PersistentVolumeClaim", "data");
+    assert_eq!(world.is("RunningHook", "").get("PersistentVolumeClaim", "data")["spec"], new["spec"]);
+}

@@ -1,0 +1,95 @@
+//! Which children there are. Whatever is left out, Metacontroller deletes.
+
+use serde_json::Value;
+
+use super::{
+    removal::{self, Removal},
+    validate::{Wanted, is_active},
+    view::{Place, View},
+};
+use crate::{
+    child::Child,
+    json::FieldError,
+    manifest::{self, Id},
+    names,
+    observed::Object,
+};
+
+const RUN: &str = "terrace.dev/run";
+/// The Environment's `terrace.dev/run` that has been passed on.
+const PASSED_ON: &str = "terrace.dev/environment-run";
+
+pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> {
+    let mut manifests = match &view.wanted {
+        Ok(wanted) if !view.is_let_alone => applied(view, wanted),
+        _ => Vec::new(),
+    };
+    let is_last = view.children.iter().count() == 1;
+    for child in view.children.iter() {
+        let (id, key) = (Id::observed(child), removal::key(Id::observed(child)));
+        let goes = removal.released.contains(&key)
+            && view.previous.released.contains(&key)
+            && (is_last || !id.is_core("Namespace"));
+        if !goes && manifests.iter().all(|manifest| Id::of(manifest) != id) {
+            manifests.push(manifest::kept(child));
+        }
+    }
+    manifests.sort_by(|a, b| Id::of(a).cmp(&Id::of(b)));
+    manifests.iter().map(Child::new).collect()
+}
+
+/// The manifests of the spec that are due.
+fn applied(view: &View, wanted: &Wanted) -> Vec<Value> {
+    let place = view.place();
+    let has_active = view.children.iter().any(|child| is_active(Id::observed(child)));
+    let mut due = Vec::new();
+    if !view.is_going && matches!(place, Place::Missing | Place::Own) {
+        due.push(&wanted.namespace);
+    }
+    // What a destroy uses can still be mended, or come back, while there is something to destroy.
+    if matches!(place, Place::Own | Place::Borrowed) && (!view.is_going || has_active) {
+        let may_start = missing_ground(view, wanted).is_none();
+        let is_due = |id: Id| !is_active(id) || (!view.is_going && (may_start || id.among(view.children).is_some()));
+        due.extend(wanted.members.iter().filter(|it| is_due(Id::of(it)) && view.foreign(Id::of(it)).is_none()));
+    }
+    due.into_iter().map(|manifest| finish(view, manifest)).collect()
+}
+
+/// Stacks and Releases are created last, so that a quota or a policy holds for their first run.
+pub fn missing_ground<'a>(view: &View, wanted: &'a Wanted) -> Option<Id<'a>> {
+    let is_there = |id: Id| id.among(view.children).is_some() || is_shared(view, id);
+    wanted.members.iter().map(Id::of).find(|id| !is_active(*id) && !is_there(*id))
+}
+
+/// A namespace that is borrowed may have a runner's identity already.
+pub fn is_shared(view: &View, id: Id) -> bool {
+    super::validate::IDENTITY.contains(&id) && view.foreign(id).is_some()
+}
+
+/// Tells a child that has been updated from one that is healthy and old.
+pub fn mark(manifest: &Value) -> String {
+    names::digest([manifest.to_string()], 16)
+}
+
+fn finish(view: &View, wanted: &Value) -> Value {
+    let (id, mut manifest) = (Id::of(wanted), wanted.clone());
+    let metadata = &mut manifest["metadata"];
+    if !id.is_core("Namespace") {
+        metadata["namespace"] = view.namespace.as_str().into();
+    }
+    metadata["labels"][names::ENVIRONMENT_LABEL] = names::label_value(view.parent.name()).into();
+    metadata["annotations"][names::REVISION_ANNOTATION] = mark(wanted).into();
+    if let Some(run) = view.parent.metadata.annotations.run.as_deref().filter(|_| is_active(id)) {
+        let token = names::digest([run, manifest::annotation(wanted, RUN).unwrap_or_default()], 16);
+        let live = id.among(view.children).and_then(|live| own_run(live, &token));
+        metadata["annotations"][RUN] = live.unwrap_or(&token).into();
+        metadata["annotations"][PASSED_ON] = token.into();
+    }
+    manifest
+}
+
+/// A value that was set on the child since the Environment's was passed on. Putting that back would be one more try.
+fn own_run<'a>(live: &'a Object, token: &str) -> Option<&'a str> {
+    let is_passed_on = manifest::annotation(&live.last_applied(), PASSED_ON) == Some(token);
+    live.metadata.annotations.run.as_deref().filter(|_| is_passed_on)
+}

@@ -1,0 +1,74 @@
+//! The Environment's reconciler: a namespace, what is in it, and the order in which that goes.
+//!
+//! A child is removed in two steps. The status lets go of it, which is what the admission policy reads, and once that
+//! status has come back in a request the child is left out.
+
+mod children;
+mod members;
+mod removal;
+mod report;
+pub(crate) mod rules;
+pub(crate) mod validate;
+mod view;
+
+use jiff::Timestamp;
+
+use self::view::View;
+use crate::{
+    api::{API_VERSION, environment::EnvironmentStatus},
+    child::Desired,
+    conditions::Conditions,
+    json::FieldError,
+    kinds::{Declared, Kind},
+    observed::Request,
+    settings::Settings,
+};
+
+pub(crate) use view::namespace_of;
+
+/// The kinds that the shipped CompositeController declares.
+pub(crate) const CHILD_KINDS: &[Kind] = &[
+    ("v1", "Namespace", "namespaces"),
+    ("v1", "ServiceAccount", "serviceaccounts"),
+    ("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings"),
+    (API_VERSION, "Stack", "stacks"),
+    (API_VERSION, "Release", "releases"),
+    ("v1", "ConfigMap", "configmaps"),
+    ("v1", "LimitRange", "limitranges"),
+    ("v1", "ResourceQuota", "resourcequotas"),
+    ("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"),
+];
+
+pub(crate) fn sync(
+    request: &Request,
+    kinds: &Declared,
+    settings: &Settings,
+    now: Timestamp,
+) -> Result<Desired<EnvironmentStatus>, FieldError> {
+    let view = View::observe(request, kinds, settings, now);
+    let removal = removal::plan(&view);
+    let members = members::assess(&view);
+    let report = report::report(&view, &removal, &members);
+    let generation = view.parent.metadata.generation;
+    let conditions = Conditions::new(&view.previous.conditions, generation, now);
+    let silences = members.iter().filter_map(|member| member.silent_until);
+    Ok(Desired {
+        children: children::render(&view, &removal)?,
+        wake_at: view.expires_at.into_iter().chain(silences).filter(|at| *at > now).min(),
+        finalized: view.is_let_alone || view.children.iter().next().is_none(),
+        reason: report.reason,
+        decision: if view.is_going { "TearDown" } else { "Keep" },
+        status: EnvironmentStatus {
+            observed_generation: generation,
+            conditions: conditions.standing(report.standing, report.reason, &report.message).finish(),
+            namespace: view.previous.namespace.clone().unwrap_or_else(|| view.namespace.clone()),
+            changed_at: view.changed_at,
+            expires_at: view.expires_at,
+            stacks: members::tally(&members, "Stack"),
+            releases: members::tally(&members, "Release"),
+            endpoints: members::endpoints(&view),
+            resources: members.into_iter().filter(|it| !it.is_identity).map(|member| member.status).collect(),
+            released: removal.released.into_iter().collect(),
+        },
+    })
+}

@@ -1,0 +1,40 @@
+//! Which ResourceQuota holds a run back. Only an Environment's Stacks have the quotas in view.
+
+use serde_json::{Value, json};
+
+use crate::{observed::Objects, quantity::thousandths};
+
+/// Why the quotas leave no room for the Pod of a run whose container has `resources`.
+pub fn refusing_pod(resources: &Value, related: &Objects) -> Option<String> {
+    refusing(related, |key| match key {
+        "pods" | "count/pods" => Some(json!(1)),
+        "cpu" | "memory" => Some(resources["requests"][key].clone()),
+        _ => key
+            .split_once('.')
+            .filter(|(_, what)| ["cpu", "memory"].contains(what))
+            .map(|(side, what)| resources[side][what].clone()),
+    })
+}
+
+pub fn refusing_job(related: &Objects) -> Option<String> {
+    refusing(related, |key| (key == "count/jobs.batch").then(|| json!(1)))
+}
+
+/// `asks` gives what is needed of each limit that applies: null if the run does not say.
+fn refusing(related: &Objects, asks: impl Fn(&str) -> Option<Value>) -> Option<String> {
+    related.of_kind("v1", "ResourceQuota").find_map(|quota| {
+        let (name, status) = (quota.name(), quota.status::<Value>().ok()?);
+        status["hard"].as_object()?.iter().find_map(|(key, hard)| {
+            let Some(asked) = thousandths(&asks(key)?) else {
+                return Some(format!(
+                    "ResourceQuota {name} limits {key}, so spec.runner.resources or a LimitRange must set that"
+                ));
+            };
+            let is_full = thousandths(&status["used"][key]).unwrap_or(0.0) + asked > thousandths(hard)?;
+            let hard = hard.as_str().unwrap_or_default();
+            is_full.then(|| {
+                format!("ResourceQuota {name} has no room under its limit of {hard} {key}. It starts when there is")
+            })
+        })
+    })
+}
