@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::json::FieldError;
 
@@ -43,23 +43,31 @@ pub fn check_keys(value: &Value) -> Result<(), FieldError> {
 
 /// The path of a list whose order matters, and which an update from `old` to `new` would leave in the wrong one.
 pub fn misordered(old: &Value, new: &Value) -> Option<String> {
+    find_misordered(old, new, order_matters)
+}
+
+/// Whether the update would leave any list under `field` in another order than that of `new`.
+pub fn is_reordered(old: &Value, new: &Value, field: &str) -> bool {
+    find_misordered(old, &json!({field: new[field]}), |_, _, _| true).is_some()
+}
+
+fn find_misordered(old: &Value, new: &Value, matters: fn(&str, &Value, &Value) -> bool) -> Option<String> {
     new.as_object()?.iter().find_map(|(field, new)| {
         let (Some(old), Some(new)) = (old[field].as_array(), new.as_array()) else {
-            return misordered(&old[field], new).map(|path| format!("{field}.{path}"));
+            return find_misordered(&old[field], new, matters).map(|path| format!("{field}.{path}"));
         };
         let key = key_of(new).filter(|key| key_of(old) == Some(key))?;
         let live: BTreeMap<String, usize> = old.iter().map(|item| item[key].to_string()).zip(0..).collect();
         let places: Vec<usize> =
             new.iter().map(|item| *live.get(&item[key].to_string()).unwrap_or(&old.len())).collect();
         let is_wrong = |later: usize| {
-            (0..later)
-                .any(|earlier| places[earlier] > places[later] && order_matters(field, &new[earlier], &new[later]))
+            (0..later).any(|earlier| places[earlier] > places[later] && matters(field, &new[earlier], &new[later]))
         };
         if !places.is_sorted() && (0..new.len()).any(is_wrong) {
             return Some(field.clone());
         }
         new.iter().zip(&places).enumerate().find_map(|(index, (item, place))| {
-            misordered(old.get(*place)?, item).map(|path| format!("{field}[{index}].{path}"))
+            find_misordered(old.get(*place)?, item, matters).map(|path| format!("{field}[{index}].{path}"))
         })
     })
 }
@@ -73,8 +81,6 @@ fn order_matters(list: &str, one: &Value, other: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -150,7 +150,13 @@ fn a_status_that_comes_back_changes_nothing() {
         let mut request = case.request.clone();
         let response: Value = serde_json::from_str(&case.answer(&request)).unwrap();
         if let Some(status) = response.get("status") {
+            let released = request["parent"]["status"].get("released").cloned();
             request["parent"]["status"] = status.clone();
+            // This one field is meant to: an Environment deletes a child once it has come back.
+            if let Some(status) = request["parent"]["status"].as_object_mut() {
+                status.remove("released");
+                status.extend(released.map(|released| ("released".into(), released)));
+            }
             case.assert_answered(&case.answer(&request));
         }
     }

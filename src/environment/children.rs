@@ -11,7 +11,7 @@ use crate::{
     child::Child,
     json::FieldError,
     manifest::{self, Id},
-    names,
+    merge, names,
     observed::Object,
 };
 
@@ -85,7 +85,29 @@ fn finish(view: &View, wanted: &Value) -> Value {
         metadata["annotations"][RUN] = live.unwrap_or(&token).into();
         metadata["annotations"][PASSED_ON] = token.into();
     }
+    if let Some(live) = id.among(view.children).filter(|_| is_active(id)) {
+        make_room_for_order(&mut manifest, live);
+    }
     manifest
+}
+
+/// Metacontroller adds new items at the end of a list, which would run a hook out of turn or reorder a variable. So a
+/// field that must be reordered is first removed, while the child is suspended, and comes back whole with the next sync.
+fn make_room_for_order(manifest: &mut Value, live: &Object) {
+    let (wanted, present) = (manifest["spec"].clone(), live.spec::<Value>().unwrap_or_default());
+    let Some(spec) = manifest["spec"].as_object_mut() else { return };
+    let reordered: Vec<String> =
+        spec.keys().filter(|field| merge::is_reordered(&present, &wanted, field)).cloned().collect();
+    if reordered.is_empty() {
+        return;
+    }
+    // Only what has been applied can be removed again, and a suspension that a person set must not be.
+    let applied = &live.last_applied()["spec"];
+    spec.retain(|field, _| !reordered.contains(field) || applied.get(field).is_none());
+    if present["suspend"] != true || applied["suspend"] == true {
+        spec.insert("suspend".into(), true.into());
+    }
+    manifest["metadata"]["annotations"][names::REVISION_ANNOTATION] = "reordering".into();
 }
 
 /// A value that was set on the child since the Environment's was passed on. Putting that back would be one more try.

@@ -63,13 +63,14 @@ fn urgency(status: &MemberStatus) -> u8 {
         (Health::Failed, _) => 0,
         (Health::Suspended, _) => 1,
         (_, "Waiting") => 3,
+        (Health::Terminating, _) if status.reason.is_empty() => 3,
         _ => 2,
     }
 }
 
 fn describe(MemberStatus { kind, name, reason, message, .. }: &MemberStatus) -> String {
     let state = if reason.is_empty() { String::new() } else { format!(" is {reason}") };
-    sentence(&format!("{kind} {name}{state}: {message}"))
+    sentence(format!("{kind} {name}{state}: {message}").trim_end_matches([':', ' ']))
 }
 
 fn going(view: &View, removal: &Removal, members: &[Member]) -> Report {

@@ -326,3 +326,20 @@ fn a_run_that_a_quota_holds_back_says_so_and_costs_no_attempt() {
         assert_eq!(world.names("Job").len(), 1);
     }
 }
+
+#[test]
+fn a_hook_that_is_put_first_is_applied_in_two_steps_so_that_it_stays_first() {
+    let mut edited = release();
+    let hooks = edited["spec"]["hooks"]["preInstall"].as_array_mut().unwrap();
+    hooks.insert(0, with(hooks[0].clone(), &json!({"name": "first"})));
+    for suspended in [Value::Null, json!(true)] {
+        let mut world = available(&json!({}));
+        world.patch("Release", "shop", &json!({"spec": {"suspend": suspended}}));
+        world.edit(&json!({"resources": [edited]})).golden("hooks-reordered").sync();
+        assert_eq!(world.get("Release", "shop")["spec"], json!({"image": "shop:1", "suspend": true}));
+        assert_eq!(
+            world.sync().get("Release", "shop")["spec"],
+            with(edited["spec"].clone(), &json!({"suspend": suspended}))
+        );
+    }
+}

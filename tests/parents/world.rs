@@ -185,7 +185,9 @@ impl World {
                 object["metadata"]["deletionTimestamp"] = json!(self.now);
             }
         }
-        desired.into_values().for_each(|child| self.apply(child));
+        for child in desired.into_values() {
+            self.apply(child);
+        }
         self
     }
 

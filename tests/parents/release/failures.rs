@@ -94,7 +94,8 @@ fn what_never_appears_fails_at_the_timeout() {
 fn a_rollback_runs_no_jobs_and_does_not_try_the_failed_version_again() {
     let mut world = deployed(&hooks());
     world.edit(&json!({"image": image("2"), "resources": [deployment("web"), deployment("new")]}));
-    (world.end_job("Complete"), world.end_job("Complete"));
+    world.end_job("Complete");
+    world.end_job("Complete");
     world.exceed_deadline().is("Failed", "passed its progress deadline");
     assert_eq!(world.web_image(), image("2"));
     // The Deployment still has the verdict on the failed rollout.
@@ -110,7 +111,8 @@ fn a_rollback_runs_no_jobs_and_does_not_try_the_failed_version_again() {
 #[test]
 fn a_retry_after_a_rollback_repeats_no_migration() {
     let mut world = deployed(&with(hooks(), &json!({"onFailure": "Rollback"})));
-    (world.version("2").end_job("Complete"), world.end_job("Complete"));
+    world.version("2").end_job("Complete");
+    world.end_job("Complete");
     world.exceed_deadline().exceed_deadline().is("Failed", "The rollback failed too");
     assert_eq!(world.annotate("terrace.dev/run", "1").run(), REST[1..]);
 }
