@@ -1,14 +1,12 @@
 //! The command line.
 
+mod cluster;
 mod input;
+mod output;
 mod serve;
 mod settings;
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
 use clap::{Parser, Subcommand, ValueEnum};
@@ -20,16 +18,20 @@ use crate::{
     runner, text,
 };
 
-/// Runs OpenTofu and Terraform from Kubernetes, as a stateless Metacontroller hook.
+/// Runs infrastructure and upgrades from Kubernetes, as a stateless Metacontroller hook.
 #[derive(Parser)]
 #[command(name = "terrace", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    connection: cluster::ConnectionArgs,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Cluster(cluster::Command),
     /// Serve the hook over HTTP.
     Serve(serve::ServeArgs),
     /// Answer one request from a file, as the server would.
@@ -60,14 +62,15 @@ enum RouteArg {
 }
 
 pub fn main() -> ExitCode {
-    execute(Cli::parse().command).unwrap_or_else(|error| {
+    execute(Cli::parse()).unwrap_or_else(|error| {
         eprintln!("terrace: {}", text::printable(&format!("{error:#}")));
         ExitCode::FAILURE
     })
 }
 
-fn execute(command: Command) -> anyhow::Result<ExitCode> {
+fn execute(Cli { command, connection }: Cli) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Cluster(command) => return cluster::run(command, &connection).map(Into::into),
         Command::Serve(arguments) => serve::run(arguments)?,
         Command::Sync { file, now, route, settings } => {
             let route = match route {
@@ -77,7 +80,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
             };
             let request = input::read(&file)?;
             let answer = hook::answer(route, request.as_bytes(), &settings.into(), now.unwrap_or_else(Timestamp::now));
-            print(&answer.with_context(|| file.display().to_string())?.body)?;
+            output::print(&answer.with_context(|| file.display().to_string())?.body)?;
         }
         Command::Run(assignment) => {
             return Ok(tokio::runtime::Builder::new_current_thread()
@@ -88,12 +91,4 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::InstallRunner { folder } => runner::install(&folder)?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// A reader that has seen enough, such as `head`, is no error.
-fn print(line: &str) -> io::Result<()> {
-    match writeln!(io::stdout(), "{line}") {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
-    }
 }

@@ -1,0 +1,60 @@
+//! `KIND/NAME`, as kubectl takes it.
+
+use std::{fmt, str::FromStr};
+
+use kube::api::ApiResource;
+
+use crate::{
+    api::{environment::Environment, release::Release, stack::Stack},
+    names,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Environment,
+    Stack,
+    Release,
+}
+
+impl Kind {
+    /// By its name, plural or short name, in any case, with or without the group.
+    pub fn parse(word: &str) -> Option<Self> {
+        match word.to_lowercase().trim_end_matches(".terrace.dev") {
+            "environment" | "environments" | "env" | "tenv" => Some(Self::Environment),
+            "stack" | "stacks" | "stk" => Some(Self::Stack),
+            "release" | "releases" | "rel" => Some(Self::Release),
+            _ => None,
+        }
+    }
+
+    pub fn resource(self) -> ApiResource {
+        match self {
+            Self::Environment => ApiResource::erase::<Environment>(&()),
+            Self::Stack => ApiResource::erase::<Stack>(&()),
+            Self::Release => ApiResource::erase::<Release>(&()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub kind: Kind,
+    pub name: String,
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    /// A bare name is a Stack's.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, name) = text.split_once('/').unwrap_or(("stack", text));
+        let kind = Kind::parse(kind).ok_or("expected stack/NAME, release/NAME or environment/NAME")?;
+        names::is_object_name(name).then(|| Self { kind, name: name.into() }).ok_or("not a legal name".into())
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}", self.kind, self.name)
+    }
+}
