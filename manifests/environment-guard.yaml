@@ -21,18 +21,26 @@ spec:
     expression: "oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.uid == params.metadata.uid)"
   - name: not-terminating
     expression: "!has(oldObject.metadata.deletionTimestamp)"
+  # A copy in another namespace has the owner reference too, and is never let go of.
+  - name: in-its-namespace
+    expression: >-
+      !('namespace' in params.status) ||
+      params.status['namespace'] == (request.kind.kind == 'Namespace' ? oldObject.metadata.name : oldObject.metadata['namespace'])
+  # On the Namespace the annotation only gives up the state, at the last step. It must not put the Namespace first.
   - name: not-overridden
-    expression: "oldObject.metadata.?annotations[?'terrace.dev/allow-deletion'].orValue('') != 'true'"
+    expression: >-
+      request.kind.kind == 'Namespace' ||
+      oldObject.metadata.?annotations[?'terrace.dev/allow-deletion'].orValue('') != 'true'
   validations:
   # A namespace that is being deleted must be able to empty itself.
   - expression: >-
       (request.kind.kind + '/' + oldObject.metadata.name) in params.?status.?released.orValue([]) ||
       (namespaceObject != null && has(namespaceObject.metadata.deletionTimestamp))
     reason: Forbidden
-    message: an Environment holds it; annotate it with terrace.dev/allow-deletion=true to override
+    message: an Environment holds it; remove it there or delete the Environment
     messageExpression: >-
-      'the Environment "' + params.metadata.name + '" holds it; remove it there or delete the Environment,' +
-      ' or annotate it with terrace.dev/allow-deletion=true to override'
+      'the Environment "' + params.metadata.name + '" holds it; remove it there or delete the Environment' +
+      (request.kind.kind == 'Namespace' ? '' : ', or annotate it with terrace.dev/allow-deletion=true to override')
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -82,6 +82,27 @@ pub fn from_value<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, FieldEr
         .map_err(|tracked| FieldError::from_serde(&tracked.path().to_string(), tracked.inner()))
 }
 
+pub const UNKNOWN_FIELD: &str = "unknown field: is it misspelt?";
+
+/// The paths of the fields in `value` that `T` does not have.
+pub fn unknown_fields<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<Vec<String>, FieldError> {
+    fn spell(path: &serde_ignored::Path) -> String {
+        use serde_ignored::Path;
+        match path {
+            Path::Root => String::new(),
+            Path::Seq { parent, index } => format!("{}[{index}]", spell(parent)),
+            Path::Map { parent, key } => join(&spell(parent), &crate::text::shorten(key, 320)),
+            Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => spell(parent),
+        }
+    }
+    let (mut unknown, mut track) = (Vec::new(), serde_path_to_error::Track::new());
+    let tracked = serde_path_to_error::Deserializer::new(value, &mut track);
+    match serde_ignored::deserialize::<_, _, T>(tracked, |path| unknown.push(spell(&path))) {
+        Ok(_) => Ok(unknown),
+        Err(error) => Err(FieldError::from_serde(&track.path().to_string(), &error)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

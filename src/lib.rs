@@ -20,6 +20,7 @@ pub mod stack;
 #[doc(hidden)]
 pub mod version;
 
+mod builtin;
 mod child;
 mod conditions;
 mod environment;

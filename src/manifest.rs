@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::{apps, autoscaling, batch, core, networking, policy};
 use serde_json::{Value, json};
 
 use crate::{
     api::verbatim::{MOST_RESOURCES, drop_nulls},
-    json::{self, FieldError},
+    json::FieldError,
     kinds::Declared,
     merge, names,
     observed::{Object, Objects},
@@ -79,7 +78,7 @@ pub fn clean_all(
     let mut seen = BTreeSet::new();
     let checked = resources.iter().enumerate().map(|(index, resource)| {
         let (id, mut manifest) = (Id::of(resource), resource.clone());
-        drop_nulls(&mut manifest);
+        drop_idle_nulls(&mut manifest);
         let checked = more(&manifest).and_then(|()| clean(manifest, namespace, kinds)).and_then(|manifest| {
             let repeated = || FieldError::new("metadata.name", format!("{id} is already in the list"));
             seen.insert(id).then_some(manifest).ok_or_else(repeated)
@@ -87,6 +86,23 @@ pub fn clean_all(
         checked.map_err(|error| error.within(&format!("spec.resources[{index}]")))
     });
     checked.collect()
+}
+
+/// A `null` means something among a Stack's variables, and may in a custom kind, as in a chart's values.
+fn drop_idle_nulls(manifest: &mut Value) {
+    let group = Id::of(manifest).api_version.rsplit_once('/').map_or("", |(group, _)| group);
+    let open: &[&str] = match group {
+        "terrace.dev" => &["/spec/vars", "/spec/resources"],
+        _ if group.contains('.') && !group.ends_with(".k8s.io") => &["/spec"],
+        _ => &[],
+    };
+    let spared: Vec<_> = open.iter().filter_map(|path| Some((path, manifest.pointer(path)?.clone()))).collect();
+    drop_nulls(manifest);
+    for (path, whole) in spared {
+        if let Some(place) = manifest.pointer_mut(path) {
+            *place = whole;
+        }
+    }
 }
 
 fn clean(mut manifest: Value, namespace: &str, kinds: &Declared) -> Result<Value, FieldError> {
@@ -165,31 +181,6 @@ fn stored_size(value: &Value) -> usize {
 fn remove(object: &mut Value, fields: &[&str]) {
     if let Some(object) = object.as_object_mut() {
         object.retain(|key, _| !fields.contains(&key.as_str()));
-    }
-}
-
-/// Refuses a field of the wrong type in a kind that Terrace knows, which the API server would refuse too late.
-pub fn check_types(manifest: &Value) -> Result<(), FieldError> {
-    fn check<T: serde::de::DeserializeOwned>(manifest: &Value) -> Result<(), FieldError> {
-        json::from_value::<T>(manifest).map(drop)
-    }
-    let id = Id::of(manifest);
-    match (id.api_version, id.kind) {
-        ("v1", "ConfigMap") => check::<core::v1::ConfigMap>(manifest),
-        ("v1", "PersistentVolumeClaim") => check::<core::v1::PersistentVolumeClaim>(manifest),
-        ("v1", "LimitRange") => check::<core::v1::LimitRange>(manifest),
-        ("v1", "ResourceQuota") => check::<core::v1::ResourceQuota>(manifest),
-        ("v1", "Service") => check::<core::v1::Service>(manifest),
-        ("v1", "ServiceAccount") => check::<core::v1::ServiceAccount>(manifest),
-        ("apps/v1", "DaemonSet") => check::<apps::v1::DaemonSet>(manifest),
-        ("apps/v1", "Deployment") => check::<apps::v1::Deployment>(manifest),
-        ("apps/v1", "StatefulSet") => check::<apps::v1::StatefulSet>(manifest),
-        ("autoscaling/v2", "HorizontalPodAutoscaler") => check::<autoscaling::v2::HorizontalPodAutoscaler>(manifest),
-        ("batch/v1", "CronJob") => check::<batch::v1::CronJob>(manifest),
-        ("networking.k8s.io/v1", "Ingress") => check::<networking::v1::Ingress>(manifest),
-        ("networking.k8s.io/v1", "NetworkPolicy") => check::<networking::v1::NetworkPolicy>(manifest),
-        ("policy/v1", "PodDisruptionBudget") => check::<policy::v1::PodDisruptionBudget>(manifest),
-        _ => Ok(()),
     }
 }
 

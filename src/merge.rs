@@ -46,9 +46,27 @@ pub fn misordered(old: &Value, new: &Value) -> Option<String> {
     find_misordered(old, new, order_matters)
 }
 
-/// Whether the update would leave any list under `field` in another order than that of `new`.
-pub fn is_reordered(old: &Value, new: &Value, field: &str) -> bool {
+/// Whether the update would leave anything under `field` in another order or of another type than `new` has.
+pub fn would_garble(old: &Value, new: &Value, field: &str) -> bool {
     find_misordered(old, &json!({field: new[field]}), |_, _, _| true).is_some()
+        || retyped(&old[field], &new[field]).is_some()
+}
+
+/// The path of a map or a list that `new` makes something else, and which the update would only empty.
+pub fn retyped(old: &Value, new: &Value) -> Option<String> {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            new.iter().find_map(|(field, new)| Some(format!(".{field}{}", retyped(old.get(field)?, new)?)))
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            let key = key_of(new).filter(|key| key_of(old) == Some(key))?;
+            new.iter().enumerate().find_map(|(index, item)| {
+                Some(format!("[{index}]{}", retyped(old.iter().find(|old| old[key] == item[key])?, item)?))
+            })
+        }
+        (Value::Object(_) | Value::Array(_), _) => Some(String::new()),
+        _ => None,
+    }
 }
 
 fn find_misordered(old: &Value, new: &Value, matters: fn(&str, &Value, &Value) -> bool) -> Option<String> {
@@ -63,7 +81,9 @@ fn find_misordered(old: &Value, new: &Value, matters: fn(&str, &Value, &Value) -
         let is_wrong = |later: usize| {
             (0..later).any(|earlier| places[earlier] > places[later] && matters(field, &new[earlier], &new[later]))
         };
-        if !places.is_sorted() && (0..new.len()).any(is_wrong) {
+        // Identical twins have one place between them.
+        let is_same = old.iter().map(|item| &item[key]).eq(new.iter().map(|item| &item[key]));
+        if !is_same && !places.is_sorted() && (0..new.len()).any(is_wrong) {
             return Some(field.clone());
         }
         new.iter().zip(&places).enumerate().find_map(|(index, (item, place))| {
@@ -96,6 +116,21 @@ mod tests {
         assert_eq!(fault(json!({"egress": [{"ports": both("port")}]})), "");
         assert_eq!(fault(json!([{"name": "data", "mountPath": "/a"}, {"name": "data", "mountPath": "/b"}])), "");
         assert_eq!(fault(json!([{"name": "A", "value": "1"}, {"name": "A", "value": "1"}])), "");
+    }
+
+    #[test]
+    fn twins_in_their_order_are_left_alone_and_a_change_of_type_is_not() {
+        let garbles =
+            |old: Value, new: Value| would_garble(&json!({"vars": {"x": old}}), &json!({"vars": {"x": new}}), "vars");
+        let twins = json!([{"port": 80}, {"port": 443}, {"port": 80}]);
+        assert!(!garbles(twins.clone(), twins) && !garbles(json!(1), json!({})) && !garbles(json!([1]), json!([{}])));
+        assert!(
+            garbles(json!({"a": 1}), json!(["a"])) && garbles(json!([1]), json!(1)) && garbles(json!({}), Value::Null)
+        );
+        assert_eq!(
+            retyped(&json!([{"name": "a", "b": []}]), &json!([{"name": "a", "b": 1}])).as_deref(),
+            Some("[0].b")
+        );
     }
 
     #[test]

@@ -15,6 +15,8 @@ use crate::{
     observed::Object,
 };
 
+/// The mark of a child between the two steps of a reordering.
+pub const REORDERING: &str = "reordering";
 const RUN: &str = "terrace.dev/run";
 /// The Environment's `terrace.dev/run` that has been passed on.
 const PASSED_ON: &str = "terrace.dev/environment-run";
@@ -27,10 +29,12 @@ pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> 
     let is_last = view.children.iter().count() == 1;
     for child in view.children.iter() {
         let (id, key) = (Id::observed(child), removal::key(Id::observed(child)));
-        let goes = removal.released.contains(&key)
+        if removal.released.contains(&key)
             && view.previous.released.contains(&key)
-            && (is_last || !id.is_core("Namespace"));
-        if !goes && manifests.iter().all(|manifest| Id::of(manifest) != id) {
+            && (is_last || !id.is_core("Namespace"))
+        {
+            manifests.retain(|manifest| Id::of(manifest) != id);
+        } else if manifests.iter().all(|manifest| Id::of(manifest) != id) {
             manifests.push(manifest::kept(child));
         }
     }
@@ -46,19 +50,24 @@ fn applied(view: &View, wanted: &Wanted) -> Vec<Value> {
     if !view.is_going && matches!(place, Place::Missing | Place::Own) {
         due.push(&wanted.namespace);
     }
-    // What a destroy uses can still be mended, or come back, while there is something to destroy.
+    // While there is something to destroy, the spec still says how, and what the destroy uses can be mended.
     if matches!(place, Place::Own | Place::Borrowed) && (!view.is_going || has_active) {
-        let may_start = missing_ground(view, wanted).is_none();
-        let is_due = |id: Id| !is_active(id) || (!view.is_going && (may_start || id.among(view.children).is_some()));
+        let may_start = !view.is_going && missing_ground(view, wanted).is_none();
+        let is_due = |id: Id| !is_active(id) || may_start || id.among(view.children).is_some();
         due.extend(wanted.members.iter().filter(|it| is_due(Id::of(it)) && view.foreign(Id::of(it)).is_none()));
     }
     due.into_iter().map(|manifest| finish(view, manifest)).collect()
 }
 
-/// Stacks and Releases are created last, so that a quota or a policy holds for their first run.
+/// What must come before any Stack or Release is created.
+///
+/// A quota or a policy must hold for their first run. And a Stack that is still being destroyed after a revival would wait
+/// for ever for a new dependant, and that for it.
 pub fn missing_ground<'a>(view: &View, wanted: &'a Wanted) -> Option<Id<'a>> {
-    let is_there = |id: Id| id.among(view.children).is_some() || is_shared(view, id);
-    wanted.members.iter().map(Id::of).find(|id| !is_active(*id) && !is_there(*id))
+    wanted.members.iter().map(Id::of).find(|id| match id.among(view.children) {
+        Some(live) => is_active(*id) && live.is_being_deleted(),
+        None => !is_active(*id) && !is_shared(view, *id),
+    })
 }
 
 /// A namespace that is borrowed may have a runner's identity already.
@@ -97,7 +106,7 @@ fn make_room_for_order(manifest: &mut Value, live: &Object) {
     let (wanted, present) = (manifest["spec"].clone(), live.spec::<Value>().unwrap_or_default());
     let Some(spec) = manifest["spec"].as_object_mut() else { return };
     let reordered: Vec<String> =
-        spec.keys().filter(|field| merge::is_reordered(&present, &wanted, field)).cloned().collect();
+        spec.keys().filter(|field| merge::would_garble(&present, &wanted, field)).cloned().collect();
     if reordered.is_empty() {
         return;
     }
@@ -107,7 +116,7 @@ fn make_room_for_order(manifest: &mut Value, live: &Object) {
     if present["suspend"] != true || applied["suspend"] == true {
         spec.insert("suspend".into(), true.into());
     }
-    manifest["metadata"]["annotations"][names::REVISION_ANNOTATION] = "reordering".into();
+    manifest["metadata"]["annotations"][names::REVISION_ANNOTATION] = REORDERING.into();
 }
 
 /// A value that was set on the child since the Environment's was passed on. Putting that back would be one more try.

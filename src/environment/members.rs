@@ -37,7 +37,10 @@ pub fn assess(view: &View) -> Vec<Member> {
     };
     let other = |child: &Object| {
         let mut member = observed(view, child);
-        if removal::is_doomed(view, child) && member.status.health == Health::Healthy {
+        if !child.is_being_deleted() && removal::would_destroy_unasked(view, child) {
+            member.status.message =
+                "its deletionPolicy has not become Orphan yet. If that lasts, set it on the Stack itself".into();
+        } else if removal::is_doomed(view, child) && member.status.health == Health::Healthy {
             (member.status.health, member.status.message) = (Health::Terminating, "it is to be removed".into());
         }
         member

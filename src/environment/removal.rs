@@ -4,9 +4,12 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::{
+    children::REORDERING,
     rules::STATE_LABELS,
-    validate::{is_active, is_terrace},
+    validate::{IDENTITY, is_active, is_terrace},
     view::View,
 };
 use crate::{
@@ -49,7 +52,8 @@ pub fn plan(view: &View) -> Removal {
     } else {
         without_dependants(&stacks)
     };
-    next.retain(|child| !is_foreground || child.is_being_deleted() || !is_busy(child));
+    let is_ripe = |child: &Object| if is_foreground { !is_busy(child) } else { !is_half_updated(view, child) };
+    next.retain(|child| child.is_being_deleted() || (is_ripe(child) && !would_destroy_unasked(view, child)));
     Removal { released: next.into_iter().map(|child| key(Id::observed(child))).collect(), hold }
 }
 
@@ -60,6 +64,20 @@ pub fn is_doomed(view: &View, child: &Object) -> bool {
     let is_applied = child.metadata.annotations.revision.is_some();
     view.is_going
         || (!view.is_let_alone && !id.is_core("Namespace") && is_applied && view.wanted.as_ref().is_ok_and(is_dropped))
+}
+
+fn listed<'a>(view: &'a View, child: &Object) -> Option<&'a Value> {
+    view.wanted.as_ref().ok()?.members.iter().find(|member| Id::of(member) == Id::observed(child))
+}
+
+fn is_half_updated(view: &View, child: &Object) -> bool {
+    child.metadata.annotations.revision.as_deref() == Some(REORDERING) && listed(view, child).is_some()
+}
+
+/// Whether the spec says to keep a Stack's infrastructure, and the Stack has not heard yet.
+pub fn would_destroy_unasked(view: &View, child: &Object) -> bool {
+    listed(view, child).is_some_and(|member| member["spec"]["deletionPolicy"] == "Orphan")
+        && child.spec::<Value>().is_ok_and(|spec| spec["deletionPolicy"] == "Destroy")
 }
 
 fn is_busy(child: &Object) -> bool {
@@ -75,25 +93,33 @@ fn without_dependants<'a>(stacks: &[&'a Object<'a>]) -> Vec<&'a Object<'a>> {
 }
 
 fn keeps_namespace(view: &View) -> Option<String> {
-    let namespace = view.children.find("v1", "Namespace", &view.namespace).filter(|it| !it.is_being_deleted())?;
+    let (name, own) = (&view.namespace, view.children.find("v1", "Namespace", &view.namespace));
+    let namespace = own.or_else(|| view.related.find("v1", "Namespace", name)).filter(|it| !it.is_being_deleted())?;
     if namespace.metadata.annotations.allow_deletion.as_deref() == Some("true") {
         return None;
     }
-    let has = |object: &Object, (key, value): (&str, &str)| object.label(key).as_deref() == Some(value);
-    let stacks = view.related.of_kind(API_VERSION, "Stack");
-    let states = view.related.of_kind("v1", "Secret").filter(|it| STATE_LABELS.into_iter().any(|label| has(it, label)));
-    let records = view.related.of_kind("v1", "ConfigMap").filter(|it| has(it, (names::HOLDS_STATE_LABEL, "true")));
     let list = |objects: Vec<&Object>| {
         let names: Vec<String> = objects.into_iter().map(|it| Id::observed(it).to_string()).collect();
         (!names.is_empty()).then(|| text::first_few(&names, names.len()))
     };
-    let (what, remedy) = match list(stacks.collect()) {
+    let stacks = list(view.related.of_kind(API_VERSION, "Stack").collect());
+    if own.is_none() {
+        // Without it, an apply that is under way could not save its state.
+        let stacks = stacks.filter(|_| IDENTITY.iter().any(|id| id.among(view.children).is_some()))?;
+        return Some(format!(
+            "The runner's identity in {name} is kept for {stacks}, which the Environment does not own. Delete that, or \
+             delete the Environment with --cascade=orphan to leave the identity there."
+        ));
+    }
+    let has = |object: &Object, (key, value): (&str, &str)| object.label(key).as_deref() == Some(value);
+    let states = view.related.of_kind("v1", "Secret").filter(|it| STATE_LABELS.into_iter().any(|label| has(it, label)));
+    let records = view.related.of_kind("v1", "ConfigMap").filter(|it| has(it, (names::HOLDS_STATE_LABEL, "true")));
+    let (what, remedy) = match stacks {
         Some(stacks) => (format!("{stacks}, which the Environment does not own"), "Delete that"),
         None => (format!("a state, in {}", list(states.chain(records).collect())?), "Save and delete that"),
     };
     Some(format!(
-        "The namespace {} is kept, because it holds {what}. {remedy}, or annotate the Namespace with \
-         terrace.dev/allow-deletion=true to lose it.",
-        view.namespace
+        "The namespace {name} is kept, because it holds {what}. {remedy}, or annotate the Namespace with \
+         terrace.dev/allow-deletion=true to lose it."
     ))
 }

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::{
-    api::{API_VERSION, environment::EnvironmentSpec, stack::StackSpec},
+    api::{API_VERSION, environment::EnvironmentSpec, release::ReleaseSpec, stack::StackSpec},
+    builtin,
     json::{self, FieldError},
     kinds::Declared,
     manifest::{self, Id},
-    observed::Object,
     release,
     settings::Settings,
     stack,
@@ -28,8 +28,12 @@ pub struct Wanted {
     pub members: Vec<Value>,
 }
 
-pub fn wanted(parent: &Object, namespace: &str, kinds: &Declared, settings: &Settings) -> Result<Wanted, FieldError> {
-    let spec: EnvironmentSpec = parent.spec()?;
+pub fn wanted(
+    spec: EnvironmentSpec,
+    namespace: &str,
+    kinds: &Declared,
+    settings: &Settings,
+) -> Result<Wanted, FieldError> {
     if !spec.namespace.name.is_empty() && spec.namespace.name != namespace {
         return Err(FieldError::new("spec.namespace.name", "not a legal name for a namespace"));
     }
@@ -71,6 +75,12 @@ pub fn is_active(id: Id) -> bool {
     is_terrace(id, "Stack") || is_terrace(id, "Release")
 }
 
+/// The API server would drop it without a word, and a misspelt `deletionPolicy: Orphan` would then destroy.
+fn refuse_unknown<'a, Spec: serde::Deserialize<'a>>(spec: &'a Value) -> Result<(), FieldError> {
+    let unknown = json::unknown_fields::<Spec>(spec).map_err(|error| error.within("spec"))?;
+    unknown.first().map_or(Ok(()), |path| Err(FieldError::new(path, json::UNKNOWN_FIELD).within("spec")))
+}
+
 fn entry(entry: &Value, namespace: &str, settings: &Settings) -> Result<(), FieldError> {
     let id = Id::of(entry);
     if id.is_core("Namespace") {
@@ -80,12 +90,14 @@ fn entry(entry: &Value, namespace: &str, settings: &Settings) -> Result<(), Fiel
     } else if is_active(id) && !entry["spec"].is_object() {
         Err(FieldError::new("spec", "missing"))
     } else if is_terrace(id, "Stack") {
+        refuse_unknown::<StackSpec>(&entry["spec"])?;
         let spec: StackSpec = json::from_value(&entry["spec"]).map_err(|error| error.within("spec"))?;
         stack::validate::validate(&spec, id.name, settings)
     } else if is_terrace(id, "Release") {
+        refuse_unknown::<ReleaseSpec>(&entry["spec"])?;
         // Which kinds a Release may hold is up to another controller, so the Release itself says that.
         release::check(&entry["spec"], namespace, &Declared::any(), settings)
     } else {
-        manifest::check_types(entry)
+        builtin::check_types(entry)
     }
 }

@@ -59,7 +59,7 @@ impl<'a> View<'a> {
         let has_moved = previous.namespace.as_ref().filter(|known| **known != namespace);
         let wanted = match has_moved {
             Some(known) => Err(FieldError::new("spec.namespace.name", format!("it is {known}, and cannot change"))),
-            None => validate::wanted(parent, &namespace, kinds, settings),
+            None => parent.spec().and_then(|spec| validate::wanted(spec, &namespace, kinds, settings)),
         };
         let changed_at = changed_at(parent, &previous, now);
         let ttl = wanted.as_ref().ok().and_then(|wanted| wanted.spec.ttl).filter(|ttl| !ttl.is_zero());

@@ -112,6 +112,7 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
     let mut strays = request.children.confine_to(&namespace);
     strays.extend(request.children.take(|child| child.is("v1", "Namespace") && child.name() != namespace));
     strays.retain(|_| !is_namespaced);
+    strays.extend(request.children.take(|child| !crate::names::is_object_name(child.name())));
     request.related.confine_to(&namespace);
     request.finalizing |= route == Route::Finalize;
 
@@ -169,7 +170,7 @@ struct Reply<'a> {
     request: &'a Request<'a>,
     kinds: &'a Declared<'a>,
     namespace: &'a str,
-    /// An Environment's children outside its namespace, as when someone has labelled one for it. They are only kept.
+    /// Children that someone has labelled for the parent, in another namespace or with an odd name. They are only kept.
     strays: &'a [Object<'a>],
     now: Timestamp,
 }

@@ -3,13 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{content::Content, view::View};
-use crate::{
-    json::FieldError,
-    manifest::{self, Id},
-    merge,
-    observed::Object,
-    quantity,
-};
+use crate::{builtin, json::FieldError, manifest::Id, merge, observed::Object, quantity};
 
 /// Checks what is about to be pinned against the children.
 pub fn check(view: &View, content: &Content) -> Result<(), FieldError> {
@@ -17,7 +11,7 @@ pub fn check(view: &View, content: &Content) -> Result<(), FieldError> {
         let id = Id::of(resource);
         let live = id.among(view.children).filter(|live| !live.is_being_deleted());
         live.and_then(|live| conflict(&as_manifest(live), resource))
-            .map_or_else(|| manifest::check_types(resource), Err)
+            .map_or_else(|| builtin::check_types(resource), Err)
             .map_err(|error| error.within(&format!("spec.resources[{index}]")))?;
     }
     Ok(())
@@ -37,6 +31,11 @@ pub fn conflict(old: &Value, new: &Value) -> Option<FieldError> {
     if let Some(field) = immutable_field(old, new) {
         let cause = format!("Kubernetes cannot make this change to {id}. Undo it, rename the object, or delete it");
         return Some(FieldError::new(field, cause));
+    }
+    if let Some(path) = merge::retyped(&old["spec"], &plain(&new["spec"])).filter(|path| !path.is_empty()) {
+        let cause =
+            format!("Metacontroller cannot change its type in {id}. Remove it in one edit, and add it in the next");
+        return Some(FieldError::new(format!("spec{path}"), cause));
     }
     let field = merge::misordered(old, new)?;
     let cause = format!(

@@ -265,6 +265,10 @@ fn a_bad_entry_is_named_by_position_and_removes_nothing() {
             with(core("ConfigMap", "a"), &json!({"data": {"port": 80}})),
             "spec.resources[1].data.port: expected a string",
         ),
+        (
+            with(stack("a", &[]), &json!({"spec": {"deletionpolicy": "Orphan"}})),
+            "spec.resources[1].spec.deletionpolicy: unknown field",
+        ),
         (member("Stack", "a", &json!("text")), "spec.resources[1].spec: missing"),
         (with(stack("a", &[]), &json!({"spec": {"path": ".."}})), "spec.resources[1].spec.path"),
         (with(release(), &json!({"spec": {"image": "other:1"}})), "spec.resources[1].spec.image: no container"),
@@ -342,4 +346,57 @@ fn a_hook_that_is_put_first_is_applied_in_two_steps_so_that_it_stays_first() {
             with(edited["spec"].clone(), &json!({"suspend": suspended}))
         );
     }
+}
+
+#[test]
+fn a_stack_is_deleted_only_once_it_has_heard_that_it_is_to_be_orphaned() {
+    let mut world = available(&json!({}));
+    let kept = with(stack("net", &[]), &json!({"spec": {"deletionPolicy": "Orphan"}}));
+    world.refused.push("Stack");
+    world.edit(&json!({"resources": [kept, stack("db", &["net"])]})).delete_parent();
+    while !world.finish_deletions().is_empty() {}
+    world.is("TearingDown", "has not become Orphan yet").refused.clear();
+    let net = world.settle().get("Stack", "net");
+    assert!(net["spec"]["deletionPolicy"] == "Orphan" && net["metadata"]["deletionTimestamp"].is_string());
+}
+
+#[test]
+fn a_revival_waits_for_the_destroy_that_is_under_way() {
+    let mut world = available(&json!({"ttl": "1h"}));
+    assert_eq!(world.wait(3600).finish_deletions(), ["shop"]);
+    assert!(!world.settle().edit(&json!({"ttl": "2h"})).settle().has("Release", "shop"));
+    assert_eq!(world.finish_deletions(), ["db"]);
+    world.all_ready().is("Available", "");
+}
+
+#[test]
+fn a_borrowed_namespace_keeps_the_identity_for_the_stacks_of_others() {
+    let mut world = environment(&json!({"resources": []}));
+    world.put(labelled(core("Namespace", NAMESPACE), "terrace.dev/environment", NAMESPACE)).put(stack("theirs", &[]));
+    assert!(
+        world
+            .settle()
+            .delete_parent()
+            .is("TearingDown", "kept for Stack theirs")
+            .has("ServiceAccount", "terrace-runner")
+    );
+    assert_eq!(world.remove("Stack", "theirs").settle().kinds(), ["Namespace"]);
+}
+
+#[test]
+fn a_null_variable_stays_and_what_others_label_is_only_kept() {
+    let mut nullable = stack("a", &[]);
+    (nullable["spec"]["vars"], nullable["spec"]["path"]) = (json!({"x": null}), Value::Null);
+    let mut world = environment(&json!({"resources": [nullable]}));
+    let binding =
+        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": "team:view"}});
+    let elsewhere = with(core("ConfigMap", "copy"), &json!({"metadata": {"namespace": "other"}}));
+    world.put(labelled(binding, "controller-uid", "parent-uid")).put(labelled(
+        elsewhere,
+        "controller-uid",
+        "parent-uid",
+    ));
+    let children = world.all_ready().is("Available", "").response["children"].as_array().unwrap();
+    assert_eq!(children.iter().find(|child| child["kind"] == "Stack").unwrap()["spec"]["vars"], json!({"x": null}));
+    assert!(world.has("RoleBinding", "team:view") && world.has("ConfigMap", "copy"));
 }
