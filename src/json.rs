@@ -84,6 +84,13 @@ pub fn from_value<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, FieldEr
 
 pub const UNKNOWN_FIELD: &str = "unknown field: is it misspelt?";
 
+/// Like [`from_value`], but refuses a field that `T` does not have.
+pub fn strictly<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, FieldError> {
+    unknown_fields::<T>(value)?
+        .first()
+        .map_or_else(|| from_value(value), |path| Err(FieldError::new(path, UNKNOWN_FIELD)))
+}
+
 /// The paths of the fields in `value` that `T` does not have.
 pub fn unknown_fields<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<Vec<String>, FieldError> {
     fn spell(path: &serde_ignored::Path) -> String {

@@ -37,6 +37,8 @@ struct ChildResource<'a> {
 pub struct Declared<'a> {
     children: Option<&'a Objects<'a>>,
     is_open: bool,
+    /// As API version and kind.
+    more: &'a [(String, String)],
     shipped: &'static [Kind],
     /// None for a request written by hand, which is taken to come from the shipped controller.
     listed: Option<Vec<ChildResource<'a>>>,
@@ -46,16 +48,22 @@ impl<'a> Declared<'a> {
     pub fn of(request: &'a Request<'a>, shipped: &'static [Kind]) -> Self {
         let controller = request.controller.and_then(|raw| serde_json::from_str::<Controller>(raw.get()).ok());
         let listed = controller.map(|controller| controller.spec.child_resources);
-        Self { children: Some(&request.children), is_open: false, shipped, listed }
+        Self { children: Some(&request.children), is_open: false, more: &[], shipped, listed }
+    }
+
+    /// For a check without a cluster.
+    pub fn shipped(shipped: &'static [Kind], more: &'a [(String, String)]) -> Self {
+        Self { children: None, is_open: false, more, shipped, listed: None }
     }
 
     /// For a check that cannot know the controller.
     pub fn any() -> Self {
-        Self { children: None, is_open: true, shipped: &[], listed: None }
+        Self { children: None, is_open: true, more: &[], shipped: &[], listed: None }
     }
 
     pub fn has(&self, api_version: &str, kind: &str) -> bool {
         self.is_open
+            || self.more.iter().any(|it| it.0 == api_version && it.1 == kind)
             || self.children.is_some_and(|children| children.lists(api_version, kind))
             || self.shipped.iter().any(|it| (it.0, it.1) == (api_version, kind) && self.has_resource(it.0, it.2))
     }
@@ -63,8 +71,13 @@ impl<'a> Declared<'a> {
     pub fn has_resource(&self, api_version: &str, resource: &str) -> bool {
         match &self.listed {
             Some(listed) => listed.iter().any(|it| it.api_version == api_version && it.resource == resource),
-            None => self.is_open || self.shipped.iter().any(|it| (it.0, it.2) == (api_version, resource)),
+            None => self.shipped.iter().any(|it| (it.0, it.2) == (api_version, resource)),
         }
+    }
+
+    /// Whether a related rule could name the kind.
+    pub fn can_watch(&self, api_version: &str, kind: &str) -> bool {
+        self.has(api_version, kind) && (self.listed.is_none() || self.resource(api_version, kind).is_some())
     }
 
     /// A controller lists resources, not kinds, so this tries the plurals of English.

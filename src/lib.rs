@@ -28,6 +28,7 @@ mod hook_jobs;
 mod jobs;
 mod json;
 mod kinds;
+mod lint;
 mod manifest;
 mod merge;
 mod observed;

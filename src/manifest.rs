@@ -89,7 +89,7 @@ pub fn clean_all(
 }
 
 /// A `null` means something among a Stack's variables, and may in a custom kind, as in a chart's values.
-fn drop_idle_nulls(manifest: &mut Value) {
+pub fn drop_idle_nulls(manifest: &mut Value) {
     let group = Id::of(manifest).api_version.rsplit_once('/').map_or("", |(group, _)| group);
     let open: &[&str] = match group {
         "terrace.dev" => &["/spec/vars", "/spec/resources"],

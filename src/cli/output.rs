@@ -66,10 +66,14 @@ impl Output {
     }
 }
 
-/// JSON may hold the 8-bit controls as they are, and some terminals obey those.
 pub fn json(data: &impl Serialize) -> anyhow::Result<String> {
+    Ok(escape_controls(&serde_json::to_string_pretty(data)?))
+}
+
+/// JSON may hold the 8-bit controls as they are, and some terminals obey those.
+pub fn escape_controls(json: &str) -> String {
     let escape = |c: char| if c >= '\u{7f}' && c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    Ok(serde_json::to_string_pretty(data)?.chars().map(escape).collect())
+    json.chars().map(escape).collect()
 }
 
 pub fn yaml(data: &impl Serialize) -> anyhow::Result<String> {

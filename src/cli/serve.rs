@@ -25,6 +25,12 @@ pub struct ServeArgs {
     /// Require this file's bearer token of every hook request. It is read again when it changes.
     #[arg(long, env = "TERRACE_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Save requests and responses here as golden files, without the values of Secrets. Literals in a spec stay.
+    #[arg(long, env = "TERRACE_CAPTURE", value_name = "DIR")]
+    capture: Option<PathBuf>,
+    /// The most that the captures may take. The oldest make room.
+    #[arg(long, env = "TERRACE_CAPTURE_LIMIT", value_name = "SIZE", default_value = "100MiB", value_parser = size)]
+    capture_limit: usize,
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
@@ -58,7 +64,9 @@ struct LimitArgs {
     stop_timeout: Duration,
 }
 
-pub fn run(ServeArgs { listen, tls_cert, tls_key, token_file, settings, limits }: ServeArgs) -> anyhow::Result<()> {
+pub fn run(arguments: ServeArgs) -> anyhow::Result<()> {
+    let ServeArgs { listen, tls_cert, tls_key, token_file, capture, capture_limit, settings, limits } = arguments;
+    let capture = capture.map(|folder| (folder, capture_limit as u64));
     ensure!(
         limits.max_body_size <= limits.max_bytes_in_flight,
         "--max-bytes-in-flight must be at least --max-body-size, or the largest requests would never get in"
@@ -81,7 +89,7 @@ pub fn run(ServeArgs { listen, tls_cert, tls_key, token_file, settings, limits }
         .with_env_filter(filter)
         .with_writer(io::stderr)
         .init();
-    server::run(server::Options { listen, tls, token_file, limits, settings: settings.into() })
+    server::run(server::Options { listen, tls, token_file, capture, limits, settings: settings.into() })
 }
 
 fn size(text: &str) -> Result<usize, &'static str> {

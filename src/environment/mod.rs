@@ -24,7 +24,7 @@ use crate::{
     settings::Settings,
 };
 
-pub(crate) use view::namespace_of;
+pub(crate) use view::{namespace_for, namespace_of};
 
 /// The kinds that the shipped CompositeController declares.
 pub(crate) const CHILD_KINDS: &[Kind] = &[

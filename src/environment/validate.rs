@@ -75,12 +75,6 @@ pub fn is_active(id: Id) -> bool {
     is_terrace(id, "Stack") || is_terrace(id, "Release")
 }
 
-/// The API server would drop it without a word, and a misspelt `deletionPolicy: Orphan` would then destroy.
-fn refuse_unknown<'a, Spec: serde::Deserialize<'a>>(spec: &'a Value) -> Result<(), FieldError> {
-    let unknown = json::unknown_fields::<Spec>(spec).map_err(|error| error.within("spec"))?;
-    unknown.first().map_or(Ok(()), |path| Err(FieldError::new(path, json::UNKNOWN_FIELD).within("spec")))
-}
-
 fn entry(entry: &Value, namespace: &str, settings: &Settings) -> Result<(), FieldError> {
     let id = Id::of(entry);
     if id.is_core("Namespace") {
@@ -90,11 +84,11 @@ fn entry(entry: &Value, namespace: &str, settings: &Settings) -> Result<(), Fiel
     } else if is_active(id) && !entry["spec"].is_object() {
         Err(FieldError::new("spec", "missing"))
     } else if is_terrace(id, "Stack") {
-        refuse_unknown::<StackSpec>(&entry["spec"])?;
-        let spec: StackSpec = json::from_value(&entry["spec"]).map_err(|error| error.within("spec"))?;
+        // The API server would drop a misspelt `deletionPolicy: Orphan` without a word, and the Stack would destroy.
+        let spec: StackSpec = json::strictly(&entry["spec"]).map_err(|error| error.within("spec"))?;
         stack::validate::validate(&spec, id.name, settings)
     } else if is_terrace(id, "Release") {
-        refuse_unknown::<ReleaseSpec>(&entry["spec"])?;
+        json::strictly::<ReleaseSpec>(&entry["spec"]).map_err(|error| error.within("spec"))?;
         // Which kinds a Release may hold is up to another controller, so the Release itself says that.
         release::check(&entry["spec"], namespace, &Declared::any(), settings)
     } else {

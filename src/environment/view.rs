@@ -113,9 +113,12 @@ impl<'a> View<'a> {
 
 /// This is read even from a spec that is otherwise broken.
 pub fn namespace_of(parent: &Object) -> String {
-    let given =
-        parent.spec::<serde_json::Value>().ok().and_then(|spec| Some(spec["namespace"]["name"].as_str()?.to_string()));
-    given.filter(|name| names::is_dns_label(name)).unwrap_or_else(|| names::namespace(parent.name()))
+    namespace_for(parent.name(), &parent.spec().unwrap_or_default())
+}
+
+pub fn namespace_for(environment: &str, spec: &serde_json::Value) -> String {
+    let given = spec["namespace"]["name"].as_str().filter(|name| names::is_dns_label(name));
+    given.map_or_else(|| names::namespace(environment), Into::into)
 }
 
 /// Kubernetes keeps no such time, so the status does. A status that is lost or stale only makes it later.

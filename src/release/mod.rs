@@ -12,6 +12,7 @@ mod immutable;
 mod jobs;
 mod journal;
 mod needs;
+pub(crate) mod preview;
 mod readiness;
 mod report;
 mod resources;
@@ -31,7 +32,7 @@ use self::{
 use crate::{
     api::release::ReleaseStatus,
     child::Desired,
-    json::{self, FieldError},
+    json::FieldError,
     kinds::{self, Declared, Kind},
     observed::Request,
     settings::Settings,
@@ -67,9 +68,7 @@ impl From<FieldError> for Damage {
 
 /// Checks a spec that is not an object in the cluster yet.
 pub(crate) fn check(spec: &Value, namespace: &str, kinds: &Declared, settings: &Settings) -> Result<(), FieldError> {
-    let spec = json::from_value(spec).map_err(|error| error.within("spec"))?;
-    // No object's name has a slash, so this prefix reserves none.
-    validate::wanted(spec, namespace, "/", kinds, settings).map(drop)
+    preview::Side::of(spec, namespace, kinds, settings).map(drop)
 }
 
 pub(crate) fn sync<'a>(

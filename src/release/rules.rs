@@ -56,7 +56,7 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
 }
 
 /// The resource of a kind that Metacontroller is known to watch.
-pub fn resource_of(api_version: &str, kind: &str, kinds: &Declared, settings: &Settings) -> Option<String> {
+fn resource_of(api_version: &str, kind: &str, kinds: &Declared, settings: &Settings) -> Option<String> {
     let related = settings.related_kind(api_version, kind).map(|related| related.resource.clone());
     related.or_else(|| kinds.resource(api_version, kind))
 }

@@ -51,7 +51,9 @@ pub fn wanted(
     }
     for (index, wait) in spec.wait_for.iter().enumerate() {
         let field = |name: &str| format!("spec.waitFor[{index}].{name}");
-        if super::rules::resource_of(&wait.api_version, &wait.kind, kinds, settings).is_none() {
+        if !kinds.can_watch(&wait.api_version, &wait.kind)
+            && settings.related_kind(&wait.api_version, &wait.kind).is_none()
+        {
             let cause = "the operator has not listed this apiVersion and kind in the hook's --related-kinds";
             return Err(FieldError::new(field("kind"), cause));
         }

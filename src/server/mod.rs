@@ -1,6 +1,7 @@
 //! The hook over HTTP.
 
 mod admission;
+mod capture;
 mod connection;
 mod connections;
 mod limits;
@@ -37,6 +38,8 @@ pub struct Options {
     pub listen: SocketAddr,
     pub tls: Option<TlsFiles>,
     pub token_file: Option<PathBuf>,
+    /// With the most bytes to keep there.
+    pub capture: Option<(PathBuf, u64)>,
     pub limits: Limits,
     pub settings: Settings,
 }
@@ -56,9 +59,10 @@ pub fn run(options: Options) -> anyhow::Result<()> {
     served
 }
 
-async fn serve(Options { listen, tls, token_file, limits, settings }: Options) -> anyhow::Result<()> {
+async fn serve(Options { listen, tls, token_file, capture, limits, settings }: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (tls, token) = (tls.map(tls::watch).transpose()?, token_file.map(Token::watch).transpose()?);
+    let capture = capture.map(|(folder, limit)| capture::Capture::open(folder, limit)).transpose()?;
     let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
     tracing::info!(
         address = %listener.local_addr()?,
@@ -69,7 +73,7 @@ async fn serve(Options { listen, tls, token_file, limits, settings }: Options) -
     );
 
     let metrics = Arc::new(Metrics::new());
-    let hook = routes::Hook { settings, token, admission: Admission::new(limits), metrics: metrics.clone() };
+    let hook = routes::Hook { settings, token, capture, admission: Admission::new(limits), metrics: metrics.clone() };
     let router = outcome::layer(routes::router(hook), metrics.clone());
     let (stop, stopping) = watch::channel(false);
     let mut connections = Connections::new(Endpoint { router, tls, limits, metrics, stopping });

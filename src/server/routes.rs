@@ -13,6 +13,7 @@ use jiff::Timestamp;
 
 use super::{
     admission::{Admission, Admitted},
+    capture::Capture,
     metrics::{self, Metrics},
     problem::Problem,
     reload::Reloaded,
@@ -30,6 +31,7 @@ const INLINE_BYTES: usize = 1 << 20;
 pub struct Hook {
     pub settings: Settings,
     pub token: Option<Reloaded<Token>>,
+    pub capture: Option<Capture>,
     pub admission: Admission,
     pub metrics: Arc<Metrics>,
 }
@@ -66,7 +68,7 @@ async fn respond(hook: Arc<Hook>, route: Route, name: &'static str, request: Req
     }
     let fixed_time = fixed_time(request.uri().query())?;
     let request = hook.admission.admit(request.into_body()).await?;
-    let is_small = request.body.len() <= INLINE_BYTES;
+    let is_small = request.body.len() <= INLINE_BYTES && hook.capture.is_none();
     let work = move || decide(&hook, route, name, request, fixed_time.unwrap_or_else(Timestamp::now));
     if is_small {
         return work();
@@ -91,6 +93,9 @@ fn decide(hook: &Hook, route: Route, name: &str, request: Admitted, now: Timesta
         reason = answer.reason,
         "decided"
     );
+    if let Some(capture) = &hook.capture {
+        capture.save(route, &request.body, &hook.settings, now);
+    }
     Ok(request.exchange_for(answer.body + "\n"))
 }
 

@@ -1,6 +1,7 @@
 //! The real binary: `terrace serve` over loopback, and `terrace sync`.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod capture;
 mod limits;
 mod refusals;
 mod routes;

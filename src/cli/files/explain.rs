@@ -1,0 +1,198 @@
+//! `terrace explain`.
+
+use std::fmt::Write;
+
+use clap::Args;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{golden, request};
+use crate::{
+    api::duration::Duration,
+    cli::output::{BAD, BOLD, BUSY, Exit, GOOD, Output, paint, safe},
+    hook::Answer,
+    json,
+    manifest::{self, Id},
+    names,
+    observed::{Object, Request},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    request: request::Arguments,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Explanation {
+    kind: &'static str,
+    namespace: String,
+    name: String,
+    decision: &'static str,
+    reason: &'static str,
+    message: String,
+    created: Vec<Entry>,
+    updated: Vec<Entry>,
+    kept: Vec<Entry>,
+    deleted: Vec<Entry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resync_after_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    finalized: Option<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    related_resources: Vec<Value>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    kind: String,
+    name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    note: String,
+}
+
+pub fn run(Arguments { mut request, output }: Arguments) -> anyhow::Result<Exit> {
+    // A golden file or a capture is explained at its own time.
+    if request.now.is_none() && request.file.with_file_name("response.json").is_file() {
+        request.now = Some(golden::time_of(&request.file)?);
+    }
+    let (text, answer) = request.answer_by(request::route_of)?;
+    let explanation = explain(&json::from_str(&text)?, answer)?;
+    output.print(&explanation, || in_words(&explanation))?;
+    Ok(Exit::Done)
+}
+
+fn explain(
+    request: &Request,
+    Answer { body, kind, namespace, name, decision, reason }: Answer,
+) -> anyhow::Result<Explanation> {
+    let response: Value = serde_json::from_str(&body)?;
+    let list = |field: &str| response[field].as_array().map_or(&[][..], Vec::as_slice);
+    let mut explanation = Explanation {
+        kind,
+        namespace,
+        name,
+        decision,
+        reason,
+        message: response["status"]["conditions"][0]["message"].as_str().unwrap_or_default().into(),
+        resync_after_seconds: response["resyncAfterSeconds"].as_f64(),
+        finalized: response["finalized"].as_bool(),
+        related_resources: list("relatedResources").to_vec(),
+        ..Explanation::default()
+    };
+    let entry = |id: Id, note: String| Entry { kind: id.kind.into(), name: id.name.into(), note };
+    for child in list("children") {
+        let id = Id::of(child);
+        match id.among(&request.children).map(|live| changes(live, child)) {
+            None => explanation.created.push(entry(id, purpose(child))),
+            Some(fields) if fields.is_empty() => explanation.kept.push(entry(id, String::new())),
+            Some(fields) => explanation.updated.push(entry(id, fields)),
+        }
+    }
+    let omitted =
+        request.children.iter().map(Id::observed).filter(|id| list("children").iter().all(|it| Id::of(it) != *id));
+    explanation.deleted.extend(omitted.filter(|_| decision != "Customize").map(|id| entry(id, String::new())));
+    Ok(explanation)
+}
+
+fn purpose(child: &Value) -> String {
+    let state = &child["data"]["state"];
+    match (Id::of(child).kind, manifest::annotation(child, names::HOOK_ANNOTATION)) {
+        ("Job", Some(hook)) => format!("for the hook {hook}, suspended until its UID is recorded"),
+        ("ControllerRevision", _) if child["data"]["content"].is_string() => {
+            format!("pins revision {}, which takes effect once it comes back in a request", state["lastRevision"])
+        }
+        ("ControllerRevision", _) => "records a step, which takes effect once it comes back in a request".into(),
+        _ => String::new(),
+    }
+}
+
+/// The fields that differ from what was last applied.
+fn changes(live: &Object, desired: &Value) -> String {
+    fn compare(old: &Value, new: &Value, path: &str, found: &mut Vec<String>) {
+        match (old, new) {
+            _ if old == new => {}
+            (Value::Object(from), Value::Object(to)) => {
+                for key in to.keys().chain(from.keys().filter(|key| !to.contains_key(*key))) {
+                    compare(&old[key], &new[key], &format!("{path}.{key}"), found);
+                }
+            }
+            (Value::Array(from), Value::Array(to)) if from.len() == to.len() => {
+                for (index, (old, new)) in from.iter().zip(to).enumerate() {
+                    compare(old, new, &format!("{path}[{index}]"), found);
+                }
+            }
+            _ => found.push(path.trim_start_matches('.').into()),
+        }
+    }
+    let mut found = Vec::new();
+    if live.kind != "ControllerRevision" && *desired != live.last_applied() {
+        compare(&manifest::kept(live), desired, "", &mut found);
+    }
+    crate::text::first_few(&found, found.len())
+}
+
+fn meaning(kind: &str, decision: &str) -> &'static str {
+    match (kind, decision) {
+        (_, "Customize") => "asks for these related objects",
+        (_, "Start") => "starts a run",
+        (_, "Follow") => "follows the run that is under way",
+        (_, "Hook") => "sees a hook's Job through",
+        (_, "Wait") => "waits",
+        (_, "Prepare") => "waits for its prerequisites",
+        (_, "RollOut") => "rolls out its target",
+        (_, "Invalid") => "refuses its spec, and keeps what runs",
+        (_, "Deny") => "refuses a downgrade",
+        (_, "Stop") => "stops until a person acts",
+        (_, "Suspend") => "stands still",
+        (_, "LetGo") => "is let go",
+        (_, "TearDown") => "is taken down",
+        ("Environment", _) => "keeps its namespace and resources as its spec has them",
+        _ => "has nothing to start",
+    }
+}
+
+fn in_words(it: &Explanation) -> String {
+    let place = if it.namespace.is_empty() { String::new() } else { format!(" in {}", it.namespace) };
+    let mut text = paint(BOLD, format!("{} {}{place} {}.", it.kind, it.name, meaning(it.kind, it.decision))) + "\n";
+    let mut line = |line: String| writeln!(text, "{line}").unwrap_or_default();
+    for rule in &it.related_resources {
+        let words = |value: &Value| value.as_str().unwrap_or_default().to_string();
+        let which = match (rule["names"].as_array(), rule["labelSelector"]["matchLabels"].as_object()) {
+            (Some(names), _) => names.iter().map(words).collect::<Vec<_>>().join(", "),
+            (_, Some(labels)) => labels.iter().map(|(key, value)| format!("labelled {key}={}", words(value))).collect(),
+            _ => "all in the namespace".into(),
+        };
+        line(safe(format!("  {}: {which}", words(&rule["resource"]))));
+    }
+    if it.decision == "Customize" {
+        return text;
+    }
+    line(safe(format!("It is {}: {}\n", it.reason, it.message)));
+    let groups = [
+        ("create", GOOD, &it.created),
+        ("update", BUSY, &it.updated),
+        ("delete", BAD, &it.deleted),
+        ("keep  ", BOLD, &it.kept),
+    ];
+    if groups.iter().all(|(_, _, entries)| entries.is_empty()) {
+        line("It has no children.".into());
+    }
+    for (verb, style, entries) in groups {
+        for Entry { kind, name, note } in entries {
+            let note = if note.is_empty() { String::new() } else { format!(" ({note})") };
+            line(format!("  {} {}", paint(style, verb), safe(format!("{kind} {name}{note}"))));
+        }
+    }
+    let delay =
+        it.resync_after_seconds.and_then(|seconds| jiff::SignedDuration::try_from_secs_f64(seconds.ceil()).ok());
+    line(match (it.finalized, delay) {
+        (Some(true), _) => "\nIts finalizer is removed.".into(),
+        (_, Some(delay)) => format!("\nIt is looked at again in {}, or when something changes.", Duration(delay)),
+        _ => "\nIt is looked at again when something changes.".into(),
+    });
+    text
+}

@@ -1,0 +1,85 @@
+//! `terrace health`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{
+    api::health::{Health, Rollout},
+    cli::{
+        documents,
+        output::{self, Exit, Output},
+    },
+    health, json,
+    observed::{Object, Objects},
+    pods,
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Objects as `kubectl get -o yaml` or `-o json` prints them, or - for standard input.
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Exit with 1 unless all are healthy.
+    #[arg(long)]
+    exit_code: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct Row {
+    kind: String,
+    name: String,
+    health: Health,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rollout: Option<Rollout>,
+}
+
+pub fn run(Arguments { files, exit_code, output }: &Arguments) -> anyhow::Result<Exit> {
+    let mut documents = Vec::new();
+    for file in files {
+        documents.extend(documents::objects(file)?);
+    }
+    let texts: Vec<String> = documents.iter().map(|document| named(&document.value).to_string()).collect();
+    let read =
+        |(document, text)| json::from_str::<Object>(text).map_err(|error| documents::Document::fault(document, &error));
+    let objects =
+        documents.iter().zip(texts.iter().map(String::as_str)).map(read).collect::<anyhow::Result<Vec<_>>>()?;
+    let pods: Value = documents
+        .iter()
+        .filter(|it| it.value["kind"] == "Pod")
+        .map(|it| named(&it.value))
+        .zip(0..)
+        .map(|(pod, key): (Value, u32)| (key.to_string(), pod))
+        .collect();
+    let pods = json!({"Pod.v1": pods}).to_string();
+    let mut rows = Vec::new();
+    for object in &objects {
+        let mut assessment = health::assess(object);
+        if assessment.health != Health::Healthy && assessment.rollout.is_some() {
+            let mut neighbours: Objects = json::from_str(&pods)?;
+            neighbours.confine_to(&object.metadata.namespace);
+            if let Some(obstacle) = pods::obstacle_of(object, &neighbours) {
+                assessment.message = format!("{}; {obstacle}", assessment.message);
+            }
+        }
+        let health::Assessment { health, message, rollout, .. } = assessment;
+        rows.push(Row { kind: object.kind.to_string(), name: object.name().into(), health, message, rollout });
+    }
+    let cells = |row: &Row| [row.kind.clone(), row.name.clone(), format!("{:?}", row.health), row.message.clone()];
+    output.print(&rows, || output::table(["KIND", "NAME", "HEALTH", "MESSAGE"], rows.iter().map(cells)))?;
+    Ok(Exit::done_if(!exit_code || rows.iter().all(|row| row.health == Health::Healthy)))
+}
+
+/// An object that was written by hand may have no name yet.
+fn named(object: &Value) -> Value {
+    let mut object = object.clone();
+    if (object["metadata"].is_null() || object["metadata"].is_object()) && object["metadata"]["name"].is_null() {
+        object["metadata"]["name"] = "".into();
+    }
+    object
+}
