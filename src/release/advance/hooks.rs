@@ -91,7 +91,7 @@ impl Steps<'_> {
         let has_copies = copies.iter().all(|copy| Id::of(copy).among(self.view.children).is_some());
         if let Some(job) = self.view.job(&named.name).filter(|job| has_copies && !job.object.is_being_deleted()) {
             self.choose(&job.object.metadata.uid);
-        } else if self.is_late(target, spec) {
+        } else if self.is_late(target, spec.timeout) {
             let HookJob { hook, name, .. } = named;
             let limit = spec.timeout;
             self.fail(&format!("Job {name} of the hook {hook} could not be created within {limit}. {SEE_EVENTS}"));

@@ -2,13 +2,20 @@
 
 use super::{Steps, Wait};
 use crate::{
-    api::release::{
-        Direction, Outcome, ReleaseSpec,
-        journal::{Stage, Target},
+    api::{
+        duration::Duration,
+        release::{
+            Direction, Outcome, ReleaseSpec,
+            journal::{Stage, Target},
+        },
     },
+    health::Health,
     jobs::pods_of,
     release::{Damage, changes, needs, readiness},
 };
+
+/// How long a resource that has already failed may take to recover, where there is no `timeout`.
+const SECOND_CHANCE: Duration = Duration::seconds(600);
 
 impl Steps<'_> {
     pub(super) fn proceed(&mut self, spec: &ReleaseSpec) -> Result<Wait, Damage> {
@@ -61,10 +68,13 @@ impl Steps<'_> {
             self.enter(if is_rollout { Stage::PostJobs } else { Stage::PreJobs });
             return Ok(None);
         };
+        // A controller that had given up before this wait began will not do so again, and so cannot end it.
+        let is_given_up = verdicts.iter().any(|verdict| verdict.health == Health::Failed);
+        let limit = if is_given_up && spec.timeout.is_zero() { SECOND_CHANCE } else { spec.timeout };
         if blocker.is_some_and(|blocker| blocker.bearing == readiness::Bearing::Fails) {
             self.fail(&cause);
-        } else if self.is_late(target, spec) {
-            self.fail(&format!("Not healthy within {}. {cause}", spec.timeout));
+        } else if self.is_late(target, limit) {
+            self.fail(&format!("Not healthy within {limit}. {cause}"));
         } else {
             if let Some(since) = target.since.filter(|_| verdicts.iter().any(|verdict| verdict.is_silent)) {
                 self.wake(crate::health::SILENCE.after(since));
@@ -74,10 +84,10 @@ impl Steps<'_> {
         Ok(None)
     }
 
-    /// Whether the present wait has outlasted `timeout`. If not, the Release is woken when it does.
-    pub(super) fn is_late(&mut self, target: &Target, spec: &ReleaseSpec) -> bool {
-        let Some(since) = target.since.filter(|_| !spec.timeout.is_zero()) else { return false };
-        let deadline = spec.timeout.after(since);
+    /// Whether the present wait has outlasted `limit`. If not, the Release is woken when it does.
+    pub(super) fn is_late(&mut self, target: &Target, limit: Duration) -> bool {
+        let Some(since) = target.since.filter(|_| !limit.is_zero()) else { return false };
+        let deadline = limit.after(since);
         if self.view.now < deadline {
             self.wake(deadline);
         }

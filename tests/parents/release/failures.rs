@@ -159,3 +159,12 @@ fn a_rollback_leaves_what_comes_before_the_hooks() {
         (&json!(5), true)
     );
 }
+
+#[test]
+fn without_a_timeout_a_rollout_that_was_already_given_up_still_fails() {
+    let mut world = deployed(&json!({"timeout": "0s"}));
+    world.version("2").exceed_deadline().is("Failed", "progress deadline");
+    world.annotate("terrace.dev/run", "again").is("RollingOut", "progress deadline");
+    world.wait(599).is("RollingOut", "");
+    world.wait(1).is("Failed", "Not healthy within 10m");
+}
