@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::workload;
 use crate::{
     api::{API_VERSION, release::ReleaseSpec},
-    kinds::Declared,
+    kinds::{self, Declared},
     manifest::Id,
     names,
     observed::Object,
@@ -19,6 +19,12 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
     let mut rules = Rules::default();
     if settings.related_kind("v1", "Pod").is_some() {
         rules.labelled("v1", "pods", namespace, (names::RELEASE_LABEL, &names::label_value(parent.name())));
+    }
+    // An orphaning deletion takes a running Job, and the entry that let it go, out of the children.
+    if parent.is_being_deleted() {
+        for (api_version, _, resource) in [kinds::JOB, kinds::CONTROLLER_REVISION] {
+            rules.labelled(api_version, resource, namespace, ("controller-uid", &parent.metadata.uid));
+        }
     }
     let Ok(spec) = parent.spec::<ReleaseSpec>() else { return rules };
     for need in &spec.needs {

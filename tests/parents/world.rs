@@ -141,7 +141,7 @@ impl World {
         self
     }
 
-    fn answer(&self, route: Route, request: &Value) -> Value {
+    pub fn answer(&self, route: Route, request: &Value) -> Value {
         let answer = hook::answer(route, request.to_string().as_bytes(), &Settings::default(), self.now);
         serde_json::from_str(&answer.unwrap().body).unwrap()
     }

@@ -8,7 +8,7 @@ mod stages;
 
 use jiff::Timestamp;
 
-use super::{Damage, adoption, jobs, validate::Wanted, view::View};
+use super::{Damage, adoption, jobs, journal::Journal, validate::Wanted, view::View};
 use crate::{
     api::{
         duration::Duration,
@@ -17,6 +17,7 @@ use crate::{
             journal::{Failure, Stage, State, Target},
         },
     },
+    jobs::Job,
     json::FieldError,
     names, text,
 };
@@ -103,9 +104,14 @@ pub fn decide(view: &View) -> Result<Decision, Damage> {
 
 /// A migration is not cut short by a deletion, unless it cannot start anyway.
 fn leave(view: &View, state: State) -> Decision {
-    let chosen = jobs::active(&state).and_then(|(_, job)| job.uid.as_deref());
+    // After an orphaning deletion, the journal and the Jobs are in view only as related objects.
+    let orphaned = Journal::read(view.related, &view.prefix, 0);
+    let latest = orphaned.state().ok().filter(|_| orphaned.head > view.journal.head).unwrap_or(&state);
+    let related = view.related.of_kind("batch/v1", "Job").filter(|job| job.name().starts_with(&view.prefix));
+    let related: Vec<Job> = related.filter_map(|job| Job::read(job).ok()).collect();
+    let chosen = jobs::active(latest).and_then(|(_, job)| job.uid.as_deref());
     let patience = PATIENCE.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
-    let running = view.jobs.iter().map(|(_, job)| job).find(|job| {
+    let running = view.jobs.iter().map(|(_, job)| job).chain(&related).find(|job| {
         let is_stuck = job.obstacle(view.related).is_some() || (!job.has_pod && view.now >= patience);
         job.end.is_none() && !is_stuck && (!job.is_suspended || chosen == Some(&job.object.metadata.uid))
     });

@@ -1,6 +1,7 @@
 //! What is already there, and a journal that is lost, damaged or long.
 
 use serde_json::{Value, json};
+use terrace::hook::Route;
 
 use super::{NO_JOBS, claim, deployed, deployment, hook, image, release, with};
 use crate::world::{LAST_APPLIED, World};
@@ -158,4 +159,13 @@ fn what_is_handed_over_is_checked_and_protected_before_any_job() {
     world.patch("Deployment", "more", &ours).patch("PersistentVolumeClaim", "data", &ours);
     assert_eq!(world.is("InvalidSpec", "spec.resources[1].spec.selector").run(), NO_JOBS);
     assert_eq!(world.get("PersistentVolumeClaim", "data")["metadata"]["ownerReferences"][0]["kind"], "Namespace");
+}
+
+#[test]
+fn an_orphaning_deletion_waits_for_the_running_job_too() {
+    let mut world = deployed(&json!({"hooks": {"preUpgrade": [super::hook("migrate")]}}));
+    let job = world.version("2").running_job().unwrap();
+    let mut request = world.patch("Job", &job, &json!({"status": {"active": 1}})).delete_parent().wait(600).request();
+    request["children"] = json!({});
+    assert_eq!(world.answer(Route::Finalize, &request)["finalized"], false);
 }
