@@ -1,6 +1,6 @@
 //! Where a Release with no journal starts from.
 
-use super::{changes, validate::Wanted, view::View, workload};
+use super::{changes, status, validate::Wanted, view::View, workload};
 use crate::{
     api::release::{
         Direction,
@@ -30,6 +30,10 @@ pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
                 text::first_few(&found, found.len())
             ));
         }
+    }
+    // This answer clears the status, and that write comes back after any deletion.
+    if status::tells_of_journal(view) {
+        return Err("The Release's journal is gone. Waiting to see whether the Release is being deleted.".into());
     }
     Ok(State {
         last_revision: last_revision.unwrap_or(0),

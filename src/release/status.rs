@@ -1,6 +1,6 @@
 //! Renders a Release's status.
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use super::{readiness::Verdict, view::View};
 use crate::{
@@ -16,13 +16,31 @@ use crate::{
 struct Previous<'a> {
     #[serde(borrow)]
     conditions: SeenConditions<'a>,
+    current: Option<IgnoredAny>,
+    target: Option<PreviousTarget>,
+    history: Vec<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct PreviousTarget {
+    job: Option<IgnoredAny>,
+}
+
+/// Whether the parent in view has a status that was written after an entry had been seen.
+///
+/// A foreground deletion can empty the journal while the parent in view is not yet deleted. So a journal begins only
+/// while this is false, and a Job is let go only while it is true: no stale parent allows both.
+pub fn tells_of_journal(view: &View) -> bool {
+    let previous: Previous = view.parent.status().unwrap_or_default();
+    previous.current.is_some() || !previous.history.is_empty() || previous.target.is_some_and(|it| it.job.is_some())
 }
 
 pub fn render(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
     let generation = view.parent.metadata.generation;
     let previous: Previous = view.parent.status().unwrap_or_default();
     let conditions = Conditions::new(&previous.conditions, generation, view.now);
-    let current = state.current.as_ref();
+    let has_journal = view.journal.head.is_some();
+    let current = state.current.as_ref().filter(|_| has_journal);
     ReleaseStatus {
         observed_generation: generation,
         conditions: conditions.standing(report.standing, report.reason, &report.message).finish(),
@@ -32,11 +50,11 @@ pub fn render(view: &View, state: &State, verdicts: &[Verdict], report: &Report)
             image: target.revision.image.clone(),
             direction: target.revision.direction,
             hook: target.job.as_ref().map(|job| job.hook.clone()),
-            job: target.job.as_ref().map(|job| job.name.clone()),
+            job: target.job.as_ref().filter(|_| has_journal).map(|job| job.name.clone()),
         }),
         resources: verdicts.iter().map(resource).collect(),
         endpoints: verdicts.iter().filter_map(|verdict| verdict.object).flat_map(health::endpoints).collect(),
-        history: state.history.clone(),
+        history: if has_journal { state.history.clone() } else { Vec::new() },
         upstream: view.ancestry.paths(),
     }
 }

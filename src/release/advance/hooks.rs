@@ -10,7 +10,7 @@ use crate::{
         journal::{HookJob, LostJob, Revision, Stage, Target},
     },
     manifest::Id,
-    release::{Damage, changes, jobs, readiness::SEE_EVENTS},
+    release::{Damage, changes, jobs, readiness::SEE_EVENTS, status},
 };
 
 impl Steps<'_> {
@@ -89,7 +89,8 @@ impl Steps<'_> {
     fn start(&mut self, target: &Target, named: &HookJob, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
         let copies = jobs::prepare(self.view, &self.state, target, named)?.copies;
         let has_copies = copies.iter().all(|copy| Id::of(copy).among(self.view.children).is_some());
-        if let Some(job) = self.view.job(&named.name).filter(|job| has_copies && !job.object.is_being_deleted()) {
+        let may_run = has_copies && status::tells_of_journal(self.view);
+        if let Some(job) = self.view.job(&named.name).filter(|job| may_run && !job.object.is_being_deleted()) {
             self.choose(&job.object.metadata.uid);
         } else if self.is_late(target, spec.timeout) {
             let HookJob { hook, name, .. } = named;

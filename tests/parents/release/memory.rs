@@ -163,9 +163,24 @@ fn what_is_handed_over_is_checked_and_protected_before_any_job() {
 
 #[test]
 fn an_orphaning_deletion_waits_for_the_running_job_too() {
-    let mut world = deployed(&json!({"hooks": {"preUpgrade": [super::hook("migrate")]}}));
+    let mut world = deployed(&json!({"hooks": {"preUpgrade": [hook("migrate")]}}));
     let job = world.version("2").running_job().unwrap();
     let mut request = world.patch("Job", &job, &json!({"status": {"active": 1}})).delete_parent().wait(600).request();
     request["children"] = json!({});
     assert_eq!(world.answer(Route::Finalize, &request)["finalized"], false);
+}
+
+#[test]
+fn a_foreground_deletion_that_is_not_yet_in_view_runs_no_install_again() {
+    let mut world = release(&json!({"hooks": {"preInstall": [hook("create")]}}));
+    let new = world.parent.clone();
+    assert_eq!(world.run().len(), 1);
+    for stale in [world.parent.clone(), new] {
+        world.objects.clear();
+        for _ in 0..10 {
+            world.parent = stale.clone();
+            world.sync();
+        }
+        assert!(world.names("Job").iter().all(|job| world.get("Job", job)["spec"]["suspend"] == true));
+    }
 }
