@@ -6,6 +6,7 @@ use super::{
     Damage,
     resources::{self, Planned},
     view::View,
+    workload,
 };
 use crate::{
     api::release::journal::State,
@@ -45,7 +46,8 @@ impl Verdict<'_> {
 
 pub fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, Damage> {
     let since = state.target.as_ref().and_then(|target| target.since);
-    Ok(resources::plan(view, state)?.iter().map(|planned| judge(view, planned, since)).collect())
+    let plan = resources::plan(view, state)?;
+    Ok(plan.iter().map(|planned| judge(view, planned, &plan, since)).collect())
 }
 
 /// The one that best explains the wait: a failure, else a workload, since the rest mostly wait for that.
@@ -54,7 +56,7 @@ pub fn blocker<'v, 'a>(verdicts: impl IntoIterator<Item = &'v Verdict<'a>>) -> O
     blocking.min_by_key(|verdict| (verdict.bearing, verdict.object.is_some(), verdict.rollout.is_none()))
 }
 
-fn judge<'a>(view: &'a View, planned: &Planned<'a>, since: Option<Timestamp>) -> Verdict<'a> {
+fn judge<'a>(view: &'a View, planned: &Planned<'a>, plan: &[Planned], since: Option<Timestamp>) -> Verdict<'a> {
     let id = planned.id();
     let foreign = view.foreign(id);
     let child = id.among(view.children);
@@ -86,6 +88,10 @@ fn judge<'a>(view: &'a View, planned: &Planned<'a>, since: Option<Timestamp>) ->
     // The children predate the response, so just after a switch they are healthy and old.
     if child.is_some() && !planned.stays && view.mark_of(object) != Some(planned.mark) {
         verdict.message = format!("it has not been updated. {SEE_EVENTS}");
+        return verdict;
+    }
+    if child.is_some() && !planned.stays && workload::is_displaced(view, planned.manifest, object, plan) {
+        verdict.message = "its image or its replicas have been edited, and are not yet put back".into();
         return verdict;
     }
     verdict.is_silent = assessment.is_silent && since.is_some_and(|since| view.now < SILENCE.after(since));

@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 
 use super::{resources::Planned, view::View};
 use crate::{
+    health,
     manifest::{self, Id},
     names,
     observed::{Object, Text},
+    version::Image,
 };
 
 pub const REPLICAS: &str = "terrace.dev/replicas";
@@ -49,6 +51,27 @@ pub fn adjust(view: &View, manifest: &mut Value, live: Option<&Object>, stamp: O
     if !live.as_ref().and_then(|live| live.pointer(path)).is_some_and(is_untouched) {
         set(template, "labels", names::RELEASE_LABEL, &names::label_value(view.parent.name()));
     }
+}
+
+/// Whether a hand edit has stopped the workload or given it another version, so that its health is not the manifest's.
+///
+/// Nothing else is compared, since admission may rewrite a field for good: an image's registry or digest, for one.
+pub fn is_displaced(view: &View, manifest: &Value, live: &Object, plan: &[Planned]) -> bool {
+    #[derive(Deserialize)]
+    struct Scale {
+        replicas: i64,
+    }
+    let Some(template) = template(manifest) else { return false };
+    let tag = |image: &str| Image::parse(image).ok().map(|it| it.version().to_string()).filter(|it| !it.contains(':'));
+    let has_other_tag = health::containers(live).iter().any(|found| {
+        let list = template["spec"][if found.init { "initContainers" } else { "containers" }].as_array();
+        let wanted = list.into_iter().flatten().find(|wanted| wanted["name"] == found.name);
+        let tags = wanted.and_then(|wanted| tag(wanted["image"].as_str()?)).zip(tag(&found.image));
+        tags.is_some_and(|(wanted, found)| wanted != found)
+    });
+    let is_stopped =
+        manifest["spec"]["replicas"].as_i64() > Some(0) && live.spec().is_ok_and(|it: Scale| it.replicas == 0);
+    has_other_tag || (is_stopped && !is_autoscaled(view, manifest, Some(live), plan))
 }
 
 /// A template of a custom kind may have anything in these places, and is then left as it is.

@@ -135,3 +135,19 @@ fn the_status_lists_endpoints() {
     let endpoints = &world.is("Deployed", "").golden("endpoints").status()["endpoints"];
     assert_eq!(*endpoints, json!([{"kind": "Service", "name": "web", "address": "192.0.2.7", "ports": [443]}]));
 }
+
+#[test]
+fn the_health_of_a_hand_edit_is_not_the_revisions() {
+    let running = |image: &str| json!({"template": {"spec": {"containers": [{"name": "app", "image": image}]}}});
+    let mirrored = format!("mirror.example.com/shop:2@sha256:{}", "a".repeat(64));
+    for (edit, reason) in [
+        (running("example.com/shop:1"), "RollingOut"),
+        (json!({"replicas": 0}), "RollingOut"),
+        (json!({"replicas": 9}), "Deployed"),
+        (running(&mirrored), "Deployed"),
+    ] {
+        let mut world = deployed(&json!({}));
+        world.version("2").settle().refused.push("Deployment");
+        world.patch("Deployment", "web", &json!({"spec": edit})).roll_out().is(reason, "");
+    }
+}
