@@ -8,7 +8,7 @@ use terrace::{
     names,
 };
 
-use crate::api::{Api, Kind, text};
+use crate::model::{Api, Kind, text};
 
 /// Updated in place, and the one that drifts.
 pub const SERVER: &str = "model.server";

@@ -20,13 +20,15 @@ use terrace::{
     },
 };
 
-use crate::{
-    api::{Kind, Object, text},
+use super::{
     engine::{self, Change, DISK, Resources},
     invariants::{self, Planned},
-    kubernetes::{JOB_LABEL, has_ended},
     planted::{self, Bug},
-    world::{Weather, World},
+};
+use crate::model::{
+    Kind, Object, Weather, World,
+    jobs::{JOB_LABEL, has_ended},
+    text,
 };
 
 enum Step {
@@ -117,7 +119,7 @@ impl Runner {
             stored.map_or_else(Record::new, |map| Record::parse(text(&map.json["data"][record::KEY])).unwrap());
         if let Some(active) = &self.record.active {
             let is_alive = world.api.get(Kind::Pod, &active.pod).is_some_and(|pod| !has_ended(&pod));
-            if is_alive && world.bug != Some(Bug::TakesOverLiveRun) {
+            if is_alive && world.stack.bug != Some(Bug::TakesOverLiveRun) {
                 world.reached.insert("waited for a live run".into());
                 return Ok(if stopping { Step::Exit(false) } else { Step::Claim });
             }
@@ -148,7 +150,7 @@ impl Runner {
 
     fn live_stack(&self, world: &World) -> Result<Rc<Object>, Step> {
         let is_same = |stack: &Rc<Object>| {
-            stack.generation() == self.run.order.generation || world.bug == Some(Bug::NeverWithdraws)
+            stack.generation() == self.run.order.generation || world.stack.bug == Some(Bug::NeverWithdraws)
         };
         world.api.get(Kind::Stack, &self.stack).filter(is_same).ok_or_else(|| ending(Outcome::Withdrawn, "Changed."))
     }
@@ -184,7 +186,7 @@ impl Runner {
             return Err(ending(Outcome::Failed, "The plan failed."));
         }
         let record_uid = world.api.get(Kind::ConfigMap, &names::record(&self.stack)).unwrap().uid.clone();
-        let cloud = world.cloud(&self.stack);
+        let cloud = world.stack.cloud(&self.stack);
         let (changes, state) = (cloud.plan(&self.desired), cloud.state.identity());
         let shown = cloud.show(&changes);
         let (plan, key) = (Plan::parse(&shown).unwrap(), key());
@@ -265,10 +267,10 @@ impl Runner {
         let next: Option<&Change> = self.planned.changes.get(made);
         if let Some(change) = next.filter(|_| !fails) {
             invariants::on_change(world, &self.planned);
-            world.cloud(&self.stack).make(change);
+            world.stack.cloud(&self.stack).make(change);
             return Step::Apply(made + 1);
         }
-        let cloud = world.cloud(&self.stack);
+        let cloud = world.stack.cloud(&self.stack);
         cloud.save(&self.planned.changes[..made]);
         let (state, settled) = (cloud.state.identity(), next.is_none().then(|| self.inputs()));
         claim::end_apply(&mut self.record, &self.before_apply, Some(state), settled);
@@ -290,7 +292,7 @@ impl Runner {
 
     fn publish(&mut self, world: &mut World) {
         let name = names::outputs_secret(&self.stack);
-        let value = world.cloud(&self.stack).real.get(DISK).cloned().unwrap_or_default();
+        let value = world.stack.cloud(&self.stack).real.get(DISK).cloned().unwrap_or_default();
         world.api.put(Kind::Secret, &name, |secret: &mut Value| {
             if secret["data"]["value"] != value {
                 let index = json!({"version": 1, "outputs": {"value": {"digest": self.run.pod_uid}}}).to_string();

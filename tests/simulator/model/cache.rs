@@ -2,10 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::{
-    api::{Api, Kind, Object, Store},
-    world::{Weather, World},
-};
+use super::{Api, Kind, Object, Weather, World, api::Store};
 
 #[derive(Default)]
 struct Cache {

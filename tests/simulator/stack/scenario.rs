@@ -3,13 +3,8 @@
 use serde_json::{Value, json};
 use terrace::{names, settings::Settings};
 
-use crate::{
-    api::{Kind, text},
-    engine::DISK,
-    invariants,
-    metacontroller::IGNORED_LABEL,
-    world::World,
-};
+use super::{engine::DISK, invariants};
+use crate::model::{Kind, World, metacontroller::IGNORED_LABEL, text};
 
 pub const NETWORK: &str = "network";
 /// Takes an output of [`NETWORK`].
@@ -92,7 +87,7 @@ impl Scenario {
                 spec["waitFor"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": PROXY}]);
             }
             world.api.create(Kind::Stack, name, json!({"spec": spec}));
-            world.cloud(name);
+            world.stack.cloud(name);
         }
     }
 

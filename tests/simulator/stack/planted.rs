@@ -3,11 +3,10 @@
 use serde_json::{Value, json};
 use terrace::api::stack::{StackSpec, record::Record};
 
+use super::scenario::Scenario;
 use crate::{
-    api::{Kind, Object, text},
-    invariants::Invariant,
-    scenario::Scenario,
-    world::World,
+    model::{Kind, Object, World, text},
+    subject::Invariant,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,9 +58,9 @@ impl Bug {
 }
 
 pub fn in_response(world: &World, parent: &Object, body: String) -> String {
-    let Some(bug) = world.bug else { return body };
+    let Some(bug) = world.stack.bug else { return body };
     let mut response: Value = serde_json::from_str(&body).unwrap();
-    let holder = world.witness.stacks.get(&parent.name).and_then(|facts| facts.holder.as_ref());
+    let holder = world.stack.stacks.get(&parent.name).and_then(|facts| facts.holder.as_ref());
     match bug {
         Bug::EditDropsChildren if holder.is_some_and(|run| run.order.generation < parent.generation()) => {
             response["children"] = json!([]);
@@ -95,20 +94,20 @@ pub fn in_response(world: &World, parent: &Object, body: String) -> String {
 }
 
 pub fn in_rules(world: &World, response: &mut Value) {
-    if world.bug == Some(Bug::BlindToDependants) {
+    if world.stack.bug == Some(Bug::BlindToDependants) {
         let rules = response["relatedResources"].as_array_mut().unwrap();
         rules.retain(|rule| rule["resource"] != "stacks" || !rule["names"].is_null());
     }
 }
 
 pub fn before_claim(world: &World, record: &mut Record) {
-    if world.bug == Some(Bug::IgnoresSequence) {
+    if world.stack.bug == Some(Bug::IgnoresSequence) {
         (record.sequence, record.last) = (0, None);
     }
 }
 
 pub fn before_judging(world: &World, record: &mut Record, spec: &mut StackSpec, id: &str) {
-    match world.bug {
+    match world.stack.bug {
         Some(Bug::AnyApprovalFits) if !spec.approved_plan.is_empty() => spec.approved_plan = id.into(),
         Some(Bug::ForgetsCrash) => record.crash = None,
         _ => {}

@@ -2,38 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
 use terrace::api::stack::{
     Action,
     record::{Outcome, Purpose, Run, StateIdentity},
 };
 
-use crate::{
-    api::{Kind, Object, text},
-    engine::{Change, DISK, DRIFTED},
-    kubernetes::{JOB_LABEL, has_ended},
+use super::{
+    engine::{Change, Cloud, DISK, DRIFTED},
+    planted::Bug,
     scenario::{APP, CANARY, NETWORK, PROXY},
-    world::World,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Invariant {
-    RunningJobsAreKept,
-    JobTemplatesStay,
-    OneRunAtATime,
-    NoApplyIsRepeated,
-    OnlyAllowedOrApproved,
-    ApprovalsAreUsedOnce,
-    HooksRunOnce,
-    HooksRunInOrder,
-    AfterApplyIsPaid,
-    DestroyBeforeRelease,
-    DependantsGoFirst,
-    NoSecretLeaks,
-    WaitingIsExplained,
-    Converges,
-    StaysQuiet,
-}
+use crate::{
+    model::{
+        Kind, Object, World,
+        jobs::{JOB_LABEL, has_ended},
+        text,
+    },
+    subject::Invariant,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Planned {
@@ -58,6 +44,9 @@ pub struct Facts {
 
 #[derive(Default)]
 pub struct Witness {
+    pub bug: Option<Bug>,
+    /// The real resources and the state, by Stack.
+    pub clouds: BTreeMap<String, Cloud>,
     pub stacks: BTreeMap<String, Facts>,
     pub applies: usize,
     /// What each id stood for when it was first shown.
@@ -69,37 +58,35 @@ pub struct Witness {
     /// The `afterApply` Jobs that must start, each with its Stack.
     owed: BTreeMap<String, String>,
     /// Jobs that a person or a fault took away, and which are therefore not owed.
-    pub given_up: BTreeSet<String>,
+    given_up: BTreeSet<String>,
+}
+
+impl Witness {
+    pub fn cloud(&mut self, stack: &str) -> &mut Cloud {
+        self.clouds.entry(stack.into()).or_default()
+    }
 }
 
 pub fn facts<'a>(world: &'a mut World, stack: &str) -> &'a mut Facts {
-    world.witness.stacks.entry(stack.into()).or_default()
+    world.stack.stacks.entry(stack.into()).or_default()
 }
 
-pub fn on_response(world: &mut World, body: &str, response: &Value) {
+pub fn on_response(world: &mut World, body: &str) {
     world.require(!body.contains(CANARY), Invariant::NoSecretLeaks, || body.into());
-    let ready = &response["status"]["conditions"][0];
-    let explained = ready["status"] == "True" || text(&ready["message"]).len() > 10;
-    world.require(explained, Invariant::WaitingIsExplained, || ready.to_string());
 }
 
 /// A Job that can never claim its Stack, or a copy that was never let go, may be dropped.
 pub fn on_omission(world: &mut World, child: &Object) {
     world.reach("pruned", &child.name);
     let holds = world
-        .witness
+        .stack
         .stacks
         .values()
         .filter_map(|facts| facts.holder.as_ref())
-        .any(|run| world.api.get(Kind::Pod, &run.pod).is_some_and(|pod| pod.owner.as_ref() == Some(&child.uid)));
-    let is_running_hook = world.witness.hooks.get(&child.name) == Some(&None)
+        .any(|run| world.api.get(Kind::Pod, &run.pod).is_some_and(|pod| pod.is_controlled_by(child)));
+    let is_running_hook = world.stack.hooks.get(&child.name) == Some(&None)
         && world.api.owned_by(&child.uid).iter().any(|pod| !has_ended(pod));
     world.require(!holds && !is_running_hook, Invariant::RunningJobsAreKept, || child.name.clone());
-}
-
-pub fn on_job_update(world: &mut World, job: &Object, wanted: &Value) {
-    let stays = job.json["spec"]["template"] == wanted["spec"]["template"];
-    world.require(stays && wanted["spec"]["suspend"] != true, Invariant::JobTemplatesStay, || job.name.clone());
 }
 
 pub fn on_claim(world: &mut World, stack: &str, run: &Run) {
@@ -108,7 +95,7 @@ pub fn on_claim(world: &mut World, stack: &str, run: &Run) {
 }
 
 pub fn on_plan(world: &mut World, planned: &Planned) {
-    world.witness.plans.entry(planned.id.clone()).or_insert_with(|| planned.changes.clone());
+    world.stack.plans.entry(planned.id.clone()).or_insert_with(|| planned.changes.clone());
 }
 
 /// Why a person must approve these changes, if they must. Written apart from the real verdict, on purpose.
@@ -132,8 +119,8 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
     let (job, changes) = (&run.job, &planned.changes);
     world.log(format!("APPLY {job} {changes:?}"));
     // A cache that hides the outputs Secret for long brings a check forward, and a check may correct drift.
-    world.witness.applies += usize::from(run.order.purpose != Purpose::Check);
-    let is_first = world.witness.applied_jobs.insert(job.clone());
+    world.stack.applies += usize::from(run.order.purpose != Purpose::Check);
+    let is_first = world.stack.applied_jobs.insert(job.clone());
     world.require(is_first, Invariant::NoApplyIsRepeated, || job.clone());
 
     let stack = world.api.get(Kind::Stack, name).unwrap();
@@ -148,23 +135,22 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
     world.require(!forbidden, Invariant::OnlyAllowedOrApproved, || format!("{job} under {spec}"));
     if let Some(cause) = needs_approval(&stack, facts(world, name), run.destroying, changes) {
         let approved = text(&spec["approvedPlan"]);
-        let fits = world.witness.plans.get(approved) == Some(changes);
+        let fits = world.stack.plans.get(approved) == Some(changes);
         world.require(fits, Invariant::OnlyAllowedOrApproved, || format!("{job} despite {cause}"));
-        let is_fresh = !world.witness.spent_plans.contains(approved);
+        let is_fresh = !world.stack.spent_plans.contains(approved);
         world.require(is_fresh, Invariant::ApprovalsAreUsedOnce, || format!("{job} with {approved}"));
         world.reach(format!("approved despite {cause}"), job);
     }
 
     let before = spec["hooks"]["beforeApply"].as_array().map_or(0, Vec::len);
-    let hooks_passed =
-        (0..before).all(|index| world.witness.hooks.get(&format!("{job}-b{index}")) == Some(&Some(true)));
+    let hooks_passed = (0..before).all(|index| world.stack.hooks.get(&format!("{job}-b{index}")) == Some(&Some(true)));
     let is_healthy = || world.api.get(Kind::Deployment, PROXY).unwrap().json["status"]["readyReplicas"] == 1;
     let gate_passed = hooks_passed && (spec["waitFor"].is_null() || is_healthy());
     world.require(gate_passed, Invariant::HooksRunInOrder, || format!("{job} applied before its gate"));
     owe_after_apply(world, name, job);
 
-    if run.destroying && name == NETWORK && world.clouds.contains_key(APP) {
-        let is_gone = world.api.get(Kind::Stack, APP).is_none() || world.cloud(APP).state.resources.is_empty();
+    if run.destroying && name == NETWORK && world.stack.clouds.contains_key(APP) {
+        let is_gone = world.api.get(Kind::Stack, APP).is_none() || world.stack.cloud(APP).state.resources.is_empty();
         world.require(is_gone, Invariant::DependantsGoFirst, || job.clone());
         world.reach("destroyed after its dependant", job);
     }
@@ -173,7 +159,7 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
 }
 
 pub fn on_change(world: &mut World, planned: &Planned) {
-    world.witness.spent_plans.insert(planned.id.clone());
+    world.stack.spent_plans.insert(planned.id.clone());
 }
 
 /// A destroy has succeeded and said so, so a death from here on is no crash.
@@ -195,7 +181,7 @@ pub fn on_end(world: &mut World, stack: &str, outcome: Outcome, planned: &Planne
     }
 }
 
-pub fn job_of(pod: &Object) -> &str {
+fn job_of(pod: &Object) -> &str {
     // An `r` marks the stand-in for a hook's Job that was orphaned before it could start.
     text(&pod.json["metadata"]["labels"][JOB_LABEL]).trim_end_matches('r')
 }
@@ -204,8 +190,12 @@ fn stack_of(pod: &Object) -> &str {
     text(&pod.json["metadata"]["labels"][terrace::names::STACK_LABEL])
 }
 
+pub fn on_disturbance(world: &mut World, job: &str) {
+    world.stack.given_up.insert(job.trim_end_matches('r').into());
+}
+
 pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
-    if let Some(result) = world.witness.hooks.get_mut(job_of(pod)) {
+    if let Some(result) = world.stack.hooks.get_mut(job_of(pod)) {
         *result = Some(succeeded);
     }
     let facts = facts(world, stack_of(pod));
@@ -223,22 +213,22 @@ pub fn on_hook_start(world: &mut World, pod: &Object) {
     world.reach(if is_after { "afterApply" } else { "beforeApply" }, job);
 
     let cascade = facts(world, stack).cascade;
-    let is_first = world.witness.hooks.insert(job.into(), None).is_none();
+    let is_first = world.stack.hooks.insert(job.into(), None).is_none();
     world.require(is_first || (is_after && cascade == Some("foregroundDeletion")), Invariant::HooksRunOnce, || {
         job.into()
     });
 
     // A Job that is taken away ends in its own time, and nothing is left to wait on.
-    let hooks = &world.witness.hooks;
-    let is_in_view = |other: &String| cascade.is_none() && !world.witness.given_up.contains(other);
+    let hooks = &world.stack.hooks;
+    let is_in_view = |other: &String| cascade.is_none() && !world.stack.given_up.contains(other);
     let overlaps = hooks.iter().any(|(other, result)| {
         other != job && other.starts_with(&format!("{run}-")) && result.is_none() && is_in_view(other)
     });
     let in_order = if is_after {
-        world.witness.stacks[stack].holder.as_ref().is_none_or(|holder| holder.job != run)
+        world.stack.stacks[stack].holder.as_ref().is_none_or(|holder| holder.job != run)
     } else {
         let follows = index == 0 || hooks.get(&format!("{run}-b{}", index - 1)) == Some(&Some(true));
-        follows && !hooks.contains_key(&format!("{run}-a0")) && !world.witness.applied_jobs.contains(run)
+        follows && !hooks.contains_key(&format!("{run}-a0")) && !world.stack.applied_jobs.contains(run)
     };
     world.require(in_order && !overlaps, Invariant::HooksRunInOrder, || job.into());
     if !is_after {
@@ -249,11 +239,11 @@ pub fn on_hook_start(world: &mut World, pod: &Object) {
 fn owe_after_apply(world: &mut World, name: &str, run: &str) {
     let Some(stack) = world.api.get(Kind::Stack, name) else { return };
     let count = stack.json["spec"]["hooks"]["afterApply"].as_array().map_or(0, Vec::len);
-    world.witness.owed.extend((0..count).map(|index| (format!("{run}-a{index}"), name.into())));
+    world.stack.owed.extend((0..count).map(|index| (format!("{run}-a{index}"), name.into())));
 }
 
 pub fn require_after_apply_is_paid(world: &mut World) {
-    let Witness { owed, hooks, given_up, .. } = &world.witness;
+    let Witness { owed, hooks, given_up, .. } = &world.stack;
     let unpaid = owed.keys().find(|job| !hooks.contains_key(*job) && !given_up.contains(*job)).cloned();
     world.require(unpaid.is_none(), Invariant::AfterApplyIsPaid, || format!("{unpaid:?}"));
 }
@@ -268,12 +258,12 @@ pub fn on_release(world: &mut World, name: &str) {
     world.reach(format!("released: {}, {}", text(&spec["deletionPolicy"]), cascade.unwrap_or("background")), name);
     if spec["deletionPolicy"] == "Destroy" {
         let may_leak = state_swapped || (crashed && spec["retry"]["afterCrash"] != true);
-        let cloud = world.cloud(name);
+        let cloud = world.stack.cloud(name);
         let is_destroyed = cloud.state.resources.is_empty() && (cloud.real.is_empty() || !may_leak);
         world.require(is_destroyed && !applying, Invariant::DestroyBeforeRelease, || name.into());
     }
     // No Job starts for a Stack that is suspended or cannot be read.
     if spec["suspend"] == true || spec["path"] != "" {
-        world.witness.owed.retain(|_, stack| stack != name);
+        world.stack.owed.retain(|_, stack| stack != name);
     }
 }

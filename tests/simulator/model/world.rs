@@ -1,13 +1,9 @@
-//! What every actor shares: the cluster, the clouds, chance, and the record of what happened.
+//! What every actor shares: the cluster, chance, and the record of what happened.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::{
-    api::Api,
-    engine::Cloud,
-    invariants::{Invariant, Witness},
-    planted::Bug,
-};
+use super::Api;
+use crate::{release, stack, subject::Invariant};
 
 /// How much may go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,24 +25,21 @@ pub struct World {
     pub api: Api,
     pub random: fastrand::Rng,
     pub weather: Weather,
-    pub bug: Option<Bug>,
-    /// The real resources and the state, by Stack.
-    pub clouds: BTreeMap<String, Cloud>,
-    pub witness: Witness,
+    pub stack: stack::Witness,
+    pub release: release::Witness,
     pub violation: Option<Violation>,
     pub reached: BTreeSet<String>,
     pub trace: Vec<String>,
 }
 
 impl World {
-    pub fn new(seed: u64, bug: Option<Bug>) -> Self {
+    pub fn new(seed: u64) -> Self {
         Self {
             api: Api::default(),
             random: fastrand::Rng::with_seed(seed),
             weather: Weather::Calm,
-            bug,
-            clouds: BTreeMap::new(),
-            witness: Witness::default(),
+            stack: stack::Witness::default(),
+            release: release::Witness::default(),
             violation: None,
             reached: BTreeSet::new(),
             trace: Vec::new(),
@@ -56,10 +49,6 @@ impl World {
     /// Whether a fault that needs `weather` strikes now.
     pub fn strikes(&mut self, weather: Weather, one_in: u32) -> bool {
         self.weather >= weather && self.random.u32(..one_in) == 0
-    }
-
-    pub fn cloud(&mut self, stack: &str) -> &mut Cloud {
-        self.clouds.entry(stack.into()).or_default()
     }
 
     pub fn log(&mut self, line: impl AsRef<str>) {

@@ -1,62 +1,39 @@
-//! The API server: one namespace of objects, and the history that caches replay.
+//! The API server: one namespace of objects, those of no namespace, and the history that caches replay.
 
 use std::{collections::BTreeMap, rc::Rc};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::Kind;
+
 pub const NAMESPACE: &str = "shop";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Stack,
-    Job,
-    ControllerRevision,
-    Pod,
-    ConfigMap,
-    Secret,
-    ServiceAccount,
-    Deployment,
-}
-
-impl Kind {
-    pub const ALL: [Self; 8] = [
-        Self::Stack,
-        Self::Job,
-        Self::ControllerRevision,
-        Self::Pod,
-        Self::ConfigMap,
-        Self::Secret,
-        Self::ServiceAccount,
-        Self::Deployment,
-    ];
-
-    pub fn api_version(self) -> &'static str {
-        match self {
-            Self::Stack => "terrace.dev/v1alpha1",
-            Self::Job => "batch/v1",
-            Self::ControllerRevision | Self::Deployment => "apps/v1",
-            _ => "v1",
-        }
-    }
-
-    pub fn of_resource(resource: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| format!("{kind:?}s").to_lowercase() == resource)
-    }
-}
 
 /// One version of an object.
 pub struct Object {
     pub kind: Kind,
     pub name: String,
     pub uid: String,
-    pub owner: Option<String>,
+    /// The UIDs of all its owners.
+    pub owners: Vec<String>,
+    /// The UID of the owner that controls it.
+    pub controller: Option<String>,
     pub deleting: bool,
     pub json: Value,
     pub text: String,
 }
 
 impl Object {
+    pub fn is_controlled_by(&self, owner: &Self) -> bool {
+        self.controller.as_ref() == Some(&owner.uid)
+    }
+
+    /// The entry in `ownerReferences` of what it controls.
+    pub fn as_controller(&self) -> Value {
+        let (api_version, kind) = (self.kind.api_version(), &self.json["kind"]);
+        json!({"apiVersion": api_version, "kind": kind, "name": self.name, "uid": self.uid, "controller": true})
+    }
+
     pub fn has_finalizer(&self, name: &str) -> bool {
         self.json["metadata"]["finalizers"].as_array().is_some_and(|all| all.iter().any(|held| held == name))
     }
@@ -73,6 +50,14 @@ impl Object {
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn push(list: &mut Value, item: Value) {
+    *list = items(list).iter().cloned().chain([item]).collect();
 }
 
 pub struct Event {
@@ -101,12 +86,21 @@ impl Api {
         self.stores[kind as usize].get(name).cloned()
     }
 
+    /// The latest version of this very object, and not of a successor under its name.
+    pub fn live(&self, object: &Object) -> Option<Rc<Object>> {
+        self.get(object.kind, &object.name).filter(|live| live.uid == object.uid)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Rc<Object>> {
+        self.stores.iter().flat_map(Store::values)
+    }
+
     pub fn list(&self, kind: Kind) -> Vec<Rc<Object>> {
         self.stores[kind as usize].values().cloned().collect()
     }
 
     pub fn owned_by(&self, uid: &str) -> Vec<Rc<Object>> {
-        self.stores.iter().flat_map(Store::values).filter(|it| it.owner.as_deref() == Some(uid)).cloned().collect()
+        self.all().filter(|it| it.owners.iter().any(|owner| owner == uid)).cloned().collect()
     }
 
     pub fn history(&self, kind: Kind) -> &[Event] {
@@ -122,7 +116,9 @@ impl Api {
         json["kind"] = format!("{kind:?}").into();
         let metadata = &mut json["metadata"];
         metadata["name"] = name.into();
-        metadata["namespace"] = NAMESPACE.into();
+        if kind.is_namespaced() {
+            metadata["namespace"] = NAMESPACE.into();
+        }
         metadata["uid"] = format!("uid-{}", self.writes).into();
         metadata["generation"] = 1.into();
         metadata["creationTimestamp"] = json!(self.time());
@@ -134,11 +130,16 @@ impl Api {
         let Some(old) = self.get(kind, name) else { return };
         let mut json = old.json.clone();
         edit(&mut json);
+        if let Some(Value::Array(owners)) = json["metadata"].get_mut("ownerReferences") {
+            owners.dedup();
+        }
         if json == old.json {
             return;
         }
         let deleting = !json["metadata"]["deletionTimestamp"].is_null();
-        if json.get("spec") != old.json.get("spec") || deleting != old.deleting {
+        let is_annotated =
+            kind == Kind::Deployment && json["metadata"].get("annotations") != old.json["metadata"].get("annotations");
+        if json.get("spec") != old.json.get("spec") || is_annotated || deleting != old.deleting {
             json["metadata"]["generation"] = (old.generation() + 1).into();
         }
         let removed = deleting && json["metadata"]["finalizers"].as_array().is_none_or(Vec::is_empty);
@@ -161,7 +162,7 @@ impl Api {
             if json["metadata"]["deletionTimestamp"].is_null() {
                 json["metadata"]["deletionTimestamp"] = now;
                 if let Some(finalizer) = finalizer {
-                    add_finalizer(json, finalizer);
+                    push(&mut json["metadata"]["finalizers"], finalizer.into());
                 }
             }
         });
@@ -179,11 +180,14 @@ impl Api {
         self.writes += 1;
         json["metadata"]["resourceVersion"] = self.writes.to_string().into();
         let metadata = &json["metadata"];
+        let owners = items(&metadata["ownerReferences"]);
+        let controller = owners.iter().find(|owner| owner["controller"] == true);
         let object = Rc::new(Object {
             kind,
             name: text(&metadata["name"]).into(),
             uid: text(&metadata["uid"]).into(),
-            owner: metadata["ownerReferences"][0]["uid"].as_str().map(String::from),
+            owners: owners.iter().map(|owner| text(&owner["uid"]).into()).collect(),
+            controller: controller.map(|owner| text(&owner["uid"]).into()),
             deleting: !metadata["deletionTimestamp"].is_null(),
             text: json.to_string(),
             json,
@@ -202,10 +206,4 @@ impl Event {
             store.insert(self.object.name.clone(), self.object.clone());
         }
     }
-}
-
-pub fn add_finalizer(json: &mut Value, finalizer: &str) {
-    let mut all = json["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
-    all.push(finalizer.into());
-    json["metadata"]["finalizers"] = all.into();
 }

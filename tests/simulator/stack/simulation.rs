@@ -2,36 +2,42 @@
 
 use terrace::names;
 
-use crate::{
-    api::Kind,
+use super::{
     engine::{self, DRIFTED},
-    faults,
-    invariants::{self, Invariant},
-    kubernetes::Kubernetes,
-    metacontroller::Metacontroller,
+    faults, invariants,
     planted::Bug,
     scenario::{self, Scenario},
-    world::{Weather, World},
+};
+use crate::{
+    model::{self, Kind, Script, Weather, World},
+    subject::Invariant,
 };
 
 const STORM_SECONDS: i64 = 150;
-/// Longer than any wait of the hook's, and shorter than the interval.
-const QUIET_SECONDS: i64 = 35;
-const SETTLING_SECONDS: i64 = 500;
 
-pub struct Simulation {
-    pub world: World,
-    pub scenario: Scenario,
-    pub metacontroller: Metacontroller,
-    pub kubernetes: Kubernetes,
+pub type Simulation = model::Simulation<Scenario>;
+
+impl Script for Scenario {
+    // Shorter than the interval.
+    const QUIET_SECONDS: i64 = 35;
+
+    fn strike(&self, world: &mut World) {
+        faults::strike(world, self.stacks);
+    }
+
+    fn attend(&self, world: &mut World) {
+        if !self.perpetual_diff {
+            self.stacks.iter().any(|name| scenario::attend(world, name));
+        }
+    }
 }
 
 impl Simulation {
     pub fn new(seed: u64, bug: Option<Bug>) -> Self {
-        let mut world = World::new(seed, bug);
+        let mut world = World::new(seed);
+        world.stack.bug = bug;
         let scenario = Scenario::draw(&mut world.random);
-        let metacontroller = Metacontroller::new(scenario.settings());
-        Self { world, scenario, metacontroller, kubernetes: Kubernetes::default() }
+        Self::assemble(world, scenario.settings(), scenario)
     }
 
     /// Every fault, and edits at any moment.
@@ -108,40 +114,13 @@ impl Simulation {
         self
     }
 
-    fn tick(&mut self) {
-        self.world.api.now += 1;
-        if self.world.weather > Weather::Calm {
-            faults::strike(self);
-        }
-        self.metacontroller.step(&mut self.world);
-        self.kubernetes.step(&mut self.world);
-    }
-
-    /// Runs without faults, for a user who does what the status asks, until nothing more happens.
-    fn settle(&mut self) {
-        self.world.weather = Weather::Calm;
-        self.world.log("calm");
-        let (deadline, mut quiet) = (self.world.api.now + SETTLING_SECONDS, 0);
-        while quiet < QUIET_SECONDS && self.world.violation.is_none() {
-            let writes = self.world.api.writes;
-            self.tick();
-            let world = &mut self.world;
-            if quiet == 3 && !self.scenario.perpetual_diff {
-                self.scenario.stacks.iter().any(|name| scenario::attend(world, name));
-            }
-            let is_idle = self.metacontroller.is_idle(world) && self.kubernetes.is_idle(world);
-            quiet = if is_idle && world.api.writes == writes { quiet + 1 } else { 0 };
-            world.require(world.api.now < deadline, Invariant::Converges, || "it never comes to rest".into());
-        }
-    }
-
     fn check_the_end(&mut self) {
         let world = &mut self.world;
         for name in self.scenario.stacks {
             let Some(stack) = world.api.get(Kind::Stack, name) else { continue };
             let spec = serde_json::from_value(stack.json["spec"].clone()).unwrap();
             let desired = engine::desired(&world.api, &spec).unwrap_or_default();
-            let real = &world.clouds[*name].real;
+            let real = &world.stack.clouds[*name].real;
             // Drift stays until a check finds it.
             let is_real =
                 |(address, wanted)| real.get(address).is_some_and(|it| it == wanted || it.starts_with(DRIFTED));
@@ -152,13 +131,6 @@ impl Simulation {
             world.require(is_done, Invariant::Converges, || detail);
         }
         invariants::require_after_apply_is_paid(world);
-
-        let writes = world.api.writes;
-        if !self.scenario.checks {
-            world.api.now += 86_400;
-        }
-        self.metacontroller.restart(world);
-        self.metacontroller.step(world);
-        world.require(world.api.writes == writes, Invariant::StaysQuiet, || "a resync wrote something".into());
+        self.require_quiet_resync(if self.scenario.checks { 0 } else { 86_400 });
     }
 }

@@ -1,0 +1,24 @@
+//! Everything around the hook, for any kind of parent.
+
+mod api;
+mod apply;
+mod cache;
+mod children;
+pub mod collector;
+pub mod deployments;
+mod faults;
+pub mod jobs;
+mod kind;
+mod kubernetes;
+pub mod metacontroller;
+pub mod pods;
+mod simulation;
+mod wire;
+mod world;
+
+pub use self::{
+    api::{Api, NAMESPACE, Object, items, push, text},
+    kind::Kind,
+    simulation::{Script, Simulation},
+    world::{Weather, World},
+};

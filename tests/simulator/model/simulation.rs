@@ -1,0 +1,74 @@
+//! The models together, a second at a time.
+
+use terrace::settings::Settings;
+
+use super::{Weather, World, faults, kubernetes::Kubernetes, metacontroller::Metacontroller};
+use crate::subject::Invariant;
+
+/// Beside three of the longest waits.
+const SETTLING_SECONDS: i64 = 400;
+
+/// What a schedule adds to the models.
+pub trait Script {
+    /// Longer than any wait of the hook's.
+    const QUIET_SECONDS: i64;
+    /// Divides the chance that a Job is deleted or killed.
+    const JOB_FAULT_RARITY: u32 = 1;
+
+    /// Faults of its own.
+    fn strike(&self, _world: &mut World) {}
+    /// Does what the status asks of a person.
+    fn attend(&self, world: &mut World);
+    /// Looks at the world after each second.
+    fn observe(&self, _world: &mut World) {}
+}
+
+pub struct Simulation<S> {
+    pub world: World,
+    pub scenario: S,
+    pub metacontroller: Metacontroller,
+    pub kubernetes: Kubernetes,
+}
+
+impl<S: Script> Simulation<S> {
+    pub fn assemble(world: World, settings: Settings, scenario: S) -> Self {
+        Self { world, scenario, metacontroller: Metacontroller::new(settings), kubernetes: Kubernetes::default() }
+    }
+
+    pub fn tick(&mut self) {
+        self.world.api.now += 1;
+        if self.world.weather > Weather::Calm {
+            faults::strike(self);
+        }
+        self.metacontroller.step(&mut self.world);
+        self.kubernetes.step(&mut self.world);
+        self.scenario.observe(&mut self.world);
+    }
+
+    /// Runs without faults, for a user who does what the status asks, until nothing more happens.
+    pub fn settle(&mut self) {
+        self.world.weather = Weather::Calm;
+        self.world.log("calm");
+        let (deadline, mut quiet) = (self.world.api.now + SETTLING_SECONDS + 3 * S::QUIET_SECONDS, 0);
+        while quiet < S::QUIET_SECONDS && self.world.violation.is_none() {
+            let writes = self.world.api.writes;
+            self.tick();
+            let world = &mut self.world;
+            if quiet == 3 {
+                self.scenario.attend(world);
+            }
+            let is_idle = self.metacontroller.is_idle(world) && self.kubernetes.is_idle(world);
+            quiet = if is_idle && world.api.writes == writes { quiet + 1 } else { 0 };
+            world.require(world.api.now < deadline, Invariant::Converges, || "it never comes to rest".into());
+        }
+    }
+
+    pub fn require_quiet_resync(&mut self, after_seconds: i64) {
+        let world = &mut self.world;
+        let writes = world.api.writes;
+        world.api.now += after_seconds;
+        self.metacontroller.restart(world);
+        self.metacontroller.step(world);
+        world.require(world.api.writes == writes, Invariant::StaysQuiet, || "a resync wrote something".into());
+    }
+}

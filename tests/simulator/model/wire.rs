@@ -1,0 +1,79 @@
+//! A CompositeController, its related rules, and the requests that it sends.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use serde_json::{Value, json};
+
+use super::{Kind, NAMESPACE, Object, items, text};
+use crate::subject::Subject;
+
+pub struct Controller {
+    pub subject: &'static dyn Subject,
+    pub finalizer: String,
+    /// Each with whether it is updated in place.
+    pub child_kinds: BTreeMap<Kind, bool>,
+    text: String,
+}
+
+impl Controller {
+    pub fn of(subject: &'static dyn Subject) -> Self {
+        let json: Value = serde_saphyr::from_str(subject.manifest()).unwrap();
+        let child_kinds = items(&json["spec"]["childResources"]).iter().map(|child| {
+            let kind = Kind::of_resource(text(&child["resource"])).unwrap_or_else(|| panic!("no model has {child}"));
+            (kind, child["updateStrategy"]["method"] == "InPlace")
+        });
+        Self {
+            subject,
+            finalizer: format!("metacontroller.io/compositecontroller-{}", text(&json["metadata"]["name"])),
+            child_kinds: child_kinds.collect(),
+            // The rest would only slow each request down.
+            text: json!({"spec": {"childResources": json["spec"]["childResources"]}}).to_string(),
+        }
+    }
+
+    pub fn customize_request(&self, parent: &Object) -> String {
+        format!(r#"{{"controller":{},"parent":{}}}"#, self.text, parent.text)
+    }
+
+    pub fn sync_request(&self, parent: &Object, children: &Groups, related: &Groups, finalizing: bool) -> String {
+        let (controller, parent, children, related) = (&self.text, &parent.text, encode(children), encode(related));
+        format!(
+            r#"{{"controller":{controller},"parent":{parent},"children":{children},"related":{related},"finalizing":{finalizing}}}"#
+        )
+    }
+}
+
+/// A kind that was asked for has a group, even an empty one.
+pub type Groups = BTreeMap<Kind, Vec<Rc<Object>>>;
+
+fn encode(groups: &Groups) -> String {
+    let groups = groups.iter().map(|(kind, objects)| {
+        let prefix = if kind.is_namespaced() { format!("{NAMESPACE}/") } else { String::new() };
+        let entries: Vec<_> = objects.iter().map(|it| format!(r#""{prefix}{}":{}"#, it.name, it.text)).collect();
+        format!(r#""{kind:?}.{}":{{{}}}"#, kind.api_version(), entries.join(","))
+    });
+    format!("{{{}}}", groups.collect::<Vec<_>>().join(","))
+}
+
+pub struct Rule {
+    pub kind: Kind,
+    names: Vec<String>,
+    labels: BTreeMap<String, Value>,
+}
+
+impl Rule {
+    /// There is none for a kind that the model lacks, since it would match nothing.
+    pub fn read(rule: &Value) -> Option<Self> {
+        Some(Self {
+            kind: Kind::of_resource(text(&rule["resource"]))?,
+            names: serde_json::from_value(rule["names"].clone()).unwrap_or_default(),
+            labels: serde_json::from_value(rule["labelSelector"]["matchLabels"].clone()).unwrap_or_default(),
+        })
+    }
+
+    pub fn matches(&self, object: &Object) -> bool {
+        self.kind == object.kind
+            && (self.names.is_empty() || self.names.contains(&object.name))
+            && self.labels.iter().all(|(key, value)| object.json["metadata"]["labels"][key] == *value)
+    }
+}

@@ -1,0 +1,123 @@
+//! The invariants of workloads, ConfigMaps and claims.
+
+use serde_json::Value;
+
+use super::{
+    draft::Essence,
+    witness::{Witness, narrow},
+};
+use crate::{
+    model::{Kind, Object, World, deployments, text},
+    subject::Invariant,
+};
+
+#[derive(Debug)]
+pub struct Applied {
+    essence: Essence,
+    was_healthy: bool,
+}
+
+impl Applied {
+    pub fn is_healthy_as(&self, essence: &Essence) -> bool {
+        self.was_healthy && self.essence == *essence
+    }
+}
+
+/// Whether a rollback was asked for, and anything can have failed.
+fn may_roll_back(witness: &Witness, now: i64) -> bool {
+    let since = &witness.asked[witness.resource_floor..];
+    let may_have_timed_out = witness.timeout > 0 && now - since[0].at >= witness.timeout;
+    since.iter().any(|asked| asked.draft.rolls_back) && (witness.troubled_at >= Some(since[0].at) || may_have_timed_out)
+}
+
+pub fn on_write(world: &mut World, parent: &Object, kind: Kind, wanted: &Value) {
+    let name = text(&wanted["metadata"]["name"]);
+    let Some(essence) = Essence::of(kind, wanted).filter(|_| parent.uid == world.release.uid) else { return };
+    if world.release.applied.get(name).is_some_and(|applied| applied.essence == essence) {
+        return;
+    }
+    // A suspended Release sends a hand edit back as it is, which changes nothing.
+    let live = world.api.get(kind, name).and_then(|live| Essence::of(kind, &live.json));
+    if parent.json["spec"]["suspend"] == true && live.as_ref() == Some(&essence) {
+        return;
+    }
+    // A ConfigMap is a prerequisite while there are no Pods, or if it is missing before the first switch.
+    let has_pods = world.release.applied.keys().any(|other| other != name);
+    if kind == Kind::Deployment || (has_pods && (live.is_some() || world.release.has_switched)) {
+        world.release.has_switched = true;
+        on_switch(world, kind, name, &essence);
+    }
+    world.release.retired.remove(name);
+    world.release.applied.insert(name.into(), Applied { essence, was_healthy: kind == Kind::ConfigMap });
+    note_what_is_served(world);
+}
+
+fn on_switch(world: &mut World, kind: Kind, name: &str, essence: &Essence) {
+    let event = format!("{name} becomes {essence:?}");
+    world.log(format!("SWITCH {event}"));
+    let witness = &world.release;
+    let has_it = |place: &usize| witness.asked[*place].essences.get(name) == Some(essence);
+    let onwards = witness.resource_floor + usize::from(witness.rolled_back)..witness.asked.len();
+    let target = onwards.filter(has_it).find(|place| witness.asked[*place].draft.is_active());
+    let early =
+        if kind == Kind::ConfigMap { Invariant::OldPodsKeepTheirConfig } else { Invariant::NoMigrationIsSkipped };
+    let migrated = witness.fitting(|database| database.serving(essence.version).ok_or(early));
+
+    if may_roll_back(witness, world.api.now) && witness.proven.iter().any(has_it) {
+        // Where a new target would explain it as well, nothing is learnt.
+        if target.is_none() || migrated.is_err() {
+            world.release.rolled_back = true;
+            world.reach("rolled back", name);
+        }
+    } else if let Some(place) = target {
+        narrow(world, migrated, &event);
+        (world.release.resource_floor, world.release.rolled_back) = (place, false);
+    } else if (0..=witness.resource_floor).any(|place| has_it(&place)) {
+        world.require(false, Invariant::NoWayBackButRollback, || event);
+    } else {
+        world.require(false, Invariant::OnlyWhatWasAsked, || event);
+    }
+}
+
+fn note_what_is_served(world: &mut World) {
+    let witness = &mut world.release;
+    let may_roll_back = may_roll_back(witness, world.api.now);
+    for (place, asked) in witness.asked.iter().enumerate() {
+        let counts = place >= witness.resource_floor || (may_roll_back && witness.proven.contains(&place));
+        if counts && witness.is_served(asked) {
+            witness.proven.insert(place);
+            witness.retired.extend(witness.applied.keys().filter(|name| !asked.essences.contains_key(*name)).cloned());
+        }
+    }
+}
+
+pub fn on_omission(world: &mut World, parent: &Object, child: &Object) {
+    if parent.uid != world.release.uid || Essence::of(child.kind, &child.json).is_none() {
+        return;
+    }
+    note_what_is_served(world);
+    let may_go = parent.deleting || world.release.retired.contains(&child.name);
+    world.require(may_go, Invariant::WorkloadsOutliveTheirUse, || child.name.clone());
+    world.release.applied.remove(&child.name);
+}
+
+pub fn observe(world: &mut World) {
+    for deployment in world.api.list(Kind::Deployment) {
+        if deployments::crashes(&deployment.json["spec"]["template"]["spec"]) {
+            world.release.troubled_at = Some(world.api.now);
+        }
+        let waiting = world.release.applied.get_mut(&deployment.name).filter(|applied| !applied.was_healthy);
+        if let Some(applied) = waiting
+            && deployments::is_complete(&deployment)
+            && Essence::of(Kind::Deployment, &deployment.json).as_ref() == Some(&applied.essence)
+        {
+            applied.was_healthy = true;
+            world.log(format!("HEALTHY {}", deployment.name));
+            note_what_is_served(world);
+        }
+    }
+    let events = world.api.history(Kind::PersistentVolumeClaim);
+    let is_deleted = events[world.release.claim_events..].iter().any(|event| event.object.deleting);
+    world.release.claim_events = events.len();
+    world.require(!is_deleted, Invariant::ClaimsAreKept, || "the claim was deleted".into());
+}

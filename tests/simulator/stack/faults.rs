@@ -1,0 +1,42 @@
+//! What happens to a Stack's real resources and state behind its back.
+
+use super::{
+    engine::{DRIFTED, SERVER, State},
+    invariants::{self, Facts},
+};
+use crate::model::{Weather, World};
+
+pub fn strike(world: &mut World, stacks: &[&str]) {
+    let stack = *world.random.choice(stacks).unwrap();
+    if world.strikes(Weather::Destructive, 60) {
+        drift(world, stack);
+    }
+    if world.strikes(Weather::Destructive, 120) {
+        swap_state(world, stack);
+    }
+}
+
+pub fn drift(world: &mut World, stack: &str) {
+    let value = format!("{DRIFTED}{}", world.api.now);
+    if let Some(real) = world.stack.cloud(stack).real.get_mut(SERVER) {
+        *real = value;
+        world.reach("drift", stack);
+    }
+}
+
+/// Only between runs, since the engine locks the state and refuses a stale plan.
+pub fn swap_state(world: &mut World, stack: &str) {
+    let Facts { holder: None, crashed: false, state_swapped: false, .. } = invariants::facts(world, stack) else {
+        return;
+    };
+    let (loses, lineage) = (world.random.u8(..4) == 0, world.api.writes);
+    let cloud = world.stack.cloud(stack);
+    if cloud.state.resources.is_empty() {
+        return;
+    }
+    let backup = cloud.backups.pop().filter(|backup| !loses && backup.serial > 0);
+    let fault = if backup.is_some() { "restored state" } else { "lost state" };
+    cloud.state = backup.unwrap_or(State { lineage, ..State::default() });
+    invariants::facts(world, stack).state_swapped = true;
+    world.reach(fault, stack);
+}

@@ -1,0 +1,105 @@
+use super::{planted::Bug, simulation::Simulation};
+use crate::{
+    model::Weather,
+    search::{Search, failure},
+    subject::Invariant,
+};
+
+const SEARCH: Search = Search { default_schedules: 48 };
+
+/// A simulator that stopped reaching one of these would pass without testing it.
+const EXPECTED: &[&str] = &[
+    "Waiting",
+    "Running",
+    "Applied",
+    "Planned",
+    "Destroyed",
+    "AwaitingApproval",
+    "Denied",
+    "Retrying",
+    "Failed",
+    "Interrupted",
+    "Suspended",
+    "InvalidSpec",
+    "Void",
+    "run Withdrawn",
+    "run Drifted",
+    "long stall",
+    "lost status write",
+    "late status write",
+    "failed child write",
+    "restart",
+    "pruned",
+    "deleted a running Job",
+    "two Pods of one Job",
+    "waited for a live run",
+    "closed a dead run",
+    "killed in mid-apply",
+    "stopped in mid-apply",
+    "failed in mid-apply",
+    "lost state",
+    "restored state",
+    "approved despite a crash",
+    "approved despite a swapped state",
+    "approved despite drift",
+    "approved despite a rule",
+    "approved despite a loss",
+    "beforeApply",
+    "afterApply",
+    "destroyed after its dependant",
+    "released by the selector",
+    "released: Destroy, background",
+    "released: Destroy, foregroundDeletion",
+    "released: Destroy, orphan",
+    "released: Orphan, background",
+    "released: Orphan, foregroundDeletion",
+    "released: Orphan, orphan",
+];
+
+#[test]
+fn invariants_hold_under_every_fault() {
+    SEARCH.run(EXPECTED, |seed| Simulation::new(seed, None).storm().recover());
+}
+
+fn count_applies(seed: u64, bug: Option<Bug>) -> Simulation {
+    let calm = Simulation::new(seed, None).series_of_edits(Weather::Calm);
+    let expected = calm.world.stack.applies;
+    assert!(calm.world.violation.is_none() && expected >= 4, "without faults, {:?}", failure(seed, &calm));
+    let mut faulty = Simulation::new(seed, bug).series_of_edits(Weather::Unreliable);
+    let applies = faulty.world.stack.applies;
+    let detail = || format!("{applies} applies with faults, and {expected} without");
+    faulty.world.require(applies == expected, Invariant::NoApplyIsRepeated, detail);
+    faulty
+}
+
+#[test]
+fn faults_neither_add_nor_lose_an_apply() {
+    let failures: Vec<String> = SEARCH.seeds(12).filter_map(|seed| failure(seed, &count_applies(seed, None))).collect();
+    assert!(failures.is_empty(), "{} schedules failed", failures.len());
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let [first, second] = [(); 2].map(|()| Simulation::new(2, None).storm().world.trace);
+    assert!(first.len() > 50 && first == second);
+}
+
+#[test]
+fn planted_bugs_are_caught() {
+    for (bug, invariant) in Bug::CAUGHT_BY {
+        let caught = (0..400).any(|seed| {
+            let simulation = Simulation::new(seed, Some(bug));
+            if !bug.may_show_in(&simulation.scenario) {
+                return false;
+            }
+            let ended = match invariant {
+                Invariant::NoApplyIsRepeated => count_applies(seed, Some(bug)),
+                Invariant::Converges | Invariant::AfterApplyIsPaid => simulation.storm().recover(),
+                _ => simulation.storm(),
+            };
+            println!("{bug:?}, seed {seed}: {:?}", ended.world.violation.as_ref().map(|found| found.invariant));
+            ended.world.violation.is_some_and(|violation| violation.invariant == invariant)
+        });
+        assert!(caught, "{invariant:?} does not catch {bug:?}");
+    }
+}

@@ -1,0 +1,80 @@
+//! What the models know of each kind of parent: whom to tell what happens, and where bugs are planted.
+
+use serde_json::Value;
+
+use crate::{
+    model::{Kind, Object, World},
+    release::Releases,
+    stack::Stacks,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Invariant {
+    // Of every kind.
+    RunningJobsAreKept,
+    JobTemplatesStay,
+    HooksRunOnce,
+    HooksRunInOrder,
+    WaitingIsExplained,
+    Converges,
+    StaysQuiet,
+    // Of Stacks.
+    OneRunAtATime,
+    NoApplyIsRepeated,
+    OnlyAllowedOrApproved,
+    ApprovalsAreUsedOnce,
+    AfterApplyIsPaid,
+    DestroyBeforeRelease,
+    DependantsGoFirst,
+    NoSecretLeaks,
+    // Of Releases.
+    NoMigrationIsSkipped,
+    OnlyWhatWasAsked,
+    OneJobAtATime,
+    PostJobsFollowHealth,
+    JobsSeeTheirConfig,
+    OldPodsKeepTheirConfig,
+    NoWayBackButRollback,
+    WorkloadsOutliveTheirUse,
+    ClaimsAreKept,
+    WaitsForAdopt,
+    DeletionWaitsForJobs,
+    ReadyIsTrue,
+    JournalStaysSmall,
+}
+
+/// What runs in a Job's Pod.
+pub trait Process {
+    /// Returns whether it succeeded, once it has ended. A Pod that is being deleted has had its SIGTERM.
+    fn step(&mut self, world: &mut World, pod: &Object) -> Option<bool>;
+}
+
+/// Each `parent` is the version that the hook saw, and each `on_` comes before the write that it tells of.
+pub trait Subject: Sync {
+    /// The shipped CompositeController.
+    fn manifest(&self) -> &'static str;
+
+    fn plant_in_rules(&self, _world: &World, _response: &mut Value) {}
+    fn plant_in_request(&self, _world: &World, request: String) -> String {
+        request
+    }
+    fn plant_in_response(&self, world: &World, parent: &Object, body: String) -> String;
+
+    fn on_response(&self, world: &mut World, parent: &Object, body: &str, response: &Value);
+    /// A child is created or updated.
+    fn on_write(&self, _world: &mut World, _parent: &Object, _kind: Kind, _wanted: &Value) {}
+    fn on_omission(&self, world: &mut World, parent: &Object, child: &Object);
+    fn on_finalized(&self, world: &mut World, parent: &Object);
+
+    fn start(&self, world: &mut World, pod: &Object) -> Box<dyn Process>;
+    fn on_exit(&self, world: &mut World, pod: &Object, succeeded: bool);
+    /// A fault deletes this Job or kills its Pod.
+    fn on_disturbance(&self, world: &mut World, job: &str);
+}
+
+pub const SUBJECTS: [(Kind, &dyn Subject); 2] = [(Kind::Stack, &Stacks), (Kind::Release, &Releases)];
+
+/// Of a Job or its Pod, which may have lost its owner.
+pub fn of_job(object: &Object) -> &'static dyn Subject {
+    if object.json["metadata"]["labels"][terrace::names::STACK_LABEL].is_null() { &Releases } else { &Stacks }
+}
