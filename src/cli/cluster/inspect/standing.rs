@@ -121,12 +121,15 @@ impl<'a> Standing<'a> {
         self.writes(true).map(|(at, _)| at).max()
     }
 
+    pub fn edited_at(self) -> Option<Timestamp> {
+        let deleted_at = self.0.metadata.deletion_timestamp.as_ref().map(|at| at.0);
+        self.writes(false).map(|(at, _)| at).chain(deleted_at).max()
+    }
+
     /// When the work that is under way began, by the cluster's clock.
     pub fn busy_since(self) -> Timestamp {
-        let deleted_at = self.0.metadata.deletion_timestamp.as_ref().map(|at| at.0);
-        let edited_at = self.writes(false).map(|(at, _)| at).chain(deleted_at).max();
         let reconciling = self.holding("Reconciling").and_then(|it| time(&it["lastTransitionTime"]));
-        reconciling.or(edited_at).unwrap_or_else(|| created_at(self.0))
+        reconciling.or(self.edited_at()).unwrap_or_else(|| created_at(self.0))
     }
 
     /// `terrace.dev/run` does not move the generation, so only the times show a status that may predate it.

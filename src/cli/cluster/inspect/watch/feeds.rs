@@ -6,7 +6,7 @@ use futures_util::{
 };
 use kube::{
     Api, ResourceExt,
-    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams},
+    api::{DynamicObject, ListParams},
     runtime::watcher::{self, Config},
 };
 
@@ -14,20 +14,26 @@ use crate::{
     cli::cluster::{
         Connection,
         connection::plain,
-        inspect::{standing::namespace_of_environment, tails::PAUSE},
+        inspect::{
+            objects::{
+                self, CRON_JOB, DAEMON_SET, DEPLOYMENT, EVENT, JOB, RELEASE, SERVICE, STACK, STATEFUL_SET, Type,
+            },
+            standing::namespace_of_environment,
+            tails::PAUSE,
+        },
         target::{Kind, Target},
     },
     names,
 };
 
 /// A Release's kinds that have Events, or own what has.
-const RESOURCES: [(&str, &str, &str); 9] = [
-    ("apps", "v1", "Deployment"),
+const RESOURCES: [Type; 9] = [
+    DEPLOYMENT,
     ("apps", "v1", "ReplicaSet"),
-    ("apps", "v1", "StatefulSet"),
-    ("apps", "v1", "DaemonSet"),
-    ("batch", "v1", "CronJob"),
-    ("", "v1", "Service"),
+    STATEFUL_SET,
+    DAEMON_SET,
+    CRON_JOB,
+    SERVICE,
     ("", "v1", "PersistentVolumeClaim"),
     ("networking.k8s.io", "v1", "Ingress"),
     ("autoscaling", "v2", "HorizontalPodAutoscaler"),
@@ -57,12 +63,13 @@ impl Feed {
     }
 
     pub fn around(cluster: &Connection, target: &Target, object: &DynamicObject) -> Vec<Self> {
-        let feed = |namespace: &str, (group, version, kind): (&str, &str, &str), config: Config| {
-            let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
-            Self { kind: kind.into(), api: Api::namespaced_with(cluster.client.clone(), namespace, &resource), config }
+        let feed = |namespace: &str, of: Type, config: Config| Self {
+            kind: of.2.into(),
+            api: objects::api(&cluster.client, of, Some(namespace)),
+            config,
         };
-        let (all, events) = (Config::default, ("", "v1", "Event"));
-        let (mut kinds, mut feeds) = (vec![("batch", "v1", "Job"), ("", "v1", "Pod")], Vec::new());
+        let all = Config::default;
+        let (mut kinds, mut feeds) = (vec![JOB, ("", "v1", "Pod")], Vec::new());
         let (mut namespace, mut config) = (cluster.namespace.clone(), all());
         match target.kind {
             Kind::Stack => {
@@ -72,14 +79,14 @@ impl Feed {
             Kind::Environment => {
                 namespace = namespace_of_environment(object);
                 kinds.extend(RESOURCES);
-                kinds.extend(["Stack", "Release"].map(|kind| ("terrace.dev", "v1alpha1", kind)));
+                kinds.extend([STACK, RELEASE]);
                 // That is where the Events of an object without a namespace go.
                 let own = format!("involvedObject.uid={}", object.uid().unwrap_or_default());
-                feeds.push(feed("default", events, all().fields(&own)));
+                feeds.push(feed("default", EVENT, all().fields(&own)));
             }
         }
         feeds.extend(kinds.into_iter().map(|kind| feed(&namespace, kind, config.clone())));
-        feeds.push(feed(&namespace, events, all()));
+        feeds.push(feed(&namespace, EVENT, all()));
         feeds
     }
 

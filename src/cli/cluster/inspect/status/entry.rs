@@ -1,0 +1,57 @@
+//! One object in the tree. `-o json` prints these fields, so scripts depend on their names.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::api::health::{Container, Rollout};
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+    /// The reason of Terrace's own kinds, and the health of others.
+    pub state: String,
+    pub ready: bool,
+    #[serde(skip)]
+    pub style: anstyle::Style,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sync_error: Option<SyncError>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub containers: Vec<Container>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// Terrace's and Flux's. `"true"` is a flag, and becomes `true`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helm_release: Option<HelmRelease>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub addresses: Vec<String>,
+    /// What could not be made sense of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+pub struct SyncError {
+    pub at: Timestamp,
+    pub message: String,
+}
+
+#[derive(Serialize)]
+pub struct HelmRelease {
+    pub namespace: String,
+    pub name: String,
+}
