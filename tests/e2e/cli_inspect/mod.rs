@@ -100,12 +100,18 @@ pub fn terrace(space: &Space, arguments: &[&str], code: i32) -> Said {
     said
 }
 
+/// Applying goes through YAML, which has no room for control characters.
+fn create(space: &Space, object: Value) {
+    space.try_kubectl(&["create", "-f", "-"], &object.to_string()).unwrap();
+}
+
 /// The flag for a kubeconfig whose user has the role `view`, in this namespace alone.
 fn as_viewer(space: &Space) -> String {
     space.kubectl(&["create", "serviceaccount", "viewer"]);
     let account = format!("--serviceaccount={}:viewer", space.name);
     space.kubectl(&["create", "rolebinding", "viewer", "--clusterrole=view", &account]);
-    let mut config: Value = serde_json::from_str(&kubectl(&["config", "view", "--minify", "-o", "json"])).unwrap();
+    let mut config: Value =
+        serde_json::from_str(&kubectl(&["config", "view", "--minify", "--flatten", "-o", "json"])).unwrap();
     config["users"][0]["user"] = json!({"token": space.kubectl(&["create", "token", "viewer"]).trim()});
     fs::write(space.world("viewer.conf"), config.to_string()).unwrap();
     format!("--kubeconfig={}", space.world("viewer.conf").display())

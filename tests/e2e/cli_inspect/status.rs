@@ -1,4 +1,4 @@
-use super::{as_viewer, terrace};
+use super::{as_viewer, create, terrace};
 use crate::support::{manifests::*, *};
 
 #[test]
@@ -62,7 +62,10 @@ fn a_refused_write_and_workloads_of_other_owners_are_shown() {
         json!({"fluxcd.io/automated": "true", "terrace.dev/note": odd, "meta.helm.sh/release-name": "chart"});
     let nowhere = with(idle(), json!({"nodeSelector": {"no": "where"}}));
     for kind in ["StatefulSet", "DaemonSet"] {
-        space.apply(with(workload(kind, "other", nowhere.clone()), json!({"metadata": {"annotations": annotations}})));
+        create(
+            &space,
+            with(workload(kind, "other", nowhere.clone()), json!({"metadata": {"annotations": annotations}})),
+        );
     }
     space.kubectl(&["create", "cronjob", "other", "--image", V2, "--schedule", "0 0 1 1 *"]);
     let phrases =

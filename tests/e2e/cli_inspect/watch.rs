@@ -1,4 +1,4 @@
-use super::{Running, terrace};
+use super::{Running, create, terrace};
 use crate::support::{manifests::*, modules::*, *};
 
 #[test]
@@ -48,11 +48,14 @@ fn a_terminal_gets_colour_and_a_spinner_but_none_of_the_clusters_controls() {
     let watch = Running::in_terminal(&space, "watch release/app");
     watch.shows("be]0;titlefore");
     for (name, uid) in [("own", space.uid("releases", "app")), ("namesake", "another".into())] {
-        space.apply(json!({
-            "apiVersion": "v1", "kind": "Event", "metadata": {"name": name}, "type": "Warning", "reason": "Odd",
-            "involvedObject": {"kind": "Release", "namespace": space.name, "name": "app", "uid": uid},
-            "message": format!("{name}\u{1b}]0;\u{9b}\nevent"),
-        }));
+        create(
+            &space,
+            json!({
+                "apiVersion": "v1", "kind": "Event", "metadata": {"name": name}, "type": "Warning", "reason": "Odd",
+                "involvedObject": {"kind": "Release", "namespace": space.name, "name": "app", "uid": uid},
+                "message": format!("{name}\u{1b}]0;\u{9b}\nevent"),
+            }),
+        );
     }
     watch.shows("Warning Release app: Odd: own]0; event");
     space.touch("go");

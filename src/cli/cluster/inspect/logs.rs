@@ -91,7 +91,7 @@ async fn follow(job: &DynamicObject, cluster: &Connection, screen: &Screen) -> a
     // The Job is read first, so that one that has ended has no Pod still to come.
     let look = async || {
         let live = api.get_opt(&job.name_any()).await?.filter(|live| live.uid() == job.uid());
-        kube::Result::Ok((live.is_none_or(|live| jobs::end(&live).is_some()), tails(job, cluster).await?))
+        Ok::<_, kube::Error>((live.is_none_or(|live| jobs::end(&live).is_some()), tails(job, cluster).await?))
     };
     let (mut seen, mut is_lost) = (Ok(look().await.map_err(plain).context("cannot read the Job and its Pods")?), false);
     loop {
@@ -104,7 +104,7 @@ async fn follow(job: &DynamicObject, cluster: &Connection, screen: &Screen) -> a
                 }
             }
             Err(error) if !was_lost => {
-                screen.note(&format!("The connection is lost ({}). Trying again.", plain(error)))
+                screen.note(&format!("The connection is lost ({}). Trying again.", plain(error)));
             }
             Err(_) => {}
         }

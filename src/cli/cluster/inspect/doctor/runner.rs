@@ -68,7 +68,7 @@ async fn denied(Connection { client, namespace }: &Connection, account: &str) ->
         });
         let review = serde_json::from_value(review).map_err(kube::Error::SerdeError)?;
         let answer = reviews.create(&PostParams::default(), &review).await?;
-        kube::Result::Ok((answer.data["status"]["allowed"] != true).then(|| format!("{verb} {resource}")))
+        Ok::<_, kube::Error>((answer.data["status"]["allowed"] != true).then(|| format!("{verb} {resource}")))
     };
     let rights = RIGHTS.iter().flat_map(|(group, resource, verbs)| verbs.iter().map(|verb| (*group, *resource, *verb)));
     Ok(try_join_all(rights.map(ask)).await?.into_iter().flatten().collect())

@@ -89,6 +89,7 @@ mod tests {
     #[test]
     fn descent_goes_by_uid_and_ends_in_a_cycle() {
         let lineage = lineage(&[
+            ("Environment", "env", ""),
             ("Release", "release", "env"),
             ("Job", "hook", "release"),
             ("CronJob", "cron", "release"),
