@@ -12,7 +12,11 @@ use super::{
 };
 use crate::{api::stack::Backend, names, plan::identity::Key};
 
-const KUBERNETES: &str = "kubernetes";
+pub const KUBERNETES: &str = "kubernetes";
+/// The key of the gzipped state in a `kubernetes` backend's Secret.
+pub const STATE_KEY: &str = "tfstate";
+/// The settings that lead a `kubernetes` backend to another cluster.
+pub const ELSEWHERE: [&str; 4] = ["host", "config_path", "config_paths", "load_config_file"];
 /// The settings that say where a state is, in any backend. A change to the others, such as a credential, moves nothing.
 const LOCATING: [&str; 19] = [
     "address",
@@ -49,6 +53,14 @@ pub struct Location {
     pub secret: Option<String>,
 }
 
+pub fn state_secret(workspace: &str, suffix: &str) -> String {
+    format!("tfstate-{workspace}-{suffix}")
+}
+
+pub fn lease_name(state_secret: &str) -> String {
+    format!("lock-{state_secret}")
+}
+
 /// The fields of `settings` as lines of HCL. JSON is HCL too, once no string in it can start a template.
 pub fn assignments(settings: &Value) -> anyhow::Result<String> {
     let line = |(name, value): (&String, &Value)| {
@@ -78,7 +90,7 @@ pub async fn choose(run: &Run, backend: &Backend, folder: &Path, module: &Module
         tree::write(folder, file, format!("terraform {{\n  backend \"{kind}\" {{}}\n}}\n"))?;
     }
 
-    let mut given: BTreeSet<String> = own.map(|own| own.settings.clone()).unwrap_or_default();
+    let mut given: BTreeSet<String> = own.map(|own| own.settings.keys().cloned().collect()).unwrap_or_default();
     let mut arguments = Vec::new();
     for file in &backend.config_files {
         let path = find_file(folder, file).map_err(|ending| ending.within("spec.backend.configFiles"))?;
@@ -101,7 +113,7 @@ pub async fn choose(run: &Run, backend: &Backend, folder: &Path, module: &Module
     given.extend(settings.keys().cloned());
     if kind == KUBERNETES {
         let elsewhere =
-            ["host", "config_path", "config_paths", "load_config_file"].iter().any(|name| given.contains(*name));
+            ELSEWHERE.iter().any(|name| given.contains(*name));
         let own = &run.assignment;
         let defaults = [
             ("in_cluster_config", json!(!elsewhere)),
@@ -140,7 +152,7 @@ impl Choice {
             && config["in_cluster_config"] == true
             && config["namespace"] == *run.assignment.namespace;
         let secret =
-            config["secret_suffix"].as_str().filter(|_| here).map(|suffix| format!("tfstate-{workspace}-{suffix}"));
+            config["secret_suffix"].as_str().filter(|_| here).map(|suffix| state_secret(workspace, suffix));
         Ok(Location { digest, secret })
     }
 }

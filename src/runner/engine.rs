@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tokio::process::Command;
 
 use super::{
-    Attempt, Ending, Run,
+    Assignment, Attempt, Ending, Run,
     diagnostics::{self, Diagnostic, Lock},
     process::{self, Exit, OnStop},
 };
@@ -119,14 +119,14 @@ impl Output {
     }
 }
 
-impl Engine<'_> {
-    fn program(&self) -> &'static str {
-        match self.name {
-            EngineName::OpenTofu => "tofu",
-            EngineName::Terraform => "terraform",
-        }
+pub fn program(engine: EngineName) -> &'static str {
+    match engine {
+        EngineName::OpenTofu => "tofu",
+        EngineName::Terraform => "terraform",
     }
+}
 
+impl Engine<'_> {
     /// Any program, in the engine's folder and environment.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
@@ -145,7 +145,7 @@ impl Engine<'_> {
 
     /// Runs a command whose output is data, and logs none of it.
     pub async fn quietly(&self, arguments: &[&str], on_stop: OnStop) -> Attempt<Output> {
-        self.capture(self.command(self.program()).args(arguments), on_stop).await
+        self.capture(self.command(program(self.name)).args(arguments), on_stop).await
     }
 
     /// Runs a command that asks a question.
@@ -153,7 +153,7 @@ impl Engine<'_> {
         let (reader, mut writer) = std::io::pipe()?;
         writeln!(writer, "{answer}")?;
         drop(writer);
-        self.capture(self.command(self.program()).args(arguments).stdin(reader), OnStop::Interrupt).await
+        self.capture(self.command(program(self.name)).args(arguments).stdin(reader), OnStop::Interrupt).await
     }
 
     async fn capture(&self, command: &mut Command, on_stop: OnStop) -> Attempt<Output> {
@@ -173,7 +173,7 @@ impl Engine<'_> {
             }
             diagnostics.extend(event.diagnostic);
         };
-        let mut command = self.command(self.program());
+        let mut command = self.command(program(self.name));
         let exit = process::run(command.args(arguments), &self.run.stop, OnStop::Interrupt, on_line).await?;
         // The engine hides the output of a provisioner that was given a sensitive value, and then quotes it in the error.
         for diagnostic in
@@ -216,9 +216,10 @@ impl Engine<'_> {
     pub fn failure(&self, step: &str, output: &Output) -> Ending {
         self.log_diagnostics(output);
         if let Some(Lock { id, who, created }) = output.lock() {
+            let Assignment { stack, namespace, .. } = &self.run.assignment;
             let message = format!(
                 "The state is locked by {who}, since {created} (lock {id}). The Stack waits for it. If that holder is dead, \
-                 release the lock with the engine's force-unlock."
+                 run `terrace unlock {stack} -n {namespace}`."
             );
             return Ending::new(Outcome::Locked, message);
         }

@@ -199,8 +199,13 @@ async fn death_of(run: &Run, other: &record::Run) -> anyhow::Result<Option<Strin
         tokio::time::sleep(FORCED_DELETION_LAG).await;
         return Ok(Some(format!("Pod {} vanished", other.pod)));
     };
-    let json = serde_json::to_string(&pod)?;
+    death(&pod)
+}
+
+/// Why a run's Pod is dead, or nothing while it may be alive.
+pub fn death(pod: &Pod) -> anyhow::Result<Option<String>> {
+    let (name, json) = (pod.name_any(), serde_json::to_string(pod)?);
     let object: Object = serde_json::from_str(&json)?;
     let ended = jobs::Pod::read(&object).filter(|pod| pod.has_ended() || pod.has_container_ended(CONTAINER));
-    Ok(ended.map(|pod| pod.death().unwrap_or_else(|| format!("Pod {} ended without a result", other.pod))))
+    Ok(ended.map(|pod| pod.death().unwrap_or_else(|| format!("Pod {name} ended without a result"))))
 }

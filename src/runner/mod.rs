@@ -36,6 +36,23 @@ use crate::{
     text,
 };
 
+/// What the command line reads and writes as a run does.
+pub mod shared {
+    pub use super::{
+        backend::{ELSEWHERE, KUBERNETES, STATE_KEY, lease_name, state_secret},
+        cluster::{data_of, is_race},
+        diagnostics::Lock,
+        engine::program,
+        ledger::death,
+        module::{Module, configuration_files, read_as_json},
+        outputs::read_index,
+        rescue::{FORMAT, PART_BYTES, PART_KEY},
+        review::{CUT_SHORT, ID_ANNOTATION, TEXT_KEY},
+        tree::{gunzip, gzip, write},
+        variables::convert,
+    };
+}
+
 /// Holds what must not lie among the sources: credentials, the plan file, downloads.
 const PRIVATE_DIR: &str = "/terrace/private";
 const MESSAGE_BYTES: usize = 3000;

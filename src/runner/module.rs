@@ -19,12 +19,14 @@ pub struct Module {
     pub backend: Option<DeclaredBackend>,
     pub variables: BTreeMap<String, Variable>,
     pub outputs: BTreeSet<String>,
+    /// The `source` of each `module` block.
+    pub calls: BTreeSet<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct DeclaredBackend {
     pub kind: String,
-    pub settings: BTreeSet<String>,
+    pub settings: Map<String, Value>,
 }
 
 #[derive(Debug, Default)]
@@ -63,7 +65,7 @@ fn labelled(value: Option<&Value>) -> impl Iterator<Item = (&String, &Map<String
 }
 
 /// The files that the engine loads from `folder`, overrides last.
-fn configuration_files(folder: &Path, engine: EngineName) -> io::Result<Vec<PathBuf>> {
+pub fn configuration_files(folder: &Path, engine: EngineName) -> io::Result<Vec<PathBuf>> {
     let mut by_stem = BTreeMap::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
@@ -102,7 +104,7 @@ impl Module {
             for (kind, body) in
                 labelled(terraform.get("backend")).map(|(kind, body)| (kind.as_str(), body)).chain(cloud)
             {
-                self.backend = Some(DeclaredBackend { kind: kind.into(), settings: body.keys().cloned().collect() });
+                self.backend = Some(DeclaredBackend { kind: kind.into(), settings: body.clone() });
             }
         }
         for (name, body) in labelled(file.get("variable")) {
@@ -117,6 +119,7 @@ impl Module {
                 variable.default = default.clone();
             }
         }
+        self.calls.extend(labelled(file.get("module")).filter_map(|(_, body)| Some(body.get("source")?.as_str()?.into())));
         self.outputs.extend(labelled(file.get("output")).map(|(name, _)| name.clone()));
     }
 }

@@ -24,7 +24,10 @@ use crate::{
 /// Where the engine leaves a state that it could not save.
 const FILE: &str = "errored.tfstate";
 const ROLE: &str = names::RESCUE_ROLE;
-const PART_BYTES: usize = 900 * 1024;
+pub const PART_KEY: &str = "part";
+/// The annotation with the format's version.
+pub const FORMAT: (&str, &str) = ("terrace.dev/format", "1");
+pub const PART_BYTES: usize = 900 * 1024;
 /// How long the backend is tried once a copy is safe. Until then, it is tried for as long as the Pod lives.
 const PATIENCE: Duration = Duration::from_mins(5);
 /// `state push` takes no file that OpenTofu has encrypted.
@@ -67,7 +70,7 @@ pub async fn save_errored_state(workspace: &Workspace<'_>, ledger: &mut Ledger<'
         {
             let cause = pushed
                 .map_or_else(|ending| ending.message, |output| engine.failure("saving of the state", &output).message);
-            return Err(ending(&ledger.record.rescued, &cause));
+            return Err(ending(run, &cause));
         }
         sleep(Duration::from_secs(2)).await;
     }
@@ -88,9 +91,9 @@ async fn copy_to_secrets(run: &Run, packed: &[u8]) -> anyhow::Result<Vec<String>
     let mut written = Vec::new();
     for (index, part) in packed.chunks(PART_BYTES).enumerate() {
         let name = names::rescue_secret(&run.assignment.stack, run.assignment.number, index);
-        let annotations = BTreeMap::from([("terrace.dev/format".into(), "1".into())]);
+        let annotations = BTreeMap::from([(FORMAT.0.into(), FORMAT.1.into())]);
         run.cluster
-            .put(OwnSecret { name: &name, role: ROLE, data: [("part".into(), part.into())].into(), annotations })
+            .put(OwnSecret { name: &name, role: ROLE, data: [(PART_KEY.into(), part.into())].into(), annotations })
             .await?;
         written.push(name);
     }
@@ -101,7 +104,7 @@ async fn copy_to_secrets(run: &Run, packed: &[u8]) -> anyhow::Result<Vec<String>
 pub async fn check(run: &Run, spec: &StackSpec, ledger: &mut Ledger<'_>) -> Attempt<()> {
     for name in &ledger.record.rescued {
         if run.cluster.get::<Secret>(name).await?.is_some() {
-            return Err(ending(&ledger.record.rescued, ""));
+            return Err(ending(run, ""));
         }
     }
     // The recovery may have moved the state, and a destroy must follow it.
@@ -114,12 +117,12 @@ pub async fn check(run: &Run, spec: &StackSpec, ledger: &mut Ledger<'_>) -> Atte
     Ok(())
 }
 
-fn ending(secrets: &[String], cause: &str) -> Ending {
-    let names = secrets.join(" ");
+fn ending(run: &Run, cause: &str) -> Ending {
+    let stack = format!("{} -n {}", run.assignment.stack, run.assignment.namespace);
     let message = format!(
         "The backend would not take the new state, so it is in Secrets, and nothing runs while they exist. To recover it: \
-         `for s in {names}; do kubectl get secret $s -o jsonpath='{{.data.part}}' | base64 -d; done | gunzip > rescued.tfstate`, \
-         push that file with the engine's `state push` to a backend that can hold it, point spec.backend there, and delete the Secrets. {cause}"
+         `terrace state pull {stack} > rescued.tfstate`, mend spec.backend or point it at one that can hold the state, and \
+         `terrace state push {stack} rescued.tfstate`. {cause}"
     );
     Ending::new(Outcome::Rescued, message.trim_end())
 }

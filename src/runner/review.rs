@@ -23,12 +23,14 @@ use crate::{
 };
 
 pub const ROLE: &str = "plan";
-const TEXT_KEY: &str = "plan.txt";
+pub const TEXT_KEY: &str = "plan.txt";
 const TEXT_BYTES: usize = 600 * 1024;
 /// The number is the format's version.
 const VALUES_KEY: &str = "digests-1.json.gz";
 const VALUES_BYTES: usize = 400 * 1024;
-const ID_ANNOTATION: &str = "terrace.dev/plan";
+pub const ID_ANNOTATION: &str = "terrace.dev/plan";
+/// How the text of a plan that is not whole begins.
+pub const CUT_SHORT: &str = "This plan was cut short";
 
 /// Writes the readable plan, and returns its Secret's name.
 pub async fn keep(planner: &Planner<'_>, made: &Planned) -> Attempt<String> {
@@ -52,7 +54,7 @@ fn cut_short(plan: &str) -> String {
     }
     let kept = &plan[..plan.floor_char_boundary(TEXT_BYTES)];
     let notice = format!(
-        "This plan was cut short: {} of its {} bytes are here. status.plan counts all of it.",
+        "{CUT_SHORT}: {} of its {} bytes are here. status.plan counts all of it.",
         kept.len(),
         plan.len()
     );

@@ -166,7 +166,7 @@ impl Layer {
 }
 
 /// The JSON for `text` as a value of a variable whose type begins with `kind`. It can name no function or variable.
-fn convert(text: &str, kind: &str) -> Option<String> {
+pub fn convert(text: &str, kind: &str) -> Option<String> {
     match kind {
         "list" | "set" | "tuple" | "map" | "object" if serde_json::from_str::<&RawValue>(text).is_ok() => {
             Some(text.into())

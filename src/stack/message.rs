@@ -77,7 +77,15 @@ impl Report {
 }
 
 const ABANDON: &str = "To delete the Stack without destroying, set spec.deletionPolicy to Orphan.";
-const TRY_AGAIN: &str = "To try again now, set the annotation terrace.dev/run to a new value.";
+
+/// The command to paste.
+fn command(view: &View, verb: &str) -> String {
+    format!("`terrace {verb} {} -n {}`", view.parent.name(), view.parent.metadata.namespace)
+}
+
+fn try_again(view: &View) -> String {
+    format!("To try again now, run {}, or set the annotation terrace.dev/run to a new value.", command(view, "retry"))
+}
 
 pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
     let spec = match (&view.spec, &decision.step) {
@@ -97,7 +105,7 @@ pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
         Step::Stop(cause) => Reason::Failed.with(cause),
         Step::Suspend if view.is_deleted() => Reason::Suspended
             .with("The destroy waits while spec.suspend is set. Clear it, or set spec.deletionPolicy to Orphan."),
-        Step::Suspend | Step::LetGo => Reason::Suspended.with("No run starts while spec.suspend is set."),
+        Step::Suspend | Step::LetGo => Reason::Suspended.with(format!("No run starts while spec.suspend is set. {} clears it.", command(view, "resume"))),
         Step::Hook => Reason::Running.with(hooks.unfinished.clone().unwrap_or_default()),
         Step::Rest(ended) => at_rest(view, spec, hooks, ended, decision.wake_at.is_some()),
         Step::Follow { job, obstacle: Some(obstacle), .. } => {
@@ -220,13 +228,13 @@ fn held(view: &View, spec: &StackSpec, plan: &PlanRecord) -> Report {
         let total = listed.len().saturating_add(usize::try_from(summary.destructive_omitted.unwrap_or(0)).unwrap_or(0));
         report = report.and(&format!("It would {}.", text::first_few(&listed, total)));
     }
-    report.and(&approval(summary))
+    report.and(&approval(view, summary))
 }
 
-pub fn approval(plan: &PlanStatus) -> String {
+pub fn approval(view: &View, plan: &PlanStatus) -> String {
     match plan.verdict {
         Verdict::Deny => format!("Its plan is denied by {}.", plan.held_by),
-        _ => format!("To apply it, set spec.approvedPlan to {}.", plan.id),
+        _ => format!("To apply it, run {}, or set spec.approvedPlan to {}.", command(view, "approve"), plan.id),
     }
 }
 
@@ -248,7 +256,7 @@ fn failed(view: &View, spec: &StackSpec, ended: &Ended, will_retry: bool) -> Rep
         return match (spec.retry.after_crash, given_up) {
             (true, false) => Report { reason: Reason::Retrying, ..report },
             (false, false) => report.and("A fresh plan follows, and will wait for approval."),
-            (_, true) => report.and(TRY_AGAIN),
+            (_, true) => report.and(&try_again(view)),
         };
     }
     let cause = text::shorten(&ended.message, 3000);
@@ -260,7 +268,7 @@ fn failed(view: &View, spec: &StackSpec, ended: &Ended, will_retry: bool) -> Rep
     }
     let report = Reason::Failed.with(cause);
     let report = if will_retry { report.and(&format!("It tries again every {}.", spec.interval)) } else { report };
-    report.and(TRY_AGAIN)
+    report.and(&try_again(view))
 }
 
 pub fn counts(plan: &PlanStatus) -> String {

@@ -31,6 +31,7 @@ use crate::{
 };
 
 pub(crate) use job::{CONTAINER, WORK_DIR};
+pub(crate) use message::counts;
 
 /// The kinds that a Stack's CompositeController declares.
 pub(crate) const CHILD_KINDS: &[Kind] = &[kinds::JOB, kinds::CONTROLLER_REVISION];

@@ -11,7 +11,7 @@ use crate::{
         duration::Duration,
         stack::{
             LastRun, RetryStatus, StackStatus,
-            record::{Ended, Record},
+            record::Ended,
         },
     },
     conditions::Conditions,
@@ -26,7 +26,7 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
         &report.message,
     );
     let record = &view.record;
-    drifted(record, &mut conditions);
+    drifted(view, &mut conditions);
     let (ended, next_at) = match &decision.step {
         Step::Rest(ended) => (Some(&**ended), decision.wake_at),
         _ => (view.last(), None),
@@ -55,13 +55,14 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
     }
 }
 
-fn drifted(record: &Record, conditions: &mut Conditions) {
+fn drifted(view: &View, conditions: &mut Conditions) {
+    let record = &view.record;
     match &record.drift {
         Some(drift) => {
             let what = if drift.addresses.total == 0 { "the outputs".into() } else { drift.addresses.to_string() };
             let plan = record.plan.as_ref().map(|plan| &plan.summary).filter(|plan| plan.id == drift.plan);
             let offer = plan.map(|plan| {
-                format!(" A plan would undo that ({}). {}", message::counts(plan), message::approval(plan))
+                format!(" A plan would undo that ({}). {}", message::counts(plan), message::approval(view, plan))
             });
             let message = format!("The real world differs from the module in {what}.{}", offer.unwrap_or_default());
             conditions.set("Drifted", true, "DriftFound", &message);

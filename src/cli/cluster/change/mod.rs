@@ -1,6 +1,23 @@
 //! The commands that change something, and those that review a Stack for it.
 
+mod apply;
+mod approve;
+mod backend;
+mod copies;
+mod destroy;
+mod lock;
+mod outputs;
+mod owners;
+mod plan;
+mod stack;
+mod state;
+mod state_file;
+mod store;
 mod switches;
+mod terminal;
+mod unlock;
+mod upload;
+mod variables;
 
 use clap::Subcommand;
 
@@ -9,10 +26,28 @@ use crate::cli::output::Exit;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show a Stack's latest plan, destructive changes first.
+    Plan(plan::Arguments),
+    /// Show a Stack's plan, ask, and approve exactly that plan.
+    Approve(approve::Arguments),
+    /// Make or update a Stack from a local module, and follow its run.
+    Apply(apply::Arguments),
+    /// Destroy a Stack's infrastructure, and delete the Stack.
+    Destroy(destroy::Arguments),
+    /// Print a Stack's outputs.
+    Outputs(outputs::Arguments),
+    /// Show who holds the lock on a Stack's state, ask, and release it.
+    Unlock(unlock::Arguments),
+    /// Read or replace a Stack's state.
+    #[command(subcommand)]
+    State(state::Command),
     /// Try again now. This approves nothing.
     Retry {
         /// KIND/NAME. A bare name is a Stack's.
         target: Target,
+        /// Count a Release's failed Job as done, and go on without running it again. With =JOB, only if it is that Job.
+        #[arg(long, value_name = "JOB", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+        succeeded: Option<String>,
     },
     /// Have a Stack or a Release start nothing further.
     Suspend {
@@ -28,7 +63,15 @@ pub enum Command {
 
 pub async fn run(command: Command, cluster: &Connection) -> anyhow::Result<Exit> {
     match command {
-        Command::Retry { target } => switches::retry(&target, cluster).await,
+        Command::Plan(arguments) => plan::run(arguments, cluster).await,
+        Command::Approve(arguments) => approve::run(arguments, cluster).await,
+        Command::Apply(arguments) => Box::pin(apply::run(arguments, cluster)).await,
+        Command::Destroy(arguments) => Box::pin(destroy::run(arguments, cluster)).await,
+        Command::Outputs(arguments) => outputs::run(arguments, cluster).await,
+        Command::Unlock(arguments) => unlock::run(arguments, cluster).await,
+        Command::State(command) => Box::pin(state::run(command, cluster)).await,
+        Command::Retry { target, succeeded: None } => switches::retry(&target, cluster).await,
+        Command::Retry { target, succeeded: Some(job) } => switches::count_as_done(&target, &job, cluster).await,
         Command::Suspend { target } => switches::suspend(&target, true, cluster).await,
         Command::Resume { target } => switches::suspend(&target, false, cluster).await,
     }

@@ -1,0 +1,135 @@
+//! `terrace outputs`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use serde::Serialize;
+use serde_json::{Value, value::RawValue};
+
+use super::{
+    stack::{self, Stack},
+    terminal,
+};
+use crate::{
+    api::stack::record::Encoding,
+    cli::{
+        cluster::{Connection, target::Target},
+        output::{self, Exit, Format, Output},
+    },
+    names,
+    runner::shared::{data_of, read_index},
+    text,
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The Stack.
+    #[arg(value_name = "NAME", value_parser = stack::name)]
+    target: Target,
+    /// Print only this output's value.
+    key: Option<String>,
+    /// Also print the values that are sensitive, or that hold a value from a Secret.
+    #[arg(long)]
+    show_sensitive: bool,
+    /// Print a string as it is, without quotes or a line end, and any other type as JSON.
+    #[arg(long, requires = "key", conflicts_with = "format")]
+    raw: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    sensitive: bool,
+    #[serde(rename = "type")]
+    kind: &'static str,
+    /// Raw, so that a number keeps every digit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Box<RawValue>>,
+}
+
+pub async fn run(arguments: Arguments, cluster: &Connection) -> anyhow::Result<Exit> {
+    let Arguments { target, key, show_sensitive, raw, output: Output { format } } = arguments;
+    let entries = read(&Stack::read(cluster, &target).await?, show_sensitive).await?;
+    let Some(key) = key else {
+        match format {
+            Some(format) => print_exactly(&entries, format)?,
+            None if entries.is_empty() => terminal::tell(format!("{target} has no outputs.")),
+            None => entries.iter().try_for_each(|(name, entry)| {
+                terminal::say(format!("{name} = {}", entry.value.as_deref().map_or("<sensitive>", RawValue::get)))
+            })?,
+        }
+        return Ok(Exit::Done);
+    };
+    let entry = entries.get(&key).with_context(|| {
+        let names: Vec<&String> = entries.keys().collect();
+        let others = if names.is_empty() { "none".into() } else { text::first_few(&names, names.len()) };
+        format!("{target} has no output {key}. It has {others}")
+    })?;
+    let value = entry.value.as_ref().with_context(|| format!("the output {key} is sensitive: add --show-sensitive"))?;
+    if raw {
+        ensure!(entry.kind != "null", "the output {key} is null, which has no raw form");
+        terminal::dump(&serde_json::from_str::<String>(value.get()).unwrap_or_else(|_| value.get().into()))?;
+    } else {
+        print_exactly(value, format.unwrap_or(Format::Json))?;
+    }
+    Ok(Exit::Done)
+}
+
+async fn read(stack: &Stack<'_>, show_sensitive: bool) -> anyhow::Result<BTreeMap<String, Entry>> {
+    let name = names::outputs_secret(&stack.target.name);
+    let secret = stack.own_secret(&name).await?;
+    let secret = secret.with_context(|| format!("{} has written no outputs. {}", stack.target, stack.standing()))?;
+    let unreadable = || format!("Secret {name} is in a format that this Terrace cannot read");
+    let (index, data) = (read_index(&secret).with_context(unreadable)?, data_of(&secret));
+    let mut entries = BTreeMap::new();
+    for (key, indexed) in index.outputs {
+        let stored = || data.get(&key).map(|bytes| String::from_utf8_lossy(bytes)).with_context(unreadable);
+        let json = match indexed.encoding {
+            Encoding::Null => "null".into(),
+            Encoding::Json => stored()?.into_owned(),
+            Encoding::Text => Value::from(stored()?).to_string(),
+        };
+        let kind = match json.bytes().next() {
+            Some(b'"') => "string",
+            Some(b'[') => "list",
+            Some(b'{') => "object",
+            Some(b't' | b'f') => "bool",
+            Some(b'n') => "null",
+            _ => "number",
+        };
+        let value = RawValue::from_string(json).with_context(unreadable)?;
+        let value = (show_sensitive || !indexed.secret).then_some(value);
+        entries.insert(key, Entry { sensitive: indexed.secret, kind, value });
+    }
+    Ok(entries)
+}
+
+fn print_exactly(data: &impl Serialize, format: Format) -> anyhow::Result<()> {
+    let json = output::json(data)?;
+    // The YAML writer would round a long number. JSON is YAML too.
+    let text = if format == Format::Json || has_long_number(&json) {
+        json
+    } else {
+        output::yaml(&serde_json::from_str::<Value>(&json)?)?
+    };
+    Ok(output::print(text.strip_suffix('\n').unwrap_or(&text))?)
+}
+
+fn has_long_number(json: &str) -> bool {
+    let unescaped = json.replace("\\\\", "").replace("\\\"", "");
+    let mut numbers = unescaped.split('"').step_by(2).flat_map(|outside| outside.split(|c: char| !c.is_ascii_digit() && c != '.'));
+    numbers.any(|number| number.len() > 16)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_in_a_string_are_no_number() {
+        assert!(has_long_number(r#"{"a\\": [12345678901234567890123]}"#) && has_long_number("0.33333333333333333333"));
+        assert!(!has_long_number(r#"{"a": "x\"12345678901234567890123", "b": 1.5}"#));
+    }
+}

@@ -1,0 +1,121 @@
+//! What a state says of itself, and whether one may replace another.
+
+use anyhow::ensure;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::{api::stack::Action, observed::or_default, plan::summary::Change};
+
+/// OpenTofu leaves the lineage and serial of an encrypted state readable.
+#[derive(Deserialize)]
+pub struct StateFile {
+    pub lineage: String,
+    pub serial: u64,
+    version: Option<u64>,
+    encrypted_data: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    outputs: Map<String, Value>,
+    #[serde(default, deserialize_with = "or_default")]
+    resources: Vec<Value>,
+}
+
+impl StateFile {
+    pub fn parse(json: &str) -> anyhow::Result<Self> {
+        let state: Self = crate::json::from_str(json)?;
+        ensure!(state.version == Some(4) || state.is_encrypted(), "version: only states of format 4 are understood");
+        Ok(state)
+    }
+
+    pub fn is_encrypted(&self) -> bool {
+        self.encrypted_data.is_some()
+    }
+
+    fn is_empty(&self) -> bool {
+        !self.is_encrypted() && self.outputs.is_empty() && self.resources.is_empty()
+    }
+
+    /// Whether this is `other`, or a later version of it.
+    pub fn follows(&self, other: &Self) -> bool {
+        let is_same =
+            self.encrypted_data == other.encrypted_data && self.outputs == other.outputs && self.resources == other.resources;
+        self.lineage == other.lineage && (self.serial > other.serial || (self.serial == other.serial && is_same))
+    }
+
+    /// Why the engines would not push this over `present` unless forced.
+    pub fn conflict_with(&self, present: &Self) -> Option<String> {
+        let Self { lineage, serial, .. } = self;
+        if present.is_empty() || present.lineage.is_empty() || self.follows(present) {
+            None
+        } else if *lineage != present.lineage {
+            Some(format!("it is unrelated to the present state: its lineage is {lineage}, not {}", present.lineage))
+        } else if *serial < present.serial {
+            Some(format!("it is older than the present state: its serial is {serial}, not {}", present.serial))
+        } else {
+            Some(format!("it differs from the present state, and has the same serial, {serial}"))
+        }
+    }
+
+    /// What a destroy would do to it.
+    pub fn deletions(&self) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for resource in self.resources.iter().filter(|resource| resource["mode"] == "managed") {
+            let text = |key: &str| resource[key].as_str().unwrap_or_default();
+            let steps: Vec<&str> = ["module", "type", "name"].map(text).into_iter().filter(|it| !it.is_empty()).collect();
+            changes.extend(resource["instances"].as_array().into_iter().flatten().map(|instance| Change {
+                address: steps.join(".") + &instance.get("index_key").map(|key| format!("[{key}]")).unwrap_or_default(),
+                previous_address: None,
+                kind: text("type").into(),
+                action: Action::Delete,
+                undoes_drift: false,
+            }));
+        }
+        changes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn state(lineage: &str, serial: u64, names: &[&str]) -> StateFile {
+        let instances: Vec<Value> = names.iter().map(|name| json!({"index_key": name})).collect();
+        let resource = json!({"module": "module.m[0]", "mode": "managed", "type": "t", "name": "n", "instances": instances});
+        let resources = if names.is_empty() { json!([]) } else { json!([resource, {"mode": "data", "instances": [{}]}]) };
+        StateFile::parse(&json!({"version": 4, "lineage": lineage, "serial": serial, "resources": resources}).to_string())
+            .unwrap()
+    }
+
+    #[test]
+    fn only_the_same_or_a_later_state_replaces_one_that_holds_something() {
+        let present = state("a", 5, &["x"]);
+        for (pushed, conflict) in [
+            (state("a", 6, &[]), None),
+            (state("a", 5, &["x"]), None),
+            (state("a", 5, &["y"]), Some("same serial")),
+            (state("a", 4, &["x"]), Some("older")),
+            (state("b", 9, &["x"]), Some("unrelated")),
+        ] {
+            let found = pushed.conflict_with(&present);
+            assert_eq!(found.is_some(), conflict.is_some(), "{found:?}");
+            assert!(found.unwrap_or_default().contains(conflict.unwrap_or_default()));
+            assert_eq!(pushed.conflict_with(&state("c", 20, &[])), None);
+        }
+        let encrypted = StateFile::parse(r#"{"lineage": "c", "serial": 1, "encrypted_data": "eA=="}"#).unwrap();
+        assert!(present.conflict_with(&encrypted).is_some());
+    }
+
+    #[test]
+    fn other_json_is_no_state() {
+        for json in ["", "{}", r#"{"format_version": "1.0"}"#, r#"{"version": 3, "lineage": "a", "serial": 1}"#] {
+            assert!(StateFile::parse(json).is_err(), "{json}");
+        }
+    }
+
+    #[test]
+    fn a_destroy_takes_each_managed_instance() {
+        let addresses: Vec<String> = state("a", 1, &["x", "y"]).deletions().into_iter().map(|it| it.address).collect();
+        assert_eq!(addresses, [r#"module.m[0].t.n["x"]"#, r#"module.m[0].t.n["y"]"#]);
+    }
+}
