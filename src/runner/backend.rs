@@ -112,8 +112,7 @@ pub async fn choose(run: &Run, backend: &Backend, folder: &Path, module: &Module
     }
     given.extend(settings.keys().cloned());
     if kind == KUBERNETES {
-        let elsewhere =
-            ELSEWHERE.iter().any(|name| given.contains(*name));
+        let elsewhere = ELSEWHERE.iter().any(|name| given.contains(*name));
         let own = &run.assignment;
         let defaults = [
             ("in_cluster_config", json!(!elsewhere)),
@@ -151,8 +150,7 @@ impl Choice {
         let here = kind == KUBERNETES
             && config["in_cluster_config"] == true
             && config["namespace"] == *run.assignment.namespace;
-        let secret =
-            config["secret_suffix"].as_str().filter(|_| here).map(|suffix| state_secret(workspace, suffix));
+        let secret = config["secret_suffix"].as_str().filter(|_| here).map(|suffix| state_secret(workspace, suffix));
         Ok(Location { digest, secret })
     }
 }

@@ -119,7 +119,8 @@ impl Module {
                 variable.default = default.clone();
             }
         }
-        self.calls.extend(labelled(file.get("module")).filter_map(|(_, body)| Some(body.get("source")?.as_str()?.into())));
+        self.calls
+            .extend(labelled(file.get("module")).filter_map(|(_, body)| Some(body.get("source")?.as_str()?.into())));
         self.outputs.extend(labelled(file.get("output")).map(|(name, _)| name.clone()));
     }
 }

@@ -53,11 +53,8 @@ fn cut_short(plan: &str) -> String {
         return plan.into();
     }
     let kept = &plan[..plan.floor_char_boundary(TEXT_BYTES)];
-    let notice = format!(
-        "{CUT_SHORT}: {} of its {} bytes are here. status.plan counts all of it.",
-        kept.len(),
-        plan.len()
-    );
+    let notice =
+        format!("{CUT_SHORT}: {} of its {} bytes are here. status.plan counts all of it.", kept.len(), plan.len());
     format!("{notice}\n\n{kept}\n\n{notice}\n")
 }
 

@@ -105,7 +105,8 @@ pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
         Step::Stop(cause) => Reason::Failed.with(cause),
         Step::Suspend if view.is_deleted() => Reason::Suspended
             .with("The destroy waits while spec.suspend is set. Clear it, or set spec.deletionPolicy to Orphan."),
-        Step::Suspend | Step::LetGo => Reason::Suspended.with(format!("No run starts while spec.suspend is set. {} clears it.", command(view, "resume"))),
+        Step::Suspend | Step::LetGo => Reason::Suspended
+            .with(format!("No run starts while spec.suspend is set. {} clears it.", command(view, "resume"))),
         Step::Hook => Reason::Running.with(hooks.unfinished.clone().unwrap_or_default()),
         Step::Rest(ended) => at_rest(view, spec, hooks, ended, decision.wake_at.is_some()),
         Step::Follow { job, obstacle: Some(obstacle), .. } => {

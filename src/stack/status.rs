@@ -9,10 +9,7 @@ use super::{
 use crate::{
     api::{
         duration::Duration,
-        stack::{
-            LastRun, RetryStatus, StackStatus,
-            record::Ended,
-        },
+        stack::{LastRun, RetryStatus, StackStatus, record::Ended},
     },
     conditions::Conditions,
     names,

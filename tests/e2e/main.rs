@@ -5,6 +5,7 @@
 mod approval;
 mod backends;
 mod basics;
+mod cli_change;
 mod cli_inspect;
 mod deletion;
 mod dependencies;

@@ -63,8 +63,10 @@ fn engine(text: &str) -> Result<EngineName, &'static str> {
 pub async fn run(arguments: Arguments, cluster: &Connection) -> anyhow::Result<Exit> {
     let target = &arguments.target;
     let existing = find(cluster, target).await?;
-    let present = existing.as_ref().and_then(|it| serde_json::from_value(it.data["spec"]["engine"]["name"].clone()).ok());
-    let upload = upload::gather(&arguments.folder, &arguments.include, arguments.engine.or(present).unwrap_or_default())?;
+    let present =
+        existing.as_ref().and_then(|it| serde_json::from_value(it.data["spec"]["engine"]["name"].clone()).ok());
+    let upload =
+        upload::gather(&arguments.folder, &arguments.include, arguments.engine.or(present).unwrap_or_default())?;
     upload.warnings.iter().for_each(terminal::warn);
     let variables = arguments.variables.read(&upload)?;
     if let Some(state) = upload.states.first() {
@@ -130,7 +132,9 @@ async fn write(
                     let kept = text::first_few(&kept, kept.len());
                     terminal::tell(format!("It keeps these variables from before: {kept}. --reset-vars drops them."));
                 }
-                existing.iter().for_each(|old| owners::warn_of_undoing(old, &written, "sources"));
+                if let Some(old) = &existing {
+                    owners::warn_of_undoing(old, &written, "sources");
+                }
                 return Ok(written);
             }
         }
@@ -161,7 +165,10 @@ fn fill_in(spec: &mut Value, arguments: &Arguments, upload: &Upload, variables: 
 fn check(old: &DynamicObject, new: &DynamicObject, Arguments { target, force, .. }: &Arguments) -> anyhow::Result<()> {
     let spec = &old.data["spec"];
     ensure!(old.metadata.deletion_timestamp.is_none(), "{target} is being deleted");
-    ensure!(spec["mode"] != "Destroy", "{target} is in `mode: Destroy`, so it would apply nothing. Change its mode first");
+    ensure!(
+        spec["mode"] != "Destroy",
+        "{target} is in `mode: Destroy`, so it would apply nothing. Change its mode first"
+    );
     if *force {
         return Ok(());
     }

@@ -109,7 +109,12 @@ async fn approve<'a>(stack: &Stack<'a>, id: &str) -> anyhow::Result<Stack<'a>> {
 }
 
 /// Follows a Stack to its end, and shows each plan that waits on the way. With `may_ask`, the person can approve it.
-pub async fn see_through(cluster: &Connection, target: &Target, options: Follow, may_ask: bool) -> anyhow::Result<Exit> {
+pub async fn see_through(
+    cluster: &Connection,
+    target: &Target,
+    options: Follow,
+    may_ask: bool,
+) -> anyhow::Result<Exit> {
     loop {
         let ended = Box::pin(watch::follow(cluster, target, options)).await?;
         let Some(object) = ended.object else { return Ok(ended.exit) };

@@ -27,7 +27,8 @@ pub enum Place {
 /// What to tell a person who must do it with the engine.
 pub fn by_hand(spec: &StackSpec, place: &str, arguments: &str) -> String {
     let program = shared::program(spec.engine.name);
-    let workspace = if spec.workspace == "default" { String::new() } else { format!("TF_WORKSPACE={} ", spec.workspace) };
+    let workspace =
+        if spec.workspace == "default" { String::new() } else { format!("TF_WORKSPACE={} ", spec.workspace) };
     format!(
         "{place}, so only the engine can reach it. In the module, after `{program} init` with the Stack's backend \
          settings, run `{workspace}{program} {arguments}`"
@@ -54,7 +55,8 @@ pub async fn locate(stack: &Stack<'_>, spec: &StackSpec, record: &Record) -> any
         let text = |value: &[u8]| String::from_utf8_lossy(value).trim_end_matches(['\r', '\n']).into();
         settings.extend(data.into_iter().map(|(key, value)| (key, text(&value))));
     }
-    if settings.get("in_cluster_config").map_or_else(|| ELSEWHERE.iter().any(|it| settings.contains_key(*it)), is_false) {
+    if settings.get("in_cluster_config").map_or_else(|| ELSEWHERE.iter().any(|it| settings.contains_key(*it)), is_false)
+    {
         return Ok(Place::Beyond("the `kubernetes` backend is set to connect to a cluster in its own way".into()));
     }
 

@@ -27,7 +27,8 @@ pub struct Kept {
 
 /// Oldest first.
 pub async fn list(stack: &Stack<'_>, role: &str) -> anyhow::Result<Vec<Kept>> {
-    let selector = format!("{}={},{}={role}", names::STACK_LABEL, names::label_value(&stack.target.name), names::ROLE_LABEL);
+    let selector =
+        format!("{}={},{}={role}", names::STACK_LABEL, names::label_value(&stack.target.name), names::ROLE_LABEL);
     let listed = stack.api::<Secret>().list(&ListParams::default().labels(&selector)).await;
     let mut secrets = listed.map_err(plain).context("cannot list Secrets")?.items;
     secrets.sort_by_key(ResourceExt::name_any);

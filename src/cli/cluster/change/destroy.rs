@@ -57,7 +57,8 @@ pub struct Arguments {
 pub async fn run(Arguments { target, yes, force, timeout }: Arguments, cluster: &Connection) -> anyhow::Result<Exit> {
     let stack = Stack::read(cluster, &target).await?;
     let spec = stack.spec()?;
-    let finish = approve::see_through(cluster, &target, Follow { timeout, until_gone: true }, !yes && terminal::can_ask());
+    let finish =
+        approve::see_through(cluster, &target, Follow { timeout, until_gone: true }, !yes && terminal::can_ask());
     if stack.is_deleted() {
         let destroys = stack.object.data["spec"]["deletionPolicy"] == "Destroy";
         ensure!(destroys, "{target} is already being deleted, and its deletionPolicy leaves the infrastructure");
@@ -70,10 +71,12 @@ pub async fn run(Arguments { target, yes, force, timeout }: Arguments, cluster: 
     ensure!(!spec.suspend, "{target} is suspended, so no destroy can start. Run {} first", stack.command("resume", ""));
 
     let known = known_deletions(&stack, &spec).await?;
-    let question = if let Some(summary) = &known { list(&stack, &spec, summary)? } else {
-            let count = stack.status.resource_count.map_or("resources".into(), |count| plural(count, "resource"));
-            terminal::say(format!("{target} has {count} in a state that only a run can list."))?;
-            "Put it in `mode: Destroy` to get a plan? You are asked again before anything is destroyed.".into()
+    let question = if let Some(summary) = &known {
+        list(&stack, &spec, summary)?
+    } else {
+        let count = stack.status.resource_count.map_or("resources".into(), |count| plural(count, "resource"));
+        terminal::say(format!("{target} has {count} in a state that only a run can list."))?;
+        "Put it in `mode: Destroy` to get a plan? You are asked again before anything is destroyed.".into()
     };
     if !yes {
         ensure!(terminal::can_ask(), "there is no terminal to ask on. Add --yes to destroy {target}");
@@ -81,7 +84,10 @@ pub async fn run(Arguments { target, yes, force, timeout }: Arguments, cluster: 
             return Ok(declined());
         }
     }
-    if known.is_some() {
+    if let Some(shown) = known {
+        let now = Stack::read(cluster, &target).await?;
+        let is_same = known_deletions(&now, &now.spec()?).await?.is_some_and(|now| now.changes == shown.changes);
+        ensure!(is_same, "the resources of {target} have changed since they were listed, so nothing was destroyed");
         delete(&stack).await?;
         return finish.await;
     }
@@ -102,7 +108,11 @@ async fn known_deletions(stack: &Stack<'_>, spec: &StackSpec) -> anyhow::Result<
     let record = stack.record().await?;
     if let Some(run) = record.active.as_ref().filter(|run| run.phase != Phase::Planning) {
         let advice = stack.command("watch", "");
-        ensure!(stack.live_run(&run.pod).await?.is_none(), "Job {} is applying a plan. Wait for it with {advice}", run.job);
+        ensure!(
+            stack.live_run(&run.pod).await?.is_none(),
+            "Job {} is applying a plan. Wait for it with {advice}",
+            run.job
+        );
     }
     if record.is_blank() && stack.status.resource_count.unwrap_or(0) == 0 && record.state.is_none() {
         return Ok(Some(Summary::default()));
@@ -134,7 +144,8 @@ async fn delete(stack: &Stack<'_>) -> anyhow::Result<()> {
     let (cluster, target) = (stack.cluster, stack.target);
     let edited = stack.edit(json!({"deletionPolicy": "Destroy"})).await?;
     let same = Preconditions { uid: edited.uid(), resource_version: None };
-    let deleted = cluster.parents(target.kind).delete(&target.name, &DeleteParams::background().preconditions(same)).await;
+    let deleted =
+        cluster.parents(target.kind).delete(&target.name, &DeleteParams::background().preconditions(same)).await;
     if let Err(error) = deleted {
         // Otherwise a later, ordinary deletion would destroy.
         stack.edit(json!({"deletionPolicy": stack.object.data["spec"]["deletionPolicy"]})).await?;
@@ -163,7 +174,9 @@ async fn delete_after_plan(
                 // Only a person who has read the plan answers the rules that ask.
                 Ok(if agreed { Ok((!yes).then_some(review.plan.id)) } else { Err(declined()) })
             }
-            Exit::Done if yes || terminal::confirm(&format!("Nothing is left to destroy. Delete {target}?")).await? => {
+            Exit::Done
+                if yes || terminal::confirm(&format!("Nothing is left to destroy. Delete {target}?")).await? =>
+            {
                 Ok(Ok(None))
             }
             Exit::Done => Ok(Err(declined())),
@@ -178,7 +191,11 @@ async fn delete_after_plan(
         Ok(Err(exit)) => (None, Ok(exit)),
         Err(error) => (None, Err(error)),
     };
-    let policy = before.get("policy").map(|policy| json!({"maxDestroy": policy["maxDestroy"]}));
+    // A rule that someone has added meanwhile stays.
+    let is_only_ours =
+        cluster.get(target).await.is_ok_and(|now| now.data["spec"]["policy"] == json!({"maxDestroy": 0}));
+    let policy = (before.get("policy").is_some() || !is_only_ours)
+        .then(|| json!({"maxDestroy": before["policy"]["maxDestroy"]}));
     let approved = approved.map_or_else(|| before["approvedPlan"].clone(), Value::from);
     let restoration = json!({"mode": before["mode"], "policy": policy, "approvedPlan": approved});
     if let Err(error) = stack.edit(restoration.clone()).await {

@@ -19,7 +19,8 @@ const INFO: &str = "app.terraform.io/lock-info";
 
 fn lock_in(lease: &Lease) -> Option<Lock> {
     let id = lease.spec.as_ref()?.holder_identity.clone()?;
-    let info: Value = lease.annotations().get(INFO).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    let info: Value =
+        lease.annotations().get(INFO).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
     let field = |name: &str| info[name].as_str().unwrap_or("(unknown)").replace('\n', " ");
     Some(Lock { id, who: field("Who"), created: field("Created") })
 }
@@ -46,7 +47,8 @@ pub async fn take(store: &Store, operation: &str) -> anyhow::Result<Result<Strin
         if let Some(lock) = found.as_ref().and_then(lock_in) {
             return Ok(Err(lock));
         }
-        let metadata = ObjectMeta { name: Some(name.clone()), labels: Some(store.labels.clone()), ..ObjectMeta::default() };
+        let metadata =
+            ObjectMeta { name: Some(name.clone()), labels: Some(store.labels.clone()), ..ObjectMeta::default() };
         let mut lease = found.clone().unwrap_or(Lease { metadata, spec: None });
         lease.annotations_mut().insert(INFO.into(), info.to_string());
         lease.spec.get_or_insert_default().holder_identity = Some(id.clone());

@@ -119,7 +119,8 @@ fn print_exactly(data: &impl Serialize, format: Format) -> anyhow::Result<()> {
 
 fn has_long_number(json: &str) -> bool {
     let unescaped = json.replace("\\\\", "").replace("\\\"", "");
-    let mut numbers = unescaped.split('"').step_by(2).flat_map(|outside| outside.split(|c: char| !c.is_ascii_digit() && c != '.'));
+    let mut numbers =
+        unescaped.split('"').step_by(2).flat_map(|outside| outside.split(|c: char| !c.is_ascii_digit() && c != '.'));
     numbers.any(|number| number.len() > 16)
 }
 

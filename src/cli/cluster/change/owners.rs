@@ -97,7 +97,8 @@ mod tests {
             let owner = json!({"apiVersion": "", "kind": "Environment", "name": "pr", "uid": "", "controller": true});
             json!({"ownerReferences": [owner], "annotations": {PARENTS_COPY: format!(r#"{{"spec": {spec}}}"#)}})
         };
-        let by_argo = json!({"annotations": {KUBECTLS_COPY: r#"{"spec": {"suspend": true}}"#, MARKS[2].0: "shop:x/Y:a/b"}});
+        let by_argo =
+            json!({"annotations": {KUBECTLS_COPY: r#"{"spec": {"suspend": true}}"#, MARKS[2].0: "shop:x/Y:a/b"}});
         for (metadata, rival) in [
             (managed("kustomize-controller", "Apply"), "the field manager kustomize-controller"),
             (managed("kubectl-patch", "Update"), ""),
@@ -108,7 +109,10 @@ mod tests {
         ] {
             let object = suspended(&metadata);
             assert_eq!(rivals(&object, "suspend", &Value::Null).into_iter().collect::<String>(), rival);
-            assert_eq!(rivals(&object, "suspend", &true.into()).len(), usize::from(metadata == owned(r#"{"suspend": false}"#)));
+            assert_eq!(
+                rivals(&object, "suspend", &true.into()).len(),
+                usize::from(metadata == owned(r#"{"suspend": false}"#))
+            );
         }
     }
 }

@@ -10,7 +10,10 @@ use super::{
     terminal,
 };
 use crate::{
-    api::stack::{PlanStatus, Verdict},
+    api::stack::{
+        PlanStatus, Verdict,
+        record::{Outcome, Phase},
+    },
     cli::{
         cluster::{Connection, target::Target},
         output::{self, Exit, Output},
@@ -18,6 +21,8 @@ use crate::{
     runner::shared::{CUT_SHORT, ID_ANNOTATION, TEXT_KEY, data_of},
     stack::counts,
 };
+
+const OUTDATED: &str = "This plan may be out of date: the spec has changed since, or a later run could not plan.";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -46,7 +51,7 @@ pub struct Review {
     pub plan: PlanStatus,
     /// An apply has used it up.
     pub applied: bool,
-    /// The spec has changed since it was made.
+    /// The spec has changed since it was made, or a later run could not plan.
     outdated: bool,
     cut_short: bool,
     text: Option<String>,
@@ -58,8 +63,11 @@ impl Review {
         let plan = plan.with_context(|| format!("{} has no plan. {}", stack.target, stack.standing()))?;
         let record = stack.record().await?;
         let applied = record.plan.is_some_and(|kept| kept.applied && kept.summary.id == plan.id);
+        let ended_early = record.last.as_ref().is_some_and(|last| {
+            last.run.phase == Phase::Planning && (last.outcome.is_failure() || last.outcome == Outcome::Locked)
+        });
         let planned_for = record.last.map(|last| last.run).or(record.active).map(|run| run.order.generation);
-        let outdated = !applied && planned_for < stack.object.metadata.generation;
+        let outdated = !applied && (ended_early || planned_for < stack.object.metadata.generation);
         Ok(Self { plan, applied, outdated, cut_short: false, text: None })
     }
 
@@ -81,7 +89,7 @@ impl Review {
     pub fn render(&self) -> String {
         let plan = &self.plan;
         if plan.id.is_empty() {
-            return format!("No changes.{}", if self.outdated { " The spec has changed since this plan." } else { "" });
+            return format!("No changes. {}", if self.outdated { OUTDATED } else { "" }).trim_end().into();
         }
         let mut lines = Vec::new();
         if !plan.destructive.is_empty() {
@@ -104,7 +112,7 @@ impl Review {
         }));
         let warnings = [
             (self.cut_short, "The text was cut short, so some changes are not shown. The counts cover all of them."),
-            (self.outdated, "The spec has changed since this plan was made."),
+            (self.outdated, OUTDATED),
         ];
         lines.extend(warnings.iter().filter(|(holds, _)| *holds).map(|(_, text)| output::paint(output::BUSY, text)));
         lines.join("\n")
@@ -116,8 +124,13 @@ fn is_heading(line: &str) -> bool {
 }
 
 fn is_destructive(line: &str) -> bool {
-    const ENDINGS: [&str; 5] =
-        ["will be destroyed", "must be replaced", "will be replaced", "will no longer be managed", "will be removed from"];
+    const ENDINGS: [&str; 5] = [
+        "will be destroyed",
+        "must be replaced",
+        "will be replaced",
+        "will no longer be managed",
+        "will be removed from",
+    ];
     // An instance's key may hold any words.
     is_heading(line) && ENDINGS.iter().any(|ending| line.rsplit("\"]").next().unwrap_or(line).contains(ending))
 }
@@ -163,7 +176,9 @@ mod tests {
     fn whole_resources_are_moved_and_no_line_is_lost() {
         let sorted = |text: String| destructive_first(&text).join("\n");
         assert_eq!(sorted(format!("{TITLE}{CREATE}{DELETE}Plan: 1")), format!("{TITLE}{DELETE}{CREATE}Plan: 1"));
-        for kept in [format!("{TITLE}{CREATE}{DELETE}{CUT_SHORT}"), "Changes to Outputs:".into(), TITLE.trim_end().into()] {
+        for kept in
+            [format!("{TITLE}{CREATE}{DELETE}{CUT_SHORT}"), "Changes to Outputs:".into(), TITLE.trim_end().into()]
+        {
             assert_eq!(sorted(kept.clone()), kept);
         }
     }

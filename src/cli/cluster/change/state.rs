@@ -123,7 +123,10 @@ async fn push(cluster: &Connection, target: &Target, file: &Path, force: bool) -
         terminal::warn(format!("{error:#}. Run {}.", stack.command("unlock", &format!("--lock {id}"))));
     }
     let copy = replaced?;
-    terminal::say(format!("Secret {} in {} now has serial {} of the state.", store.name, store.namespace, state.serial))?;
+    terminal::say(format!(
+        "Secret {} in {} now has serial {} of the state.",
+        store.name, store.namespace, state.serial
+    ))?;
     if let Some(copy) = copy {
         terminal::say(format!("The state that it replaced is kept: {}.", pull_copy(stack, &copy)))?;
     }

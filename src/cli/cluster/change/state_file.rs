@@ -36,8 +36,9 @@ impl StateFile {
 
     /// Whether this is `other`, or a later version of it.
     pub fn follows(&self, other: &Self) -> bool {
-        let is_same =
-            self.encrypted_data == other.encrypted_data && self.outputs == other.outputs && self.resources == other.resources;
+        let is_same = self.encrypted_data == other.encrypted_data
+            && self.outputs == other.outputs
+            && self.resources == other.resources;
         self.lineage == other.lineage && (self.serial > other.serial || (self.serial == other.serial && is_same))
     }
 
@@ -60,7 +61,8 @@ impl StateFile {
         let mut changes = Vec::new();
         for resource in self.resources.iter().filter(|resource| resource["mode"] == "managed") {
             let text = |key: &str| resource[key].as_str().unwrap_or_default();
-            let steps: Vec<&str> = ["module", "type", "name"].map(text).into_iter().filter(|it| !it.is_empty()).collect();
+            let steps: Vec<&str> =
+                ["module", "type", "name"].map(text).into_iter().filter(|it| !it.is_empty()).collect();
             changes.extend(resource["instances"].as_array().into_iter().flatten().map(|instance| Change {
                 address: steps.join(".") + &instance.get("index_key").map(|key| format!("[{key}]")).unwrap_or_default(),
                 previous_address: None,
@@ -81,10 +83,14 @@ mod tests {
 
     fn state(lineage: &str, serial: u64, names: &[&str]) -> StateFile {
         let instances: Vec<Value> = names.iter().map(|name| json!({"index_key": name})).collect();
-        let resource = json!({"module": "module.m[0]", "mode": "managed", "type": "t", "name": "n", "instances": instances});
-        let resources = if names.is_empty() { json!([]) } else { json!([resource, {"mode": "data", "instances": [{}]}]) };
-        StateFile::parse(&json!({"version": 4, "lineage": lineage, "serial": serial, "resources": resources}).to_string())
-            .unwrap()
+        let resource =
+            json!({"module": "module.m[0]", "mode": "managed", "type": "t", "name": "n", "instances": instances});
+        let resources =
+            if names.is_empty() { json!([]) } else { json!([resource, {"mode": "data", "instances": [{}]}]) };
+        StateFile::parse(
+            &json!({"version": 4, "lineage": lineage, "serial": serial, "resources": resources}).to_string(),
+        )
+        .unwrap()
     }
 
     #[test]

@@ -58,7 +58,11 @@ pub async fn run(Arguments { target, yes, lock: wanted }: Arguments, cluster: &C
     // The record is read again, since the holder may have begun after it was first read.
     refuse_if_live(&stack, pod_of(&held, &stack.record().await?), "holds the lock").await?;
     if !yes {
-        ensure!(terminal::can_ask(), "there is no terminal to ask on. If the holder is dead, add `--yes --lock {}`", held.id);
+        ensure!(
+            terminal::can_ask(),
+            "there is no terminal to ask on. If the holder is dead, add `--yes --lock {}`",
+            held.id
+        );
         if !terminal::confirm("If that holder is still running, it can corrupt the state. Release its lock?").await? {
             terminal::tell("The lock was not released.");
             return Ok(Exit::No);

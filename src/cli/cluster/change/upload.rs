@@ -33,7 +33,8 @@ pub struct Upload {
 }
 
 fn is_never_sent(name: &str) -> bool {
-    [".git", ".terraform", ".DS_Store", IGNORE_FILE].contains(&name) || name.split('.').skip(1).any(|it| it == "tfstate")
+    [".git", ".terraform", ".DS_Store", IGNORE_FILE].contains(&name)
+        || name.split('.').skip(1).any(|it| it == "tfstate")
 }
 
 fn listed(names: &[String]) -> String {
@@ -70,10 +71,12 @@ fn local_modules(root: &Path, engine: EngineName) -> anyhow::Result<BTreeSet<Pat
 /// The files in `wanted`, found from `top` so that every ignore file on the way counts.
 fn walk(top: &Path, wanted: BTreeSet<PathBuf>) -> anyhow::Result<Vec<PathBuf>> {
     let mut walk = WalkBuilder::new(top);
-    walk.standard_filters(false).add_custom_ignore_filename(IGNORE_FILE).follow_links(true).filter_entry(move |entry| {
-        let is_on_way = wanted.iter().any(|it| entry.path().starts_with(it) || it.starts_with(entry.path()));
-        is_on_way && !is_never_sent(&entry.file_name().to_string_lossy())
-    });
+    walk.standard_filters(false).add_custom_ignore_filename(IGNORE_FILE).follow_links(true).filter_entry(
+        move |entry| {
+            let is_on_way = wanted.iter().any(|it| entry.path().starts_with(it) || it.starts_with(entry.path()));
+            is_on_way && !is_never_sent(&entry.file_name().to_string_lossy())
+        },
+    );
     let mut files = Vec::new();
     for entry in walk.build() {
         let entry = match entry {
@@ -115,14 +118,18 @@ pub fn gather(folder: &Path, includes: &[PathBuf], engine: EngineName) -> anyhow
     let mut sizes = Vec::new();
     for path in &paths {
         let name = relative(path)?;
-        ensure!(real(path)?.starts_with(top), "{name} is a link to a file elsewhere. --include that, or list it in {IGNORE_FILE}");
+        ensure!(
+            real(path)?.starts_with(top),
+            "{name} is a link to a file elsewhere. --include that, or list it in {IGNORE_FILE}"
+        );
         sizes.push((usize::try_from(path.metadata()?.len())?, name));
     }
     check_size(sizes)?;
 
     let (mut files, mut binary, mut executable) = (BTreeMap::new(), Vec::new(), Vec::new());
     for path in &paths {
-        let (name, bytes) = (relative(path)?, fs::read(path).with_context(|| format!("cannot read {}", path.display()))?);
+        let (name, bytes) =
+            (relative(path)?, fs::read(path).with_context(|| format!("cannot read {}", path.display()))?);
         if bytes.starts_with(b"#!") && path.metadata()?.permissions().mode() & 0o111 != 0 {
             executable.push(name.clone());
         }
@@ -140,7 +147,10 @@ pub fn gather(folder: &Path, includes: &[PathBuf], engine: EngineName) -> anyhow
 
     let mut warnings = Vec::new();
     if !executable.is_empty() {
-        warnings.push(format!("These will not be executable in the run, so call them through `sh`: {}.", listed(&executable)));
+        warnings.push(format!(
+            "These will not be executable in the run, so call them through `sh`: {}.",
+            listed(&executable)
+        ));
     }
     for module in modules.iter().filter(|module| **module != root) {
         loaded.extend(configuration_files(module, engine)?);
@@ -162,7 +172,8 @@ fn is_auto_loaded(path: &Path) -> bool {
 pub fn check_size(mut sizes: Vec<(usize, String)>) -> anyhow::Result<()> {
     let total: usize = sizes.iter().map(|(size, name)| size + name.len()).sum();
     sizes.sort_by(|a, b| b.cmp(a));
-    let largest: Vec<String> = sizes.iter().take(5).map(|(size, name)| format!("{name} ({} KiB)", size / 1024)).collect();
+    let largest: Vec<String> =
+        sizes.iter().take(5).map(|(size, name)| format!("{name} ({} KiB)", size / 1024)).collect();
     ensure!(
         total <= LIMIT_BYTES,
         "the files take {} KiB, and a Stack holds {} KiB. The largest: {}. List what the module does not need in \
@@ -177,7 +188,8 @@ pub fn check_size(mut sizes: Vec<(usize, String)>) -> anyhow::Result<()> {
 fn states(folder: &Path) -> Vec<String> {
     let workspaces = fs::read_dir(folder.join("terraform.tfstate.d")).into_iter().flatten().flatten();
     let folders = [folder.to_owned()].into_iter().chain(workspaces.map(|entry| entry.path()));
-    let files = folders.flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten()).map(|entry| entry.path());
+    let files =
+        folders.flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten()).map(|entry| entry.path());
     let is_empty = |json: &str| {
         json.trim().is_empty() || StateFile::parse(json).is_ok_and(|it| !it.is_encrypted() && it.deletions().is_empty())
     };
@@ -207,7 +219,8 @@ mod tests {
 
     #[test]
     fn called_modules_come_along_and_states_and_ignored_files_do_not() {
-        let state = r#"{"version": 4, "lineage": "a", "serial": 1, "resources": [{"mode": "managed", "instances": [{}]}]}"#;
+        let state =
+            r#"{"version": 4, "lineage": "a", "serial": 1, "resources": [{"mode": "managed", "instances": [{}]}]}"#;
         let top = tree(&[
             (".terraformignore", "*.log\r\n!keep.log\n"),
             ("envs/prod/main.tf", "module \"a\" { source = \"../../modules/a\" }\nmodule \"r\" { source = \"x/y/z\" }"),

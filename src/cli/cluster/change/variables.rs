@@ -50,11 +50,13 @@ impl Variables {
             let declared = module.variables.get(name);
             ensure!(declared.is_some() || !module.is_whole, "--var {name}: the module declares no such variable");
             let kind = declared.map_or("", |variable| &variable.kind);
-            let json = convert(text, kind).with_context(|| format!("--var {name}: not a {kind} written in JSON or HCL"))?;
+            let json =
+                convert(text, kind).with_context(|| format!("--var {name}: not a {kind} written in JSON or HCL"))?;
             given.values.insert(name.clone(), serde_json::from_str(&json)?);
         }
         for (index, file) in self.files.iter().enumerate() {
-            let name = if file == "-" { "stdin".into() } else { file.file_name().unwrap_or_default().to_string_lossy() };
+            let name =
+                if file == "-" { "stdin".into() } else { file.file_name().unwrap_or_default().to_string_lossy() };
             let (name, text) = (format!("{index:02}-{name}"), input::read(file)?);
             given.in_files.extend(names_in(&name, &text)?);
             given.files.insert(name, text.into());
@@ -99,7 +101,8 @@ impl Given {
             kept.extend(files.map(|(name, _)| name.split_once('-').map_or(&**name, |(_, own)| own).to_string()));
             return (Some(earlier.clone()), kept);
         }
-        let is_ours = |entry: &Value| entry["file"].as_str().is_some_and(|file| file.starts_with(&format!("{FOLDER}/")));
+        let is_ours =
+            |entry: &Value| entry["file"].as_str().is_some_and(|file| file.starts_with(&format!("{FOLDER}/")));
         let others = spec["varsFrom"].as_array().into_iter().flatten().filter(|entry| !is_ours(entry)).cloned();
         let entries = others.chain(self.files.keys().map(|name| json!({"file": format!("{FOLDER}/{name}")}))).collect();
         set_unless_empty(spec, "varsFrom", entries);
@@ -121,7 +124,12 @@ mod tests {
 
     fn given(values: &Value, files: &Value, in_files: &[&str], reset: bool) -> Given {
         let map = |value: &Value| value.as_object().unwrap().clone();
-        Given { values: map(values), files: map(files), in_files: in_files.iter().map(|it| (*it).into()).collect(), reset }
+        Given {
+            values: map(values),
+            files: map(files),
+            in_files: in_files.iter().map(|it| (*it).into()).collect(),
+            reset,
+        }
     }
 
     #[test]
@@ -135,7 +143,10 @@ mod tests {
 
         spec["sources"] = json!([source]);
         let before = spec.clone();
-        assert_eq!(given(&none, &none, &[], false).lay_over(&mut spec), (source, ["a", "c", "p.tfvars"].map(String::from).into()));
+        assert_eq!(
+            given(&none, &none, &[], false).lay_over(&mut spec),
+            (source, ["a", "c", "p.tfvars"].map(String::from).into())
+        );
         assert_eq!(spec, before);
         assert_eq!(given(&none, &none, &[], true).lay_over(&mut spec), (None, vec![]));
         assert_eq!((spec.get("vars"), &spec["varsFrom"]), (None, &json!([secret])));
