@@ -75,8 +75,8 @@ pub fn json_text(path: &Path) -> anyhow::Result<String> {
     }
     match &parse(&text).map_err(|cause| anyhow!("{file}: {cause}"))?[..] {
         // Whoever reads it says what was expected.
-[] => Ok(String::new()),
-[only] => Ok(only.to_string()),
+        [] => Ok(String::new()),
+        [only] => Ok(only.to_string()),
         all => bail!("{file}: expected one document, found {}", all.len()),
     }
 }

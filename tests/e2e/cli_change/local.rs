@@ -83,6 +83,10 @@ fn a_local_module_is_applied_changed_read_and_destroyed() {
     Terminal::open(space, &apply(r#"--var names=["a","c"]"#)).asks(deleted).types("y\n").ends(0, "Applied");
     assert_eq!((space.things(), &spec()["runner"]), (vec!["a".into(), "c".into()], &runner));
 
+    // Drift leaves the Stack Ready, and must not pass for an applied module.
+    space.remove("c.thing");
+    terrace(space, &apply("")).ends(3, "reported drift");
+
     let before = stack.object().unwrap()["metadata"]["generation"].take();
     terrace(space, "destroy app").ends(1, "no terminal");
     Terminal::open(space, "destroy app").asks(r#"thing["c"]"#).types("n\n").ends(1, "Nothing was destroyed");
@@ -91,10 +95,10 @@ fn a_local_module_is_applied_changed_read_and_destroyed() {
     terrace(space, "destroy app --yes").ends(1, "denied by spec.policy.rules[0]");
     assert_eq!(stack.object().unwrap()["metadata"].get("deletionTimestamp"), None);
 
-    stack.edit(json!({"policy": {"rules": null, "maxDestroy": 1}}));
-    terrace(space, "destroy app --yes").ends(3, "maxDestroy");
-    assert_eq!(space.things(), ["a", "c"]);
-    Terminal::open(space, "destroy app").asks("2 to destroy").types("yes\n").ends(0, "is gone");
+    stack.edit(json!({"policy": {"rules": [{"then": "Ask"}]}}));
+    terrace(space, "destroy app --yes").ends(3, "spec.policy.rules[0]");
+    assert_eq!(space.things(), ["a"]);
+    Terminal::open(space, "destroy app").asks("1 to destroy").types("yes\n").ends(0, "is gone");
     assert_eq!((space.things().len(), stack.object()), (0, None));
 }
 
@@ -125,5 +129,15 @@ fn a_state_that_only_a_run_can_read_is_planned_before_its_destroy() {
         assert_eq!((&stack.object().unwrap()["spec"], space.things()), (&before, vec!["a".into()]));
     }
     planned().types("y\n").ends(0, "is gone");
+    assert_eq!((space.things().len(), stack.object()), (0, None));
+
+    let denying =
+        json!({"runner": {"prepare": ["true"]}, "policy": {"rules": [{"actions": ["delete"], "then": "Deny"}]}});
+    let stack = space.stack("scripted", with(inline(&module), denying));
+    stack.is("Applied");
+    terrace(space, "destroy scripted --yes").ends(1, "denied");
+    assert_eq!((stack.is("Applied")["resourceCount"].as_u64(), space.things().len()), (Some(1), 1));
+    stack.edit(json!({"policy": null}));
+    terrace(space, "destroy scripted --yes").ends(0, "will be destroyed").saying("is gone");
     assert_eq!((space.things().len(), stack.object()), (0, None));
 }

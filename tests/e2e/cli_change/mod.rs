@@ -79,7 +79,7 @@ struct Terminal {
 
 impl Terminal {
     fn open(space: &Space, line: &str) -> Self {
-        let line = format!("exec terrace -n {} {line}", space.name);
+        let line = format!("exec terrace -n {} '{}'", space.name, line.replace(' ', "' '"));
         let mut child = start(space, Command::new("timeout").args(["300", "script", "-qefc", &line, "/dev/null"]));
         let (mut output, screen) = (child.stdout.take().unwrap(), Arc::<Mutex<Vec<u8>>>::default());
         let shared = screen.clone();
