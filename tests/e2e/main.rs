@@ -11,6 +11,7 @@ mod deletion;
 mod dependencies;
 mod disruptive;
 mod drift;
+mod environments;
 mod failures;
 mod hooks;
 mod inputs;

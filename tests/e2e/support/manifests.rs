@@ -6,6 +6,10 @@ pub const V1: &str = "localhost/busybox:1.0.0";
 pub const V1_1: &str = "localhost/busybox:1.1.0";
 pub const V2: &str = "localhost/busybox:2.0.0";
 
+pub fn parent(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "terrace.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
 /// The spec of a Pod whose container is laid over one that does nothing.
 pub fn pod(container: Value) -> Value {
     let idle = json!({"name": "main", "image": "localhost/busybox", "command": ["sleep", "3600"]});

@@ -1,5 +1,6 @@
 //! What the tests share: the cluster, a namespace each, and modules whose effects can be counted.
 
+mod environment;
 pub mod manifests;
 pub mod modules;
 mod parent;
@@ -15,6 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use environment::Environment;
 pub use parent::{Parent, Status};
 pub use release::Release;
 pub use serde_json::{Value, json};

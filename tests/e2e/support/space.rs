@@ -11,7 +11,9 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{PROJECT, Release, Stack, Value, json, kubectl, read, try_run, until_true, with};
+use super::{
+    Environment, PROJECT, Release, Stack, Value, json, kubectl, manifests::parent, read, try_run, until_true, with,
+};
 
 pub struct Space {
     pub name: String,
@@ -22,24 +24,30 @@ pub struct Space {
 impl Space {
     /// A namespace that enforces the `restricted` Pod Security level.
     pub fn new(name: &str) -> Self {
-        Self::create(name, "restricted", None)
+        Self { name: name.to_lowercase(), world: None }.create("restricted")
     }
 
     pub fn with_world(name: &str) -> Self {
+        Self::without_namespace(name).create("privileged")
+    }
+
+    /// Only the world, for an Environment to make the namespace.
+    pub fn without_namespace(name: &str) -> Self {
         let world = Path::new(&std::env::var("CLUSTER_DIR").unwrap()).join("worlds").join(name.to_lowercase());
         fs::create_dir_all(&world).unwrap();
         fs::set_permissions(&world, fs::Permissions::from_mode(0o777)).unwrap();
-        Self::create(name, "privileged", Some(world))
+        Self { name: name.to_lowercase(), world: Some(world) }
     }
 
-    fn create(name: &str, level: &str, world: Option<PathBuf>) -> Self {
-        let space = Self { name: name.to_lowercase(), world };
+    fn create(self, level: &str) -> Self {
         let labels = json!({"pod-security.kubernetes.io/enforce": level});
-        space.apply(
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": space.name, "labels": labels}}),
-        );
-        space.kubectl(&["apply", "--kustomize", &format!("{PROJECT}/manifests/runner")]);
-        space
+        self.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name, "labels": labels}}));
+        self.kubectl(&["apply", "--kustomize", &format!("{PROJECT}/manifests/runner")]);
+        self
+    }
+
+    pub fn namespace(&self) -> Option<Value> {
+        read(&format!("/api/v1/namespaces/{}", self.name))
     }
 
     #[track_caller]
@@ -69,23 +77,30 @@ impl Space {
         self.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}));
     }
 
-    #[track_caller]
-    pub fn stack(&self, name: &str, spec: Value) -> Stack<'_> {
+    pub fn stack_manifest(&self, name: &str, spec: Value) -> Value {
         let mounts =
             json!({"runner": {"volumes": self.volumes(), "volumeMounts": [{"name": "world", "mountPath": "/world"}]}});
-        let spec = if self.world.is_some() { with(mounts, spec) } else { spec };
-        self.apply(
-            json!({"apiVersion": "terrace.dev/v1alpha1", "kind": "Stack", "metadata": {"name": name}, "spec": spec}),
-        );
+        parent("Stack", name, if self.world.is_some() { with(mounts, spec) } else { spec })
+    }
+
+    #[track_caller]
+    pub fn stack(&self, name: &str, spec: Value) -> Stack<'_> {
+        self.apply(self.stack_manifest(name, spec));
         Stack::existing(self, name)
     }
 
     #[track_caller]
     pub fn release(&self, name: &str, spec: Value) -> Release<'_> {
-        self.apply(
-            json!({"apiVersion": "terrace.dev/v1alpha1", "kind": "Release", "metadata": {"name": name}, "spec": spec}),
-        );
+        self.apply(parent("Release", name, spec));
         Release::existing(self, name)
+    }
+
+    /// The Environment of the same name.
+    #[track_caller]
+    pub fn environment(&self, spec: Value) -> Environment<'_> {
+        let environment = Environment::existing(self, &self.name);
+        environment.apply(spec);
+        environment
     }
 
     pub fn volumes(&self) -> Value {
@@ -110,6 +125,7 @@ impl Space {
             "controllerrevisions" | "daemonsets" | "deployments" | "statefulsets" => "apis/apps/v1",
             "ingresses" | "networkpolicies" => "apis/networking.k8s.io/v1",
             "poddisruptionbudgets" => "apis/policy/v1",
+            "rolebindings" => "apis/rbac.authorization.k8s.io/v1",
             _ => "api/v1",
         };
         format!("/{group}/namespaces/{}/{resource}", self.name)

@@ -1,0 +1,6 @@
+//! The Environment kind.
+
+mod entries;
+mod lifetime;
+mod namespaces;
+mod teardown;
