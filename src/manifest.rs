@@ -17,8 +17,8 @@ use crate::{
 const MOST_BYTES: usize = 250 * 1024;
 const SET_BY_OTHERS: [&str; 6] =
     ["ownerReferences", "generateName", "resourceVersion", "uid", "managedFields", "deletionTimestamp"];
-const RESERVED_ANNOTATIONS: [&str; 2] =
-    [names::REVISION_ANNOTATION, "metacontroller.k8s.io/last-applied-configuration"];
+pub const LAST_APPLIED: &str = "metacontroller.k8s.io/last-applied-configuration";
+const RESERVED_ANNOTATIONS: [&str; 2] = [names::REVISION_ANNOTATION, LAST_APPLIED];
 
 /// What names a manifest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

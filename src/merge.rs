@@ -7,13 +7,53 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::json::FieldError;
+use crate::json::{self, FieldError};
 
 /// The first that fits is used.
 const KEYS: [&str; 7] = ["containerPort", "port", "mountPath", "name", "uid", "ip", "path"];
 
 fn key_of(items: &[Value]) -> Option<&'static str> {
     KEYS.into_iter().find(|key| items.iter().all(|item| item.get(key).is_some()))
+}
+
+/// What the first update makes of an object that was handed over. It removes no field.
+pub fn merged(live: &Value, wanted: &Value) -> Value {
+    match (live, wanted) {
+        (Value::Object(fields), Value::Object(wanted)) => {
+            let updated = wanted.iter().map(|(name, field)| (name.clone(), merged(&live[name], field)));
+            Value::Object(fields.clone().into_iter().chain(updated).collect())
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            let is_shared = |key: &&str| old.iter().chain(new).all(|item| item.get(key).is_some());
+            let Some(key) = KEYS.into_iter().find(is_shared) else { return wanted.clone() };
+            let update =
+                |item: &Value| new.iter().rfind(|it| it[key] == item[key]).map_or(item.clone(), |it| merged(item, it));
+            let added = new.iter().filter(|item| old.iter().all(|it| it[key] != item[key])).cloned();
+            old.iter().map(update).chain(added).collect()
+        }
+        _ => wanted.clone(),
+    }
+}
+
+/// The path of each field that differs, with its two values.
+pub fn differences<'a>(old: &'a Value, new: &'a Value) -> Vec<(String, &'a Value, &'a Value)> {
+    let under = |step: String, old, new| {
+        differences(old, new).into_iter().map(move |(path, old, new)| (json::join(&step, &path), old, new))
+    };
+    match (old, new) {
+        _ if old == new => Vec::new(),
+        (Value::Object(from), Value::Object(to)) => {
+            let keys = to.keys().chain(from.keys().filter(|key| !to.contains_key(*key)));
+            keys.flat_map(|key| under(key.clone(), &old[key], &new[key])).collect()
+        }
+        (Value::Array(from), Value::Array(to)) if from.len() == to.len() => from
+            .iter()
+            .zip(to)
+            .enumerate()
+            .flat_map(|(index, (old, new))| under(format!("[{index}]"), old, new))
+            .collect(),
+        _ => vec![(String::new(), old, new)],
+    }
 }
 
 /// Refuses items that would be merged into one, such as a port for both TCP and UDP.

@@ -5,6 +5,7 @@ mod documents;
 mod files;
 mod input;
 mod output;
+mod pick;
 mod serve;
 mod settings;
 

@@ -17,6 +17,7 @@ use crate::{
     version::{self, Image},
 };
 
+const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 /// Metacontroller copies an entry into an annotation of 256 KiB, in which the state needs room too.
 const MOST_PACKED: usize = 216 * 1024;
 /// Far more than a Release can hold, however many of its images grow.
@@ -94,12 +95,25 @@ pub fn set_image(manifest: &mut Value, image: &Image) -> usize {
         references.filter(matches).map(|old| *old = image.as_str().into()).count()
     };
     let in_field = |(key, field): (&String, &mut Value)| match field {
-        Value::Array(containers) if key == "containers" || key == "initContainers" => in_list(containers),
+        Value::Array(containers) if CONTAINER_LISTS.contains(&key.as_str()) => in_list(containers),
         other => set_image(other, image),
     };
     match manifest {
         Value::Object(fields) => fields.iter_mut().map(in_field).sum(),
         Value::Array(items) => items.iter_mut().map(|item| set_image(item, image)).sum(),
         _ => 0,
+    }
+}
+
+/// The images of the containers in a manifest, wherever those are. Init containers come after their Pod's others.
+pub fn images_in(manifest: &Value) -> Vec<&str> {
+    match manifest {
+        Value::Object(fields) => {
+            let lists = CONTAINER_LISTS.into_iter().filter_map(|list| fields.get(list)?.as_array());
+            let own = lists.flatten().filter_map(|container| container["image"].as_str());
+            own.chain(fields.values().flat_map(images_in)).collect()
+        }
+        Value::Array(items) => items.iter().flat_map(images_in).collect(),
+        _ => Vec::new(),
     }
 }

@@ -29,6 +29,10 @@ use self::{
     advance::{Decision, Wait},
     view::View,
 };
+pub(crate) use self::{
+    content::images_in,
+    resources::{PHASE, outlives_release},
+};
 use crate::{
     api::release::ReleaseStatus,
     child::Desired,

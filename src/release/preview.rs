@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{
     changes, content, immutable,
     validate::{self, Wanted},
+    workload,
 };
 use crate::{
     api::release::{Direction, Downgrade, journal::Stage},
@@ -13,6 +14,7 @@ use crate::{
     json::{self, FieldError},
     kinds::Declared,
     manifest::Id,
+    observed::Objects,
     settings::Settings,
     version::Image,
 };
@@ -27,6 +29,17 @@ impl Side {
         let spec = json::from_value(&release["spec"]).map_err(|error| error.within("spec"))?;
         // No object's name has a slash, so this prefix reserves none.
         validate::wanted(spec, namespace, "/", kinds, settings).map(Self)
+    }
+
+    /// A resource as the Release would apply it to `live`, apart from its own marks.
+    pub fn as_first_applied(&self, id: Id, live: &Value) -> Option<Value> {
+        let (content, live) = (&self.0.content, live.to_string());
+        let mut manifest = content.find(id)?.clone();
+        let live = json::from_str(&live).ok();
+        if workload::is_scaled_by_others(&manifest, live.as_ref(), content.resources.iter(), &Objects::default()) {
+            manifest.get_mut("spec").and_then(Value::as_object_mut).map(|spec| spec.remove("replicas"));
+        }
+        Some(manifest)
     }
 
     /// What the hook checks only when it pins a revision.

@@ -106,10 +106,15 @@ pub fn render(view: &View, state: &State, planned: &Planned, plan: &[Planned]) -
     Some(manifest)
 }
 
+pub fn outlives_release(manifest: &Value) -> bool {
+    Id::of(manifest).is_claim() && manifest::annotation(manifest, KEEP) != Some("false")
+}
+
 /// Gives a claim the second owner with which it outlives the Release. None if that is not in view.
 pub fn protect_claim(view: &View, manifest: &mut Value) -> Option<()> {
-    if Id::of(manifest).is_claim() && manifest::annotation(manifest, KEEP) != Some("false") {
-        let keeper = view.related.find("v1", "Namespace", rules::keeper_of_claims(view.parent))?;
+    if outlives_release(manifest) {
+        let keeper =
+            view.related.find("v1", "Namespace", rules::keeper_of_claims(view.parent.name(), view.namespace()))?;
         manifest["metadata"]["ownerReferences"] =
             json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]);
     }

@@ -56,7 +56,7 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
         }
     }
     if spec.resources.iter().any(|resource: &Value| Id::of(resource).is_claim()) {
-        rules.named("v1", "namespaces", "", keeper_of_claims(parent));
+        rules.named("v1", "namespaces", "", keeper_of_claims(parent.name(), namespace));
     }
     rules
 }
@@ -70,6 +70,6 @@ fn resource_of(api_version: &str, kind: &str, kinds: &Declared, settings: &Setti
 /// The Namespace that is the second owner of a Release's claims, so that they outlive it.
 ///
 /// Metacontroller merges owner references by name, so it must not have the Release's. The other two cannot be deleted.
-pub fn keeper_of_claims<'a>(parent: &'a Object) -> &'a str {
-    [&*parent.metadata.namespace, "default"].into_iter().find(|name| *name != parent.name()).unwrap_or("kube-system")
+pub fn keeper_of_claims<'a>(release: &str, namespace: &'a str) -> &'a str {
+    [namespace, "default"].into_iter().find(|name| *name != release).unwrap_or("kube-system")
 }

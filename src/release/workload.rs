@@ -8,7 +8,7 @@ use crate::{
     health,
     manifest::{self, Id},
     names,
-    observed::{Object, Text},
+    observed::{Object, Objects, Text},
     version::Image,
 };
 
@@ -97,13 +97,22 @@ struct Manager<'a> {
 }
 
 fn is_autoscaled(view: &View, manifest: &Value, live: Option<&Object>, plan: &[Planned]) -> bool {
+    is_scaled_by_others(manifest, live, plan.iter().map(|planned| planned.manifest), view.children)
+}
+
+pub fn is_scaled_by_others<'a>(
+    manifest: &Value,
+    live: Option<&Object>,
+    mut resources: impl Iterator<Item = &'a Value>,
+    children: &Objects,
+) -> bool {
     if let Some(choice) = manifest::annotation(manifest, REPLICAS) {
         return choice == "External";
     }
     let id = Id::of(manifest);
     let targets = |spec: &Value| spec["scaleTargetRef"]["kind"] == id.kind && spec["scaleTargetRef"]["name"] == id.name;
     let is_autoscaler = |kind: &str| ["HorizontalPodAutoscaler", "ScaledObject"].contains(&kind);
-    if plan.iter().any(|other| is_autoscaler(other.id().kind) && targets(&other.manifest["spec"])) {
+    if resources.any(|other| is_autoscaler(Id::of(other).kind) && targets(&other["spec"])) {
         return true;
     }
     // An entry for `scale` lasts only while its manager was the last to set the count.
@@ -111,7 +120,7 @@ fn is_autoscaled(view: &View, manifest: &Value, live: Option<&Object>, plan: &[P
         entry.subresource == "scale"
             && (entry.manager == "kube-controller-manager" || entry.manager.starts_with("keda"))
     };
-    let mut removed = view.children.iter().filter(|child| is_autoscaler(&child.kind));
+    let mut removed = children.iter().filter(|child| is_autoscaler(&child.kind));
     live.is_some_and(|live| live.managed_fields().iter().any(by_autoscaler))
         && !removed.any(|child| child.spec().is_ok_and(|spec| targets(&spec)))
 }

@@ -13,6 +13,7 @@ mod disruptive;
 mod drift;
 mod environments;
 mod failures;
+mod guides;
 mod hooks;
 mod inputs;
 mod interruptions;

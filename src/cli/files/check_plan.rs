@@ -6,7 +6,7 @@ use anyhow::{anyhow, ensure};
 use clap::Args;
 use serde::Deserialize;
 
-use super::pick;
+use crate::cli::pick;
 use crate::{
     api::stack::{PlanStatus, Policy, StackSpec, Verdict},
     cli::{

@@ -13,7 +13,7 @@ use crate::{
     hook::Answer,
     json,
     manifest::{self, Id},
-    names,
+    merge, names,
     observed::{Object, Request},
 };
 
@@ -112,27 +112,11 @@ fn purpose(child: &Value) -> String {
 
 /// The fields that differ from what was last applied.
 fn changes(live: &Object, desired: &Value) -> String {
-    fn compare(old: &Value, new: &Value, path: &str, found: &mut Vec<String>) {
-        match (old, new) {
-            _ if old == new => {}
-            (Value::Object(from), Value::Object(to)) => {
-                for key in to.keys().chain(from.keys().filter(|key| !to.contains_key(*key))) {
-                    compare(&old[key], &new[key], &format!("{path}.{key}"), found);
-                }
-            }
-            (Value::Array(from), Value::Array(to)) if from.len() == to.len() => {
-                for (index, (old, new)) in from.iter().zip(to).enumerate() {
-                    compare(old, new, &format!("{path}[{index}]"), found);
-                }
-            }
-            _ => found.push(path.trim_start_matches('.').into()),
-        }
+    if live.kind == "ControllerRevision" || *desired == live.last_applied() {
+        return String::new();
     }
-    let mut found = Vec::new();
-    if live.kind != "ControllerRevision" && *desired != live.last_applied() {
-        compare(&manifest::kept(live), desired, "", &mut found);
-    }
-    crate::text::first_few(&found, found.len())
+    let paths: Vec<String> = merge::differences(&manifest::kept(live), desired).into_iter().map(|it| it.0).collect();
+    crate::text::first_few(&paths, paths.len())
 }
 
 fn meaning(kind: &str, decision: &str) -> &'static str {

@@ -4,7 +4,7 @@ mod check_plan;
 mod explain;
 mod golden;
 mod health;
-mod pick;
+mod import;
 mod preview;
 mod request;
 mod validate;
@@ -19,6 +19,8 @@ pub enum Command {
     Validate(validate::Arguments),
     /// Show which way a Release would change, and the Jobs that would run.
     Preview(preview::Arguments),
+    /// Turn the output of `helm template` or `kustomize build` into a Release.
+    Import(import::Arguments),
     /// Try a policy on a plan from `tofu show -json`.
     CheckPlan(check_plan::Arguments),
     /// Say how healthy the objects in a file are.
@@ -35,6 +37,7 @@ pub fn run(command: Command, namespace: Option<&str>) -> anyhow::Result<Exit> {
     match command {
         Command::Validate(arguments) => validate::run(arguments, namespace),
         Command::Preview(arguments) => preview::run(&arguments, namespace),
+        Command::Import(arguments) => import::run(&arguments, namespace),
         Command::CheckPlan(arguments) => check_plan::run(&arguments),
         Command::Health(arguments) => health::run(&arguments),
         Command::Sync(arguments) => {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use clap::Args;
 
-use super::pick::{self, Picked};
+use crate::cli::pick::{self, Picked};
 use crate::{
     api::release::Direction,
     cli::output::{self, BAD, BOLD, Exit, Output, paint, safe},

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::Serialize;
 
-use super::pick;
+use crate::cli::pick;
 use crate::{
     cli::{
         documents, input,
@@ -34,7 +34,7 @@ pub struct Arguments {
     settings: SettingsArgs,
 }
 
-fn kind(text: &str) -> Result<(String, String), &'static str> {
+pub fn kind(text: &str) -> Result<(String, String), &'static str> {
     let (api_version, kind) = text.rsplit_once('/').ok_or("expected APIVERSION/KIND, such as v1/Secret")?;
     Ok((api_version.into(), kind.into()))
 }

@@ -26,6 +26,10 @@ impl Picked {
         self.index.map_or(&self.document.value, |index| &self.document.value["spec"]["resources"][index])
     }
 
+    pub fn is_member(&self) -> bool {
+        self.index.is_some()
+    }
+
     pub fn fault(&self, error: FieldError) -> anyhow::Error {
         self.document
             .fault(&error.within(&self.index.map(|index| format!("spec.resources[{index}]")).unwrap_or_default()))

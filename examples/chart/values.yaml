@@ -1,0 +1,2 @@
+tag: "1.36"
+password: not-a-real-one
