@@ -131,11 +131,11 @@ fn adopt_refuses_a_restart_resumes_and_can_be_undone() {
     space.kubectl(&["label", "pvc/data", &format!("controller-uid={}", space.uid("releases", "shop"))]);
     assert!(adopt(&file, &["--yes"]).unwrap().contains("The file has localhost/busybox:2.0.0"));
     assert!(adopt(&file, &["--yes"]).unwrap().contains("already has all"));
-    release.runs("1.0.0");
+    release.runs("localhost/busybox:1.0.0");
     assert_eq!((space.processes_of("web"), space.log()), (before, vec![]));
 
     space.try_kubectl(&["apply", "--server-side", "-f", "-"], &file.to_string()).unwrap();
-    release.runs("2.0.0");
+    release.runs("localhost/busybox:2.0.0");
     let upgraded = space.processes_of("web");
     space.kubectl(&["delete", "release/shop", "--cascade=orphan"]);
     apply(&with(at("2.0.0"), json!({"metadata": {"annotations": {"by": "kubectl"}}})));

@@ -33,6 +33,7 @@ pub struct ConnectionArgs {
 pub struct Connection {
     pub client: Client,
     pub namespace: String,
+    is_namespace_given: bool,
 }
 
 impl Connection {
@@ -50,7 +51,24 @@ impl Connection {
         config.connect_timeout = Some(Duration::from_secs(10));
         let namespace = arguments.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
         anyhow::ensure!(crate::names::is_dns_label(&namespace), "`{namespace}` is not a legal name for a namespace");
-        Ok(Self { client: Client::try_from(config).context("cannot use the kubeconfig")?, namespace })
+        Ok(Self {
+            client: Client::try_from(config).context("cannot use the kubeconfig")?,
+            namespace,
+            is_namespace_given: arguments.namespace.is_some(),
+        })
+    }
+
+    /// As in kubectl, a manifest's own namespace counts, and `-n` must agree with it.
+    pub fn for_manifest(&self, manifest: &Value) -> anyhow::Result<Self> {
+        let namespace =
+            manifest["metadata"]["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(&self.namespace);
+        anyhow::ensure!(crate::names::is_dns_label(namespace), "metadata.namespace: not a legal name for a namespace");
+        anyhow::ensure!(
+            !self.is_namespace_given || namespace == self.namespace,
+            "the file is for the namespace {namespace}, not {}",
+            self.namespace
+        );
+        Ok(Self { client: self.client.clone(), namespace: namespace.into(), is_namespace_given: true })
     }
 
     /// Untyped, since a spec that the hook refuses must still be shown.

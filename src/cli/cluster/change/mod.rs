@@ -1,5 +1,6 @@
 //! The commands that change something, and those that review a Stack for it.
 
+mod adopt;
 mod apply;
 mod approve;
 mod backend;
@@ -34,6 +35,8 @@ pub enum Command {
     Apply(apply::Arguments),
     /// Destroy a Stack's infrastructure, and delete the Stack.
     Destroy(destroy::Arguments),
+    /// Hand the live objects that a Release names over to it, with no restart and no Job.
+    Adopt(adopt::Arguments),
     /// Print a Stack's outputs.
     Outputs(outputs::Arguments),
     /// Show who holds the lock on a Stack's state, ask, and release it.
@@ -67,6 +70,7 @@ pub async fn run(command: Command, cluster: &Connection) -> anyhow::Result<Exit>
         Command::Approve(arguments) => approve::run(arguments, cluster).await,
         Command::Apply(arguments) => Box::pin(apply::run(arguments, cluster)).await,
         Command::Destroy(arguments) => Box::pin(destroy::run(arguments, cluster)).await,
+        Command::Adopt(arguments) => Box::pin(adopt::run(arguments, cluster)).await,
         Command::Outputs(arguments) => outputs::run(arguments, cluster).await,
         Command::Unlock(arguments) => unlock::run(arguments, cluster).await,
         Command::State(command) => Box::pin(state::run(command, cluster)).await,

@@ -28,7 +28,7 @@ const RIGHTS: [(&str, &str, &[&str]); 6] = [
 
 /// Checks each account that a Stack names, or the default if there is no Stack yet.
 pub async fn check(cluster: &Connection) -> Seen<Finding> {
-    let Connection { client, namespace } = cluster;
+    let Connection { client, namespace, .. } = cluster;
     let stacks = list(client, STACK, Some(namespace), ListParams::default()).await?;
     let named = stacks.iter().map(|it| it.data["spec"]["runner"]["serviceAccountName"].as_str().unwrap_or(DEFAULT));
     let mut accounts: BTreeSet<&str> = named.filter(|name| names::is_object_name(name)).collect();
@@ -54,7 +54,7 @@ pub async fn check(cluster: &Connection) -> Seen<Finding> {
     Ok(pass(format!("Runs in {namespace} have the rights that they need, as {accounts}.")))
 }
 
-async fn denied(Connection { client, namespace }: &Connection, account: &str) -> kube::Result<Vec<String>> {
+async fn denied(Connection { client, namespace, .. }: &Connection, account: &str) -> kube::Result<Vec<String>> {
     let reviews = objects::api(client, ("authorization.k8s.io", "v1", "LocalSubjectAccessReview"), Some(namespace));
     let ask = async |(group, resource, verb): (&str, &str, &str)| {
         let review = json!({

@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
     }
 
     async fn get(&self, kind: &str, types: &[Type<'_>], name: &str) -> anyhow::Result<DynamicObject> {
-        let Connection { client, namespace } = self.cluster;
+        let Connection { client, namespace, .. } = self.cluster;
         for of in types {
             let found = objects::api(client, *of, Some(namespace)).get_opt(name).await.map_err(plain);
             if let Some(found) = found.with_context(|| format!("cannot read {kind} {name}"))? {
