@@ -54,6 +54,17 @@ impl Lint<'_> {
         if !names::is_object_name(id.name) && manifest["metadata"]["generateName"].is_null() {
             found.add("", Err(FieldError::new("metadata.name", "missing, or not a legal name for an object")));
         }
+        let metadata = &manifest["metadata"];
+        if metadata["namespace"].as_str().is_some_and(|name| !name.is_empty() && !names::is_dns_label(name)) {
+            found.add("", Err(FieldError::new("metadata.namespace", "not a legal name for a namespace")));
+        }
+        // An Environment's members have Metacontroller's label and Terrace's annotations when they are read from a cluster.
+        let illegal = |_: &str, value: &str| (!names::is_label_value(value)).then_some("not a legal value for a label");
+        found.add("metadata.labels", manifest::check_strings(&metadata["labels"], illegal).map(|()| Vec::new()));
+        found.add(
+            "metadata.annotations",
+            manifest::check_strings(&metadata["annotations"], |_, _| None).map(|()| Vec::new()),
+        );
         let checked = match id.kind {
             _ if !manifest["spec"].is_object() => Err(FieldError::new("spec", "missing")),
             "Stack" => self.stack(&manifest, &mut found),

@@ -155,7 +155,7 @@ pub fn check_labels(labels: &Value) -> Result<(), FieldError> {
     })
 }
 
-fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Result<(), FieldError> {
+pub fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Result<(), FieldError> {
     if !map.is_null() && !map.is_object() {
         return Err(FieldError::new("", "expected a map of strings"));
     }

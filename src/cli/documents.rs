@@ -8,7 +8,7 @@ use serde::{
     de::{DeserializeOwned, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::Value;
-use serde_saphyr::Spanned;
+use serde_saphyr::{DuplicateKeyPolicy, Spanned, UserMessageFormatter};
 
 use super::input;
 use crate::json::FieldError;
@@ -53,13 +53,25 @@ impl Document {
 
 /// The objects in a file, with Lists unwrapped.
 pub fn objects(path: &Path) -> anyhow::Result<Vec<Document>> {
+    objects_in(&input::read(path)?, &input::name(path), DuplicateKeyPolicy::Error)
+}
+
+/// For what a tool has rendered, which its user cannot mend. With what is wrong with it, if anything is.
+pub fn objects_despite_repeated_keys(path: &Path) -> anyhow::Result<(Vec<Document>, Option<String>)> {
     let (text, file) = (input::read(path)?, input::name(path));
-    let values = parse(&text).map_err(|cause| anyhow!("{file}: {cause}"))?;
+    match objects_in(&text, &file, DuplicateKeyPolicy::Error) {
+        Ok(documents) => Ok((documents, None)),
+        Err(error) => Ok((objects_in(&text, &file, DuplicateKeyPolicy::LastWins)?, Some(error.to_string()))),
+    }
+}
+
+fn objects_in(text: &str, file: &str, repeats: DuplicateKeyPolicy) -> anyhow::Result<Vec<Document>> {
+    let values = parse(text, repeats).map_err(|cause| anyhow!("{file}: {cause}"))?;
     // A stream of JSON values is no YAML, and goes without lines.
-    let places = from_yaml::<Spanned<Places>>(&text).ok().filter(|places| places.len() == values.len());
+    let places = from_yaml::<Spanned<Places>>(text, repeats).ok().filter(|places| places.len() == values.len());
     let (mut places, mut found) = (places.into_iter().flatten(), Vec::new());
     for value in values {
-        Document { value, file: file.clone(), places: places.next() }.unwrap_lists(&mut found);
+        Document { value, file: file.into(), places: places.next() }.unwrap_lists(&mut found);
     }
     match found.iter().find(|document| !document.value.is_object()) {
         Some(other) => Err(other.fault(&FieldError::new("", "expected an object with an apiVersion and a kind"))),
@@ -73,7 +85,7 @@ pub fn json_text(path: &Path) -> anyhow::Result<String> {
     if text.trim_start().starts_with(['{', '[']) {
         return Ok(text);
     }
-    match &parse(&text).map_err(|cause| anyhow!("{file}: {cause}"))?[..] {
+    match &parse(&text, DuplicateKeyPolicy::Error).map_err(|cause| anyhow!("{file}: {cause}"))?[..] {
         // Whoever reads it says what was expected.
         [] => Ok(String::new()),
         [only] => Ok(only.to_string()),
@@ -81,15 +93,15 @@ pub fn json_text(path: &Path) -> anyhow::Result<String> {
     }
 }
 
-fn parse(text: &str) -> Result<Vec<Value>, String> {
+fn parse(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<Value>, String> {
     if !text.trim_start().starts_with(['{', '[']) {
-        return from_yaml(text);
+        return from_yaml(text, repeats);
     }
     let as_json = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
-    as_json.or_else(|error| from_yaml(text).map_err(|_| format!("malformed JSON: {error}")))
+    as_json.or_else(|error| from_yaml(text, repeats).map_err(|_| format!("malformed JSON: {error}")))
 }
 
-fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
+fn from_yaml<T: DeserializeOwned>(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<T>, String> {
     let budget = serde_saphyr::budget! {
         max_depth: 128,
         max_documents: 100_000,
@@ -98,8 +110,14 @@ fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
         enforce_alias_anchor_ratio: false,
     };
     // A snippet could show a secret.
-    let options = serde_saphyr::options! { budget: budget, legacy_octal_numbers: true, with_snippet: false };
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| format!("malformed YAML: {error}"))
+    let options = serde_saphyr::options! { budget: budget, duplicate_keys: repeats, legacy_octal_numbers: true, with_snippet: false };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| match (&error, error.location()) {
+        // The library would quote the value.
+        (serde_saphyr::Error::NonFiniteFloat { .. }, Some(at)) => {
+            format!("line {} has a value that reads as an infinite number. Put it in quotes", at.line())
+        }
+        _ => format!("malformed YAML: {}", error.render_with_formatter(&UserMessageFormatter)),
+    })
 }
 
 /// Where the parts of a document are, each by its key or its index.

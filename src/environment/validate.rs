@@ -13,7 +13,7 @@ use crate::{
     stack,
 };
 
-/// The ServiceAccount, its RoleBinding, and the shipped ClusterRole that this refers to.
+/// The name of the ServiceAccount, of its binding, and of the shipped role that is bound.
 const RUNNER: &str = "terrace-runner";
 pub const IDENTITY: [Id; 2] = [
     Id { api_version: "v1", kind: "ServiceAccount", name: RUNNER },

@@ -64,7 +64,7 @@ pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damag
                 if is_asked
                     || (is_new_prerequisite(view, id) && immutable::conflict(planned.manifest, manifest).is_some()) =>
             {
-                *planned = early
+                *planned = early;
             }
             None if is_asked || is_new_prerequisite(view, id) => plan.push(early),
             _ => {}

@@ -144,7 +144,7 @@ fn redacted(mut request: Value, route: Route) -> Value {
 /// Without what changes between two requests that say the same.
 fn without_noise(mut request: Value) -> Value {
     let quieten = |object: &mut Value| {
-        retain(object.get_mut("metadata"), |key| key != "resourceVersion" && key != "managedFields")
+        retain(object.get_mut("metadata"), |key| key != "resourceVersion" && key != "managedFields");
     };
     objects(&mut request).for_each(quieten);
     quieten(&mut request["parent"]);

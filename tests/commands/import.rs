@@ -118,7 +118,7 @@ fn what_a_release_cannot_hold_is_named_and_kept_and_cannot_run() {
         (object("example.com/v1", "Queue", "q", &Value::Null), "add --kind example.com/v1/Queue"),
         (running(object("v1", "Pod", "probe", &helm("test", "0")), "curl:8"), "it is a test"),
         (job("wipe", &helm("post-delete", "0")), "hook for post-delete"),
-        (object("v1", "ConfigMap", "odd", &json!({"port": 80})), "metadata.annotations[port]: expected a string"),
+        (object("v1", "ConfigMap", "odd", &json!({"port": 80})), "metadata.annotations.port: expected a string"),
         (elsewhere, "in the namespace other"),
     ];
     let objects: Vec<Value> =
@@ -133,6 +133,21 @@ fn what_a_release_cannot_hold_is_named_and_kept_and_cannot_run() {
     assert!(rest[4]["spec"]["schedulingGates"].is_array() && rest[5]["spec"]["suspend"] == true);
     desk.run("stat -c %a rest").says(0, "600");
     assert_eq!(names(&import(&desk, &objects, "-n prod --kind example.com/v1/Queue").0["resources"]), ["q", "web"]);
+}
+
+#[test]
+fn a_job_with_both_annotations_follows_helms_and_names_the_version_of_a_second_container() {
+    let mut web = workload("web", "proxy:3", &Value::Null);
+    web["spec"]["template"]["spec"]["containers"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "shop", "image": "shop:1"}));
+    let both = job("migrate", &json!({"helm.sh/hook": "pre-upgrade", "argocd.argoproj.io/hook": "Sync"}));
+    let (spec, _) = import(&Desk::new(), &[web, both], "");
+    assert_eq!(
+        (&spec["image"], spec["hooks"].as_object().unwrap().keys().collect::<Vec<_>>()),
+        (&json!("shop:1"), vec![&"preUpgrade".into()])
+    );
 }
 
 #[test]
@@ -182,4 +197,46 @@ fn text_stays_text_and_the_last_of_two_variables_wins() {
         json!([{"name": "A", "value": "2"}])
     );
     assert!(said.contains("sets A twice"));
+}
+
+#[test]
+fn nothing_changes_its_meaning_without_a_word() {
+    let desk = Desk::new();
+    let mut manual = job("restore", &helm("pre-upgrade", "0"));
+    manual["spec"]["suspend"] = true.into();
+    let mut web = workload("web", "shop:1", &Value::Null);
+    let env = json!([{"name": "A", "value": "1"}, {"name": "B", "value": "$(A)"}, {"name": "A", "value": "2"}]);
+    web["spec"]["template"]["spec"]["containers"][0]["env"] = env;
+    let objects = [
+        web,
+        manual,
+        workload("db", "postgres:17", &Value::Null),
+        running(
+            object("v1", "Pod", "dump", &json!({"helm.sh/hook": "pre-upgrade", "mesh/inject": "false"})),
+            "postgres:17",
+        ),
+        object("v1", "ConfigMap", "kept", &json!({"helm.sh/resource-policy": "keep"})),
+        object("example.com/v1", "Cluster", "c", &Value::Null),
+    ];
+    let (spec, said) = import(desk.write("rest", ""), &objects, "--rest rest");
+    for words in [
+        "Job restore: it is suspended",
+        "its value will change",
+        "taken to be postgres:17",
+        "ConfigMap kept is one that Helm would keep",
+        "add --kind example.com/v1/Cluster",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
+    assert_eq!(
+        spec["hooks"]["preUpgrade"][0]["job"]["template"]["metadata"],
+        json!({"annotations": {"mesh/inject": "false"}})
+    );
+    desk.run("stat -c %a rest").says(0, "600");
+
+    let twice = serde_saphyr::to_string(&objects[2]).unwrap() + "kind: StatefulSet\n";
+    desk.write("stream", twice)
+        .run("terrace import stream --name a")
+        .says(0, "kind: StatefulSet")
+        .says(0, "repeated key");
 }

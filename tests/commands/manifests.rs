@@ -51,6 +51,9 @@ fn a_fault_is_given_with_its_line_and_its_field() {
         ),
         ("image: shop:1", "image: other:1", "file:5: Release shop: spec.image: no container"),
         ("kind: Deployment", "kind: Rollout", "file:12: Release shop: spec.resources[0].kind: the controller does not"),
+        ("{name: shop}", "{name: shop, namespace: Bad_NS}", "metadata.namespace: not a legal name"),
+        ("{name: shop}", "{name: shop, labels: {a: x y}}", "metadata.labels[a]: not a legal value"),
+        ("replicas: 2", "replicas: 12e4567", "line 15 has a value that reads as an infinite number"),
         ("v1alpha1", "v1", "file:1: Release shop: apiVersion: expected terrace.dev/v1alpha1"),
         ("terrace.dev", "terace.dev", "apiVersion: expected"),
         ("kind: Release", "kind: release", "file:2: release shop: kind: expected Stack"),
@@ -138,6 +141,9 @@ fn a_preview_gives_the_direction_and_the_jobs() {
     desk.run("terrace preview examples/hello.yaml 1").says(1, "examples/hello.yaml has no Release");
     desk.run("terrace preview none examples/preview.yaml").says(0, "Install of web");
     desk.write("both", format!("{SHOP}---\n{}", SHOP.replace("name: shop", "name: b")));
+    desk.write("b", SHOP.replace("name: shop", "name: b"))
+        .run("terrace preview 1 b")
+        .says(1, "two Releases, shop and b");
     desk.run("terrace preview 1 both").says(1, "several Releases: shop, b");
     desk.run("terrace preview 1 both --name shop").says(0, "stays as it is");
 }
@@ -182,6 +188,7 @@ fn health_is_listed_for_any_objects_and_their_text_cannot_steer_the_terminal() {
     );
     assert_eq!(rows[1]["health"], "Failed");
     desk.run("terrace health file --exit-code").says(1, "room");
+    desk.run("terrace health /dev/null --exit-code").says(1, "there are no objects");
     desk.run("terrace health file -o yaml").says(0, "health: Failed");
     desk.write("file", "kind: Pod\n").run("terrace health file").says(1, "file:1: missing field `apiVersion`");
 

@@ -78,7 +78,7 @@ fn the_helm_guide_leads_to_an_upgrade_and_back_with_no_other_restart() {
 
     let log = reader.does("Upgrade");
     assert!(
-        log.contains("migrate from 1.36 to 1.37") && !log.contains("create from") && !log.contains("Warning"),
+        log.contains("migrate from 1.36 to 1.37") && !log.contains("create from") && !log.contains("Warning:"),
         "{log}"
     );
     let upgraded = processes();
@@ -139,6 +139,8 @@ fn adopt_refuses_a_restart_resumes_and_can_be_undone() {
     let upgraded = space.processes_of("web");
     space.kubectl(&["delete", "release/shop", "--cascade=orphan"]);
     apply(&with(at("2.0.0"), json!({"metadata": {"annotations": {"by": "kubectl"}}})));
+    let renamed = with(file.clone(), json!({"metadata": {"name": "other"}}));
+    assert!(adopt(&renamed, &["--yes"]).unwrap_err().contains("a Pod template differs"));
     adopt(&file, &["--yes"]).unwrap();
     assert_eq!((space.processes_of("web"), space.log()), (upgraded, vec!["migrate Upgrade 1.0.0>2.0.0".to_string()]));
     space.kubectl(&["delete", "release/shop"]);

@@ -32,3 +32,8 @@ pub fn run(command: Command, arguments: &ConnectionArgs) -> anyhow::Result<Exit>
     runtime.shutdown_background();
     result
 }
+
+fn timeout(text: &str) -> Result<std::time::Duration, &'static str> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
+    parsed.ok_or("expected a duration such as 90s, 10m or 1h30m")
+}

@@ -147,7 +147,11 @@ fn in_words(it: &Explanation) -> String {
         let words = |value: &Value| value.as_str().unwrap_or_default().to_string();
         let which = match (rule["names"].as_array(), rule["labelSelector"]["matchLabels"].as_object()) {
             (Some(names), _) => names.iter().map(words).collect::<Vec<_>>().join(", "),
-            (_, Some(labels)) => labels.iter().map(|(key, value)| format!("labelled {key}={}", words(value))).collect(),
+            (_, Some(labels)) => labels
+                .iter()
+                .map(|(key, value)| format!("labelled {key}={}", words(value)))
+                .collect::<Vec<_>>()
+                .join(", "),
             _ => "all in the namespace".into(),
         };
         line(safe(format!("  {}: {which}", words(&rule["resource"]))));

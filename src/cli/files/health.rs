@@ -44,6 +44,7 @@ pub fn run(Arguments { files, exit_code, output }: &Arguments) -> anyhow::Result
     for file in files {
         documents.extend(documents::objects(file)?);
     }
+    anyhow::ensure!(!(*exit_code && documents.is_empty()), "there are no objects, so none is known to be healthy");
     let texts: Vec<String> = documents.iter().map(|document| named(&document.value).to_string()).collect();
     let read =
         |(document, text)| json::from_str::<Object>(text).map_err(|error| documents::Document::fault(document, &error));

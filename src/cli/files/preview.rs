@@ -36,6 +36,10 @@ pub fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exi
     ensure!(old != "-" || new != "-", "only one of the two files can be standard input");
     let new = pick::require(new, "Release", name.as_deref())?;
     let old = pick::optional(old, "Release", name.as_deref())?;
+    let names = old.as_ref().map(|old| [old, &new].map(|picked| Id::of(picked.manifest()).name));
+    if let Some([was, is]) = names {
+        ensure!(was == is, "these are two Releases, {was} and {is}, and neither changes into the other");
+    }
     // Whether the kinds are declared is for `validate` to say.
     let side = |picked: &Picked| {
         let manifest = picked.manifest();

@@ -48,7 +48,7 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     /// Stop following after this long, such as 90s or 10m. The run goes on.
-    #[arg(long, value_name = "DURATION", value_parser = stack::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = crate::cli::cluster::timeout)]
     timeout: Option<Duration>,
 }
 

@@ -50,7 +50,7 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     /// Stop following after this long, such as 90s or 10m. The destroy goes on.
-    #[arg(long, value_name = "DURATION", value_parser = stack::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = crate::cli::cluster::timeout)]
     timeout: Option<Duration>,
 }
 
@@ -196,6 +196,8 @@ async fn delete_after_plan(
         cluster.get(target).await.is_ok_and(|now| now.data["spec"]["policy"] == json!({"maxDestroy": 0}));
     let policy = (before.get("policy").is_some() || !is_only_ours)
         .then(|| json!({"maxDestroy": before["policy"]["maxDestroy"]}));
+    // While that holds, only the plan that was shown can be applied.
+    let policy = if approved.is_some() { Some(json!({"maxDestroy": 0})) } else { policy };
     let approved = approved.map_or_else(|| before["approvedPlan"].clone(), Value::from);
     let restoration = json!({"mode": before["mode"], "policy": policy, "approvedPlan": approved});
     if let Err(error) = stack.edit(restoration.clone()).await {

@@ -1,6 +1,6 @@
 //! A Stack as it was read, and the objects that its runs keep.
 
-use std::{fmt::Debug, time::Duration};
+use std::fmt::Debug;
 
 use anyhow::{Context, anyhow};
 use k8s_openapi::{
@@ -33,11 +33,6 @@ use crate::{
 pub fn name(text: &str) -> Result<Target, String> {
     let target: Target = text.parse()?;
     (target.kind == Kind::Stack).then_some(target).ok_or("this command is for Stacks: give NAME or stack/NAME".into())
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
-    parsed.ok_or("expected a duration such as 90s, 10m or 1h30m")
 }
 
 pub fn as_cli() -> PostParams {

@@ -132,7 +132,16 @@ async fn push(cluster: &Connection, target: &Target, file: &Path, force: bool) -
     }
 
     for kept in rescued {
-        if kept.read().and_then(|json| StateFile::parse(&json)).is_ok_and(|rescued| state.follows(&rescued)) {
+        let json = kept.read().unwrap_or_default();
+        if StateFile::parse(&json).is_ok_and(|rescued| state.follows(&rescued)) {
+            // A higher serial may have been reached from the backend's older state, without the rescued resources.
+            if json.trim() != text.trim() {
+                let copy = copies::keep(stack, &gzip(json.as_bytes())?).await?;
+                terminal::say(format!(
+                    "The rescued state differs from this one, and is kept: {}.",
+                    pull_copy(stack, &copy)
+                ))?;
+            }
             kept.delete(stack).await?;
             terminal::say("The rescued state is recovered, and its Secrets are deleted.")?;
         } else {

@@ -20,10 +20,10 @@ pub struct Timing {
 }
 
 impl Timing {
-    /// None for an object that is no hook. As in Argo CD, its annotation wins over Helm's.
+    /// None for an object that is no hook. Helm's annotation wins, since only it tells an upgrade from an install.
     pub fn of(object: &Value) -> Option<Self> {
         let mut timing = Self::default();
-        for event in annotation(object, ARGO).or_else(|| annotation(object, HELM))?.split(',').map(str::trim) {
+        for event in annotation(object, HELM).or_else(|| annotation(object, ARGO))?.split(',').map(str::trim) {
             match &*event.to_lowercase() {
                 "pre-install" => timing.add(&PRE[..1]),
                 "pre-upgrade" => timing.add(&PRE[1..]),
@@ -67,8 +67,8 @@ impl Timing {
 
 /// Both tools take a weight that is no number as 0.
 pub fn weight(object: &Value) -> i64 {
-    let text =
-        ["argocd.argoproj.io/sync-wave", "helm.sh/hook-weight"].into_iter().find_map(|key| annotation(object, key));
+    let weight = annotation(object, HELM).and(annotation(object, "helm.sh/hook-weight"));
+    let text = weight.or_else(|| annotation(object, "argocd.argoproj.io/sync-wave"));
     text.and_then(|text| text.trim().parse().ok()).unwrap_or(0)
 }
 
@@ -88,7 +88,7 @@ pub fn strip_annotations(object: &mut Value) {
 pub fn job_spec(object: &Value) -> Value {
     let mut spec = object["spec"].clone();
     if !is_job(object) {
-        spec = json!({"template": {"metadata": {"labels": object["metadata"]["labels"]}, "spec": spec}});
+        spec = json!({"template": {"metadata": {"labels": object["metadata"]["labels"], "annotations": object["metadata"]["annotations"]}, "spec": spec}});
         if spec["template"]["spec"]["restartPolicy"] == "Always" {
             spec["template"]["spec"]["restartPolicy"] = "OnFailure".into();
         }

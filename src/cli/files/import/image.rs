@@ -10,9 +10,17 @@ use crate::{release, text, version::Image};
 #[derive(Default)]
 struct Use {
     references: BTreeSet<String>,
-    in_hooks: bool,
-    /// In how many workloads it is the first container's.
-    leads: usize,
+    in_hooks: Role,
+    in_workloads: Role,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    #[default]
+    None,
+    Beside,
+    /// It is a first container's.
+    Leads,
 }
 
 pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image> {
@@ -26,8 +34,12 @@ pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image>
         {
             let found = uses.entry(image.repository().into()).or_default();
             found.references.insert(image.as_str().into());
-            found.in_hooks |= is_hook;
-            found.leads += usize::from(is_app && index == 0);
+            let role = if index == 0 { Role::Leads } else { Role::Beside };
+            if is_hook {
+                found.in_hooks = found.in_hooks.max(role);
+            } else if is_app {
+                found.in_workloads = found.in_workloads.max(role);
+            }
         }
     }
     let all = || text::first_few(&uses.keys().collect::<Vec<_>>(), uses.len());
@@ -40,6 +52,7 @@ pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image>
         None => guess(&uses)
             .ok_or_else(|| anyhow!("cannot tell which image is the version. Give --image: one of {}", all()))?,
     };
+    let is_guess = given.is_none() && uses.values().filter(|it| it.in_workloads == Role::Leads).count() > 1;
     let references: Vec<&String> = found.references.iter().collect();
     let has_version = |image: &Image| image.as_str().rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
     let chosen = match (given.filter(has_version), &references[..]) {
@@ -53,12 +66,24 @@ pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image>
     for other in references.iter().filter(|reference| reference.as_str() != chosen.as_str()) {
         sorted.warnings.push(format!("The containers that have {other} will get {}.", chosen.as_str()));
     }
+    if is_guess {
+        sorted.warnings.push(format!(
+            "The version is taken to be {}. If it is another of {}, give --image.",
+            chosen.as_str(),
+            all()
+        ));
+    }
     Ok(chosen)
 }
 
 /// The one that the Jobs share with a workload, or else the only one that workloads are built around.
 fn guess(uses: &BTreeMap<String, Use>) -> Option<&Use> {
-    let rules: [fn(&Use) -> bool; 3] = [|it| it.in_hooks && it.leads > 0, |it| it.leads > 0, |_| true];
+    let rules: [fn(&Use) -> bool; 4] = [
+        |it| it.in_hooks > Role::None && it.in_workloads == Role::Leads,
+        |it| it.in_hooks == Role::Leads && it.in_workloads > Role::None,
+        |it| it.in_workloads == Role::Leads,
+        |_| true,
+    ];
     let fitting = rules.into_iter().map(|fits| uses.values().filter(|it| fits(it)).collect::<Vec<_>>());
     fitting.into_iter().find(|fitting| !fitting.is_empty()).filter(|fitting| fitting.len() == 1).map(|only| only[0])
 }

@@ -4,10 +4,16 @@ mod hooks;
 mod image;
 mod sort;
 
-use std::{fs, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf};
+use std::{
+    fs,
+    io::Write,
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    path::PathBuf,
+};
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::sort::Sorted;
@@ -50,7 +56,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exit> {
     ensure!(names::is_object_name(&arguments.name), "--name: not a legal name for an object");
-    let documents = documents::objects(&arguments.file)?;
+    let (documents, repeated_key) = documents::objects_despite_repeated_keys(&arguments.file)?;
     if let Some(odd) =
         documents.iter().find(|it| Id::of(&it.value).kind.is_empty() || !it.value["metadata"].is_object())
     {
@@ -62,6 +68,9 @@ pub fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exi
     let place = namespace.as_deref().unwrap_or("default");
 
     let mut sorted = sort::sort(objects, place, &Declared::shipped(release::CHILD_KINDS, &arguments.kinds));
+    sorted.warnings.extend(
+        repeated_key.map(|cause| format!("As in kubectl, the last of a repeated key is kept. The first: {cause}")),
+    );
     let release = assemble(arguments, namespace.as_deref(), &mut sorted);
     report(arguments, &sorted);
     let release = release?;
@@ -73,9 +82,28 @@ pub fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exi
     if let Some(path) = &arguments.rest {
         write_rest(path, &sorted).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let yaml = output::yaml(&release)?;
+    let yaml = output::yaml(&crate::json::from_value::<InReadingOrder>(&release)?)?;
     arguments.output.print(&release, || yaml)?;
     Ok(Exit::done_if(faults.is_empty()))
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct InReadingOrder {
+    api_version: Value,
+    kind: Value,
+    metadata: Value,
+    spec: SpecInReadingOrder,
+}
+
+#[derive(Deserialize, Serialize)]
+struct SpecInReadingOrder {
+    image: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    needs: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hooks: Option<Value>,
+    resources: Value,
 }
 
 fn commonest_namespace(objects: &[Value]) -> Option<String> {
@@ -126,5 +154,8 @@ fn write_rest(path: &PathBuf, sorted: &Sorted) -> anyhow::Result<()> {
     }
     // It may hold Secrets.
     let mut file = fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+    if file.metadata()?.is_file() {
+        file.set_permissions(fs::Permissions::from_mode(0o600))?;
+    }
     Ok(file.write_all(text.as_bytes())?)
 }

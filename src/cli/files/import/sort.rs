@@ -80,15 +80,14 @@ fn name_of(object: &Value) -> &str {
 }
 
 fn out_of_reach(object: &Value, timing: Option<&Timing>, namespace: &str) -> Option<String> {
-    let kind = Id::of(object).kind;
     let elsewhere = object["metadata"]["namespace"].as_str().filter(|own| !own.is_empty() && *own != namespace);
     match (timing.filter(|timing| !timing.is_usable()), elsewhere) {
         (Some(timing), _) if timing.is_test() => Some("it is a test".into()),
         (Some(timing), _) => {
             Some(format!("it is a hook for {}, which a Release does not have", timing.others.join(" and ")))
         }
-        _ if kind.starts_with("Cluster") || CLUSTER_SCOPED.contains(&kind.trim_end_matches("Binding")) => {
-            Some("it is cluster-scoped".into())
+        _ if hooks::is_job(object) && object["spec"]["suspend"] == true => {
+            Some("it is suspended, and a hook would run".into())
         }
         (_, Some(other)) => Some(format!("it is in the namespace {other}, and the Release in {namespace}")),
         _ => None,
@@ -100,6 +99,11 @@ impl Sorted {
         let id = Id::of(&object);
         let cleaned = match id.kind {
             _ if kinds.has(id.api_version, id.kind) => self.clean(&object, namespace, kinds),
+            kind if (kind.starts_with("Cluster") && kind != "Cluster")
+                || CLUSTER_SCOPED.contains(&kind.trim_end_matches("Binding")) =>
+            {
+                Err("it is cluster-scoped".into())
+            }
             "Secret" => Err("a Release's spec is no place for secret values".into()),
             "Role" | "RoleBinding" => Err("a Release does not grant rights".into()),
             kind => Err(format!(
@@ -122,6 +126,10 @@ impl Sorted {
             }
             let which = if is_hook == was_early { "the last" } else { "the one that is no hook" };
             self.warnings.push(format!("{id} comes twice, and {which} is kept."));
+        }
+        if manifest::annotation(&resource, "helm.sh/resource-policy") == Some("keep") && !id.is_claim() {
+            self.warnings
+                .push(format!("{id} is one that Helm would keep. A Release keeps only claims, so it goes with it."));
         }
         if is_early || was_early {
             resource["metadata"]["annotations"][release::PHASE] = "BeforeHooks".into();
@@ -165,10 +173,18 @@ impl Sorted {
         if object["spec"].get("ttlSecondsAfterFinished").is_some_and(|ttl| !ttl.is_null()) {
             warn("loses its ttlSecondsAfterFinished: a Release keeps its last Jobs.".into());
         }
+        let advice = "If the workloads wait for it, move it to preInstall and preUpgrade.";
         match &timing {
-            None => warn("is no hook, and becomes a post Job. If the workloads wait for it, move it to preInstall and preUpgrade.".into()),
-            Some(timing) if !timing.others.is_empty() => warn(format!("will not run for {}.", timing.others.join(" or "))),
-            Some(timing) if timing.is_amid => warn(format!("is a Sync hook, and by its wave runs in {}.", timing.lists.join(" and "))),
+            None => warn(format!("is no hook, and becomes a post Job. {advice}")),
+            Some(timing) if !timing.others.is_empty() => {
+                warn(format!("will not run for {}.", timing.others.join(" or ")));
+            }
+            Some(timing) if timing.is_amid && timing.is_early() => {
+                warn("is a Sync hook, and by its wave becomes a pre Job.".into());
+            }
+            Some(timing) if timing.is_amid => {
+                warn(format!("is a Sync hook, and by its wave becomes a post Job. {advice}"));
+            }
             Some(_) => {}
         }
         for list in timing.map_or(hooks::POST.to_vec(), |timing| timing.lists) {
@@ -184,7 +200,17 @@ impl Sorted {
                 let name = entry["name"].as_str();
                 let namesakes = || all.iter().enumerate().filter(|(_, other)| other["name"].as_str() == name);
                 match name.filter(|_| namesakes().any(|(_, it)| it != entry) && namesakes().any(|(at, _)| at > index)) {
-                    Some(name) => self.warnings.push(format!("{id} sets {name} twice, and the last is kept.")),
+                    Some(name) => {
+                        let is_used = all[index..]
+                            .iter()
+                            .any(|it| it["value"].as_str().is_some_and(|it| it.contains(&format!("$({name})"))));
+                        let more = if is_used {
+                            " Another variable refers to it, and its value will change: mend that."
+                        } else {
+                            ""
+                        };
+                        self.warnings.push(format!("{id} sets {name} twice, and the last is kept.{more}"));
+                    }
                     None => env.push(entry.clone()),
                 }
             }

@@ -59,7 +59,7 @@ pub struct Arguments {
     #[arg(long)]
     allow_restart: bool,
     /// How long to wait for the Release to be Ready. 0s is no limit.
-    #[arg(long, default_value = "10m", value_parser = super::stack::duration)]
+    #[arg(long, default_value = "10m", value_parser = crate::cli::cluster::timeout)]
     timeout: Duration,
 }
 
@@ -124,8 +124,9 @@ pub async fn run(arguments: Arguments, cluster: &Connection) -> anyhow::Result<E
     if ended.exit == Exit::Done {
         // Left in the spec, it would be read again by a Release that is restored from a backup.
         cluster.edit(&target, &json!({"spec": {"adopt": null}})).await?;
-        survey.advise(&cluster.namespace, wanted)?;
     }
+    // The objects are the Release's by now, however it is doing.
+    survey.advise(&cluster.namespace, wanted)?;
     Ok(ended.exit)
 }
 

@@ -17,7 +17,7 @@ use crate::{
     health::{self, Health},
     kinds::Declared,
     manifest::{self, Id},
-    merge,
+    merge, names,
     release::{self, preview::Side},
     settings::Settings,
     text,
@@ -125,6 +125,12 @@ impl Survey {
         for found in &mut survey.found {
             found.wanted =
                 side.as_first_applied(found.id(), &found.live).context("a resource has gone from the spec")?;
+            // The Pods of an earlier Release get this one's name.
+            let label = format!("/spec/template/metadata/labels/{}", names::RELEASE_LABEL.replace('/', "~1"));
+            if found.live.pointer(&label).is_some() {
+                let labels = json!({"spec": {"template": {"metadata": {"labels": {names::RELEASE_LABEL: names::label_value(Id::of(file).name)}}}}});
+                found.wanted = merge::merged(&found.wanted, &labels);
+            }
             found.try_update().await?;
         }
         Ok(survey)
@@ -202,7 +208,7 @@ impl Survey {
         }
         let helm = self.found.iter().filter_map(|found| manifest::annotation(&found.live, "meta.helm.sh/release-name"));
         // It goes into a command that will be pasted.
-        for name in helm.filter(|name| crate::names::is_label_value(name)).collect::<BTreeSet<_>>() {
+        for name in helm.filter(|name| names::is_label_value(name)).collect::<BTreeSet<_>>() {
             say(format!(
                 "Do not run `helm uninstall {name}`: it would delete these objects. To retire the Helm release, delete only \
                  its records:\n  kubectl delete secret --namespace {namespace} --selector owner=helm,name={name}"

@@ -35,16 +35,11 @@ pub struct Arguments {
     /// KIND/NAME. A bare name is a Stack's.
     target: Target,
     /// Give up after this long, such as 90s or 10m. The default, and 0s, is never.
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = crate::cli::cluster::timeout)]
     timeout: Option<Duration>,
     /// Wait until the object has been deleted.
     #[arg(long)]
     until_gone: bool,
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
-    parsed.ok_or("expected a duration such as 90s, 10m or 1h30m")
 }
 
 pub async fn run(Arguments { target, timeout, until_gone }: Arguments, cluster: &Connection) -> anyhow::Result<Exit> {
