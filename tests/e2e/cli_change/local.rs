@@ -128,7 +128,17 @@ fn a_state_that_only_a_run_can_read_is_planned_before_its_destroy() {
         planned().types(keys).ends(1, words);
         assert_eq!((&stack.object().unwrap()["spec"], space.things()), (&before, vec!["a".into()]));
     }
-    planned().types("y\n").ends(0, "is gone");
+    // The state moves on while the plan is read, so the yes does not cover what comes next.
+    let reading = planned();
+    let secret = format!("--namespace cli-beyond-state secret/{}", stack.state_secret());
+    let script = format!(
+        r#"state=$(kubectl get {secret} -o jsonpath={{.data.tfstate}} | base64 -d | gunzip | jq '.serial += 1' | gzip | base64 -w0)
+        kubectl patch {secret} --patch '{{"data": {{"tfstate": "'"$state"'"}}}}'"#
+    );
+    crate::support::run("bash", &["-ec", &script]);
+    let asked_again = reading.types("y\n").asks("Approve plan-");
+    assert_eq!(space.things(), ["a"]);
+    asked_again.types("y\n").ends(0, "is gone");
     assert_eq!((space.things().len(), stack.object()), (0, None));
 
     let denying =

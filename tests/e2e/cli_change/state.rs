@@ -105,7 +105,10 @@ fn a_rescued_state_is_recovered_into_terraforms_several_secrets() {
     assert_eq!(terrace(space, "state pull app").stdout, rescued);
     terrace(space, "state push app rescued.tfstate").ends(1, "kubectl delete secret app-terrace-rescue-");
     stack.edit(json!({"backend": null, "engine": {"name": "Terraform"}}));
-    terrace(space, "state push app rescued.tfstate").ends(0, "is recovered");
+    let mut later: serde_json::Value = serde_json::from_str(&rescued).unwrap();
+    later["serial"] = (later["serial"].as_u64().unwrap() + 1).into();
+    piped(space, "state push app -", &later.to_string()).ends(0, "is recovered").saying("rescued state differs");
+    assert_eq!(terrace(space, "state pull app --replaced").stdout, rescued);
     assert_eq!((with_name("rescue"), with_name("tfstate-")), (0, 2));
     assert_eq!(stack.is("Applied")["resourceCount"], 9);
     assert_eq!(terrace(space, "state pull app").json()["resources"][0]["instances"].as_array().unwrap().len(), 9);

@@ -3,6 +3,9 @@
 //! Only the metadata that decisions use is decoded. `spec`, `status` and `data` stay slices of the request until a
 //! reconciler asks for a part of them, and nothing ever asks for a Secret's values.
 
+mod conditions;
+mod objects;
+
 use std::{
     borrow::{Borrow, Cow},
     collections::BTreeMap,
@@ -11,12 +14,13 @@ use std::{
 };
 
 use jiff::Timestamp;
-use serde::{
-    Deserialize, Deserializer,
-    de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor},
-};
+use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::value::RawValue;
 
+pub use self::{
+    conditions::{SeenCondition, SeenConditions},
+    objects::Objects,
+};
 use crate::json::{self, FieldError};
 
 /// A string that borrows from the request unless it has escapes.
@@ -252,103 +256,6 @@ fn part<'a, T: Deserialize<'a>>(name: &str, raw: Option<&'a RawValue>) -> Result
     json::from_str(raw.map_or("{}", RawValue::get)).map_err(|error| error.within(name))
 }
 
-/// The `children` or `related` of a request. The objects' keys differ between hook versions, so they are ignored.
-#[derive(Debug, Default)]
-pub struct Objects<'a> {
-    /// By kind, then by name.
-    sorted: Vec<Object<'a>>,
-    /// As `Kind.apiVersion`.
-    kinds: Vec<Text<'a>>,
-}
-
-impl<'a> Objects<'a> {
-    pub fn iter(&self) -> impl Iterator<Item = &Object<'a>> {
-        self.sorted.iter()
-    }
-
-    pub fn of_kind<'s>(&'s self, api_version: &'s str, kind: &'s str) -> impl Iterator<Item = &'s Object<'a>> {
-        let rest = &self.sorted[self.sorted.partition_point(|object| *object.kind < *kind)..];
-        rest.iter()
-            .take_while(move |object| object.kind == kind)
-            .filter(move |object| object.api_version == api_version)
-    }
-
-    pub fn find(&self, api_version: &str, kind: &str, name: &str) -> Option<&Object<'a>> {
-        let rest = &self.sorted[self.sorted.partition_point(|object| (&*object.kind, object.name()) < (kind, name))..];
-        let mut namesakes = rest.iter().take_while(|object| object.kind == kind && object.name() == name);
-        namesakes.find(|object| object.api_version == api_version)
-    }
-
-    /// Whether the kind has a key, as each one that the controller declares has among the children.
-    pub fn lists(&self, api_version: &str, kind: &str) -> bool {
-        self.kinds.iter().any(|key| key.split_once('.') == Some((kind, api_version)))
-    }
-
-    /// Takes out what lies in another namespace: the namespace is the trust boundary.
-    pub fn confine_to(&mut self, namespace: &str) -> Vec<Object<'a>> {
-        self.take(|object| !object.metadata.namespace.is_empty() && object.metadata.namespace != *namespace)
-    }
-
-    pub fn take(&mut self, is_taken: impl Fn(&Object) -> bool) -> Vec<Object<'a>> {
-        self.sorted.extract_if(.., |object| is_taken(object)).collect()
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Objects<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut objects = Self::default();
-        Level { objects: &mut objects, holds_kinds: true }.deserialize(deserializer)?;
-        objects.sorted.sort_by(|a, b| (&a.kind, &a.metadata.name).cmp(&(&b.kind, &b.metadata.name)));
-        Ok(objects)
-    }
-}
-
-/// A tiny object takes many times its size once decoded, so the limit on a request's bytes does not bound memory.
-const MOST_OBJECTS: usize = 50_000;
-const MOST_KINDS: usize = 1000;
-
-/// Collects from one of the two levels of maps: by kind, then by name.
-struct Level<'list, 'a> {
-    objects: &'list mut Objects<'a>,
-    holds_kinds: bool,
-}
-
-impl<'de: 'a, 'a> DeserializeSeed<'de> for Level<'_, 'a> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de: 'a, 'a> Visitor<'de> for Level<'_, 'a> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(key) = map.next_key::<Text>()? {
-            if self.holds_kinds {
-                if self.objects.kinds.len() < MOST_KINDS {
-                    self.objects.kinds.push(key);
-                }
-                map.next_value_seed(Level { objects: self.objects, holds_kinds: false })?;
-            } else if self.objects.sorted.len() < MOST_OBJECTS {
-                self.objects.sorted.push(map.next_value()?);
-            } else {
-                return Err(serde::de::Error::custom(format!("more than {MOST_OBJECTS} objects")));
-            }
-        }
-        Ok(())
-    }
-}
-
 /// A request to any of the three hooks.
 #[derive(Debug, Deserialize)]
 pub struct Request<'a> {
@@ -362,62 +269,4 @@ pub struct Request<'a> {
     pub related: Objects<'a>,
     #[serde(default)]
     pub finalizing: bool,
-}
-
-/// A condition on any kind of object.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct SeenCondition<'a> {
-    #[serde(borrow, rename = "type")]
-    pub kind: Text<'a>,
-    #[serde(borrow)]
-    pub status: Text<'a>,
-    #[serde(borrow, deserialize_with = "or_default")]
-    pub reason: Text<'a>,
-    #[serde(borrow, deserialize_with = "or_default")]
-    pub message: Text<'a>,
-    #[serde(deserialize_with = "time")]
-    pub last_transition_time: Option<Timestamp>,
-    pub observed_generation: Option<i64>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(transparent)]
-pub struct SeenConditions<'a>(#[serde(borrow, deserialize_with = "or_default")] Vec<SeenCondition<'a>>);
-
-impl<'a> SeenConditions<'a> {
-    pub fn get(&self, kind: &str) -> Option<&SeenCondition<'a>> {
-        self.0.iter().find(|condition| condition.kind == kind)
-    }
-
-    pub fn with_status(&self, kind: &str, status: &str) -> Option<&SeenCondition<'a>> {
-        self.get(kind).filter(|condition| condition.status == status)
-    }
-
-    pub fn holding(&self, kind: &str) -> Option<&SeenCondition<'a>> {
-        self.with_status(kind, "True")
-    }
-}
-
-impl SeenCondition<'_> {
-    /// The message, or else the reason.
-    pub fn explanation(&self) -> &str {
-        if self.message.is_empty() { &self.reason } else { &self.message }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn objects_are_counted_across_kinds_up_to_a_limit() {
-        let entry = r#""a": {"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}}"#;
-        let count = |more: usize| {
-            let [first, second] = [MOST_OBJECTS - 1, more].map(|count| vec![entry; count].join(","));
-            let text = format!(r#"{{"A.v1": {{{first}}}, "None.v1": null, "B.v1": {{{second}}}}}"#);
-            json::from_str::<Objects>(&text).map(|objects| objects.iter().count()).map_err(|error| error.cause)
-        };
-        assert_eq!((count(1), count(2)), (Ok(MOST_OBJECTS), Err("more than 50000 objects".into())));
-    }
 }
