@@ -20,6 +20,8 @@ pub const REORDERING: &str = "reordering";
 const RUN: &str = "terrace.dev/run";
 /// The Environment's `terrace.dev/run` that has been passed on.
 const PASSED_ON: &str = "terrace.dev/environment-run";
+/// The UID of the deleted Environment that still owned the child when this was written.
+const GOES_WITH: &str = "terrace.dev/goes-with";
 
 pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> {
     let mut manifests = match &view.wanted {
@@ -29,17 +31,37 @@ pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> 
     let is_last = view.children.iter().count() == 1;
     for child in view.children.iter() {
         let (id, key) = (Id::observed(child), removal::key(Id::observed(child)));
-        if removal.released.contains(&key)
-            && view.previous.released.contains(&key)
-            && (is_last || !id.is_core("Namespace"))
-        {
-            manifests.retain(|manifest| Id::of(manifest) != id);
-        } else if manifests.iter().all(|manifest| Id::of(manifest) != id) {
-            manifests.push(manifest::kept(child));
+        let (is_released, is_namespace) = (removal.released.contains(&key), id.is_core("Namespace"));
+        let listed = manifests.iter().position(|it| Id::of(it) == id).map(|index| manifests.swap_remove(index));
+        let is_due = is_released && view.previous.released.contains(&key) && (is_last || !is_namespace);
+        if is_due && !may_be_orphaned(view, child) {
+            continue;
         }
+        let mut manifest = listed.unwrap_or_else(|| manifest::kept(child));
+        // Not the others, since a Stack runs again when something that it uses is written.
+        if is_in_background(view) && (is_released || is_namespace) {
+            manifest["metadata"]["annotations"][GOES_WITH] = (*view.parent.metadata.uid).into();
+        }
+        manifests.push(manifest);
     }
     manifests.sort_by(|a, b| Id::of(a).cmp(&Id::of(b)));
     manifests.iter().map(Child::new).collect()
+}
+
+fn is_in_background(view: &View) -> bool {
+    view.parent.is_being_deleted() && !view.is_let_alone && !view.parent.has_finalizer("foregroundDeletion")
+}
+
+/// Once its finalizer is off, an orphaning deletion looks like one in the background, and a stale child still looks owned.
+/// An update from a stale copy fails, so a mark that has come back tells them apart. The Namespace's speaks for a child
+/// that cannot be updated.
+fn may_be_orphaned(view: &View, child: &Object) -> bool {
+    let is_marked =
+        |it: &Object| manifest::annotation(&it.last_applied(), GOES_WITH) == Some(&view.parent.metadata.uid);
+    is_in_background(view)
+        && !child.is_being_deleted()
+        && !is_marked(child)
+        && !view.children.find("v1", "Namespace", &view.namespace).is_some_and(is_marked)
 }
 
 /// The manifests of the spec that are due.

@@ -156,10 +156,13 @@ fn an_existing_namespace_needs_its_label_and_is_never_deleted() {
 #[test]
 fn a_deletion_removes_releases_then_stacks_by_dependency_and_the_namespace_last() {
     let mut world = available(&json!({}));
-    let everything = world.objects.clone();
+    let everything: Vec<_> = world.objects.keys().cloned().collect();
     // The admission policy reads the status, so that comes first.
-    assert_eq!(world.delete_parent().golden("customize-while-deleting").golden("deleted").sync().objects, everything);
-    assert_eq!(world.golden("releases-let-go").finish_deletions(), ["shop"]);
+    world.delete_parent().golden("customize-while-deleting").golden("deleted").sync();
+    assert!(
+        world.objects.keys().eq(&everything) && world.get("Release", "shop")["metadata"]["deletionTimestamp"].is_null()
+    );
+    assert_eq!(world.golden("releases-marked").finish_deletions(), ["shop"]);
     world.settle().report("Stack", "db", "Failed", "No credentials.").golden("destroy-failed");
     assert_eq!(
         world.is("TearingDown", "Stack db is Failed: No credentials.").status()["conditions"][2]["status"],
@@ -168,7 +171,7 @@ fn a_deletion_removes_releases_then_stacks_by_dependency_and_the_namespace_last(
     assert!(world.remove("ConfigMap", "keys").settle().has("ConfigMap", "keys"));
     assert_eq!((world.finish_deletions(), world.finish_deletions()), (vec!["db".into()], vec!["net".into()]));
     assert_eq!(world.sync().sync().kinds(), ["Namespace"]);
-    assert_eq!(world.golden("namespace-goes-last").sync().response["finalized"], false);
+    assert_eq!(world.golden("namespace-marked").sync().response["finalized"], false);
     assert_eq!((world.sync().objects.len(), &world.response["finalized"]), (0, &json!(true)));
 }
 
@@ -199,6 +202,27 @@ fn an_orphaning_deletion_and_a_changed_selector_remove_nothing() {
     let mut world = available(&json!({}));
     world.is_unselected = true;
     assert_eq!((&world.settle().objects.clone(), &world.response["finalized"]), (&before, &json!(true)));
+}
+
+#[test]
+fn an_orphaning_deletion_that_is_seen_late_removes_nothing() {
+    for resources in [json!([release()]), json!([stack("net", &[])]), json!([core("ConfigMap", "keys")])] {
+        let mut world = environment(&json!({"resources": resources}));
+        let stale = world.all_ready().objects.clone();
+        // The finalizer `orphan` has come and gone. The children still look owned, and no update of them gets through.
+        world.delete_parent();
+        for _ in 0..4 {
+            world.objects = stale.clone();
+            assert_eq!(world.sync().response["children"].as_array().unwrap().len(), stale.len());
+        }
+    }
+}
+
+#[test]
+fn a_child_that_cannot_be_updated_is_still_deleted() {
+    let mut world = available(&json!({}));
+    world.refused.push("Release");
+    assert_eq!(world.delete_parent().finish_deletions(), ["shop"]);
 }
 
 #[test]
