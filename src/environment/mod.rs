@@ -52,10 +52,12 @@ pub(crate) fn sync(
     let generation = view.parent.metadata.generation;
     let conditions = Conditions::new(&view.previous.conditions, generation, now);
     let silences = members.iter().filter_map(|member| member.silent_until);
+    // A child may not be in view yet, and without a status that lets go of it the garbage collector would wait for ever.
+    let is_empty = view.children.iter().next().is_none() && !view.parent.has_finalizer("foregroundDeletion");
     Ok(Desired {
         children: children::render(&view, &removal)?,
         wake_at: view.expires_at.into_iter().chain(silences).filter(|at| *at > now).min(),
-        finalized: view.is_let_alone || view.children.iter().next().is_none(),
+        finalized: view.is_let_alone || is_empty,
         reason: report.reason,
         decision: if view.is_going { "TearDown" } else { "Keep" },
         status: EnvironmentStatus {

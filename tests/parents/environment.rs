@@ -194,6 +194,19 @@ fn a_foreground_deletion_is_given_nothing_that_runs_a_job() {
 }
 
 #[test]
+fn a_foreground_deletion_is_followed_until_the_garbage_collector_has_finished() {
+    let mut world = environment(&json!({}));
+    let unseen = std::mem::take(&mut world.sync().objects);
+    world.delete_parent().parent["metadata"]["finalizers"] = json!(["foregroundDeletion"]);
+    assert_eq!(world.sync().response["finalized"], false);
+    world.objects = unseen;
+    assert_eq!(world.sync().status()["released"], json!(["Namespace/prod"]));
+    world.objects.clear();
+    world.parent["metadata"]["finalizers"] = json!([]);
+    assert_eq!(world.sync().response["finalized"], true);
+}
+
+#[test]
 fn an_orphaning_deletion_and_a_changed_selector_remove_nothing() {
     let mut world = available(&json!({}));
     let before = world.objects.clone();
