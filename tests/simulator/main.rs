@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod environment;
 mod model;
 mod release;
 mod search;

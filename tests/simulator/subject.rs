@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    model::{Kind, Object, World},
+    environment::Environments,
+    model::{Kind, Object, World, items, text},
     release::Releases,
     stack::Stacks,
 };
@@ -41,6 +42,18 @@ pub enum Invariant {
     DeletionWaitsForJobs,
     ReadyIsTrue,
     JournalStaysSmall,
+    // Of Environments.
+    NoStateIsLost,
+    NothingLeaks,
+    OrphansAreNotDestroyed,
+    OnlyWhatIsDroppedGoes,
+    OrphaningRemovesNothing,
+    ReleasesGoFirst,
+    RunsHaveWhatTheyNeed,
+    NamespaceGoesLast,
+    OthersNamespaceIsLeftAlone,
+    ExpiredStays,
+    AvailableIsTrue,
 }
 
 /// What runs in a Job's Pod.
@@ -64,6 +77,8 @@ pub trait Subject: Sync {
     /// A child is created or updated.
     fn on_write(&self, _world: &mut World, _parent: &Object, _kind: Kind, _wanted: &Value) {}
     fn on_omission(&self, world: &mut World, parent: &Object, child: &Object);
+    /// The garbage collector deletes a child.
+    fn on_collection(&self, _world: &mut World, _child: &Object) {}
     fn on_finalized(&self, world: &mut World, parent: &Object);
 
     fn start(&self, world: &mut World, pod: &Object) -> Box<dyn Process>;
@@ -72,7 +87,15 @@ pub trait Subject: Sync {
     fn on_disturbance(&self, world: &mut World, job: &str);
 }
 
-pub const SUBJECTS: [(Kind, &dyn Subject); 2] = [(Kind::Stack, &Stacks), (Kind::Release, &Releases)];
+pub const SUBJECTS: [(Kind, &dyn Subject); 3] =
+    [(Kind::Stack, &Stacks), (Kind::Release, &Releases), (Kind::Environment, &Environments)];
+
+/// Of the parent that controls it, which may be gone.
+pub fn of_child(object: &Object) -> Option<&'static dyn Subject> {
+    let owner = items(&object.json["metadata"]["ownerReferences"]).iter().find(|owner| owner["controller"] == true)?;
+    let kind = Kind::named(text(&owner["kind"]))?;
+    SUBJECTS.into_iter().find_map(|(parent, subject)| (parent == kind).then_some(subject))
+}
 
 /// Of a Job or its Pod, which may have lost its owner.
 pub fn of_job(object: &Object) -> &'static dyn Subject {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, rc::Rc};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Kind;
+use super::{Kind, namespaces};
 
 pub const NAMESPACE: &str = "shop";
 
@@ -163,6 +163,9 @@ impl Api {
                 json["metadata"]["deletionTimestamp"] = now;
                 if let Some(finalizer) = finalizer {
                     push(&mut json["metadata"]["finalizers"], finalizer.into());
+                }
+                if kind == Kind::Namespace {
+                    push(&mut json["metadata"]["finalizers"], namespaces::FINALIZER.into());
                 }
             }
         });

@@ -1,4 +1,4 @@
-//! Metacontroller's watch caches. Each moves only forwards, and at its own pace.
+//! Watch caches, as Metacontroller and the admission policies have. Each moves only forwards, and at its own pace.
 
 use std::rc::Rc;
 
@@ -23,10 +23,14 @@ impl Caches {
         Kind::ALL.into_iter().all(|kind| self.0[kind as usize].delivered == api.history(kind).len())
     }
 
+    pub fn stall(&mut self, kind: Kind, until: i64) {
+        self.0[kind as usize].stalled_until = until;
+    }
+
     /// Returns the objects that changed, both as they were and as they are.
-    pub fn advance(&mut self, world: &mut World) -> Vec<Rc<Object>> {
+    pub fn advance(&mut self, world: &mut World, kinds: &[Kind]) -> Vec<Rc<Object>> {
         let mut changed = Vec::new();
-        for kind in Kind::ALL {
+        for &kind in kinds {
             let (cache, now) = (&mut self.0[kind as usize], world.api.now);
             if cache.delivered == world.api.history(kind).len() || now < cache.stalled_until {
                 continue;

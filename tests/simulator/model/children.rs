@@ -5,10 +5,10 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{
-    Kind, NAMESPACE, Object, Weather, World,
+    Kind, NAMESPACE, Object, Weather, World, admission,
     apply::{self, LAST_APPLIED},
     cache::Caches,
-    push, text,
+    namespaces, push, text,
     wire::{Controller, Groups},
 };
 use crate::subject::Invariant;
@@ -51,7 +51,7 @@ pub fn write(
     seen: &Groups,
     desired: &mut [Value],
 ) -> bool {
-    let mut succeeded = true;
+    let (mut succeeded, mut is_refused) = (true, false);
     let mut gets_through = |world: &mut World, name: &str| {
         let fails = world.strikes(Weather::Unreliable, 8);
         if fails {
@@ -66,6 +66,10 @@ pub fn write(
     for child in seen.values().flatten().filter(|child| !child.deleting) {
         let omitted = !identities.iter().any(|(kind, name)| *kind == child.kind && *name == child.name);
         if omitted && world.api.live(child).is_some() && gets_through(world, &child.name) {
+            if !admission::admits_deletion(world, child) {
+                is_refused = true;
+                continue;
+            }
             controller.subject.on_omission(world, parent, child);
             world.api.delete(child.kind, &child.name, None);
         }
@@ -96,6 +100,9 @@ pub fn write(
                 controller.subject.on_write(world, parent, kind, wanted);
                 world.api.update(kind, &name, |json| *json = merged);
             }
+        } else if kind.is_namespaced() && !namespaces::is_open(&world.api) {
+            world.reach("nothing can start in the namespace", &name);
+            is_refused = true;
         } else if gets_through(world, &name) {
             world.log(format!("create {kind:?} {name}"));
             controller.subject.on_write(world, parent, kind, wanted);
@@ -104,5 +111,5 @@ pub fn write(
             world.api.create(kind, &name, wanted.take());
         }
     }
-    succeeded
+    succeeded && !is_refused
 }

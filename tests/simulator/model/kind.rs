@@ -32,6 +32,10 @@ kinds! {
     Ingress "networking.k8s.io/v1" "ingresses",
     NetworkPolicy "networking.k8s.io/v1" "networkpolicies",
     PodDisruptionBudget "policy/v1" "poddisruptionbudgets",
+    Environment "terrace.dev/v1alpha1" "environments",
+    RoleBinding "rbac.authorization.k8s.io/v1" "rolebindings",
+    LimitRange "v1" "limitranges",
+    ResourceQuota "v1" "resourcequotas",
 }
 
 impl Kind {
@@ -40,7 +44,7 @@ impl Kind {
     }
 
     pub fn is_namespaced(self) -> bool {
-        self != Self::Namespace
+        !matches!(self, Self::Namespace | Self::Environment)
     }
 
     pub fn named(name: &str) -> Option<Self> {

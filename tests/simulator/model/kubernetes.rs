@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::{Kind, Object, Weather, World, collector, deployments::Deployments, items, jobs, pods};
+use super::{
+    Kind, Object, Weather, World, collector::Collector, deployments::Deployments, items, jobs, namespaces, pods,
+};
 use crate::subject::{self, Process};
 
 #[derive(Default)]
@@ -12,13 +14,14 @@ pub struct Kubernetes {
     /// By Pod.
     processes: BTreeMap<String, Box<dyn Process>>,
     deployments: Deployments,
+    collector: Collector,
     /// The API's count of writes when there was last nothing to do.
     idle_at: Option<u64>,
 }
 
 impl Kubernetes {
     pub fn is_idle(&self, world: &World) -> bool {
-        self.idle_at == Some(world.api.writes) && !self.deployments.is_due(world)
+        self.idle_at == Some(world.api.writes) && !self.deployments.is_due(world) && !self.collector.is_due(world)
     }
 
     pub fn step(&mut self, world: &mut World) {
@@ -26,7 +29,8 @@ impl Kubernetes {
             return;
         }
         let writes = world.api.writes;
-        let mut busy = collector::collect(world);
+        let mut busy = self.collector.collect(world);
+        busy |= namespaces::empty(world);
         for job in world.api.list(Kind::Job) {
             jobs::control(world, &job);
         }

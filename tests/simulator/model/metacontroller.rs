@@ -34,6 +34,8 @@ static CONTROLLERS: LazyLock<BTreeMap<Kind, Controller>> =
 #[derive(Default)]
 pub struct Metacontroller {
     settings: Settings,
+    /// The kinds of parent whose hooks are not called.
+    played: &'static [Kind],
     pub caches: Caches,
     queue: BTreeSet<Key>,
     /// One for each parent: the earliest wins.
@@ -45,8 +47,8 @@ pub struct Metacontroller {
 }
 
 impl Metacontroller {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, ..Self::default() }
+    pub fn new(settings: Settings, played: &'static [Kind]) -> Self {
+        Self { settings, played, ..Self::default() }
     }
 
     pub fn is_idle(&self, world: &World) -> bool {
@@ -65,7 +67,7 @@ impl Metacontroller {
         for (_, parent, status) in self.late.extract_if(.., |(at, ..)| *at <= now) {
             write_status(world, &parent, status);
         }
-        let changed = self.caches.advance(world);
+        let changed = self.caches.advance(world, &Kind::ALL);
         if !changed.is_empty() {
             self.enqueue(world, &changed);
         }
@@ -76,7 +78,8 @@ impl Metacontroller {
     }
 
     fn parents(&self) -> Vec<Rc<Object>> {
-        CONTROLLERS.keys().flat_map(|kind| self.caches.of(*kind).values()).cloned().collect()
+        let served = CONTROLLERS.keys().filter(|kind| !self.played.contains(kind));
+        served.flat_map(|kind| self.caches.of(*kind).values()).cloned().collect()
     }
 
     fn enqueue(&mut self, world: &World, changed: &[Rc<Object>]) {

@@ -1,5 +1,6 @@
 //! Everything around the hook, for any kind of parent.
 
+pub mod admission;
 mod api;
 mod apply;
 mod cache;
@@ -11,6 +12,7 @@ pub mod jobs;
 mod kind;
 mod kubernetes;
 pub mod metacontroller;
+pub mod namespaces;
 pub mod pods;
 mod simulation;
 mod wire;
@@ -18,6 +20,7 @@ mod world;
 
 pub use self::{
     api::{Api, NAMESPACE, Object, items, push, text},
+    cache::Caches,
     kind::Kind,
     simulation::{Script, Simulation},
     world::{Weather, World},

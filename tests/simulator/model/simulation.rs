@@ -2,7 +2,7 @@
 
 use terrace::settings::Settings;
 
-use super::{Weather, World, faults, kubernetes::Kubernetes, metacontroller::Metacontroller};
+use super::{Caches, Kind, Weather, World, admission, faults, kubernetes::Kubernetes, metacontroller::Metacontroller};
 use crate::subject::Invariant;
 
 /// Beside three of the longest waits.
@@ -14,7 +14,11 @@ pub trait Script {
     const QUIET_SECONDS: i64;
     /// Divides the chance that a Job is deleted or killed.
     const JOB_FAULT_RARITY: u32 = 1;
+    /// The kinds of parent that `play` stands in for.
+    const PLAYED: &'static [Kind] = &[];
 
+    /// Stands in for controllers that share Metacontroller's caches.
+    fn play(&self, _world: &mut World, _caches: &Caches) {}
     /// Faults of its own.
     fn strike(&self, _world: &mut World) {}
     /// Does what the status asks of a person.
@@ -32,7 +36,12 @@ pub struct Simulation<S> {
 
 impl<S: Script> Simulation<S> {
     pub fn assemble(world: World, settings: Settings, scenario: S) -> Self {
-        Self { world, scenario, metacontroller: Metacontroller::new(settings), kubernetes: Kubernetes::default() }
+        Self {
+            world,
+            scenario,
+            metacontroller: Metacontroller::new(settings, S::PLAYED),
+            kubernetes: Kubernetes::default(),
+        }
     }
 
     pub fn tick(&mut self) {
@@ -40,7 +49,9 @@ impl<S: Script> Simulation<S> {
         if self.world.weather > Weather::Calm {
             faults::strike(self);
         }
+        admission::watch(&mut self.world);
         self.metacontroller.step(&mut self.world);
+        self.scenario.play(&mut self.world, &self.metacontroller.caches);
         self.kubernetes.step(&mut self.world);
         self.scenario.observe(&mut self.world);
     }

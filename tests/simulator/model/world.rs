@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Api;
-use crate::{release, stack, subject::Invariant};
+use super::{Api, admission::Admission};
+use crate::{environment, release, stack, subject::Invariant};
 
 /// How much may go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,10 +23,12 @@ pub struct Violation {
 
 pub struct World {
     pub api: Api,
+    pub admission: Admission,
     pub random: fastrand::Rng,
     pub weather: Weather,
     pub stack: stack::Witness,
     pub release: release::Witness,
+    pub environment: environment::Witness,
     pub violation: Option<Violation>,
     pub reached: BTreeSet<String>,
     pub trace: Vec<String>,
@@ -36,10 +38,12 @@ impl World {
     pub fn new(seed: u64) -> Self {
         Self {
             api: Api::default(),
+            admission: Admission::default(),
             random: fastrand::Rng::with_seed(seed),
             weather: Weather::Calm,
             stack: stack::Witness::default(),
             release: release::Witness::default(),
+            environment: environment::Witness::default(),
             violation: None,
             reached: BTreeSet::new(),
             trace: Vec::new(),
