@@ -256,7 +256,7 @@ fn next_run(view: &View, spec: &StackSpec) -> Decision {
         None
     } else if view.is_destroying() {
         let outputs = view.missing_output.clone().filter(|_| !needs_no_inputs(view));
-        dependencies::dependants(view.parent.name(), &view.ancestry, view.related).or(outputs)
+        dependencies::dependants(view.parent, &view.ancestry, view.related).or(outputs)
     } else {
         dependencies::unapplied(spec, view.related).or_else(|| view.missing_output.clone())
     };

@@ -1,6 +1,7 @@
 //! Order between a Stack and others, and the outputs that pass between them.
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{
     api::{API_VERSION, release::ReleaseNeed, stack::StackSpec},
@@ -37,23 +38,36 @@ pub fn output_versions(spec: &StackSpec, related: &Objects) -> Result<Vec<String
 }
 
 /// Why what depends on this Stack does not let it be destroyed yet.
-pub fn dependants(name: &str, ancestry: &Ancestry, related: &Objects) -> Option<String> {
-    releases(name, related).or_else(|| stacks(name, ancestry, related))
+pub fn dependants(stack: &Object, ancestry: &Ancestry, related: &Objects) -> Option<String> {
+    releases(stack, related).or_else(|| stacks(stack, ancestry, related))
 }
 
-fn releases(name: &str, related: &Objects) -> Option<String> {
+/// One that was made after the deletion, and waits, is waiting for this Stack's successor. Each would wait for the other.
+fn is_newcomer(other: &Object, stack: &Object) -> bool {
+    let times = other.metadata.creation_timestamp.zip(stack.metadata.deletion_timestamp);
+    let has_run = |status: Value| ["current", "lastRun"].iter().any(|field| status.get(field).is_some());
+    times.is_some_and(|(created, deleted)| created >= deleted)
+        && upstream::state_of(other).as_deref() == Some("Waiting")
+        && !other.status().is_ok_and(has_run)
+}
+
+fn releases(stack: &Object, related: &Objects) -> Option<String> {
     #[derive(Deserialize)]
     struct Needs {
         needs: Vec<ReleaseNeed>,
     }
     let holds = |release: &&Object| {
-        release.spec::<Needs>().is_ok_and(|spec| spec.needs.iter().any(|need| need.stack.as_deref() == Some(name)))
+        release
+            .spec::<Needs>()
+            .is_ok_and(|spec| spec.needs.iter().any(|need| need.stack.as_deref() == Some(stack.name())))
     };
-    let list = listed(related.of_kind(API_VERSION, "Release").filter(holds))?;
+    let list =
+        listed(related.of_kind(API_VERSION, "Release").filter(holds).filter(|other| !is_newcomer(other, stack)))?;
     Some(format!("The destroy waits for the Releases that need this Stack: {list}. Delete them, or drop the need."))
 }
 
-fn stacks(name: &str, ancestry: &Ancestry, related: &Objects) -> Option<String> {
+fn stacks(stack: &Object, ancestry: &Ancestry, related: &Objects) -> Option<String> {
+    let name = stack.name();
     let holds = |other: &&Object| {
         let spec = other.spec::<StackSpec>().ok();
         let depends = spec.as_ref().is_some_and(|spec| spec.upstream().contains(name));
@@ -62,7 +76,7 @@ fn stacks(name: &str, ancestry: &Ancestry, related: &Objects) -> Option<String> 
         let deadlocked = going_too && ancestry.includes(other.name());
         other.name() != name && depends && !deadlocked && upstream::state_of(other).as_deref() != Some("Destroyed")
     };
-    let list = listed(related.of_kind(API_VERSION, "Stack").filter(holds))?;
+    let list = listed(related.of_kind(API_VERSION, "Stack").filter(holds).filter(|other| !is_newcomer(other, stack)))?;
     Some(format!(
         "The destroy waits for the Stacks that depend on this one: {list}. Delete or destroy them, or drop the dependency."
     ))

@@ -437,3 +437,22 @@ fn a_null_variable_stays_and_what_others_label_is_only_kept() {
     assert_eq!(children.iter().find(|child| child["kind"] == "Stack").unwrap()["spec"]["vars"], json!({"x": null}));
     assert!(world.has("RoleBinding", "team:view") && world.has("ConfigMap", "copy"));
 }
+
+#[test]
+fn a_destroy_does_not_wait_for_a_dependant_that_came_after_the_deletion() {
+    let spec = with(stack("db", &[])["spec"].take(), &json!({"deletionPolicy": "Destroy"}));
+    let needing = with(release(), &json!({"spec": {"needs": [{"stack": "db"}]}}));
+    for dependant in [stack("app", &["db"]), needing] {
+        for (is_later, state, reason) in
+            [(false, "Waiting", "Waiting"), (true, "Running", "Waiting"), (true, "Waiting", "Running")]
+        {
+            let mut world = World::new("Stack", &json!({"name": "db", "namespace": NAMESPACE}), &spec);
+            world.put(core("ServiceAccount", "terrace-runner")).put(dependant.clone()).wait(60).delete_parent();
+            if is_later {
+                world.wait(1).put(dependant.clone());
+            }
+            let [kind, name] = [&dependant["kind"], &dependant["metadata"]["name"]].map(|it| it.as_str().unwrap());
+            world.report(kind, name, state, "").is(reason, "");
+        }
+    }
+}

@@ -124,8 +124,14 @@ fn step(world: &mut World, caches: &Caches, seen: &Object, live: &Object) -> Opt
 
 fn out_of_turn(caches: &Caches, member: &Object) -> Option<&'static str> {
     if member.deleting {
-        let mut others = caches.of(Kind::Stack).keys().chain(caches.of(Kind::Release).keys());
-        return others.any(|other| upstream_of(other) == Some(&member.name)).then_some("It waits for its dependants.");
+        let time = |object: &Object, field: &str| object.json["metadata"][field].as_str().map(String::from);
+        let is_newcomer = |other: &Object| {
+            time(other, "creationTimestamp") >= time(member, "deletionTimestamp") && other.reason() == "Waiting"
+        };
+        let mut others = caches.of(Kind::Stack).values().chain(caches.of(Kind::Release).values());
+        return others
+            .any(|other| upstream_of(&other.name) == Some(&member.name) && !is_newcomer(other))
+            .then_some("It waits for its dependants.");
     }
     let upstream = caches.of(Kind::Stack).get(upstream_of(&member.name)?);
     let is_applied = upstream.is_some_and(|stack| !stack.deleting && stack.reason() == "Applied");
