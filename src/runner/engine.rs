@@ -15,6 +15,9 @@ use crate::{
     text,
 };
 
+const UNNAMED_HOLDER: &str = "The state is locked, and the backend does not say by whom. The Stack waits for it. In \
+    PostgreSQL, the holder is a session with an advisory lock in pg_locks, and the lock ends with that session.";
+
 /// The variables that every command of a run gets, on top of the Pod's.
 pub type Environment = Vec<(String, String)>;
 
@@ -215,7 +218,12 @@ impl Engine<'_> {
     /// How the run ends after `step` has failed.
     pub fn failure(&self, step: &str, output: &Output) -> Ending {
         self.log_diagnostics(output);
-        if let Some(Lock { id, who, created }) = output.lock() {
+        if let Some(lock) = output.lock() {
+            // A backend that keeps no record of the holder, as `pg`, describes the lock that was asked for instead.
+            if lock.host().as_bytes() == rustix::system::uname().nodename().to_bytes() {
+                return Ending::new(Outcome::Locked, UNNAMED_HOLDER);
+            }
+            let Lock { id, who, created } = lock;
             let Assignment { stack, namespace, .. } = &self.run.assignment;
             let message = format!(
                 "The state is locked by {who}, since {created} (lock {id}). The Stack waits for it. If that holder is dead, \
