@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod formats {
+    pub mod flux;
     pub mod health;
     pub mod specs;
     pub mod stored;
@@ -51,6 +52,7 @@ fn sync(fields: &Value, children: &[Value], related: &[Value]) -> Value {
     });
     let mut settings = Settings::default();
     settings.related_kinds.push("example.com/v1/Queue=queues".parse().unwrap());
+    settings.related_kinds.push("source.toolkit.fluxcd.io/v1/GitRepository=gitrepositories".parse().unwrap());
     let answer = hook::answer(Route::Sync, request.to_string().as_bytes(), &settings, Timestamp::UNIX_EPOCH);
     serde_json::from_str(&answer.unwrap().body).unwrap()
 }

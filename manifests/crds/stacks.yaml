@@ -451,6 +451,24 @@ spec:
                         type: string
                       description: Files by relative path.
                       type: object
+                    flux:
+                      description: The artifact of a Flux source in this namespace.
+                      properties:
+                        kind:
+                          description: The object's kind. It must be among the hook's `--related-kinds`.
+                          enum:
+                          - GitRepository
+                          - OCIRepository
+                          - Bucket
+                          type: string
+                        name:
+                          description: The object's name.
+                          minLength: 1
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     git:
                       description: A Git repository, with its submodules.
                       properties:
@@ -484,8 +502,8 @@ spec:
                       type: object
                   type: object
                   x-kubernetes-validations:
-                  - message: give exactly one of git, module, configMap and files
-                    rule: "[has(self.git), has(self.module), has(self.configMap), has(self.files)].exists_one(given, given)"
+                  - message: give exactly one of git, module, flux, configMap and files
+                    rule: "[has(self.git), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)"
                 maxItems: 100
                 minItems: 1
                 type: array
@@ -807,8 +825,11 @@ spec:
                     hash:
                       description: A digest of the files' names and content.
                       type: string
+                    revision:
+                      description: The revision of a Flux source's artifact.
+                      type: string
                     type:
-                      description: "`git`, `module`, `configMap` or `files`."
+                      description: "`git`, `module`, `flux`, `configMap` or `files`."
                       type: string
                   required:
                   - hash

@@ -101,12 +101,15 @@ impl Cluster {
 
     /// The Stack as it is now. It is left untyped, for its spec may have been edited into something unreadable.
     pub async fn stack(&self) -> anyhow::Result<Option<DynamicObject>> {
-        let api = Api::<DynamicObject>::namespaced_with(
-            self.client.clone(),
-            &self.namespace,
-            &ApiResource::erase::<Stack>(&()),
-        );
-        patiently(async || api.get_opt(&self.stack).await).await.map_err(plain).context("cannot read the Stack")
+        self.get_untyped(&ApiResource::erase::<Stack>(&()), &self.stack)
+            .await
+            .map_err(plain)
+            .context("cannot read the Stack")
+    }
+
+    pub async fn get_untyped(&self, kind: &ApiResource, name: &str) -> kube::Result<Option<DynamicObject>> {
+        let api = Api::<DynamicObject>::namespaced_with(self.client.clone(), &self.namespace, kind);
+        patiently(async || api.get_opt(name).await).await
     }
 
     pub async fn secret_data(&self, name: &str) -> anyhow::Result<Data> {

@@ -9,6 +9,7 @@ use kube::{ResourceExt, api::DynamicObject};
 use super::{
     Attempt, Ending, Run, apply,
     cluster::{OwnSecret, data_of},
+    flux,
     ledger::Ledger,
     leftovers, outputs,
     planning::{PLAN_FILE, Planned, Planner},
@@ -66,6 +67,9 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     } else {
         if destroying {
             leftovers::outwait(run, &stack).await?;
+        } else if let Some(active) = &mut ledger.record.active {
+            // Otherwise an artifact that changed after the order and then changed back would look as if it had been run.
+            active.order.artifacts = flux::version(run, &spec).await?;
         }
         let key = key(run).await?;
         let workspace = Workspace::build(run, &spec, &key, saved, &ledger.record.dead_hosts).await?;

@@ -1,12 +1,14 @@
 //! One run of a Stack, inside its Job: fetch, plan, judge, and apply that very plan.
 
 mod apply;
+mod archive;
 mod backend;
 mod cluster;
 mod credentials;
 mod diagnostics;
 mod engine;
 mod flow;
+mod flux;
 mod ledger;
 mod leftovers;
 mod lock_file;
@@ -82,6 +84,7 @@ struct Run {
     cluster: Cluster,
     secrets: Secrets,
     stop: Stop,
+    artifacts: flux::Artifacts,
 }
 
 /// How a run ends, well or badly.
@@ -140,7 +143,7 @@ pub async fn run(assignment: Assignment) -> ExitCode {
 async fn claim_and_run(assignment: Assignment) -> anyhow::Result<Option<Outcome>> {
     let stop = Stop::listen()?;
     let cluster = Cluster::connect(&assignment.namespace, &assignment.stack)?;
-    let run = Run { assignment, cluster, secrets: Secrets::default(), stop };
+    let run = Run { assignment, cluster, secrets: Secrets::default(), stop, artifacts: flux::Artifacts::default() };
     let Some(mut ledger) = Ledger::claim(&run).await? else {
         run.secrets.log("Nothing is left for this Job to do.");
         return Ok(None);

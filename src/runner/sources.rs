@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{
     Attempt, Ending, PRIVATE_DIR,
     engine::Engine,
+    flux,
     process::{self, OnStop},
     tree,
 };
@@ -31,11 +32,15 @@ pub async fn fetch_all(engine: &Engine<'_>, sources: &[Source]) -> Attempt<Vec<S
 async fn fetch(engine: &Engine<'_>, source: &Source) -> Attempt<SourceStatus> {
     let clash = |error: anyhow::Error| Ending::invalid(format!("{error:#}"));
     let mut layer = engine.folder.clone();
+    let mut revision = None;
     let (kind, commit) = if let Some(git) = &source.git {
         ("git", Some(clone(engine, &git.url, &git.reference).await?))
     } else if let Some(module) = &source.module {
         layer = download(engine, module).await?;
         ("module", None)
+    } else if let Some(source) = &source.flux {
+        revision = Some(flux::fetch(engine.run, source, &layer).await?);
+        ("flux", None)
     } else if let Some(map) = &source.config_map {
         let data = engine.run.cluster.config_map_data(&map.name).await?;
         data.iter().try_for_each(|(name, content)| tree::write(&layer, name, content)).map_err(clash)?;
@@ -50,7 +55,7 @@ async fn fetch(engine: &Engine<'_>, source: &Source) -> Attempt<SourceStatus> {
         ("files", None)
     };
     tree::lay_over(&layer, Path::new(WORK_DIR), Path::new(&source.into)).map_err(clash)?;
-    Ok(SourceStatus { kind: kind.into(), commit, hash: tree::hash(&layer)? })
+    Ok(SourceStatus { kind: kind.into(), commit, revision, hash: tree::hash(&layer)? })
 }
 
 async fn git(engine: &Engine<'_>, arguments: &[&str]) -> Attempt<String> {

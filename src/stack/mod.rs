@@ -9,6 +9,7 @@ pub mod judge;
 mod children;
 mod decide;
 mod dependencies;
+pub(crate) mod flux;
 mod hooks;
 mod job;
 mod message;

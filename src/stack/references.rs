@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::Volume;
 
-use super::validate::validate;
+use super::{flux, validate::validate};
 use crate::{
     api::{
         API_VERSION,
@@ -126,6 +126,9 @@ pub fn missing(spec: &StackSpec, related: &Objects, inputs_are_saved: bool) -> O
             "ServiceAccount {account} does not exist. Apply manifests/runner in this namespace, or set spec.runner.serviceAccountName."
         ));
     }
+    if let Some(missing) = flux::missing(spec, related).filter(|_| !inputs_are_saved) {
+        return Some(missing);
+    }
     let mut required =
         of(spec).into_iter().filter(|used| !used.optional).filter(|used| !(inputs_are_saved && used.saved));
     required.find_map(|Reference { kind, name, key, field, .. }| {
@@ -173,6 +176,11 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
     rules.named("v1", "serviceaccounts", namespace, &spec.runner.service_account_name);
     for reference in of(&spec) {
         rules.named("v1", reference.kind.resource(), namespace, reference.name);
+    }
+    for source in flux::sources(&spec) {
+        if let Some(kind) = settings.related_kind(flux::API_VERSION, source.kind.name()) {
+            rules.named(&kind.api_version, &kind.resource, namespace, &source.name);
+        }
     }
     for output in &spec.outputs {
         rules.named("v1", "secrets", namespace, &output.secret_name);

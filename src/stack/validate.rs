@@ -1,5 +1,6 @@
 //! Checks a spec beyond its types. Errors name the field's path and never its value.
 
+use super::flux;
 use crate::{
     api::stack::{Runner, Source, StackSpec, VarsFrom},
     hook_jobs,
@@ -54,12 +55,12 @@ fn argument(path: &str, text: &str) -> Checked {
 }
 
 pub fn validate(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
-    inputs(spec).and_then(|()| behaviour(spec, name, settings)).map_err(|error| error.within("spec"))
+    inputs(spec, settings).and_then(|()| behaviour(spec, name, settings)).map_err(|error| error.within("spec"))
 }
 
-fn inputs(spec: &StackSpec) -> Checked {
+fn inputs(spec: &StackSpec, settings: &Settings) -> Checked {
     check((1..=100).contains(&spec.sources.len()), "sources", "expected 1 to 100 sources")?;
-    each("sources", &spec.sources, source)?;
+    each("sources", &spec.sources, |entry| source(entry, settings))?;
     check(is_confined(&spec.path), "path", CONFINED)?;
     each("credentials", &spec.credentials, |credential| {
         let host = &credential.host;
@@ -89,9 +90,15 @@ fn inputs(spec: &StackSpec) -> Checked {
     check(workspace, "workspace", "expected up to 63 letters, digits, dashes, dots and underscores")
 }
 
-fn source(source: &Source) -> Checked {
-    let given = [source.git.is_some(), source.module.is_some(), source.config_map.is_some(), source.files.is_some()];
-    check(exactly_one(given), "", "give exactly one of git, module, configMap and files")?;
+fn source(source: &Source, settings: &Settings) -> Checked {
+    let given = [
+        source.git.is_some(),
+        source.module.is_some(),
+        source.flux.is_some(),
+        source.config_map.is_some(),
+        source.files.is_some(),
+    ];
+    check(exactly_one(given), "", "give exactly one of git, module, flux, configMap and files")?;
     check(is_confined(&source.into), "into", CONFINED)?;
     if let Some(git) = &source.git {
         argument("git.url", &git.url)?;
@@ -111,6 +118,15 @@ fn source(source: &Source) -> Checked {
             fetchable,
             "module.address",
             "expected an address that the engine can fetch; use `path` for a folder among the sources",
+        )?;
+    }
+    if let Some(flux) = &source.flux {
+        object_name("flux.name", &flux.name)?;
+        check(
+            settings.related_kind(flux::API_VERSION, flux.kind.name()).is_some(),
+            "flux.kind",
+            "the operator has not listed this kind in the hook's --related-kinds. Where Flux is installed, add the \
+             component manifests/overlays/flux, and then restart Metacontroller",
         )?;
     }
     if let Some(config_map) = &source.config_map {
@@ -136,7 +152,7 @@ fn vars_from(entry: &VarsFrom, module: &str) -> Checked {
     entry.stack.iter().try_for_each(|stack| object_name("stack.name", &stack.name))
 }
 
-fn exactly_one(given: [bool; 4]) -> bool {
+fn exactly_one<const N: usize>(given: [bool; N]) -> bool {
     given.into_iter().filter(|given| *given).count() == 1
 }
 

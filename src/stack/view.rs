@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{claim, dependencies, references, validate::validate};
+use super::{claim, dependencies, flux, references, validate::validate};
 use crate::{
     api::stack::{
         StackSpec,
@@ -111,6 +111,7 @@ impl<'a> View<'a> {
                 .map(|run| names::digest([run], 16))
                 .unwrap_or_default(),
             references: names::digest(versions, 16),
+            artifacts: flux::version_in(spec, self.related),
             follows: self.record.last.as_ref().map_or(0, |last| last.run.number),
             ..Order::default()
         };

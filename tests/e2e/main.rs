@@ -4,6 +4,7 @@
 
 mod approval;
 mod backends;
+mod bare_kinds;
 mod basics;
 mod cli_change;
 mod cli_inspect;

@@ -1,6 +1,6 @@
 //! What a Stack's module is given: files, variables, credentials and a backend.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,14 +12,17 @@ use crate::api::{common::Named, verbatim::open_object};
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "[has(self.git), has(self.module), has(self.configMap), has(self.files)].exists_one(given, given)",
-    "message": "give exactly one of git, module, configMap and files",
+    "rule": "[has(self.git), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)",
+    "message": "give exactly one of git, module, flux, configMap and files",
 }]))]
 pub struct Source {
     /// A Git repository, with its submodules.
     pub git: Option<GitSource>,
     /// Whatever the engine's own getter fetches: an archive, a bucket, a registry's module.
     pub module: Option<ModuleSource>,
+    /// The artifact of a Flux source in this namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flux: Option<FluxSource>,
     /// A ConfigMap: each key of `data` and `binaryData` is a file.
     pub config_map: Option<Named>,
     /// Files by relative path.
@@ -46,6 +49,47 @@ pub struct ModuleSource {
     /// A version constraint, for a registry's module.
     #[serde(default)]
     pub version: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub struct FluxSource {
+    /// The object's kind. It must be among the hook's `--related-kinds`.
+    pub kind: FluxKind,
+    /// The object's name.
+    #[schemars(length(min = 1))]
+    pub name: String,
+}
+
+impl fmt::Display for FluxSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind.name(), self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub enum FluxKind {
+    GitRepository,
+    #[serde(rename = "OCIRepository")]
+    OciRepository,
+    Bucket,
+}
+
+impl FluxKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GitRepository => "GitRepository",
+            Self::OciRepository => "OCIRepository",
+            Self::Bucket => "Bucket",
+        }
+    }
+
+    pub fn resource(self) -> &'static str {
+        match self {
+            Self::GitRepository => "gitrepositories",
+            Self::OciRepository => "ocirepositories",
+            Self::Bucket => "buckets",
+        }
+    }
 }
 
 /// What signs in to one host.

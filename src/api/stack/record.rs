@@ -97,6 +97,9 @@ pub struct Order {
     pub trigger: String,
     /// A digest of the versions of the ConfigMaps, Secrets and outputs in use.
     pub references: String,
+    /// A digest of the digests of Flux's artifacts, if any are in use. A run that finds others puts those here.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub artifacts: String,
     /// The failed runs just before this one.
     pub failures: u32,
     /// The last run that the hook knew to have ended. If a later one has, the order is void.
@@ -105,7 +108,10 @@ pub struct Order {
 
 impl Order {
     pub fn has_same_inputs(&self, other: &Self) -> bool {
-        self.generation == other.generation && self.trigger == other.trigger && self.references == other.references
+        self.generation == other.generation
+            && self.trigger == other.trigger
+            && self.references == other.references
+            && self.artifacts == other.artifacts
     }
 }
 

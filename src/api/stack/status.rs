@@ -143,12 +143,15 @@ pub struct RetryStatus {
 /// One source, as it was fetched.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct SourceStatus {
-    /// `git`, `module`, `configMap` or `files`.
+    /// `git`, `module`, `flux`, `configMap` or `files`.
     #[serde(rename = "type")]
     pub kind: String,
     /// The commit of a Git source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The revision of a Flux source's artifact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     /// A digest of the files' names and content.
     pub hash: String,
 }
