@@ -21,5 +21,7 @@ mod interruptions;
 mod leaks;
 mod outputs;
 mod private_sources;
+mod reapplying;
 mod releases;
+mod state_moves;
 mod support;
