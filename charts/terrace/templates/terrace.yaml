@@ -1,0 +1,46 @@
+{{- $objects := include "terrace.read" (dict "root" $ "path" "manifests") | fromJsonArray -}}
+{{- if and .Values.tls.enabled .Values.tls.networkPolicy -}}
+  {{- $objects = concat $objects (include "terrace.read" (dict "root" $ "path" "manifests/overlays/secured") | fromJsonArray) -}}
+{{- end -}}
+
+{{- range $object := $objects -}}
+  {{- $it := dict "root" $ "object" $object -}}
+  {{- $id := printf "%s/%s" .kind .metadata.name -}}
+  {{- $wanted := true -}}
+
+  {{- if eq .kind "CustomResourceDefinition" -}}
+    {{- /* Not in crds/, which Helm never upgrades. Deleting one would delete every object of its kind, and destroy. */ -}}
+    {{- include "terrace.keep" . -}}
+    {{- $options := dict "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" -}}
+    {{- include "terrace.annotate" (dict "object" . "annotations" $options) -}}
+  {{- else if hasPrefix "ValidatingAdmissionPolicy" .kind -}}
+    {{- /* The states that they guard outlive the release. */ -}}
+    {{- include "terrace.keep" . -}}
+    {{- $guard := printf "%sGuard" (index (splitList "-" .metadata.name) 1) -}}
+    {{- $wanted = dig $guard true $.Values.admissionPolicies -}}
+  {{- else if eq .kind "Namespace" -}}
+    {{- /* It holds the user's Secrets. */ -}}
+    {{- include "terrace.keep" . -}}
+    {{- $wanted = and $.Values.namespace.create (ne .metadata.name $.Release.Namespace) -}}
+  {{- else if eq $id "ClusterRole/terrace-runner" -}}
+    {{- /* A running apply needs it to save its state. */ -}}
+    {{- include "terrace.keep" . -}}
+  {{- else if eq $id "ClusterRole/terrace-metacontroller" -}}
+    {{- include "terrace.role" $it -}}
+  {{- else if eq $id "ClusterRoleBinding/terrace-metacontroller" -}}
+    {{- $_ := mergeOverwrite (first .subjects) $.Values.metacontroller.serviceAccount -}}
+  {{- else if eq .kind "CompositeController" -}}
+    {{- include "terrace.controller" $it -}}
+  {{- else if eq $id "Deployment/terrace" -}}
+    {{- include "terrace.deployment" $it -}}
+  {{- else if and (eq $id "Service/terrace") $.Values.tls.enabled -}}
+    {{- include "terrace.securedService" $it -}}
+  {{- else if eq $id "NetworkPolicy/terrace" -}}
+    {{- include "terrace.networkPolicy" $it -}}
+  {{- end -}}
+
+  {{- if $wanted }}
+---
+{{ toYaml $object }}
+  {{- end -}}
+{{- end }}

@@ -1,0 +1,62 @@
+images:
+  # The hook's, from which runner Pods also copy the binary. None is published: build and push one.
+  terrace: terrace:local
+  # For Stacks that name no image. Empty means the hook's default.
+  opentofu: ""
+  terraform: ""
+
+# Where the hook runs, whatever the release's namespace is.
+namespace:
+  name: terrace-system
+  # The release's own namespace is never created: Helm needs it beforehand.
+  create: true
+
+hook:
+  replicas: 2
+  # Names of Secrets. A runner Pod needs its own, in its Stack's namespace.
+  imagePullSecrets: []
+  # If set, it replaces the shipped requests.
+  resources: {}
+  # More variables, such as {name: TERRACE_LOG, value: warn}.
+  env: []
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+# More kinds for `resources`, such as {apiVersion: cert-manager.io/v1, resource: certificates}. Metacontroller gets the
+# rights to write them. Install a kind's CRD first: a missing one stops the whole controller.
+childKinds:
+  releases: []
+  environments: []
+
+# The kinds that `waitFor` may name, such as {apiVersion: apps/v1, kind: Deployment, resource: deployments}.
+# Metacontroller gets the rights to watch them. A list replaces the hook's default one, so repeat what you want of that.
+relatedKinds: []
+
+# TLS, a token and a NetworkPolicy for the hook. It needs Metacontroller 4.16 or later. You create the two Secrets.
+tls:
+  enabled: false
+  # With tls.crt, tls.key and ca.crt, for the host terrace.<namespace.name>.
+  secretName: terrace-tls
+  # With the key `token`. Empty means no token.
+  tokenSecretName: terrace-token
+  networkPolicy: true
+
+# Turning one off does not delete it from a cluster that has it.
+admissionPolicies:
+  namespaceGuard: true
+  environmentGuard: true
+
+metacontroller:
+  serviceAccount:
+    name: metacontroller
+    namespace: metacontroller
+  # More ClusterRoles that the RoleBindings in Environments may name.
+  bindableRoles: []
+
+runner:
+  # Existing namespaces that get the runner's identity. An Environment makes its own.
+  namespaces: []
+  # For those ServiceAccounts, as for a cloud's workload identity.
+  serviceAccountAnnotations: {}
