@@ -1,0 +1,38 @@
+# A Prometheus rule file. Each `max by` drops the labels of kube-state-metrics' Pod, whose restart would reset the wait.
+groups:
+- name: terrace
+  rules:
+  - alert: TerraceStalled
+    expr: max by (kind, namespace, name, reason) (terrace_object_condition{type="Stalled", reason!="AwaitingApproval"}) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.kind }} {{ $labels.name }} needs a person: {{ $labels.reason }}."
+  - alert: TerraceAwaitingApproval
+    expr: max by (kind, namespace, name) (terrace_object_condition{type="Stalled", reason="AwaitingApproval"}) == 1
+    for: 30m
+    labels: {severity: info}
+    annotations:
+      summary: "{{ $labels.kind }} {{ $labels.name }} has a plan that waits for approval."
+  - alert: TerraceDrifted
+    expr: max by (kind, namespace, name) (terrace_object_condition{type="Drifted"}) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "The real world differs from {{ $labels.kind }} {{ $labels.name }}."
+  # Without the reason, which alternates while an object retries. The wait is twice a Stack's default timeout.
+  - alert: TerraceWaitingLong
+    expr: max by (kind, namespace, name) (terrace_object_condition{type="Reconciling"}) == 1
+    for: 2h
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.kind }} {{ $labels.name }} has been waiting or running for two hours."
+  # The conditions say nothing when the hook or Metacontroller is down.
+  - alert: TerraceNotSynced
+    expr: >-
+      max by (kind, namespace, name) (terrace_object_generation)
+      != max by (kind, namespace, name) (terrace_object_observed_generation)
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Terrace has not seen the spec of {{ $labels.kind }} {{ $labels.name }}. Check Metacontroller and the hook."
