@@ -1,0 +1,123 @@
+//! The Helm chart, against manifests/.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::programs::{Program, Scratch, documented_yaml, documents, text};
+
+const CHART: &str = "charts/terrace";
+const KEEP: &str = "helm.sh/resource-policy";
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+/// By `Kind/name`, or `Kind/namespace/name`.
+pub type Objects = BTreeMap<String, Value>;
+
+pub fn index(objects: Vec<Value>) -> Objects {
+    let mut indexed = Objects::new();
+    for object in objects {
+        let parts = [&object["kind"], &object["metadata"]["namespace"], &object["metadata"]["name"]];
+        let key = parts.into_iter().filter(|part| !part.is_null()).map(text).collect::<Vec<_>>().join("/");
+        assert!(indexed.insert(key.clone(), object).is_none(), "{key} is there twice");
+    }
+    indexed
+}
+
+pub fn try_render(helm: &Program, values: &Value, flags: &[&str]) -> Result<Objects, String> {
+    let scratch = Scratch::new();
+    let values = scratch.write("values.json", &values.to_string());
+    // Without a namespace, Helm would take the one of the user's kubeconfig.
+    let arguments = ["template", "terrace", CHART, "--namespace", "default", "--values", &values];
+    Ok(index(documents(&helm.try_run(&[&arguments, flags].concat())?)))
+}
+
+pub fn render(helm: &Program, values: &Value) -> Objects {
+    try_render(helm, values, &[]).unwrap()
+}
+
+/// Apart from the two annotations that keep an object.
+fn assert_same(mut rendered: Objects, built: &Objects) {
+    assert_eq!(rendered.keys().collect::<Vec<_>>(), built.keys().collect::<Vec<_>>());
+    for (key, object) in &mut rendered {
+        let metadata = object["metadata"].as_object_mut().unwrap();
+        if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+            annotations.retain(|name, _| name != KEEP && name != SYNC_OPTIONS);
+        }
+        metadata.retain(|_, value| *value != json!({}));
+        assert_eq!(*object, built[key], "{key}");
+    }
+}
+
+fn assert_renders_as(values: &Value, kustomization: &str) {
+    let (Some(helm), Some(kustomize)) = (Program::helm(), Program::kustomize()) else { return };
+    assert_same(render(&helm, values), &index(Scratch::new().build(&kustomize, kustomization)));
+}
+
+#[test]
+fn by_default_it_renders_the_manifests() {
+    assert_renders_as(&json!({}), "resources: [terrace/manifests]");
+}
+
+#[test]
+fn with_tls_and_an_image_it_renders_the_secured_overlay() {
+    let values = json!({"tls": {"enabled": true}, "images": {"terrace": "registry.example.com/terrace:0.1.0"}});
+    assert_renders_as(&values, &documented_yaml("docs/hook.md", "overlays/secured"));
+}
+
+#[test]
+fn a_child_kind_renders_as_the_documented_patch() {
+    let values =
+        json!({"childKinds": {"releases": [{"apiVersion": "cert-manager.io/v1", "resource": "certificates"}]}});
+    let patch = documented_yaml("docs/release.md", "/spec/childResources/-");
+    assert_renders_as(&values, &format!("resources: [terrace/manifests]\n{patch}"));
+}
+
+#[test]
+fn each_runner_namespace_gets_the_shipped_identity() {
+    let (Some(helm), Some(kustomize)) = (Program::helm(), Program::kustomize()) else { return };
+    let namespaces = ["shop", "123"];
+    let mut expected = documents(&kustomize.run(&["build", "manifests"]));
+    for namespace in namespaces {
+        for mut object in documents(&kustomize.run(&["build", "manifests/runner"])) {
+            object["metadata"]["namespace"] = json!(namespace);
+            expected.push(object);
+        }
+    }
+    assert_same(render(&helm, &json!({"runner": {"namespaces": namespaces}})), &index(expected));
+}
+
+#[test]
+fn an_uninstall_leaves_the_crds_the_guards_and_the_runners() {
+    let Some(helm) = Program::helm() else { return };
+    let objects = render(&helm, &json!({"runner": {"namespaces": ["shop"]}}));
+    assert!(objects.contains_key("CustomResourceDefinition/stacks.terrace.dev"), "Helm upgrades only what it renders");
+    for (key, object) in objects {
+        let annotations = &object["metadata"]["annotations"];
+        let is_crd = key.starts_with("CustomResourceDefinition/");
+        let stays = is_crd
+            || key.starts_with("ValidatingAdmissionPolicy")
+            || key.starts_with("Namespace/")
+            || key.ends_with("/terrace-runner");
+        assert_eq!(annotations[KEEP] == "keep", stays, "{key}");
+        assert_eq!(annotations[SYNC_OPTIONS] == "Prune=false,Delete=false", is_crd, "{key}");
+    }
+}
+
+#[test]
+fn it_passes_helm_lint() {
+    let Some(helm) = Program::helm() else { return };
+    for values in ["tls.enabled=false", "tls.enabled=true,runner.namespaces={shop}"] {
+        helm.run(&["lint", "--strict", CHART, "--set", values]);
+    }
+}
+
+#[test]
+fn its_archive_stands_alone_and_has_the_crates_version() {
+    let Some(helm) = Program::helm() else { return };
+    let scratch = Scratch::new();
+    helm.run(&["package", CHART, "--destination", scratch.path()]);
+    let archive = format!("{}/terrace-{}.tgz", scratch.path(), env!("CARGO_PKG_VERSION"));
+    assert_eq!(documents(&helm.run(&["show", "chart", &archive]))[0]["appVersion"], env!("CARGO_PKG_VERSION"));
+    let rendered = helm.run(&["template", "terrace", &archive, "--namespace", "default", "--set", "tls.enabled=true"]);
+    assert_eq!(index(documents(&rendered)), render(&helm, &json!({"tls": {"enabled": true}})));
+}

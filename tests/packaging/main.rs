@@ -1,0 +1,10 @@
+//! What Terrace ships for Helm, Argo CD and Prometheus, under their own programs where those can be had.
+#![cfg(test)]
+
+mod alerts;
+mod argocd;
+mod chart;
+mod goldens;
+mod programs;
+mod reasons;
+mod values;
