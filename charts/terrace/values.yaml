@@ -34,6 +34,10 @@ childKinds:
 # Metacontroller gets the rights to watch them. A list replaces the hook's default one, so repeat what you want of that.
 relatedKinds: []
 
+# Lets Stacks take their sources from Flux: its kinds become related ones, and runners may read them.
+flux:
+  enabled: false
+
 # TLS, a token and a NetworkPolicy for the hook. It needs Metacontroller 4.16 or later. You create the two Secrets.
 tls:
   enabled: false

@@ -87,6 +87,25 @@ fn each_runner_namespace_gets_the_shipped_identity() {
 }
 
 #[test]
+fn with_flux_it_renders_the_flux_overlay() {
+    let (Some(helm), Some(kustomize)) = (Program::helm(), Program::kustomize()) else { return };
+    let build = |base| {
+        let kustomization = format!("resources: [terrace/{base}]\ncomponents: [terrace/manifests/overlays/flux]");
+        Scratch::new().build(&kustomize, &kustomization)
+    };
+    let mut expected = build("manifests/runner");
+    for object in &mut expected {
+        object["metadata"]["namespace"] = json!("shop");
+    }
+    expected.extend(build("manifests"));
+    let mut expected = index(expected);
+    // Kustomize puts a patch's variables first.
+    let hook = expected.get_mut("Deployment/terrace-system/terrace").unwrap();
+    hook["spec"]["template"]["spec"]["containers"][0]["env"].as_array_mut().unwrap().rotate_left(1);
+    assert_same(render(&helm, &json!({"flux": {"enabled": true}, "runner": {"namespaces": ["shop"]}})), &expected);
+}
+
+#[test]
 fn an_uninstall_leaves_the_crds_the_guards_and_the_runners() {
     let Some(helm) = Program::helm() else { return };
     let objects = render(&helm, &json!({"runner": {"namespaces": ["shop"]}}));

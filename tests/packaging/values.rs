@@ -54,6 +54,19 @@ fn kinds_and_roles_come_with_metacontrollers_rights() {
 }
 
 #[test]
+fn fluxs_kinds_join_the_chosen_related_kinds() {
+    let Some(helm) = Program::helm() else { return };
+    let jobs = json!({"apiVersion": "batch/v1", "kind": "Job", "resource": "jobs"});
+    let objects = render(&helm, &json!({"flux": {"enabled": true}, "relatedKinds": [jobs]}));
+    let flux = ["Bucket=buckets", "GitRepository=gitrepositories", "OCIRepository=ocirepositories"]
+        .map(|kind| format!("source.toolkit.fluxcd.io/v1/{kind}"));
+    assert_eq!(
+        objects[HOOK]["spec"]["template"]["spec"]["containers"][0]["env"][1],
+        json!({"name": "TERRACE_RELATED_KINDS", "value": format!("batch/v1/Job=jobs,{}", flux.join(","))})
+    );
+}
+
+#[test]
 fn the_hooks_values_reach_its_pods() {
     let Some(helm) = Program::helm() else { return };
     let hook = json!({

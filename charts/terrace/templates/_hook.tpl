@@ -17,6 +17,9 @@
 
   {{- $related := list -}}
   {{- range $values.relatedKinds }}{{ $related = append $related (printf "%s/%s=%s" .apiVersion .kind .resource) }}{{ end -}}
+  {{- if $values.flux.enabled -}}
+    {{- $related = include "terrace.fluxKinds" (dict "root" .root "chosen" $related) | fromJsonArray -}}
+  {{- end -}}
   {{- $settings := dict "TERRACE_OPENTOFU_IMAGE" $values.images.opentofu "TERRACE_TERRAFORM_IMAGE" $values.images.terraform -}}
   {{- range $name, $value := set $settings "TERRACE_RELATED_KINDS" (join "," $related) -}}
     {{- if $value }}{{ $_ = set $container "env" (append $container.env (dict "name" $name "value" $value)) }}{{ end -}}

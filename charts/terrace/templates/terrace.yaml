@@ -7,6 +7,7 @@
   {{- $it := dict "root" $ "object" $object -}}
   {{- $id := printf "%s/%s" .kind .metadata.name -}}
   {{- $wanted := true -}}
+  {{- if and .rules $.Values.flux.enabled }}{{ include "terrace.fluxRules" $it }}{{ end -}}
 
   {{- if eq .kind "CustomResourceDefinition" -}}
     {{- /* Not in crds/, which Helm never upgrades. Deleting one would delete every object of its kind, and destroy. */ -}}
