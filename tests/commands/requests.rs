@@ -12,10 +12,10 @@ fn an_explanation_has_the_decision_and_what_happens_to_each_child() {
     explain("release/switch", "").says(0, "rolls out its target").says(0, "spec.template.spec.containers[0].image");
     explain("release/job-let-go", "").says(0, "(spec.suspend)").says(0, "It is RunningHook: ");
     explain("release/customize", "").says(0, "secrets: db-outputs, tls");
-    let removal = explain("environment/releases-let-go", "-o json").json();
+    let removal = explain("environment/entry-removed", "-o json").json();
     assert_eq!(
         (&removal["decision"], &removal["deleted"]),
-        (&json!("TearDown"), &json!([{"kind": "Release", "name": "shop"}]))
+        (&json!("Keep"), &json!([{"kind": "Stack", "name": "db"}]))
     );
     let settled = explain("release/captured-settled", "-o json").json();
     assert_eq!(["created", "updated", "deleted"].map(|field| &settled[field]), [&json!([]); 3]);
