@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize, Serializer, de::IgnoredAny};
-use serde_json::{Value, value::RawValue};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
 
-use crate::{json::FieldError, observed::Object};
+use crate::{
+    json::FieldError,
+    manifest::Id,
+    observed::{Object, has_reserved_key},
+};
 
 /// A child as it will be sent. Its header is read from that very JSON, so a check on the header cannot be fooled.
 #[derive(Debug)]
 pub struct Child {
     pub header: Header,
-    json: Box<RawValue>,
+    json: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -37,19 +41,21 @@ pub struct HeaderMetadata {
 
 impl Child {
     pub fn new(manifest: &Value) -> Result<Self, FieldError> {
-        Self::from_text(manifest.to_string())
+        let json = serde_json::to_string(manifest).map_err(|_| FieldError::new("", "not JSON"))?;
+        Ok(Self { header: crate::json::from_value(manifest)?, json })
     }
 
-    fn from_text(text: String) -> Result<Self, FieldError> {
-        let header = crate::json::from_str(&text)?;
-        let json = RawValue::from_string(text).map_err(|_| FieldError::new("", "not JSON"))?;
-        Ok(Self { header, json })
+    /// Reading the header checks the syntax of the whole text.
+    fn from_text(json: String) -> Option<Self> {
+        let header = serde_json::from_str(&json).ok()?;
+        // Serde would also read the header from a list.
+        (json.starts_with('{') && !has_reserved_key(&json)).then_some(Self { header, json })
     }
 
     /// Keeps a child of a kind that is updated in place, by returning what was last applied to it.
     pub fn unchanged(observed: &Object) -> Result<Self, FieldError> {
         let applied = observed.metadata.annotations.last_applied.and_then(crate::observed::Escaped::text);
-        match applied.and_then(|text| Self::from_text(text).ok()) {
+        match applied.and_then(Self::from_text) {
             // Whoever can edit the child can edit that annotation, and must not get another object made by it.
             Some(child) if child.stands_for(observed) => Ok(child),
             _ => Self::stub(observed),
@@ -62,20 +68,19 @@ impl Child {
     }
 
     fn stands_for(&self, observed: &Object) -> bool {
-        let Header { api_version, kind, metadata } = &self.header;
-        observed.is(api_version, kind)
-            && observed.name() == metadata.name
-            && observed.metadata.namespace == *metadata.namespace
+        self.id() == Id::observed(observed) && observed.metadata.namespace == *self.header.metadata.namespace
+    }
+
+    pub fn id(&self) -> Id<'_> {
+        Id { api_version: &self.header.api_version, kind: &self.header.kind, name: &self.header.metadata.name }
     }
 
     pub fn to_value(&self) -> Value {
-        serde_json::from_str(self.json.get()).unwrap_or_default()
+        serde_json::from_str(&self.json).unwrap_or_default()
     }
-}
 
-impl Serialize for Child {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.json.serialize(serializer)
+    pub fn json(&self) -> &str {
+        &self.json
     }
 }
 

@@ -67,7 +67,7 @@ pub fn advance(
         match &orphan.end {
             Some(end) if end.succeeded => return Ok(Progress::Succeeded),
             Some(_) => return Ok(Progress::Failed(orphan.failure(&request.related))),
-            None if !orphan.is_suspended => return Ok(Progress::UnderWay(orphan.obstacle(&request.related))),
+            None if !orphan.is_suspended() => return Ok(Progress::UnderWay(orphan.obstacle(&request.related))),
             // Nothing can let it go any more, so another takes its place, unless it is only a copy.
             None if name.len() < 63
                 && started.as_ref().is_none_or(|started| orphan.object.metadata.uid == *started.job_uid) =>

@@ -12,7 +12,6 @@ use crate::{
 pub struct Job<'a> {
     pub object: &'a Object<'a>,
     pub end: Option<JobEnd>,
-    pub is_suspended: bool,
     pub has_pod: bool,
     pub has_running_pod: bool,
 }
@@ -49,7 +48,6 @@ impl<'a> Job<'a> {
         Ok(Self {
             object,
             end,
-            is_suspended: object.spec::<JobSpec>().is_ok_and(|spec| spec.suspend),
             has_pod: status.active > 0 || status.terminating > 0,
             has_running_pod: status.ready > 0,
         })
@@ -57,6 +55,10 @@ impl<'a> Job<'a> {
 
     pub fn name(&self) -> &'a str {
         self.object.name()
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.object.spec::<JobSpec>().is_ok_and(|spec| spec.suspend)
     }
 
     pub fn created_at(&self) -> Timestamp {

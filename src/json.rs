@@ -78,8 +78,10 @@ pub fn from_str<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, FieldError> 
 }
 
 pub fn from_value<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, FieldError> {
-    serde_path_to_error::deserialize(value)
-        .map_err(|tracked| FieldError::from_serde(&tracked.path().to_string(), tracked.inner()))
+    T::deserialize(value).or_else(|_| {
+        serde_path_to_error::deserialize(value)
+            .map_err(|tracked| FieldError::from_serde(&tracked.path().to_string(), tracked.inner()))
+    })
 }
 
 pub const UNKNOWN_FIELD: &str = "unknown field: is it misspelt?";

@@ -2,9 +2,11 @@
 //!
 //! Metacontroller would create a child of any kind, with its own rights, and then never see it again.
 
+use std::cell::OnceCell;
+
 use serde::Deserialize;
 
-use crate::observed::{Objects, Request, Text};
+use crate::observed::{Objects, Raw, Request};
 
 /// An API version, a kind, and its resource.
 pub type Kind = (&'static str, &'static str, &'static str);
@@ -13,25 +15,21 @@ pub const JOB: Kind = ("batch/v1", "Job", "jobs");
 pub const CONTROLLER_REVISION: Kind = ("apps/v1", "ControllerRevision", "controllerrevisions");
 
 #[derive(Deserialize)]
-struct Controller<'a> {
-    #[serde(borrow)]
-    spec: ControllerSpec<'a>,
+struct Controller {
+    spec: ControllerSpec,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ControllerSpec<'a> {
-    #[serde(borrow)]
-    child_resources: Vec<ChildResource<'a>>,
+struct ControllerSpec {
+    child_resources: Vec<ChildResource>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ChildResource<'a> {
-    #[serde(borrow)]
-    api_version: Text<'a>,
-    #[serde(borrow)]
-    resource: Text<'a>,
+struct ChildResource {
+    api_version: String,
+    resource: String,
 }
 
 pub struct Declared<'a> {
@@ -40,25 +38,30 @@ pub struct Declared<'a> {
     /// As API version and kind.
     more: &'a [(String, String)],
     shipped: &'static [Kind],
-    /// None for a request written by hand, which is taken to come from the shipped controller.
-    listed: Option<Vec<ChildResource<'a>>>,
+    controller: Option<Raw<'a>>,
+    /// Few syncs need it, since the keys of the children say the same.
+    listed: OnceCell<Option<Vec<ChildResource>>>,
 }
 
 impl<'a> Declared<'a> {
     pub fn of(request: &'a Request<'a>, shipped: &'static [Kind]) -> Self {
-        let controller = request.controller.and_then(|raw| serde_json::from_str::<Controller>(raw.get()).ok());
-        let listed = controller.map(|controller| controller.spec.child_resources);
-        Self { children: Some(&request.children), is_open: false, more: &[], shipped, listed }
+        Self { children: Some(&request.children), controller: request.controller, ..Self::shipped(shipped, &[]) }
     }
 
     /// For a check without a cluster.
     pub fn shipped(shipped: &'static [Kind], more: &'a [(String, String)]) -> Self {
-        Self { children: None, is_open: false, more, shipped, listed: None }
+        Self { children: None, is_open: false, more, shipped, controller: None, listed: OnceCell::new() }
     }
 
     /// For a check that cannot know the controller.
     pub fn any() -> Self {
-        Self { children: None, is_open: true, more: &[], shipped: &[], listed: None }
+        Self { is_open: true, ..Self::shipped(&[], &[]) }
+    }
+
+    /// None for a request written by hand, which is taken to come from the shipped controller.
+    fn listed(&self) -> Option<&[ChildResource]> {
+        let read = || Some(serde_json::from_str::<Controller>(self.controller?.get()).ok()?.spec.child_resources);
+        self.listed.get_or_init(read).as_deref()
     }
 
     pub fn has(&self, api_version: &str, kind: &str) -> bool {
@@ -69,7 +72,7 @@ impl<'a> Declared<'a> {
     }
 
     pub fn has_resource(&self, api_version: &str, resource: &str) -> bool {
-        match &self.listed {
+        match self.listed() {
             Some(listed) => listed.iter().any(|it| it.api_version == api_version && it.resource == resource),
             None => self.shipped.iter().any(|it| (it.0, it.2) == (api_version, resource)),
         }
@@ -77,7 +80,7 @@ impl<'a> Declared<'a> {
 
     /// Whether a related rule could name the kind.
     pub fn can_watch(&self, api_version: &str, kind: &str) -> bool {
-        self.has(api_version, kind) && (self.listed.is_none() || self.resource(api_version, kind).is_some())
+        self.has(api_version, kind) && (self.listed().is_none() || self.resource(api_version, kind).is_some())
     }
 
     /// A controller lists resources, not kinds, so this tries the plurals of English.

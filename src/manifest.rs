@@ -67,7 +67,7 @@ pub fn annotation<'a>(manifest: &'a Value, key: &str) -> Option<&'a str> {
 
 /// Checks `spec.resources`, with `more` on each, and returns them without what the API server would drop.
 pub fn clean_all(
-    resources: &[Value],
+    mut resources: Vec<Value>,
     namespace: &str,
     kinds: &Declared,
     more: impl Fn(&Value) -> Result<(), FieldError>,
@@ -76,16 +76,15 @@ pub fn clean_all(
         return Err(FieldError::new("spec.resources", format!("at most {MOST_RESOURCES} are allowed")));
     }
     let mut seen = BTreeSet::new();
-    let checked = resources.iter().enumerate().map(|(index, resource)| {
-        let (id, mut manifest) = (Id::of(resource), resource.clone());
-        drop_idle_nulls(&mut manifest);
-        let checked = more(&manifest).and_then(|()| clean(manifest, namespace, kinds)).and_then(|manifest| {
-            let repeated = || FieldError::new("metadata.name", format!("{id} is already in the list"));
-            seen.insert(id).then_some(manifest).ok_or_else(repeated)
-        });
-        checked.map_err(|error| error.within(&format!("spec.resources[{index}]")))
-    });
-    checked.collect()
+    for (index, manifest) in resources.iter_mut().enumerate() {
+        drop_idle_nulls(manifest);
+        let checked = more(manifest).and_then(|()| clean(manifest, namespace, kinds));
+        let id = Id::of(manifest);
+        let repeated = || FieldError::new("metadata.name", format!("{id} is already in the list"));
+        let checked = checked.and_then(|()| seen.insert(id).then_some(()).ok_or_else(repeated));
+        checked.map_err(|error| error.within(&format!("spec.resources[{index}]")))?;
+    }
+    Ok(resources)
 }
 
 /// A `null` means something among a Stack's variables, and may in a custom kind, as in a chart's values.
@@ -105,8 +104,8 @@ pub fn drop_idle_nulls(manifest: &mut Value) {
     }
 }
 
-fn clean(mut manifest: Value, namespace: &str, kinds: &Declared) -> Result<Value, FieldError> {
-    let id = Id::of(&manifest);
+fn clean(manifest: &mut Value, namespace: &str, kinds: &Declared) -> Result<(), FieldError> {
+    let id = Id::of(manifest);
     let refuse = |field: &str, cause: &str| Err(FieldError::new(field, cause));
     if id.api_version.is_empty() || id.kind.is_empty() {
         return refuse("", "expected a manifest, with an apiVersion and a kind");
@@ -119,15 +118,16 @@ fn clean(mut manifest: Value, namespace: &str, kinds: &Declared) -> Result<Value
     if id.is_core("Service") && !names::is_dns_label(id.name) {
         return refuse("metadata.name", "a Service's name has no dots, and at most 63 characters");
     }
-    let size = stored_size(&manifest) + stored_size(&manifest["metadata"]["annotations"]);
-    if size > MOST_BYTES {
+    // The exact size takes a serialisation, which few manifests are large enough to need.
+    let size = (2 * most_stored_size(manifest) > MOST_BYTES)
+        .then(|| stored_size(manifest) + stored_size(&manifest["metadata"]["annotations"]));
+    if let Some(size) = size.filter(|size| *size > MOST_BYTES) {
         let cause = format!("{} KiB is too large: Metacontroller can keep 250 KiB of one object", size.div_ceil(1024));
         return refuse("", &cause);
     }
-    remove(&mut manifest, &["status"]);
+    remove(manifest, &["status"]);
     remove(&mut manifest["metadata"], &["namespace", "creationTimestamp", "generation", "selfLink"]);
-    merge::check_keys(&manifest)?;
-    Ok(manifest)
+    merge::check_keys(manifest)
 }
 
 fn check_metadata(metadata: &Value, namespace: &str) -> Result<(), FieldError> {
@@ -149,10 +149,12 @@ pub fn check_annotations(annotations: &Value) -> Result<(), FieldError> {
 }
 
 pub fn check_labels(labels: &Value) -> Result<(), FieldError> {
-    check_strings(labels, |key, value| {
-        let reserved = (key == "controller-uid").then_some("not allowed: Metacontroller finds its children by it");
-        reserved.or((!names::is_label_value(value)).then_some("not a legal value for a label"))
-    })
+    check_strings(labels, label_fault)
+}
+
+fn label_fault(key: &str, value: &str) -> Option<&'static str> {
+    let reserved = (key == "controller-uid").then_some("not allowed: Metacontroller finds its children by it");
+    reserved.or((!names::is_label_value(value)).then_some("not a legal value for a label"))
 }
 
 pub fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Result<(), FieldError> {
@@ -160,22 +162,37 @@ pub fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static 
         return Err(FieldError::new("", "expected a map of strings"));
     }
     for (key, value) in map.as_object().into_iter().flatten() {
-        let cause = match value.as_str() {
-            None => Some("expected a string: put the value in quotes"),
-            Some(_) if !names::is_metadata_key(key) => Some("not a legal key"),
-            Some(value) => fault(key, value),
-        };
-        if let Some(cause) = cause {
+        if let Some(cause) = entry_fault(key, value, &fault) {
             return Err(FieldError::new(format!("[{}]", text::shorten(key, 320)), cause));
         }
     }
     Ok(())
 }
 
+fn entry_fault(key: &str, value: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Option<&'static str> {
+    match value.as_str() {
+        None => Some("expected a string: put the value in quotes"),
+        Some(_) if !names::is_metadata_key(key) => Some("not a legal key"),
+        Some(value) => fault(key, value),
+    }
+}
+
 /// The length of Go's JSON, which spends six bytes on each `<`, `>` and `&`.
 fn stored_size(value: &Value) -> usize {
     let text = value.to_string();
     text.len() + 5 * text.bytes().filter(|byte| b"<>&".contains(byte)).count()
+}
+
+/// At least [`stored_size`]: an escape takes six bytes, and a number at most 24.
+fn most_stored_size(value: &Value) -> usize {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().fold(2, |sum, (key, field)| sum + 6 * key.len() + 4 + most_stored_size(field))
+        }
+        Value::Array(items) => items.iter().fold(2, |sum, item| sum + 1 + most_stored_size(item)),
+        Value::String(text) => 6 * text.len() + 2,
+        _ => 24,
+    }
 }
 
 fn remove(object: &mut Value, fields: &[&str]) {
@@ -200,7 +217,7 @@ pub fn kept(child: &Object) -> Value {
         metadata["namespace"] = (*child.metadata.namespace).into();
     }
     if let Some(labels) = metadata.get_mut("labels").and_then(Value::as_object_mut) {
-        labels.retain(|key, value| check_labels(&json!({key: value})).is_ok());
+        labels.retain(|key, value| entry_fault(key, value, label_fault).is_none());
     }
     if metadata["labels"].as_object().is_none_or(serde_json::Map::is_empty) {
         remove(metadata, &["labels"]);

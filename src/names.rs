@@ -103,19 +103,19 @@ pub fn number_after(prefix: &str, name: &str) -> Option<u64> {
 
 /// Whether `name` is legal for a ConfigMap, a Secret, a Stack and most other kinds.
 pub fn is_object_name(name: &str) -> bool {
-    name.len() <= 253 && name.split('.').all(is_dns_word)
+    name.len() <= 253 && name.as_bytes().split(|byte| *byte == b'.').all(is_dns_word)
 }
 
 pub fn is_dns_label(name: &str) -> bool {
-    name.len() <= 63 && is_dns_word(name)
+    name.len() <= 63 && is_dns_word(name.as_bytes())
 }
 
-fn is_dns_word(word: &str) -> bool {
-    is_word(word, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
+fn is_dns_word(word: &[u8]) -> bool {
+    is_word(word, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), b"-")
 }
 
 pub fn is_label_value(value: &str) -> bool {
-    value.is_empty() || (value.len() <= 63 && is_word(value, |c| c.is_ascii_alphanumeric(), "-_."))
+    value.is_empty() || (value.len() <= 63 && is_word(value.as_bytes(), u8::is_ascii_alphanumeric, b"-_."))
 }
 
 /// Whether `key` is legal for a label or an annotation.
@@ -132,8 +132,10 @@ pub fn is_data_key(key: &str) -> bool {
         && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
-fn is_word(word: &str, edge: fn(char) -> bool, inside: &str) -> bool {
-    word.starts_with(edge) && word.ends_with(edge) && word.chars().all(|c| edge(c) || inside.contains(c))
+fn is_word(word: &[u8], edge: impl Fn(&u8) -> bool, inside: &[u8]) -> bool {
+    word.first().is_some_and(&edge)
+        && word.last().is_some_and(&edge)
+        && word.iter().all(|byte| edge(byte) || inside.iter().any(|allowed| allowed == byte))
 }
 
 #[cfg(test)]

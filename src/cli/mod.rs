@@ -14,7 +14,10 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::runner;
+use crate::{
+    hook::{self, Answerer},
+    runner,
+};
 
 /// Runs infrastructure and upgrades from Kubernetes, as a stateless Metacontroller hook.
 #[derive(Parser)]
@@ -45,17 +48,22 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    execute(Cli::parse()).unwrap_or_else(|error| {
+    main_with(hook::answer)
+}
+
+/// Lets a benchmark measure the server around another function.
+pub fn main_with(answer: Answerer) -> ExitCode {
+    execute(Cli::parse(), answer).unwrap_or_else(|error| {
         output::note(&format!("terrace: {}", output::safe(format!("{error:#}"))));
         ExitCode::FAILURE
     })
 }
 
-fn execute(Cli { command, connection }: Cli) -> anyhow::Result<ExitCode> {
+fn execute(Cli { command, connection }: Cli, answer: Answerer) -> anyhow::Result<ExitCode> {
     match command {
         Command::Cluster(command) => return cluster::run(command, &connection).map(Into::into),
         Command::Files(command) => return files::run(command, connection.namespace.as_deref()).map(Into::into),
-        Command::Serve(arguments) => serve::run(arguments)?,
+        Command::Serve(arguments) => serve::run(arguments, answer)?,
         Command::Run(assignment) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             return Ok(runtime.block_on(runner::run(assignment)));

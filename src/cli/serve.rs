@@ -9,7 +9,10 @@ use jiff::SignedDuration;
 use tracing_subscriber::EnvFilter;
 
 use super::settings::SettingsArgs;
-use crate::server::{self, Limits, TlsFiles};
+use crate::{
+    hook::Answerer,
+    server::{self, Limits, TlsFiles},
+};
 
 #[derive(Args)]
 pub struct ServeArgs {
@@ -64,7 +67,7 @@ struct LimitArgs {
     stop_timeout: Duration,
 }
 
-pub fn run(arguments: ServeArgs) -> anyhow::Result<()> {
+pub fn run(arguments: ServeArgs, answer: Answerer) -> anyhow::Result<()> {
     let ServeArgs { listen, tls_cert, tls_key, token_file, capture, capture_limit, settings, limits } = arguments;
     let capture = capture.map(|folder| (folder, capture_limit as u64));
     ensure!(
@@ -89,7 +92,7 @@ pub fn run(arguments: ServeArgs) -> anyhow::Result<()> {
         .with_env_filter(filter)
         .with_writer(io::stderr)
         .init();
-    server::run(server::Options { listen, tls, token_file, capture, limits, settings: settings.into() })
+    server::run(server::Options { listen, tls, token_file, capture, limits, settings: settings.into(), answer })
 }
 
 fn size(text: &str) -> Result<usize, &'static str> {

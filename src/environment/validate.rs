@@ -56,7 +56,7 @@ pub fn wanted(
             "subjects": [{"kind": "ServiceAccount", "name": RUNNER, "namespace": namespace}],
         }),
     ];
-    members.extend(manifest::clean_all(&spec.resources, namespace, kinds, |it| entry(it, namespace, settings))?);
+    members.extend(manifest::clean_all(spec.resources.clone(), namespace, kinds, |it| entry(it, namespace, settings))?);
     for stack in members.iter_mut().filter(|member| is_terrace(Id::of(member), "Stack")) {
         if stack["spec"].get("deletionPolicy").is_none() {
             stack["spec"]["deletionPolicy"] = "Destroy".into();

@@ -13,7 +13,7 @@ use crate::{
     json::{self, FieldError},
     kinds::{Declared, Kind},
     manifest,
-    observed::{Object, Request},
+    observed::{self, Object, Request},
     related::Rules,
     release,
     settings::Settings,
@@ -33,7 +33,7 @@ pub enum Route {
 }
 
 /// A response, with a few words about it that hold no payload.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Answer {
     /// The response's JSON.
@@ -81,20 +81,12 @@ impl From<FieldError> for Refusal {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct SyncResponse<'a, Status> {
-    status: &'a Status,
-    children: &'a [Child],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    resync_after_seconds: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    finalized: Option<bool>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 struct CustomizeResponse<'a> {
     related_resources: &'a Rules,
 }
+
+/// What a server does with each request: [`answer`], except in a benchmark.
+pub(crate) type Answerer = fn(Route, &[u8], &Settings, Timestamp) -> Result<Answer, Refusal>;
 
 /// Answers one request. The same arguments always give the same bytes.
 pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) -> Result<Answer, Refusal> {
@@ -104,6 +96,9 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
         return Err(Refusal::TooDeep { limit: settings.max_depth, offset });
     }
     let mut request: Request = json::from_str(text)?;
+    if observed::has_reserved_key(text) {
+        return Err(Refusal::Malformed("an object has a key that begins with $serde_json::, which is reserved".into()));
+    }
     let kind = Parent::of(&request.parent).ok_or(Refusal::UnknownKind)?;
     let is_namespaced = kind != Parent::Environment;
     check::parent(&request.parent, is_namespaced)?;
@@ -195,16 +190,23 @@ fn encode_sync<Status: Serialize>(
     finalizing: bool,
     now: Timestamp,
 ) -> Result<String, Refusal> {
-    encode(&SyncResponse {
-        status: &desired.status,
-        children: &desired.children,
-        // Rounded up, so that the timer never fires just short of its moment.
-        resync_after_seconds: desired
-            .wake_at
-            .map(|at| ((at.duration_since(now).as_secs_f64() * 10.0).ceil() / 10.0).max(0.1)),
-        // Metacontroller obeys this from the sync hook too, and would then add its finalizer again, for ever.
-        finalized: finalizing.then_some(desired.finalized),
-    })
+    // The children are JSON already, which serde_json would take only after scanning it again.
+    let status = encode(&desired.status)?;
+    let mut parts = vec![r#"{"status":"#, &status, r#","children":["#];
+    for (index, child) in desired.children.iter().enumerate() {
+        parts.extend([if index == 0 { "" } else { "," }, child.json()]);
+    }
+    parts.push("]");
+    // Rounded up, so that the timer never fires just short of its moment.
+    let seconds = desired.wake_at.map(|at| ((at.duration_since(now).as_secs_f64() * 10.0).ceil() / 10.0).max(0.1));
+    let seconds = seconds.as_ref().map(encode).transpose()?;
+    parts.extend(seconds.iter().flat_map(|seconds| [r#","resyncAfterSeconds":"#, seconds]));
+    // Metacontroller obeys this from the sync hook too, and would then add its finalizer again, for ever.
+    if finalizing {
+        parts.push(if desired.finalized { r#","finalized":true"# } else { r#","finalized":false"# });
+    }
+    parts.push("}");
+    Ok(parts.concat())
 }
 
 fn encode(response: &impl Serialize) -> Result<String, Refusal> {

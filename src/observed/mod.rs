@@ -4,7 +4,9 @@
 //! reconciler asks for a part of them, and nothing ever asks for a Secret's values.
 
 mod conditions;
+mod escaped;
 mod objects;
+mod raw;
 
 use std::{
     borrow::{Borrow, Cow},
@@ -15,11 +17,12 @@ use std::{
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
-use serde_json::value::RawValue;
 
 pub use self::{
     conditions::{SeenCondition, SeenConditions},
+    escaped::Escaped,
     objects::Objects,
+    raw::{Raw, has_reserved_key},
 };
 use crate::json::{self, FieldError};
 
@@ -81,13 +84,13 @@ pub struct Object<'a> {
     #[serde(borrow)]
     pub metadata: Metadata<'a>,
     #[serde(borrow)]
-    spec: Option<&'a RawValue>,
+    spec: Option<Raw<'a>>,
     #[serde(borrow)]
-    status: Option<&'a RawValue>,
+    status: Option<Raw<'a>>,
     #[serde(borrow)]
-    data: Option<&'a RawValue>,
+    data: Option<Raw<'a>>,
     #[serde(borrow)]
-    binary_data: Option<&'a RawValue>,
+    binary_data: Option<Raw<'a>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -108,15 +111,15 @@ pub struct Metadata<'a> {
     #[serde(default, deserialize_with = "time")]
     pub deletion_timestamp: Option<Timestamp>,
     #[serde(borrow)]
-    labels: Option<&'a RawValue>,
+    labels: Option<Raw<'a>>,
     #[serde(borrow, default, deserialize_with = "or_default")]
     pub annotations: Annotations<'a>,
     #[serde(borrow)]
-    owner_references: Option<&'a RawValue>,
+    owner_references: Option<Raw<'a>>,
     #[serde(borrow)]
-    managed_fields: Option<&'a RawValue>,
+    managed_fields: Option<Raw<'a>>,
     #[serde(borrow)]
-    finalizers: Option<&'a RawValue>,
+    finalizers: Option<Raw<'a>>,
 }
 
 pub type Labels<'a> = BTreeMap<Text<'a>, Text<'a>>;
@@ -159,22 +162,6 @@ pub struct Annotations<'a> {
     pub last_applied: Option<Escaped<'a>>,
 }
 
-/// A string that is costly to unescape and often not needed.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(transparent)]
-pub struct Escaped<'a>(#[serde(borrow)] &'a RawValue);
-
-impl Escaped<'_> {
-    pub fn text(self) -> Option<String> {
-        serde_json::from_str(self.0.get()).ok()
-    }
-
-    /// The JSON that the string holds.
-    pub fn parse<T: serde::de::DeserializeOwned>(self) -> Option<T> {
-        serde_json::from_str(&self.text()?).ok()
-    }
-}
-
 impl<'a> Object<'a> {
     pub fn name(&self) -> &str {
         &self.metadata.name
@@ -210,6 +197,21 @@ impl<'a> Object<'a> {
 
     pub fn managed_fields<T: Deserialize<'a>>(&self) -> Vec<T> {
         lenient(self.metadata.managed_fields)
+    }
+
+    /// Who has set fields through a subresource, such as `scale`.
+    pub fn managers_through(&self, subresource: &str) -> impl Iterator<Item = Text<'a>> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Entry<'a> {
+            #[serde(borrow)]
+            manager: Text<'a>,
+            #[serde(borrow)]
+            subresource: Text<'a>,
+        }
+        // The list is long, and a search is much quicker than decoding it.
+        let entries: Vec<Entry> = lenient(self.metadata.managed_fields.filter(|raw| raw.get().contains(subresource)));
+        entries.into_iter().filter(move |entry| entry.subresource == subresource).map(|entry| entry.manager)
     }
 
     /// What Metacontroller was last asked to make of it; null if nothing.
@@ -248,19 +250,19 @@ impl<'a> Object<'a> {
 }
 
 /// For metadata, whose shape the API server has checked.
-fn lenient<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
+fn lenient<'a, T: Deserialize<'a> + Default>(raw: Option<Raw<'a>>) -> T {
     raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
 }
 
-fn part<'a, T: Deserialize<'a>>(name: &str, raw: Option<&'a RawValue>) -> Result<T, FieldError> {
-    json::from_str(raw.map_or("{}", RawValue::get)).map_err(|error| error.within(name))
+fn part<'a, T: Deserialize<'a>>(name: &str, raw: Option<Raw<'a>>) -> Result<T, FieldError> {
+    json::from_str(raw.map_or("{}", Raw::get)).map_err(|error| error.within(name))
 }
 
 /// A request to any of the three hooks.
 #[derive(Debug, Deserialize)]
 pub struct Request<'a> {
     #[serde(borrow)]
-    pub controller: Option<&'a RawValue>,
+    pub controller: Option<Raw<'a>>,
     #[serde(borrow)]
     pub parent: Object<'a>,
     #[serde(borrow, default, deserialize_with = "or_default")]

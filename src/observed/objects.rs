@@ -38,7 +38,8 @@ impl<'a> Objects<'a> {
 
     /// Whether the kind has a key, as each one that the controller declares has among the children.
     pub fn lists(&self, api_version: &str, kind: &str) -> bool {
-        self.kinds.iter().any(|key| key.split_once('.') == Some((kind, api_version)))
+        let is_as_long = |key: &&Text| key.len() == kind.len() + 1 + api_version.len();
+        self.kinds.iter().filter(is_as_long).any(|key| key.split_once('.') == Some((kind, api_version)))
     }
 
     /// Takes out what lies in another namespace: the namespace is the trust boundary.

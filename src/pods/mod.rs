@@ -8,9 +8,9 @@ mod workload;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-pub use self::workload::obstacle_of;
+pub use self::workload::Neighbours;
 use crate::{
-    observed::{Labels, Object, SeenConditions, Text, or_default, time},
+    observed::{Labels, Object, Raw, SeenConditions, Text, or_default, time},
     text,
 };
 
@@ -57,7 +57,7 @@ pub struct ContainerSpec<'a> {
     #[serde(borrow)]
     restart_policy: Text<'a>,
     #[serde(borrow)]
-    resources: Option<&'a serde_json::value::RawValue>,
+    resources: Option<Raw<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -124,6 +124,12 @@ struct StateDetail<'a> {
     started_at: Option<Timestamp>,
     #[serde(deserialize_with = "time")]
     finished_at: Option<Timestamp>,
+}
+
+impl<'a> Template<'a> {
+    pub fn labels(&self) -> &Labels<'a> {
+        &self.metadata.labels
+    }
 }
 
 impl<'a> PodSpec<'a> {

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Pod, obstacle_of};
+use super::{Neighbours, Pod};
 
 const CRASH: &str = "container app of Pod a keeps crashing, with exit code 3";
 
@@ -60,7 +60,9 @@ fn crashing(name: &str) -> Value {
 fn explain(workload: &Value, pods: &[Value]) -> String {
     let keyed: Value = pods.iter().enumerate().map(|(key, pod)| (key.to_string(), pod.clone())).collect();
     let (workload, related) = (workload.to_string(), json!({"Pod.v1": keyed}).to_string());
-    obstacle_of(&serde_json::from_str(&workload).unwrap(), &serde_json::from_str(&related).unwrap()).unwrap_or_default()
+    Neighbours::among(&serde_json::from_str(&related).unwrap())
+        .obstacle_of(&serde_json::from_str(&workload).unwrap())
+        .unwrap_or_default()
 }
 
 fn why(pods: &[Value]) -> String {

@@ -84,14 +84,22 @@ struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    fn read(object: &'a Object<'a>, workload: &Object, spec: &Spec, status: &Status) -> Option<Self> {
-        let mut labels = object.labels();
-        if object.is_being_deleted() || !spec.selector.selects(&labels) || belongs_to_another(object, workload) {
+    fn read(
+        object: &'a Object<'a>,
+        labels: &Labels<'a>,
+        workload: &Object,
+        spec: &Spec,
+        status: &Status,
+    ) -> Option<Self> {
+        if !spec.selector.selects(labels)
+            || object.metadata.namespace != *workload.metadata.namespace
+            || belongs_to_another(object, workload)
+        {
             return None;
         }
         let pod = Pod::read(object).filter(|pod| !pod.has_ended())?;
-        let has_labels = includes(&labels, &spec.template.metadata.labels);
-        let hash = labels.remove("pod-template-hash").or_else(|| labels.remove("controller-revision-hash"));
+        let has_labels = includes(labels, spec.template.labels());
+        let hash = labels.get("pod-template-hash").or_else(|| labels.get("controller-revision-hash")).cloned();
         let fits_template = match &hash {
             Some(hash) if !status.update_revision.is_empty() => **hash == *status.update_revision,
             _ => {
@@ -104,17 +112,28 @@ impl<'a> Member<'a> {
     }
 }
 
-/// What the related Pods say about why `workload` is not ready. Those of its newest template come first.
-pub fn obstacle_of(workload: &Object, related: &Objects) -> Option<String> {
-    let (spec, status): (Spec, Status) = (workload.spec().ok()?, workload.status().unwrap_or_default());
-    let pods = related.of_kind("v1", "Pod").filter(|pod| *pod.metadata.namespace == *workload.metadata.namespace);
-    let members: Vec<Member> = pods.filter_map(|pod| Member::read(pod, workload, &spec, &status)).collect();
-    // Age alone would mislead after a rollback, and images alone when only a variable has changed.
-    let newest = members.iter().max_by_key(|it| (it.fits_template, it.pod.object.metadata.creation_timestamp))?;
-    let is_old = |it: &Member| (it.fits_template, &it.hash) != (newest.fits_template, &newest.hash);
-    let waits: Vec<_> = members.iter().filter_map(|it| Some((is_old(it), it.pod.wait()?, &it.pod))).collect();
-    let (is_old, best, _) = waits.iter().min_by_key(|(is_old, wait, _)| (*is_old, wait.rank))?;
-    // Replicas crash out of step, so the one to name is the first by name, even if it is up just now.
-    let (_, _, pod) = waits.iter().find(|(age, wait, _)| age == is_old && wait.reads_like(best))?;
-    Some(best.describe(&pod.title()))
+/// The Pods in view, with their labels, which are read once for all workloads.
+pub struct Neighbours<'a>(Vec<(&'a Object<'a>, Labels<'a>)>);
+
+impl<'a> Neighbours<'a> {
+    pub fn among(related: &'a Objects<'a>) -> Self {
+        Self(
+            related.of_kind("v1", "Pod").filter(|pod| !pod.is_being_deleted()).map(|pod| (pod, pod.labels())).collect(),
+        )
+    }
+
+    /// What they say about why `workload` is not ready. Those of its newest template come first.
+    pub fn obstacle_of(&self, workload: &Object) -> Option<String> {
+        let (spec, status): (Spec, Status) = (workload.spec().ok()?, workload.status().unwrap_or_default());
+        let members: Vec<Member> =
+            self.0.iter().filter_map(|(pod, labels)| Member::read(pod, labels, workload, &spec, &status)).collect();
+        // Age alone would mislead after a rollback, and images alone when only a variable has changed.
+        let newest = members.iter().max_by_key(|it| (it.fits_template, it.pod.object.metadata.creation_timestamp))?;
+        let is_old = |it: &Member| (it.fits_template, &it.hash) != (newest.fits_template, &newest.hash);
+        let waits: Vec<_> = members.iter().filter_map(|it| Some((is_old(it), it.pod.wait()?, &it.pod))).collect();
+        let (is_old, best, _) = waits.iter().min_by_key(|(is_old, wait, _)| (*is_old, wait.rank))?;
+        // Replicas crash out of step, so the one to name is the first by name, even if it is up just now.
+        let (_, _, pod) = waits.iter().find(|(age, wait, _)| age == is_old && wait.reads_like(best))?;
+        Some(best.describe(&pod.title()))
+    }
 }

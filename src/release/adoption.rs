@@ -62,7 +62,7 @@ fn check_not_outdated(view: &View, wanted: &Wanted, adopted: &str) -> Result<(),
 
 /// Likewise, it must name what runs now, or what is wanted and may have been migrated to.
 fn check_after_loss(view: &View, image: Option<&str>, wanted: &str) -> Result<(), String> {
-    if let Some((_, job)) = view.jobs.iter().find(|(_, job)| job.end.is_none() && !job.is_suspended) {
+    if let Some((_, job)) = view.jobs.iter().find(|(_, job)| job.end.is_none() && !job.is_suspended()) {
         return Err(format!("The Release's journal is gone. Waiting for Job {} to end.", job.name()));
     }
     let running: Vec<_> =

@@ -1,6 +1,6 @@
 //! Which children there are. Whatever is left out, Metacontroller deletes.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -26,15 +26,12 @@ const KEPT_JOBS: usize = 10;
 /// They follow the recorded state. Of the decided one there is only the entry that proposes it.
 pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
     let state = view.recorded()?;
-    let mut children = BTreeMap::new();
-    let mut send = |manifest: Value| {
-        let id = Id::of(&manifest);
-        children.insert(key(id), manifest);
-    };
+    let mut children = Vec::new();
+    let mut send = |manifest: Value| children.push(Child::new(&manifest));
     let plan = resources::plan(view, state)?;
     let stands_still = view.is_leaving || view.is_suspended();
     if !stands_still {
-        plan.iter().filter_map(|planned| resources::render(view, state, planned, &plan)).for_each(&mut send);
+        plan.iter().filter_map(|planned| resources::render(view, state, planned)).for_each(&mut send);
     }
     if let Some((target, named)) = jobs::active(state) {
         let job = view.job(&named.name);
@@ -55,17 +52,26 @@ pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
         send(journal::manifest(&view.prefix, view.namespace(), view.journal.next, &decision.state, content));
     }
 
+    // The order is part of the answer, and of two manifests for one object the later counts.
+    let mut children = children.into_iter().rev().collect::<Result<Vec<_>, _>>()?;
+    sort(&mut children);
+    children.dedup_by(|a, b| a.id() == b.id());
+
+    let planned: BTreeSet<Id> = plan.iter().map(|planned| planned.id).collect();
     let prunes = state.target.is_none() && matches!(decision.wait, Wait::Nothing);
+    let mut present: BTreeSet<Id> = children.iter().map(Child::id).collect();
+    let mut kept = Vec::new();
     for child in view.children.iter() {
         let id = Id::observed(child);
-        let is_removed =
-            || prunes && resources::is_removable(view, state, child) && plan.iter().all(|it| it.id() != id);
-        let key = key(id);
-        if !children.contains_key(&key) && !is_spent(view, state, child) && !is_removed() {
-            children.insert(key, keep(view, child));
+        let is_removed = || prunes && !planned.contains(&id) && resources::is_removable(view, state, child);
+        if !present.contains(&id) && !is_spent(view, state, child) && !is_removed() {
+            present.insert(id);
+            kept.push(Child::new(&keep(view, child))?);
         }
     }
-    Ok(children.values().map(Child::new).collect::<Result<_, _>>()?)
+    children.append(&mut kept);
+    sort(&mut children);
+    Ok(children)
 }
 
 pub fn all_kept(view: &View) -> Result<Vec<Child>, FieldError> {
@@ -83,8 +89,12 @@ fn keep(view: &View, child: &Object) -> Value {
     manifest
 }
 
-fn key(id: Id) -> [String; 3] {
-    [id.kind, id.name, id.api_version].map(String::from)
+fn sort(children: &mut [Child]) {
+    fn key(child: &Child) -> [&str; 3] {
+        let id = child.id();
+        [id.kind, id.name, id.api_version]
+    }
+    children.sort_by(|a, b| key(a).cmp(&key(b)));
 }
 
 /// Whether a Job, an entry or a Job's copy of a ConfigMap has served its purpose.
@@ -104,7 +114,7 @@ fn is_spent(view: &View, state: &State, child: &Object) -> bool {
             let uid = &*child.metadata.uid;
             let is_named =
                 active.is_some_and(|it| it.name == job.name() && it.uid.as_deref().is_none_or(|it| it == uid));
-            job.is_suspended && !is_named
+            job.is_suspended() && !is_named
         }
         ("Job", Some(_)) => view.jobs.iter().filter(|(other, _)| Some(*other) > number).count() >= KEPT_JOBS,
         _ => false,

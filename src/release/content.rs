@@ -1,6 +1,7 @@
 //! What a revision pins: its resources and hooks, with their images set. Part of the journal's stored format.
 
 use std::{
+    cell::OnceCell,
     collections::BTreeMap,
     io::{Read, Write},
 };
@@ -28,6 +29,9 @@ pub struct Content {
     pub resources: Vec<Value>,
     /// By the name of their list, such as `preUpgrade`.
     pub hooks: BTreeMap<String, Vec<PinnedHook>>,
+    /// The positions of the resources, in the order of their ids.
+    #[serde(skip)]
+    index: OnceCell<Vec<usize>>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -37,8 +41,19 @@ pub struct PinnedHook {
 }
 
 impl Content {
+    pub fn new(resources: Vec<Value>) -> Self {
+        Self { resources, hooks: BTreeMap::new(), index: OnceCell::new() }
+    }
+
     pub fn find(&self, id: Id) -> Option<&Value> {
-        self.resources.iter().find(|resource| Id::of(resource) == id)
+        let id_at = |position: &usize| Id::of(&self.resources[*position]);
+        let index = self.index.get_or_init(|| {
+            let mut positions: Vec<usize> = (0..self.resources.len()).collect();
+            positions.sort_by_cached_key(id_at);
+            positions
+        });
+        let found = index.binary_search_by(|position| id_at(position).cmp(&id)).ok()?;
+        Some(&self.resources[index[found]])
     }
 
     /// Returns whether any container has the image's repository.

@@ -62,7 +62,7 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
             continue;
         };
         let has_same_data = |other: &Value| ["data", "binaryData"].iter().all(|field| other[field] == wanted[field]);
-        if !plan.iter().any(|planned| planned.id() == id && !planned.stays && has_same_data(planned.manifest)) {
+        if !plan.iter().any(|planned| planned.id == id && !planned.stays && has_same_data(planned.manifest)) {
             let copy_name = format!("{}{index}", copy_prefix(job));
             let mut copy = wanted.clone();
             copy["metadata"] = json!({"name": copy_name, "namespace": view.namespace()});

@@ -36,7 +36,8 @@ impl Side {
         let (content, live) = (&self.0.content, live.to_string());
         let mut manifest = content.find(id)?.clone();
         let live = json::from_str(&live).ok();
-        if workload::is_scaled_by_others(&manifest, live.as_ref(), content.resources.iter(), &Objects::default()) {
+        let has_autoscaler = workload::scale_targets(content.resources.iter()).contains(&(id.kind, id.name));
+        if workload::is_scaled_by_others(&manifest, live.as_ref(), has_autoscaler, &Objects::default()) {
             manifest.get_mut("spec").and_then(Value::as_object_mut).map(|spec| spec.remove("replicas"));
         }
         Some(manifest)

@@ -1,5 +1,7 @@
 //! Whether the resources have become what a state calls for.
 
+use std::cell::LazyCell;
+
 use jiff::Timestamp;
 
 use super::{
@@ -9,11 +11,11 @@ use super::{
     workload,
 };
 use crate::{
-    api::release::journal::State,
+    api::{health::Container, release::journal::State},
     health::{self, Health, Rollout, SILENCE},
     manifest::Id,
     observed::Object,
-    pods,
+    pods::Neighbours,
 };
 
 pub const SEE_EVENTS: &str = "If that lasts, this Release's SyncError Events say why";
@@ -24,6 +26,7 @@ pub struct Verdict<'a> {
     pub health: Health,
     pub message: String,
     pub rollout: Option<Rollout>,
+    pub containers: Vec<Container>,
     pub is_prerequisite: bool,
     pub is_silent: bool,
     pub bearing: Bearing,
@@ -47,7 +50,9 @@ impl Verdict<'_> {
 pub fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, Damage> {
     let since = state.target.as_ref().and_then(|target| target.since);
     let plan = resources::plan(view, state)?;
-    Ok(plan.iter().map(|planned| judge(view, planned, &plan, since)).collect())
+    let pods = LazyCell::new(|| Neighbours::among(view.related));
+    let explained = |planned| judge(view, planned, since, |workload| pods.obstacle_of(workload));
+    Ok(plan.iter().map(explained).collect())
 }
 
 /// The one that best explains the wait: a failure, else a workload, since the rest mostly wait for that.
@@ -56,10 +61,14 @@ pub fn blocker<'v, 'a>(verdicts: impl IntoIterator<Item = &'v Verdict<'a>>) -> O
     blocking.min_by_key(|verdict| (verdict.bearing, verdict.object.is_some(), verdict.rollout.is_none()))
 }
 
-fn judge<'a>(view: &'a View, planned: &Planned<'a>, plan: &[Planned], since: Option<Timestamp>) -> Verdict<'a> {
-    let id = planned.id();
-    let foreign = view.foreign(id);
-    let child = id.among(view.children);
+fn judge<'a>(
+    view: &'a View,
+    planned: &Planned<'a>,
+    since: Option<Timestamp>,
+    obstacle_of: impl Fn(&Object) -> Option<String>,
+) -> Verdict<'a> {
+    let Planned { id, child, .. } = *planned;
+    let foreign = child.is_none().then(|| view.foreign(id)).flatten();
     let object = child.or(foreign.as_ref().filter(|_| id.is_claim()).map(|(claim, _)| *claim));
     let mut verdict = Verdict {
         id,
@@ -67,6 +76,7 @@ fn judge<'a>(view: &'a View, planned: &Planned<'a>, plan: &[Planned], since: Opt
         health: Health::Progressing,
         message: String::new(),
         rollout: None,
+        containers: object.map(health::containers).unwrap_or_default(),
         is_prerequisite: planned.mark.early,
         bearing: Bearing::Blocks,
         is_silent: false,
@@ -90,7 +100,8 @@ fn judge<'a>(view: &'a View, planned: &Planned<'a>, plan: &[Planned], since: Opt
         verdict.message = format!("it has not been updated. {SEE_EVENTS}");
         return verdict;
     }
-    if child.is_some() && !planned.stays && workload::is_displaced(view, planned.manifest, object, plan) {
+    if child.is_some() && !planned.stays && workload::is_displaced(view, planned, &verdict.containers, verdict.rollout)
+    {
         verdict.message = "its image or its replicas have been edited, and are not yet put back".into();
         return verdict;
     }
@@ -109,7 +120,7 @@ fn judge<'a>(view: &'a View, planned: &Planned<'a>, plan: &[Planned], since: Opt
         _ => Bearing::Blocks,
     };
     if verdict.bearing != Bearing::None
-        && let Some(obstacle) = pods::obstacle_of(object, view.related)
+        && let Some(obstacle) = obstacle_of(object)
     {
         verdict.message = format!("{}; {obstacle}", verdict.message.trim_end_matches('.'));
     }

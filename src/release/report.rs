@@ -81,7 +81,7 @@ fn failed(failure: &Failure) -> String {
 fn running(view: &View, state: &State) -> String {
     let Some((_, named)) = jobs::active(state) else { return String::new() };
     let subject = format!("The hook {} (Job {})", named.hook, named.name);
-    let Some(job) = view.job(&named.name).filter(|job| !job.is_suspended) else {
+    let Some(job) = view.job(&named.name).filter(|job| !job.is_suspended()) else {
         return format!("{subject} is starting. {SEE_EVENTS}.");
     };
     match job.obstacle(view.related) {

@@ -1,5 +1,7 @@
 //! Which manifests a state calls for, and how each is sent.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -23,15 +25,20 @@ const MIGRATED_TO: &str = "terrace.dev/migrated-to";
 pub const KEEP: &str = "terrace.dev/keep";
 
 pub struct Planned<'a> {
+    pub id: Id<'a>,
     pub manifest: &'a Value,
+    pub child: Option<&'a Object<'a>>,
     pub mark: Mark,
     /// The child is ahead of this manifest, and must not be taken back to it.
     pub stays: bool,
+    /// An autoscaler in the same plan targets it.
+    pub has_autoscaler: bool,
 }
 
 impl<'a> Planned<'a> {
-    pub fn id(&self) -> Id<'a> {
-        Id::of(self.manifest)
+    fn new(view: &'a View, manifest: &'a Value, mark: Mark) -> Self {
+        let id = Id::of(manifest);
+        Self { id, manifest, child: id.among(view.children), mark, stays: false, has_autoscaler: false }
     }
 }
 
@@ -40,25 +47,41 @@ pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damag
     let mut plan = Vec::new();
     if let Some(serving) = &state.serving {
         for manifest in &view.content(serving)?.resources {
-            let (id, mark) = (Id::of(manifest), Mark { revision: serving.number, early: false });
-            let stays = id.among(view.children).is_some_and(|live| {
+            let planned = Planned::new(view, manifest, Mark { revision: serving.number, early: false });
+            let stays = planned.child.is_some_and(|live| {
                 (serving.direction == Direction::Rollback && holds_data(live))
                     || view.mark_of(live).is_some_and(|live| live.revision > serving.number)
             });
-            plan.push(Planned { manifest, mark, stays });
+            plan.push(Planned { stays, ..planned });
         }
     }
     let preparing = |target: &&Target| matches!(target.stage, Stage::Prerequisites | Stage::PreJobs);
-    let Some(target) = state.target.as_ref().filter(preparing) else { return Ok(plan) };
+    if let Some(target) = state.target.as_ref().filter(preparing) {
+        add_prerequisites(view, state, target, &mut plan)?;
+    }
+    let targets = workload::scale_targets(plan.iter().map(|planned| planned.manifest));
+    for planned in &mut plan {
+        planned.has_autoscaler = targets.contains(&(planned.id.kind, planned.id.name));
+    }
+    Ok(plan)
+}
+
+fn add_prerequisites<'a>(
+    view: &'a View,
+    state: &State,
+    target: &Target,
+    plan: &mut Vec<Planned<'a>>,
+) -> Result<(), Damage> {
+    let mut positions: BTreeMap<Id, usize> = plan.iter().map(|planned| planned.id).zip(0..).collect();
     let source = changes::of(state, &target.revision).and_then(|change| change.source);
     let left = source.map(|source| view.journal.content(source)).transpose()?;
     // The Jobs of a revision that was rolled back need its identities again.
     let accounts = left.iter().flat_map(|left| &left.resources).filter(|it| Id::of(it).is_core("ServiceAccount"));
     for manifest in view.content(&target.revision)?.resources.iter().chain(accounts) {
-        let id = Id::of(manifest);
-        let early = Planned { manifest, mark: Mark { revision: target.revision.number, early: true }, stays: false };
+        let early = Planned::new(view, manifest, Mark { revision: target.revision.number, early: true });
+        let id = early.id;
         let is_asked = manifest::annotation(manifest, PHASE).is_some();
-        match plan.iter_mut().find(|planned| planned.id() == id) {
+        match positions.get(&id).map(|position| &mut plan[*position]) {
             Some(planned) if planned.mark.early => {}
             Some(planned)
                 if is_asked
@@ -66,11 +89,14 @@ pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damag
             {
                 *planned = early;
             }
-            None if is_asked || is_new_prerequisite(view, id) => plan.push(early),
+            None if is_asked || is_new_prerequisite(view, id) => {
+                positions.insert(id, plan.len());
+                plan.push(early);
+            }
             _ => {}
         }
     }
-    Ok(plan)
+    Ok(())
 }
 
 /// A rollback leaves these alone: the database stays migrated, and an older server may not even open its files.
@@ -85,13 +111,12 @@ fn is_new_prerequisite(view: &View, id: Id) -> bool {
 }
 
 /// What to send for `planned`. With nothing, a child that is there is kept as it is.
-pub fn render(view: &View, state: &State, planned: &Planned, plan: &[Planned]) -> Option<Value> {
-    let id = planned.id();
-    let live = id.among(view.children);
-    if planned.stays || !view.kinds.has(id.api_version, id.kind) || view.foreign(id).is_some() {
+pub fn render(view: &View, state: &State, planned: &Planned) -> Option<Value> {
+    let id = planned.id;
+    if planned.stays || !view.kinds.has(id.api_version, id.kind) {
         return None;
     }
-    if live.is_none() && makes_way(view, state, planned) {
+    if planned.child.is_none() && (view.foreign(id).is_some() || makes_way(view, state, planned)) {
         return None;
     }
     let mut manifest = planned.manifest.clone();
@@ -102,7 +127,7 @@ pub fn render(view: &View, state: &State, planned: &Planned, plan: &[Planned]) -
         metadata["annotations"][MIGRATED_TO] = schema.image.as_str().into();
     }
     protect_claim(view, &mut manifest)?;
-    workload::adjust(view, &mut manifest, live, state.stamp.as_deref(), plan);
+    workload::adjust(view, &mut manifest, planned, state.stamp.as_deref());
     Some(manifest)
 }
 
@@ -125,7 +150,7 @@ pub fn protect_claim(view: &View, manifest: &mut Value) -> Option<()> {
 fn makes_way(view: &View, state: &State, planned: &Planned) -> bool {
     let Ok(wanted) = &view.wanted else { return false };
     let is_coming = wanted.digest != state.pinned || state.target.as_ref().is_some_and(|it| it.stage < Stage::Rollout);
-    let successor = wanted.content.find(planned.id()).filter(|_| is_coming);
+    let successor = is_coming.then(|| wanted.content.find(planned.id)).flatten();
     successor.is_some_and(|successor| immutable::conflict(planned.manifest, successor).is_some())
 }
 

@@ -66,6 +66,6 @@ fn resource(verdict: &Verdict) -> ResourceStatus {
         health: verdict.health,
         message: text::shorten(&text::printable(&verdict.message), 500),
         rollout: verdict.rollout,
-        containers: verdict.object.map(health::containers).unwrap_or_default(),
+        containers: verdict.containers.clone(),
     }
 }

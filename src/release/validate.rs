@@ -23,6 +23,7 @@ use crate::{
 
 /// A valid spec.
 pub struct Wanted {
+    /// Its resources have moved to `content`.
     pub spec: ReleaseSpec,
     pub content: Content,
     /// Differs exactly when the spec calls for a new revision.
@@ -32,15 +33,16 @@ pub struct Wanted {
 type Checked = Result<(), FieldError>;
 
 pub fn wanted(
-    spec: ReleaseSpec,
+    mut spec: ReleaseSpec,
     namespace: &str,
     prefix: &str,
     kinds: &Declared,
     settings: &Settings,
 ) -> Result<Wanted, FieldError> {
-    let resources = manifest::clean_all(&spec.resources, namespace, kinds, |it| resource(it, prefix))?;
+    let resources =
+        manifest::clean_all(std::mem::take(&mut spec.resources), namespace, kinds, |it| resource(it, prefix))?;
     let pinned = |hook: &Hook| PinnedHook { name: hook.name.clone(), job: hook.job.json().clone() };
-    let mut content = Content { resources, hooks: [].into() };
+    let mut content = Content::new(resources);
     for (list, hooks) in spec.hooks.lists().into_iter().filter(|(_, hooks)| !hooks.is_empty()) {
         hook_jobs::validate(&format!("spec.hooks.{list}"), hooks)?;
         content.hooks.insert(list.into(), hooks.iter().map(pinned).collect());

@@ -1,27 +1,35 @@
 //! What a Release adds to, or leaves out of, a manifest that makes Pods.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{resources::Planned, view::View};
 use crate::{
-    health,
+    api::health::{Container, Rollout},
     manifest::{self, Id},
     names,
     observed::{Object, Objects, Text},
+    pods::Template,
     version::Image,
 };
 
 pub const REPLICAS: &str = "terrace.dev/replicas";
 const STAMP: &str = "terrace.dev/outputs-digest";
-const TEMPLATES: [&str; 2] = ["/spec/template", "/spec/jobTemplate/spec/template"];
+const TEMPLATES: [&[&str]; 2] = [&["template"], &["jobTemplate", "spec", "template"]];
 
-fn template_path(manifest: &Value) -> Option<&'static str> {
-    TEMPLATES.into_iter().find(|path| manifest.pointer(path).is_some_and(|it| it["spec"]["containers"].is_array()))
+fn under<'a>(spec: &'a Value, path: &[&str]) -> &'a Value {
+    path.iter().fold(spec, |outer, field| &outer[field])
+}
+
+/// From the spec to the Pod template.
+fn template_path(manifest: &Value) -> Option<&'static [&'static str]> {
+    TEMPLATES.into_iter().find(|path| under(&manifest["spec"], path)["spec"]["containers"].is_array())
 }
 
 pub fn template(manifest: &Value) -> Option<&Value> {
-    manifest.pointer(template_path(manifest)?)
+    Some(under(&manifest["spec"], template_path(manifest)?))
 }
 
 /// The claims of a StatefulSet's first replica, which has the oldest data.
@@ -32,46 +40,58 @@ pub fn claim_names(manifest: &Value) -> Vec<String> {
     spec["volumeClaimTemplates"].as_array().into_iter().flatten().filter_map(name).collect()
 }
 
-pub fn adjust(view: &View, manifest: &mut Value, live: Option<&Object>, stamp: Option<&str>, plan: &[Planned]) {
-    if manifest["spec"].is_object() && is_autoscaled(view, manifest, live, plan) {
-        leave_replicas(&mut manifest["spec"], live);
+pub fn adjust(view: &View, manifest: &mut Value, planned: &Planned, stamp: Option<&str>) {
+    if manifest["spec"].is_object() && is_autoscaled(view, planned) {
+        leave_replicas(&mut manifest["spec"], planned.child);
     }
     let Some(path) = template_path(manifest) else { return };
-    let live = live.and_then(|live| live.spec::<Value>().ok()).map(|spec| json!({"spec": spec}));
-    let Some(template) = manifest.pointer_mut(path) else { return };
+    let template = path.iter().fold(&mut manifest["spec"], |outer, field| &mut outer[field]);
     if let Some(stamp) = stamp {
         set(template, "annotations", STAMP, stamp);
     }
     // The label finds the Pods. It is not worth restarting those of a workload that was handed over.
     let is_untouched = |live: &Value| {
-        live["metadata"]["labels"][names::RELEASE_LABEL].is_null()
+        !live.is_null()
+            && live["metadata"]["labels"][names::RELEASE_LABEL].is_null()
             && manifest::annotation(live, STAMP) == stamp
             && images(live) == images(template)
     };
-    if !live.as_ref().and_then(|live| live.pointer(path)).is_some_and(is_untouched) {
+    let unlabelled = planned.child.filter(|live| path.len() > 1 || !has_release_label(live));
+    if !unlabelled.and_then(|live| live.spec().ok()).is_some_and(|spec| is_untouched(under(&spec, path))) {
         set(template, "labels", names::RELEASE_LABEL, &names::label_value(view.parent.name()));
     }
+}
+
+/// Spares most workloads the decoding of their whole spec.
+fn has_release_label(live: &Object) -> bool {
+    #[derive(Deserialize)]
+    struct Spec<'a> {
+        #[serde(borrow)]
+        template: Template<'a>,
+    }
+    live.spec().is_ok_and(|spec: Spec| spec.template.labels().contains_key(names::RELEASE_LABEL))
 }
 
 /// Whether a hand edit has stopped the workload or given it another version, so that its health is not the manifest's.
 ///
 /// Nothing else is compared, since admission may rewrite a field for good: an image's registry or digest, for one.
-pub fn is_displaced(view: &View, manifest: &Value, live: &Object, plan: &[Planned]) -> bool {
+pub fn is_displaced(view: &View, planned: &Planned, containers: &[Container], rollout: Option<Rollout>) -> bool {
     #[derive(Deserialize)]
     struct Scale {
         replicas: i64,
     }
-    let Some(template) = template(manifest) else { return false };
+    let Some((template, live)) = template(planned.manifest).zip(planned.child) else { return false };
     let tag = |image: &str| Image::parse(image).ok().map(|it| it.version().to_string()).filter(|it| !it.contains(':'));
-    let has_other_tag = health::containers(live).iter().any(|found| {
+    let has_other_tag = containers.iter().any(|found| {
         let list = template["spec"][if found.init { "initContainers" } else { "containers" }].as_array();
         let wanted = list.into_iter().flatten().find(|wanted| wanted["name"] == found.name);
-        let tags = wanted.and_then(|wanted| tag(wanted["image"].as_str()?)).zip(tag(&found.image));
-        tags.is_some_and(|(wanted, found)| wanted != found)
+        let other = wanted.and_then(|wanted| wanted["image"].as_str()).filter(|wanted| *wanted != found.image);
+        other.and_then(|other| Some(tag(other)? != tag(&found.image)?)) == Some(true)
     });
-    let is_stopped =
-        manifest["spec"]["replicas"].as_i64() > Some(0) && live.spec().is_ok_and(|it: Scale| it.replicas == 0);
-    has_other_tag || (is_stopped && !is_autoscaled(view, manifest, Some(live), plan))
+    let is_stopped = planned.manifest["spec"]["replicas"].as_i64() > Some(0)
+        && rollout.is_none_or(|rollout| rollout.desired == 0)
+        && live.spec().is_ok_and(|it: Scale| it.replicas == 0);
+    has_other_tag || (is_stopped && !is_autoscaled(view, planned))
 }
 
 /// A template of a custom kind may have anything in these places, and is then left as it is.
@@ -87,41 +107,38 @@ fn images(template: &Value) -> Vec<&Value> {
     lists.flatten().map(|container| &container["image"]).collect()
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Manager<'a> {
-    #[serde(borrow)]
-    manager: Text<'a>,
-    #[serde(borrow)]
-    subresource: Text<'a>,
+fn is_autoscaler(kind: &str) -> bool {
+    ["HorizontalPodAutoscaler", "ScaledObject"].contains(&kind)
 }
 
-fn is_autoscaled(view: &View, manifest: &Value, live: Option<&Object>, plan: &[Planned]) -> bool {
-    is_scaled_by_others(manifest, live, plan.iter().map(|planned| planned.manifest), view.children)
+fn scale_target(autoscaler_spec: &Value) -> Option<(&str, &str)> {
+    let target = &autoscaler_spec["scaleTargetRef"];
+    target["kind"].as_str().zip(target["name"].as_str())
 }
 
-pub fn is_scaled_by_others<'a>(
-    manifest: &Value,
-    live: Option<&Object>,
-    mut resources: impl Iterator<Item = &'a Value>,
-    children: &Objects,
-) -> bool {
+/// The kind and name of each workload that an autoscaler among `resources` targets.
+pub fn scale_targets<'a>(resources: impl Iterator<Item = &'a Value>) -> BTreeSet<(&'a str, &'a str)> {
+    let autoscalers = resources.filter(|resource| resource["kind"].as_str().is_some_and(is_autoscaler));
+    autoscalers.filter_map(|autoscaler| scale_target(&autoscaler["spec"])).collect()
+}
+
+fn is_autoscaled(view: &View, planned: &Planned) -> bool {
+    is_scaled_by_others(planned.manifest, planned.child, planned.has_autoscaler, view.children)
+}
+
+pub fn is_scaled_by_others(manifest: &Value, live: Option<&Object>, has_autoscaler: bool, children: &Objects) -> bool {
     if let Some(choice) = manifest::annotation(manifest, REPLICAS) {
         return choice == "External";
     }
-    let id = Id::of(manifest);
-    let targets = |spec: &Value| spec["scaleTargetRef"]["kind"] == id.kind && spec["scaleTargetRef"]["name"] == id.name;
-    let is_autoscaler = |kind: &str| ["HorizontalPodAutoscaler", "ScaledObject"].contains(&kind);
-    if resources.any(|other| is_autoscaler(Id::of(other).kind) && targets(&other["spec"])) {
+    if has_autoscaler {
         return true;
     }
+    let id = Id::of(manifest);
+    let targets = |spec: &Value| scale_target(spec) == Some((id.kind, id.name));
     // An entry for `scale` lasts only while its manager was the last to set the count.
-    let by_autoscaler = |entry: &Manager| {
-        entry.subresource == "scale"
-            && (entry.manager == "kube-controller-manager" || entry.manager.starts_with("keda"))
-    };
+    let by_autoscaler = |manager: Text| manager == "kube-controller-manager" || manager.starts_with("keda");
     let mut removed = children.iter().filter(|child| is_autoscaler(&child.kind));
-    live.is_some_and(|live| live.managed_fields().iter().any(by_autoscaler))
+    live.is_some_and(|live| live.managers_through("scale").any(by_autoscaler))
         && !removed.any(|child| child.spec().is_ok_and(|spec| targets(&spec)))
 }
 

@@ -26,7 +26,7 @@ use tokio::{
 
 use self::{admission::Admission, connection::Endpoint, connections::Connections, metrics::Metrics, token::Token};
 pub use self::{limits::Limits, tls::TlsFiles};
-use crate::settings::Settings;
+use crate::{hook::Answerer, settings::Settings};
 
 /// Each thread costs memory, and one answers far more than Metacontroller can ask.
 const MOST_THREADS: usize = 4;
@@ -42,6 +42,7 @@ pub struct Options {
     pub capture: Option<(PathBuf, u64)>,
     pub limits: Limits,
     pub settings: Settings,
+    pub answer: Answerer,
 }
 
 /// Serves until SIGTERM or SIGINT, then finishes the requests in flight.
@@ -59,7 +60,7 @@ pub fn run(options: Options) -> anyhow::Result<()> {
     served
 }
 
-async fn serve(Options { listen, tls, token_file, capture, limits, settings }: Options) -> anyhow::Result<()> {
+async fn serve(Options { listen, tls, token_file, capture, limits, settings, answer }: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (tls, token) = (tls.map(tls::watch).transpose()?, token_file.map(Token::watch).transpose()?);
     let capture = capture.map(|(folder, limit)| capture::Capture::open(folder, limit)).transpose()?;
@@ -73,7 +74,8 @@ async fn serve(Options { listen, tls, token_file, capture, limits, settings }: O
     );
 
     let metrics = Arc::new(Metrics::new());
-    let hook = routes::Hook { settings, token, capture, admission: Admission::new(limits), metrics: metrics.clone() };
+    let hook =
+        routes::Hook { answer, settings, token, capture, admission: Admission::new(limits), metrics: metrics.clone() };
     let router = outcome::layer(routes::router(hook), metrics.clone());
     let (stop, stopping) = watch::channel(false);
     let mut connections = Connections::new(Endpoint { router, tls, limits, metrics, stopping });

@@ -20,7 +20,7 @@ use super::{
     token::Token,
 };
 use crate::{
-    hook::{self, Route},
+    hook::{Answerer, Route},
     settings::Settings,
 };
 
@@ -29,6 +29,7 @@ use crate::{
 const INLINE_BYTES: usize = 1 << 20;
 
 pub struct Hook {
+    pub answer: Answerer,
     pub settings: Settings,
     pub token: Option<Reloaded<Token>>,
     pub capture: Option<Capture>,
@@ -82,7 +83,7 @@ async fn respond(hook: Arc<Hook>, route: Route, name: &'static str, request: Req
 
 fn decide(hook: &Hook, route: Route, name: &str, request: Admitted, now: Timestamp) -> Result<Bytes, Problem> {
     let started = Instant::now();
-    let answer = hook::answer(route, &request.body, &hook.settings, now)?;
+    let answer = (hook.answer)(route, &request.body, &hook.settings, now)?;
     hook.metrics.count_decision(&answer, request.body.len(), started.elapsed());
     tracing::info!(
         route = name,

@@ -14,7 +14,7 @@ use crate::{
     jobs::Job,
     json::FieldError,
     names,
-    observed::{Object, Objects, Request, SeenConditions},
+    observed::{Escaped, Object, Objects, Request, SeenConditions, Text},
     settings::Settings,
     upstream::Ancestry,
 };
@@ -55,7 +55,7 @@ pub struct RunJob<'a> {
 
 impl RunJob<'_> {
     pub fn order(&self) -> Order {
-        self.job.object.metadata.annotations.order.and_then(crate::observed::Escaped::parse).unwrap_or_default()
+        self.job.object.metadata.annotations.order.and_then(Escaped::parse).unwrap_or_default()
     }
 }
 
@@ -182,6 +182,11 @@ impl<'a> View<'a> {
 }
 
 fn read_record(config_map: &Object) -> Result<Record, String> {
-    let data: BTreeMap<String, String> = config_map.data().map_err(|error| error.to_string())?;
-    Record::parse(data.get(record::KEY).ok_or("it has no key record.json, so it may be someone else's")?)
+    let data: BTreeMap<Text, Escaped> = config_map.data().map_err(|error| error.to_string())?;
+    Record::parse(
+        &data
+            .get(record::KEY)
+            .and_then(|json| json.text())
+            .ok_or("it has no key record.json, so it may be someone else's")?,
+    )
 }

@@ -64,7 +64,7 @@ pub fn run(Arguments { files, exit_code, output }: &Arguments) -> anyhow::Result
         if assessment.health != Health::Healthy && assessment.rollout.is_some() {
             let mut neighbours: Objects = json::from_str(&pods)?;
             neighbours.confine_to(&object.metadata.namespace);
-            if let Some(obstacle) = pods::obstacle_of(object, &neighbours) {
+            if let Some(obstacle) = pods::Neighbours::among(&neighbours).obstacle_of(object) {
                 assessment.message = format!("{}; {obstacle}", assessment.message);
             }
         }

@@ -23,7 +23,7 @@ impl Steps<'_> {
         let job = match (job, uid) {
             (Some(job), Some(uid)) if job.object.metadata.uid == **uid => job,
             // Someone else has let it go, so it counts.
-            (Some(job), None) if !job.is_suspended || job.end.is_some() => {
+            (Some(job), None) if !job.is_suspended() || job.end.is_some() => {
                 self.choose(&job.object.metadata.uid);
                 job
             }

@@ -113,7 +113,7 @@ fn leave(view: &View, state: State) -> Decision {
     let patience = PATIENCE.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
     let running = view.jobs.iter().map(|(_, job)| job).chain(&related).find(|job| {
         let is_stuck = job.obstacle(view.related).is_some() || (!job.has_pod && view.now >= patience);
-        job.end.is_none() && !is_stuck && (!job.is_suspended || chosen == Some(&job.object.metadata.uid))
+        job.end.is_none() && !is_stuck && (!job.is_suspended() || chosen == Some(&job.object.metadata.uid))
     });
     let wake_at = Some(patience).filter(|at| running.is_some() && view.now < *at);
     let wait = Wait::Leaving(running.map(|job| job.name().into()));

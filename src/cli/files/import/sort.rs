@@ -150,7 +150,7 @@ impl Sorted {
                 !key.ends_with("/last-applied-configuration") && key != "deployment.kubernetes.io/revision"
             });
         }
-        let cleaned = manifest::clean_all(&[resource], namespace, kinds, builtin::check_types);
+        let cleaned = manifest::clean_all(vec![resource], namespace, kinds, builtin::check_types);
         let explain = |error: json::FieldError| {
             error.to_string().trim_start_matches("spec.resources[0]").trim_start_matches(['.', ':', ' ']).to_string()
         };

@@ -1,0 +1,123 @@
+//! What a request costs over HTTP on one core, beside the floor and a baseline. docs/performance.md has the method.
+
+mod load;
+mod payloads;
+mod server;
+
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+
+use anyhow::{Context, ensure};
+use clap::Parser;
+use terrace::hook::{Answer, Refusal};
+
+use self::{
+    load::Sample,
+    payloads::Payload,
+    server::{Cores, Server},
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[derive(Parser)]
+struct Arguments {
+    /// Another hook to compare with. It takes `-listen ADDR` and serves `POST /sync`.
+    #[arg(long, value_name = "PROGRAM")]
+    baseline: Option<PathBuf>,
+    /// How often each server takes its turn with each payload.
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// The length of a turn.
+    #[arg(long, default_value_t = 1500)]
+    milliseconds: u64,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    if std::env::args().nth(1).as_deref() == Some("serve") {
+        return Ok(terrace::cli::main_with(|_, body, _, _| scan(body)));
+    }
+    let arguments = Arguments::parse();
+    let cores = Cores::split()?;
+    let terrace = Server::terrace(env!("CARGO_BIN_EXE_terrace").as_ref(), &cores)?;
+    let floor = Server::terrace(&std::env::current_exe()?, &cores)?;
+    let baseline = arguments.baseline.as_deref().map(|program| Server::baseline(program, &cores)).transpose()?;
+    let servers: Vec<&Server> = [&terrace, &floor].into_iter().chain(&baseline).collect();
+    let [stack, release, tenfold] = payloads::all()?;
+
+    println!("{:<12} {:>9} {:<9} {:>11} {:>16}", "payload", "bytes", "server", "requests/s", "CPU µs/request");
+    let captured = measure(&[&stack, &release], &servers, &arguments)?;
+    let resident: Vec<f64> = servers.iter().map(|server| server.resident_mib()).collect::<Result<_, _>>()?;
+    // The Release runs again, so that the two sizes take turns too.
+    let scaled = measure(&[&release, &tenfold], &servers, &arguments)?;
+
+    println!();
+    let mut all_met = true;
+    for (payload, turns, least) in
+        [(&stack, &captured[0], 4.0), (&release, &captured[1], 7.0), (&tenfold, &scaled[1], 7.0)]
+    {
+        if let Some(baseline) = turns.get(2) {
+            let gain = ratio(&turns[0], baseline, Sample::rate);
+            all_met &= report(&format!("{}: times the baseline's rate", payload.name), gain, "at least", least);
+        }
+        let cost = ratio(&turns[0], &turns[1], Sample::cost);
+        all_met &= report(&format!("{}: times the floor's cost", payload.name), cost, "at most", 2.0);
+    }
+    let growth = ratio(&scaled[1][0], &scaled[0][0], Sample::cost) * 10.0 * release.size() / tenfold.size();
+    all_met &= report("ten times the bytes: times the cost", growth, "at most", 11.0);
+    all_met &= report("MiB resident after the captured payloads", resident[0], "at most", 15.0);
+    match resident.get(2) {
+        Some(resident) => println!("The baseline had {resident:.1} MiB."),
+        None => println!("The comparison with a baseline was SKIPPED: name one with --baseline."),
+    }
+    Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// All that the floor does with a request.
+fn scan(body: &[u8]) -> Result<Answer, Refusal> {
+    serde_json::from_slice::<serde::de::IgnoredAny>(body).map_err(|error| Refusal::Malformed(error.to_string()))?;
+    let mut answer = Answer::default();
+    answer.body = "{}".into();
+    Ok(answer)
+}
+
+/// By payload, then server, then round. The first server is Terrace, whose every answer is checked.
+fn measure(payloads: &[&Payload], servers: &[&Server], arguments: &Arguments) -> anyhow::Result<Vec<Vec<Vec<Sample>>>> {
+    let turn = Duration::from_millis(arguments.milliseconds);
+    let mut samples = vec![vec![Vec::new(); servers.len()]; payloads.len()];
+    for _ in 0..arguments.rounds {
+        for (payload, samples) in payloads.iter().zip(&mut samples) {
+            for (index, (server, samples)) in servers.iter().zip(samples).enumerate() {
+                let (sample, answer) = load::run(server, payload, turn).context(payload.name)?;
+                ensure!(index > 0 || answer.trim_ascii_end() == payload.answer.as_bytes(), "a wrong answer");
+                samples.push(sample);
+            }
+        }
+    }
+    for (payload, samples) in payloads.iter().zip(&samples) {
+        for (server, samples) in ["terrace", "floor", "baseline"].iter().zip(samples) {
+            let [rate, cost] = [Sample::rate, Sample::cost].map(|figure| median(samples.iter().map(figure)));
+            println!("{:<12} {:>9} {server:<9} {rate:>11.0} {:>15.0}", payload.name, payload.size(), cost * 1e6);
+        }
+    }
+    Ok(samples)
+}
+
+/// Neighbouring turns are compared, since a shared machine's speed drifts.
+fn ratio(ours: &[Sample], theirs: &[Sample], figure: fn(&Sample) -> f64) -> f64 {
+    median(ours.iter().zip(theirs).map(|(ours, theirs)| figure(ours) / figure(theirs)))
+}
+
+fn median(figures: impl Iterator<Item = f64>) -> f64 {
+    let mut figures: Vec<f64> = figures.collect();
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
+fn report(what: &str, figure: f64, bound: &str, target: f64) -> bool {
+    let is_met = if bound == "at least" { figure >= target } else { figure <= target };
+    println!("{what:<44} {figure:>6.2}   {bound} {target}{}", if is_met { "" } else { ": MISSED" });
+    is_met
+}
