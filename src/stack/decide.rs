@@ -299,18 +299,26 @@ pub fn has_given_up(spec: &StackSpec, ended: &Ended) -> bool {
 fn due(view: &View, spec: &StackSpec, ended: &Ended) -> Option<(Timestamp, Purpose)> {
     let (finished, again) = (ended.finished_at, ended.run.order.purpose);
     let again = if again == Purpose::Check && ended.run.phase == Phase::Planning { again } else { Purpose::Change };
+    // A Stack that was held up at its moment, as by a dependency, goes on as soon as it can.
+    let rests_since =
+        view.previous.conditions.with_status("Reconciling", "False").and_then(|it| it.last_transition_time);
+    let in_turn = |at| match rests_since {
+        Some(since) if since <= at => schedule::skip_missed(at, spec.interval, view.now),
+        _ => at,
+    };
     match ended.outcome {
         // The edit that made it withdraw is on its way to this view.
         Outcome::Withdrawn | Outcome::Destroyed => None,
         Outcome::Locked | Outcome::Postponed => Some((LOCK_POLL.after(finished), again)),
         outcome if outcome.is_failure() && has_given_up(spec, ended) => {
-            (!spec.interval.is_zero()).then(|| (spec.interval.after(finished), again))
+            (!spec.interval.is_zero()).then(|| (in_turn(spec.interval.after(finished)), again))
         }
         outcome if outcome.is_failure() => {
             Some((schedule::backoff(&spec.retry, failures_after(ended)).after(finished), again))
         }
         _ if has_lost_outputs(view, spec) => Some((CATCH_UP.after(finished), Purpose::Check)),
-        _ => schedule::next_check(&view.parent.metadata.uid, spec.interval, finished).map(|at| (at, Purpose::Check)),
+        _ => schedule::next_check(&view.parent.metadata.uid, spec.interval, finished)
+            .map(|at| (in_turn(at), Purpose::Check)),
     }
 }
 

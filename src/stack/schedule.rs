@@ -23,6 +23,20 @@ pub fn next_check(uid: &str, interval: Duration, last: Timestamp) -> Option<Time
     Timestamp::from_second(earliest + (offset - earliest).rem_euclid(period)).ok()
 }
 
+/// When a run that recurs at `interval`, and was first due at `due`, is to start. A moment that was missed by much is
+/// passed over for the same one in a later interval, or every Stack would run at once after an outage.
+pub fn skip_missed(due: Timestamp, interval: Duration, now: Timestamp) -> Timestamp {
+    let period = interval.0.as_secs().max(1);
+    // Long enough for a sync that waits in Metacontroller's queue.
+    let leeway = (period / 20).clamp(15, 300);
+    let overdue = now.as_second() - due.as_second();
+    if overdue <= leeway {
+        return due;
+    }
+    let missed = (overdue - leeway - 1) / period + 1;
+    Duration::seconds(missed * period).after(due)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -46,6 +60,20 @@ mod tests {
             assert_eq!(next_check(&uid, hour, Duration::seconds(30).after(first)), Some(hour.after(first)));
         }
         assert!(per_six_minutes.iter().all(|count| (65..=135).contains(count)), "{per_six_minutes:?}");
+    }
+
+    #[test]
+    fn a_moment_that_was_missed_by_much_waits_for_its_next_turn() {
+        let due = Timestamp::constant(1_767_225_600, 0);
+        let start = |interval, late| {
+            skip_missed(due, Duration::seconds(interval), Duration::seconds(late).after(due))
+                .duration_since(due)
+                .as_secs()
+        };
+        let starts = [0, 180, 181, 3600, 3780, 3781, 36_001].map(|late| start(3600, late));
+        assert_eq!(starts, [0, 0, 3600, 3600, 3600, 7200, 36_000]);
+        assert_eq!([start(86_400, 300), start(86_400, 301)], [0, 86_400]);
+        assert!((0..100).all(|late| start(15, late) <= late), "a short interval is never waited for");
     }
 
     #[test]
