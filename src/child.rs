@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     json::FieldError,
     manifest::Id,
-    observed::{Object, has_reserved_key},
+    observed::{Object, RESERVED_KEY, has_reserved_key},
 };
 
 /// A child as it will be sent. Its header is read from that very JSON, so a check on the header cannot be fooled.
@@ -41,7 +41,8 @@ pub struct HeaderMetadata {
 
 impl Child {
     pub fn new(manifest: &Value) -> Result<Self, FieldError> {
-        let json = serde_json::to_string(manifest).map_err(|_| FieldError::new("", "not JSON"))?;
+        let json = serde_json::to_string(manifest).ok().filter(|json| !has_reserved_key(json));
+        let json = json.ok_or_else(|| FieldError::new("", RESERVED_KEY))?;
         Ok(Self { header: crate::json::from_value(manifest)?, json })
     }
 
@@ -49,7 +50,7 @@ impl Child {
     fn from_text(json: String) -> Option<Self> {
         let header = serde_json::from_str(&json).ok()?;
         // Serde would also read the header from a list.
-        (json.starts_with('{') && !has_reserved_key(&json)).then_some(Self { header, json })
+        (json.trim_start().starts_with('{') && !has_reserved_key(&json)).then_some(Self { header, json })
     }
 
     /// Keeps a child of a kind that is updated in place, by returning what was last applied to it.

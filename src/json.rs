@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::Deserialize;
+use serde_ignored::Path;
 use serde_json::Value;
 
 /// Separates a path from its cause inside the message of an error that was found one level down.
@@ -78,10 +79,14 @@ pub fn from_str<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, FieldError> 
 }
 
 pub fn from_value<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, FieldError> {
-    T::deserialize(value).or_else(|_| {
-        serde_path_to_error::deserialize(value)
-            .map_err(|tracked| FieldError::from_serde(&tracked.path().to_string(), tracked.inner()))
-    })
+    T::deserialize(value).or_else(|_| tracked(value, &mut |_| {}))
+}
+
+/// `on_unknown` is not generic, or each caller would get its own copy of the code that reads Kubernetes' types.
+fn tracked<'a, T: Deserialize<'a>>(value: &'a Value, on_unknown: &mut dyn FnMut(Path)) -> Result<T, FieldError> {
+    let mut track = serde_path_to_error::Track::new();
+    serde_ignored::deserialize(serde_path_to_error::Deserializer::new(value, &mut track), on_unknown)
+        .map_err(|error| FieldError::from_serde(&track.path().to_string(), &error))
 }
 
 pub const UNKNOWN_FIELD: &str = "unknown field: is it misspelt?";
@@ -95,8 +100,7 @@ pub fn strictly<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, FieldErro
 
 /// The paths of the fields in `value` that `T` does not have.
 pub fn unknown_fields<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<Vec<String>, FieldError> {
-    fn spell(path: &serde_ignored::Path) -> String {
-        use serde_ignored::Path;
+    fn spell(path: &Path) -> String {
         match path {
             Path::Root => String::new(),
             Path::Seq { parent, index } => format!("{}[{index}]", spell(parent)),
@@ -104,12 +108,9 @@ pub fn unknown_fields<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<Vec<St
             Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => spell(parent),
         }
     }
-    let (mut unknown, mut track) = (Vec::new(), serde_path_to_error::Track::new());
-    let tracked = serde_path_to_error::Deserializer::new(value, &mut track);
-    match serde_ignored::deserialize::<_, _, T>(tracked, |path| unknown.push(spell(&path))) {
-        Ok(_) => Ok(unknown),
-        Err(error) => Err(FieldError::from_serde(&track.path().to_string(), &error)),
-    }
+    let mut unknown = Vec::new();
+    tracked::<T>(value, &mut |path| unknown.push(spell(&path)))?;
+    Ok(unknown)
 }
 
 #[cfg(test)]

@@ -25,6 +25,7 @@ mod child;
 mod conditions;
 mod environment;
 mod hook_jobs;
+mod indexed;
 mod jobs;
 mod json;
 mod kinds;

@@ -66,7 +66,8 @@ pub fn check_keys(value: &Value) -> Result<(), FieldError> {
             let Some(key) = key_of(items) else { return Ok(()) };
             let mut seen = BTreeMap::new();
             for (index, item) in items.iter().enumerate() {
-                let twin = (items.len() > 1).then(|| seen.insert(item[key].to_string(), index)).flatten();
+                let name = || item[key].as_str().ok_or_else(|| item[key].to_string());
+                let twin = (items.len() > 1).then(|| seen.insert(name(), index)).flatten();
                 if let Some(twin) = twin.filter(|twin| items[*twin] != *item) {
                     let cause = format!(
                         "item {twin} has the same {key}, and Metacontroller would merge the two. Remove one, or move \

@@ -13,7 +13,7 @@ use terrace::hook::{Answer, Refusal};
 use self::{
     load::Sample,
     payloads::Payload,
-    server::{Cores, Server},
+    server::{Cores, Memory, Server},
 };
 
 #[global_allocator]
@@ -45,13 +45,14 @@ fn main() -> anyhow::Result<ExitCode> {
     let floor = Server::terrace(&std::env::current_exe()?, &cores)?;
     let baseline = arguments.baseline.as_deref().map(|program| Server::baseline(program, &cores)).transpose()?;
     let servers: Vec<&Server> = [&terrace, &floor].into_iter().chain(&baseline).collect();
-    let [stack, release, tenfold] = payloads::all()?;
+    let [stack, release, tenfold, unready, unready_tenfold] = payloads::all()?;
 
     println!("{:<12} {:>9} {:<9} {:>11} {:>16}", "payload", "bytes", "server", "requests/s", "CPU µs/request");
     let captured = measure(&[&stack, &release], &servers, &arguments)?;
-    let resident: Vec<f64> = servers.iter().map(|server| server.resident_mib()).collect::<Result<_, _>>()?;
+    let memory: Vec<Memory> = servers.iter().map(|server| server.memory()).collect::<Result<_, _>>()?;
     // The Release runs again, so that the two sizes take turns too.
     let scaled = measure(&[&release, &tenfold], &servers, &arguments)?;
+    let troubled = measure(&[&unready, &unready_tenfold], &servers[..1], &arguments)?;
 
     println!();
     let mut all_met = true;
@@ -65,11 +66,14 @@ fn main() -> anyhow::Result<ExitCode> {
         let cost = ratio(&turns[0], &turns[1], Sample::cost);
         all_met &= report(&format!("{}: times the floor's cost", payload.name), cost, "at most", 2.0);
     }
-    let growth = ratio(&scaled[1][0], &scaled[0][0], Sample::cost) * 10.0 * release.size() / tenfold.size();
-    all_met &= report("ten times the bytes: times the cost", growth, "at most", 11.0);
-    all_met &= report("MiB resident after the captured payloads", resident[0], "at most", 15.0);
-    match resident.get(2) {
-        Some(resident) => println!("The baseline had {resident:.1} MiB."),
+    for (small, large, turns) in [(&release, &tenfold, &scaled), (&unready, &unready_tenfold, &troubled)] {
+        let growth = ratio(&turns[1][0], &turns[0][0], Sample::cost) * 10.0 * small.size() / large.size();
+        all_met &= report(&format!("{}: cost of ten times the bytes", small.name), growth, "at most", 11.0);
+    }
+    all_met &= report("MiB resident after the captured payloads", memory[0].resident, "at most", 15.0);
+    println!("Of those, {:.1} MiB are heap and stacks.", memory[0].own);
+    match memory.get(2) {
+        Some(Memory { resident, own }) => println!("The baseline had {resident:.1} MiB, and {own:.1} MiB."),
         None => println!("The comparison with a baseline was SKIPPED: name one with --baseline."),
     }
     Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })

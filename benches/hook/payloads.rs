@@ -1,4 +1,4 @@
-//! The two captured requests, and a Release of ten times the size.
+//! The two captured requests, a Release of ten times the size, and both Releases with their workloads down.
 
 use anyhow::{Context, ensure};
 use hyper::body::Bytes;
@@ -36,12 +36,24 @@ impl Payload {
     }
 }
 
-pub fn all() -> anyhow::Result<[Payload; 3]> {
+pub fn all() -> anyhow::Result<[Payload; 5]> {
+    let tenfold = tenfold()?;
     Ok([
         Payload::settled("stack", STACK.into(), "Applied", 2)?,
         Payload::settled("release", RELEASE.into(), "Deployed", 20)?,
-        Payload::settled("release x10", tenfold()?, "Deployed", 200)?,
+        Payload::settled("release x10", tenfold.clone(), "Deployed", 200)?,
+        Payload::settled("unready", unready(RELEASE)?, "Waiting", 20)?,
+        Payload::settled("unready x10", unready(&tenfold)?, "Waiting", 200)?,
     ])
+}
+
+/// With no Deployment available, so that each looks among the Pods for the reason, as in a rollout.
+fn unready(request: &str) -> anyhow::Result<String> {
+    let mut request: Value = serde_json::from_str(request)?;
+    for deployment in fields(&mut request["children"]["Deployment.apps/v1"])?.values_mut() {
+        deployment["status"]["availableReplicas"] = 0.into();
+    }
+    Ok(request.to_string())
 }
 
 fn answer(body: &str) -> anyhow::Result<Answer> {

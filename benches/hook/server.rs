@@ -30,6 +30,13 @@ impl Cores {
     }
 }
 
+/// In MiB.
+pub struct Memory {
+    pub resident: f64,
+    /// Without the program's file, of which the kernel maps as much as it sees fit.
+    pub own: f64,
+}
+
 pub struct Server {
     pub address: SocketAddr,
     process: Child,
@@ -68,10 +75,13 @@ impl Server {
         Ok(Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()))
     }
 
-    pub fn resident_mib(&self) -> anyhow::Result<f64> {
+    pub fn memory(&self) -> anyhow::Result<Memory> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
-        Ok(kib.context("no VmRSS")?.trim().parse::<f64>()? / 1024.0)
+        let mib = |field: &str| {
+            let kib = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
+            anyhow::Ok(kib.with_context(|| format!("no {field}"))?.trim().parse::<f64>()? / 1024.0)
+        };
+        Ok(Memory { resident: mib("VmRSS:")?, own: mib("RssAnon:")? })
     }
 }
 

@@ -789,6 +789,11 @@ spec:
                     - Deny
                     type: string
                 type: object
+              postponedUntil:
+                description: >-
+                  When a check or a `Failed` Stack's next try starts, if its moment was missed,
+                  as in an outage.
+                type: string
               resourceCount:
                 description: The managed resource instances in the state.
                 format: int64

@@ -1,5 +1,7 @@
 //! Which children there are. Whatever is left out, Metacontroller deletes.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{
@@ -24,15 +26,16 @@ const PASSED_ON: &str = "terrace.dev/environment-run";
 const GOES_WITH: &str = "terrace.dev/goes-with";
 
 pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> {
-    let mut manifests = match &view.wanted {
+    let mut due = match &view.wanted {
         Ok(wanted) if !view.is_let_alone => applied(view, wanted),
-        _ => Vec::new(),
+        _ => BTreeMap::new(),
     };
+    let mut manifests = Vec::new();
     let is_last = view.children.iter().count() == 1;
     for child in view.children.iter() {
         let (id, key) = (Id::observed(child), removal::key(Id::observed(child)));
         let (is_released, is_namespace) = (removal.released.contains(&key), id.is_core("Namespace"));
-        let listed = manifests.iter().position(|it| Id::of(it) == id).map(|index| manifests.swap_remove(index));
+        let listed = due.remove(&id);
         let is_due = is_released && view.previous.released.contains(&key) && (is_last || !is_namespace);
         if is_due && !may_be_orphaned(view, child) {
             continue;
@@ -44,8 +47,9 @@ pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> 
         }
         manifests.push(manifest);
     }
-    manifests.sort_by(|a, b| Id::of(a).cmp(&Id::of(b)));
-    manifests.iter().map(Child::new).collect()
+    let mut children = manifests.iter().chain(due.values()).map(Child::new).collect::<Result<Vec<_>, _>>()?;
+    children.sort_by(|a, b| a.id().cmp(&b.id()));
+    Ok(children)
 }
 
 fn is_in_background(view: &View) -> bool {
@@ -65,7 +69,7 @@ fn may_be_orphaned(view: &View, child: &Object) -> bool {
 }
 
 /// The manifests of the spec that are due.
-fn applied(view: &View, wanted: &Wanted) -> Vec<Value> {
+fn applied<'a>(view: &View, wanted: &'a Wanted) -> BTreeMap<Id<'a>, Value> {
     let place = view.place();
     let has_active = view.children.iter().any(|child| is_active(Id::observed(child)));
     let mut due = Vec::new();
@@ -78,7 +82,7 @@ fn applied(view: &View, wanted: &Wanted) -> Vec<Value> {
         let is_due = |id: Id| !is_active(id) || may_start || id.among(view.children).is_some();
         due.extend(wanted.members.iter().filter(|it| is_due(Id::of(it)) && view.foreign(Id::of(it)).is_none()));
     }
-    due.into_iter().map(|manifest| finish(view, manifest)).collect()
+    due.into_iter().map(|manifest| (Id::of(manifest), finish(view, manifest))).collect()
 }
 
 /// What must come before any Stack or Release is created.

@@ -30,10 +30,10 @@ pub struct Member {
 /// What the spec lists, in its order, and then what is on its way out.
 pub fn assess(view: &View) -> Vec<Member> {
     let wanted = view.wanted.as_ref().ok().filter(|_| !view.is_going);
-    let listed = wanted.map_or(&[][..], |wanted| &wanted.members);
+    let listed = wanted.map_or(&[][..], |wanted| &*wanted.members);
     let is_other = |child: &&Object| {
         let id = Id::observed(child);
-        !id.is_core("Namespace") && listed.iter().all(|manifest| Id::of(manifest) != id)
+        !id.is_core("Namespace") && wanted.is_none_or(|wanted| wanted.members.find(id).is_none())
     };
     let other = |child: &Object| {
         let mut member = observed(view, child);

@@ -59,7 +59,7 @@ pub fn plan(view: &View) -> Removal {
 
 pub fn is_doomed(view: &View, child: &Object) -> bool {
     let id = Id::observed(child);
-    let is_dropped = |wanted: &super::validate::Wanted| wanted.members.iter().all(|member| Id::of(member) != id);
+    let is_dropped = |wanted: &super::validate::Wanted| wanted.members.find(id).is_none();
     // One that was handed over and never applied is not known to be spent.
     let is_applied = child.metadata.annotations.revision.is_some();
     view.is_going
@@ -67,7 +67,7 @@ pub fn is_doomed(view: &View, child: &Object) -> bool {
 }
 
 fn listed<'a>(view: &'a View, child: &Object) -> Option<&'a Value> {
-    view.wanted.as_ref().ok()?.members.iter().find(|member| Id::of(member) == Id::observed(child))
+    view.wanted.as_ref().ok()?.members.find(Id::observed(child))
 }
 
 fn is_half_updated(view: &View, child: &Object) -> bool {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{API_VERSION, environment::EnvironmentSpec, release::ReleaseSpec, stack::StackSpec},
     builtin,
+    indexed::Indexed,
     json::{self, FieldError},
     kinds::Declared,
     manifest::{self, Id},
@@ -22,14 +23,15 @@ pub const IDENTITY: [Id; 2] = [
 
 /// A valid spec.
 pub struct Wanted {
+    /// Its resources have moved to `members`.
     pub spec: EnvironmentSpec,
     pub namespace: Value,
     /// The runner's identity, then `spec.resources`.
-    pub members: Vec<Value>,
+    pub members: Indexed,
 }
 
 pub fn wanted(
-    spec: EnvironmentSpec,
+    mut spec: EnvironmentSpec,
     namespace: &str,
     kinds: &Declared,
     settings: &Settings,
@@ -56,14 +58,19 @@ pub fn wanted(
             "subjects": [{"kind": "ServiceAccount", "name": RUNNER, "namespace": namespace}],
         }),
     ];
-    members.extend(manifest::clean_all(spec.resources.clone(), namespace, kinds, |it| entry(it, namespace, settings))?);
+    let resources = std::mem::take(&mut spec.resources);
+    members.extend(manifest::clean_all(resources, namespace, kinds, |it| entry(it, namespace, settings))?);
     for stack in members.iter_mut().filter(|member| is_terrace(Id::of(member), "Stack")) {
         if stack["spec"].get("deletionPolicy").is_none() {
             stack["spec"]["deletionPolicy"] = "Destroy".into();
         }
     }
     let metadata = json!({"name": namespace, "labels": labels, "annotations": annotations});
-    Ok(Wanted { spec, namespace: json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}), members })
+    Ok(Wanted {
+        spec,
+        namespace: json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
+        members: members.into(),
+    })
 }
 
 pub fn is_terrace(id: Id, kind: &str) -> bool {

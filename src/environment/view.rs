@@ -1,5 +1,7 @@
 //! What a request says about an Environment.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -39,7 +41,7 @@ pub struct Previous<'a> {
     pub namespace: Option<String>,
     #[serde(deserialize_with = "observed::time")]
     changed_at: Option<Timestamp>,
-    pub released: Vec<String>,
+    pub released: BTreeSet<String>,
 }
 
 /// How the namespace stands.

@@ -90,14 +90,14 @@ pub(crate) type Answerer = fn(Route, &[u8], &Settings, Timestamp) -> Result<Answ
 
 /// Answers one request. The same arguments always give the same bytes.
 pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) -> Result<Answer, Refusal> {
-    let text = str::from_utf8(body)
+    let text = simdutf8::compat::from_utf8(body)
         .map_err(|error| Refusal::Malformed(format!("malformed JSON: not UTF-8 at byte {}", error.valid_up_to())))?;
     if let Some(offset) = nesting::first_too_deep(body, settings.max_depth) {
         return Err(Refusal::TooDeep { limit: settings.max_depth, offset });
     }
     let mut request: Request = json::from_str(text)?;
     if observed::has_reserved_key(text) {
-        return Err(Refusal::Malformed("an object has a key that begins with $serde_json::, which is reserved".into()));
+        return Err(Refusal::Malformed(observed::RESERVED_KEY.into()));
     }
     let kind = Parent::of(&request.parent).ok_or(Refusal::UnknownKind)?;
     let is_namespaced = kind != Parent::Environment;

@@ -2,13 +2,20 @@
 //!
 //! This is a second pass over every request, so it takes 64 bytes at a time, as bit masks in which bit N is byte N.
 
-use wide::u8x16;
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd_macros::simd;
 
 const BLOCK: usize = 64;
 const EVEN_BITS: u64 = 0x5555_5555_5555_5555;
 
 /// The offset of the first bracket that opens more than `limit` levels. The text need not be valid JSON.
 pub fn first_too_deep(json: &[u8], limit: usize) -> Option<usize> {
+    dispatch!(Level::new(), simd => scan(simd, json, limit))
+}
+
+/// Compiled for each set of vector instructions. The processor's best is chosen as the program runs.
+#[simd]
+fn scan<S: Simd>(simd: S, json: &[u8], limit: usize) -> Option<usize> {
     let (blocks, rest) = json.as_chunks::<BLOCK>();
     let mut last = [b' '; BLOCK];
     last[..rest.len()].copy_from_slice(rest);
@@ -16,7 +23,7 @@ pub fn first_too_deep(json: &[u8], limit: usize) -> Option<usize> {
     let mut strings = Strings::default();
     let mut depth = 0_usize;
     for (index, block) in blocks.iter().chain([&last]).enumerate() {
-        let marks = Marks::of(block);
+        let marks = Marks::of(simd, block);
         let outside = !strings.mask(&marks);
         let (opening, closing) = (marks.opening & outside, marks.closing & outside);
         let deepest = depth + opening.count_ones() as usize;
@@ -34,7 +41,6 @@ pub fn first_too_deep(json: &[u8], limit: usize) -> Option<usize> {
     None
 }
 
-#[derive(Default)]
 struct Marks {
     quotes: u64,
     backslashes: u64,
@@ -43,19 +49,17 @@ struct Marks {
 }
 
 impl Marks {
-    fn of(block: &[u8; BLOCK]) -> Self {
-        let mut marks = Self::default();
-        for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
-            let find = |bytes: u8x16, byte| u64::from(bytes.simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * index);
-            let bytes = u8x16::from_array(*lane);
-            // Square brackets and braces differ in this bit alone.
-            let folded = bytes | u8x16::splat(0x20);
-            marks.quotes |= find(bytes, b'"');
-            marks.backslashes |= find(bytes, b'\\');
-            marks.opening |= find(folded, b'{');
-            marks.closing |= find(folded, b'}');
+    #[simd]
+    fn of<S: Simd>(simd: S, block: &[u8; BLOCK]) -> Self {
+        let bytes = u8x64::from_slice(simd, block);
+        // Square brackets and braces differ in this bit alone.
+        let folded = bytes | 0x20;
+        Self {
+            quotes: bytes.simd_eq(b'"').to_bitmask(),
+            backslashes: bytes.simd_eq(b'\\').to_bitmask(),
+            opening: folded.simd_eq(b'{').to_bitmask(),
+            closing: folded.simd_eq(b'}').to_bitmask(),
         }
-        marks
     }
 }
 
@@ -68,6 +72,7 @@ struct Strings {
 
 impl Strings {
     /// The bytes that lie in a string, by simdjson's method.
+    #[inline]
     fn mask(&mut self, marks: &Marks) -> u64 {
         // Every second byte after the start of a run of backslashes is escaped. The sum's carries flip the runs that
         // start on an odd bit.
@@ -77,10 +82,12 @@ impl Strings {
         let escaped = (EVEN_BITS ^ flipped << 1) & after_backslash;
 
         // Each bit becomes the parity of the quotes up to it.
-        let mut inside = (marks.quotes & !escaped) ^ u64::from(self.in_string);
+        let mut inside = marks.quotes & !escaped;
         for shift in [1, 2, 4, 8, 16, 32] {
             inside ^= inside << shift;
         }
+        // Added last, so that the next block need not wait for this one's parities.
+        inside ^= u64::from(self.in_string).wrapping_neg();
         *self = Self { in_string: inside >> 63 == 1, in_escape: carry };
         inside
     }
@@ -116,7 +123,9 @@ mod tests {
             let (mut text, mut first_opened) = (String::new(), Vec::new());
             write_value(&mut Rng::with_seed(seed), 0, &mut text, &mut first_opened);
             for limit in (0..=first_opened.len()).chain([100]) {
-                assert_eq!(first_too_deep(text.as_bytes(), limit), first_opened.get(limit).copied(), "{limit} {text}");
+                let on_any_processor = dispatch!(Level::baseline(), simd => scan(simd, text.as_bytes(), limit));
+                let found = [first_too_deep(text.as_bytes(), limit), on_any_processor];
+                assert_eq!(found, [first_opened.get(limit).copied(); 2], "{limit} {text}");
             }
         }
     }

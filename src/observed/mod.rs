@@ -22,12 +22,12 @@ pub use self::{
     conditions::{SeenCondition, SeenConditions},
     escaped::Escaped,
     objects::Objects,
-    raw::{Raw, has_reserved_key},
+    raw::{RESERVED_KEY, Raw, has_reserved_key},
 };
 use crate::json::{self, FieldError};
 
 /// A string that borrows from the request unless it has escapes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(transparent)]
 pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 

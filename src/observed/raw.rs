@@ -4,6 +4,7 @@
 
 use std::fmt;
 
+use memchr::memmem;
 use serde::{
     Deserialize, Deserializer,
     de::{Error, IgnoredAny, MapAccess, Visitor},
@@ -22,9 +23,13 @@ impl<'a> Raw<'a> {
     }
 }
 
+pub const RESERVED_KEY: &str = "an object begins with the key $serde_json::private::RawValue, which is reserved";
+
 /// What that second scan is for: a `Value` would take the string under a key of the marker's name for JSON.
+///
+/// Only a hand-made request can hide the name in escapes. `serde_json` then expands that one string, and none inside it.
 pub fn has_reserved_key(json: &str) -> bool {
-    json.contains(MARKER) && serde_json::from_str::<&RawValue>(json).is_err()
+    memmem::find(json.as_bytes(), MARKER.as_bytes()).is_some() && serde_json::from_str::<&RawValue>(json).is_err()
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {

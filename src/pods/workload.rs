@@ -1,5 +1,7 @@
 //! Finds the Pod that best explains why a workload is not ready.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 
 use super::{Pod, Template};
@@ -113,20 +115,38 @@ impl<'a> Member<'a> {
 }
 
 /// The Pods in view, with their labels, which are read once for all workloads.
-pub struct Neighbours<'a>(Vec<(&'a Object<'a>, Labels<'a>)>);
+pub struct Neighbours<'a> {
+    pods: Vec<(&'a Object<'a>, Labels<'a>)>,
+    /// The positions of those with each label.
+    by_label: HashMap<(Text<'a>, Text<'a>), Vec<usize>>,
+}
 
 impl<'a> Neighbours<'a> {
     pub fn among(related: &'a Objects<'a>) -> Self {
-        Self(
-            related.of_kind("v1", "Pod").filter(|pod| !pod.is_being_deleted()).map(|pod| (pod, pod.labels())).collect(),
-        )
+        let pods = related.of_kind("v1", "Pod").filter(|pod| !pod.is_being_deleted());
+        let pods: Vec<_> = pods.map(|pod| (pod, pod.labels())).collect();
+        let mut by_label = HashMap::<_, Vec<_>>::new();
+        for (position, (_, labels)) in pods.iter().enumerate() {
+            for (key, value) in labels {
+                by_label.entry((key.clone(), value.clone())).or_default().push(position);
+            }
+        }
+        Self { pods, by_label }
+    }
+
+    /// The positions of the Pods with the selector's rarest label.
+    fn candidates(&self, selector: &Selector) -> Vec<usize> {
+        let with = |(key, value): (&Text, &Text)| self.by_label.get(&(key.clone(), value.clone())).cloned();
+        let lists = selector.match_labels.iter().map(|label| with(label).unwrap_or_default());
+        lists.min_by_key(Vec::len).unwrap_or_else(|| (0..self.pods.len()).collect())
     }
 
     /// What they say about why `workload` is not ready. Those of its newest template come first.
     pub fn obstacle_of(&self, workload: &Object) -> Option<String> {
         let (spec, status): (Spec, Status) = (workload.spec().ok()?, workload.status().unwrap_or_default());
+        let candidates = self.candidates(&spec.selector).into_iter().map(|position| &self.pods[position]);
         let members: Vec<Member> =
-            self.0.iter().filter_map(|(pod, labels)| Member::read(pod, labels, workload, &spec, &status)).collect();
+            candidates.filter_map(|(pod, labels)| Member::read(pod, labels, workload, &spec, &status)).collect();
         // Age alone would mislead after a rollback, and images alone when only a variable has changed.
         let newest = members.iter().max_by_key(|it| (it.fits_template, it.pod.object.metadata.creation_timestamp))?;
         let is_old = |it: &Member| (it.fits_template, &it.hash) != (newest.fits_template, &newest.hash);

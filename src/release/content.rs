@@ -1,7 +1,6 @@
 //! What a revision pins: its resources and hooks, with their images set. Part of the journal's stored format.
 
 use std::{
-    cell::OnceCell,
     collections::BTreeMap,
     io::{Read, Write},
 };
@@ -12,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
+    indexed::Indexed,
     json::{self, FieldError},
     manifest::Id,
     names,
@@ -26,12 +26,9 @@ const MOST_UNPACKED: u64 = 32 << 20;
 
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Content {
-    pub resources: Vec<Value>,
+    pub resources: Indexed,
     /// By the name of their list, such as `preUpgrade`.
     pub hooks: BTreeMap<String, Vec<PinnedHook>>,
-    /// The positions of the resources, in the order of their ids.
-    #[serde(skip)]
-    index: OnceCell<Vec<usize>>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -41,25 +38,14 @@ pub struct PinnedHook {
 }
 
 impl Content {
-    pub fn new(resources: Vec<Value>) -> Self {
-        Self { resources, hooks: BTreeMap::new(), index: OnceCell::new() }
-    }
-
     pub fn find(&self, id: Id) -> Option<&Value> {
-        let id_at = |position: &usize| Id::of(&self.resources[*position]);
-        let index = self.index.get_or_init(|| {
-            let mut positions: Vec<usize> = (0..self.resources.len()).collect();
-            positions.sort_by_cached_key(id_at);
-            positions
-        });
-        let found = index.binary_search_by(|position| id_at(position).cmp(&id)).ok()?;
-        Some(&self.resources[index[found]])
+        self.resources.find(id)
     }
 
     /// Returns whether any container has the image's repository.
     pub fn set_image(&mut self, image: &Image) -> bool {
         let jobs = self.hooks.values_mut().flatten().map(|hook| &mut hook.job);
-        self.resources.iter_mut().chain(jobs).map(|manifest| set_image(manifest, image)).sum::<usize>() > 0
+        self.resources.edit().iter_mut().chain(jobs).map(|manifest| set_image(manifest, image)).sum::<usize>() > 0
     }
 
     /// For a name such as `preUpgrade/migrate`.

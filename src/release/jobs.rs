@@ -58,9 +58,8 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
     let mut copies = BTreeMap::new();
     for name in config_map_names(&mut spec["template"]["spec"]) {
         let id = Id { api_version: "v1", kind: "ConfigMap", name: name.as_str().unwrap_or_default() };
-        let Some((index, wanted)) = origin.resources.iter().enumerate().find(|(_, it)| Id::of(it) == id) else {
-            continue;
-        };
+        let Some(index) = origin.resources.position(id) else { continue };
+        let wanted = &origin.resources[index];
         let has_same_data = |other: &Value| ["data", "binaryData"].iter().all(|field| other[field] == wanted[field]);
         if !plan.iter().any(|planned| planned.id == id && !planned.stays && has_same_data(planned.manifest)) {
             let copy_name = format!("{}{index}", copy_prefix(job));

@@ -42,7 +42,7 @@ pub fn wanted(
     let resources =
         manifest::clean_all(std::mem::take(&mut spec.resources), namespace, kinds, |it| resource(it, prefix))?;
     let pinned = |hook: &Hook| PinnedHook { name: hook.name.clone(), job: hook.job.json().clone() };
-    let mut content = Content::new(resources);
+    let mut content = Content { resources: resources.into(), hooks: [].into() };
     for (list, hooks) in spec.hooks.lists().into_iter().filter(|(_, hooks)| !hooks.is_empty()) {
         hook_jobs::validate(&format!("spec.hooks.{list}"), hooks)?;
         content.hooks.insert(list.into(), hooks.iter().map(pinned).collect());

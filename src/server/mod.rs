@@ -60,6 +60,14 @@ pub fn run(options: Options) -> anyhow::Result<()> {
     served
 }
 
+/// Left alone, the allocator keeps what a burst of large requests has freed until the next one.
+async fn return_memory() {
+    loop {
+        sleep(Duration::from_secs(1)).await;
+        mimalloc::collect(true);
+    }
+}
+
 async fn serve(Options { listen, tls, token_file, capture, limits, settings, answer }: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (tls, token) = (tls.map(tls::watch).transpose()?, token_file.map(Token::watch).transpose()?);
@@ -77,6 +85,7 @@ async fn serve(Options { listen, tls, token_file, capture, limits, settings, ans
     let hook =
         routes::Hook { answer, settings, token, capture, admission: Admission::new(limits), metrics: metrics.clone() };
     let router = outcome::layer(routes::router(hook), metrics.clone());
+    tokio::spawn(return_memory());
     let (stop, stopping) = watch::channel(false);
     let mut connections = Connections::new(Endpoint { router, tls, limits, metrics, stopping });
     loop {

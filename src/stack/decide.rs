@@ -30,6 +30,8 @@ const LOCK_POLL: Duration = Duration::seconds(20);
 pub struct Decision {
     pub step: Step,
     pub wake_at: Option<Timestamp>,
+    /// The turn that a missed run has been put off to.
+    pub postponed_until: Option<Timestamp>,
 }
 
 pub enum Step {
@@ -71,13 +73,13 @@ impl Step {
     }
 
     fn until(self, wake_at: Timestamp) -> Decision {
-        Decision { step: self, wake_at: Some(wake_at) }
+        Decision { wake_at: Some(wake_at), ..self.into() }
     }
 }
 
 impl From<Step> for Decision {
     fn from(step: Step) -> Self {
-        Self { step, wake_at: None }
+        Self { step, wake_at: None, postponed_until: None }
     }
 }
 
@@ -147,7 +149,7 @@ fn starting(view: &View, run: &RunJob) -> Option<Decision> {
         return None;
     }
     let wake_at = soon.into_iter().chain([patience, limit]).find(|at| view.now < *at).filter(|_| !job.has_running_pod);
-    Some(Decision { step: Step::Follow { job: name.into(), purpose: order.purpose, obstacle }, wake_at })
+    Some(Decision { wake_at, ..Step::Follow { job: name.into(), purpose: order.purpose, obstacle }.into() })
 }
 
 fn namespace_is_going(view: &View) -> bool {
@@ -234,21 +236,25 @@ fn next_run(view: &View, spec: &StackSpec) -> Decision {
     let current = |ended: &Ended| {
         ended.run.order.has_same_inputs(&view.inputs) || ended.run.order.generation > view.inputs.generation
     };
-    let recovering = view.record.active.is_some();
     let latest = match view.unclaimed() {
         Some(run) => failed_start(view, run),
-        None if recovering => None,
+        None if view.record.active.is_some() => None,
         None => view.last().cloned(),
     };
     // What is destroyed stays so, whatever else is edited.
     let stands = |ended: &Ended| current(ended) || (ended.outcome == Outcome::Destroyed && view.is_destroying());
-    let (purpose, failures) = match latest.filter(stands) {
-        None => (Purpose::Change, 0),
-        Some(ended) => match due(view, spec, &ended) {
-            Some((at, purpose)) if at <= view.now => (purpose, failures_after(&ended)),
-            later => return Decision { step: Step::Rest(Box::new(ended)), wake_at: later.map(|(at, _)| at) },
-        },
+    let Some(ended) = latest.filter(stands) else { return start(view, spec, Purpose::Change, 0) };
+    let Some(Due { at, purpose, recurs }) = due(view, spec, &ended) else { return Step::Rest(Box::new(ended)).into() };
+    let postponed_until = recurs.then(|| schedule::postponement(at, spec.interval, &view.previous, view.now)).flatten();
+    let decision = match postponed_until.unwrap_or(at) {
+        at if at <= view.now => start(view, spec, purpose, failures_after(&ended)),
+        at => Step::Rest(Box::new(ended)).until(at),
     };
+    Decision { postponed_until, ..decision }
+}
+
+fn start(view: &View, spec: &StackSpec, purpose: Purpose, failures: u32) -> Decision {
+    let recovering = view.record.active.is_some();
     if let Some(lingering) = lingering(view, purpose) {
         return lingering;
     }
@@ -295,30 +301,32 @@ pub fn has_given_up(spec: &StackSpec, ended: &Ended) -> bool {
     matches!(ended.outcome, Outcome::Invalid | Outcome::Rescued) || failures_after(ended) >= spec.retry.max_attempts
 }
 
+struct Due {
+    at: Timestamp,
+    purpose: Purpose,
+    /// It comes again in every interval.
+    recurs: bool,
+}
+
 /// When the run after `ended` is due, if the inputs stay as they are.
-fn due(view: &View, spec: &StackSpec, ended: &Ended) -> Option<(Timestamp, Purpose)> {
+fn due(view: &View, spec: &StackSpec, ended: &Ended) -> Option<Due> {
     let (finished, again) = (ended.finished_at, ended.run.order.purpose);
     let again = if again == Purpose::Check && ended.run.phase == Phase::Planning { again } else { Purpose::Change };
-    // A Stack that was held up at its moment, as by a dependency, goes on as soon as it can.
-    let rests_since =
-        view.previous.conditions.with_status("Reconciling", "False").and_then(|it| it.last_transition_time);
-    let in_turn = |at| match rests_since {
-        Some(since) if since <= at => schedule::skip_missed(at, spec.interval, view.now),
-        _ => at,
-    };
+    let once = |delay: Duration, purpose| Some(Due { at: delay.after(finished), purpose, recurs: false });
     match ended.outcome {
         // The edit that made it withdraw is on its way to this view.
         Outcome::Withdrawn | Outcome::Destroyed => None,
-        Outcome::Locked | Outcome::Postponed => Some((LOCK_POLL.after(finished), again)),
+        Outcome::Locked | Outcome::Postponed => once(LOCK_POLL, again),
         outcome if outcome.is_failure() && has_given_up(spec, ended) => {
-            (!spec.interval.is_zero()).then(|| (in_turn(spec.interval.after(finished)), again))
+            (!spec.interval.is_zero()).then(|| Due { at: spec.interval.after(finished), purpose: again, recurs: true })
         }
-        outcome if outcome.is_failure() => {
-            Some((schedule::backoff(&spec.retry, failures_after(ended)).after(finished), again))
-        }
-        _ if has_lost_outputs(view, spec) => Some((CATCH_UP.after(finished), Purpose::Check)),
-        _ => schedule::next_check(&view.parent.metadata.uid, spec.interval, finished)
-            .map(|at| (in_turn(at), Purpose::Check)),
+        outcome if outcome.is_failure() => once(schedule::backoff(&spec.retry, failures_after(ended)), again),
+        _ if has_lost_outputs(view, spec) => once(CATCH_UP, Purpose::Check),
+        _ => schedule::next_check(&view.parent.metadata.uid, spec.interval, finished).map(|at| Due {
+            at,
+            purpose: Purpose::Check,
+            recurs: true,
+        }),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::view::PreviousStatus;
 use crate::{
     api::{duration::Duration, stack::Retry},
     names,
@@ -23,9 +24,22 @@ pub fn next_check(uid: &str, interval: Duration, last: Timestamp) -> Option<Time
     Timestamp::from_second(earliest + (offset - earliest).rem_euclid(period)).ok()
 }
 
-/// When a run that recurs at `interval`, and was first due at `due`, is to start. A moment that was missed by much is
-/// passed over for the same one in a later interval, or every Stack would run at once after an outage.
-pub fn skip_missed(due: Timestamp, interval: Duration, now: Timestamp) -> Timestamp {
+/// The later turn that a recurring run waits for, having missed `due`. Else every Stack would run at once after an outage.
+pub fn postponement(
+    due: Timestamp,
+    interval: Duration,
+    previous: &PreviousStatus,
+    now: Timestamp,
+) -> Option<Timestamp> {
+    // Only once, or a Stack whose moment always comes at a busy time would never run.
+    let promised = previous.postponed_until.filter(|turn| due < *turn && *turn <= interval.after(now));
+    // A Stack that was held up at its moment, as by a dependency, goes on as soon as it can.
+    let rests_since = previous.conditions.with_status("Reconciling", "False").and_then(|it| it.last_transition_time);
+    let was_resting = rests_since.is_some_and(|since| since <= due);
+    promised.or_else(|| Some(first_turn_not_missed(due, interval, now)).filter(|turn| was_resting && due < *turn))
+}
+
+fn first_turn_not_missed(due: Timestamp, interval: Duration, now: Timestamp) -> Timestamp {
     let period = interval.0.as_secs().max(1);
     // Long enough for a sync that waits in Metacontroller's queue.
     let leeway = (period / 20).clamp(15, 300);
@@ -66,7 +80,7 @@ mod tests {
     fn a_moment_that_was_missed_by_much_waits_for_its_next_turn() {
         let due = Timestamp::constant(1_767_225_600, 0);
         let start = |interval, late| {
-            skip_missed(due, Duration::seconds(interval), Duration::seconds(late).after(due))
+            first_turn_not_missed(due, Duration::seconds(interval), Duration::seconds(late).after(due))
                 .duration_since(due)
                 .as_secs()
         };

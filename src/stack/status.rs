@@ -44,6 +44,7 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
             .map(decide::failures_after)
             .filter(|count| *count > 0)
             .map(|count| RetryStatus { count, next_at }),
+        postponed_until: decision.postponed_until,
         sources: record.sources.clone(),
         saved_inputs: record.saved_inputs,
         untracked: record.crash.as_ref().map(|crash| crash.untracked.listed.clone()).unwrap_or_default(),

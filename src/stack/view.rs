@@ -14,7 +14,7 @@ use crate::{
     jobs::Job,
     json::FieldError,
     names,
-    observed::{Escaped, Object, Objects, Request, SeenConditions, Text},
+    observed::{self, Escaped, Object, Objects, Request, SeenConditions, Text},
     settings::Settings,
     upstream::Ancestry,
 };
@@ -46,6 +46,8 @@ pub struct PreviousStatus<'a> {
     #[serde(borrow)]
     pub conditions: SeenConditions<'a>,
     pub resource_count: Option<u64>,
+    #[serde(deserialize_with = "observed::time")]
+    pub postponed_until: Option<Timestamp>,
 }
 
 pub struct RunJob<'a> {

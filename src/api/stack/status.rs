@@ -37,6 +37,10 @@ pub struct StackStatus {
     /// Present after a failed run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry: Option<RetryStatus>,
+    /// When a check or a `Failed` Stack's next try starts, if its moment was missed, as in an outage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub postponed_until: Option<Timestamp>,
     /// What was really run, in the order of `spec.sources`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<SourceStatus>,
