@@ -38,6 +38,11 @@ relatedKinds: []
 flux:
   enabled: false
 
+# For a large cluster: Pods leave the related kinds. Give Metacontroller the settings in
+# manifests/overlays/large/metacontroller.yaml too.
+large:
+  enabled: false
+
 # TLS, a token and a NetworkPolicy for the hook. It needs Metacontroller 4.16 or later. You create the two Secrets.
 tls:
   enabled: false

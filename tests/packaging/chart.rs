@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::programs::{Program, Scratch, documented_yaml, documents, text};
+use crate::programs::{Program, Scratch, documented_yaml, documents, read, text};
 
 const CHART: &str = "charts/terrace";
 const KEEP: &str = "helm.sh/resource-policy";
@@ -103,6 +103,32 @@ fn with_flux_it_renders_the_flux_overlay() {
     let hook = expected.get_mut("Deployment/terrace-system/terrace").unwrap();
     hook["spec"]["template"]["spec"]["containers"][0]["env"].as_array_mut().unwrap().rotate_left(1);
     assert_same(render(&helm, &json!({"flux": {"enabled": true}, "runner": {"namespaces": ["shop"]}})), &expected);
+}
+
+#[test]
+fn with_large_it_renders_the_large_overlay() {
+    let (Some(helm), Some(kustomize)) = (Program::helm(), Program::kustomize()) else { return };
+    let mut expected = index(Scratch::new().build(&kustomize, &documented_yaml("docs/install.md", "overlays/large")));
+    let hook = expected.get_mut("Deployment/terrace-system/terrace").unwrap();
+    hook["spec"]["template"]["spec"]["containers"][0]["env"].as_array_mut().unwrap().rotate_left(1);
+    assert_same(render(&helm, &json!({"large": {"enabled": true}})), &expected);
+}
+
+#[test]
+fn the_large_overlay_gives_metacontroller_its_settings_and_leaves_the_rest() {
+    let Some(kustomize) = Program::kustomize() else { return };
+    let container = json!({"name": "metacontroller", "image": "theirs", "args": ["--zap-log-level=4"]});
+    let theirs = json!({
+        "apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "metacontroller", "namespace": "operators"},
+        "spec": {"template": {"spec": {"containers": [container]}}},
+    });
+    let scratch = Scratch::new();
+    scratch.write("theirs.json", &theirs.to_string());
+    let built = scratch.build(&kustomize, "resources: [theirs.json]\ncomponents: [terrace/manifests/overlays/large]");
+    let mut expected = documents(&read("manifests/overlays/large/metacontroller.yaml"));
+    expected[0]["metadata"] = theirs["metadata"].clone();
+    expected[0]["spec"]["template"]["spec"]["containers"][0]["image"] = json!("theirs");
+    assert_eq!(built, expected);
 }
 
 #[test]

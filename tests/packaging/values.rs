@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     chart::{Objects, render, try_render},
-    programs::{Program, items},
+    programs::{Program, items, text},
 };
 
 const HOOK: &str = "Deployment/terrace-system/terrace";
@@ -64,6 +64,16 @@ fn fluxs_kinds_join_the_chosen_related_kinds() {
         objects[HOOK]["spec"]["template"]["spec"]["containers"][0]["env"][1],
         json!({"name": "TERRACE_RELATED_KINDS", "value": format!("batch/v1/Job=jobs,{}", flux.join(","))})
     );
+}
+
+#[test]
+fn flux_does_not_bring_pods_back_to_a_large_cluster() {
+    let Some(helm) = Program::helm() else { return };
+    let kinds = |is_large: bool| {
+        let objects = render(&helm, &json!({"flux": {"enabled": true}, "large": {"enabled": is_large}}));
+        text(&objects[HOOK]["spec"]["template"]["spec"]["containers"][0]["env"][1]["value"]).to_string()
+    };
+    assert_eq!(format!("v1/Pod=pods,{}", kinds(true)), kinds(false));
 }
 
 #[test]
@@ -172,6 +182,10 @@ fn a_bad_value_is_refused_by_name() {
         (json!({"admissionPolicies": {"namespaceGuard": "false"}}), "namespaceGuard"),
         (json!({"runner": {"namespaces": ["shop", "shop"]}}), "namespaces"),
         (json!({"relatedKinds": [{"apiVersion": "v1", "resource": "pods"}]}), "kind"),
+        (
+            json!({"large": {"enabled": true}, "relatedKinds": [{"apiVersion": "v1", "kind": "Pod", "resource": "pods"}]}),
+            "large.enabled",
+        ),
         (child("v1", "*"), "resource"),
         (child("cert-manager.io", "certificates"), "apiVersion"),
         (child("autoscaling/v1", "horizontalpodautoscalers"), "declared already, in autoscaling/v2"),

@@ -17,6 +17,9 @@
 
   {{- $related := list -}}
   {{- range $values.relatedKinds }}{{ $related = append $related (printf "%s/%s=%s" .apiVersion .kind .resource) }}{{ end -}}
+  {{- if $values.large.enabled -}}
+    {{- $related = include "terrace.largeKinds" (dict "root" .root "chosen" $related) | fromJsonArray -}}
+  {{- end -}}
   {{- if $values.flux.enabled -}}
     {{- $related = include "terrace.fluxKinds" (dict "root" .root "chosen" $related) | fromJsonArray -}}
   {{- end -}}

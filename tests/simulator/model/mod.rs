@@ -13,6 +13,7 @@ mod kind;
 mod kubernetes;
 pub mod metacontroller;
 pub mod namespaces;
+pub mod overlay;
 pub mod pods;
 mod simulation;
 mod wire;

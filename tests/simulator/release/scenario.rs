@@ -9,6 +9,7 @@ use super::{
 use crate::model::{
     NAMESPACE, Weather,
     collector::{FOREGROUND, ORPHAN},
+    overlay,
 };
 
 #[derive(Clone, Debug)]
@@ -61,10 +62,6 @@ impl Scenario {
     }
 
     pub fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        if !self.sees_pods {
-            settings.related_kinds.clear();
-        }
-        settings
+        if self.sees_pods { Settings::default() } else { overlay::large() }
     }
 }

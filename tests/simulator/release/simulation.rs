@@ -41,6 +41,13 @@ impl Simulation {
         Self::assemble(world, scenario.settings(), scenario)
     }
 
+    /// Under manifests/overlays/large, whatever the seed draws.
+    pub fn without_pods(seed: u64) -> Self {
+        let Self { world, scenario, .. } = Self::new(seed, None);
+        let scenario = Scenario { sees_pods: false, ..scenario };
+        Self::assemble(world, scenario.settings(), scenario)
+    }
+
     pub fn install(&mut self) {
         for name in ["default", NAMESPACE] {
             self.world.api.create(Kind::Namespace, name, json!({"status": {"phase": "Active"}}));

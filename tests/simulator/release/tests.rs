@@ -55,6 +55,11 @@ fn invariants_hold_under_every_fault() {
     SEARCH.run(EXPECTED, |seed| Simulation::new(seed, None).storm().recover());
 }
 
+#[test]
+fn invariants_hold_under_the_large_overlay() {
+    SEARCH.run(EXPECTED, |seed| Simulation::without_pods(seed).storm().recover());
+}
+
 /// The search allows whatever any order of events explains. Here, only one list of Jobs is right.
 #[test]
 fn faults_neither_add_nor_lose_a_job() {

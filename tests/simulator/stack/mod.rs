@@ -3,6 +3,7 @@
 mod engine;
 mod faults;
 mod invariants;
+mod outage;
 mod planted;
 mod runner;
 mod scenario;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use terrace::{names, settings::Settings};
 
 use super::{engine::DISK, invariants};
-use crate::model::{Kind, World, metacontroller::IGNORED_LABEL, text};
+use crate::model::{Kind, World, metacontroller::IGNORED_LABEL, overlay, text};
 
 pub const NETWORK: &str = "network";
 /// Takes an output of [`NETWORK`].
@@ -54,11 +54,7 @@ impl Scenario {
     }
 
     pub fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        if !self.sees_pods {
-            settings.related_kinds = vec!["apps/v1/Deployment=deployments".parse().unwrap()];
-        }
-        settings
+        if self.sees_pods { Settings::default() } else { overlay::large() }
     }
 
     pub fn install(&self, world: &mut World) {

@@ -40,6 +40,13 @@ impl Simulation {
         Self::assemble(world, scenario.settings(), scenario)
     }
 
+    /// Under manifests/overlays/large, whatever the seed draws.
+    pub fn without_pods(seed: u64) -> Self {
+        let Self { world, scenario, .. } = Self::new(seed, None);
+        let scenario = Scenario { sees_pods: false, ..scenario };
+        Self::assemble(world, scenario.settings(), scenario)
+    }
+
     /// Every fault, and edits at any moment.
     pub fn storm(mut self) -> Self {
         self.scenario.install(&mut self.world);

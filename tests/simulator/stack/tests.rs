@@ -61,6 +61,11 @@ fn invariants_hold_under_every_fault() {
     SEARCH.run(EXPECTED, |seed| Simulation::new(seed, None).storm().recover());
 }
 
+#[test]
+fn invariants_hold_under_the_large_overlay() {
+    Search { default_schedules: 80 }.run(EXPECTED, |seed| Simulation::without_pods(seed).storm().recover());
+}
+
 fn count_applies(seed: u64, bug: Option<Bug>) -> Simulation {
     let calm = Simulation::new(seed, None).series_of_edits(Weather::Calm);
     let expected = calm.world.stack.applies;
