@@ -8,6 +8,7 @@ mod bare_kinds;
 mod basics;
 mod cli_change;
 mod cli_inspect;
+mod costs;
 mod deletion;
 mod dependencies;
 mod disruptive;

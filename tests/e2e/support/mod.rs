@@ -1,5 +1,6 @@
 //! What the tests share: the cluster, a namespace each, and modules whose effects can be counted.
 
+pub mod audit;
 mod environment;
 pub mod manifests;
 pub mod modules;

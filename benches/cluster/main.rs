@@ -1,0 +1,55 @@
+//! Measures the whole system in the test cluster. `benches/cluster/run` starts it there.
+//!
+//! A missed target is printed as such. A wrong outcome, such as a repeated apply, is an error.
+
+mod api;
+#[path = "../../tests/e2e/support/audit.rs"]
+mod audit;
+mod figures;
+mod fleet;
+mod load;
+mod manifests;
+mod player;
+mod processes;
+mod ready;
+mod restart;
+mod timeline;
+mod writes;
+
+use clap::Parser;
+
+#[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    measurement: Option<Measurement>,
+    /// `cargo bench` passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Measurement {
+    /// From `kubectl apply` to Ready, against a bare Job
+    Ready(ready::Options),
+    /// Metacontroller's writes for a change, and for settled objects
+    Writes(writes::Options),
+    /// Delays, processor time and memory with many Stacks and Releases, beside busy Pods
+    Load(load::Options),
+    /// When many Stacks are checked after an outage of Metacontroller and the hook
+    Restart(restart::Options),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let Some(measurement) = Arguments::parse().measurement else {
+        eprintln!("This benchmark needs the test cluster: use benches/cluster/run.");
+        return Ok(());
+    };
+    let cluster = api::Cluster::connect().await?;
+    match measurement {
+        Measurement::Ready(options) => ready::measure(&cluster, &options).await,
+        Measurement::Writes(options) => writes::measure(&cluster, &options).await,
+        Measurement::Load(options) => load::measure(&cluster, &options).await,
+        Measurement::Restart(options) => restart::measure(&cluster, &options).await,
+    }
+}
