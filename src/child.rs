@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
 use crate::{
@@ -40,23 +40,27 @@ pub struct HeaderMetadata {
 }
 
 impl Child {
-    pub fn new(manifest: &Value) -> Result<Self, FieldError> {
-        let json = serde_json::to_string(manifest).ok().filter(|json| !has_reserved_key(json));
-        let json = json.ok_or_else(|| FieldError::new("", RESERVED_KEY))?;
-        Ok(Self { header: crate::json::from_value(manifest)?, json })
+    pub fn new(manifest: &impl Serialize) -> Result<Self, FieldError> {
+        Self::from_text(serde_json::to_string(manifest).map_err(|_| FieldError::new("", "not JSON"))?)
     }
 
     /// Reading the header checks the syntax of the whole text.
-    fn from_text(json: String) -> Option<Self> {
-        let header = serde_json::from_str(&json).ok()?;
+    fn from_text(json: String) -> Result<Self, FieldError> {
+        let header = crate::json::from_str(&json)?;
         // Serde would also read the header from a list.
-        (json.trim_start().starts_with('{') && !has_reserved_key(&json)).then_some(Self { header, json })
+        if !json.trim_start().starts_with('{') {
+            return Err(FieldError::new("", "expected an object"));
+        }
+        if has_reserved_key(&json) {
+            return Err(FieldError::new("", RESERVED_KEY));
+        }
+        Ok(Self { header, json })
     }
 
     /// Keeps a child of a kind that is updated in place, by returning what was last applied to it.
     pub fn unchanged(observed: &Object) -> Result<Self, FieldError> {
         let applied = observed.metadata.annotations.last_applied.and_then(crate::observed::Escaped::text);
-        match applied.and_then(Self::from_text) {
+        match applied.and_then(|text| Self::from_text(text).ok()) {
             // Whoever can edit the child can edit that annotation, and must not get another object made by it.
             Some(child) if child.stands_for(observed) => Ok(child),
             _ => Self::stub(observed),

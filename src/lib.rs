@@ -23,6 +23,7 @@ pub mod version;
 mod builtin;
 mod child;
 mod conditions;
+mod draft;
 mod environment;
 mod hook_jobs;
 mod indexed;

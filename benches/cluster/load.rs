@@ -24,9 +24,7 @@ use crate::{
 const PODS: usize = 100;
 const POD_UPDATES_A_SECOND: u32 = 50;
 const INTERVAL: Duration = Duration::from_hours(1);
-/// For the timers that watched the Jobs start.
-const LEFTOVER_TIMERS: Duration = Duration::from_secs(30);
-const QUIET: Duration = Duration::from_secs(45);
+const QUIET: Duration = Duration::from_secs(90);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,7 +41,11 @@ pub async fn measure(cluster: &Cluster, options: &Options) -> Result<()> {
     let timeline = &Timeline::default();
     let measurement = async {
         create_pods(cluster).await?;
+        let created = Instant::now();
         fleet.create(cluster, timeline, INTERVAL).await?;
+        // No Stack is checked within a tenth of the interval of its first run, and the checks are part of the cost.
+        let last_run = timeline.firsts(Event::Finish, created).into_iter().max().unwrap_or(created);
+        sleep((INTERVAL / 10).saturating_sub(last_run.elapsed())).await;
         let (updates, start) = (Cell::new(0), Instant::now());
         tokio::select! {
             result = update_pods(cluster, &updates) => result?,
@@ -81,7 +83,6 @@ async fn update_pods(cluster: &Cluster, updates: &Cell<usize>) -> Result<()> {
 }
 
 async fn between_edits(timeline: &Timeline) -> Result<()> {
-    sleep(LEFTOVER_TIMERS).await;
     let (mut audit, start, used) = (Audit::from_now()?, Instant::now(), processes::metacontroller_cpu_seconds().await?);
     sleep(QUIET).await;
     let cores = (processes::metacontroller_cpu_seconds().await? - used) / start.elapsed().as_secs_f64();

@@ -74,12 +74,7 @@ impl Strings {
     /// The bytes that lie in a string, by simdjson's method.
     #[inline]
     fn mask(&mut self, marks: &Marks) -> u64 {
-        // Every second byte after the start of a run of backslashes is escaped. The sum's carries flip the runs that
-        // start on an odd bit.
-        let backslashes = marks.backslashes & !u64::from(self.in_escape);
-        let after_backslash = backslashes << 1 | u64::from(self.in_escape);
-        let (flipped, carry) = (backslashes & !EVEN_BITS & !after_backslash).overflowing_add(backslashes);
-        let escaped = (EVEN_BITS ^ flipped << 1) & after_backslash;
+        let escaped = if marks.backslashes == 0 && !self.in_escape { 0 } else { self.escaped(marks.backslashes) };
 
         // Each bit becomes the parity of the quotes up to it.
         let mut inside = marks.quotes & !escaped;
@@ -88,8 +83,18 @@ impl Strings {
         }
         // Added last, so that the next block need not wait for this one's parities.
         inside ^= u64::from(self.in_string).wrapping_neg();
-        *self = Self { in_string: inside >> 63 == 1, in_escape: carry };
+        self.in_string = inside >> 63 == 1;
         inside
+    }
+
+    /// Every second byte after the start of a run of backslashes. The sum's carries flip the runs that start on an odd bit.
+    #[inline]
+    fn escaped(&mut self, backslashes: u64) -> u64 {
+        let backslashes = backslashes & !u64::from(self.in_escape);
+        let after_backslash = backslashes << 1 | u64::from(self.in_escape);
+        let (flipped, carry) = (backslashes & !EVEN_BITS & !after_backslash).overflowing_add(backslashes);
+        self.in_escape = carry;
+        (EVEN_BITS ^ flipped << 1) & after_backslash
     }
 }
 

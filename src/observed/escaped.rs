@@ -22,12 +22,20 @@ impl Escaped<'_> {
 /// Unescapes a valid string in which only quotes and backslashes are escaped, as in most JSON inside JSON.
 ///
 /// That has an escape every few bytes, and `serde_json` calls `memcpy` for each, which is slow to start under musl.
+#[allow(clippy::needless_bitwise_bool, reason = "`&&` would be a branch")]
 fn without_backslashes(quoted: &str) -> Option<String> {
-    let mut escaped = quoted.strip_prefix('"')?.strip_suffix('"')?.bytes();
-    let mut plain = Vec::with_capacity(quoted.len());
-    while let Some(byte) = escaped.next() {
-        plain.push(if byte == b'\\' { escaped.next().filter(|next| matches!(next, b'"' | b'\\'))? } else { byte });
+    let escaped = quoted.strip_prefix('"')?.strip_suffix('"')?;
+    let (mut plain, mut length, mut in_escape) = (vec![0; escaped.len()], 0, false);
+    // A backslash is written and then overwritten, since a branch on it would often be mispredicted.
+    for byte in escaped.bytes() {
+        if in_escape & (byte != b'"') & (byte != b'\\') {
+            return None;
+        }
+        plain[length] = byte;
+        in_escape = !in_escape & (byte == b'\\');
+        length += usize::from(!in_escape);
     }
+    plain.truncate(length);
     String::from_utf8(plain).ok()
 }
 

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use memchr::memmem;
+use memchr::memchr_iter;
 use serde::{
     Deserialize, Deserializer,
     de::{Error, IgnoredAny, MapAccess, Visitor},
@@ -29,7 +29,8 @@ pub const RESERVED_KEY: &str = "an object begins with the key $serde_json::priva
 ///
 /// Only a hand-made request can hide the name in escapes. `serde_json` then expands that one string, and none inside it.
 pub fn has_reserved_key(json: &str) -> bool {
-    memmem::find(json.as_bytes(), MARKER.as_bytes()).is_some() && serde_json::from_str::<&RawValue>(json).is_err()
+    memchr_iter(b'$', json.as_bytes()).any(|at| json[at..].starts_with(MARKER))
+        && serde_json::from_str::<&RawValue>(json).is_err()
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {

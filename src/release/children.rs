@@ -27,12 +27,13 @@ const KEPT_JOBS: usize = 10;
 pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
     let state = view.recorded()?;
     let mut children = Vec::new();
-    let mut send = |manifest: Value| children.push(Child::new(&manifest));
     let plan = resources::plan(view, state)?;
     let stands_still = view.is_leaving || view.is_suspended();
     if !stands_still {
-        plan.iter().filter_map(|planned| resources::render(view, state, planned)).for_each(&mut send);
+        let drafts = plan.iter().filter_map(|planned| resources::render(view, state, planned));
+        children.extend(drafts.map(|draft| Child::new(&draft)));
     }
+    let mut send = |manifest: Value| children.push(Child::new(&manifest));
     if let Some((target, named)) = jobs::active(state) {
         let job = view.job(&named.name);
         let chosen = job.filter(|job| named.uid.as_deref() == Some(&job.object.metadata.uid));
@@ -85,7 +86,11 @@ fn keep(view: &View, child: &Object) -> Value {
         _ => manifest::kept(child),
     };
     // One that has just been handed over has the Release as its only owner.
-    resources::protect_claim(view, &mut manifest);
+    if resources::outlives_release(&manifest)
+        && let Some(keeper) = resources::keeper(view)
+    {
+        manifest["metadata"]["ownerReferences"] = keeper;
+    }
     manifest
 }
 

@@ -14,6 +14,7 @@ use crate::{
         Direction,
         journal::{Stage, State, Target},
     },
+    draft::Draft,
     manifest::{self, Id},
     names,
     observed::Object,
@@ -111,7 +112,7 @@ fn is_new_prerequisite(view: &View, id: Id) -> bool {
 }
 
 /// What to send for `planned`. With nothing, a child that is there is kept as it is.
-pub fn render(view: &View, state: &State, planned: &Planned) -> Option<Value> {
+pub fn render<'a>(view: &View, state: &State, planned: &Planned<'a>) -> Option<Draft<'a>> {
     let id = planned.id;
     if planned.stays || !view.kinds.has(id.api_version, id.kind) {
         return None;
@@ -119,14 +120,15 @@ pub fn render(view: &View, state: &State, planned: &Planned) -> Option<Value> {
     if planned.child.is_none() && (view.foreign(id).is_some() || makes_way(view, state, planned)) {
         return None;
     }
-    let mut manifest = planned.manifest.clone();
-    let metadata = &mut manifest["metadata"];
-    metadata["namespace"] = view.namespace().into();
-    metadata["annotations"][names::REVISION_ANNOTATION] = view.mark_text(planned.mark).into();
+    let mut manifest = Draft::Shared(planned.manifest);
+    manifest.set(&["metadata"], "namespace", view.namespace());
+    manifest.set(&["metadata", "annotations"], names::REVISION_ANNOTATION, view.mark_text(planned.mark));
     if let Some(schema) = state.schema.as_ref().filter(|_| id.is_claim()) {
-        metadata["annotations"][MIGRATED_TO] = schema.image.as_str().into();
+        manifest.set(&["metadata", "annotations"], MIGRATED_TO, schema.image.as_str());
     }
-    protect_claim(view, &mut manifest)?;
+    if outlives_release(planned.manifest) {
+        manifest.set(&["metadata"], "ownerReferences", keeper(view)?);
+    }
     workload::adjust(view, &mut manifest, planned, state.stamp.as_deref());
     Some(manifest)
 }
@@ -135,15 +137,10 @@ pub fn outlives_release(manifest: &Value) -> bool {
     Id::of(manifest).is_claim() && manifest::annotation(manifest, KEEP) != Some("false")
 }
 
-/// Gives a claim the second owner with which it outlives the Release. None if that is not in view.
-pub fn protect_claim(view: &View, manifest: &mut Value) -> Option<()> {
-    if outlives_release(manifest) {
-        let keeper =
-            view.related.find("v1", "Namespace", rules::keeper_of_claims(view.parent.name(), view.namespace()))?;
-        manifest["metadata"]["ownerReferences"] =
-            json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]);
-    }
-    Some(())
+/// The owner references with which a claim outlives the Release. None if that owner is not in view.
+pub fn keeper(view: &View) -> Option<Value> {
+    let keeper = view.related.find("v1", "Namespace", rules::keeper_of_claims(view.parent.name(), view.namespace()))?;
+    Some(json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]))
 }
 
 /// Whether it was deleted so that the spec's version of it, which it could not be updated to, can take its place.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{resources::Planned, view::View};
 use crate::{
     api::health::{Container, Rollout},
+    draft::Draft,
     manifest::{self, Id},
     names,
     observed::{Object, Objects, Text},
@@ -40,14 +41,17 @@ pub fn claim_names(manifest: &Value) -> Vec<String> {
     spec["volumeClaimTemplates"].as_array().into_iter().flatten().filter_map(name).collect()
 }
 
-pub fn adjust(view: &View, manifest: &mut Value, planned: &Planned, stamp: Option<&str>) {
+pub fn adjust(view: &View, draft: &mut Draft, planned: &Planned, stamp: Option<&str>) {
+    let manifest = planned.manifest;
     if manifest["spec"].is_object() && is_autoscaled(view, planned) {
-        leave_replicas(&mut manifest["spec"], planned.child);
+        leave_replicas(draft, planned.child);
     }
     let Some(path) = template_path(manifest) else { return };
-    let template = path.iter().fold(&mut manifest["spec"], |outer, field| &mut outer[field]);
+    let template = under(&manifest["spec"], path);
+    // A template of a custom kind may have anything in these places, and is then left as it is.
+    let place_of = |map| [&["spec"], path, &["metadata", map]].concat();
     if let Some(stamp) = stamp {
-        set(template, "annotations", STAMP, stamp);
+        draft.set(&place_of("annotations"), STAMP, stamp);
     }
     // The label finds the Pods. It is not worth restarting those of a workload that was handed over.
     let is_untouched = |live: &Value| {
@@ -58,7 +62,7 @@ pub fn adjust(view: &View, manifest: &mut Value, planned: &Planned, stamp: Optio
     };
     let unlabelled = planned.child.filter(|live| path.len() > 1 || !has_release_label(live));
     if !unlabelled.and_then(|live| live.spec().ok()).is_some_and(|spec| is_untouched(under(&spec, path))) {
-        set(template, "labels", names::RELEASE_LABEL, &names::label_value(view.parent.name()));
+        draft.set(&place_of("labels"), names::RELEASE_LABEL, names::label_value(view.parent.name()));
     }
 }
 
@@ -92,14 +96,6 @@ pub fn is_displaced(view: &View, planned: &Planned, containers: &[Container], ro
         && rollout.is_none_or(|rollout| rollout.desired == 0)
         && live.spec().is_ok_and(|it: Scale| it.replicas == 0);
     has_other_tag || (is_stopped && !is_autoscaled(view, planned))
-}
-
-/// A template of a custom kind may have anything in these places, and is then left as it is.
-fn set(template: &mut Value, map: &str, key: &str, value: &str) {
-    let is_open = |value: &Value| value.is_null() || value.is_object();
-    if is_open(&template["metadata"]) && is_open(&template["metadata"][map]) {
-        template["metadata"][map][key] = value.into();
-    }
 }
 
 fn images(template: &Value) -> Vec<&Value> {
@@ -142,11 +138,11 @@ pub fn is_scaled_by_others(manifest: &Value, live: Option<&Object>, has_autoscal
         && !removed.any(|child| child.spec().is_ok_and(|spec| targets(&spec)))
 }
 
-fn leave_replicas(spec: &mut Value, live: Option<&Object>) {
+fn leave_replicas(draft: &mut Draft, live: Option<&Object>) {
     // Metacontroller removes a field that it applied before and is no longer given, which would mean one replica.
     let was_applied = live.filter(|live| !live.last_applied()["spec"]["replicas"].is_null());
     match was_applied.and_then(|live| live.spec::<Value>().ok()?.get("replicas").cloned()) {
-        Some(count) => spec["replicas"] = count,
-        None => drop(spec.as_object_mut().and_then(|spec| spec.remove("replicas"))),
+        Some(count) => draft.set(&["spec"], "replicas", count),
+        None => draft.remove(&["spec"], "replicas"),
     }
 }
