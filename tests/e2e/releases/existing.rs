@@ -54,7 +54,7 @@ fn a_claim_outlives_a_foreground_deletion_and_is_adopted() {
 #[test]
 #[ignore = "needs the test cluster"]
 fn a_claim_outlives_a_release_that_is_named_like_its_namespace() {
-    a_claim_outlives("namesake", "namesake", "foreground");
+    a_claim_outlives("own-name", "own-name", "foreground");
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn with_settings(mut pod: Value) -> Value {
 #[test]
 #[ignore = "needs the test cluster"]
 fn jobs_see_new_settings_beside_the_old_pods_and_removals_wait_for_health() {
-    let space = Space::with_world("order");
+    let space = Space::with_world("hook-order");
     let script = r#"echo "$(cat /settings/colour) $colour" >> /world/log; touch /world/paused
         until [ -e /world/go ]; do sleep 0.2; done"#;
     let mut migrate = space.hook("migrate", script);

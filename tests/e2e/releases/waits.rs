@@ -5,7 +5,7 @@ use crate::support::{manifests::*, *};
 #[test]
 #[ignore = "needs the test cluster"]
 fn a_stuck_rollout_names_its_cause_and_still_owes_its_post_job() {
-    let space = Space::with_world("stuck");
+    let space = Space::with_world("stuck-rollout");
     let hooks = json!({"preInstall": [logging_hook(&space, "create")], "postInstall": [logging_hook(&space, "seed")]});
     let web = |pod: Value| json!({"resources": [deployment("web", pod)]});
     // Without a probe, it could be seen as ready in the moment before it exits.

@@ -40,6 +40,7 @@ impl Space {
     }
 
     fn create(self, level: &str) -> Self {
+        assert!(self.namespace().is_none(), "another test has the namespace {}", self.name);
         let labels = json!({"pod-security.kubernetes.io/enforce": level});
         self.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name, "labels": labels}}));
         self.kubectl(&["apply", "--kustomize", &format!("{PROJECT}/manifests/runner")]);
