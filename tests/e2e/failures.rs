@@ -71,10 +71,14 @@ fn a_pod_that_cannot_start_says_so_and_gives_way_to_a_mended_spec() {
         "app",
         with(inline(VALUE), json!({"engine": {"image": "localhost/absent:1", "imagePullPolicy": "Never"}})),
     );
-    stack.says("Waiting", "cannot pull the image localhost/absent:1");
-    stack
-        .edit(json!({"engine": null, "runner": {"scheduling": {"nodeSelector": {"no": "such"}}}}))
-        .says("Waiting", "cannot be scheduled");
-    stack.edit(json!({"runner": null})).is("Applied");
+    if sees_pods() {
+        stack.says("Waiting", "cannot pull the image localhost/absent:1");
+        stack
+            .edit(json!({"engine": null, "runner": {"scheduling": {"nodeSelector": {"no": "such"}}}}))
+            .says("Waiting", "cannot be scheduled");
+    } else {
+        stack.says("Waiting", "its Pod has not started");
+    }
+    stack.edit(json!({"engine": null, "runner": null})).is("Applied");
     until_true("the stuck Jobs to go", || space.names("jobs").len() == 1);
 }

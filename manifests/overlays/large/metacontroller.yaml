@@ -22,4 +22,4 @@ spec:
         # The walk over all parents makes much garbage. This trades memory for processor time.
         - {name: GOGC, value: "200"}
         resources:
-          requests: {cpu: "1", memory: 1Gi}
+          requests: {cpu: "1", memory: 1536Mi}

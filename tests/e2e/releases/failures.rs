@@ -18,14 +18,15 @@ fn a_failed_job_is_retried_only_when_asked_and_without_those_that_succeeded() {
     let old = space.processes_of("web");
     let [first, second] = ["first Upgrade 1.0.0>2.0.0", "second Upgrade 1.0.0>2.0.0"];
 
-    let failed = release.edit(json!({"image": V2})).is("Failed").saying("second").saying("exited with code 3");
+    let cause = if sees_pods() { "exited with code 3" } else { "backoff limit" };
+    let failed = release.edit(json!({"image": V2})).is("Failed").saying("second").saying(cause);
     assert_eq!(failed.condition("Stalled")["status"], "True");
     assert!(space.get("jobs", &job_of(&failed)).is_some());
     // Neither the Jobs' going nor an edit of another field is a request to try again.
     space.kubectl(&["delete", "jobs", "--all"]);
     release.edit(json!({"timeout": "5m"}));
     linger();
-    release.is("Failed").saying("exited with code 3");
+    release.is("Failed").saying(cause);
     assert_eq!(space.log(), [first, second]);
 
     release

@@ -110,3 +110,8 @@ pub fn with(mut base: Value, more: Value) -> Value {
     }
     base
 }
+
+/// Not under `tests/run large`, where messages have less detail.
+pub fn sees_pods() -> bool {
+    std::env::var("TERRACE_OVERLAY").as_deref() != Ok("large")
+}
