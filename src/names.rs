@@ -19,6 +19,8 @@ pub const STACK_NAME_ANNOTATION: &str = "terrace.dev/stack-name";
 pub const HOLDS_STATE_LABEL: &str = "terrace.dev/holds-state";
 pub const ORDER_ANNOTATION: &str = "terrace.dev/order";
 pub const OUTPUTS_ANNOTATION: &str = "terrace.dev/outputs";
+/// On a record: a dependant waits for this Stack to have a run with this number, or a higher one.
+pub const WANTED_RUN_ANNOTATION: &str = "terrace.dev/wanted-run";
 pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
 
 /// `length` hexadecimal digits that stand for `parts`.
@@ -74,6 +76,14 @@ pub fn key_secret(stack: &str) -> String {
 
 pub fn plan_secret(stack: &str) -> String {
     with_suffix(stack, "-terrace-plan")
+}
+
+pub fn baseline_secret(stack: &str) -> String {
+    with_suffix(stack, "-terrace-baseline")
+}
+
+pub fn planned_outputs_secret(stack: &str) -> String {
+    with_suffix(stack, "-terrace-planned")
 }
 
 pub fn inputs_secret(stack: &str) -> String {

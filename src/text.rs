@@ -5,14 +5,24 @@ pub fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
 }
 
-/// Drops what a terminal would take as a command. Line breaks and tabs stay.
+/// Drops what a terminal would take as a command, or as an order to reverse the text. Line breaks and tabs stay.
 pub fn printable(text: &str) -> String {
-    text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().filter(|c| !(c.is_control() || reorders(*c)) || matches!(c, '\n' | '\t')).collect()
 }
+
+/// How many items of a list a message names.
+pub const FEW: usize = 5;
 
 /// `a, b, c and 4 more`, for a list of `total` items that begins with `items`.
 pub fn first_few(items: &[impl AsRef<str>], total: usize) -> String {
-    let shown: Vec<String> = items.iter().take(5).map(|item| shorten(item.as_ref(), 300)).collect();
+    let shortened: Vec<String> = items.iter().take(FEW).map(|item| shorten(item.as_ref(), 300)).collect();
+    first_few_uncut(&shortened, total)
+}
+
+/// As [`first_few`], for items that are yet to be scrubbed. A secret that was cut in two would not be recognised.
+pub fn first_few_uncut(items: &[String], total: usize) -> String {
+    let shown = &items[..items.len().min(FEW)];
     match total.saturating_sub(shown.len()) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -42,5 +52,6 @@ mod tests {
     #[test]
     fn control_sequences_lose_their_escape() {
         assert_eq!(printable("a\u{1b}[2J\u{9b}\r\nb"), "a[2J\nb");
+        assert_eq!(printable("a\u{202e}b\u{2067}c"), "abc");
     }
 }

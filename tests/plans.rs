@@ -5,12 +5,20 @@
 mod plans {
     pub mod identity;
     pub mod judge;
+    pub mod origin;
+    pub mod precedence;
     pub mod summary;
     pub mod verdict;
 }
 
 use serde_json::{Value, json};
-use terrace::plan::{document::Plan, summary::Summary};
+use terrace::plan::{
+    baseline::Baseline,
+    document::Plan,
+    identity::Key,
+    origin::{Evidence, Origins},
+    summary::Summary,
+};
 
 /// A resource's change, from its actions and its address: `delete,create aws_db.main`.
 fn change(words: &str) -> Value {
@@ -25,4 +33,14 @@ fn plan_of(changes: &[&str]) -> Value {
 
 fn summarise(plan: &Value) -> Summary {
     Summary::of(&Plan::parse(&plan.to_string()).unwrap())
+}
+
+fn key() -> Key {
+    Key::new(&[7; 32]).unwrap()
+}
+
+/// Only files under `/volume` outlive the Pod.
+fn trace(plan: &str, baseline: &Baseline) -> Origins {
+    let evidence = Evidence { baseline, key: &key(), dies_with_pod: &|path| !path.starts_with("/volume") };
+    Origins::of(&Plan::parse(plan).unwrap(), &evidence)
 }

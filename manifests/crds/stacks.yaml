@@ -250,6 +250,7 @@ spec:
                             - delete
                             - replace
                             - forget
+                            - invoke
                             - unknown
                             type: string
                           type: array
@@ -639,6 +640,27 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failedApply:
+                description: >-
+                  The last apply, if it failed. It stays until an apply succeeds or a plan is
+                  clean.
+                properties:
+                  job:
+                    description: The run's Job, which has the whole log.
+                    type: string
+                  message:
+                    description: The error.
+                    type: string
+                  partial:
+                    description: >-
+                      Whether it had changed the state by then. The outputs are still those from
+                      before it.
+                    type: boolean
+                required:
+                - job
+                - message
+                - partial
+                type: object
               gate:
                 description: >-
                   Tells a run that waits for `beforeApply` Jobs and `waitFor` whether it may
@@ -706,6 +728,11 @@ spec:
               outputsSecret:
                 description: "The Secret with every output: strings as they are, other types as JSON."
                 type: string
+              outputsVersion:
+                description: >-
+                  Changes whenever an output does. The Stacks that need this one run again when
+                  it changes.
+                type: string
               plan:
                 description: The latest plan.
                 properties:
@@ -719,13 +746,18 @@ spec:
                     format: int64
                     minimum: 0.0
                     type: integer
+                  commit:
+                    description: >-
+                      The commit of the first Git source, or else the revision of the first Flux
+                      source.
+                    type: string
                   destroy:
                     description: Resources to destroy, replacements included.
                     format: int64
                     minimum: 0.0
                     type: integer
                   destructive:
-                    description: The first 50 changes that delete, replace or forget.
+                    description: The first 50 changes that delete, replace, forget or invoke.
                     items:
                       description: A change that loses something.
                       properties:
@@ -739,6 +771,7 @@ spec:
                           - delete
                           - replace
                           - forget
+                          - invoke
                           - unknown
                           type: string
                         address:
@@ -754,6 +787,11 @@ spec:
                     format: int64
                     minimum: 0.0
                     type: integer
+                  failedChecks:
+                    description: The `check` blocks that failed, each with its place and its message.
+                    items:
+                      type: string
+                    type: array
                   forget:
                     description: Resources to drop from the state without destroying them.
                     format: int64
@@ -770,6 +808,11 @@ spec:
                     format: int64
                     minimum: 0.0
                     type: integer
+                  invoke:
+                    description: Invocations of Terraform's `action` blocks, if there are any.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
                   move:
                     description: Resources that get a new address.
                     format: int64
@@ -778,6 +821,29 @@ spec:
                   outputsChanged:
                     description: Whether any output changes.
                     type: boolean
+                  partial:
+                    description: Whether it leaves out a part of the module, as with `-target`.
+                    type: boolean
+                  providerUpgrades:
+                    description: The providers whose version is not the one that the Stack last used.
+                    items:
+                      description: A provider whose version changes, up or down.
+                      properties:
+                        from:
+                          description: The version that the Stack last used.
+                          type: string
+                        provider:
+                          description: The provider's source address.
+                          type: string
+                        to:
+                          description: The version that made this plan.
+                          type: string
+                      required:
+                      - from
+                      - provider
+                      - to
+                      type: object
+                    type: array
                   secret:
                     description: The Secret whose key `plan.txt` has the readable plan.
                     type: string
@@ -788,6 +854,11 @@ spec:
                     - Ask
                     - Deny
                     type: string
+                  warnings:
+                    description: The engine's other warnings.
+                    items:
+                      type: string
+                    type: array
                 type: object
               postponedUntil:
                 description: >-
@@ -843,8 +914,8 @@ spec:
                 type: array
               untracked:
                 description: >-
-                  After a crash in mid-apply, up to 50 addresses that may exist without being in
-                  the state.
+                  After a crash in mid-apply or a failed create, up to 50 addresses that may
+                  exist without being in the state.
                 items:
                   type: string
                 type: array

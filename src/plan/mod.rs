@@ -1,7 +1,12 @@
-//! What a plan does, whether it may, and what it is called. All from the engine's `show -json`.
+//! What a plan does, why, whether it may, and what it is called. All from the engine's `show -json`.
 
+pub mod baseline;
+mod compare;
+pub mod declarations;
 pub mod document;
 pub mod identity;
+pub mod origin;
 mod pattern;
+mod shape;
 pub mod summary;
 pub mod verdict;

@@ -29,7 +29,8 @@ impl Patterns {
     }
 }
 
-fn without_indexes(address: &str) -> String {
+/// The address of the block that declares an instance.
+pub fn without_indexes(address: &str) -> String {
     let mut plain = String::new();
     let (mut in_index, mut in_quotes, mut escaped) = (false, false, false);
     for c in address.chars() {

@@ -1,10 +1,8 @@
 //! A plan's changes, without their values.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde_json::value::RawValue;
-
-use super::document::{Plan, ResourceChange, attributes};
+use super::document::{Plan, ResourceChange};
 use crate::api::stack::{Action, Destructive, PlanStatus, record::LISTED_ADDRESSES};
 
 /// One thing that a plan does to one resource. An import that is also replaced is two changes.
@@ -14,39 +12,48 @@ pub struct Change {
     pub previous_address: Option<String>,
     pub kind: String,
     pub action: Action,
-    /// Whether it puts back something that was changed outside the engine.
-    pub undoes_drift: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub changes: Vec<Change>,
     pub outputs_changed: bool,
+    /// Whether the apply would read a data source.
+    pub reads: bool,
     /// The addresses that the state has, and that the plan does not make anew.
     pub tracked: BTreeSet<String>,
 }
 
 impl Summary {
     pub fn of(plan: &Plan) -> Self {
-        let drift: BTreeMap<&str, &ResourceChange> =
-            plan.resource_drift.iter().map(|drift| (drift.address.as_str(), drift)).collect();
         let changes = plan.resource_changes.iter().flat_map(|resource| {
-            let undoes_drift = drift.get(resource.address.as_str()).is_some_and(|drift| undoes(resource, drift));
             actions(resource).into_iter().map(move |action| Change {
                 address: resource.address.clone(),
                 previous_address: resource.previous_address.clone(),
                 kind: resource.kind.clone(),
                 action,
-                undoes_drift,
             })
+        });
+        let invocations = plan.action_invocations.iter().map(|invocation| Change {
+            address: invocation.address.clone(),
+            previous_address: None,
+            kind: invocation.kind.clone(),
+            action: Action::Invoke,
         });
         let tracked =
             plan.resource_changes.iter().filter(|one| one.change.actions.iter().all(|action| action != "create"));
         Self {
             tracked: tracked.map(|one| one.address.clone()).collect(),
-            changes: changes.collect(),
+            reads: plan.resource_changes.iter().any(|resource| resource.change.actions == ["read"]),
+            changes: changes.chain(invocations).collect(),
             outputs_changed: plan.output_changes.values().any(|delta| !delta.is_no_op()),
         }
+    }
+
+    /// Whether all that the plan does is read. The data source of a `check` block is read again by every apply, which the
+    /// engine's exit code counts as a change.
+    pub fn only_reads(&self) -> bool {
+        self.reads && self.changes.is_empty() && !self.outputs_changed
     }
 
     pub fn addresses<'a>(&'a self, actions: &'a [Action]) -> impl Iterator<Item = &'a str> {
@@ -70,6 +77,7 @@ impl Summary {
             import: self.count(&[Action::Import]),
             forget: self.count(&[Action::Forget]),
             moved: self.count(&[Action::Move]),
+            invoke: Some(self.count(&[Action::Invoke])).filter(|count| *count > 0),
             outputs_changed: self.outputs_changed,
             destructive: listed,
             destructive_omitted: Some(destructive.count() as u64).filter(|omitted| *omitted > 0),
@@ -78,7 +86,7 @@ impl Summary {
     }
 }
 
-pub(super) fn actions(resource: &ResourceChange) -> Vec<Action> {
+pub fn actions(resource: &ResourceChange) -> Vec<Action> {
     let names: Vec<&str> = resource.change.actions.iter().map(String::as_str).collect();
     let mut actions = match names[..] {
         // OpenTofu lists the opening of an ephemeral resource, which leaves nothing behind.
@@ -98,16 +106,4 @@ pub(super) fn actions(resource: &ResourceChange) -> Vec<Action> {
         actions.push(Action::Move);
     }
     actions
-}
-
-/// Computed attributes drift all the time, so only one that the plan sets to something else counts.
-fn undoes(planned: &ResourceChange, drift: &ResourceChange) -> bool {
-    if drift.change.actions == ["delete"] {
-        return true;
-    }
-    let (recorded, real) = (attributes(drift.change.before), attributes(drift.change.after));
-    attributes(planned.change.after).iter().any(|(name, wanted)| {
-        let real = real.get(name).copied().map(RawValue::get);
-        real != recorded.get(name).copied().map(RawValue::get) && real != Some(wanted.get())
-    })
 }

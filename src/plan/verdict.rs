@@ -20,6 +20,15 @@ impl Ruling {
             *self = Self { verdict, held_by: held_by() };
         }
     }
+
+    /// Asks, for a `cause` that the approver must know first. So it is named even where a rule asks as well.
+    pub fn ask_first_of_all(&mut self, cause: &str) {
+        match self.verdict {
+            Verdict::Allow => *self = Self { verdict: Verdict::Ask, held_by: cause.into() },
+            Verdict::Ask => self.held_by = format!("{cause}, and by {}", self.held_by),
+            Verdict::Deny => {}
+        }
+    }
 }
 
 /// With `deletion_consents`, the deletion of the Stack answers the Ask that a delete gets by default.
@@ -67,7 +76,9 @@ impl<'a> Matcher<'a> {
     }
 
     fn matches(&self, change: &Change, address: &str) -> bool {
-        (self.actions.is_empty() || self.actions.contains(&change.action))
+        // A rule on `unknown` is written to catch all that its author has not heard of, which includes invocations.
+        let is_caught_as_unknown = change.action == Action::Invoke && self.actions.contains(&Action::Unknown);
+        (self.actions.is_empty() || self.actions.contains(&change.action) || is_caught_as_unknown)
             && self.types.match_name(&change.kind)
             && self.addresses.match_address(address)
     }

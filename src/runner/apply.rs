@@ -3,26 +3,38 @@
 use std::time::Duration;
 
 use super::{
-    Attempt, Ending,
+    Attempt, Ending, MESSAGE_BYTES, baseline,
+    diagnostics::Diagnostic,
+    engine::Output,
+    failed_creates,
     flow::live_stack,
     ledger::Ledger,
-    planning::{PLAN_FILE, Planned},
+    objects::{self, Object},
+    planning::{PLAN_FILE, Planned, Planner},
+    remarks::{self, Warnings},
     rescue,
     state::State,
     workspace::Workspace,
 };
 use crate::{
-    api::stack::{Action, Gate, StackSpec, record::Outcome},
-    stack::claim,
+    api::stack::{
+        Action, Gate, StackSpec,
+        record::{Outcome, Record},
+    },
+    plan::baseline::{Baseline, Instance},
+    stack::claim::{self, ApplyFailure},
+    text,
 };
 
-/// Applies the saved plan, and returns the state that it left.
-pub async fn apply(
-    workspace: &Workspace<'_>,
-    spec: &StackSpec,
-    ledger: &mut Ledger<'_>,
-    planned: &Planned,
-) -> Attempt<State> {
+/// What a successful apply left.
+pub struct Applied {
+    pub state: State,
+    pub baseline: Baseline,
+}
+
+/// Applies the saved plan.
+pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, planned: &Planned) -> Attempt<Applied> {
+    let Planner { workspace, spec, .. } = *planner;
     let (engine, run) = (&workspace.engine, workspace.engine.run);
     live_stack(run).await?;
     if claim::reach_gate(&mut ledger.record, spec) {
@@ -56,9 +68,16 @@ pub async fn apply(
     let identity = state.as_ref().ok().map(|state| state.identity(&workspace.location.digest));
     if output.succeeded() {
         engine.log_diagnostics(&output);
-        claim::end_apply(&mut ledger.record, &before, identity, Some(workspace.digests.clone()));
-        return state;
+        claim::end_apply(&mut ledger.record, identity, planned.inputs.clone());
+        ledger.record.providers = remarks::providers(workspace);
+        if let Some(plan) = &mut ledger.record.plan {
+            Warnings::of(engine, &output).note_in(&mut plan.summary);
+        }
+        let state = state?;
+        let baseline = renew_baseline(planner, &ledger.record, planned, &state, &output).await?;
+        return Ok(Applied { state, baseline });
     }
+
     let failure = engine.failure("apply", &output);
     let lost = !saved_late && output.mentions("Failed to persist state");
     if output.crash().is_some() || lost {
@@ -68,12 +87,46 @@ pub async fn apply(
         let how = output.crash().filter(|how| !failure.message.contains(how)).map(|how| format!("{how}. "));
         return Err(Ending::new(Outcome::Crashed, with_memory_limit(how.unwrap_or_default() + &failure.message, spec)));
     }
-    claim::end_apply(&mut ledger.record, &before, identity, None);
-    Err(if saved_late {
+    let failure = if saved_late {
         Ending::failed("The backend was away during the apply. The state was kept, and is saved now.")
     } else {
         failure
-    })
+    };
+    let errors: Vec<&Diagnostic> = output.errors().collect();
+    let left = state.as_ref().map(|state| objects::in_state(&state.json)).unwrap_or_default();
+    let creates = failed_creates::find(&planned.document()?, &errors, &left);
+    let message = text::shorten(&run.secrets.scrub(&failure.message), MESSAGE_BYTES);
+    let noted = ApplyFailure { message, failed_creates: creates.all, maybe_made: creates.maybe_made };
+    // An apply that met someone else's lock never began, and the Stack merely waits.
+    let earlier = (failure.outcome == Outcome::Locked).then(|| ledger.record.failed_apply.clone());
+    claim::fail_apply(&mut ledger.record, &before, identity, noted);
+    if let Some(earlier) = earlier {
+        ledger.record.failed_apply = earlier;
+    }
+    if let Some(state) = state.ok().filter(|_| ledger.record.applies > before.applies) {
+        renew_baseline(planner, &ledger.record, planned, &state, &output).await?;
+    }
+    Err(failure)
+}
+
+/// Makes what the apply left the baseline for later plans.
+async fn renew_baseline(
+    planner: &Planner<'_>,
+    record: &Record,
+    planned: &Planned,
+    state: &State,
+    output: &Output,
+) -> Attempt<Baseline> {
+    let Planner { workspace, key, .. } = *planner;
+    let current = objects::in_state(&state.json).into_iter().filter(|object| !object.is_deposed);
+    let instances: Vec<Instance> =
+        current.map(|Object { address, attributes, .. }| Instance { address, attributes }).collect();
+    let has_failed = |address: &str| output.errors().any(|error| failed_creates::is_about(error, address));
+    let mut renewed = planned.baseline.clone();
+    renewed.note_apply(&planned.document()?, &instances, &has_failed, key);
+    let basis = baseline::basis(key, &state.identity(&workspace.location.digest), record.applies);
+    baseline::save(workspace.engine.run, basis, &renewed).await;
+    Ok(renewed)
 }
 
 fn with_memory_limit(message: String, spec: &StackSpec) -> String {

@@ -208,7 +208,7 @@ impl Engine<'_> {
         }
     }
 
-    fn describe(&self, diagnostic: &Diagnostic) -> String {
+    pub fn describe(&self, diagnostic: &Diagnostic) -> String {
         let described =
             self.file_names.iter().fold(diagnostic.to_string(), |text, (ours, theirs)| text.replace(ours, theirs));
         // Scrubbed before it is reflowed or cut, either of which could break a secret's match.

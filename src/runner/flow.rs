@@ -7,20 +7,24 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::{ResourceExt, api::DynamicObject};
 
 use super::{
-    Attempt, Ending, Run, apply,
+    Attempt, Ending, Run, apply, backend, baseline,
     cluster::{OwnSecret, data_of},
     flux,
     ledger::Ledger,
-    leftovers, outputs,
+    leftovers, outputs, planned_outputs,
     planning::{PLAN_FILE, Planned, Planner},
-    rescue, review,
+    remarks, rescue, review,
     saved::Inputs,
+    second_plan,
     state::State,
-    teardown,
+    teardown, upstream,
     workspace::Workspace,
 };
 use crate::{
-    api::stack::{EngineName, StackSpec, record::Outcome},
+    api::stack::{
+        EngineName, StackSpec,
+        record::{Outcome, Outputs, Record},
+    },
     names,
     plan::identity::Key,
     stack::{
@@ -62,6 +66,9 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
 
     ledger.record.emptied &= destroying;
     let saved = if destroying { Inputs::load(run).await? } else { None };
+    if deleted && is_onlooker(run, &spec, &ledger.record).await? {
+        return leave_as_found(run, &spec, ledger).await;
+    }
     let outcome = if ledger.record.emptied || (deleted && saved.is_none() && ledger.record.is_blank()) {
         Ending::new(Outcome::Destroyed, "")
     } else {
@@ -71,10 +78,12 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
             // Otherwise an artifact that changed after the order and then changed back would look as if it had been run.
             active.order.artifacts = flux::version(run, &spec).await?;
         }
+        let upstreams = if destroying { Vec::new() } else { upstream::read_all(run, &stack, &spec).await? };
         let key = key(run).await?;
         let workspace = Workspace::build(run, &spec, &key, saved, &ledger.record.dead_hosts).await?;
         ledger.record.sources.clone_from(&workspace.inputs.sources);
         ledger.record.state_secret.clone_from(&workspace.location.secret);
+        upstream::let_go_first(run, &spec, &upstreams, &mut ledger.record).await?;
         plan_and_apply(&Planner { workspace: &workspace, spec: &spec, key: &key, destroying }, ledger, deleted).await?
     };
     if outcome.outcome == Outcome::Destroyed {
@@ -85,22 +94,41 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     Ok(outcome)
 }
 
+async fn is_onlooker(run: &Run, spec: &StackSpec, record: &Record) -> anyhow::Result<bool> {
+    let outputs = names::outputs_secret(&run.assignment.stack);
+    Ok(claim::is_onlooker(spec, record) && run.cluster.get::<Secret>(&outputs).await?.is_none())
+}
+
+/// Ends a Stack that has only ever planned. Of states, it removes only the empty one that its own `init` made.
+async fn leave_as_found(run: &Run, spec: &StackSpec, ledger: &Ledger<'_>) -> Attempt<Ending> {
+    run.secrets.log("This Stack has only ever planned, so nothing is destroyed.");
+    let own_state = backend::state_secret(&spec.workspace, &names::state_suffix(&run.assignment.stack));
+    teardown::remove_own_objects(run, ledger.record.state_secret.as_deref().filter(|name| *name == own_state)).await?;
+    Ok(Ending::new(Outcome::Destroyed, ""))
+}
+
 async fn plan_and_apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, deleted: bool) -> Attempt<Ending> {
-    let Planner { workspace, spec, .. } = *planner;
+    let workspace = planner.workspace;
     let run = workspace.engine.run;
-    let made = planner.plan(ledger, PLAN_FILE).await?;
+    let mut made =
+        planner.plan(ledger, PLAN_FILE).await.map_err(|failure| match remarks::about_stand_ins(workspace) {
+            Some(remark) => Ending { message: format!("{} {remark}", failure.message), ..failure },
+            None => failure,
+        })?;
     let is_known = judge::doubt_in(ledger.record.state.as_ref(), &made.identity).is_none();
-    match judge_and_keep(planner, ledger, &made, deleted).await? {
+    let judgement = judge_and_keep(planner, ledger, &made, deleted).await?;
+    if judge::has_settled(&ledger.record, &made.inputs, &made.identity) && !planner.destroying {
+        settle(planner, &mut ledger.record, &mut made).await?;
+    }
+    match judgement {
         Judgement::Apply => {
-            let state = apply::apply(workspace, spec, ledger, &made).await?;
-            match state.resource_count() {
-                _ if !planner.destroying => publish(planner, ledger, &state, Outcome::Applied).await,
-                0 => Ok(Ending::new(Outcome::Destroyed, "")),
-                left => Err(Ending::invalid(format!(
-                    "The destroy left {} in the state. Look for -target or -exclude in spec.runner.env.",
-                    text::plural(left, "resource")
-                ))),
+            let applied = apply::apply(planner, ledger, &made).await?;
+            if planner.destroying {
+                return end_destroy(&applied.state);
             }
+            let ending = publish(planner, ledger, &applied.state, Outcome::Applied).await?;
+            second_plan::learn_habits(planner, ledger, &made, applied).await?;
+            Ok(ending)
         }
         Judgement::End(Outcome::Unchanged) => {
             ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
@@ -108,13 +136,42 @@ async fn plan_and_apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, deleted:
         }
         Judgement::End(outcome @ Outcome::Drifted) => publish(planner, ledger, &made.state, outcome).await,
         Judgement::End(outcome) => {
-            if outcome == Outcome::Planned && !made.has_changes {
-                ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
+            if outcome == Outcome::Planned {
+                planned_outputs::publish(run, &made.document()?).await?;
+                if !made.has_changes {
+                    ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
+                }
             }
             restore_outputs(planner, ledger, &made.state, is_known).await?;
             Ok(Ending::new(outcome, ""))
         }
     }
+}
+
+fn end_destroy(state: &State) -> Attempt<Ending> {
+    match state.resource_count() {
+        0 => Ok(Ending::new(Outcome::Destroyed, "")),
+        left => Err(Ending::invalid(format!(
+            "The destroy left {} in the state. Look for -target or -exclude in spec.runner.env.",
+            text::plural(left, "resource")
+        ))),
+    }
+}
+
+/// Notes that the real world has all that the module asks for, so that later plans are held against how it is now.
+async fn settle(planner: &Planner<'_>, record: &mut Record, made: &mut Planned) -> Attempt<()> {
+    let Planner { workspace, key, .. } = *planner;
+    record.providers = remarks::providers(workspace);
+    let (plan, mut accepted) = (made.document()?, made.baseline.clone());
+    accepted.accept(&plan, key);
+    if !made.is_partial {
+        accepted.forget_absent(&plan);
+    }
+    if accepted != made.baseline {
+        baseline::save(workspace.engine.run, baseline::basis(key, &made.identity, record.applies), &accepted).await;
+        made.baseline = accepted;
+    }
+    Ok(())
 }
 
 async fn judge_and_keep(
@@ -123,46 +180,47 @@ async fn judge_and_keep(
     made: &Planned,
     deleted: bool,
 ) -> Attempt<Judgement> {
-    let Planned { has_changes, summary, id, parts, identity, .. } = made;
-    let spec = planner.spec;
-    let earlier = ledger
-        .record
-        .plan
-        .clone()
-        .filter(|earlier| !earlier.summary.id.is_empty() && earlier.summary.id == spec.approved_plan);
-    // An approval that has been used is merely left over. One that has not was given for a plan that is gone.
-    let unused = earlier.filter(|earlier| !earlier.applied && earlier.summary.id != *id);
+    let Planner { workspace, spec, .. } = *planner;
+    let approved = ledger.record.plan.clone().filter(|earlier| earlier.is_named(&spec.approved_plan));
     let findings = Findings {
-        has_changes: *has_changes,
-        summary,
-        id,
-        parts,
-        state: identity,
-        inputs: &planner.workspace.digests,
+        has_changes: made.has_changes,
+        summary: &made.summary,
+        origins: &made.origins,
+        id: &made.naming.id,
+        former_id: made.former_naming.as_ref().map(|former| former.id.as_str()),
+        parts: &made.naming.parts,
+        state: &made.identity,
+        inputs: &made.inputs,
         deleted,
     };
     let judgement = judge::judge(&mut ledger.record, spec, &findings);
-    if ledger.record.plan.as_ref().is_none_or(|plan| plan.summary.id.is_empty()) {
-        return Ok(judgement);
-    }
-    let outdated = match unused {
-        Some(approved) if matches!(judgement, Judgement::End(Outcome::Held | Outcome::Drifted)) => {
-            Some(review::explain(planner, ledger, &approved, made).await?)
+    let Some(mut plan) = ledger.record.plan.clone() else { return Ok(judgement) };
+    plan.summary.partial = made.is_partial;
+    made.warnings.note_in(&mut plan.summary);
+    remarks::note_origin(&mut plan.summary, workspace, &ledger.record.providers);
+    if !plan.summary.id.is_empty() {
+        // An approval that has been used is merely left over. One that has not was given for a plan that is gone.
+        let unused = approved.filter(|earlier| !earlier.applied && !plan.is_named(&spec.approved_plan));
+        if let Some(approved) = unused.filter(|_| matches!(judgement, Judgement::End(Outcome::Held | Outcome::Drifted)))
+        {
+            plan.outdated = Some(review::explain(planner, ledger, &approved, made).await?);
         }
-        _ => None,
-    };
-    let secret = review::keep(planner, made).await?;
-    if let Some(plan) = &mut ledger.record.plan {
-        plan.summary.secret = Some(secret);
-        plan.outdated = outdated.or(plan.outdated.take());
+        plan.summary.secret = Some(review::keep(planner, made).await?);
     }
+    ledger.record.plan = Some(plan);
     Ok(judgement)
 }
 
 async fn publish(planner: &Planner<'_>, ledger: &mut Ledger<'_>, state: &State, outcome: Outcome) -> Attempt<Ending> {
     let Planner { workspace, spec, key, .. } = *planner;
-    let published = outputs::publish(workspace.engine.run, spec, key, state, &workspace.module).await?;
-    ledger.record.outputs = Some(published.outputs);
+    let run = workspace.engine.run;
+    let published = outputs::publish(run, spec, key, state, &workspace.module).await?;
+    let digest = key.digest(state.outputs.iter().flat_map(|(name, output)| [name.as_str(), output.value.get()]));
+    let version = match ledger.record.outputs.take() {
+        Some(earlier) if earlier.digest == digest => earlier.version,
+        _ => key.digest([&digest, &run.assignment.pod_uid]),
+    };
+    ledger.record.outputs = Some(Outputs { digest, version, ..published.outputs });
     ledger.record.warning = warning(workspace, spec, state);
     Ok(Ending::new(outcome, published.shortfall))
 }

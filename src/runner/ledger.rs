@@ -17,7 +17,7 @@ use super::{
 use crate::{
     api::{
         API_VERSION,
-        stack::record::{self, Outcome, Record},
+        stack::record::{self, Habits, Outcome, Record},
     },
     jobs, names,
     observed::Object,
@@ -63,7 +63,9 @@ impl<'a> Ledger<'a> {
                 None => {}
             }
             // A record that was lost must not make a Stack with resources look like one that never had any.
-            ledger.record.resource_count = found.resource_count.or(stack.data["status"]["resourceCount"].as_u64());
+            let last_count = stack.data["status"]["resourceCount"].as_u64();
+            ledger.record.resource_count = found.resource_count.or(last_count);
+            ledger.record.replaces_lost |= ledger.stored.is_none() && last_count.is_some_and(|count| count > 0);
             let entry = ledger.entry();
             let admission = claim::claim(&mut ledger.record, entry);
             if ledger.record == found || ledger.try_write().await? {
@@ -176,6 +178,11 @@ impl<'a> Ledger<'a> {
         texts.extend(record.active.iter_mut().flat_map(|run| &mut run.creates.listed));
         texts.extend(record.crash.iter_mut().flat_map(|crash| &mut crash.untracked.listed));
         texts.extend(record.drift.iter_mut().flat_map(|drift| &mut drift.addresses.listed));
+        texts.extend(record.failed_apply.iter_mut().flat_map(|failed| &mut failed.failed_creates.listed));
+        texts.extend(&mut record.created_again.listed);
+        if let Some(Habits { perpetual, lost_files, refreshed, .. }) = &mut record.habits {
+            texts.extend([perpetual, lost_files, refreshed].into_iter().flat_map(|addresses| &mut addresses.listed));
+        }
         if let Some(plan) = &mut record.plan {
             texts.push(&mut plan.summary.held_by);
             texts.extend(plan.summary.destructive.iter_mut().map(|change| &mut change.address));

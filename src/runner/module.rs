@@ -125,8 +125,8 @@ impl Module {
     }
 }
 
-/// A digest of the configuration files of the root module in `folder`, and of every module that `init` found it to call.
-pub fn configuration_digest(folder: &Path, engine: EngineName) -> io::Result<String> {
+/// The folders of the root module in `folder` and of every module that `init` found it to call, by the call's key.
+pub fn loaded_folders(folder: &Path) -> io::Result<BTreeMap<String, String>> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Manifest {
@@ -143,8 +143,13 @@ pub fn configuration_digest(folder: &Path, engine: EngineName) -> io::Result<Str
     let mut folders: BTreeMap<String, String> =
         manifest.modules.into_iter().map(|module| (module.key, module.dir)).collect();
     folders.insert(String::new(), ".".into());
+    Ok(folders)
+}
+
+/// A digest of the configuration files in the [`loaded_folders`].
+pub fn configuration_digest(folder: &Path, engine: EngineName) -> io::Result<String> {
     let mut parts = Vec::new();
-    for (key, relative) in folders {
+    for (key, relative) in loaded_folders(folder)? {
         for file in configuration_files(&folder.join(relative), engine)? {
             parts.push(format!("{key}/{}", file.file_name().unwrap_or_default().display()).into_bytes());
             parts.push(fs::read(file)?);

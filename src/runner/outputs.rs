@@ -147,7 +147,7 @@ pub async fn publish(
     let values =
         rendered.iter().take(LISTED_OUTPUTS).map(|(name, output)| (name.clone(), output.status.clone())).collect();
     Ok(Published {
-        outputs: Outputs { values, secrets: secrets.into_iter().map(String::from).collect() },
+        outputs: Outputs { values, secrets: secrets.into_iter().map(String::from).collect(), ..Outputs::default() },
         shortfall: text::sentence(&text::first_few(&shortfalls, shortfalls.len())),
     })
 }

@@ -3,26 +3,31 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use super::{
-    Attempt, Ending,
+    Attempt, Ending, baseline,
     diagnostics::Diagnostic,
     engine::{Engine, Output},
     ledger::Ledger,
     process::OnStop,
+    remarks::Warnings,
     secrets::Secrets,
     state::State,
+    volumes,
     workspace::Workspace,
 };
 use crate::{
     api::stack::{
         StackSpec,
-        record::{Outcome, StateIdentity},
+        record::{Inputs, Outcome, StateIdentity},
     },
     plan::{
-        document::Plan,
-        identity::{self, Key, Premises, Values},
+        baseline::Baseline,
+        declarations::Declarations,
+        document::{Plan, parsed},
+        identity::{self, Key, Premises, VARIABLES, Values},
+        origin::{Evidence, Origins},
         summary::Summary,
     },
     stack::claim,
@@ -31,13 +36,44 @@ use crate::{
 pub const PLAN_FILE: &str = "/terrace/private/plan";
 
 pub struct Planned {
+    /// What `show -json` printed.
+    json: String,
     pub has_changes: bool,
     pub summary: Summary,
+    pub origins: Origins,
+    pub warnings: Warnings,
+    pub is_partial: bool,
+    pub naming: Naming,
+    /// The plan's id under version 1 of the digests. That ignored actions, so a plan with actions has none.
+    pub former_naming: Option<Naming>,
+    pub inputs: Inputs,
+    pub baseline: Baseline,
+    pub state: State,
+    pub identity: StateIdentity,
+}
+
+/// A plan's id, with the digests that make it up.
+pub struct Naming {
     pub values: Values,
     pub parts: BTreeMap<String, String>,
     pub id: String,
-    pub state: State,
-    pub identity: StateIdentity,
+}
+
+impl Naming {
+    fn new(values: Values, premises: &Premises, key: &Key) -> Self {
+        let parts = identity::parts(key, &values, premises);
+        Self { id: identity::id(key, &parts), values, parts }
+    }
+}
+
+impl Planned {
+    pub fn document(&self) -> Attempt<Plan<'_>> {
+        parse(&self.json)
+    }
+}
+
+pub fn parse(json: &str) -> Attempt<Plan<'_>> {
+    Plan::parse(json).map_err(|cause| Ending::invalid(format!("The plan cannot be read: {cause}")))
 }
 
 pub struct Planner<'a> {
@@ -49,48 +85,87 @@ pub struct Planner<'a> {
 
 impl Planner<'_> {
     pub async fn plan(&self, ledger: &mut Ledger<'_>, file: &str) -> Attempt<Planned> {
-        let Workspace { engine, location, configuration, providers, .. } = self.workspace;
+        let Workspace { engine, location, .. } = self.workspace;
         let output = self.call_engine(ledger, file).await?;
         // Read after the plan: a state that was swapped before then raises a doubt, and one swapped later stales the plan.
         let state = State::pull(engine).await;
-        let has_changes = match output.exit.status.code() {
-            // Where everything has already vanished, only an apply takes it out of the state.
-            Some(0) => self.destroying && state.as_ref().is_ok_and(|state| state.resource_count() > 0),
-            Some(2) if !output.may_leave_lock() => true,
+        let is_clean = match output.exit.status.code() {
+            Some(0) => true,
+            Some(2) if !output.may_leave_lock() => false,
             _ => return Err(classify(engine, &output).await),
         };
         let state = state?;
-
-        let shown = engine.quietly(&["show", "-json", file], OnStop::Kill).await?;
-        if !shown.succeeded() {
-            return Err(engine.failure("reading of the plan", &shown));
-        }
-        let plan =
-            Plan::parse(shown.json()).map_err(|cause| Ending::invalid(format!("The plan cannot be read: {cause}")))?;
+        let json = self.show(file).await?;
+        let plan = parse(&json)?;
         self.share_secrets(&plan);
         engine.log_diagnostics(&output);
         if plan.errored {
             return Err(Ending::failed("The engine marked its plan as incomplete."));
         }
-        let identity = state.identity(&location.digest);
-        let values = Values::of(&plan, &self.spec.policy.volatile, self.key);
-        let premises = Premises {
-            configuration,
-            providers,
-            state: &identity,
-            record_uid: &ledger.uid(),
-            applies: ledger.record.applies,
+
+        let (identity, summary) = (state.identity(&location.digest), Summary::of(&plan));
+        let has_changes = if self.destroying {
+            // Where everything has already vanished, only an apply takes it out of the state.
+            !is_clean || state.resource_count() > 0
+        } else {
+            !is_clean && !summary.only_reads()
         };
-        let parts = identity::parts(self.key, &values, &premises);
+        let basis = baseline::basis(self.key, &identity, ledger.record.applies);
+        let baseline = baseline::load(engine.run, &basis).await?;
+        let origins = self.trace(&plan, &baseline);
+        let warnings = Warnings::of(engine, &output);
+        let is_partial = warnings.is_targeted || plan.complete == Some(false);
+        let (naming, former_naming) = self.name(&plan, &summary, &identity, ledger);
+        let mut inputs = self.workspace.digests.clone();
+        // A partial plan does not show that the rest of the module is applied, so no whole plan may have the same digest.
+        let extent = if is_partial { "partial" } else { "whole" };
+        inputs.module = self.key.digest([inputs.module.as_str(), &naming.parts[VARIABLES], extent]);
         Ok(Planned {
+            json,
             has_changes,
-            summary: Summary::of(&plan),
-            id: identity::id(self.key, &parts),
-            values,
-            parts,
+            summary,
+            origins,
+            warnings,
+            is_partial,
+            naming,
+            former_naming,
+            inputs,
+            baseline,
             state,
             identity,
         })
+    }
+
+    /// The saved plan in `file`, as JSON.
+    pub async fn show(&self, file: &str) -> Attempt<String> {
+        let engine = &self.workspace.engine;
+        let shown = engine.quietly(&["show", "-json", file], OnStop::Kill).await?;
+        if shown.succeeded() { Ok(shown.json().into()) } else { Err(engine.failure("reading of the plan", &shown)) }
+    }
+
+    pub fn trace(&self, plan: &Plan, baseline: &Baseline) -> Origins {
+        let dies_with_pod = |path: &str| volumes::dies_with_pod(&self.spec.runner, &self.workspace.engine.folder, path);
+        Origins::of(plan, &Evidence { baseline, key: self.key, dies_with_pod: &dies_with_pod })
+    }
+
+    fn name(&self, plan: &Plan, summary: &Summary, state: &StateIdentity, ledger: &Ledger) -> (Naming, Option<Naming>) {
+        let Workspace { configuration, providers, reach, .. } = self.workspace;
+        let (volatile, declarations) = (&self.spec.policy.volatile, Declarations::of(plan));
+        let has_actions = !plan.action_invocations.is_empty();
+        let runs_commands =
+            has_actions || summary.changes.iter().any(|change| declarations.has_provisioners(&change.address));
+        let premises = Premises {
+            configuration,
+            providers,
+            files: reach.read_by_apply(runs_commands),
+            state,
+            record_uid: &ledger.uid(),
+            applies: ledger.record.applies,
+        };
+        let naming = Naming::new(Values::of(plan, volatile, self.key), &premises, self.key);
+        let former_premises = Premises { files: None, ..premises };
+        let former = || Naming::new(Values::of_version_1(plan, volatile, self.key), &former_premises, self.key);
+        (naming, (!has_actions).then(former))
     }
 
     async fn call_engine(&self, ledger: &mut Ledger<'_>, file: &str) -> Attempt<Output> {
@@ -108,26 +183,24 @@ impl Planner<'_> {
         Ok(output)
     }
 
-    fn share_secrets(&self, plan: &Plan) {
+    pub fn share_secrets(&self, plan: &Plan) {
         let secrets = &self.workspace.engine.run.secrets;
         let is_sensitive =
             |name: &str| self.workspace.module.variables.get(name).is_some_and(|variable| variable.sensitive);
         plan.variables
             .iter()
             .filter(|(name, _)| is_sensitive(name))
-            .for_each(|(_, variable)| secrets.add(&parse(variable.value)));
-        for delta in plan.resource_changes.iter().map(|resource| &resource.change).chain(plan.output_changes.values()) {
-            for (value, mask) in [(delta.before, delta.before_sensitive), (delta.after, delta.after_sensitive)] {
-                if mask.is_some_and(|mask| mask.get().contains("true")) {
-                    share_masked(secrets, &parse(value), &parse(mask));
-                }
+            .for_each(|(_, variable)| secrets.add(&parsed(variable.value)));
+        let deltas = plan.resource_changes.iter().map(|resource| &resource.change).chain(plan.output_changes.values());
+        let sides =
+            deltas.flat_map(|delta| [(delta.before, delta.before_sensitive), (delta.after, delta.after_sensitive)]);
+        let arguments = plan.action_invocations.iter().map(|action| (action.config_values, action.config_sensitive));
+        for (value, mask) in sides.chain(arguments) {
+            if mask.is_some_and(|mask| mask.get().contains("true")) {
+                share_masked(secrets, &parsed(value), &parsed(mask));
             }
         }
     }
-}
-
-fn parse(raw: Option<&RawValue>) -> Value {
-    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
 }
 
 fn share_masked(secrets: &Secrets, value: &Value, mask: &Value) {

@@ -1,11 +1,14 @@
 //! Keeps a plan for people to read, and explains why an approval no longer fits.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde_json::json;
 
 use super::{
-    Attempt,
+    Attempt, Run,
     cluster::{Data, OwnSecret, data_of},
     ledger::Ledger,
     planning::{PLAN_FILE, Planned, Planner},
@@ -18,7 +21,7 @@ use crate::{
         record::{OutdatedApproval, PlanRecord},
     },
     names,
-    plan::identity::{CHANGES, Values},
+    plan::identity::{CHANGES, VARIABLES, Values},
     text,
 };
 
@@ -26,7 +29,8 @@ pub const ROLE: &str = "plan";
 pub const TEXT_KEY: &str = "plan.txt";
 const TEXT_BYTES: usize = 600 * 1024;
 /// The number is the format's version.
-const VALUES_KEY: &str = "digests-1.json.gz";
+const VALUES_KEY: &str = "digests-2.json.gz";
+const FORMER_VALUES_KEY: &str = "digests-1.json.gz";
 const VALUES_BYTES: usize = 400 * 1024;
 pub const ID_ANNOTATION: &str = "terrace.dev/plan";
 /// How the text of a plan that is not whole begins.
@@ -40,10 +44,10 @@ pub async fn keep(planner: &Planner<'_>, made: &Planned) -> Attempt<String> {
         return Err(engine.failure("reading of the plan", &shown));
     }
     let mut data = Data::from([(TEXT_KEY.into(), cut_short(&engine.run.secrets.scrub(&shown.stdout)).into_bytes())]);
-    let values = tree::gzip(json!(made.values).to_string().as_bytes())?;
+    let values = tree::gzip(json!(made.naming.values).to_string().as_bytes())?;
     data.extend((values.len() <= VALUES_BYTES).then(|| (VALUES_KEY.into(), values)));
     let name = names::plan_secret(&engine.run.assignment.stack);
-    let annotations = BTreeMap::from([(ID_ANNOTATION.into(), made.id.clone())]);
+    let annotations = BTreeMap::from([(ID_ANNOTATION.into(), made.naming.id.clone())]);
     engine.run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations }).await?;
     Ok(name)
 }
@@ -66,25 +70,33 @@ pub async fn explain(
     made: &Planned,
 ) -> Attempt<OutdatedApproval> {
     let run = planner.workspace.engine.run;
-    let id = approved.summary.id.clone();
-    let parts = made.parts.iter().filter(|(name, digest)| approved.parts.get(*name) != Some(digest));
-    let parts: Vec<&str> = parts.map(|(name, _)| name.as_str()).collect();
+    let id = planner.spec.approved_plan.clone();
     let stored = run.cluster.own_secret(&names::plan_secret(&run.assignment.stack)).await?;
-    let earlier = stored.and_then(|secret| tree::gunzip(data_of(&secret).get(VALUES_KEY)?).ok());
-    let differences = earlier
-        .and_then(|json| serde_json::from_str::<Values>(&json).ok())
-        .map(|earlier| earlier.differences(&made.values));
-    let differences = differences.unwrap_or_default();
+    let stored = stored.as_ref().map(data_of).unwrap_or_default();
+    // Digests can be compared only with others of their version.
+    let (earlier, fresh) = match (stored.get(FORMER_VALUES_KEY), &made.former_naming) {
+        (Some(earlier), Some(former)) => (Some(earlier), former),
+        _ => (stored.get(VALUES_KEY), &made.naming),
+    };
+    let all_parts: BTreeSet<&String> = fresh.parts.keys().chain(approved.parts.keys()).collect();
+    let parts = all_parts.into_iter().filter(|name| approved.parts.get(*name) != fresh.parts.get(*name));
+    let parts: Vec<&str> = parts.map(String::as_str).collect();
+    if parts.is_empty() {
+        let explanation = format!("The approved plan {id} was not applied: an earlier Terrace gave it that id.");
+        return Ok(OutdatedApproval { id, explanation });
+    }
+    let earlier = earlier.and_then(|packed| serde_json::from_str::<Values>(&tree::gunzip(packed).ok()?).ok());
+    let differences = scrubbed(run, earlier.map(|earlier| earlier.differences(&fresh.values)).unwrap_or_default());
 
     let named: Vec<&str> = parts.iter().map(|part| if *part == CHANGES { "planned changes" } else { part }).collect();
     let place = if differences.is_empty() { String::new() } else { format!(", at {}", describe(&differences)) };
     let mut explanation =
         format!("The approved plan {id} was not applied: a fresh plan differs in its {}{place}.", named.join(" and "));
-    if parts.iter().all(|part| [CHANGES, "variables"].contains(part)) {
+    if parts.iter().all(|part| [CHANGES, VARIABLES].contains(part)) {
         // `plantimestamp()` counts whole seconds.
         run.stop.pause(Duration::from_secs(1)).await?;
         let again = planner.plan(ledger, &format!("{PLAN_FILE}-again")).await?;
-        let volatile = made.values.differences(&again.values);
+        let volatile = scrubbed(run, made.naming.values.differences(&again.naming.values));
         if !volatile.is_empty() {
             let entries = entries(&volatile);
             explanation = format!(
@@ -95,6 +107,14 @@ pub async fn explain(
         }
     }
     Ok(OutdatedApproval { id, explanation })
+}
+
+/// Messages cut long addresses short, after which a secret in a key would not be recognised.
+fn scrubbed(run: &Run, mut differences: Vec<Volatile>) -> Vec<Volatile> {
+    for address in differences.iter_mut().flat_map(|entry| &mut entry.addresses) {
+        *address = run.secrets.scrub_keys(address);
+    }
+    differences
 }
 
 fn describe(differences: &[Volatile]) -> String {

@@ -23,6 +23,9 @@ pub struct State {
     /// Its compressed size, if that is near what a Secret holds.
     #[serde(skip)]
     pub large: Option<usize>,
+    /// All of it, as it was pulled.
+    #[serde(skip)]
+    pub json: String,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +70,7 @@ impl State {
             state.large = Some(tree::gzip(json.as_bytes())?.len()).filter(|size| *size > WARNING_BYTES);
         }
         state.share_secrets(&engine.run.secrets);
+        state.json = json.into();
         Ok(state)
     }
 

@@ -2,13 +2,13 @@
 
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Secret};
 
-use super::{Run, backend, cluster::data_of, flow, outputs, review, saved, state::State, tree};
+use super::{Run, backend, baseline, cluster::data_of, flow, outputs, review, saved, state::State, tree};
 
 pub async fn remove_own_objects(run: &Run, state_secret: Option<&str>) -> anyhow::Result<()> {
     if let Some(name) = state_secret {
         remove_empty_state(run, name).await?;
     }
-    for role in [outputs::ROLE, review::ROLE, saved::ROLE, flow::KEY_ROLE] {
+    for role in [outputs::ROLE, review::ROLE, saved::ROLE, baseline::ROLE, flow::KEY_ROLE] {
         for secret in run.cluster.own_secrets(role).await? {
             run.cluster.delete(&secret).await?;
         }

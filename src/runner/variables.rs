@@ -14,7 +14,7 @@ use super::{
     Attempt, Ending, Run,
     cluster::{Data, data_of},
     module::{self, Module},
-    outputs,
+    outputs, planned_outputs,
     secrets::Secrets,
     tree,
     workspace::find_file,
@@ -39,14 +39,29 @@ pub struct Layer {
     typed: BTreeMap<String, String>,
     /// The names in `typed` whose values are secret.
     secret: Vec<String>,
+    /// The names in `typed` whose values an upstream's plan does not know yet.
+    #[serde(skip)]
+    stand_ins: Vec<String>,
+}
+
+/// The variables of `module` that get a stand-in, and no real value from a later layer.
+pub fn stand_ins<'a>(layers: &'a [Layer], module: &Module) -> Vec<&'a String> {
+    let mut names = Vec::new();
+    for layer in layers {
+        names.retain(|name| !layer.typed.contains_key(*name) && !layer.texts.contains_key(*name));
+        names.extend(layer.stand_ins.iter().filter(|name| module.variables.contains_key(*name)));
+    }
+    names
 }
 
 pub async fn gather(run: &Run, spec: &StackSpec) -> Attempt<Vec<Layer>> {
     let mut layers = Vec::new();
     for (index, entry) in spec.vars_from.iter().enumerate() {
         let origin = format!("spec.varsFrom[{index}]");
-        layers
-            .push(Layer { origin: origin.clone(), ..read(run, entry).await.map_err(|ending| ending.within(&origin))? });
+        layers.push(Layer {
+            origin: origin.clone(),
+            ..read(run, spec, entry).await.map_err(|ending| ending.within(&origin))?
+        });
     }
     let typed = spec.vars.iter().map(|(name, value)| (name.clone(), value.to_string())).collect();
     layers.push(Layer { origin: "spec.vars".into(), typed, ..Layer::default() });
@@ -69,7 +84,7 @@ fn texts(data: Data) -> BTreeMap<String, String> {
     data.into_iter().filter_map(|(key, value)| Some((key, String::from_utf8(value).ok()?))).collect()
 }
 
-async fn read(run: &Run, entry: &VarsFrom) -> Attempt<Layer> {
+async fn read(run: &Run, spec: &StackSpec, entry: &VarsFrom) -> Attempt<Layer> {
     let mut layer = Layer { file: entry.file.clone(), ..Layer::default() };
     if let Some(secret) = &entry.secret {
         layer.secret_name = Some(secret.name.clone());
@@ -77,7 +92,14 @@ async fn read(run: &Run, entry: &VarsFrom) -> Attempt<Layer> {
     } else if let Some(map) = &entry.config_map {
         layer.texts = texts(run.cluster.config_map_data(&map.name).await?);
     } else if let Some(upstream) = &entry.stack {
-        layer = outputs_of(run, upstream).await?;
+        let Some(planned) = planned_outputs::read(run, spec, upstream).await? else {
+            return Ok(outputs_of(run, upstream).await?);
+        };
+        for (variable, output) in planned {
+            layer.secret.extend(output.secret.then(|| variable.clone()));
+            layer.stand_ins.extend(output.has_stand_in.then(|| variable.clone()));
+            layer.typed.insert(variable, output.json);
+        }
     }
     Ok(layer)
 }

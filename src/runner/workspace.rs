@@ -19,6 +19,7 @@ use super::{
     lock_file,
     module::{self, Module},
     process::{self, OnStop},
+    reach::{Reach, SourceFiles},
     saved::Inputs,
     sources,
     state::State,
@@ -37,6 +38,8 @@ pub struct Workspace<'a> {
     pub location: Location,
     pub configuration: String,
     pub providers: String,
+    pub reach: Reach,
+    /// Its field `module` is complete only with a plan's variables.
     pub digests: record::Inputs,
 }
 
@@ -84,6 +87,7 @@ impl<'a> Workspace<'a> {
             tree::resolve(root, &root.join(&inputs.path)).filter(|folder| folder.is_dir()).ok_or_else(|| {
                 Ending::invalid(format!("spec.path: there is no folder {} among the sources", inputs.path))
             })?;
+        let source_files = SourceFiles::read(root)?;
         prepare(&engine, &spec.runner.prepare).await?;
         let module = read_module(&engine)?;
         let layers = inputs.layers.as_deref().unwrap_or_default();
@@ -108,11 +112,16 @@ impl<'a> Workspace<'a> {
             runner.prepare,
             runner.volumes
         ]);
+        let reach = Reach::of(&source_files, &engine.folder, engine.name)?;
+        let order = &run.assignment.order;
+        let values = json!([layers, runner.env, runner.env_from]).to_string();
         let digests = record::Inputs {
             content: key.digest([&given.to_string(), &configuration, &providers, &location.digest]),
-            versions: run.assignment.order.references.clone(),
+            versions: order.references.clone(),
+            upstream: order.upstream.clone(),
+            module: key.digest([&values, &configuration, &providers, &reach.all, &order.upstream]),
         };
-        Ok(Self { engine, module, inputs, location, configuration, providers, digests })
+        Ok(Self { engine, module, inputs, location, configuration, providers, reach, digests })
     }
 }
 

@@ -1,10 +1,12 @@
 //! How a run takes the Stack, applies at most once, and lets go. Each function is one write of the record.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use crate::api::stack::{
-    DeletionPolicy, Mode, StackSpec,
-    record::{Addresses, Crash, Ended, Inputs, Outcome, Phase, Purpose, Record, Run, StateIdentity},
+    DeletionPolicy, Mode, StackSpec, Verdict,
+    record::{Addresses, Crash, Ended, FailedApply, Inputs, Outcome, Phase, Purpose, Record, Run, StateIdentity},
 };
 
 /// A lock that old is long since released, or noticed by a person.
@@ -12,6 +14,11 @@ const REMEMBERED_HOSTS: usize = 5;
 
 pub fn is_destroying(spec: &StackSpec, deleted: bool) -> bool {
     if deleted { spec.deletion_policy == DeletionPolicy::Destroy } else { spec.mode == Mode::Destroy }
+}
+
+/// Whether the Stack has only ever looked at a state, which may well be another's. Its deletion then destroys nothing.
+pub fn is_onlooker(spec: &StackSpec, record: &Record) -> bool {
+    spec.mode == Mode::Plan && record.has_only_planned()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +44,8 @@ pub fn claim(record: &mut Record, run: Run) -> Admission {
 
 /// Ends the active run on its behalf, once its Pod is known to be dead.
 pub fn close_dead(record: &mut Record, cause: &str, now: Timestamp) {
-    let applying = !record.emptied && record.active.as_ref().is_some_and(|run| run.phase == Phase::Applying);
+    let applying =
+        !record.emptied && record.active.as_ref().is_some_and(|run| run.phase == Phase::Applying && !run.has_applied);
     suspect_lock(record);
     end(record, if applying { Outcome::Crashed } else { Outcome::Failed }, cause, now);
 }
@@ -81,24 +89,68 @@ pub fn begin_apply(record: &mut Record, state: &StateIdentity, creates: Addresse
     before
 }
 
-/// Notes the state that an apply left. `settled` is its inputs if it succeeded.
-pub fn end_apply(record: &mut Record, before: &Record, state: Option<StateIdentity>, settled: Option<Inputs>) {
-    if settled.is_none() && state.is_some() && state == record.state {
+/// Notes that the apply has succeeded under `inputs`, and the state that it left, if that could be read.
+pub fn end_apply(record: &mut Record, state: Option<StateIdentity>, inputs: Inputs) {
+    note_state(record, state);
+    if let Some(run) = &mut record.active {
+        run.has_applied = true;
+    }
+    let tried_before = record.failed_apply.take().map(|failed| failed.failed_creates).unwrap_or_default();
+    // Whoever approved an apply after a crash was shown what to look for.
+    let was_approved = record.plan.as_ref().is_some_and(|plan| plan.summary.verdict == Verdict::Ask);
+    let was_looked_for = record.crash.take().is_some() && was_approved;
+    record.created_again = if was_looked_for { Addresses::default() } else { tried_before };
+    (record.drift, record.habits) = (None, None);
+    record.settled = Some(inputs);
+}
+
+/// How an apply failed, when the engine lived to save the state.
+#[derive(Default)]
+pub struct ApplyFailure {
+    pub message: String,
+    /// What it gave an error for creating, and the state does not have.
+    pub failed_creates: Addresses,
+    /// Those of them that the service may have made all the same.
+    pub maybe_made: Addresses,
+}
+
+/// Notes that the apply has failed, and the state that it left. `before` is what [`begin_apply`] returned.
+pub fn fail_apply(record: &mut Record, before: &Record, state: Option<StateIdentity>, failure: ApplyFailure) {
+    let ApplyFailure { message, failed_creates, maybe_made } = failure;
+    let has_changed = state.is_none() || state != record.state;
+    if has_changed || !maybe_made.is_empty() {
+        note_state(record, state);
+    } else {
         // It failed without changing anything, so its approval holds for the next attempt, and so do the doubts.
         record.applies = before.applies;
         record.plan.clone_from(&before.plan);
         record.state.clone_from(&before.state);
         record.settled.clone_from(&before.settled);
-        return;
     }
+    if !maybe_made.is_empty() {
+        let earlier = record.crash.take().map(|crash| crash.untracked).unwrap_or_default();
+        record.crash = Some(Crash { cause: message.clone(), untracked: union(&earlier, &maybe_made), in_create: true });
+    }
+    let earlier = record.failed_apply.take().unwrap_or_default();
+    record.failed_apply = Some(FailedApply {
+        job: record.active.as_ref().map(|run| run.job.clone()).unwrap_or_default(),
+        message,
+        partial: has_changed || earlier.partial,
+        failed_creates: union(&earlier.failed_creates, &failed_creates),
+    });
+}
+
+fn note_state(record: &mut Record, state: Option<StateIdentity>) {
     if let Some(state) = state {
         record.resource_count = Some(state.resources);
         record.state = Some(state);
     }
-    if settled.is_some() {
-        (record.crash, record.drift) = (None, None);
-    }
-    record.settled = settled;
+}
+
+fn union(one: &Addresses, other: &Addresses) -> Addresses {
+    let listed: BTreeSet<&str> = one.listed.iter().chain(&other.listed).map(String::as_str).collect();
+    let all: Addresses = listed.into_iter().collect();
+    Addresses { total: all.total.max(one.total).max(other.total), ..all }
 }
 
 /// Ends the active run.
@@ -106,7 +158,7 @@ pub fn end(record: &mut Record, outcome: Outcome, message: &str, now: Timestamp)
     let Some(mut run) = record.active.take() else { return };
     let untracked = std::mem::take(&mut run.creates);
     if outcome == Outcome::Crashed {
-        record.crash = Some(Crash { cause: message.into(), untracked });
+        record.crash = Some(Crash { cause: message.into(), untracked, in_create: false });
     }
     if outcome == Outcome::Destroyed {
         *record = Record {

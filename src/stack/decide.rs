@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{
-    dependencies,
+    claim, dependencies,
     hooks::{self, Hooks},
     quota, references, schedule,
     view::{RunJob, View},
@@ -189,14 +189,23 @@ fn leave(view: &View) -> Option<Decision> {
     })
 }
 
+/// Whether a destroy would have nothing to remove.
 fn is_blank(view: &View) -> bool {
     // A Job that succeeded has written the record, so one that the record does not know shows that the view is behind.
     let unrecorded =
         |run: &RunJob| run.number > view.record.sequence && run.job.end.as_ref().is_some_and(|end| end.succeeded);
-    !view.runs.iter().any(unrecorded)
-        && view.record_error.is_none()
-        && view.record.is_blank()
-        && view.resource_count().unwrap_or(0) == 0
+    if view.runs.iter().any(unrecorded) || view.record_error.is_some() {
+        return false;
+    }
+    let has_nothing = view.record.is_blank() && view.resource_count().unwrap_or(0) == 0;
+    has_nothing || is_onlooker(view)
+}
+
+fn is_onlooker(view: &View) -> bool {
+    // Without a record, only the outputs would show that the Stack once had charge of its state.
+    let has_outputs = view.related.find("v1", "Secret", &names::outputs_secret(view.parent.name())).is_some();
+    let has_record = view.record.sequence > 0;
+    has_record && !has_outputs && view.spec.as_ref().is_ok_and(|spec| claim::is_onlooker(spec, &view.record))
 }
 
 /// What keeps any run from starting.
@@ -313,14 +322,17 @@ fn due(view: &View, spec: &StackSpec, ended: &Ended) -> Option<Due> {
     let (finished, again) = (ended.finished_at, ended.run.order.purpose);
     let again = if again == Purpose::Check && ended.run.phase == Phase::Planning { again } else { Purpose::Change };
     let once = |delay: Duration, purpose| Some(Due { at: delay.after(finished), purpose, recurs: false });
+    let at_once = |purpose| once(Duration::seconds(0), purpose);
     match ended.outcome {
         // The edit that made it withdraw is on its way to this view.
         Outcome::Withdrawn | Outcome::Destroyed => None,
+        Outcome::Postponed if dependencies::has_run_since(spec, view.related, ended.run.started_at) => at_once(again),
         Outcome::Locked | Outcome::Postponed => once(LOCK_POLL, again),
         outcome if outcome.is_failure() && has_given_up(spec, ended) => {
             (!spec.interval.is_zero()).then(|| Due { at: spec.interval.after(finished), purpose: again, recurs: true })
         }
         outcome if outcome.is_failure() => once(schedule::backoff(&spec.retry, failures_after(ended)), again),
+        _ if is_wanted(view, ended) => at_once(Purpose::Check),
         _ if has_lost_outputs(view, spec) => once(CATCH_UP, Purpose::Check),
         _ => schedule::next_check(&view.parent.metadata.uid, spec.interval, finished).map(|at| Due {
             at,
@@ -328,6 +340,12 @@ fn due(view: &View, spec: &StackSpec, ended: &Ended) -> Option<Due> {
             recurs: true,
         }),
     }
+}
+
+/// Whether a dependant has found a commit that this Stack must run first.
+fn is_wanted(view: &View, ended: &Ended) -> bool {
+    // A dependant asks for the next run. A higher number would be a mistake, and would start runs without end.
+    ended.run.number < view.wanted_run && view.wanted_run <= view.record.sequence.saturating_add(1)
 }
 
 /// The Secrets of outputs that the spec asks for.

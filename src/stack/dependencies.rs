@@ -1,19 +1,74 @@
 //! Order between a Stack and others, and the outputs that pass between them.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    api::{API_VERSION, release::ReleaseNeed, stack::StackSpec},
+    api::{
+        API_VERSION,
+        release::ReleaseNeed,
+        stack::{Mode, StackSpec},
+    },
+    names,
     observed::{Object, Objects},
     text,
     upstream::{self, Ancestry},
 };
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct UpstreamStatus {
+    outputs_version: String,
+    plan: UpstreamPlan,
+    last_run: UpstreamRun,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct UpstreamPlan {
+    id: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct UpstreamRun {
+    finished_at: Timestamp,
+}
+
+fn status_of(name: &str, related: &Objects) -> UpstreamStatus {
+    related.find(API_VERSION, "Stack", name).and_then(|stack| stack.status().ok()).unwrap_or_default()
+}
+
+/// Whether both this Stack and its upstream `name` are in `mode: Plan`. It then builds on the upstream's plan.
+fn is_tried_together(spec: &StackSpec, name: &str, related: &Objects) -> bool {
+    #[derive(Deserialize)]
+    struct Modal {
+        mode: Mode,
+    }
+    let only_plans = |stack: &Object| stack.spec::<Modal>().is_ok_and(|spec| spec.mode == Mode::Plan);
+    spec.mode == Mode::Plan && related.find(API_VERSION, "Stack", name).is_some_and(only_plans)
+}
+
 /// Why the Stacks that this one needs do not let it run yet.
 pub fn unapplied(spec: &StackSpec, related: &Objects) -> Option<String> {
-    let fields = "spec.needs and spec.varsFrom";
-    spec.upstream().into_iter().find_map(|name| upstream::unmet("Stack", name, "Applied", fields, related))
+    spec.upstream().into_iter().find_map(|name| {
+        let wanted = if is_tried_together(spec, name, related) { "Planned" } else { "Applied" };
+        upstream::unmet("Stack", name, wanted, "spec.needs and spec.varsFrom", related)
+    })
+}
+
+/// Whether a run of an upstream has ended after `time`.
+pub fn has_run_since(spec: &StackSpec, related: &Objects, time: Timestamp) -> bool {
+    spec.upstream().into_iter().any(|name| status_of(name, related).last_run.finished_at > time)
+}
+
+/// Stands for all the outputs of the Stacks in `needs`, any of which the module may read from their states.
+/// It is empty while one of them is unknown.
+pub fn upstream_version(spec: &StackSpec, related: &Objects) -> String {
+    let needed = spec.needs.iter().filter(|need| !is_tried_together(spec, &need.stack, related));
+    let versions: Vec<String> = needed.map(|need| status_of(&need.stack, related).outputs_version).collect();
+    if versions.is_empty() || versions.contains(&String::new()) { String::new() } else { names::digest(versions, 16) }
 }
 
 /// The digest of each output that this Stack uses, or why one is not there.
@@ -22,6 +77,11 @@ pub fn output_versions(spec: &StackSpec, related: &Objects) -> Result<Vec<String
     for (position, entry) in spec.vars_from.iter().enumerate() {
         let Some(stack) = &entry.stack else { continue };
         let name = &stack.name;
+        if is_tried_together(spec, name, related) {
+            let status = status_of(name, related);
+            versions.extend([status.plan.id, status.outputs_version]);
+            continue;
+        }
         let index = upstream::outputs_of(name, related)?;
         if let Some(absent) = stack.outputs.keys().find(|output| !index.outputs.contains_key(*output)) {
             return Err(format!(

@@ -103,6 +103,7 @@ impl Hooks {
         }
         let result = match (run.phase, ended.outcome) {
             (Phase::Applying, Outcome::Applied | Outcome::Destroyed) => "Succeeded",
+            (Phase::Applying, _) if run.has_applied => "Succeeded",
             (Phase::Applying, Outcome::Crashed) => "Interrupted",
             (Phase::Applying, _) => "Failed",
             _ => "NotApplied",

@@ -1,14 +1,23 @@
-//! What a run does with its plan: the policy's ruling, the doubts on top of it, and the approval.
+//! What a run does with its plan: it finds the plan's cause, has the policy rule on it, and looks for an approval.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use super::doubt::{Doubt, doubt_in};
+use super::{
+    cause::{self, Cause},
+    claim,
+};
 use crate::{
     api::stack::{
         Action, DriftMode, Mode, StackSpec, Verdict,
-        record::{Addresses, Drift, Inputs, Outcome, PlanRecord, Purpose, Record, StateIdentity},
+        record::{Addresses, Drift, Inputs, Outcome, PlanRecord, Record, StateIdentity},
     },
-    plan::{summary::Summary, verdict},
-    text::plural,
+    plan::{
+        origin::Origins,
+        summary::Summary,
+        verdict::{self, Ruling},
+    },
+    text,
 };
 
 /// What a run has found out by planning.
@@ -16,7 +25,10 @@ pub struct Findings<'a> {
     /// From the engine's exit code, which knows changes that a summary does not.
     pub has_changes: bool,
     pub summary: &'a Summary,
+    pub origins: &'a Origins,
     pub id: &'a str,
+    /// The id that version 1 of the digests gives the plan, if that approves it too.
+    pub former_id: Option<&'a str>,
     pub parts: &'a BTreeMap<String, String>,
     pub state: &'a StateIdentity,
     pub inputs: &'a Inputs,
@@ -31,71 +43,52 @@ pub enum Judgement {
 
 /// Judges the plan of the record's active run, and notes the plan and what it shows in the record.
 pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgement {
-    let destroying = super::claim::is_destroying(spec, found.deleted);
+    let destroying = claim::is_destroying(spec, found.deleted);
     let doubt = doubt_in(record.state.as_ref(), found.state);
-    let outdated = record.plan.take().and_then(|plan| plan.outdated);
-    let mut status = found.summary.status();
     record.resource_count = Some(found.state.resources);
-
     if let Some(crash) = &mut record.crash {
         crash.untracked = still_untracked(&crash.untracked, found.summary);
     }
-    // Even a plan with nothing to do asks, where resources may exist that it cannot see and would leak in silence.
-    let crashed = record.crash.as_ref().filter(|_| !spec.retry.after_crash);
-    let unaccounted = crashed.is_some_and(|crash| destroying || crash.untracked.total > 0)
-        || (destroying && doubt.as_ref().is_some_and(|doubt| doubt.may_hide_resources));
-    let crashed = crashed.is_some();
-    if !found.has_changes && !unaccounted {
-        record.plan = Some(PlanRecord { summary: status, ..PlanRecord::default() });
-        (record.state, record.settled) = (Some(found.state.clone()), Some(found.inputs.clone()));
-        (record.crash, record.drift) = (None, None);
-        return Judgement::End(match spec.mode {
-            _ if destroying => Outcome::Destroyed,
-            Mode::Plan => Outcome::Planned,
-            _ => Outcome::Unchanged,
-        });
+    if !found.has_changes && !may_leak(record, spec, doubt.as_ref(), destroying) {
+        return end_clean(record, spec, found, destroying);
     }
     if doubt.is_none() {
         record.state = Some(found.state.clone());
     }
 
-    // A Stack that only ever planned was not trusted to change anything, so its deletion approves nothing.
-    let mut ruling = verdict::rule_on(&spec.policy, found.summary, found.deleted && spec.mode != Mode::Plan);
-    if crashed {
-        ruling.at_least(Verdict::Ask, || "the crash of the last apply".into());
-    }
-    let only_drift = doubt.is_none() && record.crash.is_none() && !destroying && is_only_drift(record, found);
-    if let Some(doubt) = doubt {
-        // A doubt is what the approver must know first, so it is named even where a rule asks as well.
-        let rule = if ruling.verdict == Verdict::Ask { format!(", and by {}", ruling.held_by) } else { String::new() };
-        if ruling.verdict != Verdict::Deny {
-            ruling = verdict::Ruling {
-                verdict: Verdict::Ask,
-                held_by: format!("a doubt about the state ({}){rule}", doubt.text),
-            };
-        }
-    }
+    let cause = if destroying || doubt.is_some() {
+        // Against a state that is not the known one, a difference shows nothing about hand edits.
+        Cause::Asked
+    } else if record.crash.is_some() {
+        Cause::asked(found.origins)
+    } else {
+        Cause::of(record, found.inputs, found.origins, found.id)
+    };
     if !destroying {
-        note_drift(record, found, only_drift);
+        note_cause(record, &cause, found);
     }
-    let reports = spec.drift == DriftMode::Report && !destroying;
-    if let Some(drift) = record.drift.as_ref().filter(|_| reports) {
-        ruling.at_least(Verdict::Ask, || match drift.addresses.total {
-            0 => "reported drift that it would undo".into(),
-            _ => format!("reported drift that it would undo ({})", drift.addresses),
-        });
-    }
+    let ruling = rule(record, spec, found, &cause, doubt);
+    let plan = note_plan(record, found, ruling);
+    let (verdict, is_approved) = (plan.summary.verdict, plan.is_named(&spec.approved_plan));
 
-    (status.id, status.verdict, status.held_by) = (found.id.into(), ruling.verdict, ruling.held_by);
-    record.plan = Some(PlanRecord { summary: status, parts: found.parts.clone(), applied: false, outdated });
-    match ruling.verdict {
-        _ if spec.mode == Mode::Plan && !destroying => Judgement::End(Outcome::Planned),
-        Verdict::Allow => Judgement::Apply,
-        Verdict::Ask if spec.approved_plan == found.id => Judgement::Apply,
-        _ if only_drift && reports => Judgement::End(Outcome::Drifted),
-        Verdict::Ask => Judgement::End(Outcome::Held),
-        Verdict::Deny => Judgement::End(Outcome::Denied),
+    if spec.mode == Mode::Plan && !destroying {
+        return Judgement::End(Outcome::Planned);
     }
+    if verdict == Verdict::Allow || (verdict == Verdict::Ask && is_approved) {
+        return Judgement::Apply;
+    }
+    let pending = if verdict == Verdict::Deny { Outcome::Denied } else { Outcome::Held };
+    Judgement::End(match (cause, spec.drift) {
+        (Cause::Asked | Cause::AskedOverHandEdits(_), _)
+        | (Cause::HandEdits(_) | Cause::Reads(_), DriftMode::Correct) => pending,
+        (Cause::HandEdits(_) | Cause::Reads(_), DriftMode::Report) => Outcome::Drifted,
+        (Cause::Habits, _) => Outcome::Unchanged,
+    })
+}
+
+/// Whether [`judge`] has found that the real world has all that the module asks for, in a state that is the Stack's own.
+pub fn has_settled(record: &Record, inputs: &Inputs, state: &StateIdentity) -> bool {
+    record.settled.as_ref() == Some(inputs) && record.state.as_ref() == Some(state) && record.crash.is_none()
 }
 
 /// An address stays suspect until the state has it, even if the module no longer wants it.
@@ -106,65 +99,74 @@ fn still_untracked(suspects: &Addresses, summary: &Summary) -> Addresses {
     listed.chain(unlisted).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// Whether nobody asked for this run: it is a check, or follows no more than a rotated credential.
-fn is_unprompted(record: &Record, found: &Findings) -> bool {
-    record.settled.as_ref().is_some_and(|settled| {
-        settled.content == found.inputs.content
-            || record.active.as_ref().is_some_and(|run| run.order.purpose == Purpose::Check)
+/// Whether resources may exist that the plan cannot see. Even a plan with nothing to do then asks.
+fn may_leak(record: &Record, spec: &StackSpec, doubt: Option<&Doubt>, destroying: bool) -> bool {
+    let after_crash = match &record.crash {
+        Some(crash) if !spec.retry.after_crash => destroying || !crash.untracked.is_empty(),
+        _ => false,
+    };
+    after_crash || (destroying && doubt.is_some_and(|doubt| doubt.may_hide_resources))
+}
+
+fn end_clean(record: &mut Record, spec: &StackSpec, found: &Findings, destroying: bool) -> Judgement {
+    record.plan = Some(PlanRecord { summary: found.summary.status(), ..PlanRecord::default() });
+    (record.state, record.settled) = (Some(found.state.clone()), Some(found.inputs.clone()));
+    (record.crash, record.drift, record.failed_apply) = (None, None, None);
+    record.habits = cause::habits(found.origins);
+    Judgement::End(match spec.mode {
+        _ if destroying => Outcome::Destroyed,
+        Mode::Plan => Outcome::Planned,
+        Mode::Apply | Mode::Destroy => Outcome::Unchanged,
     })
 }
 
-/// Whether the plan has nothing in it that the user asked for.
-fn is_only_drift(record: &Record, found: &Findings) -> bool {
-    let changes = &found.summary.changes;
-    // The last two hold when a commit elsewhere in the repository has changed the inputs but not the plan.
-    record.settled.as_ref() == Some(found.inputs)
-        || record.drift.as_ref().is_some_and(|drift| drift.plan == found.id)
-        || (is_unprompted(record, found) && !changes.is_empty() && changes.iter().all(|change| change.undoes_drift))
-}
-
-/// Keeps in the record the drift that this plan would undo: what a check finds, and what was reported before.
-fn note_drift(record: &mut Record, found: &Findings, only_drift: bool) {
-    let (reported, unprompted) = (record.drift.take(), is_unprompted(record, found));
-    let drifted = found.summary.changes.iter().filter(|change| {
-        only_drift
-            || (unprompted && change.undoes_drift)
-            || reported.as_ref().is_some_and(|drift| drift.addresses.may_contain(&change.address))
-    });
-    let addresses: Addresses = drifted.map(|change| change.address.as_str()).collect();
-    if only_drift || addresses.total > 0 {
-        record.drift = Some(Drift { plan: if only_drift { found.id.into() } else { String::new() }, addresses });
+fn note_cause(record: &mut Record, cause: &Cause, found: &Findings) {
+    let drift = |plan: &str, addresses: &Addresses, from_reads| {
+        Some(Drift { plan: plan.into(), addresses: addresses.clone(), from_reads })
+    };
+    record.drift = match cause {
+        Cause::Asked | Cause::Habits => None,
+        // This plan does more than undo the drift, so the condition does not offer it for that.
+        Cause::AskedOverHandEdits(addresses) => drift("", addresses, false),
+        Cause::HandEdits(addresses) => drift(found.id, addresses, false),
+        Cause::Reads(addresses) => drift(found.id, addresses, true),
+    };
+    if cause.is_asked() {
+        record.habits = None;
+    } else {
+        record.habits = cause::habits(found.origins);
+        record.settled = Some(found.inputs.clone());
     }
 }
 
-pub struct Doubt {
-    pub text: String,
-    /// Whether resources that the record knows of may be missing from this state while they still exist.
-    may_hide_resources: bool,
+/// The policy's ruling, with all that makes a plan ask whatever the policy says.
+fn rule(record: &Record, spec: &StackSpec, found: &Findings, cause: &Cause, doubt: Option<Doubt>) -> Ruling {
+    // A Stack in `mode: Plan` is not trusted to change anything, so its deletion approves nothing.
+    let mut ruling = verdict::rule_on(&spec.policy, found.summary, found.deleted && spec.mode != Mode::Plan);
+    if let Some(crash) = record.crash.as_ref().filter(|_| !spec.retry.after_crash) {
+        let what = if crash.in_create { "a failed create of the last apply" } else { "the crash of the last apply" };
+        ruling.at_least(Verdict::Ask, || what.into());
+    }
+    if let Some(doubt) = doubt {
+        ruling.ask_first_of_all(&format!("a doubt about the state ({})", doubt.text));
+    }
+    match (cause, spec.drift) {
+        (Cause::Asked, _) | (_, DriftMode::Correct) => {}
+        (Cause::AskedOverHandEdits(edited) | Cause::HandEdits(edited) | Cause::Reads(edited), DriftMode::Report) => {
+            let edited = text::first_few_uncut(&edited.listed, edited.total);
+            ruling.ask_first_of_all(&format!("reported drift that it would undo ({edited})"));
+        }
+        (Cause::Habits, DriftMode::Report) => {
+            ruling.at_least(Verdict::Ask, || "spec.drift, since nobody asked for these changes".into());
+        }
+    }
+    ruling
 }
 
-/// Why `found` is not the state that the record knows. A later serial of the same lineage is no cause for doubt.
-pub fn doubt_in(known: Option<&StateIdentity>, found: &StateIdentity) -> Option<Doubt> {
-    let (had, has) = (known.map_or(0, |known| known.resources), plural(found.resources, "resource"));
-    let (text, may_hide_resources) = match known {
-        _ if had == 0
-            && found.resources == 0
-            && known.is_none_or(|known| known.lineage != found.lineage || known.serial <= found.serial) =>
-        {
-            return None;
-        }
-        None => (format!("it is new to this Stack, and already has {has}"), false),
-        Some(known) if known.location != found.location => {
-            (format!("it is in another backend or workspace, and has {has} where the last had {had}"), had > 0)
-        }
-        Some(known) if known.lineage != found.lineage => {
-            (format!("it was emptied or replaced, and has {has} where the last had {had}"), had > 0)
-        }
-        Some(known) if found.serial < known.serial => {
-            (format!("it is older than the last: serial {}, not {}", found.serial, known.serial), had > 0)
-        }
-        Some(_) if found.resources == 0 => (format!("it was emptied; the last had {}", plural(had, "resource")), false),
-        Some(_) => return None,
-    };
-    Some(Doubt { text, may_hide_resources })
+fn note_plan<'a>(record: &'a mut Record, found: &Findings, ruling: Ruling) -> &'a PlanRecord {
+    let mut summary = found.summary.status();
+    (summary.id, summary.verdict, summary.held_by) = (found.id.into(), ruling.verdict, ruling.held_by);
+    let outdated = record.plan.take().and_then(|plan| plan.outdated);
+    let former_id = found.former_id.map(String::from);
+    record.plan.insert(PlanRecord { summary, parts: found.parts.clone(), applied: false, outdated, former_id })
 }

@@ -3,12 +3,13 @@
 use super::{
     decide::{self, Decision, Step},
     hooks::{GateWait, Hooks},
+    notes,
     view::View,
 };
 use crate::{
     api::stack::{
         PlanStatus, SavedInputs, StackSpec, Verdict,
-        record::{Ended, Outcome, Phase, PlanRecord, Purpose},
+        record::{Crash, Ended, Outcome, Phase, PlanRecord, Purpose},
     },
     conditions::Standing,
     text::{self, plural, sentence},
@@ -71,6 +72,9 @@ pub struct Report {
 
 impl Report {
     fn and(mut self, more: &str) -> Self {
+        if more.is_empty() {
+            return self;
+        }
         self.message = format!("{} {more}", sentence(&self.message)).trim().into();
         self
     }
@@ -128,10 +132,13 @@ pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
 /// What outranks the plain news that a Job is running.
 fn in_run(view: &View, spec: &StackSpec, hooks: &Hooks, purpose: Purpose) -> Option<Report> {
     let active = view.record.active.as_ref();
-    if let Some(dead) = active.filter(|run| purpose == Purpose::Recover && run.phase == Phase::Applying) {
+    if let Some(dead) =
+        active.filter(|run| purpose == Purpose::Recover && run.phase == Phase::Applying && !run.has_applied)
+    {
         // Only a Job that is in view and has failed shows that the apply is dead, and not merely out of sight.
         let job = &view.run(dead.number).filter(|own| own.job.end.as_ref().is_some_and(|end| !end.succeeded))?.job;
-        return Some(Reason::Interrupted.with(crash(&job.failure(view.related), &dead.creates.to_string())));
+        let crash = Crash { cause: job.failure(view.related), untracked: dead.creates.clone(), in_create: false };
+        return Some(Reason::Interrupted.with(notes::about_crash(&crash)));
     }
     // A check leaves the status as it is until it has something to say.
     let quiet = purpose == Purpose::Check && active.is_none_or(|run| run.phase == Phase::Planning);
@@ -156,20 +163,24 @@ fn running(view: &View, hooks: &Hooks, job: &str) -> Report {
 fn at_rest(view: &View, spec: &StackSpec, hooks: &Hooks, ended: &Ended, will_retry: bool) -> Report {
     let no_plan = PlanRecord::default();
     let plan = view.record.plan.as_ref().unwrap_or(&no_plan);
+    let about_plan = notes::about_plan(&plan.summary, &command(view, "plan"));
+    let about_apply = notes::about_failed_apply(&view.record);
     let report = match ended.outcome {
-        Outcome::Applied | Outcome::Unchanged | Outcome::Drifted => applied(view, spec, ended),
-        Outcome::Planned => Reason::Planned.with(planned(&plan.summary)),
+        Outcome::Applied | Outcome::Unchanged | Outcome::Drifted => applied(view, spec, ended).and(&about_plan),
+        Outcome::Planned => Reason::Planned.with(planned(&plan.summary)).and(&about_plan).and(&about_apply),
         Outcome::Destroyed => Reason::Destroyed.with("Every resource is destroyed."),
-        Outcome::Held => held(view, spec, plan),
-        Outcome::Denied => Reason::Denied.with(format!(
-            "The plan ({}) is denied by {}, and cannot be approved. Change the module or the policy.",
-            counts(&plan.summary),
-            plan.summary.held_by
-        )),
+        Outcome::Held => held(view, spec, plan).and(&about_plan),
+        Outcome::Denied => Reason::Denied
+            .with(format!(
+                "The plan ({}) is denied by {}, and cannot be approved. Change the module or the policy.",
+                counts(&plan.summary),
+                plan.summary.held_by
+            ))
+            .and(&about_apply),
         Outcome::Withdrawn => {
             Reason::Running.with("The last run withdrew, because the Stack was changed. Another follows.")
         }
-        Outcome::Locked | Outcome::Postponed => Reason::Waiting.with(&ended.message),
+        Outcome::Locked | Outcome::Postponed => Reason::Waiting.with(&ended.message).and(&about_apply),
         Outcome::Failed | Outcome::Invalid | Outcome::Crashed | Outcome::Rescued => {
             failed(view, spec, ended, will_retry)
         }
@@ -206,7 +217,10 @@ fn applied(view: &View, spec: &StackSpec, ended: &Ended) -> Report {
             "The sources are too large to save, so a destroy will fetch them again, Git sources at the saved commit.",
         );
     }
-    report.and(view.record.warning.as_deref().unwrap_or_default())
+    report
+        .and(view.record.warning.as_deref().unwrap_or_default())
+        .and(&notes::about_failed_apply(&view.record))
+        .and(&notes::about_repeated_creates(&view.record))
 }
 
 fn planned(plan: &PlanStatus) -> String {
@@ -216,8 +230,8 @@ fn planned(plan: &PlanStatus) -> String {
 fn held(view: &View, spec: &StackSpec, plan: &PlanRecord) -> Report {
     let summary = &plan.summary;
     let mut report = match view.record.crash.as_ref().filter(|_| !spec.retry.after_crash) {
-        Some(found) => Reason::Interrupted.with(crash(&found.cause, &found.untracked.to_string())),
-        None => Reason::AwaitingApproval.with(""),
+        Some(found) => Reason::Interrupted.with(notes::about_crash(found)),
+        None => Reason::AwaitingApproval.with(notes::about_failed_apply(&view.record)),
     };
     if let Some(outdated) = plan.outdated.as_ref().filter(|outdated| outdated.id == spec.approved_plan) {
         report = report.and(&outdated.explanation);
@@ -239,37 +253,34 @@ pub fn approval(view: &View, plan: &PlanStatus) -> String {
     }
 }
 
-fn crash(cause: &str, untracked: &str) -> String {
-    let cause = sentence(cause);
-    if untracked.is_empty() {
-        format!("An apply died before it could save the state: {cause}")
-    } else {
-        format!(
-            "An apply died before it could save the state: {cause} These may exist without being in it: {untracked}. Look for them, and import or remove them."
-        )
-    }
-}
-
 fn failed(view: &View, spec: &StackSpec, ended: &Ended, will_retry: bool) -> Report {
     let given_up = decide::has_given_up(spec, ended);
-    if let Some(found) = view.record.crash.as_ref().filter(|_| ended.outcome == Outcome::Crashed) {
-        let report = Reason::Interrupted.with(crash(&found.cause, &found.untracked.to_string()));
+    let is_of_apply = view.record.failed_apply.as_ref().is_some_and(|failed| failed.job == ended.run.job);
+    let is_of_this_run = |crash: &&Crash| ended.outcome == Outcome::Crashed || (is_of_apply && crash.in_create);
+    if let Some(found) = view.record.crash.as_ref().filter(is_of_this_run) {
+        let report = Reason::Interrupted.with(notes::about_crash(found));
         return match (spec.retry.after_crash, given_up) {
             (true, false) => Report { reason: Reason::Retrying, ..report },
             (false, false) => report.and("A fresh plan follows, and will wait for approval."),
             (_, true) => report.and(&try_again(view)),
         };
     }
-    let cause = text::shorten(&ended.message, 3000);
+    let mut cause = text::shorten(&ended.message, 3000);
+    if is_of_apply {
+        cause = format!("{} {}", sentence(&cause), notes::about_failed_creates(&view.record));
+    }
+    // A later run has failed in another way, which must not hide that the module is applied only in part.
+    let earlier = if is_of_apply { String::new() } else { notes::about_failed_apply(&view.record) };
     let failures = decide::failures_after(ended);
     if !given_up {
         return Reason::Retrying
             .with(cause)
-            .and(&format!("That was attempt {failures} of {}.", spec.retry.max_attempts));
+            .and(&format!("That was attempt {failures} of {}.", spec.retry.max_attempts))
+            .and(&earlier);
     }
     let report = Reason::Failed.with(cause);
     let report = if will_retry { report.and(&format!("It tries again every {}.", spec.interval)) } else { report };
-    report.and(&try_again(view))
+    report.and(&try_again(view)).and(&earlier)
 }
 
 pub fn counts(plan: &PlanStatus) -> String {
@@ -280,6 +291,7 @@ pub fn counts(plan: &PlanStatus) -> String {
         (plan.import, "import"),
         (plan.forget, "forget"),
         (plan.moved, "move"),
+        (plan.invoke.unwrap_or(0), "invoke"),
     ];
     let listed: Vec<String> =
         all.iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} to {verb}")).collect();

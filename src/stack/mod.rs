@@ -3,16 +3,21 @@
 //! The hook only starts runs. Whether one may apply is settled by [`claim`] and [`judge`], which the runner evaluates
 //! against the live record, so a decision made from a stale view costs a Job and never an apply.
 
+pub mod cause;
 pub mod claim;
 pub mod judge;
 
 mod children;
 mod decide;
 mod dependencies;
+mod doubt;
+mod drift;
 pub(crate) mod flux;
 mod hooks;
 mod job;
 mod message;
+mod notes;
+pub mod precedence;
 mod quota;
 pub(crate) mod references;
 mod schedule;

@@ -2,14 +2,15 @@
 
 use super::{
     decide::{self, Decision, Step},
+    drift,
     hooks::Hooks,
-    message::{self, Report},
+    message::Report,
     view::View,
 };
 use crate::{
     api::{
         duration::Duration,
-        stack::{LastRun, RetryStatus, StackStatus, record::Ended},
+        stack::{FailedApplyStatus, LastRun, RetryStatus, StackStatus, record::Ended},
     },
     conditions::Conditions,
     names,
@@ -23,7 +24,7 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
         &report.message,
     );
     let record = &view.record;
-    drifted(view, &mut conditions);
+    drift::set_condition(view, &mut conditions);
     let (ended, next_at) = match &decision.step {
         Step::Rest(ended) => (Some(&**ended), decision.wake_at),
         _ => (view.last(), None),
@@ -38,8 +39,14 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
         plan: record.plan.as_ref().filter(|_| planned_here).map(|plan| plan.summary.clone()),
         outputs: record.outputs.as_ref().map(|outputs| outputs.values.clone()).unwrap_or_default(),
         outputs_secret: record.outputs.as_ref().map(|_| names::outputs_secret(view.parent.name())),
+        outputs_version: record.outputs.as_ref().map(|outputs| outputs.version.clone()).unwrap_or_default(),
         resource_count: view.resource_count(),
         last_run: ended.map(last_run),
+        failed_apply: record.failed_apply.as_ref().map(|failed| FailedApplyStatus {
+            job: failed.job.clone(),
+            message: failed.message.clone(),
+            partial: failed.partial,
+        }),
         retry: counted
             .map(decide::failures_after)
             .filter(|count| *count > 0)
@@ -50,25 +57,6 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
         untracked: record.crash.as_ref().map(|crash| crash.untracked.listed.clone()).unwrap_or_default(),
         gate: hooks.gate.clone(),
         upstream: view.ancestry.paths(),
-    }
-}
-
-fn drifted(view: &View, conditions: &mut Conditions) {
-    let record = &view.record;
-    match &record.drift {
-        Some(drift) => {
-            let what = if drift.addresses.total == 0 { "the outputs".into() } else { drift.addresses.to_string() };
-            let plan = record.plan.as_ref().map(|plan| &plan.summary).filter(|plan| plan.id == drift.plan);
-            let offer = plan.map(|plan| {
-                format!(" A plan would undo that ({}). {}", message::counts(plan), message::approval(view, plan))
-            });
-            let message = format!("The real world differs from the module in {what}.{}", offer.unwrap_or_default());
-            conditions.set("Drifted", true, "DriftFound", &message);
-        }
-        None if record.settled.is_some() => {
-            conditions.set("Drifted", false, "NoDrift", "The last run found no drift, or left none.");
-        }
-        None => {}
     }
 }
 

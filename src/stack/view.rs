@@ -30,6 +30,8 @@ pub struct View<'a> {
     /// Empty if there is none, or it cannot be read.
     pub record: Record,
     pub record_error: Option<String>,
+    /// A dependant waits for this Stack to have a run with this number, or a higher one.
+    pub wanted_run: u64,
     pub prefix: String,
     /// The runs' Jobs, oldest first.
     pub runs: Vec<RunJob<'a>>,
@@ -65,7 +67,9 @@ impl<'a> View<'a> {
     pub fn observe(request: &'a Request<'a>, settings: &'a Settings, now: Timestamp) -> Result<Self, FieldError> {
         let (parent, related) = (&request.parent, &request.related);
         let spec = parent.spec().and_then(|spec| validate(&spec, parent.name(), settings).map(|()| spec));
-        let stored = related.find("v1", "ConfigMap", &names::record(parent.name())).map(read_record);
+        let record_map = related.find("v1", "ConfigMap", &names::record(parent.name()));
+        let wanted_run = record_map.and_then(|map| map.metadata.annotations.wanted_run.as_deref()?.parse().ok());
+        let stored = record_map.map(read_record);
         let prefix = names::child_prefix("Stack", parent.name(), &parent.metadata.uid);
         let mut runs = Vec::new();
         for object in request.children.of_kind("batch/v1", "Job") {
@@ -86,6 +90,7 @@ impl<'a> View<'a> {
             previous: parent.status().unwrap_or_default(),
             record_error: stored.as_ref().and_then(|stored| stored.as_ref().err().cloned()),
             record: stored.and_then(Result::ok).unwrap_or_default(),
+            wanted_run: wanted_run.unwrap_or(0),
             prefix,
             runs,
             inputs: Order::default(),
@@ -114,6 +119,7 @@ impl<'a> View<'a> {
                 .unwrap_or_default(),
             references: names::digest(versions, 16),
             artifacts: flux::version_in(spec, self.related),
+            upstream: dependencies::upstream_version(spec, self.related),
             follows: self.record.last.as_ref().map_or(0, |last| last.run.number),
             ..Order::default()
         };

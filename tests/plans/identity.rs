@@ -51,6 +51,7 @@ fn id(all: &Value, volatile: &Value) -> String {
     let premises = Premises {
         configuration: text("configuration"),
         providers: text("providers"),
+        files: all["files"].as_str(),
         state: &serde_json::from_value(all["state"].clone()).unwrap(),
         record_uid: text("recordUid"),
         applies: all["applies"].as_u64().unwrap(),
@@ -133,4 +134,78 @@ fn the_differences_between_two_plans_are_what_volatile_needs() {
         assert_eq!(json!(values(&base(), &json!([])).differences(&values(&other, &json!([])))), expected);
         assert_eq!(id(&other, &expected), id(&base(), &expected));
     }
+}
+
+/// A replaced database, an updated one, and an output that shows what the provider computes for them.
+fn databases(computed: &str) -> Value {
+    let before = json!({"size": 1, "seen": computed, "disk": [{"size": 1, "used": computed}]});
+    let updated = json!({"size": 2, "seen": computed, "disk": [{"size": 2, "used": computed}]});
+    let (replaced, unknown) =
+        (json!({"size": 2, "disk": [{"size": 1}]}), json!({"seen": true, "disk": [{"used": true}]}));
+    let drift = json!({"actions": ["update"], "before": {"seen": "at first"}, "after": {"seen": computed}});
+    let mut all = base();
+    all["plan"]["resource_drift"] = json!([{"address": "db.b", "change": drift}]);
+    all["plan"]["resource_changes"] = json!([
+        {"address": "db.a", "change": {"actions": ["delete", "create"], "before": before, "after": replaced, "after_unknown": unknown}},
+        {"address": "db.b", "change": {"actions": ["update"], "before": before, "after": updated}},
+        {"address": "db.c", "change": {"actions": ["delete"], "before": before, "after": null}},
+    ]);
+    all["plan"]["output_changes"]["db"] =
+        json!({"actions": ["update"], "before": {"seen": "at first"}, "after": {"seen": computed}});
+    all
+}
+
+#[test]
+fn a_computed_value_that_moves_between_plans_does_not_count() {
+    assert_eq!(id(&databases("noon"), &json!([])), id(&databases("midnight"), &json!([])));
+}
+
+#[test]
+fn a_value_that_the_module_overwrites_counts_even_where_the_new_one_is_unknown() {
+    let set_by_module = |computed| {
+        let mut all = databases(computed);
+        let block = json!({"address": "db.a", "expressions": {"seen": {"references": ["other.x"]}}});
+        all["plan"]["configuration"] = json!({"root_module": {"resources": [block]}});
+        id(&all, &json!([]))
+    };
+    assert_ne!(set_by_module("noon"), set_by_module("midnight"));
+}
+
+#[test]
+fn a_replacement_is_made_from_its_unchanged_values_too() {
+    let with_disk = |size: u8| {
+        let mut all = databases("noon");
+        for side in ["before", "after"] {
+            all["plan"]["resource_changes"][0]["change"][side]["disk"][0]["size"] = size.into();
+        }
+        id(&all, &json!([]))
+    };
+    assert_ne!(with_disk(1), with_disk(2));
+}
+
+#[test]
+fn actions_their_arguments_and_the_files_that_an_apply_reads_count() {
+    let invoking = |commands: &[&str], files: Value| {
+        let invocation = |command| json!({"address": "action.run.a", "config_values": {"command": command}});
+        let mut all = base();
+        (all["plan"]["action_invocations"], all["files"]) = (commands.iter().map(invocation).collect(), files);
+        id(&all, &json!([]))
+    };
+    let commands: [&[&str]; 6] = [&[], &["a"], &["b"], &["a", "a"], &["a", "b"], &["b", "a"]];
+    let mut ids: std::collections::BTreeSet<String> = commands.map(|commands| invoking(commands, Value::Null)).into();
+    ids.extend([invoking(&[], json!("one")), invoking(&[], json!("two"))]);
+    assert_eq!(ids.len(), 8);
+}
+
+/// The expected id is what commit 40f5b33 computes, so it is never renewed.
+#[test]
+fn version_1_of_an_id_stays_what_it_was() {
+    let all = databases("noon");
+    let (text, key) = (all["plan"].to_string(), key(&all));
+    let volatile = [Volatile { addresses: vec!["db.b".into()], attributes: vec!["disk.used".into()] }];
+    let values = Values::of_version_1(&Plan::parse(&text).unwrap(), &volatile, &key);
+    let state = serde_json::from_value(all["state"].clone()).unwrap();
+    let premises =
+        Premises { configuration: "c", providers: "p", files: None, state: &state, record_uid: "r", applies: 3 };
+    assert_eq!(identity::id(&key, &identity::parts(&key, &values, &premises)), "plan-6ae00ab4525a35a8bc38");
 }

@@ -7,8 +7,9 @@ use terrace::{
         Outcome::{Denied, Destroyed, Drifted, Held, Planned, Unchanged},
         Record, StateIdentity,
     },
+    plan::origin::{Demand, Origins, Why},
     stack::{
-        claim,
+        claim::{self, ApplyFailure},
         judge::{
             Findings,
             Judgement::{self, Apply, End},
@@ -23,25 +24,36 @@ use crate::{plan_of, summarise};
 fn run(edits: &Value) -> (Judgement, Record) {
     let state = json!({"location": "here", "lineage": "l", "serial": 7, "resources": 2});
     let mut case = json!({
-        "record": {"version": 1, "active": {}, "state": state, "settled": {"content": "old", "versions": "v"}},
+        "record": {"version": 1, "active": {}, "state": state, "settled": {"content": "old", "versions": "v", "module": "old"}},
         "spec": {"sources": []},
         "state": state,
-        "inputs": {"content": "new", "versions": "v"},
+        "inputs": {"content": "new", "versions": "v", "module": "new"},
         "changes": ["update a.b"],
     });
     for (path, value) in edits.as_object().unwrap() {
         *path.split('.').fold(&mut case, |inner, key| &mut inner[key]) = value.clone();
     }
     let changes: Vec<&str> = case["changes"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
-    let mut summary = summarise(&plan_of(&changes));
-    if let Some(first) = summary.changes.first_mut() {
-        first.undoes_drift = case["drifted"] == true;
-    }
+    let summary = summarise(&plan_of(&changes));
+    let why = |index: usize| match case["why"][index].as_str().unwrap_or("new value") {
+        "new value" => Why::new(false, Demand::NewValue),
+        "hand edit" => Why::new(true, Demand::Nothing),
+        "hand edit and new value" => Why::new(true, Demand::NewValue),
+        "deleted by hand" => Why::new(true, Demand::Uncertain),
+        "unknown" => Why::new(false, Demand::Uncertain),
+        "recurring" => Why::new(false, Demand::Recurring),
+        "lost file" => Why::new(false, Demand::LostFile),
+        other => panic!("{other}"),
+    };
+    let traced = summary.changes.iter().enumerate().map(|(index, change)| (change.address.clone(), why(index)));
+    let origins = Origins { changes: traced.collect(), ..Origins::default() };
     let mut record = serde_json::from_value(case["record"].clone()).unwrap();
     let findings = Findings {
         has_changes: !changes.is_empty(),
         summary: &summary,
+        origins: &origins,
         id: "plan-1",
+        former_id: Some("plan-former"),
         parts: &BTreeMap::new(),
         state: &serde_json::from_value(case["state"].clone()).unwrap(),
         inputs: &serde_json::from_value(case["inputs"].clone()).unwrap(),
@@ -58,7 +70,6 @@ fn check(table: &[(Value, Judgement)]) {
 
 #[test]
 fn each_doubt_asks_and_only_the_plans_own_id_answers() {
-    let reported = json!({"plan": "plan-0", "addresses": {"listed": ["a.b"], "total": 1}});
     for (mut edits, named) in [
         (json!({"record.state": null}), "new to this Stack, and already has 2 resources"),
         (json!({"state.location": "there"}), "another backend or workspace"),
@@ -66,10 +77,11 @@ fn each_doubt_asks_and_only_the_plans_own_id_answers() {
         (json!({"state.serial": 6}), "older than the last: serial 6, not 7"),
         (json!({"state.serial": 8, "state.resources": 0}), "it was emptied; the last had 2 resources"),
         (json!({"record.crash": {"cause": "killed"}}), "the crash of the last apply"),
-        (json!({"record.drift": reported}), "reported drift that it would undo (a.b)"),
+        (json!({"why": ["hand edit and new value"]}), "reported drift that it would undo (a.b)"),
         (json!({"changes": ["delete a.b"]}), "the default policy (delete a.b)"),
     ] {
-        for (approved, expected) in [("", End(Held)), ("plan-0", End(Held)), ("plan-1", Apply)] {
+        for (approved, expected) in [("", End(Held)), ("plan-0", End(Held)), ("plan-1", Apply), ("plan-former", Apply)]
+        {
             edits["spec.approvedPlan"] = approved.into();
             let (judgement, record) = run(&edits);
             let held_by = record.plan.unwrap().summary.held_by;
@@ -107,23 +119,100 @@ fn no_approval_overrides_deny_or_plan_mode() {
     ]);
 }
 
+/// The ways in which a run can start without the module having changed.
+fn unasked_starts() -> [Value; 3] {
+    let same = json!({"content": "old", "versions": "v", "module": "old"});
+    let readme = json!({"content": "new", "versions": "v", "module": "old"});
+    let credential = json!({"content": "old", "versions": "w", "module": "old"});
+    [same, readme, credential]
+}
+
 #[test]
-fn drift_is_reported_or_corrected_and_a_new_commit_is_not_drift() {
+fn a_hand_edit_is_only_reported_whatever_started_the_run() {
+    for inputs in unasked_starts() {
+        for purpose in ["Change", "Check"] {
+            for why in [json!(["hand edit", "recurring"]), json!(["deleted by hand", "unknown"])] {
+                let changes = ["update a.b", "update a.c"];
+                let edits =
+                    json!({"inputs": inputs, "record.active.order.purpose": purpose, "changes": changes, "why": why});
+                let (judgement, record) = run(&edits);
+                assert_eq!(
+                    (judgement, record.drift.unwrap().addresses.listed),
+                    (End(Drifted), vec!["a.b".into()]),
+                    "{edits}"
+                );
+            }
+        }
+    }
+    let [same, ..] = unasked_starts();
     check(&[
-        (json!({"inputs.content": "old"}), End(Drifted)),
-        (json!({"inputs.content": "old", "spec.approvedPlan": "plan-1"}), Apply),
-        (json!({"inputs.content": "old", "spec.drift": "Correct"}), Apply),
-        (json!({"inputs.content": "old", "spec.drift": "Correct", "changes": ["delete,create a.b"]}), End(Held)),
-        // A credential was rotated.
-        (json!({"inputs.content": "old", "inputs.versions": "w", "drifted": true}), End(Drifted)),
-        (json!({"inputs.content": "old", "inputs.versions": "w"}), Apply),
-        // A check finds a new commit.
-        (json!({"record.active.order.purpose": "Check"}), Apply),
-        (json!({"record.active.order.purpose": "Check", "drifted": true}), End(Drifted)),
+        // A commit that changes only a comment.
+        (json!({"why": ["hand edit"]}), End(Drifted)),
+        (json!({"why": ["hand edit"], "inputs": same, "spec.approvedPlan": "plan-1"}), Apply),
+        (json!({"why": ["hand edit"], "inputs": same, "spec.drift": "Correct"}), Apply),
         (
-            json!({"record.active.order.purpose": "Check", "drifted": true, "changes": ["update a.b", "create a.c"]}),
+            json!({"why": ["hand edit"], "inputs": same, "spec.drift": "Correct", "changes": ["delete,create a.b"]}),
             End(Held),
         ),
+        (json!({"why": ["hand edit", "new value"], "changes": ["update a.b", "create a.c"]}), End(Held)),
+        (
+            json!({"why": ["hand edit", "new value"], "changes": ["update a.b", "create a.c"], "spec.drift": "Correct"}),
+            Apply,
+        ),
+    ]);
+}
+
+#[test]
+fn what_was_asked_for_stays_pending_through_every_check() {
+    let deny = json!({"rules": [{"then": "Deny"}]});
+    for (edits, pending) in [
+        (json!({"changes": ["delete,create a.b"]}), Held),
+        (json!({"changes": ["delete,create a.b"], "why": ["unknown"]}), Held),
+        (json!({"why": ["hand edit and new value"]}), Held),
+        (json!({"spec.policy": deny}), Denied),
+        (
+            json!({"spec.policy": deny, "inputs": {"content": "old", "versions": "v", "upstream": "u", "module": "new"}}),
+            Denied,
+        ),
+        (json!({"spec.policy": deny, "record.settled": null, "why": ["hand edit"]}), Denied),
+    ] {
+        let mut edits = edits;
+        for _ in 0..3 {
+            let (judgement, record) = run(&edits);
+            assert_eq!(judgement, End(pending), "{edits}");
+            edits["record"] = json!(record);
+            edits["record.active.order.purpose"] = "Check".into();
+        }
+    }
+}
+
+#[test]
+fn a_commit_that_an_earlier_release_took_for_drift_is_applied() {
+    let drift = json!({"plan": "plan-1", "addresses": {"listed": ["a.b"], "total": 1}});
+    check(&[(json!({"record.drift": drift, "record.settled": {"content": "old", "versions": "v"}}), Apply)]);
+}
+
+#[test]
+fn habits_are_named_are_no_drift_and_hold_up_no_edit() {
+    for (why, list) in [("unknown", "perpetual"), ("recurring", "perpetual"), ("lost file", "lostFiles")] {
+        for inputs in unasked_starts() {
+            let (judgement, record) = run(&json!({"inputs": inputs, "why": [why]}));
+            assert_eq!((judgement, &record.drift), (End(Unchanged), &None), "{why} {inputs}");
+            assert_eq!(json!(record.habits)[list]["listed"], json!(["a.b"]));
+            let edit = json!({"record": record, "inputs.content": "newer", "why": [why, "new value"], "changes": ["update a.b", "update a.c"]});
+            assert_eq!(run(&edit).0, Apply, "{why}");
+        }
+    }
+}
+
+#[test]
+fn what_a_data_source_wants_is_reported_and_holds_up_no_edit() {
+    let [same, readme, _] = unasked_starts();
+    let (judgement, record) = run(&json!({"inputs": same}));
+    assert_eq!((judgement, record.drift.as_ref().unwrap().from_reads), (End(Drifted), true));
+    check(&[
+        (json!({"record": record, "inputs": readme}), End(Drifted)),
+        (json!({"record": record, "inputs.content": "newer"}), Apply),
     ]);
 }
 
@@ -153,7 +242,46 @@ fn an_apply_spends_its_approval_unless_it_failed_and_changed_nothing() {
         let mut record = run(&json!({})).1;
         let before = claim::begin_apply(&mut record, &state(7), Addresses::default());
         assert_eq!(record.applies, 1);
-        claim::end_apply(&mut record, &before, left.map(state), succeeded.then(Inputs::default));
+        if succeeded {
+            claim::end_apply(&mut record, left.map(state), Inputs::default());
+        } else {
+            claim::fail_apply(&mut record, &before, left.map(state), ApplyFailure::default());
+        }
         assert_eq!((record.applies, record.plan.unwrap().applied), (spent, spent == 1), "{left:?} {succeeded}");
     }
+}
+
+fn after_failed_create(maybe_made: bool) -> Record {
+    let mut record = run(&json!({"changes": ["create a.b"]})).1;
+    let state = record.state.clone().unwrap();
+    let before = claim::begin_apply(&mut record, &state, Addresses::default());
+    let failed_creates: Addresses = ["a.b"].into_iter().collect();
+    let maybe_made = if maybe_made { failed_creates.clone() } else { Addresses::default() };
+    claim::fail_apply(
+        &mut record,
+        &before,
+        Some(state),
+        ApplyFailure { message: "No.".into(), failed_creates, maybe_made },
+    );
+    record
+}
+
+#[test]
+fn a_create_that_may_have_been_accepted_is_repeated_only_by_a_person() {
+    let record = after_failed_create(true);
+    assert_eq!(record.applies, 1, "the approval is spent, though the state is the same");
+    check(&[
+        (json!({"record": record, "changes": ["create a.b"]}), End(Held)),
+        (json!({"record": record, "changes": []}), End(Held)),
+        (json!({"record": record, "changes": ["create a.b"], "spec.approvedPlan": "plan-1"}), Apply),
+        (json!({"record": record, "changes": ["create a.b"], "spec.retry": {"afterCrash": true}}), Apply),
+    ]);
+}
+
+#[test]
+fn a_create_that_was_refused_is_repeated_and_remembered() {
+    let (judgement, mut record) = run(&json!({"record": after_failed_create(false), "changes": ["create a.b"]}));
+    assert_eq!((judgement, record.failed_apply.as_ref().unwrap().message.as_str()), (Apply, "No."));
+    claim::end_apply(&mut record, None, Inputs::default());
+    assert_eq!((record.failed_apply, record.created_again.listed), (None, vec!["a.b".into()]));
 }

@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 use terrace::{
     api::stack::{Action, Policy},
     plan::{
+        baseline::Baseline,
         document::Plan,
         identity::{Key, Values},
+        origin::Demand,
         summary::Summary,
         verdict,
     },
@@ -61,10 +63,12 @@ fn no_secret_reaches_what_is_kept_of_a_plan() {
 }
 
 #[test]
-fn only_the_plan_that_undoes_drift_says_so() {
+fn only_the_plan_whose_file_has_vanished_says_so() {
     for (name, text, _) in cases() {
-        let undoes = Summary::of(&Plan::parse(&text).unwrap()).changes.iter().any(|change| change.undoes_drift);
-        assert_eq!(undoes, name.ends_with("tofu-drift"), "{name}");
+        let origins = crate::trace(&text, &Baseline::default());
+        assert_eq!(origins.addresses(|why| why.undoes_hand_edit).count(), 0, "{name}");
+        let lost = origins.addresses(|why| why.demand == Demand::LostFile).count();
+        assert_eq!(lost, usize::from(name.ends_with("tofu-drift")), "{name}");
     }
 }
 

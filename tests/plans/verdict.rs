@@ -101,3 +101,20 @@ fn a_move_slips_past_no_rule() {
         assert_eq!(rule(&json!({"rules": rules}), &plan, false).0, verdict, "{rules}");
     }
 }
+
+#[test]
+fn an_invocation_asks_and_is_matched_by_its_type_its_address_and_as_unknown() {
+    let mut plan = plan_of(&["create a.b"]);
+    plan["action_invocations"] = json!([{"address": "action.local_command.step", "type": "local_command"}]);
+    assert_eq!(rule(&json!({}), &plan, true), (Ask, "the default policy (invoke action.local_command.step)".into()));
+    for mut deny in [
+        json!({"types": ["local_*"]}),
+        json!({"addresses": ["action.*"]}),
+        json!({"actions": ["invoke"]}),
+        json!({"actions": ["unknown"]}),
+    ] {
+        deny["then"] = "Deny".into();
+        assert_eq!(rule(&json!({"rules": [deny]}), &plan, false).0, Deny, "{deny}");
+    }
+    assert_eq!(rule(&json!({"rules": [{"actions": ["invoke"], "then": "Allow"}]}), &plan, false).0, Allow);
+}

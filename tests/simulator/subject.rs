@@ -19,6 +19,7 @@ pub enum Invariant {
     WaitingIsExplained,
     Converges,
     StaysQuiet,
+    ReadyIsTrue,
     // Of Stacks.
     OneRunAtATime,
     NoApplyIsRepeated,
@@ -27,6 +28,8 @@ pub enum Invariant {
     AfterApplyIsPaid,
     DestroyBeforeRelease,
     DependantsGoFirst,
+    UpstreamsGoFirst,
+    OnlyEditsAreDrift,
     NoSecretLeaks,
     // Of Releases.
     NoMigrationIsSkipped,
@@ -40,7 +43,6 @@ pub enum Invariant {
     ClaimsAreKept,
     WaitsForAdopt,
     DeletionWaitsForJobs,
-    ReadyIsTrue,
     JournalStaysSmall,
     // Of Environments.
     NoStateIsLost,

@@ -53,6 +53,7 @@ pub enum Action {
     Delete,
     Replace,
     Forget,
+    Invoke,
     Unknown,
 }
 

@@ -52,6 +52,24 @@ pub struct Record {
     pub emptied: bool,
     /// What a person should know even though the Stack is Ready.
     pub warning: Option<String>,
+    /// What the last plan would change, or found changed, although nobody asked for it or edited anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub habits: Option<Habits>,
+    /// The last apply, if it failed and no apply or clean plan has followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_apply: Option<FailedApply>,
+    /// What the last apply created after an earlier try had failed to.
+    #[serde(skip_serializing_if = "Addresses::is_empty")]
+    pub created_again: Addresses,
+    /// The version of each provider when the real world last matched the module.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub providers: BTreeMap<String, String>,
+    /// The runs that this Stack has asked its upstreams for, by their names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub requested_runs: BTreeMap<String, RequestedRun>,
+    /// The Stack had resources before this record was made, so an earlier record was lost.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replaces_lost: bool,
 }
 
 /// What can be read of any version of a stored format.
@@ -85,6 +103,11 @@ impl Record {
             && self.resource_count.unwrap_or(0) == 0
             && self.state.as_ref().is_none_or(|state| state.resources == 0)
     }
+
+    /// Whether no run has applied anything or taken charge of a state, which is when outputs are first written.
+    pub fn has_only_planned(&self) -> bool {
+        self.applies == 0 && self.outputs.is_none() && !self.replaces_lost
+    }
 }
 
 /// What the hook asked of a run, and what it knew when it asked.
@@ -100,6 +123,9 @@ pub struct Order {
     /// A digest of the digests of Flux's artifacts, if any are in use. A run that finds others puts those here.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub artifacts: String,
+    /// A digest of the versions of the outputs of the Stacks in `needs`. It is empty while one of those is unknown.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub upstream: String,
     /// The failed runs just before this one.
     pub failures: u32,
     /// The last run that the hook knew to have ended. If a later one has, the order is void.
@@ -107,11 +133,13 @@ pub struct Order {
 }
 
 impl Order {
-    pub fn has_same_inputs(&self, other: &Self) -> bool {
-        self.generation == other.generation
-            && self.trigger == other.trigger
-            && self.references == other.references
-            && self.artifacts == other.artifacts
+    /// Whether the inputs that a run would have `now` are the ones that this order had.
+    pub fn has_same_inputs(&self, now: &Self) -> bool {
+        self.generation == now.generation
+            && self.trigger == now.trigger
+            && self.references == now.references
+            && self.artifacts == now.artifacts
+            && (self.upstream == now.upstream || now.upstream.is_empty())
     }
 }
 
@@ -145,6 +173,9 @@ pub struct Run {
     pub after: Vec<String>,
     /// What its apply set out to create.
     pub creates: Addresses,
+    /// Its apply has succeeded, so nothing is lost if it dies now.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_applied: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -180,7 +211,7 @@ pub enum Outcome {
     Withdrawn,
     /// Someone else holds the state's lock.
     Locked,
-    /// A destroy found Pods of deleted Releases still running.
+    /// An upstream must run first, or a destroy found Pods of deleted Releases still running.
     Postponed,
     Failed,
     /// A failure that trying again cannot mend.
@@ -221,6 +252,13 @@ pub struct Inputs {
     pub content: String,
     /// The versions of the objects in use, which also move when a credential is rotated.
     pub versions: String,
+    /// As in the run's order.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub upstream: String,
+    /// Only what the module is likely to read: its configuration, its variables, the files within its reach, and its
+    /// upstreams' outputs. A commit to a README or to another Stack's folder changes `content`, but not this.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub module: String,
 }
 
 /// The first [`LISTED_ADDRESSES`] of a set of addresses.
@@ -232,6 +270,17 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    pub fn is_empty(&self) -> bool {
+        self.total == 0
+    }
+
+    /// Keeps only as many as a message names.
+    #[must_use]
+    pub fn only_first_few(mut self) -> Self {
+        self.listed.truncate(crate::text::FEW);
+        self
+    }
+
     /// Errs towards yes, since the list may be cut short, and a key in it may be hidden.
     pub fn may_contain(&self, address: &str) -> bool {
         self.total > self.listed.len() || self.listed.iter().any(|listed| listed == address || listed.contains(HIDDEN))
@@ -257,6 +306,43 @@ impl fmt::Display for Addresses {
 pub struct Crash {
     pub cause: String,
     pub untracked: Addresses,
+    /// The engine lived and saved the state, but a create failed after the service may have accepted it.
+    #[serde(rename = "inCreate", skip_serializing_if = "std::ops::Not::not")]
+    pub in_create: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FailedApply {
+    pub job: String,
+    pub message: String,
+    /// Whether it changed the state before it failed.
+    pub partial: bool,
+    /// What it, or a failed apply before it, tried in vain to create.
+    pub failed_creates: Addresses,
+}
+
+/// Differences that providers and modules make by themselves.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Habits {
+    /// Resources that every plan wants to change.
+    pub perpetual: Addresses,
+    /// Files that went away with the Pod that wrote them.
+    pub lost_files: Addresses,
+    /// Resources in which the provider has normalised or computed a value.
+    pub refreshed: Addresses,
+    /// Whether outputs would change, and no resource.
+    pub only_outputs: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct RequestedRun {
+    /// The versions of the shared sources that the request was made for.
+    pub versions: String,
+    /// Any run of the upstream with this number or a higher one answers it.
+    pub number: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -265,6 +351,9 @@ pub struct Drift {
     /// The id of the plan that would undo it.
     pub plan: String,
     pub addresses: Addresses,
+    /// Nobody has edited these. Something that the module reads, such as a data source, wants them otherwise.
+    #[serde(rename = "fromReads", skip_serializing_if = "std::ops::Not::not")]
+    pub from_reads: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -277,6 +366,15 @@ pub struct PlanRecord {
     pub applied: bool,
     /// An approval that came too late for its plan.
     pub outdated: Option<OutdatedApproval>,
+    /// The id that version 1 of the digests gives this plan, if that approves it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former_id: Option<String>,
+}
+
+impl PlanRecord {
+    pub fn is_named(&self, id: &str) -> bool {
+        !id.is_empty() && (self.summary.id == id || self.former_id.as_deref() == Some(id))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -292,6 +390,12 @@ pub struct Outputs {
     pub values: BTreeMap<String, OutputStatus>,
     /// The Secrets that a run would put back if they were missing.
     pub secrets: Vec<String>,
+    /// A keyed digest of all the values.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub digest: String,
+    /// New with every change of `digest`: values that come back do not get their old version back.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub version: String,
 }
 
 /// The annotation on `<name>-outputs` that describes its keys to dependants.

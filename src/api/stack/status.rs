@@ -28,12 +28,18 @@ pub struct StackStatus {
     /// The Secret with every output: strings as they are, other types as JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outputs_secret: Option<String>,
+    /// Changes whenever an output does. The Stacks that need this one run again when it changes.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub outputs_version: String,
     /// The managed resource instances in the state.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource_count: Option<u64>,
     /// The last run that ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_run: Option<LastRun>,
+    /// The last apply, if it failed. It stays until an apply succeeds or a plan is clean.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_apply: Option<FailedApplyStatus>,
     /// Present after a failed run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry: Option<RetryStatus>,
@@ -47,7 +53,7 @@ pub struct StackStatus {
     /// What is saved for a destroy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved_inputs: Option<SavedInputs>,
-    /// After a crash in mid-apply, up to 50 addresses that may exist without being in the state.
+    /// After a crash in mid-apply or a failed create, up to 50 addresses that may exist without being in the state.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub untracked: Vec<String>,
     /// Tells a run that waits for `beforeApply` Jobs and `waitFor` whether it may apply.
@@ -64,6 +70,9 @@ pub struct PlanStatus {
     /// What `spec.approvedPlan` takes. A plan with nothing to approve has none.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub id: String,
+    /// The commit of the first Git source, or else the revision of the first Flux source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// Resources to create, replacements included.
     pub add: u64,
     /// Resources to update in place.
@@ -77,6 +86,9 @@ pub struct PlanStatus {
     /// Resources that get a new address.
     #[serde(rename = "move")]
     pub moved: u64,
+    /// Invocations of Terraform's `action` blocks, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invoke: Option<u64>,
     /// Whether any output changes.
     pub outputs_changed: bool,
     /// Allow, Ask or Deny.
@@ -84,7 +96,7 @@ pub struct PlanStatus {
     /// The rule or the doubt behind a verdict other than Allow.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub held_by: String,
-    /// The first 50 changes that delete, replace or forget.
+    /// The first 50 changes that delete, replace, forget or invoke.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub destructive: Vec<Destructive>,
     /// How many more there are than `destructive` lists.
@@ -93,6 +105,40 @@ pub struct PlanStatus {
     /// The Secret whose key `plan.txt` has the readable plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
+    /// Whether it leaves out a part of the module, as with `-target`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+    /// The `check` blocks that failed, each with its place and its message.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_checks: Vec<String>,
+    /// The engine's other warnings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// The providers whose version is not the one that the Stack last used.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub provider_upgrades: Vec<ProviderUpgrade>,
+}
+
+/// A provider whose version changes, up or down.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct ProviderUpgrade {
+    /// The provider's source address.
+    pub provider: String,
+    /// The version that the Stack last used.
+    pub from: String,
+    /// The version that made this plan.
+    pub to: String,
+}
+
+/// An apply that ended in an error.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct FailedApplyStatus {
+    /// The run's Job, which has the whole log.
+    pub job: String,
+    /// The error.
+    pub message: String,
+    /// Whether it had changed the state by then. The outputs are still those from before it.
+    pub partial: bool,
 }
 
 /// A change that loses something.

@@ -78,9 +78,10 @@ fn policy(arguments: &Arguments) -> anyhow::Result<Policy> {
 
 fn in_words(status: &PlanStatus) -> String {
     let PlanStatus { add, change, destroy, import, forget, moved, held_by, .. } = status;
+    let invoke = status.invoke.map(|count| format!(", {count} to invoke")).unwrap_or_default();
     let outputs = if status.outputs_changed { " Outputs change." } else { "" };
     let mut lines = vec![format!(
-        "{add} to add, {change} to change, {destroy} to destroy, {import} to import, {forget} to forget, {moved} to move.{outputs}"
+        "{add} to add, {change} to change, {destroy} to destroy, {import} to import, {forget} to forget, {moved} to move{invoke}.{outputs}"
     )];
     lines.extend(
         status.destructive.iter().map(|it| format!("  {} {}", paint(BAD, it.action.to_string()), safe(&it.address))),

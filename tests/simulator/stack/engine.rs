@@ -1,39 +1,68 @@
-//! A small module, the real resources that it makes, and their state.
+//! A small module, the real resources that it makes, and their state, with the habits of real providers.
+//!
+//! Every refresh turns a resource's `tags` from null into `{}` and moves its computed `seen`, and every plan reads the
+//! data source of a `check` block. The variable `habits` adds the resources that no apply can settle.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::to_raw_value};
 use terrace::{
     api::stack::{Action, StackSpec, record::StateIdentity},
     names,
+    plan::{
+        baseline::{Baseline, Instance},
+        document::Plan,
+        identity::Key,
+    },
 };
 
-use crate::model::{Api, Kind, text};
+use crate::model::{Kind, World, text};
 
 /// Updated in place, and the one that drifts.
 pub const SERVER: &str = "model.server";
 /// Replaced when it changes, and the Stack's output.
 pub const DISK: &str = "model.disk";
+/// Has the upstream's disk, which it reads from the upstream's state.
+pub const LINK: &str = "model.link";
 /// Differs in every plan, so that a repeated run shows as a repeated apply.
 const STAMP: &str = "model.stamp";
+/// The service drops its value, though the state has it.
+const PARAMETER: &str = "model.parameter";
+/// Written into the runner's Pod.
+const FILE: &str = "local_file.settings";
+/// These never match the module for long.
+pub const RESTLESS: [&str; 3] = [STAMP, PARAMETER, FILE];
 pub const DRIFTED: &str = "drifted";
 
 /// Values by address.
 pub type Resources = BTreeMap<String, String>;
 
+/// The branch that every Stack follows.
+#[derive(Default)]
+pub struct Repository {
+    pub commit: u64,
+    /// Part of each server's value. A commit to a README leaves it alone.
+    pub edition: u64,
+}
+
 /// What the module asks for, or nothing if an input is missing.
-pub fn desired(api: &Api, spec: &StackSpec) -> Option<Resources> {
-    let mut server = spec.vars["size"].to_string();
+pub fn desired(world: &World, spec: &StackSpec) -> Option<Resources> {
+    let mut server = format!("{}/{}/", spec.vars["size"], world.stack.repository.edition);
     for entry in &spec.vars_from {
         let name = match (&entry.secret, &entry.stack) {
             (Some(secret), _) => secret.name.clone(),
             (_, stack) => names::outputs_secret(&stack.as_ref()?.name),
         };
-        server += text(&api.get(Kind::Secret, &name)?.json["data"]["value"]);
+        server += text(&world.api.get(Kind::Secret, &name)?.json["data"]["value"]);
     }
     let mut all = Resources::from([(SERVER.into(), server), (DISK.into(), spec.vars["disk"].to_string())]);
-    for (variable, address) in [("queue", "model.queue"), ("stamp", STAMP)] {
-        all.extend((spec.vars[variable] == true).then(|| (address.into(), "on".into())));
+    for need in &spec.needs {
+        all.insert(LINK.into(), world.stack.clouds[&need.stack].state.resources.get(DISK)?.clone());
+    }
+    for (variable, address) in
+        [("queue", "model.queue"), ("stamp", STAMP), ("habits", STAMP), ("habits", PARAMETER), ("habits", FILE)]
+    {
+        all.extend((spec.vars.get(variable) == Some(&json!(true))).then(|| (address.into(), "on".into())));
     }
     Some(all)
 }
@@ -69,6 +98,11 @@ pub struct Cloud {
     pub real: Resources,
     pub state: State,
     pub backups: Vec<State>,
+    /// What applies have set, whatever people have edited since.
+    pub applied: Resources,
+    /// The Stack's baseline, with the lineage and the count of applies that it is of.
+    pub baseline: ((u64, u64), Baseline),
+    refreshes: u64,
 }
 
 impl Cloud {
@@ -90,39 +124,120 @@ impl Cloud {
     }
 
     /// The plan as `show -json` prints it.
-    pub fn show(&self, changes: &[Change]) -> String {
-        let entry = |address: &str, actions: Value, before: Option<&String>, after: Option<&String>| {
-            let [before, after] = [before, after].map(|side| side.map(|value| json!({"value": value})));
-            json!({"address": address, "type": "model", "change": {"actions": actions, "before": before, "after": after}})
-        };
-        let planned = changes.iter().map(|Change { address, action, before, after }| {
-            let actions = if *action == Action::Replace { json!(["delete", "create"]) } else { json!([action]) };
-            entry(address, actions, before.as_ref(), after.as_ref())
-        });
-        let drifted = self.state.resources.iter().filter_map(|(address, known)| {
-            let real = self.real.get(address);
-            let actions = json!([if real.is_some() { "update" } else { "delete" }]);
-            (real != Some(known)).then(|| entry(address, actions, Some(known), real))
-        });
-        let (planned, drifted): (Vec<Value>, Vec<Value>) = (planned.collect(), drifted.collect());
-        json!({"format_version": "1.2", "resource_changes": planned, "resource_drift": drifted}).to_string()
+    pub fn show(&mut self, changes: &[Change]) -> String {
+        self.refreshes += 1;
+        let real = |address: &str| self.real.get(address).map(|value| self.refreshed(address, value));
+        let mut planned: Vec<Value> = changes.iter().map(|change| self.show_change(change)).collect();
+        let mut drifted = Vec::new();
+        for (address, known) in &self.state.resources {
+            let action = if self.real.contains_key(address) { "update" } else { "delete" };
+            drifted.push(entry(
+                address,
+                json!({"actions": [action], "before": stored(address, known), "after": real(address)}),
+            ));
+            if changes.iter().all(|change| change.address != *address) {
+                planned.push(entry(
+                    address,
+                    json!({"actions": ["no-op"], "before": real(address), "after": real(address)}),
+                ));
+            }
+        }
+        planned.push(json!({"address": "data.model.probe", "mode": "data", "change": {"actions": ["read"]}}));
+        let stamp = json!({"address": STAMP, "expressions": {"value": {}}});
+        let configuration = json!({"root_module": {"resources": [stamp]}});
+        json!({"format_version": "1.2", "resource_changes": planned, "resource_drift": drifted, "configuration": configuration})
+            .to_string()
+    }
+
+    fn refreshed(&self, address: &str, value: &str) -> Value {
+        let mut values = stored(address, value);
+        (values["tags"], values["seen"]) = (json!({}), json!(format!("refresh {}", self.refreshes)));
+        values
+    }
+
+    fn show_change(&self, Change { address, action, before, after }: &Change) -> Value {
+        let actions = if *action == Action::Replace { json!(["delete", "create"]) } else { json!([action]) };
+        let before = before.as_ref().map(|value| self.refreshed(address, value));
+        let mut after = after.as_ref().map(|value| self.refreshed(address, value));
+        let mut unknown = json!({});
+        for (name, is_unknown) in [("seen", *action != Action::Update), ("value", address == STAMP)] {
+            if let Some(after) = after.as_mut().filter(|_| is_unknown) {
+                after.as_object_mut().unwrap().remove(name);
+                unknown[name] = true.into();
+            }
+        }
+        entry(address, json!({"actions": actions, "before": before, "after": after, "after_unknown": unknown}))
     }
 
     /// Makes one change for real. The state learns of it only in [`Cloud::save`], which a crash skips.
     pub fn make(&mut self, change: &Change) {
-        set(&mut self.real, change);
+        set(&mut self.applied, change);
+        match change.address.as_str() {
+            FILE => {}
+            PARAMETER => set(
+                &mut self.real,
+                &Change { after: change.after.as_ref().map(|_| "dropped".into()), ..change.clone() },
+            ),
+            _ => set(&mut self.real, change),
+        }
     }
 
-    pub fn save(&mut self, made: &[Change]) {
+    /// Writes the state, with what the plan's refresh found of the changes that were `planned`.
+    pub fn save(&mut self, planned: &[Change], made: &[Change]) {
         if made.is_empty() {
             return;
         }
         self.backups.push(self.state.clone());
         self.state.serial += 1;
+        for change in planned {
+            self.state.resources.extend(change.before.clone().map(|real| (change.address.clone(), real)));
+        }
         for change in made {
             set(&mut self.state.resources, change);
         }
     }
+
+    /// What someone's `apply -refresh-only` does.
+    pub fn refresh_from_a_laptop(&mut self) {
+        if let (Some(known), Some(real)) = (self.state.resources.get_mut(SERVER), self.real.get(SERVER)) {
+            known.clone_from(real);
+            self.state.serial += 1;
+        }
+    }
+
+    pub fn baseline(&self, applies: u64) -> Baseline {
+        let (basis, baseline) = &self.baseline;
+        if *basis == (self.state.lineage, applies) { baseline.clone() } else { Baseline::default() }
+    }
+
+    pub fn keep_baseline(&mut self, applies: u64, baseline: Baseline) {
+        self.baseline = ((self.state.lineage, applies), baseline);
+    }
+
+    /// Has `baseline` take what an apply of `plan` has left in the state.
+    pub fn note_apply(&self, baseline: &mut Baseline, plan: &Plan, failed: Option<&Change>, key: &Key) {
+        let values: Vec<_> = self
+            .state
+            .resources
+            .iter()
+            .map(|(address, value)| (address, to_raw_value(&stored(address, value)).unwrap()))
+            .collect();
+        let state: Vec<Instance> = values
+            .iter()
+            .map(|(address, values)| Instance { address: (*address).clone(), attributes: Some(values) })
+            .collect();
+        baseline.note_apply(plan, &state, &|address| failed.is_some_and(|change| change.address == address), key);
+    }
+}
+
+/// A resource's attributes, as an apply writes them into the state.
+fn stored(address: &str, value: &str) -> Value {
+    json!({"value": format!("is {value}"), "tags": null, "seen": "never", "filename": (address == FILE).then_some("settings.ini")})
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "every caller makes the change on the spot")]
+fn entry(address: &str, change: Value) -> Value {
+    json!({"address": address, "type": address.split('.').next(), "change": change})
 }
 
 fn set(resources: &mut Resources, change: &Change) {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
 use terrace::api::stack::{
     Action,
     record::{Outcome, Purpose, Run, StateIdentity},
 };
 
 use super::{
-    engine::{Change, Cloud, DISK, DRIFTED},
+    engine::{Change, Cloud, DISK, DRIFTED, LINK, Repository, Resources},
     planted::Bug,
     scenario::{APP, CANARY, NETWORK, PROXY},
 };
@@ -37,7 +38,10 @@ pub struct Facts {
     applying: bool,
     pub crashed: bool,
     pub state_swapped: bool,
-    drift_reported: bool,
+    /// The last apply did not finish, so no second plan has followed it.
+    pub is_unfinished: bool,
+    /// The generation and commit of each run that ended with all that those ask for applied.
+    truths: BTreeSet<(i64, u64)>,
     /// How it was deleted, if that took its receipts away.
     pub cascade: Option<&'static str>,
 }
@@ -48,6 +52,7 @@ pub struct Witness {
     /// The real resources and the state, by Stack.
     pub clouds: BTreeMap<String, Cloud>,
     pub stacks: BTreeMap<String, Facts>,
+    pub repository: Repository,
     pub applies: usize,
     /// What each id stood for when it was first shown.
     plans: BTreeMap<String, Vec<Change>>,
@@ -71,8 +76,49 @@ pub fn facts<'a>(world: &'a mut World, stack: &str) -> &'a mut Facts {
     world.stack.stacks.entry(stack.into()).or_default()
 }
 
-pub fn on_response(world: &mut World, body: &str) {
+pub fn on_response(world: &mut World, stack: &Object, body: &str, response: &Value) {
     world.require(!body.contains(CANARY), Invariant::NoSecretLeaks, || body.into());
+    let status = &response["status"];
+    if status["conditions"][0]["reason"] == "Applied" {
+        // The Stack in view may be older than its record.
+        let commit = text(&status["sources"][0]["commit"]).parse().ok();
+        let truths = &facts(world, &stack.name).truths;
+        let is_true = truths.iter().any(|truth| truth.0 >= stack.generation() && Some(truth.1) == commit);
+        world.require(is_true, Invariant::ReadyIsTrue, || format!("{} at commit {commit:?}", stack.name));
+        world.reached.insert(text(&status["conditions"][3]["reason"]).into());
+    }
+}
+
+/// Notes whether `run` has ended with every change of its commit and its spec applied.
+pub fn note_truth(world: &mut World, stack: &str, run: &Run, commit: u64, desired: &Resources) {
+    let applied = &world.stack.cloud(stack).applied;
+    let is_applied = |(address, value): (&String, &String)| address == LINK || applied.get(address) == Some(value);
+    if !desired.is_empty() && desired.iter().all(is_applied) {
+        facts(world, stack).truths.insert((run.order.generation, commit));
+    }
+}
+
+/// Only a hand edit, or a change in what the module reads, is drift.
+pub fn on_judgement(world: &mut World, stack: &str, planned: &Planned, is_drifted: bool) {
+    let is_drift = |change: &Change| change.address == LINK || undoes_hand_edit(change);
+    let is_destroying = planned.changes.iter().all(|change| change.after.is_none());
+    let Facts { crashed, is_unfinished, .. } = *facts(world, stack);
+    let corrects = world.api.get(Kind::Stack, stack).is_none_or(|stack| stack.json["spec"]["drift"] == "Correct");
+    // Without a second plan, which follows only a whole apply under `drift: Report`, a dropped value looks like an edit.
+    let may_err = crashed || is_unfinished || corrects || is_destroying;
+    let is_right = !is_drifted || may_err || planned.changes.iter().any(is_drift);
+    world.require(is_right, Invariant::OnlyEditsAreDrift, || format!("{stack}: {:?}", planned.changes));
+}
+
+fn undoes_hand_edit(change: &Change) -> bool {
+    change.before.as_deref().is_some_and(|real| real.starts_with(DRIFTED))
+}
+
+pub fn on_apply_of_commit(world: &mut World, stack: &str, run: &Run, commit: u64) {
+    if stack == APP && !run.destroying && world.api.get(Kind::Stack, NETWORK).is_some() {
+        let went_first = facts(world, NETWORK).truths.iter().any(|truth| truth.1 >= commit);
+        world.require(went_first, Invariant::UpstreamsGoFirst, || format!("{} at commit {commit}", run.job));
+    }
 }
 
 /// A Job that can never claim its Stack, or a copy that was never let go, may be dropped.
@@ -103,12 +149,11 @@ fn needs_approval(stack: &Object, facts: &Facts, destroying: bool, changes: &[Ch
     let spec = &stack.json["spec"];
     let asks_for_updates = spec["policy"]["rules"][0]["then"] == "Ask";
     let any = |test: &dyn Fn(&Change) -> bool| changes.iter().any(test);
-    let undoes_drift = any(&|change| change.before.as_deref().is_some_and(|real| real.starts_with(DRIFTED)));
     let deletion_consents = stack.deleting && spec["mode"] != "Plan";
     let causes = [
         ("a crash", facts.crashed && spec["retry"]["afterCrash"] != true),
         ("a swapped state", facts.state_swapped),
-        ("drift", facts.drift_reported && undoes_drift && spec["drift"] != "Correct" && !destroying),
+        ("drift", any(&undoes_hand_edit) && spec["drift"] != "Correct" && !destroying),
         ("a rule", asks_for_updates && any(&|change| change.action == Action::Update)),
         ("a loss", !deletion_consents && any(&|change| matches!(change.action, Action::Delete | Action::Replace))),
     ];
@@ -166,7 +211,7 @@ pub fn on_change(world: &mut World, planned: &Planned) {
 pub fn on_emptied(world: &mut World, stack: &str) {
     let facts = facts(world, stack);
     if std::mem::take(&mut facts.applying) {
-        (facts.crashed, facts.state_swapped, facts.drift_reported) = (false, false, false);
+        (facts.crashed, facts.state_swapped) = (false, false);
     }
 }
 
@@ -174,10 +219,12 @@ pub fn on_end(world: &mut World, stack: &str, outcome: Outcome, planned: &Planne
     let facts = facts(world, stack);
     let was_applying = std::mem::take(&mut facts.applying);
     facts.holder = None;
-    facts.drift_reported |= outcome == Outcome::Drifted;
+    if was_applying {
+        facts.is_unfinished = outcome.is_failure();
+    }
     let is_clean = matches!(outcome, Outcome::Unchanged | Outcome::Planned) && planned.changes.is_empty();
     if is_clean || (was_applying && !outcome.is_failure()) {
-        (facts.crashed, facts.state_swapped, facts.drift_reported) = (false, false, false);
+        (facts.crashed, facts.state_swapped) = (false, false);
     }
 }
 
@@ -200,7 +247,7 @@ pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
     }
     let facts = facts(world, stack_of(pod));
     if facts.holder.take_if(|run| run.pod == pod.name).is_some() && std::mem::take(&mut facts.applying) {
-        facts.crashed = true;
+        (facts.crashed, facts.is_unfinished) = (true, true);
         world.reach("killed in mid-apply", &pod.name);
     }
 }

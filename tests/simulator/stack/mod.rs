@@ -34,8 +34,8 @@ impl Subject for Stacks {
         planted::in_response(world, parent, body)
     }
 
-    fn on_response(&self, world: &mut World, _: &Object, body: &str, _: &Value) {
-        invariants::on_response(world, body);
+    fn on_response(&self, world: &mut World, parent: &Object, body: &str, response: &Value) {
+        invariants::on_response(world, parent, body, response);
     }
 
     fn on_omission(&self, world: &mut World, _: &Object, child: &Object) {

@@ -1,7 +1,11 @@
 //! Bugs to plant, each of which the invariants must catch.
 
 use serde_json::{Value, json};
-use terrace::api::stack::{StackSpec, record::Record};
+use terrace::{
+    api::stack::{StackSpec, record::Record},
+    plan::{baseline::Baseline, origin::Origins},
+    stack::judge::Findings,
+};
 
 use super::scenario::Scenario;
 use crate::{
@@ -24,10 +28,20 @@ pub enum Bug {
     NeverWithdraws,
     AnyApprovalFits,
     ForgetsCrash,
+    ForgetsPendingChange,
+    TakesRefreshForEdit,
+    HasNoBaseline,
+    BlindToHandEdits,
+    OvertakesUpstream,
 }
 
 impl Bug {
-    pub const CAUGHT_BY: [(Self, Invariant); 13] = [
+    pub const CAUGHT_BY: [(Self, Invariant); 18] = [
+        (Self::ForgetsPendingChange, Invariant::ReadyIsTrue),
+        (Self::TakesRefreshForEdit, Invariant::OnlyEditsAreDrift),
+        (Self::HasNoBaseline, Invariant::OnlyEditsAreDrift),
+        (Self::BlindToHandEdits, Invariant::OnlyAllowedOrApproved),
+        (Self::OvertakesUpstream, Invariant::UpstreamsGoFirst),
         (Self::ForgetsFinishedHooks, Invariant::HooksRunOnce),
         (Self::BlindToDependants, Invariant::DependantsGoFirst),
         (Self::EditDropsChildren, Invariant::RunningJobsAreKept),
@@ -45,13 +59,14 @@ impl Bug {
 
     /// Passes over schedules that are slow, or that cannot show the bug.
     pub fn may_show_in(self, scenario: &Scenario) -> bool {
-        (scenario.stacks.len() > 1) == (self == Self::BlindToDependants)
+        (scenario.stacks.len() > 1) == matches!(self, Self::BlindToDependants | Self::OvertakesUpstream)
             && match self {
                 Self::FinalizesAtOnce | Self::BlindToDependants => {
                     scenario.deletion.is_some() && scenario.deletion_policy == "Destroy"
                 }
                 Self::OpensGateAtOnce | Self::ForgetsFinishedHooks => scenario.before_apply > 0,
                 Self::SkipsAfterApply => scenario.after_apply > 0 && scenario.before_apply == 0,
+                Self::HasNoBaseline => scenario.habits && !scenario.corrects_drift,
                 _ => scenario.after_apply == 0 && scenario.deletion.is_none() && !scenario.after_crash,
             }
     }
@@ -106,9 +121,29 @@ pub fn before_claim(world: &World, record: &mut Record) {
     }
 }
 
-pub fn before_judging(world: &World, record: &mut Record, spec: &mut StackSpec, id: &str) {
+pub fn before_tracing(world: &World, baseline: &mut Baseline) {
+    if world.stack.bug == Some(Bug::HasNoBaseline) {
+        *baseline = Baseline::default();
+    }
+}
+
+pub fn in_origins(world: &World, origins: &mut Origins) {
+    for (address, why) in &mut origins.changes {
+        match world.stack.bug {
+            Some(Bug::TakesRefreshForEdit) => why.undoes_hand_edit |= origins.refreshed.contains(address),
+            Some(Bug::BlindToHandEdits) => why.undoes_hand_edit = false,
+            _ => {}
+        }
+    }
+}
+
+pub fn before_judging(world: &World, record: &mut Record, spec: &mut StackSpec, found: &Findings) {
     match world.stack.bug {
-        Some(Bug::AnyApprovalFits) if !spec.approved_plan.is_empty() => spec.approved_plan = id.into(),
+        Some(Bug::AnyApprovalFits) if !spec.approved_plan.is_empty() => spec.approved_plan = found.id.into(),
+        // A check takes what an earlier run held for the way things are meant to be.
+        Some(Bug::ForgetsPendingChange) if record.plan.as_ref().is_some_and(|plan| plan.summary.id == found.id) => {
+            record.settled = Some(found.inputs.clone());
+        }
         Some(Bug::ForgetsCrash) => record.crash = None,
         _ => {}
     }

@@ -5,23 +5,26 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 use terrace::{
     api::stack::{
-        Action, Gate, SavedInputs, StackSpec,
+        Action, DriftMode, Gate, SavedInputs, SourceStatus, StackSpec,
         record::{self, Inputs, Outcome, Outputs, Record, Run},
     },
     names,
     plan::{
+        baseline::Baseline,
         document::Plan,
         identity::{self, Key, Premises, Values},
+        origin::{Evidence, Origins},
         summary::Summary,
     },
     stack::{
-        claim::{self, Admission},
+        claim::{self, Admission, ApplyFailure},
         judge::{self, Findings, Judgement},
+        precedence::{self, Precedence, Upstream},
     },
 };
 
 use super::{
-    engine::{self, Change, DISK, Resources},
+    engine::{self, Change, DISK, LINK, Resources},
     invariants::{self, Planned},
     planted::{self, Bug},
 };
@@ -60,7 +63,11 @@ pub struct Runner {
     spec: Option<StackSpec>,
     deleted: bool,
     desired: Resources,
+    commit: u64,
     planned: Planned,
+    /// The plan, as `show -json` printed it.
+    shown: String,
+    baseline: Baseline,
 }
 
 impl Runner {
@@ -85,7 +92,10 @@ impl Runner {
             spec: None,
             deleted: false,
             desired: Resources::new(),
+            commit: 0,
             planned: Planned::default(),
+            shown: String::new(),
+            baseline: Baseline::default(),
         }
     }
 
@@ -171,14 +181,58 @@ impl Runner {
             return Err(ending(Outcome::Destroyed, ""));
         }
         if !self.run.destroying {
-            self.desired = engine::desired(&world.api, spec).ok_or_else(|| ending(Outcome::Failed, "No inputs."))?;
+            self.desired = engine::desired(world, spec).ok_or_else(|| ending(Outcome::Failed, "No inputs."))?;
+            self.commit = world.stack.repository.commit;
+            let commit = Some(self.commit.to_string());
+            self.record.sources =
+                vec![SourceStatus { kind: "git".into(), commit, revision: None, hash: String::new() }];
+            self.let_upstreams_go_first(world)?;
         }
         Ok(Step::Plan)
     }
 
+    fn let_upstreams_go_first(&mut self, world: &mut World) -> Result<(), Step> {
+        let spec = self.spec.as_ref().unwrap();
+        for name in spec.upstream().into_iter().filter(|_| world.stack.bug != Some(Bug::OvertakesUpstream)) {
+            let (Some(stack), Some(map)) =
+                (world.api.get(Kind::Stack, name), world.api.get(Kind::ConfigMap, &names::record(name)))
+            else {
+                continue;
+            };
+            let upstream = Upstream {
+                name: name.into(),
+                is_direct: true,
+                generation: stack.generation(),
+                spec: serde_json::from_value(stack.json["spec"].clone()).unwrap(),
+                record: Record::parse(text(&map.json["data"][record::KEY])).unwrap(),
+            };
+            match precedence::of(spec, &self.record.sources, &upstream, self.record.requested_runs.get(name)) {
+                Precedence::Clear => continue,
+                Precedence::Unfinished => {}
+                Precedence::Behind(request) => {
+                    world.api.update(Kind::ConfigMap, &names::record(name), |map| {
+                        map["metadata"]["annotations"][names::WANTED_RUN_ANNOTATION] =
+                            request.number.to_string().into();
+                    });
+                    self.record.requested_runs.insert(name.into(), request);
+                    world.reach("asked an upstream to run", &self.run.job);
+                }
+            }
+            return Err(ending(Outcome::Postponed, "Waiting for the upstream to go first."));
+        }
+        Ok(())
+    }
+
     fn inputs(&self) -> Inputs {
-        let content = key().digest([json!([self.desired, self.spec().mode]).to_string()]);
-        Inputs { content, versions: self.run.order.references.clone() }
+        // What the module reads from another state is no input.
+        let given: Vec<_> = self.desired.iter().filter(|(address, _)| *address != LINK).collect();
+        let order = &self.run.order;
+        Inputs {
+            content: key().digest([json!([given, self.spec().mode, self.commit]).to_string()]),
+            versions: order.references.clone(),
+            upstream: order.upstream.clone(),
+            module: key().digest([json!([given, order.upstream]).to_string()]),
+        }
     }
 
     fn plan(&mut self, world: &mut World) -> Next {
@@ -189,10 +243,13 @@ impl Runner {
         let cloud = world.stack.cloud(&self.stack);
         let (changes, state) = (cloud.plan(&self.desired), cloud.state.identity());
         let shown = cloud.show(&changes);
+        self.baseline = cloud.baseline(self.record.applies);
+        self.shown.clone_from(&shown);
         let (plan, key) = (Plan::parse(&shown).unwrap(), key());
         let premises = Premises {
             configuration: "",
             providers: "",
+            files: None,
             state: &state,
             record_uid: &record_uid,
             applies: self.record.applies,
@@ -201,21 +258,33 @@ impl Runner {
         self.planned = Planned { id: identity::id(&key, &parts), changes, state: state.clone() };
         invariants::on_plan(world, &self.planned);
 
+        planted::before_tracing(world, &mut self.baseline);
+        let mut origins =
+            Origins::of(&plan, &Evidence { baseline: &self.baseline, key: &key, dies_with_pod: &|_| true });
+        planted::in_origins(world, &mut origins);
+        let (summary, inputs) = (Summary::of(&plan), self.inputs());
         let findings = Findings {
-            has_changes: !self.planned.changes.is_empty(),
-            summary: &Summary::of(&plan),
+            has_changes: !summary.only_reads(),
+            summary: &summary,
+            origins: &origins,
             id: &self.planned.id,
+            former_id: None,
             parts: &parts,
             state: &state,
-            inputs: &self.inputs(),
+            inputs: &inputs,
             deleted: self.deleted,
         };
         let is_known = judge::doubt_in(self.record.state.as_ref(), &state).is_none();
         let spec = self.spec.as_mut().unwrap();
-        planted::before_judging(world, &mut self.record, spec, findings.id);
-        let Judgement::End(outcome) = judge::judge(&mut self.record, spec, &findings) else {
-            return Ok(Step::ReachGate);
-        };
+        planted::before_judging(world, &mut self.record, spec, &findings);
+        let judgement = judge::judge(&mut self.record, spec, &findings);
+        invariants::on_judgement(world, &self.stack, &self.planned, self.record.drift.is_some());
+        if judge::has_settled(&self.record, &inputs, &state) && !self.run.destroying {
+            self.baseline.accept(&plan, &key);
+            self.baseline.forget_absent(&plan);
+            world.stack.cloud(&self.stack).keep_baseline(self.record.applies, self.baseline.clone());
+        }
+        let Judgement::End(outcome) = judgement else { return Ok(Step::ReachGate) };
         if matches!(outcome, Outcome::Unchanged | Outcome::Planned) && !findings.has_changes {
             self.save_inputs(world);
         }
@@ -259,6 +328,7 @@ impl Runner {
         self.live_stack(world).inspect_err(|_| self.record = self.before_apply.clone())?;
         self.save_inputs(world);
         invariants::on_apply(world, &self.stack, &self.run, &self.planned);
+        invariants::on_apply_of_commit(world, &self.stack, &self.run, self.commit);
         Ok(Step::Apply(0))
     }
 
@@ -270,10 +340,24 @@ impl Runner {
             world.stack.cloud(&self.stack).make(change);
             return Step::Apply(made + 1);
         }
+        // Some providers store the values of an update that has failed.
+        let is_stored = next.is_some_and(|change| change.action == Action::Update) && world.random.bool();
         let cloud = world.stack.cloud(&self.stack);
-        cloud.save(&self.planned.changes[..made]);
-        let (state, settled) = (cloud.state.identity(), next.is_none().then(|| self.inputs()));
-        claim::end_apply(&mut self.record, &self.before_apply, Some(state), settled);
+        cloud.save(&self.planned.changes, &self.planned.changes[..made + usize::from(is_stored)]);
+        let (state, inputs) = (Some(cloud.state.identity()), self.inputs());
+        match next {
+            Some(_) => claim::fail_apply(&mut self.record, &self.before_apply, state, ApplyFailure::default()),
+            None => claim::end_apply(&mut self.record, state, inputs),
+        }
+        if self.record.applies > self.before_apply.applies {
+            let (applied, mut baseline) = (Plan::parse(&self.shown).unwrap(), self.baseline.clone());
+            cloud.note_apply(&mut baseline, &applied, next, &key());
+            if next.is_none() && self.spec().drift == DriftMode::Report && !self.run.destroying {
+                let again = cloud.show(&cloud.plan(&self.desired));
+                baseline.note_second_plan(&applied, &Plan::parse(&again).unwrap(), &key());
+            }
+            cloud.keep_baseline(self.record.applies, baseline);
+        }
         if next.is_some() {
             world.reach(if stopping { "stopped in mid-apply" } else { "failed in mid-apply" }, &self.run.job);
             ending(Outcome::Failed, "The apply failed.")
@@ -301,7 +385,9 @@ impl Runner {
                 secret["data"] = json!({"value": value});
             }
         });
-        self.record.outputs = Some(Outputs { secrets: vec![name], ..Outputs::default() });
+        let earlier = self.record.outputs.take().filter(|earlier| earlier.digest == value);
+        let version = earlier.map_or_else(|| self.run.pod_uid.clone(), |earlier| earlier.version);
+        self.record.outputs = Some(Outputs { secrets: vec![name], digest: value, version, ..Outputs::default() });
     }
 
     fn end(&mut self, world: &mut World, outcome: Outcome, message: &str) -> Step {
@@ -319,6 +405,7 @@ impl Runner {
         claim::end(&mut self.record, outcome, message, world.api.time());
         self.save(world);
         invariants::on_end(world, &self.stack, outcome, &self.planned);
+        invariants::note_truth(world, &self.stack, &self.run, self.commit, &self.desired);
         world.reach(format!("run {outcome}"), &self.run.job);
         Step::Exit(!outcome.is_failure())
     }

@@ -26,6 +26,10 @@ pub struct Scenario {
     pub checks: bool,
     pub after_crash: bool,
     pub perpetual_diff: bool,
+    /// Whether the module has the resources that no apply can settle.
+    pub habits: bool,
+    /// Whether [`APP`] reads the state of [`NETWORK`], instead of taking its output.
+    pub reads_state: bool,
     pub deletion_policy: &'static str,
     /// With the garbage collector's finalizer, if it is not a background deletion.
     pub deletion: Option<Cascade>,
@@ -50,6 +54,8 @@ impl Scenario {
             perpetual_diff: false,
             deletion_policy: if random.u8(..3) == 0 { "Orphan" } else { "Destroy" },
             deletion: random.bool().then_some(cascade),
+            habits: random.u8(..3) == 0,
+            reads_state: random.bool(),
         }
     }
 
@@ -69,9 +75,9 @@ impl Scenario {
             let from =
                 if *name == APP { json!({"stack": {"name": NETWORK}}) } else { json!({"secret": {"name": PASSWORD}}) };
             let mut spec = json!({
-                "sources": [{"files": {"main.tf": ""}}],
+                "sources": [{"git": {"url": "https://git.example.com/infra.git", "ref": "main"}}],
                 "path": "",
-                "vars": {"size": 0, "disk": 0, "queue": false, "stamp": self.perpetual_diff},
+                "vars": {"size": 0, "disk": 0, "queue": false, "stamp": self.perpetual_diff, "habits": self.habits},
                 "varsFrom": [from],
                 "hooks": {"beforeApply": hooks(self.before_apply), "afterApply": hooks(self.after_apply)},
                 "interval": if self.checks { "2m" } else { "0s" },
@@ -79,6 +85,9 @@ impl Scenario {
                 "retry": {"maxAttempts": 2, "afterCrash": self.after_crash},
                 "deletionPolicy": self.deletion_policy,
             });
+            if *name == APP && self.reads_state {
+                (spec["needs"], spec["varsFrom"]) = (json!([{"stack": NETWORK}]), json!([]));
+            }
             if self.waits {
                 spec["waitFor"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": PROXY}]);
             }
@@ -92,7 +101,7 @@ impl Scenario {
         let name = *world.random.choice(self.stacks).unwrap();
         let Some(stack) = world.api.get(Kind::Stack, name) else { return };
         let (spec, fresh) = (&stack.json["spec"], json!(world.api.writes));
-        let (path, value): (&[&str], Value) = match world.random.u8(..18) {
+        let (path, value): (&[&str], Value) = match world.random.u8(..22) {
             0..=2 => (&["spec", "vars", "size"], fresh),
             3 | 4 => (&["spec", "vars", "disk"], world.random.u8(..2).into()),
             5 | 6 => (&["spec", "vars", "queue"], (spec["vars"]["queue"] != true).into()),
@@ -113,6 +122,10 @@ impl Scenario {
             16 if self.stacks.len() == 1 || self.deletion.is_none() => {
                 return world.api.delete(Kind::Secret, &names::outputs_secret(name), None);
             }
+            17..=20 => {
+                commit(world);
+                return try_again(world, name);
+            }
             _ => return,
         };
         set(world, name, path, value);
@@ -131,6 +144,15 @@ impl Scenario {
 pub fn set(world: &mut World, name: &str, path: &[&str], value: Value) {
     world.log(format!("user sets {name} {} = {value}", path.join(".")));
     world.api.update(Kind::Stack, name, |json| *path.iter().fold(json, |inner, key| &mut inner[*key]) = value);
+}
+
+/// Pushes a commit, which changes every Stack's module or else only a README.
+pub fn commit(world: &mut World) {
+    let changes_modules = world.random.bool();
+    let repository = &mut world.stack.repository;
+    repository.commit += 1;
+    repository.edition += u64::from(changes_modules);
+    world.log(format!("user commits, changing {}", if changes_modules { "the modules" } else { "a README" }));
 }
 
 pub fn rotate_password(world: &mut World) {

@@ -3,7 +3,7 @@
 use terrace::names;
 
 use super::{
-    engine::{self, DRIFTED},
+    engine::{self, DRIFTED, RESTLESS},
     faults, invariants,
     planted::Bug,
     scenario::{self, Scenario},
@@ -76,9 +76,18 @@ impl Simulation {
     /// The calm after the storm, in which everything must come right.
     pub fn recover(mut self) -> Self {
         self.settle();
+        self.look_for_commits();
         self.aftershock();
         self.check_the_end();
         self
+    }
+
+    /// A Stack whose upstream has found a commit may not have looked for it yet.
+    fn look_for_commits(&mut self) {
+        if self.scenario.stacks.len() > 1 && self.scenario.deletion.is_none() {
+            scenario::try_again(&mut self.world, scenario::APP);
+            self.settle();
+        }
     }
 
     /// Drift and an older state matter most to a Stack that has settled, which in the storm is rare.
@@ -89,7 +98,8 @@ impl Simulation {
         }
         if world.random.bool() {
             faults::drift(world, scenario::NETWORK);
-            scenario::try_again(world, scenario::NETWORK);
+            scenario::commit(world);
+            scenario::try_again(world, self.scenario.stacks[self.scenario.stacks.len() - 1]);
         } else {
             faults::swap_state(world, scenario::NETWORK);
             scenario::rotate_password(world);
@@ -99,7 +109,8 @@ impl Simulation {
 
     /// A fixed series of edits, each left to settle, to a module that every run would apply.
     pub fn series_of_edits(mut self, weather: Weather) -> Self {
-        let plain = Scenario { perpetual_diff: true, corrects_drift: true, checks: false, ..self.scenario };
+        let plain =
+            Scenario { perpetual_diff: true, corrects_drift: true, checks: false, habits: false, ..self.scenario };
         self.scenario = Scenario { before_apply: plain.before_apply.min(1), ..plain };
         let edits: [fn(&Scenario, &mut World); 5] = [
             |scenario, world| {
@@ -126,7 +137,8 @@ impl Simulation {
         for name in self.scenario.stacks {
             let Some(stack) = world.api.get(Kind::Stack, name) else { continue };
             let spec = serde_json::from_value(stack.json["spec"].clone()).unwrap();
-            let desired = engine::desired(&world.api, &spec).unwrap_or_default();
+            let mut desired = engine::desired(world, &spec).unwrap_or_default();
+            desired.retain(|address, _| !RESTLESS.contains(&address.as_str()));
             let real = &world.stack.clouds[*name].real;
             // Drift stays until a check finds it.
             let is_real =

@@ -41,7 +41,8 @@ pub async fn run(Arguments { target, yes, plan }: Arguments, cluster: &Connectio
     check(&review, &target)?;
     let id = review.plan.id.clone();
     if let Some(wanted) = plan {
-        ensure!(wanted == id, "the plan of {target} is {id}, not {wanted}, so nothing was approved");
+        let is_same = wanted == id || review.former_id.as_ref() == Some(&wanted);
+        ensure!(is_same, "the plan of {target} is {id}, not {wanted}, so nothing was approved");
     }
     if !yes {
         ensure!(
@@ -86,9 +87,14 @@ fn check(Review { plan, applied, .. }: &Review, target: &Target) -> anyhow::Resu
 pub async fn show(stack: &Stack<'_>, review: &mut Review) -> anyhow::Result<()> {
     review.read_text(stack).await?;
     output::print(&review.render())?;
+    if let Some(failed) = &stack.status.failed_apply {
+        terminal::warn(format!("The last apply (Job {}) failed. {}", failed.job, failed.message));
+    }
     if !stack.status.untracked.is_empty() {
         let untracked = stack.status.untracked.join(", ");
-        terminal::warn(format!("An apply crashed, and these may exist without being in the state: {untracked}."));
+        terminal::warn(format!(
+            "An apply crashed or failed, and these may exist without being in the state: {untracked}."
+        ));
     }
     Ok(())
 }

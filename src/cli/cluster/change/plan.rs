@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::stack::{
-        PlanStatus, Verdict,
+        PlanStatus, ProviderUpgrade, Verdict,
         record::{Outcome, Phase},
     },
     cli::{
@@ -55,6 +55,9 @@ pub struct Review {
     outdated: bool,
     cut_short: bool,
     text: Option<String>,
+    /// The id that an earlier Terrace gave the same plan.
+    #[serde(skip)]
+    pub former_id: Option<String>,
 }
 
 impl Review {
@@ -62,13 +65,15 @@ impl Review {
         let plan = stack.status.plan.clone();
         let plan = plan.with_context(|| format!("{} has no plan. {}", stack.target, stack.standing()))?;
         let record = stack.record().await?;
-        let applied = record.plan.is_some_and(|kept| kept.applied && kept.summary.id == plan.id);
+        let kept = record.plan.filter(|kept| kept.summary.id == plan.id).unwrap_or_default();
+        let (applied, former_id) = (kept.applied, kept.former_id);
         let ended_early = record.last.as_ref().is_some_and(|last| {
-            last.run.phase == Phase::Planning && (last.outcome.is_failure() || last.outcome == Outcome::Locked)
+            last.run.phase == Phase::Planning
+                && (last.outcome.is_failure() || matches!(last.outcome, Outcome::Locked | Outcome::Postponed))
         });
         let planned_for = record.last.map(|last| last.run).or(record.active).map(|run| run.order.generation);
         let outdated = !applied && (ended_early || planned_for < stack.object.metadata.generation);
-        Ok(Self { plan, applied, outdated, cut_short: false, text: None })
+        Ok(Self { plan, applied, outdated, cut_short: false, text: None, former_id })
     }
 
     /// Takes the text only if it is this very plan's.
@@ -89,7 +94,8 @@ impl Review {
     pub fn render(&self) -> String {
         let plan = &self.plan;
         if plan.id.is_empty() {
-            return format!("No changes. {}", if self.outdated { OUTDATED } else { "" }).trim_end().into();
+            let verdict = format!("No changes. {}", if self.outdated { OUTDATED } else { "" }).trim_end().into();
+            return [remarks(plan), vec![verdict]].concat().join("\n");
         }
         let mut lines = Vec::new();
         if !plan.destructive.is_empty() {
@@ -103,6 +109,8 @@ impl Review {
             lines.extend(destructive_first(text.trim_matches('\n')).into_iter().map(colour));
             lines.push(String::new());
         }
+        // These come last, so that a long plan does not push them off the screen.
+        lines.extend(remarks(plan));
         lines.push(output::paint(output::BOLD, format!("{}: {}.", plan.id, counts(plan))));
         lines.push(output::safe(match plan.verdict {
             _ if self.applied => "An apply has already used it.".into(),
@@ -117,6 +125,23 @@ impl Review {
         lines.extend(warnings.iter().filter(|(holds, _)| *holds).map(|(_, text)| output::paint(output::BUSY, text)));
         lines.join("\n")
     }
+}
+
+/// What the plan's changes do not show.
+fn remarks(plan: &PlanStatus) -> Vec<String> {
+    let mut lines: Vec<String> = plan.commit.iter().map(|commit| output::safe(format!("Commit: {commit}"))).collect();
+    for ProviderUpgrade { provider, from, to } in &plan.provider_upgrades {
+        lines.push(output::paint(output::BUSY, format!("Provider: {provider} goes from {from} to {to}.")));
+    }
+    lines.extend(plan.warnings.iter().map(|warning| output::paint(output::BUSY, format!("Warning: {warning}"))));
+    lines.extend(plan.failed_checks.iter().map(|check| output::paint(output::BAD, format!("Failed check: {check}"))));
+    if plan.partial {
+        lines.push(output::paint(
+            output::BUSY,
+            "This plan is partial, as with -target: it leaves out a part of the module.",
+        ));
+    }
+    lines
 }
 
 fn is_heading(line: &str) -> bool {
@@ -190,7 +215,7 @@ mod tests {
             "destructive": [{"address": "x.z\u{9b}2J", "action": "delete"}],
         });
         let (plan, text) = (serde_json::from_value(plan).unwrap(), Some("a\u{1b}[2J\rb".into()));
-        let shown = Review { plan, applied: false, outdated: false, cut_short: true, text }.render();
+        let shown = Review { plan, applied: false, outdated: false, cut_short: true, text, former_id: None }.render();
         for words in ["delete x.z2J", "and 51 more", "a[2Jb", "because of a]0;x.", "52 to destroy", "was cut short"] {
             assert!(shown.contains(words), "{words} in {shown}");
         }

@@ -68,7 +68,6 @@ impl StateFile {
                 previous_address: None,
                 kind: text("type").into(),
                 action: Action::Delete,
-                undoes_drift: false,
             }));
         }
         changes

@@ -1,0 +1,78 @@
+//! Keeps the Stack's baseline in a Secret. It holds only keyed digests, but under addresses that may hold secrets.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Run,
+    cluster::{Data, OwnSecret, data_of},
+    tree,
+};
+use crate::{
+    api::stack::record::StateIdentity,
+    names,
+    plan::{baseline::Baseline, identity::Key},
+};
+
+pub const ROLE: &str = "baseline";
+/// The number is the format's version.
+const KEY: &str = "baseline-1.json.gz";
+/// What a Secret holds, less a margin.
+const LIMIT_BYTES: usize = 1000 * 1024;
+
+/// A stored format.
+#[derive(Deserialize, Serialize)]
+struct Stored<B> {
+    /// What the baseline is of: see [`basis`].
+    basis: String,
+    baseline: B,
+}
+
+/// A baseline says nothing about another state, or under another key, or after an apply that never updated it.
+pub fn basis(key: &Key, state: &StateIdentity, applies: u64) -> String {
+    key.digest([&state.location, &state.lineage, &applies.to_string()])
+}
+
+/// The baseline of `basis`. Without one, plans are held against the state, and the next settled run takes a new one.
+pub async fn load(run: &Run, basis: &str) -> anyhow::Result<Baseline> {
+    let secret = run.cluster.own_secret(&names::baseline_secret(&run.assignment.stack)).await?;
+    Ok(secret.and_then(|secret| decode(&data_of(&secret), basis)).unwrap_or_default())
+}
+
+fn decode(data: &Data, basis: &str) -> Option<Baseline> {
+    let stored: Stored<Baseline> = serde_json::from_str(&tree::gunzip(data.get(KEY)?).ok()?).ok()?;
+    (stored.basis == basis).then_some(stored.baseline)
+}
+
+/// A failure is only logged, since it must not make a run fail that has done its work.
+pub async fn save(run: &Run, basis: String, baseline: &Baseline) {
+    if let Err(error) = try_save(run, basis, baseline).await {
+        run.secrets
+            .log(&format!("The baseline was not saved, so hand edits are found from the state alone: {error:#}"));
+    }
+}
+
+async fn try_save(run: &Run, basis: String, baseline: &Baseline) -> anyhow::Result<()> {
+    let packed = tree::gzip(&serde_json::to_vec(&Stored { basis, baseline })?)?;
+    let fits = packed.len() <= LIMIT_BYTES;
+    let data = if fits { Data::from([(KEY.into(), packed)]) } else { Data::new() };
+    let name = names::baseline_secret(&run.assignment.stack);
+    run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations: BTreeMap::new() }).await?;
+    anyhow::ensure!(fits, "it is too large for a Secret");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_opens_whole_and_only_for_its_basis() {
+        let text = include_str!("../../tests/formats/baseline-1.json");
+        let data = Data::from([(KEY.into(), tree::gzip(text.as_bytes()).unwrap())]);
+        let stored: serde_json::Value = serde_json::from_str(text).unwrap();
+        assert_eq!(serde_json::to_value(decode(&data, "b1").unwrap()).unwrap(), stored["baseline"]);
+        assert_eq!(decode(&data, "b2"), None);
+    }
+}

@@ -1,0 +1,141 @@
+//! The files, other than its configuration, that a module may read: templates, scripts, archives.
+//!
+//! A plan does not show them where they are read only during the apply, or feed a value that is not yet known. In a
+//! monorepo most files are nothing to the module, so only those within its reach count.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use walkdir::WalkDir;
+
+use super::module;
+use crate::{api::stack::EngineName, names};
+
+/// The engine's own files count as configuration or as variables, where it loads them at all.
+const ENGINE_ENDINGS: [&str; 7] = [".tf", ".tofu", ".tfvars", ".tf.json", ".tofu.json", ".tfvars.json", ".lock.hcl"];
+const DOCUMENT_NAMES: [&str; 4] = ["readme", "license", "changelog", "codeowners"];
+
+/// A digest of each such file among the sources, by path.
+pub struct SourceFiles(BTreeMap<PathBuf, String>);
+
+impl SourceFiles {
+    /// Call it before anything runs in `root`: what a run generates there may differ each time.
+    pub fn read(root: &Path) -> anyhow::Result<Self> {
+        let mut digests = BTreeMap::new();
+        for entry in WalkDir::new(root) {
+            let entry = entry?;
+            if entry.file_type().is_dir() || is_passed_over(&entry.file_name().to_string_lossy().to_lowercase()) {
+                continue;
+            }
+            // A link to a file counts as that file. Any other counts as its target's name.
+            let path = entry.path();
+            let content = match super::tree::resolve(root, path).filter(|target| target.is_file()) {
+                Some(file) => fs::read(file)?,
+                None => fs::read_link(path)?.as_os_str().as_bytes().to_vec(),
+            };
+            digests.insert(entry.into_path(), names::digest([content], 64));
+        }
+        Ok(Self(digests))
+    }
+}
+
+fn is_passed_over(name: &str) -> bool {
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    extension == "md" || DOCUMENT_NAMES.contains(&stem) || ENGINE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+pub struct Reach {
+    /// A digest of every file within reach.
+    pub all: String,
+    /// A digest of those that the configuration names, or of all if it may read any. Nothing if there are none.
+    named: Option<String>,
+    has_files: bool,
+    /// Whether the module uses the time of its plan, and so wants something else in each.
+    pub reads_clock: bool,
+}
+
+impl Reach {
+    /// The reach of the root module in `folder`, once `init` has found the modules that it calls.
+    pub fn of(files: &SourceFiles, folder: &Path, engine: EngineName) -> anyhow::Result<Self> {
+        let (mut folders, mut text, mut leaves_folder) = (Vec::new(), String::new(), false);
+        for relative in module::loaded_folders(folder)?.values() {
+            let loaded = folder.join(relative).canonicalize()?;
+            for file in module::configuration_files(&loaded, engine)? {
+                let content = String::from_utf8_lossy(&fs::read(file)?).into_owned();
+                // A downloaded module's paths lead into its own package.
+                leaves_folder |= !relative.starts_with(".terraform") && content.lines().any(names_outer_path);
+                text += &content;
+            }
+            folders.push(loaded);
+        }
+        let is_near = |path: &Path| leaves_folder || folders.iter().any(|folder| path.starts_with(folder));
+        let near: Vec<(&PathBuf, &String)> = files.0.iter().filter(|(path, _)| is_near(path)).collect();
+        let reads_any = ["file(", "fileset(", "source_dir"].iter().any(|call| text.contains(call));
+        let is_named = |path: &Path| path.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
+        let named: Vec<_> = near.iter().copied().filter(|(path, _)| reads_any || is_named(path)).collect();
+        Ok(Self {
+            all: digest(&near),
+            named: (!named.is_empty()).then(|| digest(&named)),
+            has_files: !near.is_empty(),
+            reads_clock: text.contains("plantimestamp("),
+        })
+    }
+
+    /// A digest of the files that an apply may read, if there are any. A provisioner can read whichever it likes.
+    pub fn read_by_apply(&self, runs_provisioners: bool) -> Option<&str> {
+        if runs_provisioners && self.has_files { Some(&self.all) } else { self.named.as_deref() }
+    }
+}
+
+/// Whether a line has a path that climbs out of its folder. A call of a module names a folder that counts anyway.
+fn names_outer_path(line: &str) -> bool {
+    let line = line.trim_start();
+    let value = line.strip_prefix("source").and_then(|rest| rest.trim_start().strip_prefix('='));
+    let calls_module = value.is_some_and(|value| !value.rsplit('/').next().unwrap_or_default().contains('.'));
+    let is_comment = line.starts_with('#') || line.starts_with("//");
+    !calls_module && !is_comment && (line.contains("../") || line.contains("/.."))
+}
+
+fn digest(files: &[(&PathBuf, &String)]) -> String {
+    names::digest(files.iter().flat_map(|(path, digest)| [path.as_os_str().as_bytes(), digest.as_bytes()]), 64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether writing `file` changes the files within reach, and those that an apply without provisioners reads.
+    fn notices(module: &str, file: &str) -> (bool, bool) {
+        let temporary = tempfile::tempdir().unwrap();
+        let root = temporary.path().canonicalize().unwrap();
+        let reach = || Reach::of(&SourceFiles::read(&root).unwrap(), &root.join("app"), EngineName::OpenTofu).unwrap();
+        super::super::tree::write(&root, "app/main.tf", module).unwrap();
+        let before = reach();
+        super::super::tree::write(&root, file, "new").unwrap();
+        let after = reach();
+        (before.all != after.all, before.read_by_apply(false) != after.read_by_apply(false))
+    }
+
+    #[test]
+    fn only_files_that_the_module_can_reach_count() {
+        let (template, outer) = (r#"x = templatefile("a.tpl", {})"#, r#"x = file("../shared/a.json")"#);
+        for (module, file, expected) in [
+            (template, "app/a.tpl", (true, true)),
+            (template, "app/README.md", (false, false)),
+            (template, "app/README", (false, false)),
+            (template, "other/a.tpl", (false, false)),
+            (outer, "shared/a.json", (true, true)),
+            (outer, "other/main.tf", (false, false)),
+            (r#"  source = "../modules/db""#, "other/a.tpl", (false, false)),
+            (r#"  source = "../site/index.html""#, "site/index.html", (true, true)),
+            (r#"filename = "code.zip""#, "app/code.zip", (true, true)),
+            (r#"filename = "code.zip""#, "app/notes.txt", (true, false)),
+        ] {
+            assert_eq!(notices(module, file), expected, "{module}, {file}");
+        }
+    }
+}

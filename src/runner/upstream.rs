@@ -1,0 +1,84 @@
+//! Reads the Stacks above this one, and asks for a run of those that must go first.
+
+use std::collections::BTreeSet;
+
+use anyhow::Context;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{
+    ResourceExt,
+    api::{ApiResource, DynamicObject, PostParams},
+};
+
+use super::{
+    Attempt, Ending, Run,
+    cluster::{is_race, patiently, plain},
+};
+use crate::{
+    api::stack::{
+        Stack, StackSpec,
+        record::{self, Outcome, Record},
+    },
+    names,
+    stack::precedence::{self, Precedence, Upstream},
+};
+
+/// The Stacks that `stack` depends on, directly or not. Call it before any of their outputs is read: an upstream that had
+/// finished by then has written those of its commit.
+pub async fn read_all(run: &Run, stack: &DynamicObject, spec: &StackSpec) -> anyhow::Result<Vec<Upstream>> {
+    let direct = spec.upstream();
+    let paths = stack.data["status"]["upstream"].as_array().into_iter().flatten();
+    let further = paths.filter_map(|path| path.as_str()?.split_once('/')).filter(|(first, _)| direct.contains(first));
+    let names: BTreeSet<&str> =
+        further.filter_map(|(_, rest)| rest.rsplit('/').next()).chain(direct.iter().copied()).collect();
+    let mut all = Vec::new();
+    for name in names {
+        // Whether an upstream is missing or unreadable is for the hook to say, which does so before it orders a run.
+        all.extend(read(run, name, direct.contains(name)).await?);
+    }
+    Ok(all)
+}
+
+async fn read(run: &Run, name: &str, is_direct: bool) -> anyhow::Result<Option<Upstream>> {
+    let found = run.cluster.get_untyped(&ApiResource::erase::<Stack>(&()), name).await;
+    let Some(stack) = found.map_err(plain).with_context(|| format!("cannot read Stack {name}"))? else {
+        return Ok(None);
+    };
+    let map = run.cluster.get::<ConfigMap>(&names::record(name)).await?;
+    let record = map.and_then(|map| Record::parse(map.data?.get(record::KEY)?).ok());
+    let (Ok(spec), Some(record)) = (crate::json::from_value(&stack.data["spec"]), record) else { return Ok(None) };
+    let generation = stack.metadata.generation.unwrap_or_default();
+    Ok(Some(Upstream { name: name.into(), is_direct, generation, spec, record }))
+}
+
+/// Ends the run if an upstream must go first. `record` has the sources that this run has fetched.
+pub async fn let_go_first(run: &Run, spec: &StackSpec, upstreams: &[Upstream], record: &mut Record) -> Attempt<()> {
+    record.requested_runs.retain(|name, _| upstreams.iter().any(|upstream| upstream.name == *name));
+    let mut waits = Vec::new();
+    for upstream in upstreams {
+        let name = &upstream.name;
+        match precedence::of(spec, &record.sources, upstream, record.requested_runs.get(name)) {
+            Precedence::Clear => {}
+            Precedence::Unfinished => waits.push(format!("Waiting for Stack {name} to finish.")),
+            Precedence::Behind(request) => {
+                ask_for_run(run, name, request.number).await?;
+                waits.push(format!("Waiting for Stack {name} to run the same sources first ({}).", request.versions));
+                record.requested_runs.insert(name.clone(), request);
+            }
+        }
+    }
+    if waits.is_empty() { Ok(()) } else { Err(Ending::new(Outcome::Postponed, waits.join(" "))) }
+}
+
+/// The upstream's hook sees its record, so a note on that wakes it. A write that loses a race is made again at the next try.
+async fn ask_for_run(run: &Run, stack: &str, number: u64) -> anyhow::Result<()> {
+    let name = names::record(stack);
+    let Some(mut map) = run.cluster.get::<ConfigMap>(&name).await? else { return Ok(()) };
+    map.annotations_mut().insert(names::WANTED_RUN_ANNOTATION.into(), number.to_string());
+    let (api, options) = (run.cluster.api::<ConfigMap>(), PostParams::default());
+    match patiently(async || api.replace(&name, &options, &map).await).await {
+        Err(error) if !is_race(&error) => {
+            Err(plain(error)).with_context(|| format!("cannot ask Stack {stack} for a run"))
+        }
+        _ => Ok(()),
+    }
+}

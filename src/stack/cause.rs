@@ -1,0 +1,104 @@
+//! Why a plan has changes. Everything that Terrace says or does about drift follows from this one answer.
+//!
+//! It weighs two kinds of evidence: where each change of the plan comes from, and whether the Stack's inputs are still
+//! the ones that the real world last matched. What started the run is no evidence, so a check and an edit agree.
+
+use crate::{
+    api::stack::record::{Addresses, Habits, Inputs, Record},
+    plan::origin::{Demand, Origins},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cause {
+    /// The user has changed the module or what it is given, just now or before an earlier run that did not apply it.
+    Asked,
+    /// The user has asked for changes, and the plan would also undo these hand edits.
+    AskedOverHandEdits(Addresses),
+    /// Nothing is asked for, and the plan would undo these hand edits.
+    HandEdits(Addresses),
+    /// Nothing is asked for or edited, but something that the module reads wants these resources otherwise.
+    Reads(Addresses),
+    /// The plan has only what providers and modules do by themselves.
+    Habits,
+}
+
+impl Cause {
+    /// The cause of the plan `id`, which was made from `inputs`.
+    pub fn of(record: &Record, inputs: &Inputs, origins: &Origins, id: &str) -> Self {
+        let hand_edits = hand_edits(origins);
+        let unexplained: Addresses = origins.addresses(|why| why.demand == Demand::NewValue).collect();
+        match (is_asked_for(record, inputs, origins, id), hand_edits.is_empty()) {
+            (true, true) => Self::Asked,
+            (true, false) => Self::AskedOverHandEdits(hand_edits),
+            (false, false) => Self::HandEdits(hand_edits),
+            (false, true) if unexplained.is_empty() => Self::Habits,
+            (false, true) => Self::Reads(unexplained),
+        }
+    }
+
+    /// The cause of a plan that must be taken as asked for, whatever the inputs say.
+    pub fn asked(origins: &Origins) -> Self {
+        let hand_edits = hand_edits(origins);
+        if hand_edits.is_empty() { Self::Asked } else { Self::AskedOverHandEdits(hand_edits) }
+    }
+
+    pub fn is_asked(&self) -> bool {
+        matches!(self, Self::Asked | Self::AskedOverHandEdits(_))
+    }
+}
+
+fn hand_edits(origins: &Origins) -> Addresses {
+    origins.addresses(|why| why.undoes_hand_edit).collect()
+}
+
+/// How far the inputs are from those that the real world last matched.
+enum Edit {
+    None,
+    /// A commit that the module is unlikely to read, a rotated credential, or a setting of the Pod.
+    Elsewhere,
+    Module,
+}
+
+impl Edit {
+    fn between(settled: &Inputs, now: &Inputs) -> Self {
+        if settled.content == now.content && settled.versions == now.versions && settled.upstream == now.upstream {
+            Self::None
+        } else if settled.module == now.module {
+            Self::Elsewhere
+        } else {
+            Self::Module
+        }
+    }
+}
+
+fn is_asked_for(record: &Record, inputs: &Inputs, origins: &Origins, id: &str) -> bool {
+    // The module has never been applied, or its last apply did not finish.
+    let Some(settled) = &record.settled else { return true };
+    let demand = origins.demand().max(origins.outputs);
+    match Edit::between(settled, inputs) {
+        Edit::None => false,
+        Edit::Elsewhere => {
+            let was_reported = record.drift.as_ref().is_some_and(|drift| drift.plan == id);
+            demand == Demand::NewValue && !was_reported
+        }
+        Edit::Module => demand >= Demand::Uncertain,
+    }
+}
+
+/// Names what is in a plan that nobody asked for, beside any drift.
+pub fn habits(origins: &Origins) -> Option<Habits> {
+    let wanting = |demand: Demand| origins.addresses(move |why| why.demand == demand && !why.undoes_hand_edit);
+    // An unknown value may merely follow another change of the plan. With no other, it follows the clock.
+    let has_other_changes = origins
+        .addresses(|why| why.undoes_hand_edit || matches!(why.demand, Demand::LostFile | Demand::NewValue))
+        .next()
+        .is_some();
+    let perpetual = wanting(Demand::Recurring).chain(wanting(Demand::Uncertain).filter(|_| !has_other_changes));
+    let habits = Habits {
+        perpetual: perpetual.collect::<Addresses>().only_first_few(),
+        lost_files: wanting(Demand::LostFile).collect::<Addresses>().only_first_few(),
+        refreshed: origins.refreshed.iter().map(String::as_str).collect::<Addresses>().only_first_few(),
+        only_outputs: origins.changes.is_empty() && origins.outputs != Demand::Nothing,
+    };
+    (habits != Habits::default()).then_some(habits)
+}
