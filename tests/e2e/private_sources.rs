@@ -1,39 +1,8 @@
 //! Git, archives and registries, behind real servers that want credentials.
 
-use std::{fs, path::PathBuf, sync::LazyLock};
+use std::fs;
 
-use crate::support::{modules::*, *};
-
-const HOST: &str = "10.96.0.1:8443";
-
-static SERVED: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = PathBuf::from(std::env::var("CLUSTER_DIR").unwrap()).join("served");
-    run("source-servers", &[folder.to_str().unwrap()]);
-    folder
-});
-
-fn served(file: &str) -> String {
-    fs::read_to_string(SERVED.join(file)).unwrap()
-}
-
-/// Commits `files` to the branch `main` of a served repository, and returns the commit.
-fn commit(repository: &str, files: &[(&str, &str)]) -> String {
-    let (bare, work) = (SERVED.join(format!("git/{repository}.git")), SERVED.join(format!("work/{repository}")));
-    let (bare, folder) = (bare.to_str().unwrap(), work.to_str().unwrap());
-    run("git", &["init", "--bare", "--initial-branch=main", bare]);
-    run("git", &["init", "--initial-branch=main", folder]);
-    for (name, content) in files {
-        fs::create_dir_all(work.join(name).parent().unwrap()).unwrap();
-        fs::write(work.join(name), content).unwrap();
-    }
-    let git = |arguments: &[&str]| {
-        run("git", &[&["-C", folder, "-c", "user.name=Test", "-c", "user.email=test@example.com"], arguments].concat())
-    };
-    git(&["add", "."]);
-    git(&["commit", "--message", "Change"]);
-    git(&["push", bare, "main"]);
-    git(&["rev-parse", "HEAD"]).trim().into()
-}
+use crate::support::{git::*, modules::*, *};
 
 fn archive(file: &str, module: &str) {
     let folder = tempfile::tempdir().unwrap();
@@ -43,16 +12,6 @@ fn archive(file: &str, module: &str) {
 
 fn text(value: &str) -> String {
     format!("output \"text\" {{ value = \"{value}\" }}")
-}
-
-/// A spec that tracks `main` of a served repository, with the Secret that it needs.
-fn tracking(space: &Space, repository: &str) -> Value {
-    let values = json!({"username": "terrace", "password": served("password"), "token": served("token"), "ca.crt": served("ca.crt")});
-    space.secret("https", values);
-    json!({
-        "sources": [{"git": {"url": format!("https://{HOST}/git/{repository}.git"), "ref": "main"}}],
-        "credentials": [{"host": HOST, "secretName": "https"}],
-    })
 }
 
 #[test]

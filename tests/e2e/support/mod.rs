@@ -1,7 +1,9 @@
 //! What the tests share: the cluster, a namespace each, and modules whose effects can be counted.
 
 pub mod audit;
+pub mod aws;
 mod environment;
+pub mod git;
 pub mod manifests;
 pub mod modules;
 mod parent;
@@ -10,6 +12,7 @@ mod space;
 mod stack;
 
 use std::{
+    cell::Cell,
     io::{BufRead, BufReader, Write},
     process::{Command, Stdio},
     sync::LazyLock,
@@ -26,7 +29,16 @@ pub use stack::Stack;
 
 pub const ENGINES: [&str; 2] = ["OpenTofu", "Terraform"];
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
-const PATIENCE: Duration = Duration::from_mins(3);
+
+thread_local! {
+    /// How long a wait may last. Each test has a thread of its own.
+    static PATIENCE: Cell<Duration> = const { Cell::new(Duration::from_mins(3)) };
+}
+
+/// Changes how long each wait of the calling test may last.
+pub fn set_patience(patience: Duration) {
+    PATIENCE.set(patience);
+}
 
 /// Runs a command, and returns its output or its complaint.
 pub fn try_run(command: &mut Command, input: &str) -> Result<String, String> {
@@ -72,7 +84,7 @@ pub fn read(path: &str) -> Option<Value> {
 /// Polls until `probe` succeeds. Its last error says what was seen instead.
 #[track_caller]
 pub fn until<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + PATIENCE.get();
     loop {
         match probe() {
             Ok(found) => return found,
