@@ -22,6 +22,45 @@ pub struct JobEnd {
     pub message: String,
 }
 
+/// Why a runner gave up on the API server before its claim.
+///
+/// Each has an exit code, because that is all that the Job's own condition tells a hook which sees no Pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoContact {
+    Unreachable,
+    Untrusted,
+}
+
+impl NoContact {
+    /// `EX_UNAVAILABLE` and `EX_PROTOCOL` of sysexits.h.
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Unreachable => 69,
+            Self::Untrusted => 76,
+        }
+    }
+
+    pub fn problem(self) -> &'static str {
+        match self {
+            Self::Unreachable => "the runner cannot reach the API server",
+            Self::Untrusted => "the runner does not trust the API server's certificate",
+        }
+    }
+
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Unreachable => "Look for a NetworkPolicy, a firewall or a service mesh that keeps its Pod from it.",
+            Self::Untrusted => "Check ConfigMap kube-root-ca.crt, and look for a proxy that answers in its place.",
+        }
+    }
+
+    /// Reads the message of the condition that a run's `podFailurePolicy` gives its Job.
+    fn in_condition(message: &str) -> Option<Self> {
+        let has_code = |kind: &Self| message.contains(&format!("failed with exit code {} ", kind.exit_code()));
+        [Self::Unreachable, Self::Untrusted].into_iter().find(has_code)
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct JobStatus<'a> {
@@ -67,8 +106,18 @@ impl<'a> Job<'a> {
 
     /// Why it failed: from its Pod if that is in view, else from the Job.
     pub fn failure(&self, related: &Objects) -> String {
-        let from_pod = pods_of(self.name(), related).find_map(|pod| pod.death());
-        from_pod.or_else(|| self.end.as_ref().map(|end| end.message.clone())).unwrap_or_default()
+        if let Some(death) = pods_of(self.name(), related).find_map(|pod| pod.death()) {
+            return death;
+        }
+        let Some(end) = &self.end else { return String::new() };
+        // A hook's Job runs the user's program, whose exit codes mean something else.
+        let is_run = self.object.metadata.annotations.order.is_some();
+        match NoContact::in_condition(&end.message) {
+            Some(kind) if is_run => {
+                format!("{} (the log of Job {} has the cause). {}", kind.problem(), self.name(), kind.advice())
+            }
+            _ => end.message.clone(),
+        }
     }
 
     /// What keeps its Pod from running.

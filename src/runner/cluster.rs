@@ -19,6 +19,7 @@ use crate::{api::stack::Stack, names};
 /// How long the API server may be away before a call gives up.
 const PATIENCE: Duration = Duration::from_mins(10);
 const CALL_LIMIT: Duration = Duration::from_secs(30);
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(30);
 
 pub type Data = BTreeMap<String, Vec<u8>>;
 
@@ -33,6 +34,8 @@ impl<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Des
 
 pub struct Cluster {
     client: Client,
+    /// The API server's URL.
+    pub address: String,
     namespace: String,
     stack: String,
 }
@@ -45,18 +48,61 @@ pub struct OwnSecret<'a> {
     pub annotations: BTreeMap<String, String>,
 }
 
+/// Tells the log why calls to the API server fail: at once, and then now and then.
+#[derive(Default)]
+pub struct Complaints {
+    last: Option<Instant>,
+}
+
+impl Complaints {
+    pub fn add(&mut self, cause: &str) {
+        if self.last.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL) {
+            println!("A call to the API server failed: {cause}. Trying again.");
+            self.last = Some(Instant::now());
+        }
+    }
+
+    pub fn end(self) {
+        if self.last.is_some() {
+            println!("The API server has answered.");
+        }
+    }
+}
+
+/// Why a call failed, in words that are safe to log: what the API server says may quote what was sent to it.
+pub fn cause_of(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => format!("it answered with status {}", status.code),
+        kube::Error::SerdeError(_) => "its answer cannot be read".into(),
+        // The outer errors only name the layers of the client.
+        other => anyhow::Chain::new(other).last().map(ToString::to_string).unwrap_or_default(),
+    }
+}
+
 /// Repeats `call` through an outage. An answer from the API server, a refusal too, comes back at once.
 pub async fn patiently<T>(mut call: impl AsyncFnMut() -> kube::Result<T>) -> kube::Result<T> {
     let deadline = Instant::now() + PATIENCE;
+    let mut complaints = Complaints::default();
     loop {
         let result = timeout(CALL_LIMIT, call()).await.unwrap_or_else(|late| Err(kube::Error::Service(late.into())));
         match &result {
-            Err(kube::Error::Api(status)) if status.code < 500 && status.code != 429 && !is_warming_up(status) => {
+            Err(error) if is_outage(error) => complaints.add(&cause_of(error)),
+            _ => {
+                complaints.end();
                 return result;
             }
-            Err(_) if Instant::now() < deadline => sleep(Duration::from_secs(1)).await,
-            _ => return result,
         }
+        if Instant::now() >= deadline {
+            return result;
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
+}
+
+fn is_outage(error: &kube::Error) -> bool {
+    match error {
+        kube::Error::Api(status) => status.code >= 500 || status.code == 429 || is_warming_up(status),
+        _ => true,
     }
 }
 
@@ -87,7 +133,13 @@ impl Cluster {
     pub fn connect(namespace: &str, stack: &str) -> anyhow::Result<Self> {
         // Not the user's KUBECONFIG: that is for the module, and may name another cluster.
         let config = Config::incluster().context("`terrace run` works only in a Job that the hook made")?;
-        Ok(Self { client: Client::try_from(config)?, namespace: namespace.into(), stack: stack.into() })
+        let address = config.cluster_url.to_string();
+        Ok(Self { client: Client::try_from(config)?, address, namespace: namespace.into(), stack: stack.into() })
+    }
+
+    /// Makes one call that needs no rights, and does not repeat it.
+    pub async fn ping(&self) -> kube::Result<()> {
+        self.client.apiserver_version().await.map(drop)
     }
 
     pub fn api<K: Namespaced>(&self) -> Api<K> {

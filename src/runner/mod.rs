@@ -4,6 +4,7 @@ mod apply;
 mod archive;
 mod backend;
 mod cluster;
+mod contact;
 mod credentials;
 mod diagnostics;
 mod engine;
@@ -135,7 +136,10 @@ pub async fn run(assignment: Assignment) -> ExitCode {
             let message = text::printable(&format!("{error:#}"));
             eprintln!("{message}");
             let _ = fs::write("/dev/termination-log", message);
-            ExitCode::FAILURE
+            match error.downcast_ref::<contact::Failure>() {
+                Some(failure) => ExitCode::from(failure.kind.exit_code()),
+                None => ExitCode::FAILURE,
+            }
         }
     }
 }
@@ -143,6 +147,10 @@ pub async fn run(assignment: Assignment) -> ExitCode {
 async fn claim_and_run(assignment: Assignment) -> anyhow::Result<Option<Outcome>> {
     let stop = Stop::listen()?;
     let cluster = Cluster::connect(&assignment.namespace, &assignment.stack)?;
+    tokio::select! {
+        established = contact::establish(&cluster) => established?,
+        () = stop.requested() => anyhow::bail!(stop.cause().unwrap_or_default()),
+    }
     let run = Run { assignment, cluster, secrets: Secrets::default(), stop, artifacts: flux::Artifacts::default() };
     let Some(mut ledger) = Ledger::claim(&run).await? else {
         run.secrets.log("Nothing is left for this Job to do.");

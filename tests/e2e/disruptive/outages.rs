@@ -90,11 +90,10 @@ fn a_state_is_kept_while_the_api_server_is_away_for_a_minute() {
     run("api-server", &["start"]);
     each_applied_once(&spaces, &stacks);
     for space in &spaces {
-        assert!(
-            space
-                .kubectl(&["logs", "-l", "terrace.dev/stack", "--tail=-1"])
-                .contains("The state was kept, and is saved now")
-        );
+        let log = space.kubectl(&["logs", "-l", "terrace.dev/stack", "--tail=-1"]);
+        for words in ["The state was kept, and is saved now", "A call to the API server failed: Connection refused"] {
+            assert!(log.contains(words), "{log}");
+        }
         assert!(space.names("secrets").iter().all(|name| !name.contains("rescue")));
     }
 }
