@@ -20,6 +20,7 @@ mod hooks;
 mod inputs;
 mod interruptions;
 mod leaks;
+mod lfs;
 mod no_contact;
 mod outputs;
 mod private_sources;
