@@ -16,7 +16,7 @@ use super::{
     credentials,
     diagnostics::Diagnostic,
     engine::{Engine, Output},
-    lock_file,
+    lfs, lock_file,
     module::{self, Module},
     process::{self, OnStop},
     saved::Inputs,
@@ -45,7 +45,9 @@ pub fn find_file(folder: &Path, name: &str) -> Attempt<PathBuf> {
     let root = Path::new(WORK_DIR);
     let found =
         [folder, root].into_iter().find_map(|base| tree::resolve(root, &base.join(name)).filter(|path| path.is_file()));
-    found.ok_or_else(|| Ending::invalid(format!("there is no file {name} among the sources")))
+    let found = found.ok_or_else(|| Ending::invalid(format!("there is no file {name} among the sources")))?;
+    lfs::refuse_pointer(&found)?;
+    Ok(found)
 }
 
 impl<'a> Workspace<'a> {
@@ -78,6 +80,8 @@ impl<'a> Workspace<'a> {
         let mut engine =
             Engine { run, name: spec.engine.name, folder: WORK_DIR.into(), environment, file_names: BTreeMap::new() };
 
+        lfs::enable(&engine)?;
+        let is_saved = saved.is_some();
         let inputs = gather(&engine, spec, saved).await?;
         let root = Path::new(WORK_DIR);
         engine.folder =
@@ -89,7 +93,13 @@ impl<'a> Workspace<'a> {
         let layers = inputs.layers.as_deref().unwrap_or_default();
         engine.file_names = variables::install(run, layers, &engine.folder, &module)?;
         let choice = backend::choose(run, &inputs.backend, &engine.folder, &module).await?;
-        init(&engine, &choice.arguments, dead_hosts).await?;
+        let initialised = init(&engine, &choice.arguments, dead_hosts).await;
+        // This needs the modules that `init` fetched, and a pointer may be why it failed. What an earlier version of
+        // Terrace applied with pointers must still be destroyed.
+        if !is_saved {
+            lfs::refuse_pointers(&engine)?;
+        }
+        initialised?;
 
         let location = choice.locate(run, key, &engine.folder, &inputs.workspace)?;
         let configuration = module::configuration_digest(&engine.folder, engine.name)?;
