@@ -21,6 +21,7 @@ mod inputs;
 mod interruptions;
 mod leaks;
 mod lfs;
+mod monorepo;
 mod no_contact;
 mod outputs;
 mod private_sources;
