@@ -119,8 +119,16 @@ fn pod(view: &View, spec: &StackSpec, number: u64, order: &str) -> Value {
     })
 }
 
+/// What each container of a run asks for. The init container ends before the other starts, so the Pod asks for it once.
+///
+/// A node that is short of memory first evicts the Pods that use more than they requested, in mid-apply too. So the
+/// default covers the peak of an engine with the AWS provider, which `docs/testing.md` gives. A run that is short of
+/// processor time is only slower.
 pub fn resources(runner: &Runner) -> Value {
-    runner.resources.as_ref().map_or(json!({"requests": {"cpu": "50m", "memory": "128Mi"}}), |own| json!(own))
+    match &runner.resources {
+        Some(own) => json!(own),
+        None => json!({"requests": {"cpu": "50m", "memory": "1Gi"}}),
+    }
 }
 
 fn environment(view: &View, runner: &Runner, number: u64, order: &str) -> Vec<Value> {

@@ -25,13 +25,23 @@ fn refusing(related: &Objects, asks: impl Fn(&str) -> Option<Value>) -> Option<S
     related.of_kind("v1", "ResourceQuota").find_map(|quota| {
         let (name, status) = (quota.name(), quota.status::<Value>().ok()?);
         status["hard"].as_object()?.iter().find_map(|(key, hard)| {
-            let Some(asked) = thousandths(&asks(key)?) else {
+            let quantity = asks(key)?;
+            let Some(asked) = thousandths(&quantity) else {
                 return Some(format!(
                     "ResourceQuota {name} limits {key}, so spec.runner.resources or a LimitRange must set that"
                 ));
             };
-            let is_full = thousandths(&status["used"][key]).unwrap_or(0.0) + asked > thousandths(hard)?;
+            let limit = thousandths(hard)?;
+            let is_full = thousandths(&status["used"][key]).unwrap_or(0.0) + asked > limit;
             let hard = hard.as_str().unwrap_or_default();
+            // A limit of zero is a way to pause the runs. Any other that one run exceeds is a mistake, and no wait helps.
+            if limit > 0.0 && asked > limit {
+                return Some(format!(
+                    "ResourceQuota {name} allows {hard} {key} in all, and a run asks for {}. Raise the quota, or set \
+                     spec.runner.resources",
+                    quantity.as_str().map_or_else(|| quantity.to_string(), String::from)
+                ));
+            }
             is_full.then(|| {
                 format!("ResourceQuota {name} has no room under its limit of {hard} {key}. It starts when there is")
             })
