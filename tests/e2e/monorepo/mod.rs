@@ -73,17 +73,15 @@ fn a_commit_is_applied_upstream_first(shop: &Shop) {
     }
 }
 
+/// The run that first meets the edit has a new commit and was asked for, and neither is a reason to undo it.
 fn a_hand_edit_is_reported_and_left_alone(shop: &Shop) {
     shop.aws.set_tag(&shop.vpc, "Team", "on-call");
+    let commit = shop.commit(&[("README.md", "The shop."), ("network/README.md", "Its network.")]);
     let reported = shop.retry(&shop.network, "Applied");
+    assert_eq!(shop.aws.tags(&shop.vpc), json!({"Team": "on-call"}));
+    assert_eq!(reported["sources"][0]["commit"], commit);
     assert_drifted(&reported, true);
     assert!(reported.condition("Drifted")["message"].as_str().unwrap().contains("aws_vpc.main"), "{}", *reported);
-
-    let commit = shop.commit(&[("README.md", "The shop."), ("network/README.md", "Its network.")]);
-    let still = shop.retry(&shop.network, "Applied");
-    assert_eq!(shop.aws.tags(&shop.vpc), json!({"Team": "on-call"}));
-    assert_eq!(still["sources"][0]["commit"], commit);
-    assert_drifted(&still, true);
 }
 
 fn a_replacement_waits_for_one_approval(shop: &Shop, line_of_plan: &str) {
@@ -111,6 +109,9 @@ fn a_replacement_waits_for_one_approval(shop: &Shop, line_of_plan: &str) {
     });
     assert_eq!(followed["outputs"]["retention"]["value"], 30);
     assert_drifted(&followed, false);
+
+    // The network ran this commit first, and met the hand edit again.
+    assert_drifted(&shop.network.is("Applied"), true);
     assert_eq!(shop.aws.tags(&shop.vpc), json!({"Team": "on-call"}));
 }
 
