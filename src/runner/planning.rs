@@ -149,7 +149,7 @@ impl Planner<'_> {
     }
 
     fn name(&self, plan: &Plan, summary: &Summary, state: &StateIdentity, ledger: &Ledger) -> (Naming, Option<Naming>) {
-        let Workspace { configuration, providers, reach, .. } = self.workspace;
+        let Workspace { configuration, providers, files, .. } = self.workspace;
         let (volatile, declarations) = (&self.spec.policy.volatile, Declarations::of(plan));
         let has_actions = !plan.action_invocations.is_empty();
         let runs_commands =
@@ -157,7 +157,7 @@ impl Planner<'_> {
         let premises = Premises {
             configuration,
             providers,
-            files: reach.read_by_apply(runs_commands),
+            files: files.read_by_apply(runs_commands),
             state,
             record_uid: &ledger.uid(),
             applies: ledger.record.applies,

@@ -1,141 +1,258 @@
-//! The files, other than its configuration, that a module may read: templates, scripts, archives.
+//! Which files among the sources a module may read.
 //!
-//! A plan does not show them where they are read only during the apply, or feed a value that is not yet known. In a
-//! monorepo most files are nothing to the module, so only those within its reach count.
+//! A path can be computed, so this is an estimate, which errs towards yes. It takes in the folder of every module that is
+//! called, each path that their strings and the variables spell out, and wherever a link in any of those leads.
 
 use std::{
-    collections::BTreeMap,
+    collections::BTreeSet,
     fs,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
+use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::module;
-use crate::{api::stack::EngineName, names};
+use super::{
+    module::{self, Module},
+    tree,
+};
+use crate::api::stack::EngineName;
 
-/// The engine's own files count as configuration or as variables, where it loads them at all.
-const ENGINE_ENDINGS: [&str; 7] = [".tf", ".tofu", ".tfvars", ".tf.json", ".tofu.json", ".tfvars.json", ".lock.hcl"];
-const DOCUMENT_NAMES: [&str; 4] = ["readme", "license", "changelog", "codeowners"];
-
-/// A digest of each such file among the sources, by path.
-pub struct SourceFiles(BTreeMap<PathBuf, String>);
-
-impl SourceFiles {
-    /// Call it before anything runs in `root`: what a run generates there may differ each time.
-    pub fn read(root: &Path) -> anyhow::Result<Self> {
-        let mut digests = BTreeMap::new();
-        for entry in WalkDir::new(root) {
-            let entry = entry?;
-            if entry.file_type().is_dir() || is_passed_over(&entry.file_name().to_string_lossy().to_lowercase()) {
-                continue;
-            }
-            // A link to a file counts as that file. Any other counts as its target's name.
-            let path = entry.path();
-            let content = match super::tree::resolve(root, path).filter(|target| target.is_file()) {
-                Some(file) => fs::read(file)?,
-                None => fs::read_link(path)?.as_os_str().as_bytes().to_vec(),
-            };
-            digests.insert(entry.into_path(), names::digest([content], 64));
-        }
-        Ok(Self(digests))
-    }
-}
-
-fn is_passed_over(name: &str) -> bool {
-    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    extension == "md" || DOCUMENT_NAMES.contains(&stem) || ENGINE_ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
+/// A module is not taken to read these folders just because they lie beside it. Called modules count on their own.
+const SET_ASIDE: [&str; 4] = [".terraform", ".github", "doc", "docs"];
+/// What ends a path in an expression, a template, a pattern or a shell command.
+const DELIMITERS: &str = "\"'{}()[],=:;$%*?\\<>|&\n";
 
 pub struct Reach {
-    /// A digest of every file within reach.
-    pub all: String,
-    /// A digest of those that the configuration names, or of all if it may read any. Nothing if there are none.
-    named: Option<String>,
-    has_files: bool,
-    /// Whether the module uses the time of its plan, and so wants something else in each.
-    pub reads_clock: bool,
+    /// The top of the sources.
+    top: PathBuf,
+    modules: BTreeSet<PathBuf>,
+    /// Files and folders that are named, or linked to.
+    named: BTreeSet<PathBuf>,
 }
 
 impl Reach {
-    /// The reach of the root module in `folder`, once `init` has found the modules that it calls.
-    pub fn of(files: &SourceFiles, folder: &Path, engine: EngineName) -> anyhow::Result<Self> {
-        let (mut folders, mut text, mut leaves_folder) = (Vec::new(), String::new(), false);
-        for relative in module::loaded_folders(folder)?.values() {
-            let loaded = folder.join(relative).canonicalize()?;
-            for file in module::configuration_files(&loaded, engine)? {
-                let content = String::from_utf8_lossy(&fs::read(file)?).into_owned();
-                // A downloaded module's paths lead into its own package.
-                leaves_folder |= !relative.starts_with(".terraform") && content.lines().any(names_outer_path);
-                text += &content;
-            }
-            folders.push(loaded);
+    /// The reach of the root module in `root`. `values` are those of variables that no file holds.
+    pub fn of(top: &Path, root: &Path, engine: EngineName, values: &[String]) -> Self {
+        let mut reach = Self { top: top.into(), modules: BTreeSet::new(), named: BTreeSet::new() };
+        reach.add_module(root, engine);
+        for folder in installed_modules(root) {
+            reach.add_module(&folder, engine);
         }
-        let is_near = |path: &Path| leaves_folder || folders.iter().any(|folder| path.starts_with(folder));
-        let near: Vec<(&PathBuf, &String)> = files.0.iter().filter(|(path, _)| is_near(path)).collect();
-        let reads_any = ["file(", "fileset(", "source_dir"].iter().any(|call| text.contains(call));
-        let is_named = |path: &Path| path.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
-        let named: Vec<_> = near.iter().copied().filter(|(path, _)| reads_any || is_named(path)).collect();
-        Ok(Self {
-            all: digest(&near),
-            named: (!named.is_empty()).then(|| digest(&named)),
-            has_files: !near.is_empty(),
-            reads_clock: text.contains("plantimestamp("),
-        })
+        for folder in reach.modules.clone() {
+            for text in strings_of_module(&folder, engine) {
+                // A path is relative either to `path.module` or to the engine's working directory.
+                reach.add_paths_in(&text, &folder);
+                reach.add_paths_in(&text, root);
+            }
+        }
+        for text in strings_of_variables(root).iter().chain(values) {
+            reach.add_paths_in(text, root);
+        }
+        reach.follow_links();
+        reach
     }
 
-    /// A digest of the files that an apply may read, if there are any. A provisioner can read whichever it likes.
-    pub fn read_by_apply(&self, runs_provisioners: bool) -> Option<&str> {
-        if runs_provisioners && self.has_files { Some(&self.all) } else { self.named.as_deref() }
+    pub fn includes(&self, file: &Path) -> bool {
+        for place in self.modules.iter().chain(&self.named) {
+            let Ok(below) = file.strip_prefix(place) else { continue };
+            let holds_a_module = self.modules.iter().any(|module| module.starts_with(place));
+            let is_set_aside = below.iter().any(|part| SET_ASIDE.iter().any(|name| part == *name));
+            if !(holds_a_module && is_set_aside) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Adds the local modules that it calls too, which the engine lists only after `init`.
+    fn add_module(&mut self, folder: &Path, engine: EngineName) {
+        let Some(folder) = tree::resolve(&self.top, folder) else { return };
+        if !self.modules.insert(folder.clone()) {
+            return;
+        }
+        for source in Module::read(&folder, engine).unwrap_or_default().calls {
+            if source.starts_with("./") || source.starts_with("../") {
+                self.add_module(&folder.join(source), engine);
+            }
+        }
+    }
+
+    fn add_paths_in(&mut self, text: &str, base: &Path) {
+        for piece in text.split_inclusive(|character| DELIMITERS.contains(character)) {
+            let path = piece.trim_end_matches(|character| DELIMITERS.contains(character));
+            self.add_path(path, base);
+            if piece.ends_with(['$', '%', '*', '?']) {
+                self.add_completions(path, base);
+            }
+            // The words of a command may be paths too.
+            for word in path.split(' ').filter(|word| word.contains('/')) {
+                self.add_path(word, base);
+            }
+        }
+    }
+
+    fn add_path(&mut self, path: &str, base: &Path) {
+        // What follows `${path.module}` begins with a slash, as an absolute path does.
+        let relative = path.trim_start_matches('/');
+        for candidate in [base.join(path), base.join(relative)] {
+            if let Some(found) = tree::resolve(&self.top, &candidate) {
+                self.named.insert(found);
+                return;
+            }
+        }
+        // It may follow a folder that was computed, as in `${dirname(path.cwd)}/assets/code.zip`.
+        if path.starts_with('/') {
+            for above in base.ancestors() {
+                self.named.extend(tree::resolve(&self.top, &above.join(relative)).filter(|found| found.is_file()));
+            }
+        }
+    }
+
+    /// Adds all that a path may become when its end is computed, as in `../builds/api-${var.version}.zip`.
+    fn add_completions(&mut self, start: &str, base: &Path) {
+        let Some((folder, name_start)) = start.trim_start_matches('/').rsplit_once('/') else { return };
+        if name_start.is_empty() {
+            return;
+        }
+        for entry in fs::read_dir(base.join(folder)).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(name_start) {
+                self.named.extend(tree::resolve(&self.top, &entry.path()));
+            }
+        }
+    }
+
+    fn follow_links(&mut self) {
+        let mut links: Vec<PathBuf> = Vec::new();
+        for entry in WalkDir::new(&self.top).into_iter().flatten() {
+            if entry.file_type().is_symlink() {
+                links.push(entry.path().into());
+            }
+        }
+        // A link may lead to a folder with more links.
+        while let Some(index) = links.iter().position(|link| self.includes(link)) {
+            self.named.extend(tree::resolve(&self.top, &links.swap_remove(index)));
+        }
     }
 }
 
-/// Whether a line has a path that climbs out of its folder. A call of a module names a folder that counts anyway.
-fn names_outer_path(line: &str) -> bool {
-    let line = line.trim_start();
-    let value = line.strip_prefix("source").and_then(|rest| rest.trim_start().strip_prefix('='));
-    let calls_module = value.is_some_and(|value| !value.rsplit('/').next().unwrap_or_default().contains('.'));
-    let is_comment = line.starts_with('#') || line.starts_with("//");
-    !calls_module && !is_comment && (line.contains("../") || line.contains("/.."))
+/// The folders of the modules that `init` has found, if it has run.
+fn installed_modules(root: &Path) -> Vec<PathBuf> {
+    let manifest = Value::from(module::read_as_json(&root.join(".terraform/modules/modules.json")).unwrap_or_default());
+    let mut folders = Vec::new();
+    for installed in manifest["Modules"].as_array().into_iter().flatten() {
+        folders.push(root.join(installed["Dir"].as_str().unwrap_or_default()));
+    }
+    folders
 }
 
-fn digest(files: &[(&PathBuf, &String)]) -> String {
-    names::digest(files.iter().flat_map(|(path, digest)| [path.as_os_str().as_bytes(), digest.as_bytes()]), 64)
+fn strings_of_module(folder: &Path, engine: EngineName) -> BTreeSet<String> {
+    let mut strings = BTreeSet::new();
+    for file in module::configuration_files(folder, engine).unwrap_or_default() {
+        add_strings_of_file(&file, &mut strings);
+    }
+    strings
+}
+
+fn strings_of_variables(root: &Path) -> BTreeSet<String> {
+    let mut strings = BTreeSet::new();
+    for entry in fs::read_dir(root).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().contains(".tfvars") {
+            add_strings_of_file(&entry.path(), &mut strings);
+        }
+    }
+    strings
+}
+
+fn add_strings_of_file(file: &Path, strings: &mut BTreeSet<String>) {
+    match module::read_as_json(file) {
+        Some(body) => add_strings(&Value::Object(body), strings),
+        // The engine may well be able to read it, so all of its text counts, comments too.
+        None => strings.extend(fs::read_to_string(file)),
+    }
+}
+
+fn add_strings(value: &Value, strings: &mut BTreeSet<String>) {
+    match value {
+        Value::String(text) => _ = strings.insert(text.clone()),
+        Value::Array(items) => items.iter().for_each(|item| add_strings(item, strings)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                let is_prose = name == "description" && field.as_str().is_some_and(|text| !text.contains("${"));
+                if !is_prose {
+                    add_strings(field, strings);
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::symlink;
+
     use super::*;
 
-    /// Whether writing `file` changes the files within reach, and those that an apply without provisioners reads.
-    fn notices(module: &str, file: &str) -> (bool, bool) {
-        let temporary = tempfile::tempdir().unwrap();
-        let root = temporary.path().canonicalize().unwrap();
-        let reach = || Reach::of(&SourceFiles::read(&root).unwrap(), &root.join("app"), EngineName::OpenTofu).unwrap();
-        super::super::tree::write(&root, "app/main.tf", module).unwrap();
-        let before = reach();
-        super::super::tree::write(&root, file, "new").unwrap();
-        let after = reach();
-        (before.all != after.all, before.read_by_apply(false) != after.read_by_apply(false))
+    const FILES: [&str; 8] = [
+        "app/code.zip",
+        "app/docs/own.png",
+        "app/.terraform/modules/remote/docs/remote.png",
+        "assets/api-1.zip",
+        "assets/web site.zip",
+        "docs/logo.png",
+        "library/code.zip",
+        "other/code.zip",
+    ];
+
+    fn sources(more: &[(&str, &str)]) -> tempfile::TempDir {
+        let top = tempfile::tempdir().unwrap();
+        for (name, content) in FILES.iter().map(|name| (*name, "")).chain(more.iter().copied()) {
+            tree::write(top.path(), name, content).unwrap();
+        }
+        top
+    }
+
+    /// Which of `FILES` the module in `app` reaches, besides its own `code.zip`.
+    fn reached(top: &tempfile::TempDir) -> Vec<&'static str> {
+        let top = top.path().canonicalize().unwrap();
+        let reach = Reach::of(&top, &top.join("app"), EngineName::OpenTofu, &[]);
+        assert!(reach.includes(&top.join(FILES[0])));
+        FILES[1..].iter().copied().filter(|file| reach.includes(&top.join(file))).collect()
     }
 
     #[test]
-    fn only_files_that_the_module_can_reach_count() {
-        let (template, outer) = (r#"x = templatefile("a.tpl", {})"#, r#"x = file("../shared/a.json")"#);
-        for (module, file, expected) in [
-            (template, "app/a.tpl", (true, true)),
-            (template, "app/README.md", (false, false)),
-            (template, "app/README", (false, false)),
-            (template, "other/a.tpl", (false, false)),
-            (outer, "shared/a.json", (true, true)),
-            (outer, "other/main.tf", (false, false)),
-            (r#"  source = "../modules/db""#, "other/a.tpl", (false, false)),
-            (r#"  source = "../site/index.html""#, "site/index.html", (true, true)),
-            (r#"filename = "code.zip""#, "app/code.zip", (true, true)),
-            (r#"filename = "code.zip""#, "app/notes.txt", (true, false)),
-        ] {
-            assert_eq!(notices(module, file), expected, "{module}, {file}");
+    fn a_module_reaches_its_folder_and_what_it_names() {
+        let (api, site) = ("assets/api-1.zip", "assets/web site.zip");
+        let cases: [(&str, &[&str]); 11] = [
+            (r#"file("${path.module}/code.zip") # See ../docs/logo.png"#, &[]),
+            (r#"["/docs-${var.a}", "https://example.com/docs", "read the docs", "${var.a}/${var.b}"]"#, &[]),
+            (r#"filesha256("${path.module}/../assets/api-1.zip")"#, &[api]),
+            (r#"file("../assets/web site.zip")"#, &[site]),
+            (r#""${path.root}/../assets/api-${var.version}.zip""#, &[api]),
+            (r#""../assets/${var.name}""#, &[api, site]),
+            (r#"fileset(path.module, "../assets/*.zip")"#, &[api, site]),
+            (r#""${dirname(path.cwd)}/assets/api-1.zip""#, &[api]),
+            (r#""unzip ../assets/api-1.zip -d /tmp""#, &[api]),
+            (r#"filebase64("docs/own.png")"#, &["app/docs/own.png"]),
+            (r#""../${var.folder}/a""#, &[api, site, "library/code.zip", "other/code.zip"]),
+        ];
+        for (expression, expected) in cases {
+            let module = format!("output \"a\" {{\n description = \"../docs\"\n value = {expression}\n}}");
+            assert_eq!(reached(&sources(&[("app/main.tf", &module)])), expected, "{expression}");
         }
+    }
+
+    #[test]
+    fn calls_variables_and_links_lead_further() {
+        let call = ("app/main.tf", "module \"a\" { source = \"../library\" }");
+        let naming = ("library/main.tf", "locals { a = \"${path.module}/../docs/logo.png\" }");
+        assert_eq!(reached(&sources(&[call, naming])), ["docs/logo.png", "library/code.zip"]);
+        assert_eq!(reached(&sources(&[("app/a.auto.tfvars.json", r#"{"a": ["../other"]}"#)])), ["other/code.zip"]);
+
+        let linked = sources(&[]);
+        symlink("../library", linked.path().join("app/first")).unwrap();
+        symlink("../other/code.zip", linked.path().join("library/second")).unwrap();
+        assert_eq!(reached(&linked), ["library/code.zip", "other/code.zip"]);
     }
 }

@@ -33,7 +33,7 @@ pub async fn learn_habits(
     let Planner { workspace, spec, key, .. } = *planner;
     let (run, first) = (workspace.engine.run, made.document()?);
     // Under `drift: Correct`, nothing waits on whether a difference is a hand edit.
-    if spec.drift == DriftMode::Correct || !(has_set_real_values(&first) || workspace.reach.reads_clock) {
+    if spec.drift == DriftMode::Correct || !(has_set_real_values(&first) || workspace.files.reads_clock) {
         return Ok(());
     }
     // From here on, the death of this Pod is no crash.
@@ -63,7 +63,7 @@ async fn plan_again(
 ) -> Attempt<()> {
     let engine = &planner.workspace.engine;
     engine.run.secrets.log("Planning once more, to find perpetual diffs.");
-    if planner.workspace.reach.reads_clock {
+    if planner.workspace.files.reads_clock {
         // `plantimestamp()` counts whole seconds.
         engine.run.stop.pause(Duration::from_secs(1)).await?;
     }

@@ -16,10 +16,10 @@ use super::{
     credentials,
     diagnostics::Diagnostic,
     engine::{Engine, Output},
-    lock_file,
+    lfs, lock_file,
     module::{self, Module},
+    module_files::{ModuleFiles, SourceFiles},
     process::{self, OnStop},
-    reach::{Reach, SourceFiles},
     saved::Inputs,
     sources,
     state::State,
@@ -38,7 +38,7 @@ pub struct Workspace<'a> {
     pub location: Location,
     pub configuration: String,
     pub providers: String,
-    pub reach: Reach,
+    pub files: ModuleFiles,
     /// Its field `module` is complete only with a plan's variables.
     pub digests: record::Inputs,
 }
@@ -48,7 +48,9 @@ pub fn find_file(folder: &Path, name: &str) -> Attempt<PathBuf> {
     let root = Path::new(WORK_DIR);
     let found =
         [folder, root].into_iter().find_map(|base| tree::resolve(root, &base.join(name)).filter(|path| path.is_file()));
-    found.ok_or_else(|| Ending::invalid(format!("there is no file {name} among the sources")))
+    let found = found.ok_or_else(|| Ending::invalid(format!("there is no file {name} among the sources")))?;
+    lfs::refuse_pointer(&found)?;
+    Ok(found)
 }
 
 impl<'a> Workspace<'a> {
@@ -81,6 +83,8 @@ impl<'a> Workspace<'a> {
         let mut engine =
             Engine { run, name: spec.engine.name, folder: WORK_DIR.into(), environment, file_names: BTreeMap::new() };
 
+        lfs::enable(&engine)?;
+        let is_saved = saved.is_some();
         let inputs = gather(&engine, spec, saved).await?;
         let root = Path::new(WORK_DIR);
         engine.folder =
@@ -93,7 +97,13 @@ impl<'a> Workspace<'a> {
         let layers = inputs.layers.as_deref().unwrap_or_default();
         engine.file_names = variables::install(run, layers, &engine.folder, &module)?;
         let choice = backend::choose(run, &inputs.backend, &engine.folder, &module).await?;
-        init(&engine, &choice.arguments, dead_hosts).await?;
+        let initialised = init(&engine, &choice.arguments, dead_hosts).await;
+        // This needs the modules that `init` fetched, and a pointer may be why it failed. What an earlier version of
+        // Terrace applied with pointers must still be destroyed.
+        if !is_saved {
+            lfs::refuse_pointers(&engine)?;
+        }
+        initialised?;
 
         let location = choice.locate(run, key, &engine.folder, &inputs.workspace)?;
         let configuration = module::configuration_digest(&engine.folder, engine.name)?;
@@ -112,16 +122,16 @@ impl<'a> Workspace<'a> {
             runner.prepare,
             runner.volumes
         ]);
-        let reach = Reach::of(&source_files, &engine.folder, engine.name)?;
+        let files = ModuleFiles::of(&source_files, root, &engine.folder, engine.name)?;
         let order = &run.assignment.order;
         let values = json!([layers, runner.env, runner.env_from]).to_string();
         let digests = record::Inputs {
             content: key.digest([&given.to_string(), &configuration, &providers, &location.digest]),
             versions: order.references.clone(),
             upstream: order.upstream.clone(),
-            module: key.digest([&values, &configuration, &providers, &reach.all, &order.upstream]),
+            module: key.digest([&values, &configuration, &providers, &files.all, &order.upstream]),
         };
-        Ok(Self { engine, module, inputs, location, configuration, providers, reach, digests })
+        Ok(Self { engine, module, inputs, location, configuration, providers, files, digests })
     }
 }
 
