@@ -85,3 +85,32 @@ fn a_state_that_is_older_lost_or_elsewhere_asks_and_an_old_approval_does_not_ans
     // Nor does a destroy take a lost state for a job well done.
     stack.edit(json!({"deletionPolicy": "Destroy"})).delete("background").is("AwaitingApproval").saying("emptied");
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn the_command_line_finds_a_state_whose_backend_has_variables() {
+    let space = Space::new("backend-variables");
+    let terrace = |line: &str, input: &str| {
+        try_run(std::process::Command::new("terrace").args(["-n", &space.name]).args(line.split(' ')), input).unwrap()
+    };
+    let module = format!(
+        "{VALUE}\nvariable \"env\" {{}}\nterraform {{\n backend \"kubernetes\" {{ secret_suffix = var.env }}\n}}"
+    );
+    space.config_map("values", json!({"env": "mapped"}));
+    let given = space.stack("given", with(inline(&module), json!({"vars": {"env": "given"}})));
+    let mapped = space.stack("mapped", with(inline(&module), json!({"varsFrom": [{"configMap": {"name": "values"}}]})));
+    for stack in [given, mapped] {
+        stack.is("Applied");
+        let (name, secret) = (&stack.name, format!("tfstate-default-{}", stack.name));
+        let mut state: Value = serde_json::from_str(&terrace(&format!("state pull {name}"), "")).unwrap();
+        assert_eq!(state, space.state(&secret));
+
+        let held = json!({"spec": {"holderIdentity": "left-behind"}}).to_string();
+        space.kubectl(&["patch", "lease", &format!("lock-{secret}"), "--type=merge", "-p", &held]);
+        assert!(terrace(&format!("unlock {name} --yes"), "").contains("is released"));
+
+        state["serial"] = 50.into();
+        stack.after(|| _ = terrace(&format!("state push {name} -"), &state.to_string()), "Applied");
+        assert_eq!(space.state(&secret)["serial"], 50);
+    }
+}

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use hcl::eval::Evaluate;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use serde_json::{Map, Value};
 
@@ -17,6 +18,9 @@ use crate::{
 };
 
 type Settings = Map<String, Value>;
+
+/// The settings that say which Secret holds a state, and whether it is in this cluster.
+const LOCATING: [&str; 3] = ["secret_suffix", "namespace", "in_cluster_config"];
 
 pub enum Place {
     Cluster(Box<Store>),
@@ -45,14 +49,17 @@ pub async fn locate(stack: &Stack<'_>, spec: &StackSpec, record: &Record) -> any
         Some((kind, _)) if kind != KUBERNETES => return in_backend(&kind),
         other => other.map(|(_, settings)| settings),
     };
-    let is_whole = declared.is_some();
+    let is_readable = declared.is_some();
     let mut settings = declared.unwrap_or_default();
+    let mut unknown = evaluate(&mut settings, &spec.vars);
+    unknown.retain(|name| !spec.backend.config.contains_key(name));
     settings.extend(spec.backend.config.clone());
     let name = &spec.backend.secret_name;
     if !name.is_empty() {
         let secret = find::<Secret>(&stack.api(), name).await?;
         let data = data_of(&secret.with_context(|| format!("Secret {name} of spec.backend does not exist"))?);
         let text = |value: &[u8]| String::from_utf8_lossy(value).trim_end_matches(['\r', '\n']).into();
+        unknown.retain(|name| !data.contains_key(name));
         settings.extend(data.into_iter().map(|(key, value)| (key, text(&value))));
     }
     if settings.get("in_cluster_config").map_or_else(|| ELSEWHERE.iter().any(|it| settings.contains_key(*it)), is_false)
@@ -60,6 +67,8 @@ pub async fn locate(stack: &Stack<'_>, spec: &StackSpec, record: &Record) -> any
         return Ok(Place::Beyond("the `kubernetes` backend is set to connect to a cluster in its own way".into()));
     }
 
+    let is_whole = is_readable && !unknown.iter().any(|name| LOCATING.contains(&name.as_str()));
+    settings.retain(|name, _| !unknown.contains(name));
     let (namespace, default_suffix) = (stack.cluster.namespace.as_str(), names::state_suffix(&stack.target.name));
     // What the sources may set is known only from the last run, which names a Secret only if it is in this namespace.
     let prefix = shared::state_secret(&spec.workspace, "");
@@ -74,6 +83,29 @@ pub async fn locate(stack: &Stack<'_>, spec: &StackSpec, record: &Record) -> any
     };
     let labels = settings.get("labels").and_then(|labels| serde_json::from_value(labels.clone()).ok());
     Ok(Place::Cluster(Box::new(Store::new(stack.cluster, namespace, spec, suffix, labels.unwrap_or_default())?)))
+}
+
+/// Fills in the variables that OpenTofu allows in a backend's settings, and returns the names of the settings that still
+/// have an expression. Only `spec.vars` is certain from here, since it wins over every other source of a variable.
+fn evaluate(settings: &mut Settings, vars: &Map<String, Value>) -> Vec<String> {
+    let mut context = hcl::eval::Context::new();
+    context.declare_var("var", hcl::to_value(vars).unwrap_or_default());
+    let mut unknown = Vec::new();
+    for (name, setting) in settings {
+        if fill_in(setting, &context).is_none() {
+            unknown.push(name.clone());
+        }
+    }
+    unknown
+}
+
+fn fill_in(setting: &mut Value, context: &hcl::eval::Context) -> Option<()> {
+    match setting {
+        Value::String(text) => *text = text.parse::<hcl::Template>().ok()?.evaluate(context).ok()?,
+        Value::Object(fields) => fields.values_mut().try_for_each(|field| fill_in(field, context))?,
+        _ => {}
+    }
+    Some(())
 }
 
 fn is_false(setting: &Value) -> bool {
@@ -113,4 +145,29 @@ fn read_backend(top: &Path, spec: &StackSpec) -> Option<(String, Settings)> {
         settings.extend(shared::read_as_json(&inside(folder.join(file)).or_else(|| inside(top.join(file)))?)?);
     }
     Some((kind, settings))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_setting_is_known_if_the_spec_has_its_variables() {
+        let block = r#"
+            secret_suffix     = "${var.env}-${var.place.number}"
+            labels            = { env = var.env }
+            in_cluster_config = var.here
+            namespace         = var.from_a_secret
+            host              = lower(local.host)
+        "#;
+        let mut settings: Settings = hcl::from_str(block).unwrap();
+        let vars = json!({"env": "prod", "place": {"number": 2}, "here": false});
+        let mut unknown = evaluate(&mut settings, vars.as_object().unwrap());
+        unknown.sort();
+        assert_eq!(unknown, ["host", "namespace"]);
+        assert_eq!((&settings["secret_suffix"], &settings["labels"]), (&json!("prod-2"), &json!({"env": "prod"})));
+        assert!(is_false(&settings["in_cluster_config"]));
+    }
 }
