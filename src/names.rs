@@ -80,6 +80,10 @@ pub fn inputs_secret(stack: &str) -> String {
     with_suffix(stack, "-terrace-inputs")
 }
 
+pub fn debug_secret(stack: &str) -> String {
+    with_suffix(stack, "-terrace-debug")
+}
+
 pub fn rescue_secret(stack: &str, run: u64, part: usize) -> String {
     with_suffix(stack, &format!("-terrace-rescue-{run}-{part:03}"))
 }

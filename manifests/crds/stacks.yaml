@@ -294,6 +294,13 @@ spec:
                       type: object
                     type: array
                 type: object
+              publicKeys:
+                description: >-
+                  Keys of this Stack's Secrets whose values are no secret, and are shown in
+                  plans, logs and outputs.
+                items:
+                  type: string
+                type: array
               retry:
                 description: What follows a failed run.
                 properties:

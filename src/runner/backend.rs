@@ -1,22 +1,23 @@
 //! Chooses and completes the backend, and checks afterwards which one the engine took.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{fs, path::Path};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
 use super::{
     Attempt, Ending, PRIVATE_DIR, Run,
+    cloud::{self, CLOUD, REMOTE},
+    engine::Engine,
+    kube_backend,
     module::{self, Module},
     tree,
     workspace::find_file,
 };
-use crate::{api::stack::Backend, names, plan::identity::Key};
+use crate::{api::stack::Backend, plan::identity::Key};
 
 pub const KUBERNETES: &str = "kubernetes";
 /// The key of the gzipped state in a `kubernetes` backend's Secret.
 pub const STATE_KEY: &str = "tfstate";
-/// The settings that lead a `kubernetes` backend to another cluster.
-pub const ELSEWHERE: [&str; 4] = ["host", "config_path", "config_paths", "load_config_file"];
 /// The settings that say where a state is, in any backend. A change to the others, such as a credential, moves nothing.
 const LOCATING: [&str; 19] = [
     "address",
@@ -44,6 +45,10 @@ pub struct Choice {
     kind: String,
     /// The arguments for `init`.
     pub arguments: Vec<String>,
+    /// The value of `TF_WORKSPACE`. It is empty where a `cloud` block names the workspace.
+    pub workspace: String,
+    /// Whether `host` is only the runner's way to keep the state in this cluster, and so no part of its location.
+    host_is_ours: bool,
 }
 
 /// Where the state is.
@@ -70,18 +75,33 @@ pub fn assignments(settings: &Value) -> anyhow::Result<String> {
     settings.as_object().into_iter().flatten().map(line).collect()
 }
 
-fn settings_argument(name: &str, settings: &Value) -> anyhow::Result<String> {
-    let path = Path::new(PRIVATE_DIR).join(name);
-    fs::write(&path, assignments(settings)?)?;
+fn settings_argument(kind: &str, mut settings: Map<String, Value>) -> anyhow::Result<String> {
+    // The `remote` backend takes its workspaces only as a block.
+    let workspaces = if kind == REMOTE { settings.remove("workspaces") } else { None };
+    let mut text = assignments(&settings.into())?;
+    if let Some(workspaces) = workspaces {
+        text = format!("{text}workspaces {{\n{}}}\n", assignments(&workspaces)?);
+    }
+    let path = Path::new(PRIVATE_DIR).join("spec.backend");
+    fs::write(&path, text)?;
     Ok(format!("-backend-config={}", path.display()))
 }
 
-pub async fn choose(run: &Run, backend: &Backend, folder: &Path, module: &Module) -> Attempt<Choice> {
+pub async fn choose(engine: &Engine<'_>, backend: &Backend, workspace: &str, module: &Module) -> Attempt<Choice> {
+    let (run, folder) = (engine.run, engine.folder.as_path());
     let own = module.backend.as_ref().filter(|own| backend.kind.is_empty() || backend.kind == own.kind);
     let kind = own.map_or(if backend.kind.is_empty() { KUBERNETES } else { &backend.kind }, |own| &own.kind);
     if kind == "local" {
         return Err(Ending::invalid(
             "The module's backend is `local`, whose state would die with the Pod. Remove it, or set spec.backend.type.",
+        ));
+    }
+    let has_settings =
+        !(backend.config.is_empty() && backend.config_files.is_empty() && backend.secret_name.is_empty());
+    if kind == CLOUD && (own.is_none() || has_settings) {
+        return Err(Ending::invalid(
+            "spec.backend can neither add nor complete a `cloud` block. Write it in the module, give its token in \
+             spec.credentials, and set what it leaves open with the TF_CLOUD_ variables in spec.runner.env.",
         ));
     }
     if own.is_none() {
@@ -90,11 +110,11 @@ pub async fn choose(run: &Run, backend: &Backend, folder: &Path, module: &Module
         tree::write(folder, file, format!("terraform {{\n  backend \"{kind}\" {{}}\n}}\n"))?;
     }
 
-    let mut given: BTreeSet<String> = own.map(|own| own.settings.keys().cloned().collect()).unwrap_or_default();
+    let mut given = own.map(|own| own.settings.clone()).unwrap_or_default();
     let mut arguments = Vec::new();
     for file in &backend.config_files {
         let path = find_file(folder, file).map_err(|ending| ending.within("spec.backend.configFiles"))?;
-        given.extend(module::read_as_json(&path).into_iter().flatten().map(|(name, _)| name));
+        given.extend(module::read_as_json(&path).unwrap_or_default());
         // The engine would read a path that holds `=` as a setting.
         let extension = if path.extension().is_some_and(|extension| extension == "json") { ".json" } else { "" };
         let copy = Path::new(PRIVATE_DIR).join(format!("spec.backend.configFiles[{}]{extension}", arguments.len()));
@@ -110,31 +130,27 @@ pub async fn choose(run: &Run, backend: &Backend, folder: &Path, module: &Module
                 .map(|(name, value)| (name, String::from_utf8_lossy(&value).trim_end_matches(['\r', '\n']).into())),
         );
     }
-    given.extend(settings.keys().cloned());
+    given.extend(settings.clone());
     if kind == KUBERNETES {
-        let elsewhere = ELSEWHERE.iter().any(|name| given.contains(*name));
-        let own = &run.assignment;
-        let defaults = [
-            ("in_cluster_config", json!(!elsewhere)),
-            ("namespace", json!(own.namespace)),
-            ("secret_suffix", json!(names::state_suffix(&own.stack))),
-        ];
-        settings.extend(
-            defaults.into_iter().filter(|(name, _)| !given.contains(*name)).map(|(name, value)| (name.into(), value)),
-        );
+        settings.extend(kube_backend::complete(run, engine.name, &given)?);
     }
+    let host_is_ours = settings.contains_key("host") && !given.contains_key("host");
     if !settings.is_empty() {
-        arguments.push(
-            settings_argument("spec.backend", &settings.into())
-                .map_err(|error| Ending::invalid(format!("spec.backend: {error}")))?,
-        );
+        let argument = settings_argument(kind, settings);
+        arguments.push(argument.map_err(|error| Ending::invalid(format!("spec.backend: {error}")))?);
     }
-    Ok(Choice { kind: kind.into(), arguments })
+    let workspace = cloud::workspace_variable(kind, &given, workspace)?;
+    Ok(Choice { kind: kind.into(), arguments, workspace, host_is_ours })
 }
 
 impl Choice {
+    /// Whether the backend might plan and apply on its own server.
+    pub fn may_run_remotely(&self) -> bool {
+        [CLOUD, REMOTE].contains(&self.kind.as_str())
+    }
+
     /// Reads what `init` made of it.
-    pub fn locate(&self, run: &Run, key: &Key, folder: &Path, workspace: &str) -> Attempt<Location> {
+    pub fn locate(&self, run: &Run, key: &Key, folder: &Path) -> Attempt<Location> {
         let initialised = fs::read(folder.join(".terraform/terraform.tfstate")).unwrap_or_default();
         let initialised: Value = serde_json::from_slice(&initialised).unwrap_or_default();
         let (kind, config) =
@@ -145,7 +161,12 @@ impl Choice {
                 "The engine took the backend `{kind}`, not `{wanted}`. Look for an override file in the module."
             )));
         }
-        let settings = LOCATING.iter().filter_map(|name| Some(format!("{name}={}", without_password(&config[name])?)));
+        let workspace = match self.workspace.as_str() {
+            "" => config["workspaces"]["name"].as_str().unwrap_or_default(),
+            chosen => chosen,
+        };
+        let locating = LOCATING.iter().filter(|name| !(self.host_is_ours && **name == "host"));
+        let settings = locating.filter_map(|name| Some(format!("{name}={}", without_password(&config[name])?)));
         let digest = key.digest([kind.into(), workspace.into()].into_iter().chain(settings));
         let here = kind == KUBERNETES
             && config["in_cluster_config"] == true
@@ -168,6 +189,8 @@ fn without_password(setting: &Value) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

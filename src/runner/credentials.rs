@@ -15,6 +15,8 @@ use crate::api::stack::Credential;
 
 /// Keys of a credential's Secret that name or verify, and are no secret.
 pub const PUBLIC_KEYS: [&str; 3] = ["username", "known_hosts", "ca.crt"];
+/// Keys of a credential's Secret that are secret, whatever `spec.publicKeys` says.
+pub const SECRET_KEYS: [&str; 4] = ["password", "token", "identity", "ssh-privatekey"];
 
 #[derive(Default)]
 struct Files {

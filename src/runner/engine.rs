@@ -6,9 +6,10 @@ use serde::Deserialize;
 use tokio::process::Command;
 
 use super::{
-    Assignment, Attempt, Ending, Run,
+    Assignment, Attempt, Ending, Run, cloud,
     diagnostics::{self, Diagnostic, Lock},
     process::{self, Exit, OnStop},
+    secrets::Secrets,
 };
 use crate::{
     api::stack::{EngineName, record::Outcome},
@@ -29,6 +30,8 @@ pub struct Engine<'a> {
     pub environment: Environment,
     /// What the user would call each file that the runner made.
     pub file_names: BTreeMap<String, String>,
+    /// The state's Secret, once `init` has shown it to be in the Stack's namespace.
+    pub state_secret: Option<String>,
 }
 
 pub struct Output {
@@ -64,7 +67,7 @@ struct Resource {
 }
 
 impl Event {
-    fn log_line(&self) -> Option<String> {
+    fn log_line(&self, secrets: &Secrets) -> Option<String> {
         let Progress { resource: Resource { addr }, action, output } = &self.hook;
         Some(match self.kind.as_str() {
             "version" | "planned_change" | "resource_drift" | "change_summary" => self.message.clone(),
@@ -73,7 +76,8 @@ impl Event {
             "apply_progress" => format!("{addr}: {action} still going"),
             "apply_complete" => format!("{addr}: {action} complete"),
             "apply_errored" => format!("{addr}: {action} failed"),
-            "provision_progress" => format!("{addr}: {output}"),
+            // A short line of a secret is recognised only while it stands alone.
+            "provision_progress" => format!("{addr}: {}", secrets.scrub(output)),
             _ => return None,
         })
     }
@@ -136,8 +140,8 @@ impl Engine<'_> {
         command
             .stdin(Stdio::null())
             .current_dir(&self.folder)
-            .envs(self.environment.iter().cloned())
-            .env_remove("TF_DATA_DIR");
+            .env_remove("TF_DATA_DIR")
+            .envs(self.environment.iter().cloned());
         // OpenTofu panics on a lower value, sometimes after it has applied.
         let interval = std::env::var("TF_STATE_PERSIST_INTERVAL").ok().and_then(|seconds| seconds.parse::<u32>().ok());
         if interval.is_none_or(|seconds| seconds < 20) {
@@ -151,12 +155,13 @@ impl Engine<'_> {
         self.capture(self.command(program(self.name)).args(arguments), on_stop).await
     }
 
-    /// Runs a command that asks a question.
-    pub async fn answering(&self, arguments: &[&str], answer: &str) -> Attempt<Output> {
+    /// Runs a command that reads `input`, such as the answer to a question.
+    pub async fn with_input(&self, arguments: &[&str], input: &str, on_stop: OnStop) -> Attempt<Output> {
         let (reader, mut writer) = std::io::pipe()?;
-        writeln!(writer, "{answer}")?;
-        drop(writer);
-        self.capture(self.command(program(self.name)).args(arguments).stdin(reader), OnStop::Interrupt).await
+        let input = input.to_string();
+        // A pipe holds little, so it is filled while the command runs. The write ends when the command does.
+        std::thread::spawn(move || writeln!(writer, "{input}"));
+        self.capture(self.command(program(self.name)).args(arguments).stdin(reader), on_stop).await
     }
 
     async fn capture(&self, command: &mut Command, on_stop: OnStop) -> Attempt<Output> {
@@ -171,7 +176,7 @@ impl Engine<'_> {
         let on_line = |line: &str| {
             let event: Event = serde_json::from_str(line).unwrap_or_default();
             suppressed |= event.hook.output.contains("output suppressed due to");
-            if let Some(line) = event.log_line() {
+            if let Some(line) = event.log_line(&self.run.secrets) {
                 self.run.secrets.log(&line);
             }
             diagnostics.extend(event.diagnostic);
@@ -209,15 +214,24 @@ impl Engine<'_> {
     }
 
     fn describe(&self, diagnostic: &Diagnostic) -> String {
-        let described =
-            self.file_names.iter().fold(diagnostic.to_string(), |text, (ours, theirs)| text.replace(ours, theirs));
-        // Scrubbed before it is reflowed or cut, either of which could break a secret's match.
-        self.run.secrets.scrub(&described)
+        // It is scrubbed before it is changed or cut, either of which could break a secret's match.
+        let scrubbed = self.run.secrets.scrub(&diagnostic.to_string());
+        self.file_names.iter().fold(scrubbed, |text, (ours, theirs)| text.replace(ours, theirs))
     }
 
     /// How the run ends after `step` has failed.
     pub fn failure(&self, step: &str, output: &Output) -> Ending {
+        if let Some(refusal) = cloud::refusal(output) {
+            return refusal;
+        }
         self.log_diagnostics(output);
+        if let Some(id) = cloud::lock_id(output) {
+            let message = format!(
+                "The workspace is locked (lock {id}). The Stack waits for it. The server shows who holds it, and can \
+                 release it."
+            );
+            return Ending::new(Outcome::Locked, message);
+        }
         if let Some(lock) = output.lock() {
             // A backend that keeps no record of the holder, as `pg`, describes the lock that was asked for instead.
             if lock.host().as_bytes() == rustix::system::uname().nodename().to_bytes() {

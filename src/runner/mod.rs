@@ -3,22 +3,29 @@
 mod apply;
 mod archive;
 mod backend;
+mod cloud;
 mod cluster;
 mod credentials;
+mod debug_log;
 mod diagnostics;
+mod encryption;
 mod engine;
 mod flow;
 mod flux;
+mod kube_backend;
 mod ledger;
 mod leftovers;
 mod lock_file;
 mod module;
+mod output_secrecy;
 mod outputs;
 mod planning;
+mod prepare;
 mod process;
 mod rescue;
 mod review;
 mod saved;
+mod secret_sources;
 mod secrets;
 mod sources;
 mod state;
@@ -41,17 +48,19 @@ use crate::{
 /// What the command line reads and writes as a run does.
 pub mod shared {
     pub use super::{
-        backend::{ELSEWHERE, KUBERNETES, STATE_KEY, lease_name, state_secret},
+        backend::{KUBERNETES, STATE_KEY, lease_name, state_secret},
         cluster::{data_of, is_race},
         diagnostics::Lock,
+        encryption::Envelope,
         engine::program,
+        kube_backend::ELSEWHERE,
         ledger::death,
         module::{Module, configuration_files, read_as_json},
         outputs::read_index,
         rescue::{FORMAT, PART_BYTES, PART_KEY},
         review::{CUT_SHORT, ID_ANNOTATION, TEXT_KEY},
         tree::{gunzip, gzip, write},
-        variables::convert,
+        variables::{convert, expectation},
     };
 }
 
@@ -153,6 +162,7 @@ async fn claim_and_run(assignment: Assignment) -> anyhow::Result<Option<Outcome>
     // A rescue's message is a command to paste, which a chance match must not garble. What it quotes is scrubbed.
     let message = if outcome == Outcome::Rescued { message } else { run.secrets.scrub(&message) };
     let message = text::shorten(&message, MESSAGE_BYTES);
+    debug_log::keep(&run, outcome).await;
     println!("Result: {outcome}. {message}");
     ledger.end(outcome, &message).await?;
     Ok(Some(outcome))

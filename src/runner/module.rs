@@ -49,7 +49,7 @@ pub fn read_as_json(path: &Path) -> Option<Map<String, Value>> {
 }
 
 /// A block's bodies: in JSON, a repeated block is an array.
-fn bodies(value: Option<&Value>) -> Vec<&Map<String, Value>> {
+pub fn bodies(value: Option<&Value>) -> Vec<&Map<String, Value>> {
     match value {
         Some(Value::Object(body)) => vec![body],
         Some(Value::Array(items)) => items.iter().filter_map(Value::as_object).collect(),
@@ -125,8 +125,9 @@ impl Module {
     }
 }
 
-/// A digest of the configuration files of the root module in `folder`, and of every module that `init` found it to call.
-pub fn configuration_digest(folder: &Path, engine: EngineName) -> io::Result<String> {
+/// The configuration files of the root module in `folder` and of every module that `init` found it to call, each with the
+/// key of its module.
+pub fn loaded_files(folder: &Path, engine: EngineName) -> io::Result<Vec<(String, PathBuf)>> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Manifest {
@@ -143,12 +144,21 @@ pub fn configuration_digest(folder: &Path, engine: EngineName) -> io::Result<Str
     let mut folders: BTreeMap<String, String> =
         manifest.modules.into_iter().map(|module| (module.key, module.dir)).collect();
     folders.insert(String::new(), ".".into());
-    let mut parts = Vec::new();
+    let mut files = Vec::new();
     for (key, relative) in folders {
         for file in configuration_files(&folder.join(relative), engine)? {
-            parts.push(format!("{key}/{}", file.file_name().unwrap_or_default().display()).into_bytes());
-            parts.push(fs::read(file)?);
+            files.push((key.clone(), file));
         }
+    }
+    Ok(files)
+}
+
+/// A digest of the [`loaded_files`].
+pub fn configuration_digest(folder: &Path, engine: EngineName) -> io::Result<String> {
+    let mut parts = Vec::new();
+    for (key, file) in loaded_files(folder, engine)? {
+        parts.push(format!("{key}/{}", file.file_name().unwrap_or_default().display()).into_bytes());
+        parts.push(fs::read(file)?);
     }
     Ok(names::digest(parts, 64))
 }

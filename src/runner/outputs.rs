@@ -10,6 +10,7 @@ use super::{
     Run,
     cluster::{Data, OwnSecret, data_of},
     module::Module,
+    output_secrecy::{self, Candidate, Causes, Secrecy},
     state::State,
 };
 use crate::{
@@ -62,16 +63,15 @@ impl Earlier {
     }
 }
 
-fn render(run: &Run, state: &State, earlier: &Earlier) -> BTreeMap<String, Rendered> {
+fn render(state: &State, earlier: &Earlier, secrecy: &mut Secrecy) -> BTreeMap<String, Rendered> {
     let mut room = SHOWN_TOTAL_BYTES;
     let rendered = state.outputs.iter().map(|(name, output)| {
         let json = compact(output.value.get());
         let value: Value = serde_json::from_str(&json).unwrap_or_default();
         let size = json.len();
         let (text, encoding) = value.as_str().map_or((json, Encoding::Json), |text| (text.into(), Encoding::Text));
-        // A password that was rotated in its Secret may still be in use, though this run has never seen it there.
         let was_secret = earlier.unchanged(name, &text, encoding).is_some_and(|old| old.secret);
-        let secret = output.sensitive || was_secret || run.secrets.are_in(&value);
+        let secret = secrecy.is_secret(&Candidate { name, value: &value, sensitive: output.sensitive, was_secret });
         let shown = !secret && size <= SHOWN_VALUE_BYTES.min(room) && survives_status(&value);
         room -= if shown { size } else { 0 };
         let status = OutputStatus { value: shown.then_some(value), sensitive: output.sensitive };
@@ -109,8 +109,11 @@ pub async fn publish(
     module: &Module,
 ) -> anyhow::Result<Published> {
     let main = names::outputs_secret(&run.assignment.stack);
-    let earlier = Earlier::read(run.cluster.get(&main).await?.as_ref());
-    let rendered = render(run, state, &earlier);
+    let stored: Option<Secret> = run.cluster.get(&main).await?;
+    let earlier = Earlier::read(stored.as_ref());
+    let causes = stored.as_ref().and_then(|secret| secret.annotations().get(output_secrecy::ANNOTATION));
+    let mut secrecy = Secrecy::new(&run.secrets, key, causes.map(|text| Causes::parse(text)).unwrap_or_default());
+    let rendered = render(state, &earlier, &mut secrecy);
     let (legal, illegal): (BTreeMap<_, _>, BTreeMap<_, _>) =
         rendered.iter().partition(|(name, _)| names::is_data_key(name));
     let mut shortfalls: Vec<String> =
@@ -119,7 +122,11 @@ pub async fn publish(
         legal.iter().map(|(name, output)| ((*name).clone(), output.text.clone().into_bytes())).collect();
 
     let index = index(run, key, &legal, module, &earlier);
-    let annotations = BTreeMap::from([(names::OUTPUTS_ANNOTATION.into(), json!(index).to_string())]);
+    let mut annotations = BTreeMap::from([(names::OUTPUTS_ANNOTATION.into(), json!(index).to_string())]);
+    // A write to this Secret that has nothing to say would wake whatever watches it.
+    if causes.is_some() || !secrecy.causes.is_empty() {
+        annotations.insert(output_secrecy::ANNOTATION.into(), json!(secrecy.causes).to_string());
+    }
     let mut wanted = vec![OwnSecret { name: &main, role: ROLE, data: everything.clone(), annotations }];
     for (position, extra) in spec.outputs.iter().enumerate() {
         let mut data = if extra.keys.is_empty() { everything.clone() } else { Data::new() };

@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{
     Attempt, Ending, Run,
     cluster::OwnSecret,
+    encryption::{self, Envelope},
     engine::Output,
     ledger::{Ledger, host_name},
     process::OnStop,
@@ -30,7 +31,7 @@ pub const FORMAT: (&str, &str) = ("terrace.dev/format", "1");
 pub const PART_BYTES: usize = 900 * 1024;
 /// How long the backend is tried once a copy is safe. Until then, it is tried for as long as the Pod lives.
 const PATIENCE: Duration = Duration::from_mins(5);
-/// `state push` takes no file that OpenTofu has encrypted.
+/// The first is for a state that could not be decrypted: `state push` takes only plain text.
 const REFUSALS: [&str; 5] = ["is encrypted", "Too long", "too large", "exceeded quota", "denied request"];
 
 /// Returns whether there was a state to save. If the backend will not take it, the run ends as `Rescued`.
@@ -39,12 +40,15 @@ pub async fn save_errored_state(workspace: &Workspace<'_>, ledger: &mut Ledger<'
     let run = engine.run;
     let Ok(unsaved) = fs::read(engine.folder.join(FILE)) else { return Ok(false) };
     run.secrets.log("The engine could not save the state. Keeping it, and trying again.");
-    let state = State::parse(&String::from_utf8_lossy(&unsaved)).unwrap_or_default();
+    let text = String::from_utf8_lossy(&unsaved);
+    let decrypted = if Envelope::parse(&text).is_some() { encryption::decrypt(engine, FILE).await.ok() } else { None };
+    let state = State::parse(decrypted.as_deref().unwrap_or(&text)).unwrap_or_default();
     state.share_secrets(&run.secrets);
+    // The copy is of the file as it is, so an encrypted state stays encrypted.
     let packed = tree::gzip(&unsaved)?;
     let known = ledger.record.state.clone();
     loop {
-        let pushed = push(workspace).await;
+        let pushed = push(workspace, decrypted.as_deref()).await;
         if pushed.as_ref().is_ok_and(Output::succeeded) {
             (ledger.record.rescued, ledger.record.state) = (Vec::new(), known);
             for copy in run.cluster.own_secrets(ROLE).await? {
@@ -76,9 +80,13 @@ pub async fn save_errored_state(workspace: &Workspace<'_>, ledger: &mut Ledger<'
     }
 }
 
-async fn push(workspace: &Workspace<'_>) -> Attempt<Output> {
+async fn push(workspace: &Workspace<'_>, decrypted: Option<&str>) -> Attempt<Output> {
     let engine = &workspace.engine;
-    let push = async || engine.quietly(&["state", "push", "-no-color", FILE], OnStop::Finish).await;
+    let push = async || match decrypted {
+        // It goes through a pipe so that it never lies on a disk, and the engine encrypts it again for the backend.
+        Some(state) => engine.with_input(&["state", "push", "-no-color", "-"], state, OnStop::Finish).await,
+        None => engine.quietly(&["state", "push", "-no-color", FILE], OnStop::Finish).await,
+    };
     let output = push().await?;
     match output.lock() {
         // The engine that took it was this Pod's, and has exited.

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::core::v1::Secret;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::{Attempt, Ending, engine::Engine, process::OnStop, secrets::Secrets, tree};
+use super::{Attempt, Ending, backend::STATE_KEY, engine::Engine, process::OnStop, secrets::Secrets};
 use crate::{api::stack::record::StateIdentity, observed::or_default};
 
 /// OpenTofu keeps a state in one Secret, which holds 1 MiB.
@@ -20,7 +21,7 @@ pub struct State {
     pub outputs: BTreeMap<String, Output>,
     #[serde(deserialize_with = "or_default")]
     resources: Vec<Resource>,
-    /// Its compressed size, if that is near what a Secret holds.
+    /// What it takes in its Secret, if that is near what a Secret holds.
     #[serde(skip)]
     pub large: Option<usize>,
 }
@@ -63,8 +64,9 @@ impl State {
         }
         let json = output.json();
         let mut state = Self::parse(json)?;
-        if json.len() > WARNING_BYTES {
-            state.large = Some(tree::gzip(json.as_bytes())?.len()).filter(|size| *size > WARNING_BYTES);
+        // Encryption leaves nothing to compress, so a state can take a little more room than its text.
+        if json.len() > WARNING_BYTES / 2 {
+            state.large = stored_size(engine).await.filter(|size| *size > WARNING_BYTES);
         }
         state.share_secrets(&engine.run.secrets);
         Ok(state)
@@ -100,6 +102,11 @@ impl State {
             instance.sensitive_attributes.iter().for_each(|path| secrets.add_marked(follow(&attributes, path)));
         }
     }
+}
+
+async fn stored_size(engine: &Engine<'_>) -> Option<usize> {
+    let secret: Secret = engine.run.cluster.get(engine.state_secret.as_ref()?).await.ok()??;
+    Some(secret.data?.get(STATE_KEY)?.0.len())
 }
 
 /// Follows `path` as far as it leads; all that lies under that point counts.

@@ -130,10 +130,16 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
             let is_json = path.extension().is_some_and(|extension| extension == "json");
             (if is_json { ".json" } else { "" }, fs::read(path)?, file)
         } else {
-            layer.share_secrets(&run.secrets);
             let values = layer.values(module)?;
-            let secret = values.iter().filter(|(name, _)| layer.secret_name.is_some() || is_sensitive(name));
-            secret.for_each(|(_, json)| run.secrets.add(&serde_json::from_str(json.get()).unwrap_or_default()));
+            for (name, json) in &values {
+                let value: Value = serde_json::from_str(json.get()).unwrap_or_default();
+                if is_sensitive(name) {
+                    run.secrets.add(&value);
+                } else if layer.secret_name.is_some() {
+                    // A value in HCL has parts that are known only now.
+                    run.secrets.add_entry(&[name], value);
+                }
+            }
             (".json", serde_json::to_vec_pretty(&values).map_err(anyhow::Error::from)?, &layer.origin)
         };
         let name = format!("~terrace-{index:03}.auto.tfvars{extension}");
@@ -143,23 +149,35 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
     Ok(file_names)
 }
 
-impl Layer {
-    pub fn share_secrets(&self, secrets: &Secrets) {
-        self.texts.values().filter(|_| self.secret_name.is_some()).for_each(|text| secrets.add_text(text));
-        for json in self.secret.iter().filter_map(|name| self.typed.get(name)) {
-            secrets.add(&serde_json::from_str(json).unwrap_or_default());
+/// Tells the scrubber of the secret values in this run's layers, and in the `earlier` ones that were saved.
+pub fn share_secrets(layers: &[Layer], earlier: &[Layer], secrets: &Secrets) {
+    let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
+    for layer in layers.iter().chain(earlier) {
+        if layer.secret_name.is_some() {
+            layer.texts.iter().for_each(|(name, text)| secrets.add_entry(&[name], text.as_str()));
+        }
+        for (name, json) in layer.typed.iter().filter(|(name, _)| layer.secret.contains(name)) {
+            // The Stack that an output comes from may have found since that it is no secret.
+            let is_plain_now = |now: &Layer| {
+                now.origin == layer.origin && now.typed.get(name) == Some(json) && !now.secret.contains(name)
+            };
+            if layers.iter().any(is_plain_now) {
+                secrets.add_public(&parse(json));
+            } else {
+                secrets.add(&parse(json));
+            }
         }
     }
+}
 
+impl Layer {
     fn values(&self, module: &Module) -> Attempt<BTreeMap<String, Box<RawValue>>> {
         let kind = |name: &String| module.variables.get(name).map_or("", |variable| &variable.kind);
         let converted = self.texts.iter().map(|(name, text)| (name, convert(text, kind(name))));
         let all = converted.chain(self.typed.iter().map(|(name, json)| (name, Some(json.clone()))));
         all.map(|(name, json)| match json.and_then(|json| RawValue::from_string(json).ok()) {
             Some(json) => Ok((name.clone(), json)),
-            None => {
-                Err(Ending::invalid(format!("{}: {name} is not a {} written in JSON or HCL", self.origin, kind(name))))
-            }
+            None => Err(Ending::invalid(format!("{}: {name} is not {}", self.origin, expectation(kind(name))))),
         })
         .collect()
     }
@@ -168,19 +186,44 @@ impl Layer {
 /// The JSON for `text` as a value of a variable whose type begins with `kind`. It can name no function or variable.
 pub fn convert(text: &str, kind: &str) -> Option<String> {
     match kind {
-        "list" | "set" | "tuple" | "map" | "object" if serde_json::from_str::<&RawValue>(text).is_ok() => {
-            Some(text.into())
-        }
-        "list" | "set" | "tuple" | "map" | "object" => {
-            let expression: hcl::edit::expr::Expression = text.trim().parse().ok()?;
-            let value =
-                hcl::eval::Evaluate::evaluate(&hcl::Expression::from(expression), &hcl::eval::Context::new()).ok()?;
-            serde_json::to_string(&value).ok()
-        }
+        "list" | "set" | "tuple" | "map" | "object" => literal(text),
+        "any" if text.trim_start().starts_with(['[', '{']) => literal(text),
+        "any" => Some(scalar(text).unwrap_or_else(|| Value::from(text).to_string())),
         // `echo 3 > file` leaves a line end that is no part of the number.
         "number" | "bool" => Some(Value::from(text.trim()).to_string()),
         _ => Some(Value::from(text).to_string()),
     }
+}
+
+/// What a text that [`convert`] refuses should have been.
+pub fn expectation(kind: &str) -> String {
+    match kind {
+        "any" => {
+            "JSON or HCL, though it begins with a bracket and the variable has `type = any`. Quote it if it is text"
+                .into()
+        }
+        "object" => "an object written in JSON or HCL".into(),
+        _ => format!("a {kind} written in JSON or HCL"),
+    }
+}
+
+fn literal(text: &str) -> Option<String> {
+    if serde_json::from_str::<&RawValue>(text).is_ok() {
+        return Some(text.into());
+    }
+    let expression: hcl::edit::expr::Expression = text.trim().parse().ok()?;
+    let value = hcl::eval::Evaluate::evaluate(&hcl::Expression::from(expression), &hcl::eval::Context::new()).ok()?;
+    serde_json::to_string(&value).ok()
+}
+
+/// A boolean, a null, a quoted string or a number. Text that a number would not give back, such as `1.10`, is none.
+fn scalar(text: &str) -> Option<String> {
+    let text = text.trim();
+    let is_exact = match serde_json::from_str(text).ok()? {
+        Value::Number(number) => number.to_string() == text,
+        _ => true,
+    };
+    is_exact.then(|| text.into())
 }
 
 #[cfg(test)]
@@ -200,5 +243,42 @@ mod tests {
         ] {
             assert_eq!(convert(text, kind).as_deref(), json, "{text}");
         }
+    }
+
+    #[test]
+    fn text_for_any_type_is_the_value_that_it_spells() {
+        for (text, json) in [
+            (r#"{"web": {"size": 2}}"#, Some(r#"{"web": {"size": 2}}"#)),
+            ("\n{ web = { size = 2 } }\n", Some(r#"{"web":{"size":2}}"#)),
+            (r#"["a", 1,]"#, Some(r#"["a",1]"#)),
+            ("3\n", Some("3")),
+            ("-1.5", Some("-1.5")),
+            ("true", Some("true")),
+            ("null", Some("null")),
+            (r#""[quoted""#, Some(r#""[quoted""#)),
+            ("hello", Some(r#""hello""#)),
+            ("", Some(r#""""#)),
+            ("1.10", Some(r#""1.10""#)),
+            ("007", Some(r#""007""#)),
+            ("12e3", Some(r#""12e3""#)),
+            ("2024-01-02", Some(r#""2024-01-02""#)),
+            (r#"{"web": "#, None),
+            ("[var.other]", None),
+        ] {
+            assert_eq!(convert(text, "any").as_deref(), json, "{text}");
+        }
+    }
+
+    #[test]
+    fn saved_layers_hide_their_secrets_but_not_what_is_plain() {
+        let layers = |json: Value| serde_json::from_value::<Vec<Layer>>(json).unwrap();
+        let earlier = layers(serde_json::json!([
+            {"origin": "0", "secretName": "s", "texts": {"region": "eu-west-1", "password": "rotated"}},
+            {"origin": "1", "typed": {"zone": "\"zone-a\"", "url": "\"old-url\""}, "secret": ["zone", "url"]},
+        ]));
+        let now = layers(serde_json::json!([{"origin": "1", "typed": {"zone": "\"zone-a\"", "url": "\"new-url\""}}]));
+        let secrets = Secrets::default();
+        share_secrets(&now, &earlier, &secrets);
+        assert_eq!(secrets.scrub("eu-west-1 rotated zone-a old-url new-url"), "eu-west-1 *** zone-a *** new-url");
     }
 }

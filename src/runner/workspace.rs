@@ -6,28 +6,28 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use k8s_openapi::api::core::v1::Secret;
 use serde_json::json;
 
 use super::{
     Attempt, Ending, Run,
     backend::{self, Location},
-    cluster::data_of,
-    credentials,
+    cloud, credentials, debug_log,
     diagnostics::Diagnostic,
-    engine::{Engine, Output},
+    encryption::Envelope,
+    engine::{Engine, Environment, Output},
     lock_file,
     module::{self, Module},
-    process::{self, OnStop},
+    prepare,
+    process::OnStop,
     saved::Inputs,
-    sources,
+    secret_sources, sources,
     state::State,
     tree, variables,
 };
 use crate::{
     api::stack::{StackSpec, record},
     plan::identity::Key,
-    stack::{WORK_DIR, references},
+    stack::WORK_DIR,
 };
 
 pub struct Workspace<'a> {
@@ -57,41 +57,41 @@ impl<'a> Workspace<'a> {
         saved: Option<Inputs>,
         dead_hosts: &[String],
     ) -> Attempt<Self> {
-        learn_secrets(run, spec).await?;
-        let mut environment = credentials::install(run, &spec.credentials).await?;
-        let path =
-            format!("{}:/terrace/bin", env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".into()));
+        secret_sources::learn_from_spec(run, spec).await?;
         let workspace = saved.as_ref().map_or(&spec.workspace, |saved| &saved.workspace);
-        // Given from the first command on, the workspace keeps `init` from making a default state.
-        let fixed = [
-            ("TF_WORKSPACE", workspace.as_str()),
-            ("TF_IN_AUTOMATION", "1"),
-            ("TF_INPUT", "0"),
-            ("CHECKPOINT_DISABLE", "1"),
-            ("PATH", &path),
-        ];
-        environment.extend(fixed.map(|(name, value)| (name.into(), value.into())));
-        if let Some(cache) = env::var_os("TF_PLUGIN_CACHE_DIR") {
-            // The engine only warns about a cache that does not exist, and goes without.
-            let _ = fs::create_dir_all(cache);
-        }
-        let mut engine =
-            Engine { run, name: spec.engine.name, folder: WORK_DIR.into(), environment, file_names: BTreeMap::new() };
+        let mut engine = Engine {
+            run,
+            name: spec.engine.name,
+            folder: WORK_DIR.into(),
+            environment: environment(run, spec, workspace).await?,
+            file_names: BTreeMap::new(),
+            state_secret: None,
+        };
 
         let inputs = gather(&engine, spec, saved).await?;
+        let layers = inputs.layers.as_deref().unwrap_or_default();
+        // The state still has the values from before a rotation, and the engine will mention them.
+        let earlier = Inputs::load(run).await.ok().flatten().and_then(|inputs| inputs.layers);
+        variables::share_secrets(layers, &earlier.unwrap_or_default(), &run.secrets);
         let root = Path::new(WORK_DIR);
         engine.folder =
             tree::resolve(root, &root.join(&inputs.path)).filter(|folder| folder.is_dir()).ok_or_else(|| {
                 Ending::invalid(format!("spec.path: there is no folder {} among the sources", inputs.path))
             })?;
-        prepare(&engine, &spec.runner.prepare).await?;
+        prepare::run(&engine, &spec.runner.prepare).await?;
         let module = read_module(&engine)?;
-        let layers = inputs.layers.as_deref().unwrap_or_default();
         engine.file_names = variables::install(run, layers, &engine.folder, &module)?;
-        let choice = backend::choose(run, &inputs.backend, &engine.folder, &module).await?;
+        let choice = backend::choose(&engine, &inputs.backend, &inputs.workspace, &module).await?;
+        engine.environment.push(("TF_WORKSPACE".into(), choice.workspace.clone()));
+        if choice.may_run_remotely() {
+            let own = env::var("TF_CLI_ARGS_plan").unwrap_or_default();
+            engine.environment.push(("TF_CLI_ARGS_plan".into(), cloud::plan_arguments(&own)));
+        }
         init(&engine, &choice.arguments, dead_hosts).await?;
+        secret_sources::learn_spelling(run, &engine.folder, engine.name)?;
 
-        let location = choice.locate(run, key, &engine.folder, &inputs.workspace)?;
+        let location = choice.locate(run, key, &engine.folder)?;
+        engine.state_secret.clone_from(&location.secret);
         let configuration = module::configuration_digest(&engine.folder, engine.name)?;
         let providers = lock_file::versions(&engine.folder);
         let runner = &spec.runner;
@@ -116,26 +116,24 @@ impl<'a> Workspace<'a> {
     }
 }
 
-async fn learn_secrets(run: &Run, spec: &StackSpec) -> Attempt<()> {
-    for used in references::of(spec).into_iter().filter(|used| used.kind == references::Kind::Secret) {
-        let signs_in = spec.credentials.iter().any(|credential| credential.secret_name == used.name);
-        let data = run.cluster.get::<Secret>(used.name).await?.as_ref().map(data_of).unwrap_or_default();
-        for (_, value) in data.iter().filter(|(key, _)| !(signs_in && credentials::PUBLIC_KEYS.contains(&key.as_str())))
-        {
-            run.secrets.add_text(&String::from_utf8_lossy(value));
-        }
+async fn environment(run: &Run, spec: &StackSpec, workspace: &str) -> Attempt<Environment> {
+    let mut environment = credentials::install(run, &spec.credentials).await?;
+    let path = format!("{}:/terrace/bin", env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".into()));
+    // Given from the first command on, the workspace keeps `init` from making a default state.
+    let fixed = [
+        ("TF_WORKSPACE", workspace),
+        ("TF_IN_AUTOMATION", "1"),
+        ("TF_INPUT", "0"),
+        ("CHECKPOINT_DISABLE", "1"),
+        ("PATH", &path),
+    ];
+    environment.extend(fixed.map(|(name, value)| (name.into(), value.into())));
+    environment.extend(debug_log::environment());
+    if let Some(cache) = env::var_os("TF_PLUGIN_CACHE_DIR") {
+        // The engine only warns about a cache that does not exist, and goes without.
+        let _ = fs::create_dir_all(cache);
     }
-    // The state still has the values from before a rotation, and the engine will mention them.
-    let earlier = Inputs::load(run).await.ok().flatten().and_then(|inputs| inputs.layers);
-    earlier.iter().flatten().for_each(|layer| layer.share_secrets(&run.secrets));
-    // The Pod has the values that its Secrets had when it started.
-    let from_secrets = spec
-        .runner
-        .env
-        .iter()
-        .filter(|entry| entry.value_from.as_ref().is_some_and(|from| from.secret_key_ref.is_some()));
-    from_secrets.filter_map(|entry| env::var(&entry.name).ok()).for_each(|value| run.secrets.add_text(&value));
-    Ok(())
+    Ok(environment)
 }
 
 async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Inputs> {
@@ -168,23 +166,6 @@ async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) ->
     Ok(inputs)
 }
 
-async fn prepare(engine: &Engine<'_>, command: &[String]) -> Attempt<()> {
-    let Some((program, arguments)) = command.split_first() else { return Ok(()) };
-    let Run { secrets, stop, .. } = engine.run;
-    let ran = process::run(engine.command(program).args(arguments), stop, OnStop::Kill, |line| secrets.log(line)).await;
-    let exit = ran.map_err(|ending| ending.within("spec.runner.prepare"))?;
-    let said = secrets.scrub(exit.stderr.trim());
-    if !said.is_empty() {
-        secrets.log(&said);
-    }
-    stop.check()?;
-    if exit.status.success() {
-        return Ok(());
-    }
-    let last_words = &said[said.ceil_char_boundary(said.len().saturating_sub(1000))..];
-    Err(Ending::failed(format!("spec.runner.prepare failed ({}): {last_words}", exit.status)))
-}
-
 fn read_module(engine: &Engine) -> Attempt<Module> {
     let folder = &engine.folder;
     let module = Module::read(folder, engine.name)?;
@@ -195,7 +176,7 @@ fn read_module(engine: &Engine) -> Attempt<Module> {
         ));
     }
     let local = fs::read_to_string(folder.join("terraform.tfstate")).unwrap_or_default();
-    if State::parse(local.trim()).is_ok_and(|state| state.resource_count() > 0) {
+    if Envelope::parse(&local).is_some() || State::parse(local.trim()).is_ok_and(|state| state.resource_count() > 0) {
         return Err(Ending::invalid(
             "The sources hold a terraform.tfstate with resources. Move it to a backend with `state push`, and take it out of the sources.",
         ));
@@ -206,9 +187,7 @@ fn read_module(engine: &Engine) -> Attempt<Module> {
             fs::remove_file(path)?;
         }
     }
-    for (name, _) in module.variables.iter().filter(|(_, variable)| variable.sensitive) {
-        engine.run.secrets.add_text(&env::var(format!("TF_VAR_{name}")).unwrap_or_default());
-    }
+    secret_sources::learn_from_environment(engine.run, &module);
     Ok(module)
 }
 
@@ -221,7 +200,7 @@ async fn try_init(engine: &Engine<'_>, backend: &[String]) -> Attempt<Output> {
     }
     // Among several workspaces, `init` will not begin with a new one unless it may offer the others. TF_WORKSPACE wins
     // over whichever is picked. Starting in `default` instead would leave a state there.
-    engine.answering(&arguments("-input=true"), "1").await
+    engine.with_input(&arguments("-input=true"), "1", OnStop::Interrupt).await
 }
 
 async fn init(engine: &Engine<'_>, backend: &[String], dead_hosts: &[String]) -> Attempt<()> {

@@ -110,3 +110,33 @@ fn a_lock_file_from_another_platform_works_with_and_without_a_cache() {
         stack.edit(sources("0.0.1")).says("Retrying", "0.0.1");
     }
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_variable_of_any_type_takes_the_value_that_its_text_spells() {
+    let module = r#"
+        variable "teams" { type = any }
+        variable "logins" { type = any }
+        variable "size" { type = any }
+        variable "word" { type = any }
+        resource "terraform_data" "team" {
+          for_each = var.teams
+          input    = each.value.size
+        }
+        output "all" { value = [keys(terraform_data.team), var.size, var.word] }
+        output "login" { value = var.logins[0].password }"#;
+    for engine in ENGINES {
+        let space = Space::new(&format!("any-{engine}"));
+        space.config_map("teams", json!({"teams": r#"{"web": {"size": 2}}"#, "size": "3\n", "word": "1.10"}));
+        space.secret("logins", json!({"logins": r#"[{ password = "in-hcl" }]"#}));
+        let from = json!([{"configMap": {"name": "teams"}}, {"secret": {"name": "logins"}}]);
+        let stack = space.stack("app", with(inline(module), json!({"engine": {"name": engine}, "varsFrom": from})));
+        let outputs = stack.is("Applied")["outputs"].clone();
+        assert_eq!(
+            (&outputs["all"]["value"], &outputs["login"]["value"]),
+            (&json!([["web"], 3, "1.10"]), &Value::Null)
+        );
+        assert_eq!(stack.outputs()["login"], "in-hcl");
+        stack.after(|| space.secret("logins", json!({"logins": "[{"})), "Failed").saying("logins is not JSON or HCL");
+    }
+}

@@ -55,6 +55,9 @@ pub struct StackSpec {
     #[serde(default)]
     #[schemars(length(max = 100))]
     pub vars_from: Vec<VarsFrom>,
+    /// Keys of this Stack's Secrets whose values are no secret, and are shown in plans, logs and outputs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub public_keys: Vec<String>,
     /// Stacks that must be applied before this one, and destroyed after it.
     #[serde(default)]
     pub needs: Vec<Need>,

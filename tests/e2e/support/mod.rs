@@ -2,6 +2,7 @@
 
 pub mod audit;
 mod environment;
+pub mod https;
 pub mod manifests;
 pub mod modules;
 mod parent;

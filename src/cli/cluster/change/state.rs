@@ -16,14 +16,14 @@ use super::{
     terminal::{self, Interruptions},
 };
 use crate::{
-    api::stack::record::Phase,
+    api::stack::{EngineName, record::Phase},
     cli::{
         cluster::{Connection, target::Target},
         input,
         output::Exit,
     },
     names::RESCUE_ROLE,
-    runner::shared::{gunzip, gzip},
+    runner::shared::{Envelope, gunzip, gzip},
 };
 
 #[derive(Subcommand)]
@@ -61,6 +61,9 @@ pub async fn run(command: Command, cluster: &Connection) -> anyhow::Result<Exit>
                 Some(name) => pull_replaced(&stack, &name).await?,
                 None => pull(&stack, backend).await?,
             };
+            if Envelope::parse(&state).is_some() {
+                terminal::tell("This state is encrypted, and is printed as it is stored. Only OpenTofu has its key.");
+            }
             terminal::dump(&state)?;
         }
         Command::Push { target, file, force } => push(cluster, &target, &file, force).await?,
@@ -97,6 +100,11 @@ async fn push(cluster: &Connection, target: &Target, file: &Path, force: bool) -
     let state = StateFile::parse(&text).with_context(|| format!("{} is not a state", file.display()))?;
     let stack = &Stack::read(cluster, target).await?;
     let (spec, record) = (stack.spec()?, stack.record().await?);
+    ensure!(
+        !state.is_encrypted() || spec.engine.name == EngineName::OpenTofu,
+        "{} is encrypted, and {target} runs Terraform, which cannot read it",
+        file.display()
+    );
     let rescued = copies::list(stack, RESCUE_ROLE).await?;
     let store = match backend::locate(stack, &spec, &record).await? {
         Place::Cluster(store) => store,
@@ -177,7 +185,13 @@ async fn replace(
         return Ok(None);
     }
     if !old.is_empty() && !force {
-        let conflict = match gunzip(&old).map_err(Into::into).and_then(|json| StateFile::parse(&json)) {
+        let json = gunzip(&old);
+        // That an encrypted state is empty is known only from the run that read it.
+        let known = stack.record().await?.state;
+        let envelope = json.as_deref().ok().and_then(Envelope::parse);
+        let is_empty = envelope.is_some_and(|envelope| envelope.is_known_to_be_empty(known.as_ref()));
+        let conflict = match json.map_err(Into::into).and_then(|json| StateFile::parse(&json)) {
+            Ok(_) if is_empty && state.is_encrypted() => None,
             Ok(present) => state.conflict_with(&present),
             Err(error) => Some(format!("the present state cannot be read, to compare the two ({error:#})")),
         };

@@ -6,6 +6,9 @@ use serde_json::{Map, Value};
 
 use crate::{api::stack::Action, observed::or_default, plan::summary::Change};
 
+const PLAIN_OVER_ENCRYPTED: &str = "it is plain text and the present state is encrypted, so OpenTofu could read it only \
+    with an `unencrypted` method as its fallback. `tofu state push` in the module encrypts it";
+
 /// OpenTofu leaves the lineage and serial of an encrypted state readable.
 #[derive(Deserialize)]
 pub struct StateFile {
@@ -45,7 +48,9 @@ impl StateFile {
     /// Why the engines would not push this over `present` unless forced.
     pub fn conflict_with(&self, present: &Self) -> Option<String> {
         let Self { lineage, serial, .. } = self;
-        if present.is_empty() || present.lineage.is_empty() || self.follows(present) {
+        if present.is_encrypted() && !self.is_encrypted() {
+            Some(PLAIN_OVER_ENCRYPTED.into())
+        } else if present.is_empty() || present.lineage.is_empty() || self.follows(present) {
             None
         } else if *lineage != present.lineage {
             Some(format!("it is unrelated to the present state: its lineage is {lineage}, not {}", present.lineage))
@@ -110,6 +115,7 @@ mod tests {
         }
         let encrypted = StateFile::parse(r#"{"lineage": "c", "serial": 1, "encrypted_data": "eA=="}"#).unwrap();
         assert!(present.conflict_with(&encrypted).is_some());
+        assert!(state("c", 2, &["x"]).conflict_with(&encrypted).unwrap().contains("plain text"));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{terminal, upload::Upload};
 use crate::{
     cli::input,
-    runner::shared::{convert, read_as_json},
+    runner::shared::{convert, expectation, read_as_json},
     text,
 };
 
@@ -50,8 +50,7 @@ impl Variables {
             let declared = module.variables.get(name);
             ensure!(declared.is_some() || !module.is_whole, "--var {name}: the module declares no such variable");
             let kind = declared.map_or("", |variable| &variable.kind);
-            let json =
-                convert(text, kind).with_context(|| format!("--var {name}: not a {kind} written in JSON or HCL"))?;
+            let json = convert(text, kind).with_context(|| format!("--var {name}: not {}", expectation(kind)))?;
             given.values.insert(name.clone(), serde_json::from_str(&json)?);
         }
         for (index, file) in self.files.iter().enumerate() {
