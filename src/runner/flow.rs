@@ -80,7 +80,7 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     if outcome.outcome == Outcome::Destroyed {
         ledger.record.emptied = true;
         ledger.save().await?;
-        teardown::remove_own_objects(run, ledger.record.state_secret.as_deref()).await?;
+        teardown::remove_own_objects(run, &ledger.record).await?;
     }
     Ok(outcome)
 }

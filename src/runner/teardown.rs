@@ -2,13 +2,16 @@
 
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Secret};
 
-use super::{Run, backend, cluster::data_of, flow, outputs, review, saved, state::State, tree};
+use super::{
+    Run, backend, cluster::data_of, debug_log, encryption::Envelope, flow, outputs, review, saved, state::State, tree,
+};
+use crate::api::stack::record::{Record, StateIdentity};
 
-pub async fn remove_own_objects(run: &Run, state_secret: Option<&str>) -> anyhow::Result<()> {
-    if let Some(name) = state_secret {
-        remove_empty_state(run, name).await?;
+pub async fn remove_own_objects(run: &Run, record: &Record) -> anyhow::Result<()> {
+    if let Some(name) = &record.state_secret {
+        remove_empty_state(run, name, record.state.as_ref()).await?;
     }
-    for role in [outputs::ROLE, review::ROLE, saved::ROLE, flow::KEY_ROLE] {
+    for role in [outputs::ROLE, review::ROLE, saved::ROLE, debug_log::ROLE, flow::KEY_ROLE] {
         for secret in run.cluster.own_secrets(role).await? {
             run.cluster.delete(&secret).await?;
         }
@@ -16,18 +19,15 @@ pub async fn remove_own_objects(run: &Run, state_secret: Option<&str>) -> anyhow
     Ok(())
 }
 
-/// A state is deleted only on the evidence of its own Secret: readable, without resources, and not locked.
-async fn remove_empty_state(run: &Run, name: &str) -> anyhow::Result<()> {
+/// A state is deleted only on the evidence of its own Secret: it has no resources, and is not locked.
+async fn remove_empty_state(run: &Run, name: &str, known: Option<&StateIdentity>) -> anyhow::Result<()> {
     let lease = run.cluster.get::<Lease>(&backend::lease_name(name)).await?;
     if lease.as_ref().and_then(|lease| lease.spec.as_ref()?.holder_identity.as_ref()).is_some() {
         return Ok(());
     }
     if let Some(secret) = run.cluster.get::<Secret>(name).await? {
-        let json = data_of(&secret)
-            .get(backend::STATE_KEY)
-            .and_then(|packed| tree::gunzip(packed).ok())
-            .filter(|json| json.contains("\"resources\""));
-        if json.and_then(|json| State::parse(&json).ok()).is_none_or(|state| state.resource_count() > 0) {
+        let json = data_of(&secret).get(backend::STATE_KEY).and_then(|packed| tree::gunzip(packed).ok());
+        if !json.is_some_and(|json| is_empty(&json, known)) {
             return Ok(());
         }
         run.cluster.delete(&secret).await?;
@@ -35,5 +35,12 @@ async fn remove_empty_state(run: &Run, name: &str) -> anyhow::Result<()> {
     match lease {
         Some(lease) => run.cluster.delete(&lease).await,
         None => Ok(()),
+    }
+}
+
+fn is_empty(json: &str, known: Option<&StateIdentity>) -> bool {
+    match Envelope::parse(json) {
+        Some(encrypted) => encrypted.is_known_to_be_empty(known),
+        None => json.contains("\"resources\"") && State::parse(json).is_ok_and(|state| state.resource_count() == 0),
     }
 }
