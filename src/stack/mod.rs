@@ -3,6 +3,7 @@
 //! The hook only starts runs. Whether one may apply is settled by [`claim`] and [`judge`], which the runner evaluates
 //! against the live record, so a decision made from a stale view costs a Job and never an apply.
 
+mod address;
 pub mod claim;
 pub mod judge;
 

@@ -1,6 +1,6 @@
 //! Checks a spec beyond its types. Errors name the field's path and never its value.
 
-use super::flux;
+use super::{address, flux};
 use crate::{
     api::stack::{Runner, Source, StackSpec, VarsFrom},
     hook_jobs,
@@ -33,6 +33,7 @@ pub fn is_confined(path: &str) -> bool {
     !path.starts_with('/') && !path.contains('\0') && path.split('/').all(|part| part != ".." && part.len() <= 255)
 }
 
+const HOLDS_PASSWORD: &str = "holds a password: put it in a Secret and name that in `credentials`";
 const CONFINED: &str = "expected a relative path without `..`";
 
 /// A file may be named from the root module's folder, so `..` is fine until it would leave the sources.
@@ -71,6 +72,7 @@ fn inputs(spec: &StackSpec, settings: &Settings) -> Checked {
     })?;
     check(spec.vars_from.len() <= 100, "varsFrom", "at most 100 entries are allowed")?;
     each("varsFrom", &spec.vars_from, |entry| vars_from(entry, &spec.path))?;
+    each("publicKeys", &spec.public_keys, |key| check(names::is_data_key(key), "", "not a legal key of a Secret"))?;
     each("needs", &spec.needs, |need| object_name("stack", &need.stack))?;
 
     let backend = &spec.backend;
@@ -105,14 +107,19 @@ fn source(source: &Source, settings: &Settings) -> Checked {
         check(!git.url.is_empty(), "git.url", "must not be empty")?;
         let helper = git.url.split_once("::").is_some_and(|(transport, _)| !transport.contains(['/', '[']));
         check(!helper, "git.url", "expected a plain Git URL; an address such as git::https://… belongs in `module`")?;
-        let has_password = url::Url::parse(&git.url).is_ok_and(|url| url.password().is_some());
-        check(!has_password, "git.url", "holds a password: put it in a Secret and name that in `credentials`")?;
+        check(!address::has_password(&git.url), "git.url", HOLDS_PASSWORD)?;
         argument("git.ref", &git.reference)?;
         let plain = !git.reference.starts_with('+') && !git.reference.contains([' ', ':', '*', '?', '^', '~', '\\']);
         check(plain, "git.ref", "expected a branch, a tag or a full commit hash")?;
     }
     if let Some(module) = &source.module {
         argument("module.address", &module.address)?;
+        check(!address::has_password(&module.address), "module.address", HOLDS_PASSWORD)?;
+        check(
+            !address::has_secret_parameter(&module.address),
+            "module.address",
+            "holds a key: put it in a Secret, and name that in `credentials` for SSH, or in `runner.envFrom` for a bucket",
+        )?;
         let fetchable = !module.address.is_empty() && !module.address.starts_with('.');
         check(
             fetchable,
@@ -162,7 +169,8 @@ fn behaviour(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
     each("outputs", &spec.outputs, |output| {
         let secret = &output.secret_name;
         object_name("secretName", secret)?;
-        let own = [names::outputs_secret, names::key_secret, names::plan_secret, names::inputs_secret];
+        let own =
+            [names::outputs_secret, names::key_secret, names::plan_secret, names::inputs_secret, names::debug_secret];
         let reserved = own.iter().any(|own| own(name) == *secret) || secret.starts_with("tfstate-");
         check(!reserved, "secretName", "Terrace or the engine uses this name")?;
         check(
