@@ -89,7 +89,7 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     if outcome.outcome == Outcome::Destroyed {
         ledger.record.emptied = true;
         ledger.save().await?;
-        teardown::remove_own_objects(run, ledger.record.state_secret.as_deref()).await?;
+        teardown::remove_own_objects(run, &ledger.record).await?;
     }
     Ok(outcome)
 }
@@ -100,10 +100,11 @@ async fn is_onlooker(run: &Run, spec: &StackSpec, record: &Record) -> anyhow::Re
 }
 
 /// Ends a Stack that has only ever planned. Of states, it removes only the empty one that its own `init` made.
-async fn leave_as_found(run: &Run, spec: &StackSpec, ledger: &Ledger<'_>) -> Attempt<Ending> {
+async fn leave_as_found(run: &Run, spec: &StackSpec, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     run.secrets.log("This Stack has only ever planned, so nothing is destroyed.");
     let own_state = backend::state_secret(&spec.workspace, &names::state_suffix(&run.assignment.stack));
-    teardown::remove_own_objects(run, ledger.record.state_secret.as_deref().filter(|name| *name == own_state)).await?;
+    ledger.record.state_secret.take_if(|name| *name != own_state);
+    teardown::remove_own_objects(run, &ledger.record).await?;
     Ok(Ending::new(Outcome::Destroyed, ""))
 }
 

@@ -62,10 +62,8 @@ impl ModuleFiles {
     /// The files of the root module in `folder` under `top`, once `init` has found the modules that it calls.
     pub fn of(files: &SourceFiles, top: &Path, folder: &Path, engine: EngineName) -> anyhow::Result<Self> {
         let mut text = String::new();
-        for relative in module::loaded_folders(folder)?.values() {
-            for file in module::configuration_files(&folder.join(relative), engine)? {
-                text += &String::from_utf8_lossy(&fs::read(file)?);
-            }
+        for (_, file) in module::loaded_files(folder, engine)? {
+            text += &String::from_utf8_lossy(&fs::read(file)?);
         }
         let mut near: Vec<(&PathBuf, &String)> = files.0.iter().collect();
         if !near.is_empty() {

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod aws;
 mod environment;
 pub mod git;
+pub mod https;
 pub mod manifests;
 pub mod modules;
 mod parent;

@@ -66,3 +66,10 @@ resource "terraform_data" "logged" {
 pub fn pause_before_plan() -> Value {
     json!({"runner": {"prepare": ["sh", "-c", "touch /world/preparing; until [ -e /world/plan ]; do sleep 0.2; done"]}})
 }
+
+/// What every module for [`super::aws::Aws`] begins with.
+pub const AWS_PROVIDER: &str = r#"
+provider "aws" {
+  skip_metadata_api_check = true
+}
+"#;

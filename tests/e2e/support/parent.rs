@@ -35,6 +35,11 @@ impl Status {
         self["plan"]["id"].as_str().unwrap()
     }
 
+    /// The reason of the condition `Drifted`.
+    pub fn drift(&self) -> &str {
+        self.condition("Drifted")["reason"].as_str().unwrap_or_default()
+    }
+
     #[track_caller]
     pub fn saying(self, words: &str) -> Self {
         assert!(self.message().contains(words), "expected {words:?} in {:?}", self.message());

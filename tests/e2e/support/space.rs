@@ -56,6 +56,11 @@ impl Space {
         kubectl(&[&["--namespace", &self.name], arguments].concat())
     }
 
+    #[track_caller]
+    pub fn terrace(&self, arguments: &[&str]) -> String {
+        super::run("terrace", &[&["--namespace", &self.name], arguments].concat())
+    }
+
     pub fn try_kubectl(&self, arguments: &[&str], input: &str) -> Result<String, String> {
         try_run(Command::new("kubectl").args(["--namespace", &self.name]).args(arguments), input)
     }

@@ -50,9 +50,15 @@ impl Simulation {
     /// Every fault, and edits at any moment.
     pub fn storm(mut self) -> Self {
         self.scenario.install(&mut self.world);
+        // In a storm an upstream is seldom Applied, so its dependant would hardly ever get to run.
+        if self.scenario.stacks.len() > 1 && self.world.random.u8(..4) > 0 {
+            scenario::heal_proxy(&mut self.world);
+            (0..30).for_each(|_| self.tick());
+        }
         self.world.weather = Weather::Destructive;
-        let (deletion, healing) = (self.world.random.i64(3..STORM_SECONDS - 20), self.world.random.i64(1..40));
-        while self.world.api.now < STORM_SECONDS && self.world.violation.is_none() {
+        let (start, random) = (self.world.api.now, &mut self.world.random);
+        let (deletion, healing) = (start + random.i64(3..STORM_SECONDS - 20), start + random.i64(1..40));
+        while self.world.api.now < start + STORM_SECONDS && self.world.violation.is_none() {
             self.tick();
             let world = &mut self.world;
             match world.random.u8(..50) {
@@ -76,15 +82,16 @@ impl Simulation {
     /// The calm after the storm, in which everything must come right.
     pub fn recover(mut self) -> Self {
         self.settle();
-        self.look_for_commits();
+        self.prompt_only_the_dependant();
         self.aftershock();
         self.check_the_end();
         self
     }
 
-    /// A Stack whose upstream has found a commit may not have looked for it yet.
-    fn look_for_commits(&mut self) {
+    /// Has the dependant find a commit before its upstream does.
+    fn prompt_only_the_dependant(&mut self) {
         if self.scenario.stacks.len() > 1 && self.scenario.deletion.is_none() {
+            scenario::commit(&mut self.world);
             scenario::try_again(&mut self.world, scenario::APP);
             self.settle();
         }

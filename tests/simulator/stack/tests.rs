@@ -104,7 +104,11 @@ fn planted_bugs_are_caught() {
             }
             let ended = match invariant {
                 Invariant::NoApplyIsRepeated => count_applies(seed, Some(bug)),
-                Invariant::Converges | Invariant::AfterApplyIsPaid => simulation.storm().recover(),
+                Invariant::Converges
+                | Invariant::AfterApplyIsPaid
+                | Invariant::UpstreamsGoFirst
+                | Invariant::ReadyIsTrue
+                | Invariant::OnlyEditsAreDrift => simulation.storm().recover(),
                 _ => simulation.storm(),
             };
             println!("{bug:?}, seed {seed}: {:?}", ended.world.violation.as_ref().map(|found| found.invariant));
