@@ -17,9 +17,9 @@ pub fn workspace_variable(kind: &str, settings: &Map<String, Value>, wanted: &st
     let setting = |name: &str| bodies(settings.get("workspaces")).into_iter().find_map(|block| block.get(name));
     let name = setting("name").and_then(Value::as_str).filter(|name| !name.is_empty());
     match (kind, name) {
-        (CLOUD, Some(_)) if wanted == DEFAULT => Ok(String::new()),
+        (CLOUD, Some(name)) if wanted == DEFAULT || wanted == name => Ok(String::new()),
         // Only the engine can tell what an expression gives.
-        (CLOUD, Some(name)) if name == wanted || name.contains("${") => Ok(wanted.into()),
+        (CLOUD, Some(name)) if name.contains("${") => Ok(wanted.into()),
         // This backend calls its one workspace the default, whatever its name on the server.
         (REMOTE, Some(name)) if name == wanted || wanted == DEFAULT => Ok(DEFAULT.into()),
         (CLOUD | REMOTE, Some(name)) => Err(Ending::invalid(format!(
@@ -79,7 +79,7 @@ mod tests {
     fn the_workspace_is_the_blocks_own_or_else_the_specs() {
         for (kind, block, wanted, expected) in [
             (CLOUD, r#"name = "prod""#, "default", Ok("")),
-            (CLOUD, r#"name = "prod""#, "prod", Ok("prod")),
+            (CLOUD, r#"name = "prod""#, "prod", Ok("")),
             (CLOUD, "name = var.env", "prod", Ok("prod")),
             (CLOUD, r#"name = "prod""#, "test", Err("names the workspace prod")),
             (CLOUD, r#"tags = ["shop"]"#, "prod", Ok("prod")),

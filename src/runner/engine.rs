@@ -19,7 +19,7 @@ use crate::{
 const UNNAMED_HOLDER: &str = "The state is locked, and the backend does not say by whom. The Stack waits for it. In \
     PostgreSQL, the holder is a session with an advisory lock in pg_locks, and the lock ends with that session.";
 
-/// The variables that every command of a run gets, on top of the Pod's.
+/// The variables that every command of a run gets, on top of the Pod's. A later one wins, and an empty one unsets.
 pub type Environment = Vec<(String, String)>;
 
 #[derive(Clone)]
@@ -137,11 +137,14 @@ impl Engine<'_> {
     /// Any program, in the engine's folder and environment.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command
-            .stdin(Stdio::null())
-            .current_dir(&self.folder)
-            .env_remove("TF_DATA_DIR")
-            .envs(self.environment.iter().cloned());
+        command.stdin(Stdio::null()).current_dir(&self.folder).env_remove("TF_DATA_DIR");
+        for (name, value) in &self.environment {
+            if value.is_empty() {
+                command.env_remove(name);
+            } else {
+                command.env(name, value);
+            }
+        }
         // OpenTofu panics on a lower value, sometimes after it has applied.
         let interval = std::env::var("TF_STATE_PERSIST_INTERVAL").ok().and_then(|seconds| seconds.parse::<u32>().ok());
         if interval.is_none_or(|seconds| seconds < 20) {
