@@ -69,6 +69,11 @@ impl<'a> Secrecy<'a> {
         if !output.sensitive && !output.was_secret && !self.secrets.are_in(output.value) {
             return false;
         }
+        let found = self.secrets.found_in(output.value);
+        if output.sensitive || found.len() > MOST_CAUSES {
+            self.causes.outputs.insert(output.name.into(), BTreeSet::from([FOR_GOOD.into()]));
+            return true;
+        }
         let mut causes = BTreeSet::new();
         if output.was_secret {
             match self.earlier.outputs.remove(output.name) {
@@ -81,10 +86,7 @@ impl<'a> Secrecy<'a> {
                 causes.remove(&self.digest(output, &public));
             }
         }
-        causes.extend(self.secrets.found_in(output.value).iter().map(|secret| self.digest(output, secret)));
-        if output.sensitive || causes.len() > MOST_CAUSES {
-            causes = BTreeSet::from([FOR_GOOD.into()]);
-        }
+        causes.extend(found.iter().map(|secret| self.digest(output, secret)));
         if causes.is_empty() {
             return false;
         }

@@ -219,8 +219,10 @@ impl Secrets {
     pub fn is_plain_throughout(&self, value: &Value) -> bool {
         const ACCOUNTED_FOR: &str = "\n";
         let mut public = self.public_values();
-        public.sort_by_key(|value| std::cmp::Reverse(value.len()));
         let mut rest = value.to_string();
+        // A short value such as `1` would cut a secret into pieces that look harmless.
+        public.retain(|value| value.len() >= SHORTEST || value == rest.trim_matches('"'));
+        public.sort_by_key(|value| std::cmp::Reverse(value.len()));
         if !public.iter().any(|value| rest.contains(value)) {
             return false;
         }

@@ -182,11 +182,15 @@ fn the_parts_of_json_are_judged_by_their_own_keys() {
 
 #[test]
 fn a_value_is_plain_throughout_only_if_nothing_unknown_is_left() {
-    let secrets = with_entries(&[("AWS_REGION", "eu-west-1"), ("PGUSER", "postgres")], MODULE);
-    for plain in [json!("eu-west-1a"), json!({"engine": "postgres", "port": 5432}), json!("postgres://shop:5432")] {
+    let secrets = with_entries(&[("AWS_REGION", "eu-west-1"), ("PGUSER", "postgres"), ("DEBUG", "1")], MODULE);
+    for plain in
+        [json!(1), json!("eu-west-1a"), json!({"engine": "postgres", "port": 5432}), json!("postgres://shop:5432")]
+    {
         assert!(secrets.is_plain_throughout(&plain), "{plain}");
     }
-    for unknown in [json!("postgres://shop:rotated@main"), json!(["eu-west-1", "x7!k#2"]), json!("shop")] {
+    for unknown in
+        [json!("postgres://shop:rotated@main"), json!(["eu-west-1", "x7!k#2"]), json!("shop"), json!("a1b1c1d")]
+    {
         assert!(!secrets.is_plain_throughout(&unknown), "{unknown}");
     }
 }
