@@ -48,6 +48,8 @@ fn an_encrypted_state_is_reviewed_copied_and_removed_by_its_destroy() {
     let plain = json!({"version": 4, "lineage": envelope["lineage"], "serial": 99, "resources": []});
     assert!(push(&space, &plain.to_string()).unwrap_err().contains("it is plain text"));
     stack.after(|| _ = push(&space, &pulled).unwrap(), "Applied");
+    // A destroy spares the copy that a push keeps.
+    space.kubectl(&["delete", "secrets", "-l", "terrace.dev/role=replaced"]);
 
     stack.delete("background").is_gone();
     assert_eq!((space.names("secrets"), space.names("leases")), (vec![], vec![]));

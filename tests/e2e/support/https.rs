@@ -2,6 +2,7 @@
 
 use std::{
     convert::Infallible,
+    fmt::Display,
     sync::{Arc, Mutex},
 };
 
@@ -29,7 +30,7 @@ pub struct Request {
 
 pub type Response = hyper::Response<Full<Bytes>>;
 
-pub fn respond(status: u16, body: impl ToString) -> Response {
+pub fn respond(status: u16, body: impl Display) -> Response {
     let builder = hyper::Response::builder().status(status).header("Content-Type", "application/json");
     builder.body(body.to_string().into()).unwrap()
 }
@@ -48,7 +49,9 @@ impl Server {
     pub fn start(answer: impl FnMut(&Request) -> Response + Send + 'static) -> Self {
         let identity = rcgen::generate_simple_self_signed([NODE_ADDRESS.to_string()]).unwrap();
         let key = PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap();
-        let config = ServerConfig::builder().with_no_client_auth();
+        #[expect(deprecated, reason = "the hook's own server uses ring too")]
+        let config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = config.with_single_cert(vec![identity.cert.der().clone()], key).unwrap();
         let acceptor = TlsAcceptor::from(Arc::new(config));
 
