@@ -56,8 +56,22 @@ struct Event {
 #[serde(default)]
 struct Progress {
     resource: Resource,
-    action: String,
+    action: Doing,
     output: String,
+}
+
+/// What is done to a resource, or else the `action` block that is invoked.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Doing {
+    Verb(String),
+    Invocation(Resource),
+}
+
+impl Default for Doing {
+    fn default() -> Self {
+        Self::Verb(String::new())
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -69,13 +83,20 @@ struct Resource {
 impl Event {
     fn log_line(&self, secrets: &Secrets) -> Option<String> {
         let Progress { resource: Resource { addr }, action, output } = &self.hook;
+        let (Doing::Verb(action) | Doing::Invocation(Resource { addr: action })) = action;
         Some(match self.kind.as_str() {
-            "version" | "planned_change" | "resource_drift" | "change_summary" => self.message.clone(),
+            "version" | "planned_change" | "planned_action_invocation" | "resource_drift" | "change_summary" => {
+                self.message.clone()
+            }
             // Their own messages hold the resource's id, which may be made from a secret.
             "apply_start" => format!("{addr}: {action} started"),
             "apply_progress" => format!("{addr}: {action} still going"),
             "apply_complete" => format!("{addr}: {action} complete"),
             "apply_errored" => format!("{addr}: {action} failed"),
+            // What an action prints is left out, since the engine does not hide its sensitive arguments there.
+            "action_start" => format!("{action}: started"),
+            "action_complete" => format!("{action}: complete"),
+            "action_errored" => format!("{action}: failed"),
             // A short line of a secret is recognised only while it stands alone.
             "provision_progress" => format!("{addr}: {}", secrets.scrub(output)),
             _ => return None,

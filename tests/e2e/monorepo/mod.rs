@@ -92,11 +92,11 @@ fn a_replacement_waits_for_one_approval(shop: &Shop, line_of_plan: &str) {
     assert_eq!(held["plan"]["commit"], commit);
 
     // The engine pads its plan to align the values.
-    let plan = shop.terrace(&["plan", "database"]);
+    let plan = shop.space.terrace(&["plan", "database"]);
     let words = plan.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(words.contains(line_of_plan) && words.contains(&commit[..7]), "{plan}");
 
-    shop.terrace(&["approve", "database", "--yes", "--plan", held.plan_id()]);
+    shop.space.terrace(&["approve", "database", "--yes", "--plan", held.plan_id()]);
     let approved = shop.database.until("the run after the approval", |status| {
         status["lastRun"]["job"] != held["lastRun"]["job"] && ["Applied", "AwaitingApproval"].contains(&status.reason())
     });

@@ -3,7 +3,7 @@
 use crate::support::{aws::Aws, *};
 
 pub struct Shop<'a> {
-    space: &'a Space,
+    pub space: &'a Space,
     pub aws: Aws,
     pub network: Stack<'a>,
     pub database: Stack<'a>,
@@ -53,15 +53,10 @@ impl<'a> Shop<'a> {
         git::commit(&self.space.name, files)
     }
 
-    #[track_caller]
-    pub fn terrace(&self, arguments: &[&str]) -> String {
-        run("terrace", &[&["--namespace", &self.space.name], arguments].concat())
-    }
-
     /// Prompts `stack` as a person would, and waits for a new run to leave it at `reason`.
     #[track_caller]
     pub fn retry(&self, stack: &Stack, reason: &str) -> Status {
-        stack.after(|| _ = self.terrace(&["retry", &stack.name]), reason)
+        stack.after(|| _ = self.space.terrace(&["retry", &stack.name]), reason)
     }
 
     /// The Stacks whose journals have logged `event`, in the order in which they did.
