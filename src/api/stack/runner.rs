@@ -46,7 +46,7 @@ pub struct Runner {
     pub prepare: Vec<String>,
     /// Labels and annotations for the Pod.
     pub pod_metadata: PodMetadata,
-    /// As on a container. The default requests 50m of CPU and 128Mi of memory.
+    /// As on a container. The default requests 50m of CPU and 1Gi of memory.
     pub resources: Option<Verbatim<core::ResourceRequirements>>,
     /// As on a Pod.
     pub volumes: Vec<Verbatim<core::Volume>>,
