@@ -42,5 +42,7 @@ fn key() -> Key {
 /// Only files under `/volume` outlive the Pod.
 fn trace(plan: &str, baseline: &Baseline) -> Origins {
     let evidence = Evidence { baseline, key: &key(), dies_with_pod: &|path| !path.starts_with("/volume") };
-    Origins::of(&Plan::parse(plan).unwrap(), &evidence)
+    let mut plan = Plan::parse(plan).unwrap();
+    plan.dynamic_blocks.insert("rule".into());
+    Origins::of(&plan, &evidence)
 }

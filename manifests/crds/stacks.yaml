@@ -377,7 +377,7 @@ spec:
                       type: string
                     type: array
                   resources:
-                    description: As on a container. The default requests 50m of CPU and 128Mi of memory.
+                    description: As on a container. The default requests 50m of CPU and 1Gi of memory.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   scheduling:

@@ -160,30 +160,50 @@ impl Baseline {
     }
 
     /// Learns from `again`, a plan that was made right after `applied` was applied. Whatever the apply has just set and
-    /// `again` wants to set once more is a perpetual diff.
+    /// `again` wants to set once more is a perpetual diff. `undone` are the resources whose hand edits the apply undid.
     ///
-    /// Any other difference may be a hand edit that was made while the apply ran, and stays one.
-    pub fn note_second_plan(&mut self, applied: &Plan, again: &Plan, key: &Key) {
-        let first: BTreeMap<&str, &ResourceChange> = managed(applied)
+    /// Where two resources set one value, putting either right puts the other wrong, so that counts too. Any other
+    /// difference may be a hand edit that was made while the apply ran, and stays one.
+    pub fn note_second_plan(&mut self, applied: &Plan, undone: &BTreeSet<&str>, again: &Plan, key: &Key) {
+        let first: BTreeMap<&str, (&ResourceChange, Sides)> = managed(applied)
             .filter(|resource| !resource.change.is_no_op())
-            .map(|resource| (resource.address.as_str(), resource))
+            .map(|resource| (resource.address.as_str(), (resource, Sides::of(resource, key))))
             .collect();
+        let mut put_right = Vec::new();
+        for (address, (_, sides)) in &first {
+            let has_recurred = sides.names().into_iter().any(|name| self.recurs(address, name, sides, key));
+            if has_recurred || undone.contains(address) {
+                put_right.extend(self.resources.get(*address).cloned());
+            }
+        }
         for resource in managed(again).filter(|resource| !resource.change.is_no_op()) {
-            let Some(first) = first.get(resource.address.as_str()) else { continue };
-            let (before, now) = (Sides::of(first, key), Sides::of(resource, key));
-            let was_made = first.change.actions.iter().any(|action| action == "create");
-            let agreed = self.resources.entry(resource.address.clone()).or_default();
-            for name in now.names().into_iter().filter(|name| now.changes(name) && (was_made || before.changes(name))) {
-                self.recurring.insert(now.fingerprint(&resource.address, name, key));
-                let has_taken = now.real.get(name) == before.wanted.get(name);
+            let (address, now) = (&resource.address, Sides::of(resource, key));
+            let earlier = first.get(address.as_str());
+            let is_rival = earlier.is_none()
+                && self.resources.get(address).is_some_and(|own| put_right.iter().any(|other| are_linked(own, other)));
+            for name in now.names().into_iter().filter(|name| now.changes(name)) {
+                let was_set = earlier.is_some_and(|(applied, sides)| {
+                    sides.changes(name) || applied.change.actions.iter().any(|action| action == "create")
+                });
+                if !was_set && !is_rival {
+                    continue;
+                }
+                self.recurring.insert(now.fingerprint(address, name, key));
+                let has_taken = earlier.is_some_and(|(_, sides)| now.real.get(name) == sides.wanted.get(name));
                 if has_taken && !now.wanted.get(name).has_unknown() {
-                    self.varying.insert(key.digest([&resource.address, name]));
+                    self.varying.insert(key.digest([address, name]));
                 }
                 if resource.change.before.is_some() {
-                    agreed.set(name, now.real.get(name).clone());
+                    self.resources.entry(address.clone()).or_default().set(name, now.real.get(name).clone());
                 }
             }
         }
         self.accept(again, key);
     }
+}
+
+/// Whether one of two resources names the other's id, as a rule names its security group.
+fn are_linked(one: &Shape, other: &Shape) -> bool {
+    let names = |holder: &Shape, named: &Shape| *named.get("id") != Shape::Blank && holder.contains(named.get("id"));
+    names(one, other) || names(other, one)
 }

@@ -50,13 +50,19 @@ pub(super) fn compare(agreed: &Shape, real: &Shape, wanted: &Shape, setting: &Se
         (Map(_) | Blank, Map(_) | Blank) if matches!(agreed, Map(_) | Blank) => {
             let names: BTreeSet<&str> = real.names().chain(wanted.names()).collect();
             let field = |name| compare(agreed.get(name), real.get(name), wanted.get(name), &setting.within(name));
-            names.into_iter().map(field).fold(Why::default(), Why::and)
+            let why = names.into_iter().map(field).fold(Why::default(), Why::and);
+            // An empty block has no field that could show its coming or going.
+            if real.names().chain(wanted.names()).next().is_none() { compare_whole(agreed, real, wanted) } else { why }
         }
         (List(_) | Blank, List(_) | Blank) if matches!(agreed, List(_) | Blank) => {
             compare_items(agreed.items(), real.items(), wanted.items(), setting)
         }
-        _ => Why::new(agreed != real, if wanted == agreed { Demand::Nothing } else { Demand::NewValue }),
+        _ => compare_whole(agreed, real, wanted),
     }
+}
+
+fn compare_whole(agreed: &Shape, real: &Shape, wanted: &Shape) -> Why {
+    Why::new(agreed != real, if wanted == agreed { Demand::Nothing } else { Demand::NewValue })
 }
 
 /// A plan shows sets as lists, in an order that shifts with their content, so items are matched by content first.
@@ -66,18 +72,22 @@ fn compare_items(agreed: &[Shape], real: &[Shape], wanted: &[Shape], setting: &S
     }
     let [agreed, real, wanted] = [agreed, real, wanted].map(|items| items.iter().collect::<Vec<_>>());
     let (leaving, coming) = (without(&real, &wanted), without(&wanted, &real));
-    if leaving.is_empty() && coming.is_empty() {
-        return Why::new(without(&real, &agreed).is_empty() && real != agreed, Demand::NewValue);
-    }
-    let agreed = without(&agreed, &without(&real, &leaving));
+    let staying = without(&real, &leaving);
+    let is_reordered = staying != without(&wanted, &coming);
+    let was_reordered_by_hand =
+        without(&agreed, &without(&agreed, &staying)) != without(&staying, &without(&staying, &agreed));
+    let order =
+        Why::new(is_reordered && was_reordered_by_hand, if is_reordered { Demand::NewValue } else { Demand::Nothing });
+    let (was_shortened_by_hand, agreed) = (real.len() < agreed.len(), without(&agreed, &staying));
     let (added_by_hand, new) = (without(&leaving, &agreed), without(&coming, &agreed));
-    let puts_item_back = new.len() < coming.len();
+    // An item that was removed by hand may come back in another form, as a rule does with a new description.
+    let puts_item_back = new.len() < coming.len() || (was_shortened_by_hand && !new.is_empty());
 
     // Where items are changed in place, their attributes tell an edit from a computed value that has moved.
     let originals = if added_by_hand.is_empty() { &leaving } else { &agreed };
     if !puts_item_back && leaving.len() == coming.len() && originals.len() == leaving.len() {
         let item = |index: usize| compare(originals[index], leaving[index], coming[index], setting);
-        return (0..leaving.len()).map(item).fold(Why::default(), Why::and);
+        return (0..leaving.len()).map(item).fold(order, Why::and);
     }
     let has_unknown = new.iter().any(|item| item.has_unknown());
     let may_put_item_back = has_unknown && !without(&agreed, &leaving).is_empty();
@@ -88,7 +98,7 @@ fn compare_items(agreed: &[Shape], real: &[Shape], wanted: &[Shape], setting: &S
     } else {
         Demand::Nothing
     };
-    Why::new(!added_by_hand.is_empty() || puts_item_back || may_put_item_back, demand)
+    order.and(Why::new(!added_by_hand.is_empty() || puts_item_back || may_put_item_back, demand))
 }
 
 /// `items` in their order, less one of them for each equal item of `others`.

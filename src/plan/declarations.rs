@@ -3,18 +3,21 @@
 //! A value that is known only after the apply is either computed by the provider or set by the module. Only the
 //! configuration tells which.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Value, value::RawValue};
+use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    document::{Plan, parsed},
+    document::{Plan, ResourceChange, parsed},
     pattern::without_indexes,
 };
 
 /// The `resource` blocks of every module, by address.
-pub struct Declarations<'a>(BTreeMap<String, Block<'a>>);
+pub struct Declarations<'a> {
+    blocks: BTreeMap<String, Block<'a>>,
+    dynamic_blocks: BTreeSet<String>,
+}
 
 #[derive(Deserialize)]
 struct Configuration<'a> {
@@ -57,23 +60,43 @@ impl<'a> Declarations<'a> {
             let calls = module.module_calls.into_iter();
             modules.extend(calls.map(|(name, call)| (format!("{prefix}module.{name}."), call.module)));
         }
-        Self(blocks)
+        Self { blocks, dynamic_blocks: plan.dynamic_blocks.clone() }
     }
 
-    /// The expressions of the block that declares the instance at `address`, for [`Setting::of_resource`].
-    pub(super) fn settings(&self, address: &str) -> Value {
-        parsed(self.0.get(&without_indexes(address)).and_then(|block| block.expressions))
+    /// The expressions of the block that declares `resource`, for [`Setting::of_resource`].
+    pub(super) fn settings(&self, resource: &ResourceChange) -> Value {
+        let block = self.blocks.get(&without_indexes(&resource.address));
+        let mut settings = parsed(block.and_then(|block| block.expressions));
+        // In a replacement, every computed attribute of a nested block is unknown, and would seem to be set.
+        if resource.change.actions == ["update"] {
+            self.add_dynamic_blocks(&mut settings);
+        }
+        settings
+    }
+
+    /// Takes every block that may be dynamic as given by an expression.
+    fn add_dynamic_blocks(&self, settings: &mut Value) {
+        if settings.is_null() {
+            *settings = json!({});
+        }
+        let Value::Object(fields) = settings else { return };
+        for nested in fields.values_mut().filter_map(Value::as_array_mut).flatten() {
+            self.add_dynamic_blocks(nested);
+        }
+        for name in &self.dynamic_blocks {
+            fields.entry(name).or_insert_with(|| json!({}));
+        }
     }
 
     pub fn has_provisioners(&self, address: &str) -> bool {
-        self.0.get(&without_indexes(address)).is_some_and(|block| !block.provisioners.is_empty())
+        self.blocks.get(&without_indexes(address)).is_some_and(|block| !block.provisioners.is_empty())
     }
 }
 
 /// How the module sets one attribute, or one part of it.
 #[derive(Clone, Debug)]
 pub(super) enum Setting<'a> {
-    /// It is left out, or is a constant. The engines also leave `dynamic` blocks out of the configuration.
+    /// It is left out, or is a constant.
     Absent,
     /// An expression gives all of it.
     Expression,

@@ -27,6 +27,9 @@ pub struct Plan<'a> {
     pub complete: Option<bool>,
     #[serde(borrow)]
     pub configuration: Option<&'a RawValue>,
+    /// The names of the module's `dynamic` blocks. The engines leave them out, so whoever has the files adds them.
+    #[serde(skip)]
+    pub dynamic_blocks: BTreeSet<String>,
 }
 
 #[derive(Debug, Deserialize)]

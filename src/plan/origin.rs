@@ -56,7 +56,7 @@ impl Origins {
         let mut changes = Vec::new();
         for resource in plan.resource_changes.iter().filter(|resource| !summary::actions(resource).is_empty()) {
             let drift = drift.get(resource.address.as_str()).copied();
-            let tracer = Tracer { resource, drift, settings: declarations.settings(&resource.address), evidence };
+            let tracer = Tracer { resource, drift, settings: declarations.settings(resource), evidence };
             // What was known under its address has moved elsewhere, and has not vanished.
             let is_successor = resource.change.before.is_none() && vacated.contains(resource.address.as_str());
             let why = if is_successor { Why::new(false, Demand::NewValue) } else { tracer.why() };
@@ -106,7 +106,7 @@ impl Tracer<'_> {
         let in_state = self.drift.map(|drift| Shape::of(drift.before, key));
         let agreed = baseline.agreed(self.resource).or(in_state.as_ref());
         let of_action = |action: Action| match (action, agreed) {
-            (Action::Update, _) => self.of_attributes(agreed.unwrap_or(&sides.real), &sides, true),
+            (Action::Update, _) => self.of_attributes(agreed.unwrap_or(&sides.real), &sides),
             (Action::Replace, _) => self.of_replacement(agreed.unwrap_or(&sides.real), &sides),
             (Action::Create, Some(agreed)) => self.of_vanished(agreed, &sides),
             // Someone else has put it into the state, as with an apply from a laptop.
@@ -118,17 +118,12 @@ impl Tracer<'_> {
         summary::actions(self.resource).into_iter().map(of_action).fold(Why::default(), Why::and)
     }
 
-    fn of_attributes(&self, agreed: &Shape, sides: &Sides, in_place: bool) -> Why {
+    fn of_attributes(&self, agreed: &Shape, sides: &Sides) -> Why {
         let Evidence { baseline, key, .. } = *self.evidence;
         let (address, mut why) = (&self.resource.address, Why::default());
         for name in sides.names() {
             let (real, wanted) = (sides.real.get(name), sides.wanted.get(name));
-            let mut setting = Setting::of_resource(&self.settings).within(name);
-            // The configuration leaves out `dynamic` blocks, so blocks that seem to be unset may well be set.
-            let has_blocks = real.items().iter().any(|item| matches!(item, Shape::Map(_)));
-            if in_place && has_blocks && matches!(setting, Setting::Absent) {
-                setting = Setting::Expression;
-            }
+            let setting = Setting::of_resource(&self.settings).within(name);
             let mut found = compare(agreed.get(name), real, wanted, &setting);
             if found.demand != Demand::Uncertain && baseline.recurs(address, name, sides, key) {
                 found = Why::new(false, Demand::Recurring);
@@ -142,7 +137,7 @@ impl Tracer<'_> {
     }
 
     fn of_replacement(&self, agreed: &Shape, sides: &Sides) -> Why {
-        let why = self.of_attributes(agreed, sides, false);
+        let why = self.of_attributes(agreed, sides);
         match self.resource.action_reason.as_str() {
             "replace_because_tainted" | "replace_by_request" => why.and(Why::new(false, Demand::NewValue)),
             // A new object differs from the old one in every default, so its values do not show what the module wants.

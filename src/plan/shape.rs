@@ -47,7 +47,10 @@ impl Shape {
             _ if *unknown == true => Self::Unknown,
             Value::Null => Self::Blank,
             Value::Array(items) => {
-                let read = |(index, item)| Self::read(item, &unknown[index], Place::Block, key);
+                let read = |(index, item): (usize, &Value)| match Self::read(item, &unknown[index], Place::Block, key) {
+                    Self::Blank if is_marker(item) => Self::Map(BTreeMap::new()),
+                    shape => shape,
+                };
                 let items: Vec<Self> = items.iter().enumerate().map(read).collect();
                 if items.iter().all(|item| *item == Self::Blank) { Self::Blank } else { Self::List(items) }
             }
@@ -107,6 +110,16 @@ impl Shape {
         if let Self::List(items) = self { items } else { &[] }
     }
 
+    /// Whether `part` is this shape, or is anywhere in it.
+    pub fn contains(&self, part: &Self) -> bool {
+        match self {
+            _ if self == part => true,
+            Self::List(items) => items.iter().any(|item| item.contains(part)),
+            Self::Map(fields) => fields.values().any(|field| field.contains(part)),
+            Self::Blank | Self::Leaf(_) | Self::Unknown => false,
+        }
+    }
+
     pub fn has_unknown(&self) -> bool {
         match self {
             Self::Unknown => true,
@@ -148,6 +161,11 @@ fn is_type(value: Option<&Value>) -> bool {
         Some(Value::Array(parts)) => parts.len() == 2 && parts[0].is_string(),
         _ => false,
     }
+}
+
+/// Whether a block says something by being there, as `allow {}` does. One that a provider has filled with zeros does not.
+fn is_marker(block: &Value) -> bool {
+    block.as_object().is_some_and(|fields| !fields.values().any(is_zero))
 }
 
 fn is_zero(scalar: &Value) -> bool {

@@ -96,7 +96,12 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, planned: &Pla
     let left = state.as_ref().map(|state| objects::in_state(&state.json)).unwrap_or_default();
     let creates = failed_creates::find(&planned.document()?, &errors, &left);
     let message = text::shorten(&run.secrets.scrub(&failure.message), MESSAGE_BYTES);
-    let noted = ApplyFailure { message, failed_creates: creates.all, maybe_made: creates.maybe_made };
+    let noted = ApplyFailure {
+        message,
+        failed_creates: creates.all,
+        maybe_made: creates.maybe_made,
+        unconfirmed: creates.unconfirmed,
+    };
     // An apply that met someone else's lock never began, and the Stack merely waits.
     let earlier = (failure.outcome == Outcome::Locked).then(|| ledger.record.failed_apply.clone());
     claim::fail_apply(&mut ledger.record, &before, identity, noted);

@@ -35,6 +35,8 @@ pub struct FailedCreates {
     pub all: Addresses,
     /// Those whose error is no plain refusal.
     pub maybe_made: Addresses,
+    /// Others, which the state does have, although the provider could not read them back.
+    pub unconfirmed: Addresses,
 }
 
 pub fn is_about(error: &Diagnostic, address: &str) -> bool {
@@ -43,31 +45,37 @@ pub fn is_about(error: &Diagnostic, address: &str) -> bool {
 }
 
 pub fn find(plan: &Plan, errors: &[&Diagnostic], state: &[Object]) -> FailedCreates {
-    let (mut all, mut maybe_made) = (Vec::new(), Vec::new());
+    let (mut all, mut maybe_made, mut unconfirmed) = (Vec::new(), Vec::new(), Vec::new());
     for resource in &plan.resource_changes {
         let (address, actions) = (resource.address.as_str(), &resource.change.actions);
         let own: Vec<_> = errors.iter().filter(|error| is_about(error, address)).collect();
         if own.is_empty() || actions.iter().all(|action| action != "create") {
             continue;
         }
-        let mut objects = state.iter().filter(|object| object.address == address);
+        let objects: Vec<&Object> = state.iter().filter(|object| object.address == address).collect();
+        let is_tainted = objects.iter().any(|object| object.is_tainted);
         // With `create_before_destroy`, the old object stays in place until the new one has been noted.
         let is_noted = if actions == &["create", "delete"] {
-            objects.any(|object| object.is_tainted || object.is_deposed)
+            is_tainted || objects.iter().any(|object| object.is_deposed)
         } else {
-            objects.next().is_some()
+            !objects.is_empty()
         };
+        let may_be_made = own.iter().any(|error| may_follow_acceptance(error));
         if !is_noted {
             all.push(address);
-            maybe_made.extend(own.iter().any(|error| may_follow_acceptance(error)).then_some(address));
+            maybe_made.extend(may_be_made.then_some(address));
+        } else if is_tainted && may_be_made {
+            unconfirmed.push(address);
         }
     }
-    FailedCreates { all: all.into_iter().collect(), maybe_made: maybe_made.into_iter().collect() }
+    let [all, maybe_made, unconfirmed] = [all, maybe_made, unconfirmed].map(Addresses::from_iter);
+    FailedCreates { all, maybe_made, unconfirmed }
 }
 
 fn may_follow_acceptance(error: &Diagnostic) -> bool {
     let text = format!("{}: {}", error.summary, error.detail).to_lowercase();
-    AFTER_ACCEPTANCE.iter().any(|words| text.contains(words))
+    // A provisioner runs only once its resource is known, and its output may have any words.
+    !error.summary.contains("provisioner") && AFTER_ACCEPTANCE.iter().any(|words| text.contains(words))
 }
 
 #[cfg(test)]
@@ -76,15 +84,15 @@ mod tests {
 
     use super::*;
 
-    /// How many creates failed, and how many of them may have been made.
-    fn counts(actions: &[&str], summary: &str, instances: &str) -> (usize, usize) {
+    /// How many creates failed, how many of them may have been made, and how many others are unconfirmed.
+    fn counts(actions: &[&str], summary: &str, instances: &str) -> (usize, usize, usize) {
         let change = json!({"address": "a.b", "change": {"actions": actions}});
         let plan = json!({"format_version": "1.2", "resource_changes": [change]}).to_string();
         let state =
             format!(r#"{{"resources": [{{"mode": "managed", "type": "a", "name": "b", "instances": {instances}}}]}}"#);
         let error = Diagnostic { address: "a.b".into(), summary: summary.into(), ..Diagnostic::default() };
         let found = find(&Plan::parse(&plan).unwrap(), &[&error], &super::super::objects::in_state(&state));
-        (found.all.total, found.maybe_made.total)
+        (found.all.total, found.maybe_made.total, found.unconfirmed.total)
     }
 
     #[test]
@@ -92,14 +100,14 @@ mod tests {
         let (waiting, refused) =
             ("waiting for RDS DB Instance (x) create: too many results", "creating VPC: LimitExceeded");
         for (actions, summary, instances, expected) in [
-            (&["create"][..], waiting, "[]", (1, 1)),
-            (&["create"], refused, "[]", (1, 0)),
-            (&["create"], waiting, r#"[{"status": "tainted"}]"#, (0, 0)),
-            (&["update"], waiting, "[{}]", (0, 0)),
-            (&["delete", "create"], waiting, "[]", (1, 1)),
-            (&["delete", "create"], "waiting for the delete", "[{}]", (0, 0)),
-            (&["create", "delete"], waiting, "[{}]", (1, 1)),
-            (&["create", "delete"], "waiting for the delete", r#"[{}, {"deposed": "0a"}]"#, (0, 0)),
+            (&["create"][..], waiting, "[]", (1, 1, 0)),
+            (&["create"], refused, "[]", (1, 0, 0)),
+            (&["create"], waiting, r#"[{"status": "tainted"}]"#, (0, 0, 1)),
+            (&["update"], waiting, "[{}]", (0, 0, 0)),
+            (&["delete", "create"], waiting, "[]", (1, 1, 0)),
+            (&["delete", "create"], "waiting for the delete", "[{}]", (0, 0, 0)),
+            (&["create", "delete"], waiting, "[{}]", (1, 1, 0)),
+            (&["create", "delete"], "waiting for the delete", r#"[{}, {"deposed": "0a"}]"#, (0, 0, 0)),
         ] {
             assert_eq!(counts(actions, summary, instances), expected, "{actions:?} {summary} {instances}");
         }

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     api::stack::{
-        EngineName, StackSpec,
+        EngineName, Mode, StackSpec,
         record::{Outcome, Outputs, Record},
     },
     names,
@@ -162,6 +162,10 @@ fn end_destroy(state: &State) -> Attempt<Ending> {
 /// Notes that the real world has all that the module asks for, so that later plans are held against how it is now.
 async fn settle(planner: &Planner<'_>, record: &mut Record, made: &mut Planned) -> Attempt<()> {
     let Planner { workspace, key, .. } = *planner;
+    // A trial may be of a branch that is never merged, so it adopts neither its providers nor its hand edits.
+    if planner.spec.mode == Mode::Plan {
+        return Ok(());
+    }
     record.providers = remarks::providers(workspace);
     let (plan, mut accepted) = (made.document()?, made.baseline.clone());
     accepted.accept(&plan, key);

@@ -178,7 +178,9 @@ impl<'a> Ledger<'a> {
         texts.extend(record.active.iter_mut().flat_map(|run| &mut run.creates.listed));
         texts.extend(record.crash.iter_mut().flat_map(|crash| &mut crash.untracked.listed));
         texts.extend(record.drift.iter_mut().flat_map(|drift| &mut drift.addresses.listed));
-        texts.extend(record.failed_apply.iter_mut().flat_map(|failed| &mut failed.failed_creates.listed));
+        if let Some(failed) = &mut record.failed_apply {
+            texts.extend(failed.failed_creates.listed.iter_mut().chain(&mut failed.unconfirmed.listed));
+        }
         texts.extend(&mut record.created_again.listed);
         if let Some(Habits { perpetual, lost_files, refreshed, .. }) = &mut record.habits {
             texts.extend([perpetual, lost_files, refreshed].into_iter().flat_map(|addresses| &mut addresses.listed));

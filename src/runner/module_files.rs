@@ -4,7 +4,7 @@
 //! monorepo most files are nothing to the module, so only those within its reach count.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -26,7 +26,7 @@ impl SourceFiles {
     /// Call it before anything runs in `root`: what a run generates there may differ each time.
     pub fn read(root: &Path) -> anyhow::Result<Self> {
         let mut digests = BTreeMap::new();
-        for entry in WalkDir::new(root) {
+        for entry in WalkDir::new(root).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
             let entry = entry?;
             if entry.file_type().is_dir() || is_passed_over(&entry.file_name().to_string_lossy().to_lowercase()) {
                 continue;
@@ -45,7 +45,8 @@ impl SourceFiles {
 
 fn is_passed_over(name: &str) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    extension == "md" || DOCUMENT_NAMES.contains(&stem) || ENGINE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    let is_document = extension == "md" || (DOCUMENT_NAMES.contains(&stem) && ["", "txt", "rst"].contains(&extension));
+    is_document || ENGINE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 pub struct ModuleFiles {
@@ -56,6 +57,10 @@ pub struct ModuleFiles {
     has_files: bool,
     /// Whether the module uses the time of its plan, and so wants something else in each.
     pub reads_clock: bool,
+    /// A digest of the files of the modules that `init` downloaded. It is empty if there are none.
+    pub downloads: String,
+    /// The names of the `dynamic` blocks, which a plan does not tell.
+    pub dynamic_blocks: BTreeSet<String>,
 }
 
 impl ModuleFiles {
@@ -70,6 +75,12 @@ impl ModuleFiles {
             let reach = Reach::of(top, folder, engine, &[]);
             near.retain(|(path, _)| reach.includes(path));
         }
+        let downloaded = folder.join(".terraform/modules");
+        let mut downloaded = if downloaded.is_dir() { SourceFiles::read(&downloaded)?.0 } else { BTreeMap::new() };
+        // The engine's own list has its entries in no fixed order.
+        downloaded.remove(&folder.join(".terraform/modules/modules.json"));
+        let downloaded: Vec<(&PathBuf, &String)> = downloaded.iter().collect();
+        near.extend(&downloaded);
         let reads_any = ["file(", "fileset(", "source_dir"].iter().any(|call| text.contains(call));
         let is_named = |path: &Path| path.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
         let named: Vec<_> = near.iter().copied().filter(|(path, _)| reads_any || is_named(path)).collect();
@@ -78,6 +89,8 @@ impl ModuleFiles {
             named: (!named.is_empty()).then(|| digest(&named)),
             has_files: !near.is_empty(),
             reads_clock: text.contains("plantimestamp("),
+            downloads: if downloaded.is_empty() { String::new() } else { digest(&downloaded) },
+            dynamic_blocks: dynamic_blocks(&text),
         })
     }
 
@@ -85,6 +98,11 @@ impl ModuleFiles {
     pub fn read_by_apply(&self, runs_provisioners: bool) -> Option<&str> {
         if runs_provisioners && self.has_files { Some(&self.all) } else { self.named.as_deref() }
     }
+}
+
+fn dynamic_blocks(text: &str) -> BTreeSet<String> {
+    let headers = text.lines().filter_map(|line| line.trim_start().strip_prefix("dynamic "));
+    headers.filter_map(|rest| Some(rest.split_whitespace().next()?.trim_matches(['"', '{']).into())).collect()
 }
 
 fn digest(files: &[(&PathBuf, &String)]) -> String {
@@ -116,6 +134,8 @@ mod tests {
             (template, "app/a.tpl", (true, true)),
             (template, "app/README.md", (false, false)),
             (template, "app/README", (false, false)),
+            (template, "app/changelog.sql", (true, true)),
+            (template, "app/.terraform/modules/db/a.tpl", (true, true)),
             (template, "other/a.tpl", (false, false)),
             (outer, "shared/a.json", (true, true)),
             (outer, "other/main.tf", (false, false)),

@@ -72,7 +72,7 @@ impl Planned {
     }
 }
 
-pub fn parse(json: &str) -> Attempt<Plan<'_>> {
+fn parse(json: &str) -> Attempt<Plan<'_>> {
     Plan::parse(json).map_err(|cause| Ending::invalid(format!("The plan cannot be read: {cause}")))
 }
 
@@ -96,7 +96,7 @@ impl Planner<'_> {
         };
         let state = state?;
         let json = self.show(file).await?;
-        let plan = parse(&json)?;
+        let plan = self.parse(&json)?;
         self.share_secrets(&plan);
         engine.log_diagnostics(&output);
         if plan.errored {
@@ -141,6 +141,12 @@ impl Planner<'_> {
         let engine = &self.workspace.engine;
         let shown = engine.quietly(&["show", "-json", file], OnStop::Kill).await?;
         if shown.succeeded() { Ok(shown.json().into()) } else { Err(engine.failure("reading of the plan", &shown)) }
+    }
+
+    pub fn parse<'a>(&self, json: &'a str) -> Attempt<Plan<'a>> {
+        let mut plan = parse(json)?;
+        plan.dynamic_blocks.clone_from(&self.workspace.files.dynamic_blocks);
+        Ok(plan)
     }
 
     pub fn trace(&self, plan: &Plan, baseline: &Baseline) -> Origins {

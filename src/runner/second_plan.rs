@@ -3,19 +3,19 @@
 //! Some values never take: a service drops them, or another resource sets them too. In a later plan, such a difference
 //! looks exactly like a hand edit. Only a plan that is made before anyone could edit anything tells the two apart.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{
     Attempt,
     apply::Applied,
     baseline,
     ledger::Ledger,
-    planning::{self, PLAN_FILE, Planned, Planner},
+    planning::{PLAN_FILE, Planned, Planner},
     process::OnStop,
 };
 use crate::{
     api::stack::DriftMode,
-    plan::{baseline::Baseline, document::Plan},
+    plan::{baseline::Baseline, document::Plan, origin::Origins},
     stack::cause,
 };
 
@@ -39,7 +39,7 @@ pub async fn learn_habits(
     // From here on, the death of this Pod is no crash.
     ledger.save().await?;
     let mut learned = applied.baseline;
-    if let Err(ending) = plan_again(planner, ledger, &first, &mut learned).await {
+    if let Err(ending) = plan_again(planner, ledger, &first, &made.origins, &mut learned).await {
         run.secrets.log(&format!("A perpetual diff may later be taken for a hand edit. {}", ending.message));
         return Ok(());
     }
@@ -59,6 +59,7 @@ async fn plan_again(
     planner: &Planner<'_>,
     ledger: &mut Ledger<'_>,
     first: &Plan<'_>,
+    origins: &Origins,
     learned: &mut Baseline,
 ) -> Attempt<()> {
     let engine = &planner.workspace.engine;
@@ -69,17 +70,16 @@ async fn plan_again(
     }
     let file = format!("{PLAN_FILE}-after");
     // It takes no lock, and so can be killed at any moment.
-    let arguments = ["plan", "-no-color", "-input=false", "-lock=false", "-detailed-exitcode", &format!("-out={file}")];
+    let arguments = ["plan", "-no-color", "-input=false", "-lock=false", &format!("-out={file}")];
     let output = engine.quietly(&arguments, OnStop::Kill).await?;
-    match output.exit.status.code() {
-        Some(0) => return Ok(()),
-        Some(2) => {}
-        _ => return Err(engine.failure("plan after the apply", &output)),
+    if !output.succeeded() {
+        return Err(engine.failure("plan after the apply", &output));
     }
     let json = planner.show(&file).await?;
-    let again = planning::parse(&json)?;
+    let again = planner.parse(&json)?;
     planner.share_secrets(&again);
-    learned.note_second_plan(first, &again, planner.key);
+    let undone: BTreeSet<&str> = origins.addresses(|why| why.undoes_hand_edit).collect();
+    learned.note_second_plan(first, &undone, &again, planner.key);
     ledger.record.habits = cause::habits(&planner.trace(&again, learned));
     Ok(())
 }

@@ -44,7 +44,7 @@ async fn read(run: &Run, name: &str, is_direct: bool) -> anyhow::Result<Option<U
         return Ok(None);
     };
     let map = run.cluster.get::<ConfigMap>(&names::record(name)).await?;
-    let record = map.and_then(|map| Record::parse(map.data?.get(record::KEY)?).ok());
+    let record = map.as_ref().and_then(record_in);
     let (Ok(spec), Some(record)) = (crate::json::from_value(&stack.data["spec"]), record) else { return Ok(None) };
     let generation = stack.metadata.generation.unwrap_or_default();
     Ok(Some(Upstream { name: name.into(), is_direct, generation, spec, record }))
@@ -53,32 +53,55 @@ async fn read(run: &Run, name: &str, is_direct: bool) -> anyhow::Result<Option<U
 /// Ends the run if an upstream must go first. `record` has the sources that this run has fetched.
 pub async fn let_go_first(run: &Run, spec: &StackSpec, upstreams: &[Upstream], record: &mut Record) -> Attempt<()> {
     record.requested_runs.retain(|name, _| upstreams.iter().any(|upstream| upstream.name == *name));
-    let mut waits = Vec::new();
+    let (mut waits, mut waits_on_distant) = (Vec::new(), false);
     for upstream in upstreams {
         let name = &upstream.name;
         match precedence::of(spec, &record.sources, upstream, record.requested_runs.get(name)) {
-            Precedence::Clear => {}
-            Precedence::Unfinished => waits.push(format!("Waiting for Stack {name} to finish.")),
-            Precedence::Behind(request) => {
-                ask_for_run(run, name, request.number).await?;
+            Precedence::Clear => drop(record.requested_runs.remove(name)),
+            Precedence::Answered => {}
+            Precedence::Unfinished => {
+                waits.push(format!("Waiting for Stack {name} to finish."));
+                waits_on_distant |= !upstream.is_direct;
+            }
+            Precedence::Behind(mut request) => {
+                let repeated = (record.requested_runs.get(name) == Some(&request)).then_some(request.number);
+                request.number = ask_for_run(run, name, repeated).await?.unwrap_or(request.number);
                 waits.push(format!("Waiting for Stack {name} to run the same sources first ({}).", request.versions));
                 record.requested_runs.insert(name.clone(), request);
             }
         }
     }
+    if waits_on_distant {
+        // The hook sees only direct upstreams. Once those are waiting too, it stops starting runs that cannot plan.
+        for direct in upstreams.iter().filter(|upstream| upstream.is_direct) {
+            ask_for_run(run, &direct.name, None).await?;
+        }
+    }
     if waits.is_empty() { Ok(()) } else { Err(Ending::new(Outcome::Postponed, waits.join(" "))) }
 }
 
+/// Asks `stack` for the run `number`, or else for its next, which will fetch later than this run did. Returns the number.
+///
 /// The upstream's hook sees its record, so a note on that wakes it. A write that loses a race is made again at the next try.
-async fn ask_for_run(run: &Run, stack: &str, number: u64) -> anyhow::Result<()> {
+async fn ask_for_run(run: &Run, stack: &str, number: Option<u64>) -> anyhow::Result<Option<u64>> {
     let name = names::record(stack);
-    let Some(mut map) = run.cluster.get::<ConfigMap>(&name).await? else { return Ok(()) };
+    let Some(mut map) = run.cluster.get::<ConfigMap>(&name).await? else { return Ok(None) };
+    let Some(number) = number.or_else(|| Some(record_in(&map)?.sequence + 1)) else { return Ok(None) };
+    // Another dependant may have asked for a later run, which answers this request too.
+    let asked = map.annotations().get(names::WANTED_RUN_ANNOTATION).and_then(|asked| asked.parse::<u64>().ok());
+    if asked.is_some_and(|asked| asked >= number) {
+        return Ok(Some(number));
+    }
     map.annotations_mut().insert(names::WANTED_RUN_ANNOTATION.into(), number.to_string());
     let (api, options) = (run.cluster.api::<ConfigMap>(), PostParams::default());
     match patiently(async || api.replace(&name, &options, &map).await).await {
         Err(error) if !is_race(&error) => {
             Err(plain(error)).with_context(|| format!("cannot ask Stack {stack} for a run"))
         }
-        _ => Ok(()),
+        _ => Ok(Some(number)),
     }
+}
+
+fn record_in(map: &ConfigMap) -> Option<Record> {
+    Record::parse(map.data.as_ref()?.get(record::KEY)?).ok()
 }

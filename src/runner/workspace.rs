@@ -129,6 +129,7 @@ impl<'a> Workspace<'a> {
             content: key.digest([&given.to_string(), &configuration, &providers, &location.digest]),
             versions: order.references.clone(),
             upstream: order.upstream.clone(),
+            downloads: if files.downloads.is_empty() { String::new() } else { key.digest([&files.downloads]) },
             module: key.digest([&values, &configuration, &providers, &files.all, &order.upstream]),
         };
         Ok(Self { engine, module, inputs, location, configuration, providers, files, digests })

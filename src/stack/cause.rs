@@ -25,7 +25,7 @@ pub enum Cause {
 impl Cause {
     /// The cause of the plan `id`, which was made from `inputs`.
     pub fn of(record: &Record, inputs: &Inputs, origins: &Origins, id: &str) -> Self {
-        let hand_edits = hand_edits(origins);
+        let hand_edits: Addresses = origins.addresses(|why| why.undoes_hand_edit).collect();
         let unexplained: Addresses = origins.addresses(|why| why.demand == Demand::NewValue).collect();
         match (is_asked_for(record, inputs, origins, id), hand_edits.is_empty()) {
             (true, true) => Self::Asked,
@@ -36,19 +36,16 @@ impl Cause {
         }
     }
 
-    /// The cause of a plan that must be taken as asked for, whatever the inputs say.
-    pub fn asked(origins: &Origins) -> Self {
-        let hand_edits = hand_edits(origins);
+    /// The cause of a plan that finishes an apply which has crashed. That apply is why the `untracked` are missing.
+    pub fn after_crash(origins: &Origins, untracked: &Addresses) -> Self {
+        let edited = origins.addresses(|why| why.undoes_hand_edit);
+        let hand_edits: Addresses = edited.filter(|address| untracked.listed.iter().all(|it| it != address)).collect();
         if hand_edits.is_empty() { Self::Asked } else { Self::AskedOverHandEdits(hand_edits) }
     }
 
     pub fn is_asked(&self) -> bool {
         matches!(self, Self::Asked | Self::AskedOverHandEdits(_))
     }
-}
-
-fn hand_edits(origins: &Origins) -> Addresses {
-    origins.addresses(|why| why.undoes_hand_edit).collect()
 }
 
 /// How far the inputs are from those that the real world last matched.
@@ -61,7 +58,10 @@ enum Edit {
 
 impl Edit {
     fn between(settled: &Inputs, now: &Inputs) -> Self {
-        if settled.content == now.content && settled.versions == now.versions && settled.upstream == now.upstream {
+        // The record of an earlier release has no `module`, and does not say what was downloaded.
+        let same_downloads = settled.downloads == now.downloads || settled.module.is_empty();
+        let same_objects = settled.versions == now.versions && settled.upstream == now.upstream;
+        if settled.content == now.content && same_objects && same_downloads {
             Self::None
         } else if settled.module == now.module {
             Self::Elsewhere

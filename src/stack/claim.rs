@@ -112,11 +112,13 @@ pub struct ApplyFailure {
     pub failed_creates: Addresses,
     /// Those of them that the service may have made all the same.
     pub maybe_made: Addresses,
+    /// What it created and put into the state, but could not read back.
+    pub unconfirmed: Addresses,
 }
 
 /// Notes that the apply has failed, and the state that it left. `before` is what [`begin_apply`] returned.
 pub fn fail_apply(record: &mut Record, before: &Record, state: Option<StateIdentity>, failure: ApplyFailure) {
-    let ApplyFailure { message, failed_creates, maybe_made } = failure;
+    let ApplyFailure { message, failed_creates, maybe_made, unconfirmed } = failure;
     let has_changed = state.is_none() || state != record.state;
     if has_changed || !maybe_made.is_empty() {
         note_state(record, state);
@@ -127,17 +129,32 @@ pub fn fail_apply(record: &mut Record, before: &Record, state: Option<StateIdent
         record.state.clone_from(&before.state);
         record.settled.clone_from(&before.settled);
     }
-    if !maybe_made.is_empty() {
-        let earlier = record.crash.take().map(|crash| crash.untracked).unwrap_or_default();
-        record.crash = Some(Crash { cause: message.clone(), untracked: union(&earlier, &maybe_made), in_create: true });
-    }
+    suspect(record, &maybe_made, &message);
     let earlier = record.failed_apply.take().unwrap_or_default();
     record.failed_apply = Some(FailedApply {
         job: record.active.as_ref().map(|run| run.job.clone()).unwrap_or_default(),
         message,
         partial: has_changed || earlier.partial,
         failed_creates: union(&earlier.failed_creates, &failed_creates),
+        unconfirmed,
     });
+}
+
+/// A refresh drops from the state what the provider cannot read back. If a plan then `creates` that anew, the first one
+/// may still exist.
+pub fn suspect_unconfirmed<'a>(record: &mut Record, creates: impl Iterator<Item = &'a str>) {
+    let Some(failed) = &mut record.failed_apply else { return };
+    let dropped: Addresses = creates.filter(|address| failed.unconfirmed.may_contain(address)).collect();
+    failed.failed_creates = union(&failed.failed_creates, &dropped);
+    let cause = failed.message.clone();
+    suspect(record, &dropped, &cause);
+}
+
+fn suspect(record: &mut Record, maybe_made: &Addresses, cause: &str) {
+    if !maybe_made.is_empty() {
+        let earlier = record.crash.take().map(|crash| crash.untracked).unwrap_or_default();
+        record.crash = Some(Crash { cause: cause.into(), untracked: union(&earlier, maybe_made), in_create: true });
+    }
 }
 
 fn note_state(record: &mut Record, state: Option<StateIdentity>) {

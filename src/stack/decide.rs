@@ -132,7 +132,8 @@ fn starting(view: &View, run: &RunJob) -> Option<Decision> {
     let name = job.name();
     let soon = CATCH_UP.after(job.created_at());
     let spec = view.spec.as_ref().ok().filter(|_| !job.has_pod);
-    let by_quota = spec.and_then(|spec| quota::refusing_pod(&super::job::resources(&spec.runner), view.related));
+    let by_quota =
+        spec.and_then(|spec| quota::refusing_pod(&super::job::resources(&spec.runner, view.related), view.related));
     let soon = by_quota.as_ref().map(|_| soon);
     let by_quota = by_quota.filter(|_| soon.is_some_and(|soon| view.now >= soon));
     let obstacle = job.obstacle(view.related).or(by_quota).or_else(|| match (job.has_pod, job.has_running_pod) {

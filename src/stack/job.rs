@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::view::View;
+use super::{quota, view::View};
 use crate::{
     api::{
         stack::{EngineName, Runner, StackSpec, record::Order},
@@ -14,6 +14,7 @@ use crate::{
     hook_jobs::literal,
     json::FieldError,
     names,
+    observed::Objects,
 };
 
 pub const CONTAINER: &str = "run";
@@ -72,7 +73,7 @@ fn pod(view: &View, spec: &StackSpec, number: u64, order: &str) -> Value {
     merge(&mut security, &json!(runner.security_context));
     let confined =
         json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
-    let resources = resources(runner);
+    let resources = resources(runner, view.related);
     let image = match (&spec.engine.image, spec.engine.name) {
         (own, _) if !own.is_empty() => own,
         (_, EngineName::OpenTofu) => &settings.opentofu_image,
@@ -124,10 +125,14 @@ fn pod(view: &View, spec: &StackSpec, number: u64, order: &str) -> Value {
 /// A node that is short of memory first evicts the Pods that use more than they requested, in mid-apply too. So the
 /// default covers the peak of an engine with the AWS provider, which `docs/testing.md` gives. A run that is short of
 /// processor time is only slower.
-pub fn resources(runner: &Runner) -> Value {
+///
+/// Under a quota that could never admit that, a run asks for as little as small modules need, and so still starts.
+pub fn resources(runner: &Runner, related: &Objects) -> Value {
+    let requesting = |memory: &str| json!({"requests": {"cpu": "50m", "memory": memory}});
     match &runner.resources {
         Some(own) => json!(own),
-        None => json!({"requests": {"cpu": "50m", "memory": "1Gi"}}),
+        None if quota::allows_memory("1Gi", related) => requesting("1Gi"),
+        None => requesting("128Mi"),
     }
 }
 

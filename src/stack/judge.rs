@@ -46,6 +46,7 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
     let destroying = claim::is_destroying(spec, found.deleted);
     let doubt = doubt_in(record.state.as_ref(), found.state);
     record.resource_count = Some(found.state.resources);
+    claim::suspect_unconfirmed(record, found.summary.addresses(&[Action::Create]));
     if let Some(crash) = &mut record.crash {
         crash.untracked = still_untracked(&crash.untracked, found.summary);
     }
@@ -59,8 +60,8 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
     let cause = if destroying || doubt.is_some() {
         // Against a state that is not the known one, a difference shows nothing about hand edits.
         Cause::Asked
-    } else if record.crash.is_some() {
-        Cause::asked(found.origins)
+    } else if let Some(crash) = &record.crash {
+        Cause::after_crash(found.origins, &crash.untracked)
     } else {
         Cause::of(record, found.inputs, found.origins, found.id)
     };

@@ -22,6 +22,8 @@ pub struct Upstream {
 pub enum Precedence {
     /// The upstream has nothing to do first.
     Clear,
+    /// It has had the run that was requested, and found something else: a later commit, or the head of another branch.
+    Answered,
     /// The upstream has yet to finish what it knows of.
     Unfinished,
     /// The upstream has not seen the shared sources as this run has them. It must have this run.
@@ -52,8 +54,7 @@ pub fn of(
     let versions = shared.iter().map(|(ours, _)| *ours).collect::<Vec<_>>().join(" ");
     let last_run = upstream.record.last.as_ref().map_or(0, |last| last.run.number);
     match requested.filter(|requested| requested.versions == versions) {
-        // It has looked since, and found something else: a later commit, or the head of another branch.
-        Some(requested) if last_run >= requested.number => Precedence::Clear,
+        Some(requested) if last_run >= requested.number => Precedence::Answered,
         Some(requested) if requested.number <= upstream.record.sequence + 1 => Precedence::Behind(requested.clone()),
         _ => Precedence::Behind(RequestedRun { versions, number: upstream.record.sequence + 1 }),
     }

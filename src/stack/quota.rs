@@ -16,6 +16,16 @@ pub fn refusing_pod(resources: &Value, related: &Objects) -> Option<String> {
     })
 }
 
+/// Whether every quota would admit a request for `memory` if nothing else ran.
+pub fn allows_memory(memory: &str, related: &Objects) -> bool {
+    let asked = thousandths(&json!(memory));
+    related.of_kind("v1", "ResourceQuota").all(|quota| {
+        let status = quota.status::<Value>().unwrap_or_default();
+        let mut limits = ["memory", "requests.memory"].into_iter().filter_map(|key| thousandths(&status["hard"][key]));
+        limits.all(|limit| Some(limit) >= asked)
+    })
+}
+
 pub fn refusing_job(related: &Objects) -> Option<String> {
     refusing(related, |key| (key == "count/jobs.batch").then(|| json!(1)))
 }

@@ -1,5 +1,7 @@
 //! What providers and modules do by themselves is neither a hand edit nor a reason to hold up a change.
 
+use std::time::Duration;
+
 use crate::support::{aws::Aws, modules::*, *};
 
 #[test]
@@ -68,6 +70,7 @@ resource "aws_cloudwatch_log_group" "main" {
 #[test]
 #[ignore = "needs the test cluster"]
 fn with_aws_only_a_hand_edit_holds_up_a_change_and_a_denied_one_stays_denied() {
+    set_patience(Duration::from_mins(10));
     let space = Space::with_world("habits-aws");
     let aws = Aws::start(&space);
     let policy = json!({"policy": {"rules": [{"actions": ["delete", "replace"], "then": "Deny"}]}});
@@ -83,9 +86,10 @@ fn with_aws_only_a_hand_edit_holds_up_a_change_and_a_denied_one_stays_denied() {
     assert_eq!((aws.retention("main"), held.drift()), (json!(90), "DriftFound"));
 
     // The module adopts the edit, and then wants what the state still has.
-    assert_eq!(stack.edit(json!({"vars": {"days": 90}})).is("Applied")["lastRun"]["result"], "Applied");
-    stack.edit(json!({"vars": {"days": 7}})).is("Applied");
-    assert_eq!(aws.retention("main"), 7);
+    assert_eq!(stack.edit(json!({"vars": {"days": 90}})).is("Applied")["lastRun"]["result"], "Unchanged");
+    let reverted = stack.edit(json!({"vars": {"days": 7}})).is("Applied");
+    // That apply has also removed the extra tag, so the diff is now in the other resource.
+    assert_eq!((aws.retention("main"), reverted.drift()), (json!(7), "PerpetualDiff"));
 
     let denied = stack.edit(json!({"vars": {"cidr": "10.7.0.0/16"}, "interval": "10s"})).is("Denied");
     let checked = stack.until("a check", |status| status["lastRun"]["job"] != denied["lastRun"]["job"]);

@@ -356,7 +356,8 @@ fn a_run_that_a_quota_holds_back_says_so_and_costs_no_attempt() {
     for (hard, used, words) in [
         (json!({"pods": "2"}), json!({"pods": "2"}), "ResourceQuota runs has no room under its limit of 2 pods"),
         (json!({"requests.memory": "1Gi"}), json!({"requests.memory": "900Mi"}), "limit of 1Gi requests.memory"),
-        (json!({"requests.memory": "512Mi"}), json!({}), "allows 512Mi requests.memory in all, and a run asks for 1"),
+        (json!({"requests.memory": "64Mi"}), json!({}), "allows 64Mi requests.memory in all, and a run asks for 128Mi"),
+        (json!({"requests.memory": "512Mi"}), json!({}), "it has no Pod"),
         (json!({"limits.cpu": "2"}), json!({}), "ResourceQuota runs limits limits.cpu, so spec.runner.resources"),
         (json!({"requests.cpu": "1"}), json!({"requests.cpu": "950m"}), "it has no Pod"),
     ] {

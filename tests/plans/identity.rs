@@ -209,3 +209,16 @@ fn version_1_of_an_id_stays_what_it_was() {
         Premises { configuration: "c", providers: "p", files: None, state: &state, record_uid: "r", applies: 3 };
     assert_eq!(identity::id(&key, &identity::parts(&key, &values, &premises)), "plan-6ae00ab4525a35a8bc38");
 }
+
+#[test]
+fn what_a_dynamic_block_overwrites_with_an_unknown_value_counts() {
+    let over = |real: &str| {
+        let change = json!({"actions": ["update"], "before": {"rule": [{"to": real}]}, "after": {"rule": [{}]}, "after_unknown": {"rule": [{"to": true}]}});
+        let text =
+            json!({"format_version": "1.2", "resource_changes": [{"address": "a.b", "change": change}]}).to_string();
+        let mut plan = Plan::parse(&text).unwrap();
+        plan.dynamic_blocks.insert("rule".into());
+        Values::of(&plan, &[], &key(&base()))
+    };
+    assert_ne!(over("as shown"), over("edited since"));
+}

@@ -261,7 +261,7 @@ fn after_failed_create(maybe_made: bool) -> Record {
         &mut record,
         &before,
         Some(state),
-        ApplyFailure { message: "No.".into(), failed_creates, maybe_made },
+        ApplyFailure { message: "No.".into(), failed_creates, maybe_made, ..ApplyFailure::default() },
     );
     record
 }
@@ -284,4 +284,16 @@ fn a_create_that_was_refused_is_repeated_and_remembered() {
     assert_eq!((judgement, record.failed_apply.as_ref().unwrap().message.as_str()), (Apply, "No."));
     claim::end_apply(&mut record, None, Inputs::default());
     assert_eq!((record.failed_apply, record.created_again.listed), (None, vec!["a.b".into()]));
+}
+
+#[test]
+fn a_create_that_could_not_be_read_back_is_suspect_once_the_refresh_drops_it() {
+    let failed = json!({"message": "No.", "unconfirmed": {"listed": ["a.b"], "total": 1}});
+    let dropped = json!({"record.failedApply": failed, "changes": ["create a.b"], "why": ["deleted by hand"]});
+    let (judgement, record) = run(&dropped);
+    assert_eq!(
+        (judgement, record.crash.unwrap().untracked.listed, record.drift),
+        (End(Held), vec!["a.b".into()], None)
+    );
+    assert_eq!(run(&json!({"record.failedApply": failed, "changes": ["delete,create a.b"]})).1.crash, None);
 }

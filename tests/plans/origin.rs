@@ -24,7 +24,7 @@ fn mask(value: &Value) -> Value {
 }
 
 /// A plan for the resource `a.b`, as the state has it, as it really is, and as the module wants it.
-/// The module gives its attribute `set` an expression.
+/// The module gives its attribute `set` an expression, and its blocks `rule` are dynamic.
 fn plan(kind: &str, in_state: &Value, real: &Value, wanted: &Value) -> String {
     let action = match (real, wanted) {
         (Value::Null, _) => "create",
@@ -80,6 +80,12 @@ fn a_hand_edit_is_told_from_a_providers_habits_and_from_a_new_value() {
         (json!({"rule": [a, b]}), json!({"rule": [b, a]}), json!({"rule": [b, a, c]}), (false, NewValue)),
         // Computed values.
         (
+            json!({"size": 1, "status": [a]}),
+            json!({"size": 1, "status": [b]}),
+            json!({"size": 2, "status": UNKNOWN}),
+            (false, NewValue),
+        ),
+        (
             json!({"size": 1, "seen": 1}),
             json!({"size": 1, "seen": 2}),
             json!({"size": 2, "seen": 2}),
@@ -100,7 +106,15 @@ fn a_hand_edit_is_told_from_a_providers_habits_and_from_a_new_value() {
         (json!({"rule": [a]}), json!({"rule": [b, a]}), json!({"rule": [a]}), (true, Nothing)),
         (json!({"rule": [a, b]}), json!({"rule": [b, a]}), json!({"rule": [a, b]}), (true, Nothing)),
         (json!({"size": 1}), Value::Null, json!({"size": 1}), (true, Uncertain)),
+        (
+            json!({"do": [{"allow": [{}]}]}),
+            json!({"do": [{"block": [{}]}]}),
+            json!({"do": [{"allow": [{}]}]}),
+            (true, Nothing),
+        ),
         // Hand edits under a change.
+        (json!({"rule": [a, b]}), json!({"rule": [a]}), json!({"rule": [a, c]}), (true, NewValue)),
+        (json!({"rule": [a, b]}), json!({"rule": [b, a]}), json!({"rule": [a, b, c]}), (true, NewValue)),
         (json!({"size": 1}), json!({"size": 2}), json!({"size": 3}), (true, NewValue)),
         (json!({"tags": null}), json!({"tags": {"Hand": "x"}}), json!({"tags": {"Team": "x"}}), (true, NewValue)),
         (json!({"rule": [a]}), json!({"rule": [b, a]}), json!({"rule": [a, c]}), (true, NewValue)),
@@ -169,7 +183,7 @@ fn what_does_not_take_is_perpetual_until_someone_edits_it() {
     let applied = plan("a", &Value::Null, &Value::Null, &wanted);
     let mut baseline = created(&wanted);
     let again = plan("a", &wanted, &real, &wanted);
-    baseline.note_second_plan(&Plan::parse(&applied).unwrap(), &Plan::parse(&again).unwrap(), &key());
+    baseline.note_second_plan(&Plan::parse(&applied).unwrap(), &[].into(), &Plan::parse(&again).unwrap(), &key());
     for _ in 0..2 {
         assert_eq!(why(&baseline, &wanted, &real, &wanted), (false, Recurring));
         baseline.accept(&Plan::parse(&again).unwrap(), &key());
@@ -185,7 +199,7 @@ fn a_value_that_differs_in_every_plan_is_no_new_value() {
     let mut baseline = created(&token(1));
     let (applied, again) =
         (plan("a", &Value::Null, &Value::Null, &token(1)), plan("a", &token(1), &token(1), &token(2)));
-    baseline.note_second_plan(&Plan::parse(&applied).unwrap(), &Plan::parse(&again).unwrap(), &key());
+    baseline.note_second_plan(&Plan::parse(&applied).unwrap(), &[].into(), &Plan::parse(&again).unwrap(), &key());
     assert_eq!(why(&baseline, &token(1), &token(1), &token(3)), (false, Uncertain));
 }
 
@@ -194,7 +208,7 @@ fn a_hand_edit_during_an_apply_is_not_learned_as_perpetual() {
     let (old, new, edited) = (json!({"size": 1, "on": true}), json!({"size": 2, "on": true}), json!({"size": 2}));
     let (applied, again) = (plan("a", &old, &old, &new), plan("a", &new, &edited, &new));
     let mut baseline = after_apply(created(&old), &applied, &new, false);
-    baseline.note_second_plan(&Plan::parse(&applied).unwrap(), &Plan::parse(&again).unwrap(), &key());
+    baseline.note_second_plan(&Plan::parse(&applied).unwrap(), &[].into(), &Plan::parse(&again).unwrap(), &key());
     assert_eq!(why(&baseline, &new, &edited, &new), (true, Nothing));
 }
 
@@ -202,4 +216,34 @@ fn a_hand_edit_during_an_apply_is_not_learned_as_perpetual() {
 fn a_baseline_holds_no_value() {
     let stored = json!(created(&json!({"password": "hunter2", "auth": [{"token": "hunter2"}]}))).to_string();
     assert!(stored.contains("password") && !stored.contains("hunter2"), "{stored}");
+}
+
+/// A plan for a group and for a rule, of which at most one can be as the module wants it.
+fn quarrel(group_has_rule: bool, rule_names: &str) -> String {
+    let (group, rule) = (json!({"id": "g", "rules": []}), json!({"id": "r", "group": rule_names}));
+    let entry = |address, action, before, after: &Value| json!({"address": address, "change": {"actions": [action], "before": before, "after": after}});
+    let changes = if group_has_rule {
+        [
+            entry("a.group", "update", json!({"id": "g", "rules": ["r"]}), &group),
+            entry("a.rule", "no-op", rule.clone(), &rule),
+        ]
+    } else {
+        [entry("a.group", "no-op", group.clone(), &group), entry("a.rule", "create", Value::Null, &rule)]
+    };
+    json!({"format_version": "1.2", "resource_changes": changes}).to_string()
+}
+
+#[test]
+fn a_diff_that_moves_between_two_resources_stays_perpetual_only_if_they_are_linked() {
+    for (rule_names, expected) in [("g", Why::new(false, Recurring)), ("another", Why::new(true, Uncertain))] {
+        let (with_rule, without_rule) = (quarrel(true, rule_names), quarrel(false, rule_names));
+        let values = [json!({"id": "g", "rules": []}), json!({"id": "r", "group": rule_names})]
+            .map(|it| to_raw_value(&it).unwrap());
+        let state = [("a.group", &values[0]), ("a.rule", &values[1])]
+            .map(|(address, values)| Instance { address: address.into(), attributes: Some(values) });
+        let (applied, mut baseline) = (Plan::parse(&with_rule).unwrap(), Baseline::default());
+        baseline.note_apply(&applied, &state, &|_| false, &key());
+        baseline.note_second_plan(&applied, &["a.group"].into(), &Plan::parse(&without_rule).unwrap(), &key());
+        assert_eq!(trace(&without_rule, &baseline).changes, [("a.rule".into(), expected)]);
+    }
 }

@@ -48,7 +48,7 @@ fn an_upstream_on_the_same_branch_runs_the_commit_first() {
         (json!({"theirs.git.url": elsewhere}), Precedence::Clear),
         // It asks once, and a run that finds another commit ends the wait.
         (json!({"requested": asked, "record.sequence": 5, "record.active": {"number": 5}}), behind(5)),
-        (json!({"requested": asked, "record.sequence": 5, "record.last.run.number": 5}), Precedence::Clear),
+        (json!({"requested": asked, "record.sequence": 5, "record.last.run.number": 5}), Precedence::Answered),
         (json!({"requested": {"versions": "earlier", "number": 2}}), behind(5)),
         // The upstream's record was lost, and counts anew.
         (json!({"requested": {"versions": "new", "number": 90}}), behind(5)),

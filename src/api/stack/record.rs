@@ -255,6 +255,9 @@ pub struct Inputs {
     /// As in the run's order.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub upstream: String,
+    /// The files other than configuration in the modules that `init` downloaded.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub downloads: String,
     /// Only what the module is likely to read: its configuration, its variables, the files within its reach, and its
     /// upstreams' outputs. A commit to a README or to another Stack's folder changes `content`, but not this.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -320,6 +323,9 @@ pub struct FailedApply {
     pub partial: bool,
     /// What it, or a failed apply before it, tried in vain to create.
     pub failed_creates: Addresses,
+    /// What it created and put into the state, but could not read back.
+    #[serde(skip_serializing_if = "Addresses::is_empty")]
+    pub unconfirmed: Addresses,
 }
 
 /// Differences that providers and modules make by themselves.

@@ -113,7 +113,7 @@ impl Digester<'_> {
 
     fn resource(&self, resource: &ResourceChange, declarations: &Declarations) -> BTreeMap<String, String> {
         let (delta, volatile) = (&resource.change, self.volatile_at(&resource.address));
-        let settings = declarations.settings(&resource.address);
+        let settings = declarations.settings(resource);
         let sides = [delta.before, delta.after, delta.after_unknown].map(attributes);
         let names: BTreeSet<&String> = sides.iter().flat_map(BTreeMap::keys).collect();
         let mut digests = BTreeMap::new();

@@ -1,11 +1,11 @@
 //! The runner: the real protocol, in the order of `src/runner`, with a chance for anything else between its steps.
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use serde_json::{Value, json};
 use terrace::{
     api::stack::{
-        Action, DriftMode, Gate, SavedInputs, SourceStatus, StackSpec,
+        Action, DriftMode, Gate, Mode, SavedInputs, SourceStatus, StackSpec,
         record::{self, Inputs, Outcome, Outputs, Record, Run},
     },
     names,
@@ -207,7 +207,11 @@ impl Runner {
                 record: Record::parse(text(&map.json["data"][record::KEY])).unwrap(),
             };
             match precedence::of(spec, &self.record.sources, &upstream, self.record.requested_runs.get(name)) {
-                Precedence::Clear => continue,
+                Precedence::Clear => {
+                    self.record.requested_runs.remove(name);
+                    continue;
+                }
+                Precedence::Answered => continue,
                 Precedence::Unfinished => {}
                 Precedence::Behind(request) => {
                     world.api.update(Kind::ConfigMap, &names::record(name), |map| {
@@ -231,6 +235,7 @@ impl Runner {
             content: key().digest([json!([given, self.spec().mode, self.commit]).to_string()]),
             versions: order.references.clone(),
             upstream: order.upstream.clone(),
+            downloads: String::new(),
             module: key().digest([json!([given, order.upstream]).to_string()]),
         }
     }
@@ -279,7 +284,7 @@ impl Runner {
         planted::before_judging(world, &mut self.record, spec, &findings);
         let judgement = judge::judge(&mut self.record, spec, &findings);
         invariants::on_judgement(world, &self.stack, &self.planned, self.record.drift.is_some());
-        if judge::has_settled(&self.record, &inputs, &state) && !self.run.destroying {
+        if judge::has_settled(&self.record, &inputs, &state) && !self.run.destroying && self.spec().mode != Mode::Plan {
             self.baseline.accept(&plan, &key);
             self.baseline.forget_absent(&plan);
             world.stack.cloud(&self.stack).keep_baseline(self.record.applies, self.baseline.clone());
@@ -354,7 +359,7 @@ impl Runner {
             cloud.note_apply(&mut baseline, &applied, next, &key());
             if next.is_none() && self.spec().drift == DriftMode::Report && !self.run.destroying {
                 let again = cloud.show(&cloud.plan(&self.desired));
-                baseline.note_second_plan(&applied, &Plan::parse(&again).unwrap(), &key());
+                baseline.note_second_plan(&applied, &BTreeSet::new(), &Plan::parse(&again).unwrap(), &key());
             }
             cloud.keep_baseline(self.record.applies, baseline);
         }
