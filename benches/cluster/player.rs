@@ -127,10 +127,10 @@ impl Player<'_> {
         sleep(STEP).await;
         if applies {
             let state = StateIdentity { serial: number, resources: 2, ..StateIdentity::default() };
-            let before = claim::begin_apply(&mut record, &state, Addresses::default());
+            claim::begin_apply(&mut record, &state, Addresses::default());
             self.put(namespace, in_map(&record), false).await?;
             sleep(STEP).await;
-            claim::end_apply(&mut record, &before, Some(state), Some(Inputs::default()));
+            claim::end_apply(&mut record, Some(state), Inputs::default());
             self.put(namespace, outputs(stack, number), is_first).await?;
             record.outputs = Some(Outputs { secrets: vec![names::outputs_secret(stack)], ..Outputs::default() });
         }

@@ -133,7 +133,7 @@ impl Baseline {
     pub fn note_apply(&mut self, plan: &Plan, state: &[Instance], has_failed: &dyn Fn(&str) -> bool, key: &Key) {
         let mut left: BTreeMap<String, Shape> =
             state.iter().map(|object| (object.address.clone(), Shape::of(object.attributes, key))).collect();
-        let planned: BTreeSet<&str> = managed(plan).map(|resource| resource.address_in_state()).collect();
+        let planned: BTreeSet<&str> = managed(plan).map(ResourceChange::address_in_state).collect();
         for (address, agreed) in self.resources.iter().filter(|(address, _)| !planned.contains(address.as_str())) {
             // A partial apply has not looked at it.
             left.entry(address.clone()).and_modify(|shape| shape.clone_from(agreed));

@@ -33,7 +33,7 @@ pub struct Applied {
 }
 
 /// Applies the saved plan.
-pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, planned: &Planned) -> Attempt<Applied> {
+pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, made: &Planned) -> Attempt<Applied> {
     let Planner { workspace, spec, .. } = *planner;
     let (engine, run) = (&workspace.engine, workspace.engine.run);
     live_stack(run).await?;
@@ -42,8 +42,8 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, planned: &Pla
         wait_at_gate(workspace, ledger).await?;
     }
 
-    let creates = planned.summary.addresses(&[Action::Create, Action::Replace]).collect();
-    let before = claim::begin_apply(&mut ledger.record, &planned.identity, creates);
+    let creates = made.summary.addresses(&[Action::Create, Action::Replace]).collect();
+    let before = claim::begin_apply(&mut ledger.record, &made.identity, creates);
     // The claim comes before the last look, so that an edit is either seen here or made after the apply began.
     let started = async {
         ledger.save().await?;
@@ -68,13 +68,13 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, planned: &Pla
     let identity = state.as_ref().ok().map(|state| state.identity(&workspace.location.digest));
     if output.succeeded() {
         engine.log_diagnostics(&output);
-        claim::end_apply(&mut ledger.record, identity, planned.inputs.clone());
+        claim::end_apply(&mut ledger.record, identity, made.inputs.clone());
         ledger.record.providers = remarks::providers(workspace);
         if let Some(plan) = &mut ledger.record.plan {
             Warnings::of(engine, &output).note_in(&mut plan.summary);
         }
         let state = state?;
-        let baseline = renew_baseline(planner, &ledger.record, planned, &state, &output).await?;
+        let baseline = renew_baseline(planner, &ledger.record, made, &state, &output).await?;
         return Ok(Applied { state, baseline });
     }
 
@@ -94,7 +94,7 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, planned: &Pla
     };
     let errors: Vec<&Diagnostic> = output.errors().collect();
     let left = state.as_ref().map(|state| objects::in_state(&state.json)).unwrap_or_default();
-    let creates = failed_creates::find(&planned.document()?, &errors, &left);
+    let creates = failed_creates::find(&made.document()?, &errors, &left);
     let message = text::shorten(&run.secrets.scrub(&failure.message), MESSAGE_BYTES);
     let noted = ApplyFailure {
         message,
@@ -109,7 +109,7 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, planned: &Pla
         ledger.record.failed_apply = earlier;
     }
     if let Some(state) = state.ok().filter(|_| ledger.record.applies > before.applies) {
-        renew_baseline(planner, &ledger.record, planned, &state, &output).await?;
+        renew_baseline(planner, &ledger.record, made, &state, &output).await?;
     }
     Err(failure)
 }
@@ -118,7 +118,7 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, planned: &Pla
 async fn renew_baseline(
     planner: &Planner<'_>,
     record: &Record,
-    planned: &Planned,
+    made: &Planned,
     state: &State,
     output: &Output,
 ) -> Attempt<Baseline> {
@@ -127,8 +127,8 @@ async fn renew_baseline(
     let instances: Vec<Instance> =
         current.map(|Object { address, attributes, .. }| Instance { address, attributes }).collect();
     let has_failed = |address: &str| output.errors().any(|error| failed_creates::is_about(error, address));
-    let mut renewed = planned.baseline.clone();
-    renewed.note_apply(&planned.document()?, &instances, &has_failed, key);
+    let mut renewed = made.baseline.clone();
+    renewed.note_apply(&made.document()?, &instances, &has_failed, key);
     let basis = baseline::basis(key, &state.identity(&workspace.location.digest), record.applies);
     baseline::save(workspace.engine.run, basis, &renewed).await;
     Ok(renewed)

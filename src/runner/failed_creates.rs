@@ -60,11 +60,11 @@ pub fn find(plan: &Plan, errors: &[&Diagnostic], state: &[Object]) -> FailedCrea
         } else {
             !objects.is_empty()
         };
-        let may_be_made = own.iter().any(|error| may_follow_acceptance(error));
+        let is_late = own.iter().any(|error| may_follow_acceptance(error));
         if !is_noted {
             all.push(address);
-            maybe_made.extend(may_be_made.then_some(address));
-        } else if is_tainted && may_be_made {
+            maybe_made.extend(is_late.then_some(address));
+        } else if is_tainted && is_late {
             unconfirmed.push(address);
         }
     }

@@ -7,29 +7,31 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::{ResourceExt, api::DynamicObject};
 
 use super::{
-    Attempt, Ending, Run, apply, backend, baseline,
+    Attempt, Ending, Run, apply, backend,
     cluster::{OwnSecret, data_of},
     flux,
+    judging::{judge_and_keep, settle},
     ledger::Ledger,
-    leftovers, outputs, planned_outputs,
-    planning::{PLAN_FILE, Planned, Planner},
-    remarks, rescue, review,
+    leftovers, planned_outputs,
+    planning::{PLAN_FILE, Planner},
+    publishing::{publish, restore_outputs},
+    remarks, rescue,
     saved::Inputs,
     second_plan,
     state::State,
     teardown, upstream,
-    workspace::Workspace,
+    workspace::{Fetched, Workspace},
 };
 use crate::{
     api::stack::{
-        EngineName, Mode, StackSpec,
-        record::{Outcome, Outputs, Record},
+        StackSpec,
+        record::{Outcome, Record},
     },
     names,
     plan::identity::Key,
     stack::{
         claim,
-        judge::{self, Findings, Judgement},
+        judge::{self, Judgement},
     },
     text,
 };
@@ -80,10 +82,12 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
         }
         let upstreams = if destroying { Vec::new() } else { upstream::read_all(run, &stack, &spec).await? };
         let key = key(run).await?;
-        let workspace = Workspace::build(run, &spec, &key, saved, &ledger.record.dead_hosts).await?;
-        ledger.record.sources.clone_from(&workspace.inputs.sources);
-        ledger.record.state_secret.clone_from(&workspace.location.secret);
+        let fetched = Fetched::get(run, &spec, saved).await?;
+        ledger.record.sources.clone_from(&fetched.inputs.sources);
+        // This comes before `init`, which may have to download large providers.
         upstream::let_go_first(run, &spec, &upstreams, &mut ledger.record).await?;
+        let workspace = Workspace::build(fetched, &spec, &key, &ledger.record.dead_hosts).await?;
+        ledger.record.state_secret.clone_from(&workspace.location.secret);
         plan_and_apply(&Planner { workspace: &workspace, spec: &spec, key: &key, destroying }, ledger, deleted).await?
     };
     if outcome.outcome == Outcome::Destroyed {
@@ -157,112 +161,6 @@ fn end_destroy(state: &State) -> Attempt<Ending> {
             text::plural(left, "resource")
         ))),
     }
-}
-
-/// Notes that the real world has all that the module asks for, so that later plans are held against how it is now.
-async fn settle(planner: &Planner<'_>, record: &mut Record, made: &mut Planned) -> Attempt<()> {
-    let Planner { workspace, key, .. } = *planner;
-    // A trial may be of a branch that is never merged, so it adopts neither its providers nor its hand edits.
-    if planner.spec.mode == Mode::Plan {
-        return Ok(());
-    }
-    record.providers = remarks::providers(workspace);
-    let (plan, mut accepted) = (made.document()?, made.baseline.clone());
-    accepted.accept(&plan, key);
-    if !made.is_partial {
-        accepted.forget_absent(&plan);
-    }
-    if accepted != made.baseline {
-        baseline::save(workspace.engine.run, baseline::basis(key, &made.identity, record.applies), &accepted).await;
-        made.baseline = accepted;
-    }
-    Ok(())
-}
-
-async fn judge_and_keep(
-    planner: &Planner<'_>,
-    ledger: &mut Ledger<'_>,
-    made: &Planned,
-    deleted: bool,
-) -> Attempt<Judgement> {
-    let Planner { workspace, spec, .. } = *planner;
-    let approved = ledger.record.plan.clone().filter(|earlier| earlier.is_named(&spec.approved_plan));
-    let findings = Findings {
-        has_changes: made.has_changes,
-        summary: &made.summary,
-        origins: &made.origins,
-        id: &made.naming.id,
-        former_id: made.former_naming.as_ref().map(|former| former.id.as_str()),
-        parts: &made.naming.parts,
-        state: &made.identity,
-        inputs: &made.inputs,
-        deleted,
-    };
-    let judgement = judge::judge(&mut ledger.record, spec, &findings);
-    let Some(mut plan) = ledger.record.plan.clone() else { return Ok(judgement) };
-    plan.summary.partial = made.is_partial;
-    made.warnings.note_in(&mut plan.summary);
-    remarks::note_origin(&mut plan.summary, workspace, &ledger.record.providers);
-    if !plan.summary.id.is_empty() {
-        // An approval that has been used is merely left over. One that has not was given for a plan that is gone.
-        let unused = approved.filter(|earlier| !earlier.applied && !plan.is_named(&spec.approved_plan));
-        if let Some(approved) = unused.filter(|_| matches!(judgement, Judgement::End(Outcome::Held | Outcome::Drifted)))
-        {
-            plan.outdated = Some(review::explain(planner, ledger, &approved, made).await?);
-        }
-        plan.summary.secret = Some(review::keep(planner, made).await?);
-    }
-    ledger.record.plan = Some(plan);
-    Ok(judgement)
-}
-
-async fn publish(planner: &Planner<'_>, ledger: &mut Ledger<'_>, state: &State, outcome: Outcome) -> Attempt<Ending> {
-    let Planner { workspace, spec, key, .. } = *planner;
-    let run = workspace.engine.run;
-    let published = outputs::publish(run, spec, key, state, &workspace.module).await?;
-    let digest = key.digest(state.outputs.iter().flat_map(|(name, output)| [name.as_str(), output.value.get()]));
-    let version = match ledger.record.outputs.take() {
-        Some(earlier) if earlier.digest == digest => earlier.version,
-        _ => key.digest([&digest, &run.assignment.pod_uid]),
-    };
-    ledger.record.outputs = Some(Outputs { digest, version, ..published.outputs });
-    ledger.record.warning = warning(workspace, spec, state);
-    Ok(Ending::new(outcome, published.shortfall))
-}
-
-/// A plan that is not applied changes no output, but a Secret that was deleted still comes back.
-async fn restore_outputs(planner: &Planner<'_>, ledger: &mut Ledger<'_>, state: &State, is_known: bool) -> Attempt<()> {
-    let cluster = &planner.workspace.engine.run.cluster;
-    let mut present = Vec::new();
-    let Some(outputs) = &mut ledger.record.outputs else { return Ok(()) };
-    for name in &outputs.secrets {
-        present.extend(cluster.get::<Secret>(name).await?.map(|_| name.clone()));
-    }
-    if present.len() < outputs.secrets.len() && is_known {
-        return publish(planner, ledger, state, Outcome::Unchanged).await.map(drop);
-    }
-    // The outputs of a state in doubt are not handed out, and the hook must stop asking for them.
-    outputs.secrets = present;
-    Ok(())
-}
-
-fn warning(workspace: &Workspace, spec: &StackSpec, state: &State) -> Option<String> {
-    let in_one_secret = workspace.location.secret.is_some() && spec.engine.name == EngineName::OpenTofu;
-    if let Some(size) = state.large.filter(|_| in_one_secret) {
-        return Some(format!(
-            "Warning: the state takes {} KiB of the 1024 KiB that its Secret can hold. Move it to another backend, or split the Stack.",
-            size / 1024
-        ));
-    }
-    let module = &workspace.module;
-    let unknown: Vec<&String> =
-        spec.vars.keys().filter(|name| module.is_whole && !module.variables.contains_key(*name)).collect();
-    (!unknown.is_empty()).then(|| {
-        format!(
-            "Warning: the module declares no variable {}, which spec.vars sets.",
-            text::first_few(&unknown, unknown.len())
-        )
-    })
 }
 
 /// The key of the Stack's digests, made at random by its first run.

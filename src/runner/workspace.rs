@@ -53,18 +53,19 @@ pub fn find_file(folder: &Path, name: &str) -> Attempt<PathBuf> {
     Ok(found)
 }
 
-impl<'a> Workspace<'a> {
+/// The sources and variables of a run, before anything has run in them.
+pub struct Fetched<'a> {
+    engine: Engine<'a>,
+    pub inputs: Inputs,
+    is_saved: bool,
+}
+
+impl<'a> Fetched<'a> {
     /// With `saved` inputs, the spec gives only the engine, the credentials and the Pod.
-    pub async fn build(
-        run: &'a Run,
-        spec: &StackSpec,
-        key: &Key,
-        saved: Option<Inputs>,
-        dead_hosts: &[String],
-    ) -> Attempt<Self> {
+    pub async fn get(run: &'a Run, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Self> {
         secret_sources::learn_from_spec(run, spec).await?;
         let workspace = saved.as_ref().map_or(&spec.workspace, |saved| &saved.workspace);
-        let mut engine = Engine {
+        let engine = Engine {
             run,
             name: spec.engine.name,
             folder: WORK_DIR.into(),
@@ -76,6 +77,14 @@ impl<'a> Workspace<'a> {
         lfs::enable(&engine)?;
         let is_saved = saved.is_some();
         let inputs = gather(&engine, spec, saved).await?;
+        Ok(Self { engine, inputs, is_saved })
+    }
+}
+
+impl<'a> Workspace<'a> {
+    pub async fn build(fetched: Fetched<'a>, spec: &StackSpec, key: &Key, dead_hosts: &[String]) -> Attempt<Self> {
+        let Fetched { mut engine, inputs, is_saved } = fetched;
+        let run = engine.run;
         let layers = inputs.layers.as_deref().unwrap_or_default();
         // The state still has the values from before a rotation, and the engine will mention them.
         let earlier = Inputs::load(run).await.ok().flatten().and_then(|inputs| inputs.layers);

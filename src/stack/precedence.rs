@@ -105,12 +105,12 @@ fn branch(git: &GitSource) -> &str {
 
 /// A repository's host and path, which are the same over HTTPS and SSH.
 fn repository(address: &str) -> String {
-    let (host, path) = match url::Url::parse(address).ok().filter(url::Url::has_host) {
-        Some(url) => (url.host_str().unwrap_or_default().to_string(), url.path().to_string()),
-        None => {
-            let (login, path) = address.split_once(':').unwrap_or(("", address));
-            (login.rsplit('@').next().unwrap_or_default().to_string(), path.to_string())
-        }
+    let url = url::Url::parse(address).ok().filter(url::Url::has_host);
+    let (host, path) = if let Some(url) = &url {
+        (url.host_str().unwrap_or_default(), url.path())
+    } else {
+        let (login, path) = address.split_once(':').unwrap_or(("", address));
+        (login.rsplit('@').next().unwrap_or_default(), path)
     };
     format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git")).to_lowercase()
 }

@@ -2,12 +2,16 @@
 //!
 //! These are stored formats: a field may be added with a default, but never renamed or given a new meaning.
 
-use std::{collections::BTreeMap, fmt};
+mod addresses;
+mod outputs;
+mod run;
 
-use jiff::Timestamp;
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::{OutputStatus, PlanStatus, SavedInputs, SourceStatus};
+pub use self::{addresses::*, outputs::*, run::*};
+use super::{PlanStatus, SavedInputs, SourceStatus};
 
 pub const VERSION: u32 = 1;
 /// The record's key in its ConfigMap.
@@ -110,130 +114,6 @@ impl Record {
     }
 }
 
-/// What the hook asked of a run, and what it knew when it asked.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Order {
-    pub purpose: Purpose,
-    pub generation: i64,
-    /// A digest of the `terrace.dev/run` annotation.
-    pub trigger: String,
-    /// A digest of the versions of the ConfigMaps, Secrets and outputs in use.
-    pub references: String,
-    /// A digest of the digests of Flux's artifacts, if any are in use. A run that finds others puts those here.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub artifacts: String,
-    /// A digest of the versions of the outputs of the Stacks in `needs`. It is empty while one of those is unknown.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub upstream: String,
-    /// The failed runs just before this one.
-    pub failures: u32,
-    /// The last run that the hook knew to have ended. If a later one has, the order is void.
-    pub follows: u64,
-}
-
-impl Order {
-    /// Whether the inputs that a run would have `now` are the ones that this order had.
-    pub fn has_same_inputs(&self, now: &Self) -> bool {
-        self.generation == now.generation
-            && self.trigger == now.trigger
-            && self.references == now.references
-            && self.artifacts == now.artifacts
-            && (self.upstream == now.upstream || now.upstream.is_empty())
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-pub enum Purpose {
-    /// The inputs changed, or the last run failed.
-    #[default]
-    Change,
-    /// Nothing is known to have changed: look for drift and new commits, and put back missing outputs.
-    Check,
-    /// Wait for a run whose Job has ended or vanished, and record how it ended. The engine does not run.
-    Recover,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Run {
-    pub number: u64,
-    pub job: String,
-    pub stack_uid: String,
-    pub order: Order,
-    pub pod: String,
-    pub pod_uid: String,
-    /// The engines name a lock's holder by this.
-    pub host: String,
-    pub started_at: Timestamp,
-    pub phase: Phase,
-    pub destroying: bool,
-    /// The `beforeApply` and `afterApply` hooks that this run is owed, by name. Later edits add none.
-    pub before: Vec<String>,
-    pub after: Vec<String>,
-    /// What its apply set out to create.
-    pub creates: Addresses,
-    /// Its apply has succeeded, so nothing is lost if it dies now.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub has_applied: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-pub enum Phase {
-    #[default]
-    Planning,
-    /// The plan is allowed, and waits for `status.gate`.
-    Gated,
-    Applying,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Ended {
-    pub run: Run,
-    pub finished_at: Timestamp,
-    pub outcome: Outcome,
-    #[serde(default)]
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-pub enum Outcome {
-    Applied,
-    Unchanged,
-    Planned,
-    Destroyed,
-    /// Drift was found and only reported.
-    Drifted,
-    Held,
-    Denied,
-    /// The Stack changed before the apply began.
-    Withdrawn,
-    /// Someone else holds the state's lock.
-    Locked,
-    /// An upstream must run first, or a destroy found Pods of deleted Releases still running.
-    Postponed,
-    Failed,
-    /// A failure that trying again cannot mend.
-    Invalid,
-    /// The apply died without saving the state.
-    Crashed,
-    /// The backend refused the new state, which is in Secrets instead.
-    Rescued,
-}
-
-impl Outcome {
-    pub fn is_failure(self) -> bool {
-        matches!(self, Self::Failed | Self::Invalid | Self::Crashed | Self::Rescued)
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StateIdentity {
@@ -262,46 +142,6 @@ pub struct Inputs {
     /// upstreams' outputs. A commit to a README or to another Stack's folder changes `content`, but not this.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub module: String,
-}
-
-/// The first [`LISTED_ADDRESSES`] of a set of addresses.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Addresses {
-    pub listed: Vec<String>,
-    pub total: usize,
-}
-
-impl Addresses {
-    pub fn is_empty(&self) -> bool {
-        self.total == 0
-    }
-
-    /// Keeps only as many as a message names.
-    #[must_use]
-    pub fn only_first_few(mut self) -> Self {
-        self.listed.truncate(crate::text::FEW);
-        self
-    }
-
-    /// Errs towards yes, since the list may be cut short, and a key in it may be hidden.
-    pub fn may_contain(&self, address: &str) -> bool {
-        self.total > self.listed.len() || self.listed.iter().any(|listed| listed == address || listed.contains(HIDDEN))
-    }
-}
-
-impl<'a> FromIterator<&'a str> for Addresses {
-    fn from_iter<I: IntoIterator<Item = &'a str>>(addresses: I) -> Self {
-        let mut all: Vec<&str> = addresses.into_iter().collect();
-        all.dedup();
-        Self { total: all.len(), listed: all.into_iter().take(LISTED_ADDRESSES).map(String::from).collect() }
-    }
-}
-
-impl fmt::Display for Addresses {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::text::first_few(&self.listed, self.total))
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -388,57 +228,4 @@ impl PlanRecord {
 pub struct OutdatedApproval {
     pub id: String,
     pub explanation: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Outputs {
-    pub values: BTreeMap<String, OutputStatus>,
-    /// The Secrets that a run would put back if they were missing.
-    pub secrets: Vec<String>,
-    /// A keyed digest of all the values.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub digest: String,
-    /// New with every change of `digest`: values that come back do not get their old version back.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub version: String,
-}
-
-/// The annotation on `<name>-outputs` that describes its keys to dependants.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
-pub struct OutputIndex {
-    pub version: u32,
-    pub outputs: BTreeMap<String, IndexedOutput>,
-}
-
-impl OutputIndex {
-    pub const VERSION: u32 = 1;
-
-    /// The error has the version, if a newer Terrace wrote it.
-    pub fn parse(text: &str) -> Result<Self, Option<u32>> {
-        let index = serde_json::from_str::<Self>(text).ok().filter(|index| index.version == Self::VERSION);
-        let version = || serde_json::from_str::<Versioned>(text).ok().map(|versioned| versioned.version);
-        index.ok_or_else(|| version().filter(|version| *version > Self::VERSION))
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
-pub struct IndexedOutput {
-    /// Keyed, and new with every change: a value that comes back does not get its old digest back.
-    pub digest: String,
-    pub encoding: Encoding,
-    /// Whether it is sensitive or holds a value that came from a Secret.
-    pub secret: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Encoding {
-    #[default]
-    Text,
-    Json,
-    /// The module declares it, but it is null, and so has no key.
-    Null,
 }
