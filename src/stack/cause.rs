@@ -3,6 +3,8 @@
 //! It weighs two kinds of evidence: where each change of the plan comes from, and whether the Stack's inputs are still
 //! the ones that the real world last matched. What started the run is no evidence, so a check and an edit agree.
 
+use std::collections::BTreeSet;
+
 use crate::{
     api::stack::record::{Addresses, Habits, Inputs, Record},
     plan::origin::{Demand, Origins},
@@ -94,10 +96,12 @@ pub fn habits(origins: &Origins) -> Option<Habits> {
         .next()
         .is_some();
     let perpetual = wanting(Demand::Recurring).chain(wanting(Demand::Uncertain).filter(|_| !has_other_changes));
+    let changed: BTreeSet<&str> = origins.addresses(|_| true).collect();
+    let refreshed = origins.refreshed.iter().map(String::as_str).filter(|address| !changed.contains(address));
     let habits = Habits {
         perpetual: perpetual.collect::<Addresses>().only_first_few(),
         lost_files: wanting(Demand::LostFile).collect::<Addresses>().only_first_few(),
-        refreshed: origins.refreshed.iter().map(String::as_str).collect::<Addresses>().only_first_few(),
+        refreshed: refreshed.collect::<Addresses>().only_first_few(),
         only_outputs: origins.changes.is_empty() && origins.outputs != Demand::Nothing,
     };
     (habits != Habits::default()).then_some(habits)

@@ -56,4 +56,9 @@ fn a_stack_that_only_ever_planned_goes_away_and_leaves_the_state_alone() {
     // One that has applied before is in charge of its state, whatever its mode is now.
     owner.edit(json!({"mode": "Plan", "deletionPolicy": "Destroy"})).is("Planned");
     owner.delete("background").is("AwaitingApproval");
+
+    // Whoever asks for a destroy in so many words gets one.
+    space.stack("wrecker", with(inline(THINGS), json!({"mode": "Plan", "backend": theirs}))).is("Planned");
+    space.terrace(&["destroy", "wrecker", "--yes"]);
+    assert_eq!(space.things(), Vec::<String>::new());
 }

@@ -35,6 +35,7 @@ use crate::{
     },
     plan::{summary::Summary, verdict},
     runner::shared::gunzip,
+    stack::claim,
     text::plural,
 };
 
@@ -140,15 +141,25 @@ fn list(stack: &Stack, spec: &StackSpec, summary: &Summary) -> anyhow::Result<St
     Ok(format!("Destroy {} and delete {target}?", plural(summary.changes.len() as u64, "resource")))
 }
 
+/// Whether the Stack has only ever planned, so that its deletion would destroy nothing for as long as it keeps its mode.
+async fn is_onlooker(stack: &Stack<'_>) -> anyhow::Result<bool> {
+    Ok(claim::is_onlooker(&stack.spec()?, &stack.record().await?))
+}
+
 async fn delete(stack: &Stack<'_>) -> anyhow::Result<()> {
     let (cluster, target) = (stack.cluster, stack.target);
-    let edited = stack.edit(json!({"deletionPolicy": "Destroy"})).await?;
+    let mut edit = json!({"deletionPolicy": "Destroy"});
+    if is_onlooker(stack).await? {
+        edit["mode"] = "Destroy".into();
+    }
+    let edited = stack.edit(edit).await?;
     let same = Preconditions { uid: edited.uid(), resource_version: None };
     let deleted =
         cluster.parents(target.kind).delete(&target.name, &DeleteParams::background().preconditions(same)).await;
     if let Err(error) = deleted {
         // Otherwise a later, ordinary deletion would destroy.
-        stack.edit(json!({"deletionPolicy": stack.object.data["spec"]["deletionPolicy"]})).await?;
+        let before = &stack.object.data["spec"];
+        stack.edit(json!({"deletionPolicy": before["deletionPolicy"], "mode": before["mode"]})).await?;
         return Err(plain(error)).with_context(|| format!("cannot delete {target}"));
     }
     Ok(())
@@ -162,6 +173,7 @@ async fn delete_after_plan(
     interruptions: &mut Interruptions,
 ) -> anyhow::Result<Exit> {
     let (cluster, target, before) = (stack.cluster, stack.target, &stack.object.data["spec"]);
+    let was_onlooker = is_onlooker(stack).await?;
     stack.edit(json!({"mode": "Destroy", "policy": {"maxDestroy": 0}, "approvedPlan": null})).await?;
     let consent = interruptions.allow(async {
         let ended = Box::pin(watch::follow(cluster, target, Follow { timeout, until_gone: false })).await?;
@@ -199,7 +211,9 @@ async fn delete_after_plan(
     // While that holds, only the plan that was shown can be applied.
     let policy = if approved.is_some() { Some(json!({"maxDestroy": 0})) } else { policy };
     let approved = approved.map_or_else(|| before["approvedPlan"].clone(), Value::from);
-    let restoration = json!({"mode": before["mode"], "policy": policy, "approvedPlan": approved});
+    let is_deleted = matches!(outcome, Ok(Exit::Done));
+    let mode = if was_onlooker && is_deleted { json!("Destroy") } else { before["mode"].clone() };
+    let restoration = json!({"mode": mode, "policy": policy, "approvedPlan": approved});
     if let Err(error) = stack.edit(restoration.clone()).await {
         let is_gone = cluster.parents(target.kind).get_opt(&target.name).await.is_ok_and(|found| found.is_none());
         ensure!(is_gone, "{error:#}. It is left in `mode: Destroy`: merge {restoration} into its spec");
