@@ -28,6 +28,8 @@ const FILE_TYPES: [(&str, &str); 4] = [
 pub struct Origins {
     /// Each resource or action that the plan changes or invokes, in the plan's order.
     pub changes: Vec<(String, Why)>,
+    /// The names of the attributes in which it undoes a hand edit.
+    pub edited_attributes: BTreeSet<String>,
     /// The most that the module wants of its outputs.
     pub outputs: Demand,
     /// The resources in which the refresh found other values than the state has, though no hand edit is undone there.
@@ -53,13 +55,13 @@ impl Origins {
             .collect();
         let vacated: BTreeSet<&str> =
             plan.resource_changes.iter().filter_map(|resource| resource.previous_address.as_deref()).collect();
-        let mut changes = Vec::new();
+        let (mut changes, mut edited_attributes) = (Vec::new(), BTreeSet::new());
         for resource in plan.resource_changes.iter().filter(|resource| !summary::actions(resource).is_empty()) {
             let drift = drift.get(resource.address.as_str()).copied();
             let tracer = Tracer { resource, drift, settings: declarations.settings(resource), evidence };
             // What was known under its address has moved elsewhere, and has not vanished.
             let is_successor = resource.change.before.is_none() && vacated.contains(resource.address.as_str());
-            let why = if is_successor { Why::new(false, Demand::NewValue) } else { tracer.why() };
+            let why = if is_successor { Why::new(false, Demand::NewValue) } else { tracer.why(&mut edited_attributes) };
             changes.push((resource.address.clone(), why));
         }
         for invocation in &plan.action_invocations {
@@ -74,6 +76,7 @@ impl Origins {
             refreshed: refreshed.map(|(address, _)| (*address).into()).collect(),
             outputs: demand_on_outputs(plan),
             changes,
+            edited_attributes,
         }
     }
 
@@ -97,7 +100,8 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn why(&self) -> Why {
+    /// Adds the attributes in which it finds a hand edit to `edited`.
+    fn why(&self, edited: &mut BTreeSet<String>) -> Why {
         if !self.resource.is_managed() {
             return Why::new(false, Demand::NewValue);
         }
@@ -106,8 +110,8 @@ impl Tracer<'_> {
         let in_state = self.drift.map(|drift| Shape::of(drift.before, key));
         let agreed = baseline.agreed(self.resource).or(in_state.as_ref());
         let of_action = |action: Action| match (action, agreed) {
-            (Action::Update, _) => self.of_attributes(agreed.unwrap_or(&sides.real), &sides),
-            (Action::Replace, _) => self.of_replacement(agreed.unwrap_or(&sides.real), &sides),
+            (Action::Update, _) => self.of_attributes(agreed.unwrap_or(&sides.real), &sides, edited),
+            (Action::Replace, _) => self.of_replacement(agreed.unwrap_or(&sides.real), &sides, edited),
             (Action::Create, Some(agreed)) => self.of_vanished(agreed, &sides),
             // Someone else has put it into the state, as with an apply from a laptop.
             (Action::Delete, _) if baseline.exists() && baseline.agreed(self.resource).is_none() => {
@@ -118,7 +122,7 @@ impl Tracer<'_> {
         summary::actions(self.resource).into_iter().map(of_action).fold(Why::default(), Why::and)
     }
 
-    fn of_attributes(&self, agreed: &Shape, sides: &Sides) -> Why {
+    fn of_attributes(&self, agreed: &Shape, sides: &Sides, edited: &mut BTreeSet<String>) -> Why {
         let Evidence { baseline, key, .. } = *self.evidence;
         let (address, mut why) = (&self.resource.address, Why::default());
         for name in sides.names() {
@@ -130,14 +134,15 @@ impl Tracer<'_> {
             } else if found.demand == Demand::NewValue && baseline.varies(address, name, key) {
                 found.demand = Demand::Uncertain;
             }
+            edited.extend(found.undoes_hand_edit.then(|| name.into()));
             why = why.and(found);
         }
         // No value explains it, as when one becomes sensitive, or `replace_triggered_by` follows another change.
         if why == Why::default() { Why::new(false, Demand::Uncertain) } else { why }
     }
 
-    fn of_replacement(&self, agreed: &Shape, sides: &Sides) -> Why {
-        let why = self.of_attributes(agreed, sides);
+    fn of_replacement(&self, agreed: &Shape, sides: &Sides, edited: &mut BTreeSet<String>) -> Why {
+        let why = self.of_attributes(agreed, sides, edited);
         match self.resource.action_reason.as_str() {
             "replace_because_tainted" | "replace_by_request" => why.and(Why::new(false, Demand::NewValue)),
             // A new object differs from the old one in every default, so its values do not show what the module wants.

@@ -1,6 +1,6 @@
 //! The condition `Drifted`: whether the real world differs from the module, and if it only seems to, why.
 
-use super::{message, view::View};
+use super::{message, notes, view::View};
 use crate::{
     api::stack::record::{Drift, Habits},
     conditions::Conditions,
@@ -27,6 +27,7 @@ fn describe_drift(view: &View, drift: &Drift) -> String {
             "No hand edit was found: something that the module reads, such as a data source, has changed.".into(),
         );
     }
+    sentences.extend(Some(notes::about_hand_edit(drift)).filter(|note| !note.is_empty()));
     if let Some(plan) = view.record.plan.as_ref().map(|plan| &plan.summary).filter(|plan| plan.id == drift.plan) {
         sentences.push(format!("A plan would undo that ({}).", message::counts(plan)));
         sentences.push(message::approval(view, plan));

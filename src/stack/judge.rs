@@ -123,7 +123,8 @@ fn end_clean(record: &mut Record, spec: &StackSpec, found: &Findings, destroying
 
 fn note_cause(record: &mut Record, cause: &Cause, found: &Findings) {
     let drift = |plan: &str, addresses: &Addresses, from_reads| {
-        Some(Drift { plan: plan.into(), addresses: addresses.clone(), from_reads })
+        let attributes = found.origins.edited_attributes.iter().take(2 * text::FEW).cloned().collect();
+        Some(Drift { plan: plan.into(), addresses: addresses.clone(), attributes, from_reads })
     };
     record.drift = match cause {
         Cause::Asked | Cause::Habits => None,

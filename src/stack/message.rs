@@ -229,13 +229,12 @@ fn planned(plan: &PlanStatus) -> String {
 
 fn held(view: &View, spec: &StackSpec, plan: &PlanRecord) -> Report {
     let summary = &plan.summary;
-    let mut report = match view.record.crash.as_ref().filter(|_| !spec.retry.after_crash) {
-        Some(found) => Reason::Interrupted.with(notes::about_crash(found)),
-        None => Reason::AwaitingApproval.with(notes::about_failed_apply(&view.record)),
+    let (reason, background) = match view.record.crash.as_ref().filter(|_| !spec.retry.after_crash) {
+        Some(found) => (Reason::Interrupted, notes::about_crash(found)),
+        None => (Reason::AwaitingApproval, notes::about_failed_apply(&view.record)),
     };
-    if let Some(outdated) = plan.outdated.as_ref().filter(|outdated| outdated.id == spec.approved_plan) {
-        report = report.and(&outdated.explanation);
-    }
+    let outdated = plan.outdated.as_ref().filter(|outdated| outdated.id == spec.approved_plan);
+    let mut report = reason.with(outdated.map_or("", |outdated| &outdated.explanation)).and(&background);
     report = report.and(&format!("The plan ({}) is held by {}.", counts(summary), summary.held_by));
     if summary.destructive.len() > 1 {
         let listed: Vec<String> =
@@ -243,7 +242,8 @@ fn held(view: &View, spec: &StackSpec, plan: &PlanRecord) -> Report {
         let total = listed.len().saturating_add(usize::try_from(summary.destructive_omitted.unwrap_or(0)).unwrap_or(0));
         report = report.and(&format!("It would {}.", text::first_few(&listed, total)));
     }
-    report.and(&approval(view, summary))
+    let hand_edit = view.record.drift.as_ref().map(notes::about_hand_edit).unwrap_or_default();
+    report.and(&hand_edit).and(&approval(view, summary))
 }
 
 pub fn approval(view: &View, plan: &PlanStatus) -> String {
@@ -267,7 +267,7 @@ fn failed(view: &View, spec: &StackSpec, ended: &Ended, will_retry: bool) -> Rep
     }
     let mut cause = text::shorten(&ended.message, 3000);
     if is_of_apply {
-        cause = format!("{} {}", sentence(&cause), notes::about_failed_creates(&view.record));
+        cause = format!("{} {}", sentence(&cause), notes::about_remains(&view.record));
     }
     // A later run has failed in another way, which must not hide that the module is applied only in part.
     let earlier = if is_of_apply { String::new() } else { notes::about_failed_apply(&view.record) };

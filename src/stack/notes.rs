@@ -1,9 +1,9 @@
-//! What a Stack's message must not leave out, whatever its reason: failed applies, and the engine's warnings.
+//! What a Stack's message must not leave out, whatever its reason: failed applies, hand edits and warnings.
 
 use crate::{
     api::stack::{
         PlanStatus,
-        record::{Crash, Record},
+        record::{Crash, Drift, Record},
     },
     text::{self, plural, sentence},
 };
@@ -25,7 +25,7 @@ pub fn about_plan(plan: &PlanStatus, command: &str) -> String {
     }
     if !plan.warnings.is_empty() || plan.failed_checks.len() > 1 {
         let count = plan.warnings.len() + plan.failed_checks.len();
-        notes.push(format!("The engine gave {}: see {command}.", plural(count as u64, "warning")));
+        notes.push(format!("The plan has {}: see {command}.", plural(count as u64, "warning")));
     }
     notes.join(" ")
 }
@@ -37,15 +37,20 @@ pub fn about_failed_apply(record: &Record) -> String {
     format!("The last apply (Job {}) {how}. {}", failed.job, sentence(&text::shorten(&failed.message, QUOTED_BYTES)))
 }
 
-/// What another try at a failed apply would create again.
-pub fn about_failed_creates(record: &Record) -> String {
-    match &record.failed_apply {
-        Some(failed) if !failed.failed_creates.is_empty() => format!(
+/// What the apply that has just failed leaves behind, beside its error.
+pub fn about_remains(record: &Record) -> String {
+    let Some(failed) = &record.failed_apply else { return String::new() };
+    let mut notes = Vec::new();
+    if failed.partial {
+        notes.push("It failed half way, and the outputs are from before it.".into());
+    }
+    if !failed.failed_creates.is_empty() {
+        notes.push(format!(
             "The state does not have {}. If the failed create left anything behind, another try makes a second one.",
             failed.failed_creates
-        ),
-        _ => String::new(),
+        ));
     }
+    notes.join(" ")
 }
 
 pub fn about_repeated_creates(record: &Record) -> String {
@@ -53,6 +58,19 @@ pub fn about_repeated_creates(record: &Record) -> String {
         return String::new();
     }
     format!("Warning: an earlier try to create {} failed. Check that it left nothing behind.", record.created_again)
+}
+
+/// What was edited by hand, and how to keep it. An approval alone would undo it.
+pub fn about_hand_edit(drift: &Drift) -> String {
+    if drift.from_reads || drift.addresses.is_empty() {
+        return String::new();
+    }
+    let keep = "To keep a hand edit, put it into the module, or into its ignore_changes.";
+    if drift.attributes.is_empty() {
+        keep.into()
+    } else {
+        format!("Edited by hand: {}. {keep}", drift.attributes.join(", "))
+    }
 }
 
 pub fn about_crash(crash: &Crash) -> String {

@@ -17,6 +17,7 @@ fn reported_drift_stays_until_a_person_approves_its_undoing() {
     // An unchanged transition time shows that it was Ready throughout the checks.
     assert_eq!(reported.condition("Ready"), applied.condition("Ready"));
     assert!(reported.condition("Drifted")["message"].as_str().unwrap().contains(reported.plan_id()));
+    assert!(space.terrace(&["status"]).contains("The real world differs from the module"));
     assert_eq!(space.things().len(), 0);
 
     stack

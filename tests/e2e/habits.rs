@@ -82,7 +82,10 @@ fn with_aws_only_a_hand_edit_holds_up_a_change_and_a_denied_one_stays_denied() {
 
     // No run has seen this edit before the change arrives.
     aws.set_retention("main", 90);
-    let held = stack.edit(json!({"vars": {"days": 30}})).is("AwaitingApproval").saying("aws_cloudwatch_log_group.main");
+    let held = stack
+        .edit(json!({"vars": {"days": 30}}))
+        .is("AwaitingApproval")
+        .saying("Edited by hand: retention_in_days. To keep");
     assert_eq!((aws.retention("main"), held.drift()), (json!(90), "DriftFound"));
 
     // The module adopts the edit, and then wants what the state still has.

@@ -247,3 +247,11 @@ fn a_diff_that_moves_between_two_resources_stays_perpetual_only_if_they_are_link
         assert_eq!(trace(&without_rule, &baseline).changes, [("a.rule".into(), expected)]);
     }
 }
+
+#[test]
+fn only_the_attributes_that_were_edited_are_named() {
+    let (in_state, real) = (json!({"size": 1, "tags": null, "days": 7}), json!({"size": 1, "tags": {}, "days": 90}));
+    let origins =
+        trace(&plan("a", &in_state, &real, &json!({"size": 2, "tags": {"A": "b"}, "days": 7})), &Baseline::default());
+    assert_eq!(Vec::from_iter(origins.edited_attributes), ["days"]);
+}

@@ -197,6 +197,9 @@ pub struct Drift {
     /// The id of the plan that would undo it.
     pub plan: String,
     pub addresses: Addresses,
+    /// The first few of the attributes that were edited.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attributes: Vec<String>,
     /// Nobody has edited these. Something that the module reads, such as a data source, wants them otherwise.
     #[serde(rename = "fromReads", skip_serializing_if = "std::ops::Not::not")]
     pub from_reads: bool,

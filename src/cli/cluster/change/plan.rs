@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::stack::{
         PlanStatus, ProviderUpgrade, Verdict,
-        record::{Outcome, Phase},
+        record::{HIDDEN, Outcome, Phase},
     },
     cli::{
         cluster::{Connection, target::Target},
@@ -23,6 +23,11 @@ use crate::{
 };
 
 const OUTDATED: &str = "This plan may be out of date: the spec has changed since, or a later run could not plan.";
+
+const UNASKED: &str = "Nobody asked for these changes, and they are no drift, so nothing waits for them. The next apply \
+    includes them, or you can approve them now.";
+const HAS_HIDDEN: &str =
+    "*** stands for a value from a Secret. To show one that is no secret, list its key in spec.publicKeys.";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -55,6 +60,9 @@ pub struct Review {
     outdated: bool,
     cut_short: bool,
     text: Option<String>,
+    /// How the last run ended. A plan that left the Stack `Unchanged` has only what providers and modules do by themselves.
+    #[serde(skip)]
+    outcome: Option<Outcome>,
     /// The id that an earlier Terrace gave the same plan.
     #[serde(skip)]
     pub former_id: Option<String>,
@@ -71,9 +79,10 @@ impl Review {
             last.run.phase == Phase::Planning
                 && (last.outcome.is_failure() || matches!(last.outcome, Outcome::Locked | Outcome::Postponed))
         });
+        let outcome = record.last.as_ref().map(|last| last.outcome);
         let planned_for = record.last.map(|last| last.run).or(record.active).map(|run| run.order.generation);
         let outdated = !applied && (ended_early || planned_for < stack.object.metadata.generation);
-        Ok(Self { plan, applied, outdated, cut_short: false, text: None, former_id })
+        Ok(Self { plan, applied, outdated, cut_short: false, text: None, outcome, former_id })
     }
 
     /// Takes the text only if it is this very plan's.
@@ -108,12 +117,14 @@ impl Review {
         if let Some(text) = &self.text {
             lines.extend(destructive_first(text.trim_matches('\n')).into_iter().map(colour));
             lines.push(String::new());
+            lines.extend(text.contains(HIDDEN).then(|| HAS_HIDDEN.into()));
         }
         // These come last, so that a long plan does not push them off the screen.
         lines.extend(remarks(plan));
         lines.push(output::paint(output::BOLD, format!("{}: {}.", plan.id, counts(plan))));
         lines.push(output::safe(match plan.verdict {
             _ if self.applied => "An apply has already used it.".into(),
+            Verdict::Ask if self.outcome == Some(Outcome::Unchanged) => UNASKED.into(),
             Verdict::Allow => "The policy allows it.".into(),
             Verdict::Ask => format!("It needs approval, because of {}.", plan.held_by),
             Verdict::Deny => format!("It is denied by {}.", plan.held_by),
@@ -215,7 +226,9 @@ mod tests {
             "destructive": [{"address": "x.z\u{9b}2J", "action": "delete"}],
         });
         let (plan, text) = (serde_json::from_value(plan).unwrap(), Some("a\u{1b}[2J\rb".into()));
-        let shown = Review { plan, applied: false, outdated: false, cut_short: true, text, former_id: None }.render();
+        let shown =
+            Review { plan, applied: false, outdated: false, cut_short: true, text, outcome: None, former_id: None }
+                .render();
         for words in ["delete x.z2J", "and 51 more", "a[2Jb", "because of a]0;x.", "52 to destroy", "was cut short"] {
             assert!(shown.contains(words), "{words} in {shown}");
         }

@@ -80,6 +80,11 @@ impl<'a> Standing<'a> {
         self.ready().map_or(unseen, |ready| text(&ready["message"]))
     }
 
+    /// What the condition `Drifted` says, if it is true.
+    pub fn drift(self) -> Option<&'a str> {
+        self.holding("Drifted").map(|drifted| text(&drifted["message"]))
+    }
+
     pub fn style(self) -> anstyle::Style {
         match () {
             () if self.is_ready() => output::GOOD,

@@ -37,7 +37,7 @@ pub struct Entry {
     pub helm_release: Option<HelmRelease>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub addresses: Vec<String>,
-    /// What could not be made sense of.
+    /// A Stack's drift, and what could not be made sense of.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

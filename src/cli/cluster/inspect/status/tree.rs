@@ -92,6 +92,7 @@ impl<'a> Tree<'a> {
             ready: standing.is_ready(),
             style: standing.style(),
             message: standing.message().into(),
+            warnings: standing.drift().map(String::from).into_iter().collect(),
             sync_error: self.sync_error(object),
             addresses,
             children,
