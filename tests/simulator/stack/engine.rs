@@ -182,13 +182,19 @@ impl Cloud {
         }
     }
 
-    /// Writes the state, with what the plan's refresh found of the changes that were `planned`.
+    /// Writes the state, with all that the plan's refresh found.
     pub fn save(&mut self, planned: &[Change], made: &[Change]) {
         if made.is_empty() {
             return;
         }
         self.backups.push(self.state.clone());
         self.state.serial += 1;
+        for (address, known) in &mut self.state.resources {
+            // After a restore, the state can be behind even in a resource that needs no change.
+            if let Some(real) = self.real.get(address).filter(|_| planned.iter().all(|it| it.address != *address)) {
+                known.clone_from(real);
+            }
+        }
         for change in planned {
             self.state.resources.extend(change.before.clone().map(|real| (change.address.clone(), real)));
         }
