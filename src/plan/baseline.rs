@@ -59,6 +59,12 @@ impl Sides {
         self.real.get(name) != self.wanted.get(name)
     }
 
+    /// Whether each attribute that the plan changes still has its old value in `left`. The others show nothing, since a
+    /// state may spell a value otherwise than a plan does.
+    fn is_pending_in(&self, left: &Shape) -> bool {
+        self.names().into_iter().filter(|name| self.changes(name)).all(|name| left.get(name) == self.real.get(name))
+    }
+
     fn fingerprint(&self, address: &str, name: &str, key: &Key) -> String {
         key.digest([address, name, &self.real.get(name).spelled_out(), &self.wanted.get(name).spelled_out()])
     }
@@ -141,16 +147,16 @@ impl Baseline {
         let recorded = recorded_values(plan);
         for resource in managed(plan) {
             let (address, delta) = (&resource.address, &resource.change);
-            let real = Shape::of(delta.before, key);
+            let sides = Sides::of(resource, key);
             let is_left_over = match left.get(address) {
                 None => delta.actions == ["create"],
                 // Some providers store the wanted values even though the update has failed.
                 Some(_) if delta.actions == ["update"] && has_failed(address) => true,
-                Some(shape) => !delta.is_no_op() && delta.before.is_some() && *shape == real,
+                Some(shape) => !delta.is_no_op() && delta.before.is_some() && sides.is_pending_in(shape),
             };
             // What the apply did not get to stays as it was agreed, although the state now has its hand edits.
             let in_state = recorded.get(address.as_str()).map(|values| Shape::of(*values, key));
-            let agreed = self.agreed(resource).cloned().or(in_state).or(delta.before.map(|_| real));
+            let agreed = self.agreed(resource).cloned().or(in_state).or(delta.before.map(|_| sides.real));
             if let Some(agreed) = agreed.filter(|_| is_left_over) {
                 left.insert(address.clone(), agreed);
             }

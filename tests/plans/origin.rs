@@ -178,6 +178,16 @@ fn an_update_that_failed_but_was_stored_is_still_asked_for() {
 }
 
 #[test]
+fn a_hand_edit_that_a_failed_apply_did_not_reach_stays_one() {
+    let server = |size: u8, seen: u8| json!({"size": size, "seen": seen});
+    let undoing = plan("a", &server(1, 1), &server(2, 2), &server(1, 2));
+    // The apply has failed at another resource, and has left the edit in the state, beside a value that is not the plan's.
+    let left = server(2, 3);
+    let baseline = after_apply(created(&server(1, 1)), &undoing, &left, false);
+    assert_eq!(why(&baseline, &left, &left, &server(1, 3)), (true, Nothing));
+}
+
+#[test]
 fn what_does_not_take_is_perpetual_until_someone_edits_it() {
     let (wanted, real) = (json!({"size": 1, "parameter": ["a"]}), json!({"size": 1, "parameter": []}));
     let applied = plan("a", &Value::Null, &Value::Null, &wanted);
