@@ -150,6 +150,10 @@ impl Hooks {
         let context = Context { labels: &view.labels(), env: &env };
         let hook = startable.iter().find(|hook| hook.name == *name).map(|hook| (hook, &context));
         let progress = hook_jobs::advance(view.request, &job, hook, &mut self.changed, &mut self.dropped)?;
+        if progress == Progress::Skipped && view.spec.is_err() {
+            // The hook is due again once the spec is mended, and a receipt that is not yet in view may name this Job.
+            self.dropped.retain(|dropped| *dropped != job);
+        }
         let subject = format!("The {} hook {name} (Job {job})", stage.name());
         let is_absent =
             |child: &Child| view.request.children.find("batch/v1", "Job", &child.header.metadata.name).is_none();
