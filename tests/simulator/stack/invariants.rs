@@ -141,7 +141,16 @@ pub fn on_claim(world: &mut World, stack: &str, run: &Run) {
 }
 
 pub fn on_plan(world: &mut World, planned: &Planned) {
-    world.stack.plans.entry(planned.id.clone()).or_insert_with(|| planned.changes.clone());
+    world.stack.plans.entry(planned.id.clone()).or_insert_with(|| effects(&planned.changes));
+}
+
+/// What a person agrees to by approving `changes`. It does not matter what a resource held when it was deleted.
+fn effects(changes: &[Change]) -> Vec<Change> {
+    let mut effects = changes.to_vec();
+    for change in effects.iter_mut().filter(|change| change.action == Action::Delete) {
+        change.before = None;
+    }
+    effects
 }
 
 /// Why a person must approve these changes, if they must. Written apart from the real verdict, on purpose.
@@ -180,7 +189,7 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
     world.require(!forbidden, Invariant::OnlyAllowedOrApproved, || format!("{job} under {spec}"));
     if let Some(cause) = needs_approval(&stack, facts(world, name), run.destroying, changes) {
         let approved = text(&spec["approvedPlan"]);
-        let fits = world.stack.plans.get(approved) == Some(changes);
+        let fits = world.stack.plans.get(approved) == Some(&effects(changes));
         world.require(fits, Invariant::OnlyAllowedOrApproved, || format!("{job} despite {cause}"));
         let is_fresh = !world.stack.spent_plans.contains(approved);
         world.require(is_fresh, Invariant::ApprovalsAreUsedOnce, || format!("{job} with {approved}"));

@@ -186,7 +186,13 @@ pub fn attend(world: &mut World, name: &str) -> bool {
         _ if asks_approval(0) || asks_approval(3) => {
             set(world, name, &["spec", "approvedPlan"], status["plan"]["id"].clone());
         }
-        "Failed" | "Interrupted" => try_again(world, name),
+        "Failed" | "Interrupted" => {
+            // An upstream that has lost its state finds that out only when it runs.
+            if name == APP && world.stack.cloud(NETWORK).state.resources.is_empty() {
+                try_again(world, NETWORK);
+            }
+            try_again(world, name);
+        }
         "Planned" | "Destroyed" if !stack.deleting => set(world, name, &["spec", "mode"], "Apply".into()),
         _ => {}
     }
