@@ -39,7 +39,9 @@ pub struct Variable {
 
 /// A file of HCL or of JSON, as the JSON that means the same.
 pub fn read_as_json(path: &Path) -> Option<Map<String, Value>> {
-    let text = fs::read_to_string(path).ok()?;
+    let bytes = fs::read(path).ok()?;
+    // The engines take any bytes in a comment, such as the accents of a file that was saved as Latin-1.
+    let text = String::from_utf8_lossy(&bytes);
     let text = text.trim_start_matches('\u{feff}');
     if path.extension().is_some_and(|extension| extension == "json") {
         serde_json::from_str(text).ok()
@@ -191,6 +193,16 @@ mod tests {
         assert_eq!(backend(tofu, &[("main.tf", s3), ("main.tofu", "")]), None);
         assert_eq!(backend(terraform, &[("main.tf", s3), ("main.tofu", "")]).unwrap(), "s3");
         assert_eq!(backend(tofu, &[("main.tf", "# backend \"s3\" {}"), (".hidden.tf", s3), ("old.tf.bak", s3)]), None);
+    }
+
+    #[test]
+    fn a_comment_in_another_encoding_hides_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let text = b"# R\xe9seau\nterraform {\n backend \"s3\" {}\n}\nvariable \"key\" { sensitive = true }\n";
+        fs::write(folder.path().join("main.tf"), text).unwrap();
+        let module = Module::read(folder.path(), EngineName::OpenTofu).unwrap();
+        assert_eq!(module.backend.unwrap().kind, "s3");
+        assert!(module.variables["key"].sensitive);
     }
 
     #[test]
