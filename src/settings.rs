@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 pub(crate) const DEFAULT_IMAGE: &str = "terrace:local";
-pub(crate) const DEFAULT_OPENTOFU_IMAGE: &str = "ghcr.io/opentofu/opentofu:1.11.5";
+pub(crate) const DEFAULT_OPENTOFU_IMAGE: &str = "ghcr.io/opentofu/opentofu:1.12.6";
 pub(crate) const DEFAULT_TERRAFORM_IMAGE: &str = "hashicorp/terraform:1.15.5";
 pub(crate) const DEFAULT_RELATED_KINDS: &str = "v1/Pod=pods,apps/v1/Deployment=deployments,batch/v1/Job=jobs";
 pub(crate) const DEFAULT_MAX_DEPTH: usize = 1024;
