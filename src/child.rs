@@ -41,11 +41,7 @@ pub struct HeaderMetadata {
 
 impl Child {
     pub fn new(manifest: &impl Serialize) -> Result<Self, FieldError> {
-        Self::from_text(serde_json::to_string(manifest).map_err(|_| FieldError::new("", "not JSON"))?)
-    }
-
-    /// Reading the header checks the syntax of the whole text.
-    fn from_text(json: String) -> Result<Self, FieldError> {
+        let json = serde_json::to_string(manifest).map_err(|_| FieldError::new("", "not JSON"))?;
         let header = crate::json::from_str(&json)?;
         // Serde would also read the header from a list.
         if !json.trim_start().starts_with('{') {
@@ -57,31 +53,13 @@ impl Child {
         Ok(Self { header, json })
     }
 
-    /// Keeps a child of a kind that is updated in place, by returning what was last applied to it.
-    pub fn unchanged(observed: &Object) -> Result<Self, FieldError> {
-        let applied = observed.metadata.annotations.last_applied.and_then(crate::observed::Escaped::text);
-        match applied.and_then(|text| Self::from_text(text).ok()) {
-            // Whoever can edit the child can edit that annotation, and must not get another object made by it.
-            Some(child) if child.stands_for(observed) => Ok(child),
-            _ => Self::stub(observed),
-        }
-    }
-
     /// Keeps a child of a kind that is never updated.
     pub fn stub(observed: &Object) -> Result<Self, FieldError> {
         Self::new(&crate::manifest::stub(observed))
     }
 
-    fn stands_for(&self, observed: &Object) -> bool {
-        self.id() == Id::observed(observed) && observed.metadata.namespace == *self.header.metadata.namespace
-    }
-
     pub fn id(&self) -> Id<'_> {
         Id { api_version: &self.header.api_version, kind: &self.header.kind, name: &self.header.metadata.name }
-    }
-
-    pub fn to_value(&self) -> Value {
-        serde_json::from_str(&self.json).unwrap_or_default()
     }
 
     pub fn json(&self) -> &str {

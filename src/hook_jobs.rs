@@ -14,7 +14,7 @@ use crate::{
     child::Child,
     jobs::Job,
     json::FieldError,
-    merge, names,
+    manifest, merge, names,
     observed::{Object, Request},
     related::Rules,
 };
@@ -111,7 +111,7 @@ pub fn advance(
             Some(end) if end.succeeded => None,
             Some(_) => Some(job.failure(&request.related)),
             None => {
-                changed.push(Child::new(&let_go(Child::unchanged(job.object)?.to_value()))?);
+                changed.push(Child::new(&let_go(manifest::kept_job(job.object)))?);
                 return Ok(Progress::UnderWay(job.obstacle(&request.related)));
             }
         },

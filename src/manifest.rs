@@ -249,24 +249,23 @@ pub fn left_alone(child: &Object) -> Value {
     }
     for (field, live) in [("spec", child.spec()), ("data", child.data()), ("binaryData", child.binary_data())] {
         if let (Some(applied), Ok(live)) = (manifest.get_mut(field), live) {
-            follow(applied, &live);
+            merge::follow(applied, &live);
         }
     }
     manifest
 }
 
-fn follow(applied: &mut Value, live: &Value) {
-    match (applied, live) {
-        (Value::Object(applied), Value::Object(live)) => {
-            applied.retain(|key, value| live.get(key).map(|live| follow(value, live)).is_some());
-        }
-        (Value::Array(applied), Value::Array(live))
-            if applied.len() == live.len() && applied.iter().zip(live).all(|(a, b)| a["name"] == b["name"]) =>
-        {
-            applied.iter_mut().zip(live).for_each(|(applied, live)| follow(applied, live));
-        }
-        (applied, live) => applied.clone_from(live),
+/// What keeps a Job as it is, whatever admission made of it when it was created.
+///
+/// Most of a Job's spec is immutable, so an update that put a rewritten image back would be refused, and with it the
+/// change of `suspend` that lets the Job go. That one field stays as Terrace last set it.
+pub fn kept_job(job: &Object) -> Value {
+    let mut manifest = kept(job);
+    if let (Some(applied), Ok(mut live)) = (manifest.get_mut("spec"), job.spec::<serde_json::Map<_, _>>()) {
+        live.extend(applied.get("suspend").map(|own| ("suspend".to_string(), own.clone())));
+        merge::follow(applied, &Value::Object(live));
     }
+    manifest
 }
 
 /// Who holds the name, if it is not `parent`: a phrase such as `belongs to Release shop`.

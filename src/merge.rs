@@ -13,7 +13,12 @@ use crate::json::{self, FieldError};
 const KEYS: [&str; 7] = ["containerPort", "port", "mountPath", "name", "uid", "ip", "path"];
 
 fn key_of(items: &[Value]) -> Option<&'static str> {
-    KEYS.into_iter().find(|key| items.iter().all(|item| item.get(key).is_some()))
+    key_of_all(&[items])
+}
+
+/// The key by which the versions of one list are merged.
+fn key_of_all(lists: &[&[Value]]) -> Option<&'static str> {
+    KEYS.into_iter().find(|key| lists.iter().copied().flatten().all(|item| item.get(key).is_some()))
 }
 
 /// What the first update makes of an object that was handed over. It removes no field.
@@ -24,14 +29,31 @@ pub fn merged(live: &Value, wanted: &Value) -> Value {
             Value::Object(fields.clone().into_iter().chain(updated).collect())
         }
         (Value::Array(old), Value::Array(new)) => {
-            let is_shared = |key: &&str| old.iter().chain(new).all(|item| item.get(key).is_some());
-            let Some(key) = KEYS.into_iter().find(is_shared) else { return wanted.clone() };
+            let Some(key) = key_of_all(&[old, new]) else { return wanted.clone() };
             let update =
                 |item: &Value| new.iter().rfind(|it| it[key] == item[key]).map_or(item.clone(), |it| merged(item, it));
             let added = new.iter().filter(|item| old.iter().all(|it| it[key] != item[key])).cloned();
             old.iter().map(update).chain(added).collect()
         }
         _ => wanted.clone(),
+    }
+}
+
+/// Gives the fields of `applied` the values that they have in `live`, so that applying it again changes nothing.
+///
+/// What only `live` has is left out where it can be, since the merge does not touch that.
+pub fn follow(applied: &mut Value, live: &Value) {
+    match (applied, live) {
+        (Value::Object(fields), Value::Object(live)) => {
+            fields.retain(|name, field| live.get(name).map(|live| follow(field, live)).is_some());
+        }
+        (Value::Array(items), Value::Array(all)) => match key_of_all(&[items, all]) {
+            Some(key) => items.retain_mut(|item| {
+                all.iter().rfind(|live| live[key] == item[key]).map(|live| follow(item, live)).is_some()
+            }),
+            None => items.clone_from(all),
+        },
+        (applied, live) => applied.clone_from(live),
     }
 }
 
@@ -173,6 +195,23 @@ mod tests {
             retyped(&json!([{"name": "a", "b": []}]), &json!([{"name": "a", "b": 1}])).as_deref(),
             Some("[0].b")
         );
+    }
+
+    #[test]
+    fn what_follows_a_live_object_has_its_values_and_none_of_its_additions() {
+        let mut applied = json!({
+            "containers": [{"name": "job", "image": "shop:1", "args": []}, {"name": "renamed"}],
+            "tolerations": [{"key": "a"}],
+        });
+        let live = json!({
+            "containers": [{"name": "proxy"}, {"name": "job", "image": "mirror/shop:1", "workingDir": "/"}],
+            "tolerations": [{"key": "a"}, {"key": "b"}],
+            "dnsPolicy": "ClusterFirst",
+        });
+        follow(&mut applied, &live);
+        let containers = json!([{"name": "job", "image": "mirror/shop:1"}]);
+        assert_eq!(applied, json!({"containers": containers, "tolerations": live["tolerations"]}));
+        assert_eq!(merged(&live, &applied), live);
     }
 
     #[test]

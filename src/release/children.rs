@@ -38,7 +38,7 @@ pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
         let job = view.job(&named.name);
         let chosen = job.filter(|job| named.uid.as_deref() == Some(&job.object.metadata.uid));
         if let Some(chosen) = chosen.filter(|job| job.end.is_none()) {
-            send(hook_jobs::let_go(manifest::kept(chosen.object)));
+            send(hook_jobs::let_go(manifest::kept_job(chosen.object)));
         }
         if !view.is_leaving {
             let prepared = jobs::prepare(view, state, target, named)?;
@@ -82,7 +82,8 @@ pub fn all_kept(view: &View) -> Result<Vec<Child>, FieldError> {
 fn keep(view: &View, child: &Object) -> Value {
     let mut manifest = match &*child.kind {
         "ControllerRevision" => manifest::stub(child),
-        kind if kind != "Job" && view.is_suspended() => manifest::left_alone(child),
+        "Job" => manifest::kept_job(child),
+        _ if view.is_suspended() => manifest::left_alone(child),
         _ => manifest::kept(child),
     };
     // One that has just been handed over has the Release as its only owner.

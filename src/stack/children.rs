@@ -6,7 +6,7 @@ use super::{
     job,
     view::View,
 };
-use crate::{child::Child, jobs::Job, json::FieldError, observed::Object};
+use crate::{child::Child, jobs::Job, json::FieldError, manifest, observed::Object};
 
 /// Finished runs whose Jobs stay for their logs, beside that of the last apply.
 const KEPT_RUNS: usize = 2;
@@ -20,7 +20,11 @@ pub fn render(view: &View, hooks: &mut Hooks, decision: &Decision) -> Result<Vec
         if replaced || hooks.dropped.iter().any(|dropped| dropped == name) || is_spent(view, object)? {
             continue;
         }
-        children.push(if object.kind == "Job" { Child::unchanged(object)? } else { Child::stub(object)? });
+        children.push(if object.kind == "Job" {
+            Child::new(&manifest::kept_job(object))?
+        } else {
+            Child::stub(object)?
+        });
     }
     if let (Step::Start { number, order }, Ok(spec)) = (&decision.step, &view.spec) {
         children.push(job::render(view, spec, *number, order)?);

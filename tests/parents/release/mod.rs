@@ -1,3 +1,4 @@
+mod admission;
 mod failures;
 mod memory;
 mod needs;
