@@ -33,7 +33,7 @@ struct Receipt {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
-    /// It has not been let go, and will not be.
+    /// It has not been let go, and was not to be started.
     Skipped,
     /// With what keeps its Pod from running, if that is known.
     UnderWay(Option<String>),
@@ -47,12 +47,21 @@ pub struct Context<'a> {
     pub env: &'a [(&'a str, String)],
 }
 
+/// What to do about a Job that has not been let go. One that has is always seen through.
+#[derive(Clone, Copy)]
+pub enum Intent<'a> {
+    Start(&'a Hook, &'a Context<'a>),
+    /// It may be due again later, and a receipt that is not yet in view may already name it.
+    Keep,
+    GiveUp,
+}
+
 /// Takes the Job called `name` one step on, adding to `changed` the children to create or change, and to `dropped`
-/// the ones to delete. With no `hook`, it is not started, but one that has started is seen through.
+/// the ones to delete.
 pub fn advance(
     request: &Request,
     name: &str,
-    hook: Option<(&Hook, &Context)>,
+    intent: Intent,
     changed: &mut Vec<Child>,
     dropped: &mut Vec<String>,
 ) -> Result<Progress, FieldError> {
@@ -63,23 +72,33 @@ pub fn advance(
     let started = read_receipt(request, &started_name)?;
     let ended = read_receipt(request, &ended_name)?;
 
+    let stand_in = (name.len() < 63).then(|| format!("{name}r"));
+    let vanished = format!("Job {name} was deleted before it finished");
+
+    // A stale view takes a Job that a foreground deletion has removed for one that a person gave up, and may write its
+    // second receipt too late for that deletion to remove it. The loss of the first receipt tells the two apart.
+    let has_vanished = ended.as_ref().is_some_and(|ended| ended.failure.as_ref() == Some(&vanished));
+    let was_collected = has_vanished && started.is_none() && request.parent.is_being_deleted();
+    if let Some(stand_in) = stand_in.as_ref().filter(|_| was_collected) {
+        return advance(request, stand_in, intent, changed, dropped);
+    }
     if let Some(orphan) = job.as_ref().filter(|_| is_orphan && ended.is_none()) {
         match &orphan.end {
             Some(end) if end.succeeded => return Ok(Progress::Succeeded),
             Some(_) => return Ok(Progress::Failed(orphan.failure(&request.related))),
             None if !orphan.is_suspended() => return Ok(Progress::UnderWay(orphan.obstacle(&request.related))),
             // Nothing can let it go any more, so another takes its place, unless it is only a copy.
-            None if name.len() < 63
-                && started.as_ref().is_none_or(|started| orphan.object.metadata.uid == *started.job_uid) =>
-            {
-                return advance(request, &format!("{name}r"), hook, changed, dropped);
+            None => {
+                let is_chosen = started.as_ref().is_none_or(|started| orphan.object.metadata.uid == *started.job_uid);
+                if let Some(stand_in) = stand_in.filter(|_| is_chosen) {
+                    return advance(request, &stand_in, intent, changed, dropped);
+                }
             }
-            None => {}
         }
     }
     let Some(chosen) = ended.as_ref().or(started.as_ref()).map(|receipt| receipt.job_uid.clone()) else {
-        match (job, hook) {
-            (None, Some((hook, context))) => {
+        match (job, intent) {
+            (None, Intent::Start(hook, context)) => {
                 changed.push(Child::new(&suspended_job(
                     name,
                     namespace,
@@ -88,12 +107,14 @@ pub fn advance(
                     context,
                 ))?);
             }
-            (Some(job), Some(_)) if job.object.is_being_deleted() => {}
-            (Some(job), Some(_)) => changed.push(receipt(&started_name, namespace, &job.object.metadata.uid, None)?),
-            (Some(_), None) => dropped.push(name.into()),
-            (None, None) => {}
+            (Some(job), Intent::Start(..)) if job.object.is_being_deleted() => {}
+            (Some(job), Intent::Start(..)) => {
+                changed.push(receipt(&started_name, namespace, &job.object.metadata.uid, None)?)
+            }
+            (Some(_), Intent::GiveUp) => dropped.push(name.into()),
+            (_, Intent::Keep) | (None, Intent::GiveUp) => {}
         }
-        return Ok(if hook.is_some() { Progress::UnderWay(None) } else { Progress::Skipped });
+        return Ok(if matches!(intent, Intent::Start(..)) { Progress::UnderWay(None) } else { Progress::Skipped });
     };
 
     let (job, copy) = match job {
@@ -106,7 +127,7 @@ pub fn advance(
     }
     // The first receipt was written after the Job had been seen, so a Job that is absent now is gone, not late.
     let failure = match &job {
-        None => Some(format!("Job {name} was deleted before it finished")),
+        None => Some(vanished),
         Some(job) => match &job.end {
             Some(end) if end.succeeded => None,
             Some(_) => Some(job.failure(&request.related)),

@@ -11,7 +11,7 @@ use crate::{
     },
     child::Child,
     health::{self, Health},
-    hook_jobs::{self, Context, Progress},
+    hook_jobs::{self, Context, Intent, Progress},
     json::FieldError,
 };
 
@@ -148,12 +148,13 @@ impl Hooks {
         ];
         env.extend(result.map(|result| ("TERRACE_RESULT", result.into())));
         let context = Context { labels: &view.labels(), env: &env };
-        let hook = startable.iter().find(|hook| hook.name == *name).map(|hook| (hook, &context));
-        let progress = hook_jobs::advance(view.request, &job, hook, &mut self.changed, &mut self.dropped)?;
-        if progress == Progress::Skipped && view.spec.is_err() {
-            // The hook is due again once the spec is mended, and a receipt that is not yet in view may name this Job.
-            self.dropped.retain(|dropped| *dropped != job);
-        }
+        let intent = match startable.iter().find(|hook| hook.name == *name) {
+            Some(hook) => Intent::Start(hook, &context),
+            // The hook may be due again once the spec is mended.
+            None if view.spec.is_err() => Intent::Keep,
+            None => Intent::GiveUp,
+        };
+        let progress = hook_jobs::advance(view.request, &job, intent, &mut self.changed, &mut self.dropped)?;
         let subject = format!("The {} hook {name} (Job {job})", stage.name());
         let is_absent =
             |child: &Child| view.request.children.find("batch/v1", "Job", &child.header.metadata.name).is_none();

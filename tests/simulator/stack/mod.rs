@@ -8,6 +8,7 @@ mod planted;
 mod runner;
 mod scenario;
 mod simulation;
+mod stories;
 mod tests;
 
 use serde_json::Value;

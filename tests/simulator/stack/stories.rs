@@ -1,0 +1,77 @@
+//! Races that a search finds only rarely, each told step by step and without chance faults.
+
+use super::{
+    scenario::{self, Cascade, NETWORK, Scenario},
+    simulation::Simulation,
+};
+use crate::model::{
+    Kind, World,
+    collector::{FOREGROUND, ORPHAN},
+};
+
+impl Simulation {
+    fn with_an_after_apply_hook(finalizer: &'static str) -> Self {
+        let scenario = Scenario {
+            stacks: &[NETWORK],
+            before_apply: 0,
+            after_apply: 1,
+            waits: false,
+            checks: false,
+            habits: false,
+            deletion_policy: "Destroy",
+            deletion: Some(Cascade(Some(finalizer))),
+            ..Self::new(0, None).scenario
+        };
+        let mut simulation = Self::assemble(World::new(0), scenario.settings(), scenario);
+        simulation.scenario.install(&mut simulation.world);
+        simulation
+    }
+
+    fn await_receipt(&mut self, ending: &str) {
+        while !self.world.api.list(Kind::ControllerRevision).iter().any(|receipt| receipt.name.ends_with(ending)) {
+            assert!(self.world.api.now < 100, "no receipt ends in {ending}:\n{}", self.world.trace.join("\n"));
+            self.tick();
+        }
+    }
+
+    fn stall(&mut self, kind: Kind, seconds: i64) {
+        self.metacontroller.caches.stall(kind, self.world.api.now + seconds);
+    }
+
+    /// Metacontroller sees the Job go before it sees why.
+    fn delete_just_before_the_hook_starts(&mut self) {
+        self.await_receipt("-a0-started");
+        self.metacontroller.caches.advance(&mut self.world, &[Kind::ControllerRevision]);
+        // By the time that it does, the garbage collector has finished.
+        self.stall(Kind::Job, 5);
+        self.stall(Kind::ControllerRevision, 10);
+        self.stall(Kind::Stack, 15);
+        self.scenario.delete(&mut self.world);
+        self.kubernetes.step(&mut self.world);
+    }
+
+    fn ends_well(mut self) {
+        (0..30).for_each(|_| self.tick());
+        let world = self.recover().world;
+        println!("{}", world.trace.join("\n"));
+        assert!(world.violation.is_none(), "{:?}", world.violation);
+    }
+}
+
+#[test]
+fn a_hook_that_a_foreground_deletion_takes_away_before_it_starts_still_runs() {
+    let mut simulation = Simulation::with_an_after_apply_hook(FOREGROUND);
+    simulation.delete_just_before_the_hook_starts();
+    simulation.await_receipt("-1-a0-ended");
+    simulation.ends_well();
+}
+
+#[test]
+fn the_stand_in_for_an_orphaned_hook_outlasts_an_invalid_spec() {
+    let mut simulation = Simulation::with_an_after_apply_hook(ORPHAN);
+    simulation.delete_just_before_the_hook_starts();
+    simulation.await_receipt("-a0r-started");
+    simulation.stall(Kind::ControllerRevision, 10);
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "path"], "../outside".into());
+    simulation.ends_well();
+}
