@@ -90,7 +90,7 @@ pub fn copy_prefix(job: &HookJob) -> String {
 }
 
 /// Each place in a Pod's spec that names a ConfigMap.
-fn config_map_names(value: &mut Value) -> Vec<&mut Value> {
+pub fn config_map_names(value: &mut Value) -> Vec<&mut Value> {
     match value {
         Value::Object(fields) => {
             let found = fields.iter_mut().flat_map(|(key, field)| match key.as_str() {

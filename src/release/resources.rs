@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{
-    Damage, changes, immutable, rules,
+    Damage, changes, immutable, jobs, rules,
     view::{Mark, View},
     workload,
 };
@@ -86,11 +86,12 @@ fn add_prerequisites<'a>(
             Some(planned) if planned.mark.early => {}
             Some(planned)
                 if is_asked
-                    || (is_new_prerequisite(view, id) && immutable::conflict(planned.manifest, manifest).is_some()) =>
+                    || (is_new_prerequisite(view, id, target)
+                        && immutable::conflict(planned.manifest, manifest).is_some()) =>
             {
                 *planned = early;
             }
-            None if is_asked || is_new_prerequisite(view, id) => {
+            None if is_asked || is_new_prerequisite(view, id, target) => {
                 positions.insert(id, plan.len());
                 plan.push(early);
             }
@@ -106,9 +107,18 @@ fn holds_data(child: &Object) -> bool {
 }
 
 /// One that is left from an earlier revision, or was handed over, may be in use by the old Pods.
-fn is_new_prerequisite(view: &View, id: Id) -> bool {
+fn is_new_prerequisite(view: &View, id: Id, target: &Target) -> bool {
+    let is_free =
+        |mark: Mark| mark.early && (mark.revision == target.revision.number || !is_read_by_old_pods(view, id));
     (id.is_core("ConfigMap") || id.is_core("ServiceAccount") || id.is_claim())
-        && id.among(view.children).is_none_or(|live| view.mark_of(live).is_some_and(|mark| mark.early))
+        && id.among(view.children).is_none_or(|live| view.mark_of(live).is_some_and(is_free))
+}
+
+/// Workloads that were handed over may read a ConfigMap that was missing until an earlier target made it.
+fn is_read_by_old_pods(view: &View, id: Id) -> bool {
+    let is_old = |child: &&Object| child.kind != "Job" && view.mark_of(child).is_none_or(|mark| !mark.early);
+    let reads_it = |mut spec: Value| jobs::config_map_names(&mut spec).into_iter().any(|name| name == id.name);
+    id.is_core("ConfigMap") && view.children.iter().filter(is_old).filter_map(|child| child.spec().ok()).any(reads_it)
 }
 
 /// What to send for `planned`. With nothing, a child that is there is kept as it is.

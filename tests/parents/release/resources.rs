@@ -35,6 +35,24 @@ fn a_job_reads_its_own_revisions_config_maps_while_the_pods_keep_theirs() {
 }
 
 #[test]
+fn pods_that_were_handed_over_keep_a_config_map_that_an_earlier_target_made() {
+    let volumes = json!([{"name": "sql", "configMap": {"name": "sql"}}]);
+    let web = with(deployment("web"), &json!({"spec": {"template": {"spec": {"volumes": volumes}}}}));
+    let mut live = with(web.clone(), &json!({"metadata": {"labels": {"controller-uid": "parent-uid"}}}));
+    live["spec"]["template"]["spec"]["containers"][0]["image"] = image("1").into();
+    let resources = |sql| json!([web, config_map("same", "same"), config_map("sql", sql)]);
+    let hooks = json!({"preUpgrade": [reading("a")]});
+    let mut world = release(&json!({"resources": resources("two"), "hooks": hooks}));
+    world.put(live).edit(&json!({"image": image("2"), "adopt": {"image": image("1")}}));
+    assert_eq!(sql_of_job(&mut world), ("sql".into(), "two".into()));
+    world.end_job("Failed");
+    world.settle().edit(&json!({"image": image("3"), "resources": resources("three")}));
+    assert_eq!((&*sql_of_job(&mut world).1, &world.get("ConfigMap", "sql")["data"]["key"]), ("three", &json!("two")));
+    world.run();
+    assert_eq!(world.is("Deployed", "").get("ConfigMap", "sql")["data"]["key"], "three");
+}
+
+#[test]
 fn prerequisites_come_before_the_jobs_and_are_never_taken_back() {
     let database = |version: &str| {
         let spec = json!({"template": {"spec": {"containers": [{"name": "db", "image": format!("db:{version}")}]}}});
