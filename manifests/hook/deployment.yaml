@@ -22,9 +22,8 @@ spec:
       # The Service's variables would begin with TERRACE_, as the hook's settings do.
       enableServiceLinks: false
       securityContext:
+        # The image names its user. OpenShift assigns another, and would refuse one that is named here.
         runAsNonRoot: true
-        runAsUser: 65534
-        runAsGroup: 65534
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
@@ -37,7 +36,7 @@ spec:
       containers:
       - name: terrace
         image: terrace:local
-        args: [serve, --listen, "0.0.0.0:8080"]
+        args: [serve, --listen, "[::]:8080"]
         env:
         - name: TERRACE_IMAGE
           valueFrom:

@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct ServeArgs {
-    /// The address to listen on.
+    /// The address to listen on. `[::]:8080` is every address of both families, or of IPv4 where there is no IPv6.
     #[arg(long, env = "TERRACE_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
     /// Serve HTTPS with this certificate chain, in PEM. It is read again when it changes.

@@ -5,6 +5,7 @@ mod capture;
 mod connection;
 mod connections;
 mod limits;
+mod listener;
 mod metrics;
 mod outcome;
 mod phase;
@@ -18,7 +19,6 @@ use std::{net::SocketAddr, num::NonZero, path::PathBuf, sync::Arc, thread, time:
 
 use anyhow::Context;
 use tokio::{
-    net::TcpListener,
     signal::unix::{SignalKind, signal},
     sync::watch,
     time::{sleep, timeout},
@@ -72,7 +72,7 @@ async fn serve(Options { listen, tls, token_file, capture, limits, settings, ans
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (tls, token) = (tls.map(tls::watch).transpose()?, token_file.map(Token::watch).transpose()?);
     let capture = capture.map(|(folder, limit)| capture::Capture::open(folder, limit)).transpose()?;
-    let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+    let listener = listener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
     tracing::info!(
         address = %listener.local_addr()?,
         tls = tls.is_some(),
