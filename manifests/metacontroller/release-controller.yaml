@@ -35,22 +35,20 @@ spec:
   - {apiVersion: networking.k8s.io/v1, resource: ingresses, updateStrategy: {method: InPlace}}
   - {apiVersion: networking.k8s.io/v1, resource: networkpolicies, updateStrategy: {method: InPlace}}
   - {apiVersion: policy/v1, resource: poddisruptionbudgets, updateStrategy: {method: InPlace}}
+  # From `service`, Metacontroller would make a name without `.svc`, which the usual NO_PROXY does not match.
   hooks:
     sync:
       version: v2
       webhook:
-        service: {name: terrace, namespace: terrace-system}
-        path: /sync
+        url: http://terrace.terrace-system.svc/sync
         responseUnMarshallMode: strict
     finalize:
       version: v2
       webhook:
-        service: {name: terrace, namespace: terrace-system}
-        path: /finalize
+        url: http://terrace.terrace-system.svc/finalize
         responseUnMarshallMode: strict
     customize:
       version: v2
       webhook:
-        service: {name: terrace, namespace: terrace-system}
-        path: /customize
+        url: http://terrace.terrace-system.svc/customize
         responseUnMarshallMode: strict

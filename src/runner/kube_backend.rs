@@ -13,6 +13,9 @@ use crate::{api::stack::EngineName, names};
 
 /// The settings that lead a `kubernetes` backend to another cluster.
 pub const ELSEWHERE: [&str; 4] = ["host", "config_path", "config_paths", "load_config_file"];
+/// The names under which a Pod finds its own cluster's API server.
+pub const OWN_NAMES: [&str; 3] =
+    ["kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
 const OWN_AUTHORITY: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 /// Each variable that gives the backend an identity, with its setting.
 const IDENTITY: [(&str, &str); 5] = [
@@ -116,6 +119,5 @@ fn is_this_cluster(host: &str) -> bool {
     let name = url.host_str().unwrap_or_default();
     let port = url.port_or_known_default().map(|port| port.to_string());
     let is_own_address = name == own_host() && port == env::var("KUBERNETES_SERVICE_PORT").ok();
-    is_own_address
-        || ["kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"].contains(&name)
+    is_own_address || OWN_NAMES.contains(&name)
 }

@@ -23,6 +23,7 @@ mod lfs;
 mod lock_file;
 mod module;
 mod module_files;
+mod no_proxy;
 mod objects;
 mod output_secrecy;
 mod outputs;

@@ -18,7 +18,7 @@ use super::{
     lfs, lock_file,
     module::{self, Module},
     module_files::{ModuleFiles, SourceFiles},
-    prepare,
+    no_proxy, prepare,
     process::OnStop,
     saved::Inputs,
     secret_sources, sources,
@@ -158,6 +158,7 @@ async fn environment(run: &Run, spec: &StackSpec, workspace: &str) -> Attempt<En
     ];
     environment.extend(fixed.map(|(name, value)| (name.into(), value.into())));
     environment.extend(debug_log::environment());
+    environment.extend(no_proxy::environment(|name| env::var(name).ok()));
     if let Some(cache) = env::var_os("TF_PLUGIN_CACHE_DIR") {
         // The engine only warns about a cache that does not exist, and goes without.
         let _ = fs::create_dir_all(cache);

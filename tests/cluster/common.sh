@@ -3,7 +3,12 @@
 
 export CLUSTER_TOOLS=${CLUSTER_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/terrace/cluster-tools}
 # Also the address of the `kubernetes` Service, which the API server serves directly, so that no kube-proxy is needed.
-export NODE_ADDRESS=10.96.0.1
+# NODE_HOST is the same, as a URL spells it.
+if [[ ${CLUSTER_FAMILY:-} == ipv6 ]]; then
+  export NODE_ADDRESS=fd00:96::1 NODE_HOST='[fd00:96::1]' SERVICE_RANGE=fd00:96::/112 POD_RANGE=fd00:244::/64 ANYWHERE=::/0
+else
+  export NODE_ADDRESS=10.96.0.1 NODE_HOST=10.96.0.1 SERVICE_RANGE=10.96.0.0/16 POD_RANGE=10.244.0.0/16 ANYWHERE=0.0.0.0/0
+fi
 
 fail() {
   echo "${0##*/}: $*" >&2
@@ -47,7 +52,7 @@ apiVersion: v1
 kind: Config
 current-context: test
 contexts: [{name: test, context: {cluster: test, user: test}}]
-clusters: [{name: test, cluster: {server: "https://$NODE_ADDRESS", certificate-authority-data: $(base64 -w0 "$CLUSTER_DIR/ca.crt")}}]
+clusters: [{name: test, cluster: {server: "https://$NODE_HOST", certificate-authority-data: $(base64 -w0 "$CLUSTER_DIR/ca.crt")}}]
 users: [{name: test, user: {token: "$2"}}]
 YAML
 }

@@ -32,7 +32,7 @@ impl Reader {
         let blocks: Vec<&str> =
             section.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
         assert!(!blocks.is_empty());
-        // The test cluster can pull no image and has no DNS, which its overlay allows for.
+        // The test cluster can pull no image, which its overlay allows for.
         let script = blocks.concat().replace("--kustomize manifests\n", "--kustomize tests/cluster/overlay\n");
         let script = format!("{{\n(set -euxo pipefail\n{script})\n}} >log 2>&1");
         let result = try_run(Command::new("bash").args(["-c", &script]).current_dir(&self.folder), "");

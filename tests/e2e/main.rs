@@ -29,6 +29,7 @@ mod kube_variables;
 mod leaks;
 mod lfs;
 mod monorepo;
+mod networks;
 mod no_contact;
 mod outputs;
 mod plain_values;

@@ -5,8 +5,8 @@ metadata:
   name: any
 spec:
   endpointConfigs:
-  # Metacontroller adds no `.svc`, so this is also the name that the certificate needs.
-  - host: terrace.terrace-system
+  # This is also the name that the certificate needs.
+  - host: terrace.terrace-system.svc
     caBundle:
       secretRef: {name: terrace-tls, namespace: terrace-system, key: ca.crt}
     authorization:
@@ -14,10 +14,10 @@ spec:
   hooks:
     sync:
       webhook:
-        service: {protocol: https, port: 443}
+        url: https://terrace.terrace-system.svc/sync
     finalize:
       webhook:
-        service: {protocol: https, port: 443}
+        url: https://terrace.terrace-system.svc/finalize
     customize:
       webhook:
-        service: {protocol: https, port: 443}
+        url: https://terrace.terrace-system.svc/customize

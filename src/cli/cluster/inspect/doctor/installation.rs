@@ -101,6 +101,13 @@ impl Hook {
         let [namespace, service] = ["namespace", "name"].map(|key| text(&webhook["service"][key]).to_string());
         // A URL can hold a password.
         let url = webhook["url"].as_str().and_then(|it| url::Url::parse(it).ok());
+        if let Some(host) = url.as_ref().and_then(url::Url::host_str)
+            && let [service, namespace, "svc", ..] = host.split('.').collect::<Vec<_>>()[..]
+            && names::is_dns_label(namespace)
+            && names::is_dns_label(service)
+        {
+            return Ok(Self { namespace: namespace.into(), service: service.into(), url: None });
+        }
         let url = url.map(|url| url.origin().ascii_serialization());
         if names::is_dns_label(&namespace) && names::is_dns_label(&service) {
             return Ok(Self { namespace, service, url });
@@ -175,6 +182,11 @@ mod tests {
 
         let slices = |ready: bool| parse(json!([{"metadata": {}, "endpoints": [{"conditions": {"ready": ready}}]}]));
         assert_eq!([true, false].map(|ready| Hook::of(&all).unwrap().judge(&slices(ready)).result), [Pass, Fail]);
+        let found = "The Service terrace-system/terrace has 1 ready Pod.";
+        assert_eq!(Hook::of(&all).unwrap().judge(&slices(true)).message, found);
+        all[0].data["spec"]["hooks"]["sync"]["webhook"] =
+            json!({"service": {"name": "terrace", "namespace": "terrace-system"}});
+        assert_eq!(Hook::of(&all).unwrap().judge(&slices(true)).message, found);
         all[0].data["spec"]["hooks"]["sync"]["webhook"] = json!({"url": "https://me:secret@hook.example/sync"});
         assert_eq!(Hook::of(&all).unwrap_err().fix, "Check that Metacontroller can reach https://hook.example/readyz.");
     }
