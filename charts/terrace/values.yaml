@@ -46,7 +46,7 @@ large:
 # TLS, a token and a NetworkPolicy for the hook. It needs Metacontroller 4.16 or later. You create the two Secrets.
 tls:
   enabled: false
-  # With tls.crt, tls.key and ca.crt, for the host terrace.<namespace.name>.
+  # With tls.crt, tls.key and ca.crt, for the host terrace.<namespace.name>.svc.
   secretName: terrace-tls
   # With the key `token`. Empty means no token.
   tokenSecretName: terrace-token
@@ -59,6 +59,7 @@ admissionPolicies:
 
 metacontroller:
   serviceAccount:
+    # This name also covers metacontroller-metacontroller-helm, the account of Metacontroller's own chart.
     name: metacontroller
     namespace: metacontroller
   # More ClusterRoles that the RoleBindings in Environments may name.
@@ -69,3 +70,7 @@ runner:
   namespaces: []
   # For those ServiceAccounts, as for a cloud's workload identity.
   serviceAccountAnnotations: {}
+  # The user and group of runs: a number, or `assigned` on OpenShift. Empty means 65534.
+  user: ""
+  # The ephemeral storage that runs request, such as 4Gi on GKE Autopilot. Empty means none.
+  storage: ""

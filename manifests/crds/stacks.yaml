@@ -412,7 +412,9 @@ spec:
                         type: array
                     type: object
                   securityContext:
-                    description: As on a Pod. Its fields replace the defaults, which run as user and group 65534.
+                    description: >-
+                      As on a Pod. Its fields replace the defaults, which run as the hook's
+                      `--runner-user`.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   serviceAccountName:

@@ -86,3 +86,7 @@ subjects:
 - kind: ServiceAccount
   name: metacontroller
   namespace: metacontroller
+# Its Helm chart gives the account this name, in a release called `metacontroller`.
+- kind: ServiceAccount
+  name: metacontroller-metacontroller-helm
+  namespace: metacontroller

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::settings::{self, RelatedKind, Settings};
+use crate::settings::{self, RelatedKind, RunnerUser, Settings, Storage};
 
 #[derive(Args)]
 pub struct SettingsArgs {
@@ -15,6 +15,12 @@ pub struct SettingsArgs {
     /// The image of a Stack that runs Terraform and names none.
     #[arg(long, env = "TERRACE_TERRAFORM_IMAGE", value_name = "IMAGE", default_value = settings::DEFAULT_TERRAFORM_IMAGE)]
     terraform_image: String,
+    /// The user and group that runs have by default. With `assigned`, the cluster chooses them, as OpenShift does.
+    #[arg(long, env = "TERRACE_RUNNER_USER", value_name = "ID", default_value_t = RunnerUser::Id(settings::NOBODY))]
+    runner_user: RunnerUser,
+    /// The ephemeral storage that runs request by default, such as 4Gi. Without this they request none.
+    #[arg(long, env = "TERRACE_RUNNER_STORAGE", value_name = "QUANTITY")]
+    runner_storage: Option<Storage>,
     /// The kinds that `waitFor` may name, each as APIVERSION/KIND=RESOURCE. Metacontroller must be allowed to list and
     /// watch them.
     #[arg(long, env = "TERRACE_RELATED_KINDS", value_name = "KINDS", value_delimiter = ',')]
@@ -26,7 +32,15 @@ pub struct SettingsArgs {
 }
 
 impl From<SettingsArgs> for Settings {
-    fn from(SettingsArgs { image, opentofu_image, terraform_image, related_kinds, max_depth }: SettingsArgs) -> Self {
-        Self { image, opentofu_image, terraform_image, related_kinds, max_depth }
+    fn from(arguments: SettingsArgs) -> Self {
+        Self {
+            image: arguments.image,
+            opentofu_image: arguments.opentofu_image,
+            terraform_image: arguments.terraform_image,
+            runner_user: arguments.runner_user,
+            runner_storage: arguments.runner_storage,
+            related_kinds: arguments.related_kinds,
+            max_depth: arguments.max_depth,
+        }
     }
 }

@@ -123,7 +123,7 @@ fn follow(job: &str, purpose: Purpose) -> Step {
     Step::Follow { job: job.into(), purpose, obstacle: None }
 }
 
-/// Follows a Job that has not claimed the Stack yet, unless it is stuck and its inputs have been changed since.
+/// Follows a Job that has not claimed the Stack yet, unless it is stuck and its inputs or the hook's settings have changed.
 ///
 /// Such a Job is not deleted, for the view may be stale. The next one fences it by taking a higher number.
 fn starting(view: &View, run: &RunJob) -> Option<Decision> {
@@ -132,8 +132,7 @@ fn starting(view: &View, run: &RunJob) -> Option<Decision> {
     let name = job.name();
     let soon = CATCH_UP.after(job.created_at());
     let spec = view.spec.as_ref().ok().filter(|_| !job.has_pod);
-    let by_quota =
-        spec.and_then(|spec| quota::refusing_pod(&super::job::resources(&spec.runner, view.related), view.related));
+    let by_quota = spec.and_then(|spec| quota::refusing_pod(&super::job::resources(view, &spec.runner), view.related));
     let soon = by_quota.as_ref().map(|_| soon);
     let by_quota = by_quota.filter(|_| soon.is_some_and(|soon| view.now >= soon));
     let obstacle = job.obstacle(view.related).or(by_quota).or_else(|| match (job.has_pod, job.has_running_pod) {
@@ -146,7 +145,8 @@ fn starting(view: &View, run: &RunJob) -> Option<Decision> {
         _ => None,
     });
     let needless = view.is_leaving() && (!view.must_destroy() || is_blank(view));
-    if obstacle.is_some() && (needless || !order.has_same_inputs(&view.inputs)) {
+    let is_outdated = !order.has_same_inputs(&view.inputs) || order.settings != view.inputs.settings;
+    if obstacle.is_some() && (needless || is_outdated) {
         return None;
     }
     let wake_at = soon.into_iter().chain([patience, limit]).find(|at| view.now < *at).filter(|_| !job.has_running_pod);

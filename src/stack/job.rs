@@ -14,14 +14,13 @@ use crate::{
     hook_jobs::literal,
     json::FieldError,
     names,
-    observed::Objects,
+    settings::{RunnerUser, Storage},
 };
 
 pub const CONTAINER: &str = "run";
 /// Where the sources go. A fixed path keeps `abspath()` the same from run to run.
 pub const WORK_DIR: &str = "/terrace/work";
-/// `nobody`, whom most images know.
-const USER: u32 = 65534;
+const STORAGE: &str = "ephemeral-storage";
 /// The runner keeps `timeout` itself. The Pod's deadline only backs it up, and includes pulling the images.
 const DEADLINE_MARGIN_SECONDS: i64 = 600;
 
@@ -62,18 +61,22 @@ pub fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) -> Resu
 fn pod(view: &View, spec: &StackSpec, number: u64, order: &str) -> Value {
     let (runner, settings) = (&spec.runner, view.settings);
     let scheduling = &runner.scheduling;
+    let user = match settings.runner_user {
+        RunnerUser::Id(id) => Some(id),
+        RunnerUser::Assigned => None,
+    };
     let mut security = json!({
         "runAsNonRoot": true,
-        "runAsUser": USER,
-        "runAsGroup": USER,
-        "fsGroup": USER,
+        "runAsUser": user,
+        "runAsGroup": user,
+        "fsGroup": user,
         "fsGroupChangePolicy": "OnRootMismatch",
         "seccompProfile": {"type": "RuntimeDefault"},
     });
     merge(&mut security, &json!(runner.security_context));
     let confined =
         json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
-    let resources = resources(runner, view.related);
+    let resources = resources(view, runner);
     let image = match (&spec.engine.image, spec.engine.name) {
         (own, _) if !own.is_empty() => own,
         (_, EngineName::OpenTofu) => &settings.opentofu_image,
@@ -127,13 +130,21 @@ fn pod(view: &View, spec: &StackSpec, number: u64, order: &str) -> Value {
 /// processor time is only slower.
 ///
 /// Under a quota that could never admit that, a run asks for as little as small modules need, and so still starts.
-pub fn resources(runner: &Runner, related: &Objects) -> Value {
+pub fn resources(view: &View, runner: &Runner) -> Value {
     let requesting = |memory: &str| json!({"requests": {"cpu": "50m", "memory": memory}});
-    match &runner.resources {
+    let mut resources = match &runner.resources {
         Some(own) => json!(own),
-        None if quota::allows_memory("1Gi", related) => requesting("1Gi"),
+        None if quota::allows_memory("1Gi", view.related) => requesting("1Gi"),
         None => requesting("128Mi"),
+    };
+    // A Stack that sets only its memory still needs room for its providers. A limit counts as a request too.
+    let names_storage = ["requests", "limits"].iter().any(|side| !resources[side][STORAGE].is_null());
+    if let Some(Storage(amount)) = &view.settings.runner_storage
+        && !names_storage
+    {
+        resources["requests"][STORAGE] = json!(amount);
     }
+    resources
 }
 
 fn environment(view: &View, runner: &Runner, number: u64, order: &str) -> Vec<Value> {

@@ -108,6 +108,7 @@ impl<'a> View<'a> {
             Err(missing) => self.missing_output = Some(missing),
         }
         self.inputs = Order {
+            settings: self.settings.pod_digest(),
             generation: self.parent.metadata.generation,
             trigger: self
                 .parent

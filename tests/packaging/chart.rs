@@ -115,6 +115,18 @@ fn with_large_it_renders_the_large_overlay() {
 }
 
 #[test]
+fn the_runners_user_and_storage_render_the_overlays_for_openshift_and_autopilot() {
+    let (Some(helm), Some(kustomize)) = (Program::helm(), Program::kustomize()) else { return };
+    for (overlay, runner) in [("openshift", json!({"user": "assigned"})), ("autopilot", json!({"storage": "4Gi"}))] {
+        let kustomization = documented_yaml("docs/platforms.md", &format!("overlays/{overlay}"));
+        let mut expected = index(Scratch::new().build(&kustomize, &kustomization));
+        let hook = expected.get_mut("Deployment/terrace-system/terrace").unwrap();
+        hook["spec"]["template"]["spec"]["containers"][0]["env"].as_array_mut().unwrap().rotate_left(1);
+        assert_same(render(&helm, &json!({"runner": runner})), &expected);
+    }
+}
+
+#[test]
 fn the_large_overlay_gives_metacontroller_its_settings_and_leaves_the_rest() {
     let Some(kustomize) = Program::kustomize() else { return };
     let container = json!({"name": "metacontroller", "image": "theirs", "args": ["--zap-log-level=4"]});
@@ -138,13 +150,12 @@ fn an_uninstall_leaves_the_crds_the_guards_and_the_runners() {
     assert!(objects.contains_key("CustomResourceDefinition/stacks.terrace.dev"), "Helm upgrades only what it renders");
     for (key, object) in objects {
         let annotations = &object["metadata"]["annotations"];
-        let is_crd = key.starts_with("CustomResourceDefinition/");
-        let stays = is_crd
+        let stays = key.starts_with("CustomResourceDefinition/")
             || key.starts_with("ValidatingAdmissionPolicy")
             || key.starts_with("Namespace/")
             || key.ends_with("/terrace-runner");
         assert_eq!(annotations[KEEP] == "keep", stays, "{key}");
-        assert_eq!(annotations[SYNC_OPTIONS] == "Prune=false,Delete=false", is_crd, "{key}");
+        assert_eq!(annotations[SYNC_OPTIONS] == "Prune=false,Delete=false", stays, "{key}");
     }
 }
 

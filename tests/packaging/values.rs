@@ -116,11 +116,34 @@ fn other_names_replace_the_shipped_ones_everywhere() {
         .replace("terrace-system", "123")
         .replace("terrace-tls", "pair")
         .replace("terrace-token", "word")
+        .replace(
+            r#",{"kind":"ServiceAccount","name":"metacontroller-metacontroller-helm","namespace":"metacontroller"}"#,
+            "",
+        )
         .replace(r#""name":"metacontroller""#, r#""name":"meta""#)
         .replace(r#""namespace":"metacontroller""#, r#""namespace":"operators""#)
         .replace(r#"/metadata.name":"metacontroller""#, r#"/metadata.name":"operators""#);
     let (expected, rendered) = (serde_json::from_str(&expected).unwrap(), render(&helm, &values));
     assert_eq!(changed(&expected, &rendered), [""; 0]);
+}
+
+#[test]
+fn both_of_metacontrollers_usual_accounts_get_the_role_in_its_namespace() {
+    let Some(helm) = Program::helm() else { return };
+    let objects = render(&helm, &json!({"metacontroller": {"serviceAccount": {"namespace": "operators"}}}));
+    let accounts = ["metacontroller", "metacontroller-metacontroller-helm"]
+        .map(|name| json!({"kind": "ServiceAccount", "name": name, "namespace": "operators"}));
+    assert_eq!(objects["ClusterRoleBinding/terrace-metacontroller"]["subjects"], json!(accounts));
+}
+
+#[test]
+fn a_large_id_for_the_runners_user_keeps_its_digits() {
+    let Some(helm) = Program::helm() else { return };
+    let objects = render(&helm, &json!({"runner": {"user": 1_000_660_000}}));
+    assert_eq!(
+        objects[HOOK]["spec"]["template"]["spec"]["containers"][0]["env"][1],
+        json!({"name": "TERRACE_RUNNER_USER", "value": "1000660000"})
+    );
 }
 
 #[test]
@@ -131,7 +154,7 @@ fn tls_works_without_the_token_and_the_network_policy() {
     assert_eq!(
         objects["CompositeController/terrace-stack"]["spec"]["endpointConfigs"],
         json!([{
-            "host": "terrace.terrace-system",
+            "host": "terrace.terrace-system.svc",
             "caBundle": {"secretRef": {"name": "terrace-tls", "namespace": "terrace-system", "key": "ca.crt"}},
         }])
     );
@@ -168,7 +191,7 @@ fn the_runners_service_account_is_annotated() {
     let values = json!({"runner": {"namespaces": ["shop"], "serviceAccountAnnotations": {"example.com/role": "007"}}});
     assert_eq!(
         render(&helm, &values)["ServiceAccount/shop/terrace-runner"]["metadata"]["annotations"],
-        json!({"example.com/role": "007", "helm.sh/resource-policy": "keep"})
+        json!({"example.com/role": "007", "helm.sh/resource-policy": "keep", "argocd.argoproj.io/sync-options": "Prune=false,Delete=false"})
     );
 }
 
@@ -186,6 +209,8 @@ fn a_bad_value_is_refused_by_name() {
             json!({"large": {"enabled": true}, "relatedKinds": [{"apiVersion": "v1", "kind": "Pod", "resource": "pods"}]}),
             "large.enabled",
         ),
+        (json!({"runner": {"user": 0}}), "user"),
+        (json!({"runner": {"storage": "4GB"}}), "storage"),
         (child("v1", "*"), "resource"),
         (child("cert-manager.io", "certificates"), "apiVersion"),
         (child("autoscaling/v1", "horizontalpodautoscalers"), "declared already, in autoscaling/v2"),

@@ -3,6 +3,7 @@
 
 mod capture;
 mod limits;
+mod platforms;
 mod refusals;
 mod routes;
 mod stop;

@@ -29,7 +29,8 @@ drift apart. A template returns only text, so lists pass as JSON, and objects ar
   {{- $_ := set .object.metadata "annotations" (merge (.object.metadata.annotations | default dict) .annotations) -}}
 {{- end -}}
 
-{{/* Makes an object outlive the release. */}}
+{{/* Makes an object outlive the release, and a change of the values that drops it. Argo CD would prune it despite `keep`. */}}
 {{- define "terrace.keep" -}}
-  {{- include "terrace.annotate" (dict "object" . "annotations" (dict "helm.sh/resource-policy" "keep")) -}}
+  {{- $annotations := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" -}}
+  {{- include "terrace.annotate" (dict "object" . "annotations" $annotations) -}}
 {{- end -}}

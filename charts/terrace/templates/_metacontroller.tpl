@@ -37,3 +37,12 @@
   {{- end -}}
   {{- $_ := set .object "rules" (concat .object.rules (uniq $rules)) -}}
 {{- end -}}
+
+{{/* Binds that role, in .object, to the account that the values name. The shipped name stands for both usual accounts. */}}
+{{- define "terrace.binding" -}}
+  {{- $account := .root.Values.metacontroller.serviceAccount -}}
+  {{- if ne $account.name (first .object.subjects).name -}}
+    {{- $_ := set .object "subjects" (list (dict "kind" "ServiceAccount" "name" $account.name)) -}}
+  {{- end -}}
+  {{- range .object.subjects }}{{ $_ := set . "namespace" $account.namespace }}{{ end -}}
+{{- end -}}

@@ -12,8 +12,6 @@
   {{- if eq .kind "CustomResourceDefinition" -}}
     {{- /* Not in crds/, which Helm never upgrades. Deleting one would delete every object of its kind, and destroy. */ -}}
     {{- include "terrace.keep" . -}}
-    {{- $options := dict "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" -}}
-    {{- include "terrace.annotate" (dict "object" . "annotations" $options) -}}
   {{- else if hasPrefix "ValidatingAdmissionPolicy" .kind -}}
     {{- /* The states that they guard outlive the release. */ -}}
     {{- include "terrace.keep" . -}}
@@ -29,7 +27,7 @@
   {{- else if eq $id "ClusterRole/terrace-metacontroller" -}}
     {{- include "terrace.role" $it -}}
   {{- else if eq $id "ClusterRoleBinding/terrace-metacontroller" -}}
-    {{- $_ := mergeOverwrite (first .subjects) $.Values.metacontroller.serviceAccount -}}
+    {{- include "terrace.binding" $it -}}
   {{- else if eq .kind "CompositeController" -}}
     {{- include "terrace.controller" $it -}}
   {{- else if eq $id "Deployment/terrace" -}}

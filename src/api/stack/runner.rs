@@ -56,7 +56,7 @@ pub struct Runner {
     pub image_pull_secrets: Vec<Named>,
     /// Where the Pod may run.
     pub scheduling: Scheduling,
-    /// As on a Pod. Its fields replace the defaults, which run as user and group 65534.
+    /// As on a Pod. Its fields replace the defaults, which run as the hook's `--runner-user`.
     pub security_context: Option<Verbatim<core::PodSecurityContext>>,
     /// How long a stopped engine may take to finish its calls and save the state. The default is 900.
     #[schemars(range(min = 30))]

@@ -6,6 +6,7 @@ use std::{
     process::{Child, Command},
 };
 
+use super::install;
 use crate::{
     bare_kinds::install_bare_kinds,
     support::{modules::*, *},
@@ -14,16 +15,6 @@ use crate::{
 const KINDS: [(&str, &str); 3] =
     [("GitRepository", "gitrepositories"), ("OCIRepository", "ocirepositories"), ("Bucket", "buckets")];
 const SERVER: &str = "10.96.0.1:9090";
-
-fn install(folder: &str) {
-    kubectl(&["apply", "--kustomize", &format!("{PROJECT}/tests/{folder}")]);
-    kubectl(&["rollout", "status", "deployment/terrace", "--namespace=terrace-system", "--timeout=180s"]);
-    // They go on answering for a while.
-    until_true("the hook's old Pods to go", || {
-        let pods = read("/api/v1/namespaces/terrace-system/pods").unwrap();
-        pods["items"].as_array().unwrap().iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_null())
-    });
-}
 
 /// Puts the plain installation back when it is dropped.
 struct Flux {

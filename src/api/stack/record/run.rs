@@ -23,6 +23,10 @@ pub struct Order {
     /// A digest of the versions of the outputs of the Stacks in `needs`. It is empty while one of those is unknown.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub upstream: String,
+    /// A digest of the hook's settings that shape the run's Pod, unless they are the defaults. They are no input: a
+    /// change to them starts no run, and only replaces a Job that cannot start.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub settings: String,
     /// The failed runs just before this one.
     pub failures: u32,
     /// The last run that the hook knew to have ended. If a later one has, the order is void.
