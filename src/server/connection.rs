@@ -82,6 +82,7 @@ impl Endpoint {
             http1::Builder::new()
                 .header_read_timeout(None)
                 .max_buf_size(HEAD_BYTES)
+                .max_header_size(HEAD_BYTES)
                 .serve_connection(TokioIo::new(stream), service)
         );
         let mut stopping = self.stopping.clone();

@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{NOW, PLANTED, Server, failure, request, terrace};
+use crate::support::{NOW, PLANTED, Server, failure, request, request_of_size, terrace};
 
 fn captures(folder: &Path) -> Vec<PathBuf> {
     let files = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
@@ -93,4 +93,15 @@ fn a_folder_that_cannot_be_written_is_refused_at_the_start_and_harmless_later() 
     fs::write(folder.path().join("stack"), "").unwrap();
     server.post("/sync", named("a")).json(200);
     server.await_log("not captured");
+}
+
+#[test]
+fn a_request_above_8_mib_is_answered_and_not_captured() {
+    let folder = TempDir::new().unwrap();
+    let mut server = Server::start(&["--capture", folder.path().to_str().unwrap()]);
+    server.post("/sync", request_of_size((8 << 20) + 1)).json(200);
+    server.await_log("not captured");
+    assert_eq!(captures(folder.path()).len(), 0);
+    server.post("/sync", request_of_size(8 << 20)).json(200);
+    assert_eq!(captures(folder.path()).len(), 1);
 }

@@ -126,13 +126,14 @@ fn a_client_that_does_not_read_its_response_is_dropped() {
 }
 
 #[test]
-fn oversized_headers_are_refused() {
+fn the_line_and_the_headers_may_take_64_kib_in_100_headers() {
     let server = Server::start(&[]);
-    let with_header =
-        |bytes| server.connect().post("/sync", &format!("Padding: {}\r\n", "a".repeat(bytes)), request().to_string());
+    let with = |headers: &str| server.connect().send(format!("GET /healthz HTTP/1.1\r\n{headers}\r\n")).reply().code;
+    let of_size =
+        |bytes: usize| with(&format!("A: {}\r\n", "a".repeat(bytes - "GET /healthz HTTP/1.1\r\nA: \r\n\r\n".len())));
 
-    with_header(60 << 10).assert_answered();
-    assert_eq!(with_header(200 << 10).code, 431);
+    assert_eq!([64 << 10, (64 << 10) + 1, 66_000, 200 << 10].map(of_size), [200, 431, 431, 431]);
+    assert_eq!([100, 101].map(|count| with(&"A: a\r\n".repeat(count))), [200, 431]);
 }
 
 #[test]
