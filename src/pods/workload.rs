@@ -117,28 +117,41 @@ impl<'a> Member<'a> {
 /// The Pods in view, with their labels, which are read once for all workloads.
 pub struct Neighbours<'a> {
     pods: Vec<(&'a Object<'a>, Labels<'a>)>,
-    /// The positions of those with each label.
-    by_label: HashMap<(Text<'a>, Text<'a>), Vec<usize>>,
+    /// The positions of those with each label, by its key and then its value.
+    by_label: HashMap<Text<'a>, HashMap<Text<'a>, Vec<usize>>>,
 }
 
 impl<'a> Neighbours<'a> {
     pub fn among(related: &'a Objects<'a>) -> Self {
-        let pods = related.of_kind("v1", "Pod").filter(|pod| !pod.is_being_deleted());
+        Self::of(related.of_kind("v1", "Pod"))
+    }
+
+    /// `pods` are in the order of their names.
+    pub fn of(pods: impl Iterator<Item = &'a Object<'a>>) -> Self {
+        let pods = pods.filter(|pod| !pod.is_being_deleted());
         let pods: Vec<_> = pods.map(|pod| (pod, pod.labels())).collect();
-        let mut by_label = HashMap::<_, Vec<_>>::new();
+        let mut by_label = HashMap::<_, HashMap<_, Vec<_>>>::new();
         for (position, (_, labels)) in pods.iter().enumerate() {
             for (key, value) in labels {
-                by_label.entry((key.clone(), value.clone())).or_default().push(position);
+                by_label.entry(key.clone()).or_default().entry(value.clone()).or_default().push(position);
             }
         }
         Self { pods, by_label }
     }
 
-    /// The positions of the Pods with the selector's rarest label.
+    /// The positions of the Pods that meet the selector's rarest demand for a label.
     fn candidates(&self, selector: &Selector) -> Vec<usize> {
-        let with = |(key, value): (&Text, &Text)| self.by_label.get(&(key.clone(), value.clone())).cloned();
-        let lists = selector.match_labels.iter().map(|label| with(label).unwrap_or_default());
-        lists.min_by_key(Vec::len).unwrap_or_else(|| (0..self.pods.len()).collect())
+        let with = |key: &Text, value: &Text| {
+            let positions = self.by_label.get(&**key).and_then(|by_value| by_value.get(&**value));
+            positions.map_or(&[][..], Vec::as_slice)
+        };
+        let exact = selector.match_labels.iter().map(|(key, value)| vec![with(key, value)]);
+        let listed = selector.match_expressions.iter().filter(|requirement| requirement.operator == "In");
+        let listed = listed.map(|it| it.values.iter().map(|value| with(&it.key, value)).collect());
+        let rarest = exact.chain(listed).min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+        let mut positions = rarest.map_or_else(|| (0..self.pods.len()).collect(), |lists| lists.concat());
+        positions.sort_unstable();
+        positions
     }
 
     /// What they say about why `workload` is not ready. Those of its newest template come first.

@@ -1,10 +1,10 @@
 //! `terrace health`.
 
-use std::path::PathBuf;
+use std::{collections::HashMap, path::PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     api::health::{Health, Rollout},
@@ -13,8 +13,9 @@ use crate::{
         output::{self, Exit, Output},
     },
     health, json,
-    observed::{Object, Objects},
-    pods,
+    manifest::Id,
+    observed::Object,
+    pods::Neighbours,
 };
 
 #[derive(Args)]
@@ -50,21 +51,13 @@ pub fn run(Arguments { files, exit_code, output }: &Arguments) -> anyhow::Result
         |(document, text)| json::from_str::<Object>(text).map_err(|error| documents::Document::fault(document, &error));
     let objects =
         documents.iter().zip(texts.iter().map(String::as_str)).map(read).collect::<anyhow::Result<Vec<_>>>()?;
-    let pods: Value = documents
-        .iter()
-        .filter(|it| it.value["kind"] == "Pod")
-        .map(|it| named(&it.value))
-        .zip(0..)
-        .map(|(pod, key): (Value, u32)| (key.to_string(), pod))
-        .collect();
-    let pods = json!({"Pod.v1": pods}).to_string();
+    let pods = pods_by_namespace(&objects);
     let mut rows = Vec::new();
     for object in &objects {
         let mut assessment = health::assess(object);
         if assessment.health != Health::Healthy && assessment.rollout.is_some() {
-            let mut neighbours: Objects = json::from_str(&pods)?;
-            neighbours.confine_to(&object.metadata.namespace);
-            if let Some(obstacle) = pods::Neighbours::among(&neighbours).obstacle_of(object) {
+            let neighbours = pods.get(&*object.metadata.namespace);
+            if let Some(obstacle) = neighbours.and_then(|neighbours| neighbours.obstacle_of(object)) {
                 assessment.message = format!("{}; {obstacle}", assessment.message);
             }
         }
@@ -74,6 +67,13 @@ pub fn run(Arguments { files, exit_code, output }: &Arguments) -> anyhow::Result
     let cells = |row: &Row| [row.kind.clone(), row.name.clone(), format!("{:?}", row.health), row.message.clone()];
     output.print(&rows, || output::table(["KIND", "NAME", "HEALTH", "MESSAGE"], rows.iter().map(cells)))?;
     Ok(Exit::done_if(!exit_code || rows.iter().all(|row| row.health == Health::Healthy)))
+}
+
+fn pods_by_namespace<'a>(objects: &'a [Object<'a>]) -> HashMap<&'a str, Neighbours<'a>> {
+    let mut pods: Vec<&Object> = objects.iter().filter(|object| Id::observed(object).is_core("Pod")).collect();
+    pods.sort_by_key(|pod| (&*pod.metadata.namespace, pod.name()));
+    let groups = pods.chunk_by(|one, other| *one.metadata.namespace == *other.metadata.namespace);
+    groups.map(|pods| (&*pods[0].metadata.namespace, Neighbours::of(pods.iter().copied()))).collect()
 }
 
 /// An object that was written by hand may have no name yet.
