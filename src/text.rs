@@ -5,10 +5,18 @@ pub fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
 }
 
-/// Drops what a terminal would take as a command, or as an order to reverse the text. Line breaks and tabs stay.
+/// Whether a terminal would take it as a command or as an order to reorder the text, or would show nothing for it.
+///
+/// Line feeds and tabs are printable. So are the two joiners, without which some scripts cannot be spelt.
+pub fn is_unprintable(c: char) -> bool {
+    let sets_direction =
+        matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{206f}');
+    let is_invisible = matches!(c, '\u{200b}' | '\u{2028}' | '\u{2029}' | '\u{2060}'..='\u{2064}' | '\u{feff}');
+    (c.is_control() && !matches!(c, '\n' | '\t')) || sets_direction || is_invisible
+}
+
 pub fn printable(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().filter(|c| !(c.is_control() || reorders(*c)) || matches!(c, '\n' | '\t')).collect()
+    text.replace(is_unprintable, "")
 }
 
 /// How many items of a list a message names.
@@ -52,6 +60,6 @@ mod tests {
     #[test]
     fn control_sequences_lose_their_escape() {
         assert_eq!(printable("a\u{1b}[2J\u{9b}\r\nb"), "a[2J\nb");
-        assert_eq!(printable("a\u{202e}b\u{2067}c"), "abc");
+        assert_eq!(printable("a\u{202e}b\u{2067}c\u{200f}\u{61c}\u{2028}\u{200b}"), "abc");
     }
 }

@@ -8,6 +8,7 @@ mod output;
 mod pick;
 mod serve;
 mod settings;
+mod yaml;
 
 use std::{path::PathBuf, process::ExitCode};
 

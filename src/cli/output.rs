@@ -3,6 +3,7 @@
 //! Colour is dropped unless the stream is a terminal. Text from a cluster or a file goes through [`safe`] or [`paint`].
 
 use std::{
+    fmt::Write as _,
     io::{self, Write},
     process::ExitCode,
 };
@@ -70,14 +71,21 @@ pub fn json(data: &impl Serialize) -> anyhow::Result<String> {
     Ok(escape_controls(&serde_json::to_string_pretty(data)?))
 }
 
-/// JSON may hold the 8-bit controls as they are, and some terminals obey those.
-pub fn escape_controls(json: &str) -> String {
-    let escape = |c: char| if c >= '\u{7f}' && c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    json.chars().map(escape).collect()
+/// JSON, and YAML in double quotes, may hold as they are the controls beyond ASCII's, which a terminal obeys too.
+pub fn escape_controls(data: &str) -> String {
+    let mut escaped = String::with_capacity(data.len());
+    for c in data.chars() {
+        if c >= '\u{7f}' && text::is_unprintable(c) {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 pub fn yaml(data: &impl Serialize) -> anyhow::Result<String> {
-    Ok(serde_saphyr::to_string(data)?)
+    super::yaml::write(&serde_json::to_value(data)?)
 }
 
 /// Someone else's text, without what a terminal would take as a command.

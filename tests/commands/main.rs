@@ -2,9 +2,12 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod awkward;
 mod import;
+mod limits;
 mod manifests;
 mod requests;
+mod text;
 
 use std::{
     fs,
@@ -52,7 +55,8 @@ impl Desk {
         command.env_clear().env("PATH", format!("{}:/usr/bin:/bin", binaries.display())).env("HOME", self.0.path());
         let Output { status, stdout, stderr } = command.args(["-c", line]).current_dir(self.0.path()).output().unwrap();
         let [out, err] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(!format!("{out}{err}").contains(|c: char| c.is_control() && c != '\n' && c != '\t'), "{out:?} {err:?}");
+        let steers = |c: char| (c.is_control() && c != '\n' && c != '\t') || "\u{200f}\u{2028}\u{202e}".contains(c);
+        assert!(!out.contains(steers) && !err.contains(steers), "{out:?} {err:?}");
         Ran { code: status.code().unwrap(), out, err }
     }
 }

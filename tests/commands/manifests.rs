@@ -200,3 +200,27 @@ fn health_is_listed_for_any_objects_and_their_text_cannot_steer_the_terminal() {
     let rows = desk.run("terrace health file -o json").json();
     assert!(rows[0]["message"].as_str().unwrap().contains("exit code"), "{rows}");
 }
+
+#[test]
+fn a_workloads_wait_is_explained_by_its_own_pods_only() {
+    let workload = |namespace: &str, selector: Value| {
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": namespace},
+            "spec": {"selector": selector, "template": {}}, "status": {"replicas": 1, "updatedReplicas": 1}})
+    };
+    let pod = |namespace: &str, name: &str, app: &str| {
+        let waiting = json!({"name": "main", "state": {"waiting": {"reason": "ImagePullBackOff"}}});
+        json!({"apiVersion": "v1", "kind": "Pod", "status": {"phase": "Pending", "containerStatuses": [waiting]},
+            "metadata": {"name": name, "namespace": namespace, "labels": {"app": app}}})
+    };
+    let listed = json!({"matchExpressions": [{"key": "app", "operator": "In", "values": ["web", "www"]}]});
+    let objects = json!([
+        workload("a", json!({"matchLabels": {"app": "web"}})),
+        workload("b", listed.clone()),
+        workload("c", listed),
+        [pod("b", "fourth", "web"), pod("a", "second", "web"), pod("b", "first", "www"), pod("a", "other", "db")],
+    ]);
+    let rows = Desk::new().write("file", objects.to_string()).run("terrace health file -o json").json();
+    let named =
+        |row: usize| rows[row]["message"].as_str().unwrap().split("Pod ").nth(1).and_then(|it| it.split(' ').next());
+    assert_eq!([0, 1, 2].map(named), [Some("second"), Some("first"), None], "{rows}");
+}

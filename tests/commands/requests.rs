@@ -51,3 +51,11 @@ fn golden_files_are_run_compared_and_renewed() {
     desk.write("mine/a/now", "2027-01-01T00:00:00Z\r\n").run("terrace test mine/a").says(1, "2027-01-01");
     desk.write("mine/a/now", "soon").run("terrace test mine/a").says(1, "mine/a/now: expected a time");
 }
+
+#[test]
+fn sync_takes_a_request_without_children_for_customize() {
+    let desk = Desk::new();
+    let expected: Value = serde_json::from_str(&desk.read("fixtures/stack/customize/response.json")).unwrap();
+    assert_eq!(desk.run("terrace sync fixtures/stack/customize/request.json").json(), expected);
+    assert!(desk.run("terrace sync fixtures/stack/customize/request.json --route sync").json()["status"].is_object());
+}

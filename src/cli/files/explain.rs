@@ -1,5 +1,7 @@
 //! `terrace explain`.
 
+use std::collections::BTreeSet;
+
 use std::fmt::Write;
 
 use clap::Args;
@@ -59,7 +61,7 @@ pub fn run(Arguments { mut request, output }: Arguments) -> anyhow::Result<Exit>
     if request.now.is_none() && request.file.with_file_name("response.json").is_file() {
         request.now = Some(golden::time_of(&request.file)?);
     }
-    let (text, answer) = request.answer_by(request::route_of)?;
+    let (text, answer) = request.answer()?;
     let explanation = explain(&json::from_str(&text)?, answer)?;
     output.print(&explanation, || in_words(&explanation))?;
     Ok(Exit::Done)
@@ -92,8 +94,8 @@ fn explain(
             Some(fields) => explanation.updated.push(entry(id, fields)),
         }
     }
-    let omitted =
-        request.children.iter().map(Id::observed).filter(|id| list("children").iter().all(|it| Id::of(it) != *id));
+    let answered: BTreeSet<Id> = list("children").iter().map(Id::of).collect();
+    let omitted = request.children.iter().map(Id::observed).filter(|id| !answered.contains(id));
     explanation.deleted.extend(omitted.filter(|_| decision != "Customize").map(|id| entry(id, String::new())));
     Ok(explanation)
 }

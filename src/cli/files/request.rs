@@ -20,7 +20,7 @@ pub struct Arguments {
     /// The time to answer at, in RFC 3339. The default is the present.
     #[arg(long, value_name = "TIME")]
     pub now: Option<Timestamp>,
-    /// The hook to call. The default is sync.
+    /// The hook to call. The default is sync, or customize for a request without `children`.
     #[arg(long, value_enum)]
     pub route: Option<RouteArg>,
     #[command(flatten)]
@@ -37,14 +37,9 @@ pub enum RouteArg {
 impl Arguments {
     /// With the request's JSON.
     pub fn answer(self) -> anyhow::Result<(String, Answer)> {
-        self.answer_by(|_| Route::Sync)
-    }
-
-    /// `default_route` chooses by the request, where `--route` does not say.
-    pub fn answer_by(self, default_route: fn(&str) -> Route) -> anyhow::Result<(String, Answer)> {
         let request = documents::json_text(&self.file)?;
         let route = match self.route {
-            None => default_route(&request),
+            None => route_of(&request),
             Some(RouteArg::Sync) => Route::Sync,
             Some(RouteArg::Finalize) => Route::Finalize,
             Some(RouteArg::Customize) => Route::Customize,

@@ -261,6 +261,8 @@ mod tests {
     fn what_cannot_be_sent_is_refused_by_name() {
         assert!(refusal(tree(&[("main.tf", ""), ("a.zip", "PK\0")]).path()).contains("are not: a.zip."));
         assert!(refusal(tree(&[("main.tf", ""), ("big", &"x".repeat(LIMIT_BYTES))]).path()).contains("big (900 KiB)"));
+        let size = |bytes: usize| check_size(vec![(bytes - 1, "a".into())]).is_ok();
+        assert_eq!([900 << 10, (900 << 10) + 1].map(size), [true, false]);
         assert!(refusal(tree(&[("README.md", "")]).path()).contains("no configuration files"));
         assert!(refusal(tree(&[("main.tf", "module \"a\" { source = \"./gone\" }")]).path()).contains("/gone: "));
         let (top, outside) = (tree(&[("main.tf", "")]), tree(&[("key", "")]));

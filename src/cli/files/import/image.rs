@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{anyhow, bail};
 
 use super::sort::Sorted;
-use crate::{release, text, version::Image};
+use crate::{manifest::Id, release, text, version::Image};
 
 #[derive(Default)]
 struct Use {
-    references: BTreeSet<String>,
+    /// Each reference to the repository, with the objects that have it.
+    references: BTreeMap<String, BTreeSet<String>>,
     in_hooks: Role,
     in_workloads: Role,
 }
@@ -23,17 +24,22 @@ enum Role {
     Leads,
 }
 
-pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image> {
+/// By repository.
+fn uses(sorted: &Sorted) -> BTreeMap<String, Use> {
     let mut uses: BTreeMap<String, Use> = BTreeMap::new();
     let hooks = sorted.hooks.values().flatten().map(|hook| (hook, true));
     for (manifest, is_hook) in sorted.resources.iter().map(|resource| (resource, false)).chain(hooks) {
         // A chart's own database is not what its migrations are named after.
         let is_app = !is_hook && crate::manifest::annotation(manifest, release::PHASE).is_none();
+        let holder = match manifest["name"].as_str().filter(|_| is_hook) {
+            Some(name) => format!("hook {name}"),
+            None => Id::of(manifest).to_string(),
+        };
         for (index, image) in
             release::images_in(manifest).into_iter().filter_map(|it| Image::parse(it).ok()).enumerate()
         {
             let found = uses.entry(image.repository().into()).or_default();
-            found.references.insert(image.as_str().into());
+            found.references.entry(image.as_str().into()).or_default().insert(holder.clone());
             let role = if index == 0 { Role::Leads } else { Role::Beside };
             if is_hook {
                 found.in_hooks = found.in_hooks.max(role);
@@ -42,6 +48,11 @@ pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image>
             }
         }
     }
+    uses
+}
+
+pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image> {
+    let uses = uses(sorted);
     let all = || text::first_few(&uses.keys().collect::<Vec<_>>(), uses.len());
     let given = given.map(Image::parse).transpose().map_err(|cause| anyhow!("--image: {cause}"))?;
     let found = match &given {
@@ -52,8 +63,8 @@ pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image>
         None => guess(&uses)
             .ok_or_else(|| anyhow!("cannot tell which image is the version. Give --image: one of {}", all()))?,
     };
-    let is_guess = given.is_none() && uses.values().filter(|it| it.in_workloads == Role::Leads).count() > 1;
-    let references: Vec<&String> = found.references.iter().collect();
+    let is_guess = given.is_none();
+    let references: Vec<&String> = found.references.keys().collect();
     let has_version = |image: &Image| image.as_str().rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
     let chosen = match (given.filter(has_version), &references[..]) {
         (Some(image), _) => image,
@@ -64,16 +75,31 @@ pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image>
         ),
     };
     for other in references.iter().filter(|reference| reference.as_str() != chosen.as_str()) {
-        sorted.warnings.push(format!("The containers that have {other} will get {}.", chosen.as_str()));
+        sorted.warnings.add(format!("The containers that have {other} will get {}.", chosen.as_str()));
     }
-    if is_guess {
-        sorted.warnings.push(format!(
-            "The version is taken to be {}. If it is another of {}, give --image.",
-            chosen.as_str(),
-            all()
-        ));
+    if is_guess && uses.len() > 1 {
+        sorted.warnings.add(left_behind(&chosen, &uses));
     }
     Ok(chosen)
+}
+
+/// Says which images a change of `spec.image` will not move.
+fn left_behind(chosen: &Image, uses: &BTreeMap<String, Use>) -> String {
+    let others = uses.iter().filter(|(repository, _)| *repository != chosen.repository());
+    let mut lines = vec![format!(
+        "The version is taken to be {}. If it is another, give --image. A new spec.image leaves these behind, so change \
+         them in their manifests or list them in spec.extraImages:",
+        chosen.as_str()
+    )];
+    for (reference, holders) in others.flat_map(|(_, it)| &it.references) {
+        let is_in_step = Image::parse(reference).is_ok_and(|image| image.version() == chosen.version());
+        let hint = if is_in_step { ". It has the same version, so it probably has to move too" } else { "" };
+        lines.push(format!(
+            "  {reference}, in {}{hint}.",
+            text::first_few(&holders.iter().collect::<Vec<_>>(), holders.len())
+        ));
+    }
+    lines.join("\n")
 }
 
 /// The one that the Jobs share with a workload, or else the only one that workloads are built around.

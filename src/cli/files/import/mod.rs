@@ -1,19 +1,24 @@
 //! `terrace import`: a stream of manifests as one Release.
+//!
+//! Whatever the Release will do otherwise than the stream did is said on standard error.
 
-mod hooks;
 mod image;
+mod jobs;
+mod references;
+mod resources;
+mod rest;
 mod sort;
+mod timing;
+mod values;
+mod warnings;
 
 use std::{
-    fs,
-    io::Write,
-    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    collections::{BTreeMap, BTreeSet},
     path::PathBuf,
 };
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::sort::Sorted;
@@ -28,11 +33,13 @@ use crate::{
     manifest::Id,
     names, release,
     settings::Settings,
-    text::plural,
+    text::{self, plural},
 };
 
 /// `kubectl apply` copies the object into an annotation, unless it is told `--server-side`.
 const CLIENT_SIDE_BYTES: usize = 250 * 1024;
+/// The schema's limit on `spec.needs`.
+const MOST_NEEDS: usize = 100;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -47,6 +54,9 @@ pub struct Arguments {
     /// Write what a Release cannot hold to this file.
     #[arg(long, value_name = "FILE")]
     rest: Option<PathBuf>,
+    /// Write the Release even if it lacks a workload or a Job. Applying it removes what it lacks.
+    #[arg(long)]
+    allow_incomplete: bool,
     /// A further kind that your controller declares, such as cert-manager.io/v1/Certificate.
     #[arg(long = "kind", value_name = "APIVERSION/KIND", value_parser = super::validate::kind)]
     kinds: Vec<(String, String)>,
@@ -64,14 +74,22 @@ pub fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exi
     }
     ensure!(!documents.is_empty(), "{} has no manifests", input::name(&arguments.file));
     let objects: Vec<Value> = documents.into_iter().map(|document| document.value).collect();
-    let namespace = namespace.map(String::from).or_else(|| commonest_namespace(&objects));
-    let place = namespace.as_deref().unwrap_or("default");
+    let kinds = Declared::shipped(release::CHILD_KINDS, &arguments.kinds);
+    let held: Vec<&Value> = objects.iter().filter(|object| sort::is_of_a_held_kind(object, &kinds)).collect();
+    let guessed = if namespace.is_none() { commonest_namespace(&held) } else { None };
+    let namespace = namespace.or(guessed);
+    let place = namespace.unwrap_or("default");
 
-    let mut sorted = sort::sort(objects, place, &Declared::shipped(release::CHILD_KINDS, &arguments.kinds));
-    sorted.warnings.extend(
-        repeated_key.map(|cause| format!("As in kubectl, the last of a repeated key is kept. The first: {cause}")),
-    );
-    let release = assemble(arguments, namespace.as_deref(), &mut sorted);
+    let mut sorted = sort::sort(&objects, place, &kinds);
+    if let Some(cause) = repeated_key {
+        sorted.warnings.add(format!("As in kubectl, the last of a repeated key is kept. The first: {cause}"));
+    }
+    for object in held.iter().filter(|object| guessed.is_some() && sort::namespace_of(object).is_none()) {
+        let predicate = format!("names no namespace, and goes to {place} like the others. If that is wrong, give -n.");
+        sorted.warnings.about(jobs::id_of(object), predicate);
+    }
+    let needs = needed_secrets(&mut sorted);
+    let release = refuse_gaps(arguments, &sorted).and_then(|()| assemble(arguments, namespace, &needs, &mut sorted));
     report(arguments, &sorted);
     let release = release?;
     let lint = Lint { settings: &Settings::default(), more_kinds: &arguments.kinds, is_lenient: false };
@@ -80,47 +98,68 @@ pub fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exi
         output::note(&safe(format!("The Release needs mending: {fault}")));
     }
     if let Some(path) = &arguments.rest {
-        write_rest(path, &sorted).with_context(|| format!("cannot write {}", path.display()))?;
+        rest::write(path, &sorted.left_out).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let yaml = output::yaml(&crate::json::from_value::<InReadingOrder>(&release)?)?;
-    arguments.output.print(&release, || yaml)?;
+    let format = arguments.output.format.or(Some(output::Format::Yaml));
+    Output { format }.print(&release, String::new)?;
     Ok(Exit::done_if(faults.is_empty()))
 }
 
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct InReadingOrder {
-    api_version: Value,
-    kind: Value,
-    metadata: Value,
-    spec: SpecInReadingOrder,
+/// The first of them, if several are named equally often.
+fn commonest_namespace<'a>(objects: &[&'a Value]) -> Option<&'a str> {
+    let named = || objects.iter().filter_map(|object| sort::namespace_of(object));
+    let mut counts = BTreeMap::<&str, usize>::new();
+    named().for_each(|name| *counts.entry(name).or_default() += 1);
+    named().rev().max_by_key(|name| counts[name])
 }
 
-#[derive(Deserialize, Serialize)]
-struct SpecInReadingOrder {
-    image: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    needs: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hooks: Option<Value>,
-    resources: Value,
+/// In a pipe, an exit code does not keep kubectl from applying what was written. So nothing is.
+fn refuse_gaps(arguments: &Arguments, sorted: &Sorted) -> anyhow::Result<()> {
+    let gaps = sorted.left_out.iter().filter(|entry| entry.leaves_a_gap);
+    let gaps: Vec<String> = gaps.map(|entry| jobs::id_of(&entry.object).to_string()).collect();
+    ensure!(
+        gaps.is_empty() || arguments.allow_incomplete,
+        "the Release would lack {}, and applying a Release removes what it lacks. So nothing was written. Mend the \
+         input, or add --allow-incomplete and manage what is left out by other means",
+        text::first_few(&gaps, gaps.len())
+    );
+    Ok(())
 }
 
-fn commonest_namespace(objects: &[Value]) -> Option<String> {
-    let named: Vec<&str> =
-        objects.iter().filter_map(|it| it["metadata"]["namespace"].as_str()).filter(|it| !it.is_empty()).collect();
-    named.iter().rev().max_by_key(|name| named.iter().filter(|other| other == name).count()).map(ToString::to_string)
+/// The Secrets that were left out, and without which a workload or an upgrade's Job cannot start. Their reasons
+/// come to say so.
+fn needed_secrets(sorted: &mut Sorted) -> BTreeSet<String> {
+    let upgrade_hooks = sorted.hooks.iter().filter(|(list, _)| list.ends_with("Upgrade")).flat_map(|(_, hooks)| hooks);
+    let in_use = references::secrets(sorted.resources.iter().chain(upgrade_hooks));
+    let mut needs = BTreeSet::new();
+    for entry in &mut sorted.left_out {
+        let id = Id::of(&entry.object);
+        if !id.is_core("Secret") || !in_use.contains(id.name) {
+            continue;
+        }
+        if needs.len() < MOST_NEEDS || needs.contains(id.name) {
+            needs.insert(id.name.to_string());
+            entry.reason += ". The Release waits for it, in spec.needs";
+        } else {
+            entry.reason += ". The Release uses it but does not wait for it, since spec.needs is full";
+        }
+    }
+    needs
 }
 
-fn assemble(arguments: &Arguments, namespace: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Value> {
+fn assemble(
+    arguments: &Arguments,
+    namespace: Option<&str>,
+    needs: &BTreeSet<String>,
+    sorted: &mut Sorted,
+) -> anyhow::Result<Value> {
     let image = image::choose(arguments.image.as_deref(), sorted)?;
     let mut spec = json!({"image": image.as_str(), "resources": sorted.resources});
     if !sorted.hooks.is_empty() {
         spec["hooks"] = json!(sorted.hooks);
     }
-    let secrets = sorted.needed_secrets();
-    if !secrets.is_empty() {
-        spec["needs"] = secrets.iter().take(100).map(|secret| json!({"secret": secret})).collect();
+    if !needs.is_empty() {
+        spec["needs"] = needs.iter().map(|secret| json!({"secret": secret})).collect();
     }
     let mut release =
         json!({"apiVersion": API_VERSION, "kind": "Release", "metadata": {"name": arguments.name}, "spec": spec});
@@ -128,34 +167,20 @@ fn assemble(arguments: &Arguments, namespace: Option<&str>, sorted: &mut Sorted)
         release["metadata"]["namespace"] = namespace.into();
     }
     if release.to_string().len() > CLIENT_SIDE_BYTES {
-        sorted.warnings.push("The Release is too large for a plain `kubectl apply`: use --server-side.".into());
+        sorted.warnings.add("The Release is too large for a plain `kubectl apply`: use --server-side.".into());
     }
     Ok(release)
 }
 
 fn report(arguments: &Arguments, sorted: &Sorted) {
-    for (object, reason) in &sorted.left_out {
-        output::note(&format!("{} {}", paint(BUSY, "Left out:"), safe(format!("{}: {reason}.", Id::of(object)))));
+    for entry in &sorted.left_out {
+        output::note(&format!("{} {}", paint(BUSY, "Left out:"), safe(entry.describe())));
     }
-    for warning in &sorted.warnings {
+    for warning in sorted.warnings.lines() {
         output::note(&format!("{} {}", paint(BUSY, "Warning:"), safe(warning)));
     }
     if !sorted.left_out.is_empty() && arguments.rest.is_none() {
         let count = plural(sorted.left_out.len() as u64, "object");
         output::note(&format!("To keep the {count} left out, run again with --rest FILE."));
     }
-}
-
-fn write_rest(path: &PathBuf, sorted: &Sorted) -> anyhow::Result<()> {
-    let mut text = String::new();
-    for (object, _) in &sorted.left_out {
-        text += "---\n";
-        text += &output::yaml(&hooks::disarmed(object))?;
-    }
-    // It may hold Secrets.
-    let mut file = fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)?;
-    if file.metadata()?.is_file() {
-        file.set_permissions(fs::Permissions::from_mode(0o600))?;
-    }
-    Ok(file.write_all(text.as_bytes())?)
 }

@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::hooks::{self, Timing};
-use crate::{
-    api::common::Hook,
-    builtin, hook_jobs, json,
-    kinds::Declared,
-    manifest::{self, Id},
-    names, release,
+use super::{
+    jobs::{self, Hooks},
+    references,
+    resources::Resources,
+    rest::LeftOut,
+    timing::{self, Timing},
+    warnings::Warnings,
 };
+use crate::{kinds::Declared, manifest::Id, release};
 
 const CLUSTER_SCOPED: [&str; 14] = [
     "APIService",
@@ -30,216 +31,150 @@ const CLUSTER_SCOPED: [&str; 14] = [
     "ValidatingWebhookConfiguration",
 ];
 
-#[derive(Default)]
 pub struct Sorted {
     pub resources: Vec<Value>,
     pub hooks: BTreeMap<&'static str, Vec<Value>>,
-    /// Each as it came, with the reason.
-    pub left_out: Vec<(Value, String)>,
-    pub warnings: Vec<String>,
+    pub left_out: Vec<LeftOut>,
+    pub warnings: Warnings,
 }
 
-pub fn sort(objects: Vec<Value>, namespace: &str, kinds: &Declared) -> Sorted {
-    let is_workload = |object: &&Value| {
-        Timing::of(object).is_none() && !hooks::is_job(object) && object["spec"]["template"].is_object()
-    };
-    let last_wave = objects.iter().filter(is_workload).map(hooks::weight).max();
-    // Argo CD runs a Sync hook between waves, so the earlier waves are its prerequisites.
-    let runs_before_rollout = |object: &Value| Some(hooks::weight(object)) < last_wave;
-    let amid = objects.iter().filter(|object| hooks::is_job(object) && Timing::of(object).is_some_and(|it| it.is_amid));
-    let early_wave = amid.filter(|job| runs_before_rollout(job)).map(hooks::weight).max();
-
-    let (mut sorted, mut jobs) = (Sorted::default(), Vec::new());
+pub fn sort(objects: &[Value], namespace: &str, kinds: &Declared) -> Sorted {
+    let (waves, scope) = (Waves::of(objects), Scope { namespace, kinds, stream: objects.iter().map(Id::of).collect() });
+    let (mut resources, mut hooks) = (Resources::new(namespace, kinds), Hooks::default());
+    let (mut left_out, mut warnings, mut jobs) = (Vec::new(), Warnings::default(), Vec::new());
+    let refused = |object: &Value, reason| LeftOut { object: object.clone(), reason, leaves_a_gap: true };
     for object in objects {
-        let mut timing = Timing::of(&object);
-        if let Some(timing) = timing.as_mut().filter(|timing| timing.is_amid) {
-            timing.settle(runs_before_rollout(&object));
+        let timing = waves.timing_of(object);
+        if let Some(excluded) = scope.exclusion(object, timing.as_ref()) {
+            left_out.push(excluded);
+            continue;
         }
-        if let Some(reason) = out_of_reach(&object, timing.as_ref(), namespace) {
-            sorted.left_out.push((object, reason));
-        } else if hooks::is_job(&object) || (timing.is_some() && Id::of(&object).is_core("Pod")) {
+        if let Some(key) = timing::unreadable_weight(object) {
+            warnings.about(jobs::id_of(object), format!("has no whole number in {key}, which is taken as 0."));
+        }
+        if becomes_hook(object, timing.as_ref()) {
             jobs.push((object, timing));
         } else {
-            let is_early = timing.is_some_and(|timing| timing.is_early()) || Some(hooks::weight(&object)) < early_wave;
-            sorted.add_resource(object, is_early, namespace, kinds);
+            let is_early = timing.as_ref().is_some_and(Timing::is_early) || waves.precedes_a_job(object);
+            let added = resources.add(object, timing.as_ref(), is_early, &mut warnings);
+            left_out.extend(added.err().map(|reason| refused(object, reason)));
         }
     }
     // A plain Job starts with the workloads, so it comes before the post hooks.
-    jobs.sort_by_cached_key(|(job, timing)| {
-        (timing.as_ref().is_some_and(|it| !it.is_amid || it.is_early()), hooks::weight(job), name_of(job).to_string())
+    jobs.sort_by_key(|(job, timing)| {
+        (timing.as_ref().is_some_and(|it| !it.is_amid || it.is_early()), timing::weight(job), jobs::id_of(job).name)
     });
     for (job, timing) in jobs {
-        sorted.add_hook(job, timing);
+        left_out.extend(hooks.add(job, timing.as_ref(), &mut warnings).err().map(|reason| refused(job, reason)));
     }
-    sorted
+
+    let (resources, hooks) = (resources.into_manifests(), hooks.lists);
+    // The workloads run without a ConfigMap that none of them names, such as a large dashboard.
+    let in_use = references::config_maps(resources.iter().chain(hooks.values().flatten()));
+    for entry in &mut left_out {
+        let id = Id::of(&entry.object);
+        entry.leaves_a_gap &= !id.is_core("ConfigMap") || in_use.contains(id.name);
+    }
+    Sorted { resources, hooks, left_out, warnings }
 }
 
-fn name_of(object: &Value) -> &str {
-    let metadata = &object["metadata"];
-    metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or("job").trim_end_matches(['-', '.'])
+fn becomes_hook(object: &Value, timing: Option<&Timing>) -> bool {
+    jobs::is_job(object) || (timing.is_some() && Id::of(object).is_core("Pod"))
 }
 
-fn out_of_reach(object: &Value, timing: Option<&Timing>, namespace: &str) -> Option<String> {
-    let elsewhere = object["metadata"]["namespace"].as_str().filter(|own| !own.is_empty() && *own != namespace);
-    match (timing.filter(|timing| !timing.is_usable()), elsewhere) {
-        (Some(timing), _) if timing.is_test() => Some("it is a test".into()),
-        (Some(timing), _) => {
-            Some(format!("it is a hook for {}, which a Release does not have", timing.others.join(" and ")))
+/// Whether a Release could hold it, as far as its kind says.
+pub fn is_of_a_held_kind(object: &Value, kinds: &Declared) -> bool {
+    let id = Id::of(object);
+    kinds.has(id.api_version, id.kind) || becomes_hook(object, Timing::of(object).as_ref())
+}
+
+/// Argo CD runs a Sync hook between waves, so the earlier waves are its prerequisites.
+struct Waves {
+    last_of_workloads: Option<i64>,
+    /// Among the Sync hooks that run before that.
+    last_of_jobs: Option<i64>,
+}
+
+impl Waves {
+    fn of(objects: &[Value]) -> Self {
+        let is_workload =
+            |it: &&Value| Timing::of(it).is_none() && !jobs::is_job(it) && it["spec"]["template"].is_object();
+        let last_of_workloads = objects.iter().filter(is_workload).map(timing::weight).max();
+        let amid = objects.iter().filter(|it| jobs::is_job(it) && Timing::of(it).is_some_and(|timing| timing.is_amid));
+        let last_of_jobs = amid.map(timing::weight).filter(|wave| Some(*wave) < last_of_workloads).max();
+        Self { last_of_workloads, last_of_jobs }
+    }
+
+    fn timing_of(&self, object: &Value) -> Option<Timing> {
+        let mut timing = Timing::of(object)?;
+        if timing.is_amid {
+            timing.settle(Some(timing::weight(object)) < self.last_of_workloads);
         }
-        _ if hooks::is_job(object) && object["spec"]["suspend"] == true => {
-            Some("it is suspended, and a hook would run".into())
-        }
-        (_, Some(other)) => Some(format!("it is in the namespace {other}, and the Release in {namespace}")),
-        _ => None,
+        Some(timing)
+    }
+
+    fn precedes_a_job(&self, object: &Value) -> bool {
+        Some(timing::weight(object)) < self.last_of_jobs
     }
 }
 
-impl Sorted {
-    fn add_resource(&mut self, object: Value, is_early: bool, namespace: &str, kinds: &Declared) {
-        let id = Id::of(&object);
-        let cleaned = match id.kind {
-            _ if kinds.has(id.api_version, id.kind) => self.clean(&object, namespace, kinds),
-            kind if (kind.starts_with("Cluster") && kind != "Cluster")
-                || CLUSTER_SCOPED.contains(&kind.trim_end_matches("Binding")) =>
-            {
-                Err("it is cluster-scoped".into())
-            }
-            "Secret" => Err("a Release's spec is no place for secret values".into()),
-            "Role" | "RoleBinding" => Err("a Release does not grant rights".into()),
-            kind => Err(format!(
-                "the controller does not declare its kind. If yours does, add --kind {}/{kind}",
-                id.api_version
-            )),
+/// What bounds the objects that this Release can hold.
+struct Scope<'a> {
+    namespace: &'a str,
+    kinds: &'a Declared<'a>,
+    stream: BTreeSet<Id<'a>>,
+}
+
+impl Scope<'_> {
+    /// None if only its content could keep the object out.
+    fn exclusion(&self, object: &Value, timing: Option<&Timing>) -> Option<LeftOut> {
+        let (reason, leaves_a_gap) = match self.why_it_never_belongs(object, timing) {
+            Some(reason) => (reason, false),
+            None => (self.why_it_is_out_of_reach(object)?, !release::images_in(object).is_empty()),
         };
-        let mut resource = match cleaned {
-            Ok(resource) => resource,
-            Err(reason) => return self.left_out.push((object, reason)),
+        Some(LeftOut { object: object.clone(), reason, leaves_a_gap })
+    }
+
+    fn why_it_never_belongs(&self, object: &Value, timing: Option<&Timing>) -> Option<String> {
+        if let Some(timing) = timing.filter(|timing| !timing.is_usable()) {
+            let other = || format!("it is a hook for {}, which a Release does not have", timing.others.join(" and "));
+            return Some(if timing.is_test() { "it is a test".into() } else { other() });
+        }
+        if let Some(maker) = controller_of(object).filter(|maker| self.stream.contains(maker)) {
+            return Some(format!("{maker} makes it"));
+        }
+        let reason = match Id::of(object).kind {
+            _ if jobs::is_job(object) && object["spec"]["suspend"] == true => "it is suspended, and a hook would run",
+            _ if is_of_a_held_kind(object, self.kinds) => return None,
+            kind if is_cluster_scoped(kind) => "it is cluster-scoped",
+            "Secret" => "a Release's spec is no place for secret values",
+            "Role" | "RoleBinding" => "a Release does not grant rights",
+            _ => return None,
         };
-        // A chart may have one object twice: as a hook, so that it exists early, and as itself.
-        let twin =
-            self.resources.iter().position(|known| Id::of(known) == id).map(|index| self.resources.remove(index));
-        let was_early = twin.as_ref().is_some_and(|twin| manifest::annotation(twin, release::PHASE).is_some());
-        if let Some(mut twin) = twin {
-            let is_hook = Timing::of(&object).is_some();
-            if is_hook && !was_early {
-                std::mem::swap(&mut twin, &mut resource);
-            }
-            let which = if is_hook == was_early { "the last" } else { "the one that is no hook" };
-            self.warnings.push(format!("{id} comes twice, and {which} is kept."));
-        }
-        if manifest::annotation(&resource, "helm.sh/resource-policy") == Some("keep") && !id.is_claim() {
-            self.warnings
-                .push(format!("{id} is one that Helm would keep. A Release keeps only claims, so it goes with it."));
-        }
-        if is_early || was_early {
-            resource["metadata"]["annotations"][release::PHASE] = "BeforeHooks".into();
-        }
-        self.resources.push(resource);
+        Some(reason.into())
     }
 
-    fn clean(&mut self, object: &Value, namespace: &str, kinds: &Declared) -> Result<Value, String> {
-        let mut resource = object.clone();
-        hooks::strip_annotations(&mut resource);
-        self.drop_overridden_variables(Id::of(object), &mut resource);
-        // An object that was read from a cluster.
-        if let Some(metadata) = resource["metadata"].as_object_mut() {
-            metadata.retain(|key, _| !["uid", "resourceVersion", "managedFields"].contains(&key.as_str()));
+    fn why_it_is_out_of_reach(&self, object: &Value) -> Option<String> {
+        let (Id { api_version, kind, .. }, namespace) = (Id::of(object), self.namespace);
+        if let Some(other) = namespace_of(object).filter(|own| *own != namespace) {
+            return Some(format!("it is in the namespace {other}, and the Release in {namespace}"));
         }
-        if let Some(annotations) = resource.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
-            annotations.retain(|key, _| {
-                !key.ends_with("/last-applied-configuration") && key != "deployment.kubernetes.io/revision"
-            });
-        }
-        let cleaned = manifest::clean_all(vec![resource], namespace, kinds, builtin::check_types);
-        let explain = |error: json::FieldError| {
-            error.to_string().trim_start_matches("spec.resources[0]").trim_start_matches(['.', ':', ' ']).to_string()
-        };
-        cleaned.map(|mut cleaned| cleaned.remove(0)).map_err(explain)
+        (!is_of_a_held_kind(object, self.kinds)).then(|| {
+            format!("the controller does not declare its kind. If yours does, add --kind {api_version}/{kind}")
+        })
     }
+}
 
-    fn add_hook(&mut self, object: Value, timing: Option<Timing>) {
-        let id = Id { name: name_of(&object), ..Id::of(&object) };
-        let mut job = hooks::job_spec(&object);
-        self.drop_overridden_variables(id, &mut job);
-        let is_taken = |name: &String| self.hooks.values().flatten().any(|hook| hook["name"] == *name);
-        let candidates = (2..).map(|number| format!("{}-{number}", id.name)).map(|name| names::label_value(&name));
-        let name = [names::label_value(id.name)].into_iter().chain(candidates).take(1000).find(|name| !is_taken(name));
-        let hook = json!({"name": name, "job": job});
-        if let Err(error) = json::from_value::<Hook>(&hook).and_then(|hook| hook_jobs::validate("", &[hook])) {
-            let reason = error.to_string().trim_start_matches("[0].").to_string();
-            return self.left_out.push((object, reason));
-        }
-        let mut warn = |text: String| self.warnings.push(format!("{id} {text}"));
-        if object["spec"].get("ttlSecondsAfterFinished").is_some_and(|ttl| !ttl.is_null()) {
-            warn("loses its ttlSecondsAfterFinished: a Release keeps its last Jobs.".into());
-        }
-        let advice = "If the workloads wait for it, move it to preInstall and preUpgrade.";
-        match &timing {
-            None => warn(format!("is no hook, and becomes a post Job. {advice}")),
-            Some(timing) if !timing.others.is_empty() => {
-                warn(format!("will not run for {}.", timing.others.join(" or ")));
-            }
-            Some(timing) if timing.is_amid && timing.is_early() => {
-                warn("is a Sync hook, and by its wave becomes a pre Job.".into());
-            }
-            Some(timing) if timing.is_amid => {
-                warn(format!("is a Sync hook, and by its wave becomes a post Job. {advice}"));
-            }
-            Some(_) => {}
-        }
-        for list in timing.map_or(hooks::POST.to_vec(), |timing| timing.lists) {
-            self.hooks.entry(list).or_default().push(hook.clone());
-        }
-    }
+pub fn namespace_of(object: &Value) -> Option<&str> {
+    object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
+}
 
-    /// Kubernetes takes the last of two variables with one name, and Metacontroller cannot keep both.
-    fn drop_overridden_variables(&mut self, id: Id, value: &mut Value) {
-        if let Some(env) = value.get_mut("env").and_then(Value::as_array_mut) {
-            let all = std::mem::take(env);
-            for (index, entry) in all.iter().enumerate() {
-                let name = entry["name"].as_str();
-                let namesakes = || all.iter().enumerate().filter(|(_, other)| other["name"].as_str() == name);
-                match name.filter(|_| namesakes().any(|(_, it)| it != entry) && namesakes().any(|(at, _)| at > index)) {
-                    Some(name) => {
-                        let is_used = all[index..]
-                            .iter()
-                            .any(|it| it["value"].as_str().is_some_and(|it| it.contains(&format!("$({name})"))));
-                        let more = if is_used {
-                            " Another variable refers to it, and its value will change: mend that."
-                        } else {
-                            ""
-                        };
-                        self.warnings.push(format!("{id} sets {name} twice, and the last is kept.{more}"));
-                    }
-                    None => env.push(entry.clone()),
-                }
-            }
-        }
-        match value {
-            Value::Object(fields) => fields.values_mut().for_each(|it| self.drop_overridden_variables(id, it)),
-            Value::Array(items) => items.iter_mut().for_each(|it| self.drop_overridden_variables(id, it)),
-            _ => {}
-        }
-    }
+fn is_cluster_scoped(kind: &str) -> bool {
+    (kind.starts_with("Cluster") && kind != "Cluster") || CLUSTER_SCOPED.contains(&kind.trim_end_matches("Binding"))
+}
 
-    /// The Secrets that were left out, and without which a workload or an upgrade's Job cannot start.
-    pub fn needed_secrets(&self) -> BTreeSet<&str> {
-        fn uses(value: &Value, secret: &str) -> bool {
-            let names_it = |(key, it): (&String, &Value)| {
-                ["secret", "secretRef", "secretKeyRef"].contains(&key.as_str())
-                    && (it["name"] == secret || it["secretName"] == secret)
-                    && it["optional"] != true
-            };
-            match value {
-                Value::Object(fields) => fields.iter().any(|field| names_it(field) || uses(field.1, secret)),
-                Value::Array(items) => items.iter().any(|item| uses(item, secret)),
-                _ => false,
-            }
-        }
-        let upgrade_hooks =
-            self.hooks.iter().filter(|(list, _)| list.ends_with("Upgrade")).flat_map(|(_, hooks)| hooks);
-        let users: Vec<&Value> = self.resources.iter().chain(upgrade_hooks).collect();
-        let secrets = self.left_out.iter().map(|(object, _)| Id::of(object)).filter(|id| id.is_core("Secret"));
-        secrets.map(|id| id.name).filter(|name| users.iter().any(|user| uses(user, name))).collect()
-    }
+fn controller_of(object: &Value) -> Option<Id<'_>> {
+    let owner = object["metadata"]["ownerReferences"].as_array()?.iter().find(|owner| owner["controller"] == true)?;
+    let [api_version, kind, name] = ["apiVersion", "kind", "name"].map(|field| owner[field].as_str());
+    Some(Id { api_version: api_version?, kind: kind?, name: name? })
 }

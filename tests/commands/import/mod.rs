@@ -1,28 +1,31 @@
 //! `import`.
 
+mod changes;
+mod gaps;
+
 use serde_json::{Value, json};
 
 use crate::Desk;
 
-fn object(api_version: &str, kind: &str, name: &str, annotations: &Value) -> Value {
+pub fn object(api_version: &str, kind: &str, name: &str, annotations: &Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "annotations": annotations}})
 }
 
-fn running(mut object: Value, image: &str) -> Value {
+pub fn running(mut object: Value, image: &str) -> Value {
     let pod = json!({"containers": [{"name": "main", "image": image, "envFrom": [{"secretRef": {"name": "keys"}}]}]});
     object["spec"] = if object["kind"] == "Pod" { pod } else { json!({"template": {"spec": pod}}) };
     object
 }
 
-fn workload(name: &str, image: &str, annotations: &Value) -> Value {
+pub fn workload(name: &str, image: &str, annotations: &Value) -> Value {
     running(object("apps/v1", "Deployment", name, annotations), image)
 }
 
-fn job(name: &str, annotations: &Value) -> Value {
+pub fn job(name: &str, annotations: &Value) -> Value {
     running(object("batch/v1", "Job", name, annotations), "shop:1")
 }
 
-fn helm(events: &str, weight: &str) -> Value {
+pub fn helm(events: &str, weight: &str) -> Value {
     json!({"helm.sh/hook": events, "helm.sh/hook-weight": weight, "helm.sh/hook-delete-policy": "hook-succeeded"})
 }
 
@@ -31,7 +34,7 @@ fn argo(hook: Option<&str>, wave: &str) -> Value {
 }
 
 /// The spec, which has passed `validate`, and what was said.
-fn import(desk: &Desk, objects: &[Value], flags: &str) -> (Value, String) {
+pub fn import(desk: &Desk, objects: &[Value], flags: &str) -> (Value, String) {
     let ran = desk
         .write("stream", json!(objects).to_string())
         .run(&format!("terrace import stream --name shop {flags}"))
@@ -42,7 +45,7 @@ fn import(desk: &Desk, objects: &[Value], flags: &str) -> (Value, String) {
     (serde_saphyr::from_str::<Value>(&ran.out).unwrap()["spec"].take(), ran.err)
 }
 
-fn names(list: &Value) -> Vec<&str> {
+pub fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|it| it["name"].as_str().or(it["metadata"]["name"].as_str()).unwrap()).collect()
 }
 

@@ -1,11 +1,13 @@
 //! What Helm's and Argo CD's annotations say about when an object runs.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::manifest::{Id, annotation};
+use crate::manifest::annotation;
 
 const HELM: &str = "helm.sh/hook";
 const ARGO: &str = "argocd.argoproj.io/hook";
+const WEIGHT: &str = "helm.sh/hook-weight";
+const WAVE: &str = "argocd.argoproj.io/sync-wave";
 const PRE: [&str; 2] = ["preInstall", "preUpgrade"];
 pub const POST: [&str; 2] = ["postInstall", "postUpgrade"];
 
@@ -17,12 +19,13 @@ pub struct Timing {
     pub is_amid: bool,
     /// The events that a Release does not have.
     pub others: Vec<String>,
+    pub is_helms: bool,
 }
 
 impl Timing {
     /// None for an object that is no hook. Helm's annotation wins, since only it tells an upgrade from an install.
     pub fn of(object: &Value) -> Option<Self> {
-        let mut timing = Self::default();
+        let mut timing = Self { is_helms: annotation(object, HELM).is_some(), ..Self::default() };
         for event in annotation(object, HELM).or_else(|| annotation(object, ARGO))?.split(',').map(str::trim) {
             match &*event.to_lowercase() {
                 "pre-install" => timing.add(&PRE[..1]),
@@ -60,20 +63,38 @@ impl Timing {
         self.lists.iter().any(|list| list.starts_with("pre"))
     }
 
+    /// Whether it runs after the rollout of an install or an upgrade.
+    pub fn is_late(&self) -> bool {
+        self.lists.iter().any(|list| POST.contains(list))
+    }
+
+    pub fn is_for_rollbacks(&self) -> bool {
+        self.lists.iter().any(|list| list.ends_with("Downgrade"))
+    }
+
     pub fn is_test(&self) -> bool {
         self.others.iter().all(|event| event.starts_with("test"))
     }
 }
 
-/// Both tools take a weight that is no number as 0.
-pub fn weight(object: &Value) -> i64 {
-    let weight = annotation(object, HELM).and(annotation(object, "helm.sh/hook-weight"));
-    let text = weight.or_else(|| annotation(object, "argocd.argoproj.io/sync-wave"));
-    text.and_then(|text| text.trim().parse().ok()).unwrap_or(0)
+/// The annotation that orders the object among its neighbours, with its value.
+fn order(object: &Value) -> Option<(&'static str, &Value)> {
+    let keys = annotation(object, HELM).map(|_| WEIGHT).into_iter().chain([WAVE]);
+    keys.map(|key| (key, &object["metadata"]["annotations"][key])).find(|(_, value)| !value.is_null())
 }
 
-pub fn is_job(object: &Value) -> bool {
-    Id::of(object).kind == "Job" && Id::of(object).api_version.starts_with("batch/")
+fn number(value: &Value) -> Option<i64> {
+    value.as_str().map_or(value.as_i64(), |text| text.parse().ok())
+}
+
+/// Both tools take a weight that is no number as 0.
+pub fn weight(object: &Value) -> i64 {
+    order(object).and_then(|(_, value)| number(value)).unwrap_or(0)
+}
+
+/// The key of an annotation that was meant to give a weight, and does not.
+pub fn unreadable_weight(object: &Value) -> Option<&'static str> {
+    order(object).filter(|(_, value)| number(value).is_none()).map(|(key, _)| key)
 }
 
 pub fn strip_annotations(object: &mut Value) {
@@ -82,42 +103,4 @@ pub fn strip_annotations(object: &mut Value) {
     if annotations.is_empty() {
         object["metadata"].as_object_mut().map(|metadata| metadata.remove("annotations"));
     }
-}
-
-/// A Job's spec as a hook takes it. A Pod becomes a Job's template.
-pub fn job_spec(object: &Value) -> Value {
-    let mut spec = object["spec"].clone();
-    if !is_job(object) {
-        spec = json!({"template": {"metadata": {"labels": object["metadata"]["labels"], "annotations": object["metadata"]["annotations"]}, "spec": spec}});
-        if spec["template"]["spec"]["restartPolicy"] == "Always" {
-            spec["template"]["spec"]["restartPolicy"] = "OnFailure".into();
-        }
-    }
-    crate::api::verbatim::drop_nulls(&mut spec);
-    if let Some(fields) = spec.as_object_mut() {
-        fields.retain(|key, _| {
-            !["ttlSecondsAfterFinished", "selector", "manualSelector", "suspend"].contains(&key.as_str())
-        });
-    }
-    if let Some(template) = spec.get_mut("template") {
-        strip_annotations(template);
-        // A Job that was read from a cluster has the labels of its own selector.
-        if let Some(labels) = template.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
-            labels.retain(|key, _| {
-                !["controller-uid", "job-name"].contains(&key.trim_start_matches("batch.kubernetes.io/"))
-            });
-        }
-    }
-    spec
-}
-
-/// Applying what was left out must not run a test, or a hook that was meant for an uninstall.
-pub fn disarmed(object: &Value) -> Value {
-    let mut object = object.clone();
-    if is_job(&object) && object["spec"].is_object() {
-        object["spec"]["suspend"] = true.into();
-    } else if Id::of(&object).is_core("Pod") && object["spec"].is_object() && Timing::of(&object).is_some() {
-        object["spec"]["schedulingGates"] = json!([{"name": "terrace.dev/not-imported"}]);
-    }
-    object
 }

@@ -1,5 +1,9 @@
 //! Checks a manifest without a cluster: what the API server would refuse or drop, and what the hook would.
 
+mod limits;
+
+use std::collections::HashSet;
+
 use k8s_openapi::{
     api::{batch::v1::JobSpec, core::v1 as core},
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
@@ -72,7 +76,10 @@ impl Lint<'_> {
             _ => self.environment(&manifest, &mut found),
         };
         found.add("", checked.map(|()| Vec::new()));
-        found.0
+        for error in limits::check(&manifest) {
+            found.add("", Err(error));
+        }
+        found.errors
     }
 
     fn stack(&self, manifest: &Value, found: &mut Found) -> Result<(), FieldError> {
@@ -135,7 +142,10 @@ fn spec<T: DeserializeOwned>(manifest: &Value) -> Result<T, FieldError> {
 }
 
 #[derive(Default)]
-struct Found(Vec<FieldError>);
+struct Found {
+    errors: Vec<FieldError>,
+    paths: HashSet<String>,
+}
 
 impl Found {
     fn of<T: DeserializeOwned>(&mut self, manifest: &Value, pointer: &str) {
@@ -149,8 +159,8 @@ impl Found {
         let as_errors =
             |fields: Vec<String>| fields.into_iter().map(|it| FieldError::new(it, json::UNKNOWN_FIELD)).collect();
         for error in unknown.map_or_else(|error| vec![error], as_errors).into_iter().map(|error| error.within(path)) {
-            if self.0.iter().all(|known| known.path != error.path) {
-                self.0.push(error);
+            if self.paths.insert(error.path.clone()) {
+                self.errors.push(error);
             }
         }
     }
