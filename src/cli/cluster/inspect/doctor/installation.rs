@@ -1,9 +1,11 @@
 //! Judges the cluster, and what Terrace's manifests put in it.
 
+use std::collections::BTreeMap;
+
 use kube::{ResourceExt, api::DynamicObject};
 
 use super::{
-    Finding, INSTALL, Seen,
+    Finding, INSTALL, Seen, Served,
     Verdict::{Fail, Unknown},
     major_and_minor, pass,
 };
@@ -20,6 +22,7 @@ use crate::{
 const RESOURCES: [&str; 3] = ["stacks", "releases", "environments"];
 const POLICIES: [&str; 3] =
     ["terrace-namespace-holds-stack", "terrace-namespace-holds-state", "terrace-environment-holds"];
+const DECLARE_WHAT_EXISTS: &str = "Install the CRD of each kind that it declares, or take that kind out of it.";
 
 fn lacking(names: [&str; 3], is_there: impl Fn(&str) -> bool) -> Option<String> {
     let missing: Vec<_> = names.into_iter().filter(|name| !is_there(name)).collect();
@@ -42,8 +45,13 @@ pub fn nodes(nodes: &[DynamicObject]) -> Finding {
     if usable == 0 { Fail.because(message, fix) } else { pass(message) }
 }
 
-pub fn crds(served: &[String]) -> Finding {
-    match lacking(RESOURCES, |resource| served.iter().any(|it| it == resource)) {
+pub fn crds(served: &Served) -> Finding {
+    if let Some(going) = lacking(RESOURCES, |resource| !served.is_going(resource)) {
+        let fix = "That cannot be undone. Save those objects with `kubectl get -A -o yaml`, and see that none destroys \
+            what you need. Once the CRD is gone, apply Terrace's manifests and the objects again.";
+        return Fail.because(format!("The CRD of {going} is being deleted, and all its objects with it."), fix);
+    }
+    match lacking(RESOURCES, |resource| served.has(resource)) {
         Some(missing) => Fail.because(format!("terrace.dev/v1alpha1 does not serve {missing}."), INSTALL),
         None => pass("Stacks, Releases and Environments are served."),
     }
@@ -69,6 +77,29 @@ fn parent_of(controller: &DynamicObject) -> Option<&str> {
     text(&parent["apiVersion"]).starts_with("terrace.dev/").then(|| text(&parent["resource"]))
 }
 
+/// Each kind of child that one of Terrace's controllers declares: the controller, the API version and the resource.
+pub fn declared(controllers: &[DynamicObject]) -> impl Iterator<Item = (&DynamicObject, &str, &str)> {
+    controllers.iter().filter(|it| parent_of(it).is_some()).flat_map(|controller| {
+        let children = items(&controller.data["spec"]["childResources"]).iter();
+        children.map(move |child| (controller, text(&child["apiVersion"]), text(&child["resource"])))
+    })
+}
+
+/// A controller that is already running stops without an Event when one of its kinds goes. `served` is by API version.
+pub fn declared_kinds(controllers: &[DynamicObject], served: &BTreeMap<String, Served>) -> Seen<()> {
+    for (controller, api_version, resource) in declared(controllers) {
+        let state = match served.get(api_version) {
+            Some(served) if served.is_going(resource) => "whose CRD is being deleted",
+            Some(served) if served.has(resource) => continue,
+            _ => "which is not served",
+        };
+        let message =
+            format!("{} declares {resource} in {api_version}, {state}. That stops it.", controller.name_any());
+        return Err(Fail.because(message, DECLARE_WHAT_EXISTS));
+    }
+    Ok(())
+}
+
 pub fn controllers(controllers: &[DynamicObject], events: &[Event]) -> Finding {
     if let Some(missing) = lacking(RESOURCES, |resource| controllers.iter().any(|it| parent_of(it) == Some(resource))) {
         return Fail.because(format!("There is no CompositeController for {missing}."), INSTALL);
@@ -77,8 +108,8 @@ pub fn controllers(controllers: &[DynamicObject], events: &[Event]) -> Finding {
         let own = events.iter().filter(|event| Some(&event.subject.uid) == controller.metadata.uid.as_ref());
         let last = own.max_by_key(|event| (event.at, event.order));
         if let Some(error) = last.filter(|event| event.reason == "CreateError") {
-            let fix = "Install the CRD of each kind that it declares, or take that kind out of it.";
-            return Fail.because(format!("{} cannot start: {}", controller.name_any(), error.message), fix);
+            return Fail
+                .because(format!("{} cannot start: {}", controller.name_any(), error.message), DECLARE_WHAT_EXISTS);
         }
     }
     pass("Each kind has a CompositeController.")
@@ -148,8 +179,21 @@ mod tests {
     fn an_old_server_a_missing_crd_and_no_node_fail() {
         let results = ["v1.29.9", "v1.30.0-eks-1", "v2.0.0", "custom"].map(|it| version(it).result);
         assert_eq!(results, [Fail, Pass, Pass, Unknown]);
-        let served = RESOURCES.map(String::from);
-        assert_eq!((crds(&served).result, crds(&served[1..]).result, nodes(&[]).result), (Pass, Fail, Fail));
+        let lists = [&RESOURCES[..], &RESOURCES[1..], &["stacks!", "releases", "environments"]];
+        assert_eq!((lists.map(|it| crds(&Served::sample(it)).result), nodes(&[]).result), ([Pass, Fail, Fail], Fail));
+    }
+
+    #[test]
+    fn a_controller_fails_once_the_crd_of_a_declared_kind_goes() {
+        let controller = |parent: &str, child: &str| {
+            let children = json!([{"apiVersion": "example.com/v1", "resource": child}]);
+            json!({"metadata": {"name": "c"}, "spec": {"parentResource": {"apiVersion": parent}, "childResources": children}})
+        };
+        let all = parse(json!([controller("terrace.dev/v1alpha1", "queues"), controller("other.dev/v1", "absent")]));
+        let judge = |name| declared_kinds(&all, &[("example.com/v1".into(), Served::sample(&[name]))].into());
+        assert!(judge("queues").is_ok());
+        assert!(judge("queues!").unwrap_err().message.contains("whose CRD is being deleted"));
+        assert!(judge("topics").unwrap_err().message.starts_with("c declares queues in example.com/v1, which is not"));
     }
 
     #[test]

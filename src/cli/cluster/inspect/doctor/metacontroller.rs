@@ -4,7 +4,7 @@ use kube::{ResourceExt, api::DynamicObject};
 use serde_json::Value;
 
 use super::{
-    Finding, Seen,
+    Finding, Seen, Served,
     Verdict::{Fail, Unknown, Warn},
     major_and_minor, pass,
 };
@@ -16,9 +16,13 @@ use crate::cli::cluster::inspect::{
 const NEEDS: &str = "Terrace needs Metacontroller 4.15 or later, with its default apply strategy.";
 const DEFAULT_RATE: f64 = 5.0;
 
-pub fn is_installed(served: &[String]) -> Seen<()> {
-    let missing = || Fail.because("Metacontroller's CRDs are not installed.", format!("Install it. {NEEDS}"));
-    served.iter().any(|resource| resource == "compositecontrollers").then_some(()).ok_or_else(missing)
+pub fn is_installed(served: &Served) -> Seen<()> {
+    match "compositecontrollers" {
+        resource if served.is_going(resource) => Err(Fail
+            .because("Metacontroller's CRDs are being deleted.", "Once they are gone, install it and Terrace again.")),
+        resource if served.has(resource) => Ok(()),
+        _ => Err(Fail.because("Metacontroller's CRDs are not installed.", format!("Install it. {NEEDS}"))),
+    }
 }
 
 /// The check `metacontroller` says why there is no process to look at.
@@ -136,7 +140,8 @@ mod tests {
 
     #[test]
     fn what_is_absent_is_no_pass() {
-        assert_eq!(is_installed(&[]).unwrap_err().result, Fail);
+        let is_there = |name| is_installed(&Served::sample(&[name])).is_ok();
+        assert_eq!(["other", "compositecontrollers!", "compositecontrollers"].map(is_there), [false, false, true]);
         assert_eq!(process("metacontroller/other:4.15.0", &[]).unwrap_err().result, Unknown);
         assert_eq!(process("metacontroller", &[]).unwrap().running().result, Fail);
     }

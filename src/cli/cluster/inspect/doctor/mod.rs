@@ -3,6 +3,9 @@
 mod installation;
 mod metacontroller;
 mod runner;
+mod served;
+
+use std::collections::BTreeMap;
 
 use clap::Args;
 use kube::{
@@ -11,15 +14,19 @@ use kube::{
 };
 use serde::Serialize;
 
+use self::served::Served;
 use super::{
     events::Event,
     objects::{self, DEPLOYMENT, ENVIRONMENT, EVENT, NODE, RELEASE, STACK, STATEFUL_SET, Type},
     screen::DIM,
     standing::one_line,
 };
-use crate::cli::{
-    cluster::{Connection, connection::plain},
-    output::{self, Exit, Output},
+use crate::{
+    api::API_VERSION,
+    cli::{
+        cluster::{Connection, connection::plain},
+        output::{self, Exit, Output},
+    },
 };
 
 const POLICY: Type = ("admissionregistration.k8s.io", "v1", "ValidatingAdmissionPolicy");
@@ -102,12 +109,28 @@ async fn list(client: &Client, of: Type<'_>, namespace: Option<&str>, chosen: Li
     }
 }
 
-/// The resources that a group serves, which anyone may ask.
-async fn served(client: &Client, (group, version, _): Type<'_>) -> Seen<Vec<String>> {
-    match client.list_api_group_resources(&format!("{group}/{version}")).await {
-        Err(error) if objects::is_absent(&error) => Ok(Vec::new()),
-        listed => Ok(listed.map_err(unseen)?.resources.into_iter().map(|resource| resource.name).collect()),
+/// The resources that an API version serves, which anyone may ask.
+async fn served(client: &Client, api_version: &str) -> Seen<Served> {
+    let listed = if api_version.contains('/') {
+        client.list_api_group_resources(api_version).await
+    } else {
+        client.list_core_api_resources(api_version).await
+    };
+    match listed {
+        Err(error) if objects::is_absent(&error) => Ok(Served::default()),
+        listed => Ok(Served::of(listed.map_err(unseen)?.resources)),
     }
+}
+
+/// What is served of each API version that the controllers declare.
+async fn served_children(client: &Client, controllers: &[DynamicObject]) -> Seen<BTreeMap<String, Served>> {
+    let mut all = BTreeMap::new();
+    for (_, api_version, _) in installation::declared(controllers) {
+        if !all.contains_key(api_version) {
+            all.insert(api_version.to_string(), served(client, api_version).await?);
+        }
+    }
+    Ok(all)
 }
 
 async fn examine(cluster: &Connection) -> Vec<(&'static str, Finding)> {
@@ -125,7 +148,9 @@ async fn examine(cluster: &Connection) -> Vec<(&'static str, Finding)> {
     let starts = async {
         let chosen = ListParams::default().fields("involvedObject.kind=CompositeController");
         let events = list(client, EVENT, Some("default"), chosen).await.unwrap_or_default();
-        Ok(installation::controllers(&controllers.clone()?, &events.iter().map(Event::read).collect::<Vec<_>>()))
+        let controllers = controllers.clone()?;
+        installation::declared_kinds(&controllers, &served_children(client, &controllers).await?)?;
+        Ok(installation::controllers(&controllers, &events.iter().map(Event::read).collect::<Vec<_>>()))
     };
     let hook = async {
         let hook = installation::Hook::of(&controllers.clone()?)?;
@@ -133,7 +158,7 @@ async fn examine(cluster: &Connection) -> Vec<(&'static str, Finding)> {
         Ok(hook.judge(&list(client, ENDPOINTS, Some(&hook.namespace), chosen).await?))
     };
     let process = async {
-        metacontroller::is_installed(&served(client, CONTROLLER).await?)?;
+        metacontroller::is_installed(&served(client, "metacontroller.k8s.io/v1alpha1").await?)?;
         metacontroller::Process::find(&[all(DEPLOYMENT).await?, all(STATEFUL_SET).await?].concat())
     };
     let process = process.await;
@@ -144,7 +169,7 @@ async fn examine(cluster: &Connection) -> Vec<(&'static str, Finding)> {
     let checks: [(_, Seen<Finding>); _] = [
         ("kubernetes", Ok(version)),
         ("node", all(NODE).await.map(|nodes| installation::nodes(&nodes))),
-        ("crds", served(client, STACK).await.map(|resources| installation::crds(&resources))),
+        ("crds", served(client, API_VERSION).await.map(|resources| installation::crds(&resources))),
         ("admission-policies", policies.await),
         ("metacontroller", process.clone().map(|it| it.running())),
         ("metacontroller-version", metacontroller::setting(&process, metacontroller::Process::version)),
