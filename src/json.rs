@@ -89,6 +89,19 @@ fn tracked<'a, T: Deserialize<'a>>(value: &'a Value, on_unknown: &mut dyn FnMut(
         .map_err(|error| FieldError::from_serde(&track.path().to_string(), &error))
 }
 
+/// Adds to `next`, a stored format's new value, the fields of `stored` that a later Terrace has written.
+///
+/// `known` is `stored` as this Terrace would write it. A part that has changed since is a new fact, of which the old
+/// part's unknown fields say nothing, so those are dropped.
+pub fn keep_unknown(stored: &Value, known: &Value, next: &mut Value) {
+    let (Some(stored), Some(next)) = (stored.as_object(), next.as_object_mut()) else { return };
+    for (name, value) in stored {
+        if next.get(name) == known.get(name) {
+            next.insert(name.clone(), value.clone());
+        }
+    }
+}
+
 pub const UNKNOWN_FIELD: &str = "unknown field: is it misspelt?";
 
 /// Like [`from_value`], but refuses a field that `T` does not have.

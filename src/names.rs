@@ -1,11 +1,15 @@
 //! The names of the objects that Terrace makes. Users' objects depend on them, so they never change.
 
+use std::collections::BTreeMap;
+
 use sha2::{Digest, Sha256};
 
 /// On everything that belongs to a Stack. Its value is [`label_value`] of the Stack's name.
 pub const STACK_LABEL: &str = "terrace.dev/stack";
 /// On the Pods and Jobs of a Release. Its value is [`label_value`] of the Release's name.
 pub const RELEASE_LABEL: &str = "terrace.dev/release";
+/// On the entries of a Release's journal, by which a later Release of that name finds them. Its value is as above.
+pub const JOURNAL_LABEL: &str = "terrace.dev/journal";
 /// On the resources of a Release or an Environment: what each has been set to.
 pub const REVISION_ANNOTATION: &str = "terrace.dev/revision";
 /// On an Environment's children, and on a namespace that is lent to it. Its value is [`label_value`] of its name.
@@ -15,13 +19,19 @@ pub const ROLE_LABEL: &str = "terrace.dev/role";
 pub const RESCUE_ROLE: &str = "rescue";
 /// The whole name of the Stack that wrote a record or a Secret.
 pub const STACK_NAME_ANNOTATION: &str = "terrace.dev/stack-name";
-/// On a record whose state lives in its namespace. The admission policy selects it.
+/// On a record whose state, or a rescued one, lives in its namespace. The admission policy selects it.
 pub const HOLDS_STATE_LABEL: &str = "terrace.dev/holds-state";
 pub const ORDER_ANNOTATION: &str = "terrace.dev/order";
 pub const OUTPUTS_ANNOTATION: &str = "terrace.dev/outputs";
 /// On a record: a dependant waits for this Stack to have a run with this number, or a higher one.
 pub const WANTED_RUN_ANNOTATION: &str = "terrace.dev/wanted-run";
+/// On a record that was restored: the UID of its ConfigMap, once a person has confirmed it.
+pub const CONFIRMED_ANNOTATION: &str = "terrace.dev/confirmed";
 pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
+/// On Jobs and their Pods, since a restore would start them again. Velero leaves out whatever has it.
+const NO_BACKUP_LABEL: (&str, &str) = ("velero.io/exclude-from-backup", "true");
+/// Velero puts this on whatever it restores.
+pub const RESTORED_LABEL: &str = "velero.io/restore-name";
 
 /// `length` hexadecimal digits that stand for `parts`.
 pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>, length: usize) -> String {
@@ -46,6 +56,11 @@ fn fit(name: &str, limit: usize) -> String {
 
 pub fn label_value(name: &str) -> String {
     fit(name, 63)
+}
+
+/// The labels of a Job and its Pods. `parent_label` is [`STACK_LABEL`] or [`RELEASE_LABEL`].
+pub fn job_labels(parent_label: &str, parent: &str) -> BTreeMap<String, String> {
+    [(parent_label.into(), label_value(parent)), (NO_BACKUP_LABEL.0.into(), NO_BACKUP_LABEL.1.into())].into()
 }
 
 /// An Environment's namespace. Only a name with a hash has `--`, so no two Environments get the same.
@@ -105,8 +120,26 @@ pub fn state_suffix(stack: &str) -> String {
 
 /// What the names of a parent's Jobs and receipts begin with. It leaves room for a Pod's name to hold a Job's whole.
 pub fn child_prefix(kind: &str, name: &str, uid: &str) -> String {
+    format!("{}{}-", child_stem(kind, name), life(uid))
+}
+
+/// The start of [`child_prefix`], which all parents that have had this name share.
+pub fn child_stem(kind: &str, name: &str) -> String {
     let start = name[..name.floor_char_boundary(26)].replace('.', "-");
-    format!("{}-{}-{}-", kind.to_lowercase(), start.trim_end_matches('-'), digest([uid], 8))
+    format!("{}-{}-", kind.to_lowercase(), start.trim_end_matches('-'))
+}
+
+const LIFE_DIGITS: usize = 8;
+
+/// Tells a parent from the earlier and later ones of the same name.
+pub fn life(uid: &str) -> String {
+    digest([uid], LIFE_DIGITS)
+}
+
+/// The [`life`] in a name that begins with `stem`, and what follows it.
+pub fn life_after<'a>(stem: &str, name: &'a str) -> Option<(&'a str, &'a str)> {
+    let is_life = |text: &str| text.len() == LIFE_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.strip_prefix(stem)?.split_once('-').filter(|(life, _)| is_life(life))
 }
 
 /// The number in a name that is `prefix` and nothing else.

@@ -7,6 +7,7 @@ pub mod environment;
 pub mod health;
 pub mod release;
 pub mod stack;
+pub mod triggers;
 pub mod verbatim;
 
 pub const API_VERSION: &str = "terrace.dev/v1alpha1";

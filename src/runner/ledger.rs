@@ -8,22 +8,28 @@ use k8s_openapi::{
     api::core::v1::{ConfigMap, Pod},
     apimachinery::pkg::apis::meta::v1::OwnerReference,
 };
-use kube::{ResourceExt, api::PostParams};
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, PostParams},
+};
+use serde_json::{Value, json};
 
 use super::{
     Run,
     cluster::{is_race, patiently, plain},
+    outputs, saved,
 };
 use crate::{
     api::{
         API_VERSION,
         stack::record::{self, Habits, Outcome, Record},
     },
-    jobs, names,
+    jobs, json, names,
     observed::Object,
     stack::{
         CONTAINER,
         claim::{self, Admission},
+        memory::{self, EarlierLife},
     },
 };
 
@@ -62,10 +68,13 @@ impl<'a> Ledger<'a> {
                 }
                 None => {}
             }
-            // A record that was lost must not make a Stack with resources look like one that never had any.
-            let last_count = stack.data["status"]["resourceCount"].as_u64();
-            ledger.record.resource_count = found.resource_count.or(last_count);
-            ledger.record.replaces_lost |= ledger.stored.is_none() && last_count.is_some_and(|count| count > 0);
+            if found.sequence == 0 {
+                memory::begin_record(&mut ledger.record, earlier_life(run, &stack).await?);
+            }
+            if let Some(stored) = &ledger.stored {
+                let confirmed = stored.annotations().get(names::CONFIRMED_ANNOTATION).map(String::as_str);
+                memory::note_restore(&mut ledger.record, &stored.uid().unwrap_or_default(), confirmed);
+            }
             let entry = ledger.entry();
             let admission = claim::claim(&mut ledger.record, entry);
             if ledger.record == found || ledger.try_write().await? {
@@ -95,8 +104,7 @@ impl<'a> Ledger<'a> {
         let record = match &stored {
             None => Record::new(),
             Some(map) => {
-                let text = map.data.as_ref().and_then(|data| data.get(record::KEY)).map_or("", String::as_str);
-                Record::parse(text).map_err(|cause| anyhow!("ConfigMap {name} is not a record: {cause}"))?
+                Record::parse(text_of(map)).map_err(|cause| anyhow!("ConfigMap {name} is not a record: {cause}"))?
             }
         };
         Ok(Self { run, stored, record })
@@ -152,7 +160,7 @@ impl<'a> Ledger<'a> {
         let mut map = self.stored.clone().unwrap_or_default();
         map.metadata.name = Some(names::record(&own.stack));
         self.run.cluster.mark(&mut map.metadata, "record");
-        let holds_state = record.state_secret.is_some() && !record.is_blank();
+        let holds_state = (record.state_secret.is_some() && !record.is_blank()) || !record.rescued.is_empty();
         map.labels_mut().insert(names::HOLDS_STATE_LABEL.into(), holds_state.to_string());
         // The hook must read how a destroy ended, so the record is left for the garbage collector, to go with the Stack.
         let destroyed =
@@ -167,7 +175,11 @@ impl<'a> Ledger<'a> {
                 ..OwnerReference::default()
             }]
         });
-        map.data = Some([(record::KEY.into(), serde_json::to_string(&self.without_secrets())?)].into());
+        let mut next = json!(Record { written_to: self.uid(), ..self.without_secrets() });
+        if let Ok(known) = Record::parse(text_of(&map)) {
+            json::keep_unknown(&serde_json::from_str::<Value>(text_of(&map))?, &json!(known), &mut next);
+        }
+        map.data.get_or_insert_default().insert(record::KEY.into(), next.to_string());
         Ok(map)
     }
 
@@ -195,6 +207,18 @@ impl<'a> Ledger<'a> {
         }
         record
     }
+}
+
+fn text_of(map: &ConfigMap) -> &str {
+    map.data.as_ref().and_then(|data| data.get(record::KEY)).map_or("", String::as_str)
+}
+
+async fn earlier_life(run: &Run, stack: &DynamicObject) -> anyhow::Result<EarlierLife> {
+    let mut has_other_signs = stack.labels().contains_key(names::RESTORED_LABEL);
+    for role in [outputs::ROLE, saved::ROLE] {
+        has_other_signs |= !run.cluster.own_secrets(role).await?.is_empty();
+    }
+    Ok(EarlierLife { resource_count: stack.data["status"]["resourceCount"].as_u64(), has_other_signs })
 }
 
 pub fn host_name() -> String {

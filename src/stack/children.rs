@@ -17,7 +17,10 @@ pub fn render(view: &View, hooks: &mut Hooks, decision: &Decision) -> Result<Vec
         let name = object.name();
         let replaced =
             children.iter().any(|child| child.header.metadata.name == name && object.kind == *child.header.kind);
-        if replaced || hooks.dropped.iter().any(|dropped| dropped == name) || is_spent(view, object)? {
+        if replaced
+            || hooks.dropped.iter().any(|dropped| dropped == name)
+            || (hooks.damage.is_none() && is_spent(view, object)?)
+        {
             continue;
         }
         children.push(if object.kind == "Job" {

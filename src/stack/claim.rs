@@ -38,6 +38,11 @@ pub fn claim(record: &mut Record, run: Run) -> Admission {
     if unseen || run.order.purpose == Purpose::Recover {
         return Admission::Void;
     }
+    // The last run's value is all that a record without a list of them knows.
+    let last_trigger = record.last.as_ref().map(|last| &last.run.order.trigger);
+    for trigger in last_trigger.into_iter().chain([&run.order.trigger]).filter(|trigger| !trigger.is_empty()) {
+        record.triggers.add(trigger);
+    }
     record.active = Some(run);
     Admission::Claimed
 }
@@ -100,7 +105,7 @@ pub fn end_apply(record: &mut Record, state: Option<StateIdentity>, inputs: Inpu
     let was_approved = record.plan.as_ref().is_some_and(|plan| plan.summary.verdict == Verdict::Ask);
     let was_looked_for = record.crash.take().is_some() && was_approved;
     record.created_again = if was_looked_for { Addresses::default() } else { tried_before };
-    (record.drift, record.habits) = (None, None);
+    (record.drift, record.habits, record.restored) = (None, None, false);
     record.settled = Some(inputs);
 }
 
@@ -184,6 +189,7 @@ pub fn end(record: &mut Record, outcome: Outcome, message: &str, now: Timestamp)
             last_apply: record.last_apply,
             plan: record.plan.take(),
             sources: std::mem::take(&mut record.sources),
+            triggers: std::mem::take(&mut record.triggers),
             resource_count: Some(0),
             ..Record::new()
         };

@@ -16,7 +16,9 @@ use crate::{
             record::{Ended, Order, Outcome, Phase, Purpose, Run},
         },
     },
-    jobs, names,
+    jobs::{self, Job},
+    json::FieldError,
+    names,
 };
 
 /// How long one cache is given to catch up with another before an absence is believed.
@@ -84,6 +86,9 @@ impl From<Step> for Decision {
 }
 
 pub fn decide(view: &View, hooks: &Hooks) -> Decision {
+    if let Some(damage) = &hooks.damage {
+        return with_damaged_receipt(view, damage);
+    }
     if let Some(busy) = under_way(view) {
         return busy;
     }
@@ -97,6 +102,20 @@ pub fn decide(view: &View, hooks: &Hooks) -> Decision {
         Err(error) => Step::Invalid(error.to_string()).into(),
         Ok(spec) => obstacle(view, spec).map_or_else(|| next_run(view, spec), Decision::from),
     }
+}
+
+/// Nothing moves, except that a Stack which destroys nothing can go once its Jobs have ended.
+fn with_damaged_receipt(view: &View, damage: &FieldError) -> Decision {
+    let is_running = |object| Job::read(object).is_ok_and(|job| job.end.is_none() && !job.is_suspended());
+    let is_idle = !view.request.children.of_kind("batch/v1", "Job").any(is_running);
+    if view.is_leaving() && !view.must_destroy() && is_idle {
+        return Step::LetGo.into();
+    }
+    Step::Stop(format!(
+        "A hook's receipt cannot be read, so everything is kept as it is: {damage}. If a newer Terrace wrote it, \
+         upgrade. Otherwise delete that ControllerRevision; its hook runs again only if its Job is gone too."
+    ))
+    .into()
 }
 
 /// A run that may be going on. Nothing else is decided beside it.
@@ -198,8 +217,16 @@ fn is_blank(view: &View) -> bool {
     if view.runs.iter().any(unrecorded) || view.record_error.is_some() {
         return false;
     }
-    let has_nothing = view.record.is_blank() && view.resource_count().unwrap_or(0) == 0;
+    let has_nothing = view.record.is_blank() && view.resource_count().unwrap_or(0) == 0 && !has_lost_record(view);
     has_nothing || is_onlooker(view)
+}
+
+/// Whether there is no record, although the Stack has written outputs or comes from a backup.
+fn has_lost_record(view: &View) -> bool {
+    let name = view.parent.name();
+    let outputs = view.related.find("v1", "Secret", &names::outputs_secret(name));
+    let has_outputs = outputs.is_some_and(|secret| secret.metadata.annotations.stack_name.as_deref() == Some(name));
+    view.record.sequence == 0 && (has_outputs || view.parent.label(names::RESTORED_LABEL).is_some())
 }
 
 fn is_onlooker(view: &View) -> bool {

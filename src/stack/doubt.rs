@@ -18,7 +18,11 @@ pub fn doubt_in(known: Option<&StateIdentity>, found: &StateIdentity) -> Option<
         {
             return None;
         }
+        Some(known) if known.is_lost() && found.resources == 0 => {
+            ("it is empty and the record is gone, although this Stack has run before".into(), true)
+        }
         None => (format!("it is new to this Stack, and already has {has}"), false),
+        Some(known) if known.is_lost() => (format!("it is new to this Stack, and already has {has}"), false),
         Some(known) if known.location != found.location => {
             (format!("it is in another backend or workspace, and has {has} where the last had {had}"), had > 0)
         }

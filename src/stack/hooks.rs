@@ -25,6 +25,8 @@ pub struct Hooks {
     pub unfinished: Option<String>,
     /// Why an `afterApply` Job of the last run failed.
     pub after_failure: Option<String>,
+    /// Why a receipt cannot be read. No Job is then started, let go or removed.
+    pub damage: Option<FieldError>,
 }
 
 /// What the active run's gate waits for, in words.
@@ -66,6 +68,10 @@ pub fn owes_after(run: &Run) -> bool {
 }
 
 impl Hooks {
+    pub fn damaged(error: FieldError) -> Self {
+        Self { damage: Some(error), ..Self::default() }
+    }
+
     fn open_gate(&mut self, view: &View, run: &Run) -> Result<(), FieldError> {
         // A run whose Stack was edited withdraws, and one whose Job has ended never applies: neither needs more Jobs.
         let is_alive =

@@ -149,6 +149,9 @@ fn rule(record: &Record, spec: &StackSpec, found: &Findings, cause: &Cause, doub
         let what = if crash.in_create { "a failed create of the last apply" } else { "the crash of the last apply" };
         ruling.at_least(Verdict::Ask, || what.into());
     }
+    if record.restored {
+        ruling.at_least(Verdict::Ask, || "a restore from a backup, which knows nothing of what was done since".into());
+    }
     if let Some(doubt) = doubt {
         ruling.ask_first_of_all(&format!("a doubt about the state ({})", doubt.text));
     }

@@ -221,6 +221,14 @@ fn applied(view: &View, spec: &StackSpec, ended: &Ended) -> Report {
         .and(view.record.warning.as_deref().unwrap_or_default())
         .and(&notes::about_failed_apply(&view.record))
         .and(&notes::about_repeated_creates(&view.record))
+        .and(&about_restore(view))
+}
+
+fn about_restore(view: &View) -> String {
+    if !view.record.restored {
+        return String::new();
+    }
+    format!("The Stack was restored from a backup, so every change asks until {} is run.", command(view, "confirm"))
 }
 
 fn planned(plan: &PlanStatus) -> String {
@@ -243,7 +251,7 @@ fn held(view: &View, spec: &StackSpec, plan: &PlanRecord) -> Report {
         report = report.and(&format!("It would {}.", text::first_few(&listed, total)));
     }
     let hand_edit = view.record.drift.as_ref().map(notes::about_hand_edit).unwrap_or_default();
-    report.and(&hand_edit).and(&approval(view, summary))
+    report.and(&hand_edit).and(&about_restore(view)).and(&approval(view, summary))
 }
 
 pub fn approval(view: &View, plan: &PlanStatus) -> String {

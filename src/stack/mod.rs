@@ -7,6 +7,7 @@ mod address;
 pub mod cause;
 pub mod claim;
 pub mod judge;
+pub mod memory;
 
 mod children;
 mod decide;
@@ -45,7 +46,7 @@ pub(crate) const CHILD_KINDS: &[Kind] = &[kinds::JOB, kinds::CONTROLLER_REVISION
 
 pub(crate) fn sync(request: &Request, settings: &Settings, now: Timestamp) -> Result<Desired<StackStatus>, FieldError> {
     let view = view::View::observe(request, settings, now)?;
-    let mut hooks = hooks::advance(&view)?;
+    let mut hooks = hooks::advance(&view).unwrap_or_else(hooks::Hooks::damaged);
     let decision = decide::decide(&view, &hooks);
     let report = message::report(&view, &hooks, &decision);
     Ok(Desired {

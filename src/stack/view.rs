@@ -110,20 +110,23 @@ impl<'a> View<'a> {
         self.inputs = Order {
             settings: self.settings.pod_digest(),
             generation: self.parent.metadata.generation,
-            trigger: self
-                .parent
-                .metadata
-                .annotations
-                .run
-                .as_deref()
-                .map(|run| names::digest([run], 16))
-                .unwrap_or_default(),
+            trigger: self.trigger(),
             references: names::digest(versions, 16),
             artifacts: flux::version_in(spec, self.related),
             upstream: dependencies::upstream_version(spec, self.related),
             follows: self.record.last.as_ref().map_or(0, |last| last.run.number),
             ..Order::default()
         };
+    }
+
+    /// The digest of `terrace.dev/run` if no run has had that value. Otherwise it is the latest run's, and so starts none.
+    fn trigger(&self) -> String {
+        let given = self.parent.metadata.annotations.run.as_deref().map(|run| names::digest([run], 16));
+        given.filter(|digest| !self.record.triggers.has(digest)).unwrap_or_else(|| {
+            let claimed = self.record.active.as_ref().or(self.record.last.as_ref().map(|last| &last.run));
+            let latest = self.unclaimed().map(RunJob::order).or_else(|| claimed.map(|run| run.order.clone()));
+            latest.map(|order| order.trigger).unwrap_or_default()
+        })
     }
 
     /// Being finalized is not enough: a Stack that stops matching the controller's selector is finalized too.
@@ -181,7 +184,7 @@ impl<'a> View<'a> {
     }
 
     pub fn labels(&self) -> BTreeMap<String, String> {
-        [(names::STACK_LABEL.into(), names::label_value(self.parent.name()))].into()
+        names::job_labels(names::STACK_LABEL, self.parent.name())
     }
 
     /// With the record gone, the last status is the only sign that there is something to lose.

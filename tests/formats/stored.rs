@@ -1,9 +1,14 @@
 //! The files here stand for what is in users' clusters, so they are never renewed.
 
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use terrace::{
     api::stack::record::{OutputIndex, Record},
+    hook::{self, Route},
     names,
+    settings::Settings,
 };
 
 use crate::{object, ready, record, sync};
@@ -38,6 +43,34 @@ fn a_newer_record_stops_the_stack_and_says_why() {
         let (reason, message) = ready(&response);
         assert_eq!((reason, &response["children"]), ("Failed", &json!([])));
         assert!(message.contains("format version 2, and this Terrace reads version 1. Upgrade Terrace"), "{message}");
+    }
+}
+
+#[test]
+fn a_receipt_that_cannot_be_read_stops_the_stack_and_keeps_its_children() {
+    let stored: Value =
+        serde_json::from_str(include_str!("../../fixtures/stack/before-apply-let-go/request.json")).unwrap();
+    let names_of = |children: Vec<&Value>| -> BTreeSet<String> {
+        children.iter().map(|child| child["metadata"]["name"].to_string()).collect()
+    };
+    let kinds = stored["children"].as_object().unwrap().values();
+    let children = names_of(kinds.flat_map(|of_kind| of_kind.as_object().unwrap().values()).collect());
+    for (data, words) in [
+        (json!({"version": 2, "jobUid": "a"}), "a newer Terrace wrote this receipt"),
+        (json!({"version": 1}), "missing field `jobUid`"),
+    ] {
+        for route in [Route::Sync, Route::Finalize] {
+            let mut request = stored.clone();
+            let receipts = request["children"]["ControllerRevision.apps/v1"].as_object_mut().unwrap();
+            receipts.values_mut().next().unwrap()["data"] = data.clone();
+            let answer =
+                hook::answer(route, request.to_string().as_bytes(), &Settings::default(), Timestamp::UNIX_EPOCH);
+            let response: Value = serde_json::from_str(&answer.unwrap().body).unwrap();
+            let (reason, message) = ready(&response);
+            assert!(reason == "Failed" && message.contains(words), "{message}");
+            assert_eq!(names_of(response["children"].as_array().unwrap().iter().collect()), children);
+            assert!(response["finalized"] != true && response["status"]["gate"].is_null());
+        }
     }
 }
 

@@ -15,6 +15,7 @@ use terrace::{
             Judgement::{self, Apply, End},
             judge,
         },
+        memory::{self, EarlierLife},
     },
 };
 
@@ -88,6 +89,48 @@ fn each_doubt_asks_and_only_the_plans_own_id_answers() {
             assert!(judgement == expected && held_by.contains(named), "{edits}: {judgement:?} by {held_by}");
         }
     }
+}
+
+#[test]
+fn an_empty_state_is_a_doubt_for_a_stack_that_has_lost_its_record() {
+    let empty = json!({"location": "here", "lineage": "new", "serial": 0, "resources": 0});
+    for (resource_count, has_other_signs, is_doubted) in
+        [(Some(2), false, true), (None, true, true), (Some(0), false, false), (None, false, false)]
+    {
+        let mut record = Record::new();
+        memory::begin_record(&mut record, EarlierLife { resource_count, has_other_signs });
+        let creating = json!({"record": record, "state": empty, "changes": ["create a.b"]});
+        let (judgement, after) = run(&creating);
+        assert_eq!(judgement, if is_doubted { End(Held) } else { Apply });
+        // The doubt outlasts the count, which the run has now set to zero.
+        assert_eq!(run(&json!({"record": after, "state": empty, "changes": ["create a.b"]})).0, judgement);
+        let destroying = json!({
+            "record": record, "state": empty, "changes": [], "deleted": true, "spec.deletionPolicy": "Destroy",
+        });
+        assert_eq!(run(&destroying).0, if is_doubted { End(Held) } else { End(Destroyed) });
+    }
+}
+
+#[test]
+fn a_restored_record_asks_until_that_very_copy_is_confirmed() {
+    for (written_to, confirmed, expected) in [
+        ("live", None, Apply),
+        ("", None, Apply),
+        ("backed-up", None, End(Held)),
+        ("backed-up", Some("backed-up"), End(Held)),
+        ("backed-up", Some("live"), Apply),
+    ] {
+        let mut record = Record { written_to: written_to.into(), ..Record::new() };
+        memory::note_restore(&mut record, "live", confirmed);
+        // The first run has written to the copy, and the next must still know.
+        record.written_to = "live".into();
+        memory::note_restore(&mut record, "live", confirmed);
+        assert_eq!(run(&json!({"record.restored": record.restored})).0, expected);
+    }
+    check(&[
+        (json!({"record.restored": true, "changes": []}), End(Unchanged)),
+        (json!({"record.restored": true, "spec.approvedPlan": "plan-1"}), Apply),
+    ]);
 }
 
 #[test]

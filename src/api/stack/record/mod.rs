@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{addresses::*, outputs::*, run::*};
 use super::{PlanStatus, SavedInputs, SourceStatus};
+use crate::api::triggers::Triggers;
 
 pub const VERSION: u32 = 1;
 /// The record's key in its ConfigMap.
@@ -74,6 +75,15 @@ pub struct Record {
     /// The Stack had resources before this record was made, so an earlier record was lost.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replaces_lost: bool,
+    /// The values of `terrace.dev/run` that a run has answered.
+    #[serde(skip_serializing_if = "Triggers::is_empty")]
+    pub triggers: Triggers,
+    /// The UID of the ConfigMap that this was written to. It is not yet known to the write that creates it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub written_to: String,
+    /// It has come back from a backup, and no person has confirmed that or approved an apply since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restored: bool,
 }
 
 /// What can be read of any version of a stored format.
@@ -122,6 +132,17 @@ pub struct StateIdentity {
     pub lineage: String,
     pub serial: u64,
     pub resources: u64,
+}
+
+impl StateIdentity {
+    /// Stands for the state of a record that was lost. It may have had resources even if none were counted.
+    pub fn lost(resources: u64) -> Self {
+        Self { resources: resources.max(1), ..Self::default() }
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.location.is_empty() && self.lineage.is_empty() && self.resources > 0
+    }
 }
 
 /// Keyed digests of what a run was given.
