@@ -26,6 +26,9 @@ const OWN_RELATED: [(&str, &str); 9] = [
     (API_VERSION, "releases"),
 ];
 
+/// The kinds that may have their Namespace as a second owner: a Release's claims, and its journal.
+const MAY_OUTLIVE_PARENT: [&str; 2] = ["PersistentVolumeClaim", "ControllerRevision"];
+
 /// Names are made from these, and a rule without a namespace would search the whole cluster.
 pub fn parent(parent: &Object, is_namespaced: bool) -> Result<(), FieldError> {
     let metadata = &parent.metadata;
@@ -47,31 +50,30 @@ pub fn children(children: &[Child], parent: &Object, namespace: &str, kinds: &De
     let mut seen = BTreeSet::new();
     for (index, child) in children.iter().enumerate() {
         let Header { api_version, kind, metadata } = &child.header;
-        let fault = if !kinds.has(api_version, kind) {
-            "is of a kind that the controller does not declare"
-        } else if namespace != place_of(&child.header, parent) {
-            "is not in its parent's namespace"
-        } else if !names::is_object_name(&metadata.name) || !seen.insert((api_version, kind, &metadata.name)) {
-            "has an illegal or repeated name"
-        } else if !metadata
-            .labels
-            .iter()
-            .all(|(key, value)| names::is_metadata_key(key) && names::is_label_value(value))
-        {
-            "has an illegal label"
-        } else if metadata.labels.get("controller-uid").is_some_and(|uid| parent.metadata.uid != **uid) {
-            "has another parent's controller-uid"
-        } else if metadata
-            .owner_references
-            .as_ref()
-            .is_some_and(|owners| kind != "PersistentVolumeClaim" || !manifest::is_namespace_owner(owners))
-            || metadata.generate_name.is_some()
-            || metadata.resource_version.is_some()
-        {
-            "has metadata that only Kubernetes or Metacontroller may set"
-        } else {
-            continue;
-        };
+        let fault =
+            if !kinds.has(api_version, kind) {
+                "is of a kind that the controller does not declare"
+            } else if namespace != place_of(&child.header, parent) {
+                "is not in its parent's namespace"
+            } else if !names::is_object_name(&metadata.name) || !seen.insert((api_version, kind, &metadata.name)) {
+                "has an illegal or repeated name"
+            } else if !metadata
+                .labels
+                .iter()
+                .all(|(key, value)| names::is_metadata_key(key) && names::is_label_value(value))
+            {
+                "has an illegal label"
+            } else if metadata.labels.get("controller-uid").is_some_and(|uid| parent.metadata.uid != **uid) {
+                "has another parent's controller-uid"
+            } else if metadata.owner_references.as_ref().is_some_and(|owners| {
+                !MAY_OUTLIVE_PARENT.contains(&kind.as_str()) || !manifest::is_namespace_owner(owners)
+            }) || metadata.generate_name.is_some()
+                || metadata.resource_version.is_some()
+            {
+                "has metadata that only Kubernetes or Metacontroller may set"
+            } else {
+                continue;
+            };
         return Err(format!("children[{index}] {fault}"));
     }
     Ok(())

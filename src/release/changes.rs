@@ -44,12 +44,13 @@ pub fn begin(state: &mut State, image: &str) {
     let direction = direction_to(state, image);
     let schema = state.schema.as_ref();
     let is_owed = |change: &Change| schema.is_some_and(|schema| leads_to(change, &schema.image));
-    state.changes.retain(|change| is_owed(change) || !change.succeeded.is_empty());
+    state.changes.retain(|change| is_owed(change) || !change.succeeded.is_empty() || !change.doubted.is_empty());
     if direction == Direction::Update {
         return;
     }
     let earlier = state.changes.iter().position(|change| leads_to(change, image));
-    let succeeded = earlier.map(|index| state.changes.remove(index).succeeded).unwrap_or_default();
+    let earlier = earlier.map(|index| state.changes.remove(index));
+    let (succeeded, doubted) = earlier.map(|change| (change.succeeded, change.doubted)).unwrap_or_default();
     while serde_json::to_vec(&state.changes).map_or(0, |json| json.len()) > MOST_BYTES
         && let Some(oldest) = state.changes.iter().position(|change| !is_owed(change))
     {
@@ -61,6 +62,7 @@ pub fn begin(state: &mut State, image: &str) {
         direction,
         source: schema.and_then(|schema| schema.entry).filter(|_| direction == Direction::Downgrade),
         succeeded,
+        doubted,
     });
 }
 
@@ -83,9 +85,12 @@ pub fn owed<'a>(
     Ok(hooks.filter(|(name, _)| !change.succeeded.contains(name)).collect())
 }
 
+pub fn of_mut<'a>(state: &'a mut State, revision: &Revision) -> Option<&'a mut Change> {
+    state.changes.iter_mut().find(|change| leads_to(change, &revision.image))
+}
+
 pub fn note_success(state: &mut State, revision: &Revision, hook: &str) {
-    let change = state.changes.iter_mut().find(|change| leads_to(change, &revision.image));
-    if let Some(change) = change.filter(|change| change.succeeded.iter().all(|known| known != hook)) {
+    if let Some(change) = of_mut(state, revision).filter(|change| change.succeeded.iter().all(|known| known != hook)) {
         change.succeeded.push(hook.into());
     }
 }

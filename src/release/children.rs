@@ -49,8 +49,7 @@ pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
         }
     }
     if decision.is_new {
-        let content = decision.content.clone();
-        send(journal::manifest(&view.prefix, view.namespace(), view.journal.next, &decision.state, content));
+        send(journal::next_entry(view, &decision.state, decision.content.clone()));
     }
 
     // The order is part of the answer, and of two manifests for one object the later counts.

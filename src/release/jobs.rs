@@ -79,7 +79,7 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
         ("TERRACE_FROM_VERSION", version(&from)),
         ("TERRACE_TO_VERSION", version(&to)),
     ];
-    let labels = [(names::RELEASE_LABEL.into(), names::label_value(view.parent.name()))].into();
+    let labels = names::job_labels(names::RELEASE_LABEL, view.parent.name());
     let context = Context { labels: &labels, env: &env };
     let job = hook_jobs::suspended_job(&job.name, view.namespace(), &job.hook, spec, &context);
     Ok(Prepared { job, copies: copies.into_values().collect() })

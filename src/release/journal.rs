@@ -7,13 +7,13 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Damage, content::Content};
+use super::{Damage, content::Content, resources, view::View};
 use crate::{
     api::{
         release::journal::{Entry, State, VERSION},
         stack::record::Versioned,
     },
-    names,
+    json, names,
     observed::{Object, Objects},
 };
 
@@ -29,11 +29,11 @@ pub struct Journal<'a> {
 type Unpacked = OnceCell<Result<Content, Damage>>;
 
 impl<'a> Journal<'a> {
-    /// `last_job` keeps a journal that begins anew from giving out a name that a Job still has.
-    pub fn read(children: &'a Objects<'a>, prefix: &str, last_job: u64) -> Self {
+    /// A journal that begins anew is numbered from above `last_used`.
+    pub fn read(objects: &'a Objects<'a>, prefix: &str, last_used: u64) -> Self {
         let numbered =
             |object: &'a Object<'a>| Some((names::number_after(prefix, object.name())?, (object, OnceCell::new())));
-        let entries: BTreeMap<_, _> = children.of_kind("apps/v1", "ControllerRevision").filter_map(numbered).collect();
+        let entries: BTreeMap<_, _> = objects.of_kind("apps/v1", "ControllerRevision").filter_map(numbered).collect();
         let last = entries.last_key_value();
         let state = last.map_or_else(|| Ok(State::default()), |(_, (object, _))| Ok(entry(object)?.state));
         let state = state.and_then(|state| match referenced(&state).into_iter().find(|it| !entries.contains_key(it)) {
@@ -41,11 +41,15 @@ impl<'a> Journal<'a> {
             None => Ok(state),
         });
         let head = last.map(|(number, _)| *number);
-        Self { head, next: head.unwrap_or(last_job).saturating_add(1), state, entries }
+        Self { head, next: head.unwrap_or(last_used).saturating_add(1), state, entries }
     }
 
     pub fn state(&self) -> Result<&State, Damage> {
         self.state.as_ref().map_err(Clone::clone)
+    }
+
+    fn head_entry(&self) -> Option<&'a Object<'a>> {
+        self.entries.last_key_value().map(|(_, (object, _))| *object)
     }
 
     pub fn content(&self, number: u64) -> Result<&Content, Damage> {
@@ -58,7 +62,7 @@ impl<'a> Journal<'a> {
     }
 }
 
-fn entry(object: &Object) -> Result<Entry, Damage> {
+pub fn entry(object: &Object) -> Result<Entry, Damage> {
     let read = object.data::<Entry>();
     let version = read.as_ref().map(|entry| entry.version).or_else(|_| object.data().map(|it: Versioned| it.version));
     match version {
@@ -80,12 +84,31 @@ pub fn referenced(state: &State) -> BTreeSet<u64> {
     revisions.map(|it| it.entry).chain(state.schema.iter().filter_map(|it| it.entry)).chain(sources).collect()
 }
 
-pub fn manifest(prefix: &str, namespace: &str, number: u64, state: &State, content: Option<String>) -> Value {
-    json!({
+/// The next entry.
+///
+/// With the Namespace as its second owner it outlives the Release, and its label lets the next one of that name find it.
+pub fn next_entry(view: &View, state: &State, content: Option<String>) -> Value {
+    let number = view.journal.next;
+    let mut manifest = json!({
         "apiVersion": "apps/v1",
         "kind": "ControllerRevision",
-        "metadata": {"name": format!("{prefix}{number}"), "namespace": namespace},
+        "metadata": {"name": format!("{}{number}", view.prefix), "namespace": view.namespace()},
         "revision": number,
         "data": Entry { version: VERSION, state: state.clone(), content },
-    })
+    });
+    if let (Some(head), Ok(known)) = (view.journal.head_entry(), view.journal.state()) {
+        let stored: Value = head.data().unwrap_or_default();
+        json::keep_unknown(&stored["state"], &json!(known), &mut manifest["data"]["state"]);
+    }
+    if let Some(keeper) = resources::keeper(view) {
+        manifest["metadata"]["ownerReferences"] = keeper;
+        manifest["metadata"]["labels"][names::JOURNAL_LABEL] = names::label_value(view.parent.name()).into();
+    }
+    manifest
+}
+
+/// Whether the highest entry would go with the Release, although one that stays could be written.
+pub fn needs_lasting_entry(view: &View) -> bool {
+    let is_passing = |head: &Object| head.label(names::JOURNAL_LABEL).is_none();
+    view.journal.head_entry().is_some_and(is_passing) && resources::keeper(view).is_some()
 }

@@ -11,6 +11,7 @@ mod content;
 mod immutable;
 mod jobs;
 mod journal;
+mod lives;
 mod needs;
 pub(crate) mod preview;
 mod readiness;
@@ -25,13 +26,16 @@ mod workload;
 use jiff::Timestamp;
 use serde_json::Value;
 
+pub(crate) use self::{
+    adoption::{agrees_with, summary},
+    changes::{direction, direction_to},
+    content::images_in,
+    journal::referenced,
+    resources::{MIGRATED_TO, PHASE, outlives_release},
+};
 use self::{
     advance::{Decision, Wait},
     view::View,
-};
-pub(crate) use self::{
-    content::images_in,
-    resources::{PHASE, outlives_release},
 };
 use crate::{
     api::release::ReleaseStatus,
@@ -87,13 +91,17 @@ pub(crate) fn sync<'a>(
         let verdicts = readiness::judge_all(&view, &decision.state)?;
         Ok((children::render(&view, &decision)?, verdicts, decision))
     };
-    let (children, verdicts, decision) = match sound() {
+    let answer = match view.awaited_entry() {
+        Some(entry) => Err(Wait::Needs(adoption::half_handed_over(&view, entry))),
+        None => sound().map_err(Wait::Damaged),
+    };
+    let (children, verdicts, decision) = match answer {
         Ok(answer) => answer,
-        Err(damage) => (children::all_kept(&view)?, Vec::new(), Decision::damaged(&view, damage)),
+        Err(wait) => (children::all_kept(&view)?, Vec::new(), Decision::halted(&view, wait)),
     };
     let report = report::report(&view, &decision, &verdicts);
     Ok(Desired {
-        status: status::render(&view, &decision.state, &verdicts, &report),
+        status: status::render(&view, &decision, &verdicts, &report),
         children,
         wake_at: decision.wake_at,
         finalized: matches!(decision.wait, Wait::Leaving(None)),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{content::Content, view::View};
+use super::{adoption, content::Content, view::View};
 use crate::{
     api::release::{ReleaseNeed, ReleaseSpec},
     health::{self, Health},
@@ -46,6 +46,12 @@ pub fn unhealthy(view: &View, spec: &ReleaseSpec) -> Option<String> {
 fn taken_name(view: &View, content: &Content) -> Option<String> {
     content.resources.iter().map(Id::of).filter(|id| !id.is_claim()).find_map(|id| {
         let (object, whose) = view.foreign(id)?;
+        if adoption::is_left_behind(object) {
+            return Some(format!(
+                "{id} is left from an earlier Release. To hand it over, run {}.",
+                view.command("confirm")
+            ));
+        }
         Some(format!("{id} {whose}. {}.", manifest::remedy_for_name(object, view.parent)))
     })
 }

@@ -49,6 +49,10 @@ pub fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report 
             ),
         ),
         Wait::Needs(message) => Report::reconciling("Waiting", message.clone()),
+        Wait::CleanSlate => Report::reconciling(
+            "Waiting",
+            "The Release's journal is gone. Waiting to see whether the Release is being deleted.",
+        ),
         Wait::Prerequisite(cause) => {
             Report::reconciling("Waiting", sentence(&format!("Before its Jobs, {target} waits for {cause}")))
         }
@@ -65,7 +69,7 @@ pub fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report 
             format!("The Release goes once Job {job} has ended. Delete the Job to give it up."),
         ),
         Wait::Leaving(None) => Report::reconciling("Waiting", "The Release is going away."),
-        Wait::Nothing if decision.is_new => recording(view),
+        Wait::Nothing if decision.is_step => recording(view),
         Wait::Nothing => settled(state, verdicts),
     }
 }

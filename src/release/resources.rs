@@ -22,7 +22,7 @@ use crate::{
 
 pub const PHASE: &str = "terrace.dev/phase";
 /// On a claim, for the Release that finds it next.
-const MIGRATED_TO: &str = "terrace.dev/migrated-to";
+pub const MIGRATED_TO: &str = "terrace.dev/migrated-to";
 pub const KEEP: &str = "terrace.dev/keep";
 
 pub struct Planned<'a> {

@@ -1,7 +1,5 @@
 //! The related objects that a Release asks for.
 
-use serde_json::Value;
-
 use super::workload;
 use crate::{
     api::{API_VERSION, release::ReleaseSpec},
@@ -20,6 +18,10 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
     if settings.related_kind("v1", "Pod").is_some() {
         rules.labelled("v1", "pods", namespace, (names::RELEASE_LABEL, &names::label_value(parent.name())));
     }
+    // The journal has a Namespace as its second owner, so an earlier Release of this name has left its own.
+    rules.named("v1", "namespaces", "", keeper_of_claims(parent.name(), namespace));
+    let journal = (names::JOURNAL_LABEL, &*names::label_value(parent.name()));
+    rules.labelled("apps/v1", "controllerrevisions", namespace, journal);
     // An orphaning deletion takes a running Job, and the entry that let it go, out of the children.
     if parent.is_being_deleted() {
         for (api_version, _, resource) in [kinds::JOB, kinds::CONTROLLER_REVISION] {
@@ -55,9 +57,6 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
             ask("v1", "PersistentVolumeClaim", &claim);
         }
     }
-    if spec.resources.iter().any(|resource: &Value| Id::of(resource).is_claim()) {
-        rules.named("v1", "namespaces", "", keeper_of_claims(parent.name(), namespace));
-    }
     rules
 }
 
@@ -67,7 +66,7 @@ fn resource_of(api_version: &str, kind: &str, kinds: &Declared, settings: &Setti
     related.or_else(|| kinds.resource(api_version, kind))
 }
 
-/// The Namespace that is the second owner of a Release's claims, so that they outlive it.
+/// The Namespace that is the second owner of a Release's claims and journal, so that they outlive it.
 ///
 /// Metacontroller merges owner references by name, so it must not have the Release's. The other two cannot be deleted.
 pub fn keeper_of_claims<'a>(release: &str, namespace: &'a str) -> &'a str {

@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{readiness::Verdict, view::View};
+use super::{
+    advance::{Decision, Wait},
+    readiness::Verdict,
+    view::View,
+};
 use crate::{
     api::release::{CurrentStatus, ReleaseStatus, ResourceStatus, TargetStatus, journal::State},
     conditions::{Conditions, Report},
@@ -35,7 +39,22 @@ pub fn tells_of_journal(view: &View) -> bool {
     previous.current.is_some() || !previous.history.is_empty() || previous.target.is_some_and(|it| it.job.is_some())
 }
 
-pub fn render(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
+/// The version that the status last knew to be healthy.
+pub fn last_image(view: &View) -> Option<String> {
+    Some(view.parent.status::<ReleaseStatus>().ok()?.current?.image)
+}
+
+pub fn render(view: &View, decision: &Decision, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
+    let status = of_state(view, &decision.state, verdicts, report);
+    if view.journal.head.is_some() || matches!(decision.wait, Wait::CleanSlate) || !tells_of_journal(view) {
+        return status;
+    }
+    // The journal is lost, and the status may be the last sign that there was one. So that part of it stays.
+    let ReleaseStatus { current, target, history, .. } = view.parent.status().unwrap_or_default();
+    ReleaseStatus { current, target, history, ..status }
+}
+
+fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
     let generation = view.parent.metadata.generation;
     let previous: Previous = view.parent.status().unwrap_or_default();
     let conditions = Conditions::new(&previous.conditions, generation, view.now);

@@ -7,6 +7,7 @@ use super::{
     Damage,
     content::Content,
     journal::Journal,
+    lives::{Earlier, Lives},
     validate::{self, Wanted},
 };
 use crate::{
@@ -36,7 +37,13 @@ pub struct View<'a> {
     pub journal: Journal<'a>,
     /// Each with the number of the entry that named it, oldest first.
     pub jobs: Vec<(u64, Job<'a>)>,
-    /// Tells this Release's marks from those of an earlier one of the same name.
+    /// The latest journal that another Release of this name has left.
+    pub earlier: Option<Earlier<'a>>,
+    /// The entries of its journal that are not among the children.
+    awaited: Vec<(u64, &'a Object<'a>)>,
+    /// What the state must have as its `heir`. It is empty if this Release began the journal.
+    pub heir: String,
+    /// Tells this journal's marks from those of an earlier one.
     owner: String,
 }
 
@@ -58,7 +65,8 @@ impl<'a> View<'a> {
         now: Timestamp,
     ) -> Result<Self, FieldError> {
         let Request { parent, children, related, .. } = request;
-        let prefix = names::child_prefix("Release", parent.name(), &parent.metadata.uid);
+        let Lives { own, of_journal, earlier, awaited } = Lives::observe(request);
+        let prefix = format!("{}{of_journal}-", names::child_stem("Release", parent.name()));
         let wanted =
             parent.spec().and_then(|spec| validate::wanted(spec, &parent.metadata.namespace, &prefix, kinds, settings));
         let mut jobs = Vec::new();
@@ -68,6 +76,8 @@ impl<'a> View<'a> {
             }
         }
         jobs.sort_by_key(|(number, _)| *number);
+        // No name is given out that a Job still has, and the highest number is always that of the latest journal.
+        let last_used = jobs.last().map(|(number, _)| *number).max(earlier.as_ref().map(|earlier| earlier.number));
         let needs = wanted.iter().flat_map(|wanted| &wanted.spec.needs);
         Ok(Self {
             parent,
@@ -77,8 +87,11 @@ impl<'a> View<'a> {
             now: Timestamp::from_second(now.as_second()).unwrap_or(now),
             is_leaving: request.finalizing || parent.is_being_deleted(),
             ancestry: Ancestry::trace(parent, needs.filter_map(|need| need.release.as_deref()), related),
-            journal: Journal::read(children, &prefix, jobs.last().map_or(0, |(number, _)| *number)),
-            owner: names::digest([&*parent.metadata.uid], 8),
+            journal: Journal::read(children, &prefix, last_used.unwrap_or(0)),
+            heir: if own == of_journal { String::new() } else { own },
+            owner: of_journal,
+            earlier,
+            awaited,
             wanted,
             prefix,
             jobs,
@@ -124,6 +137,17 @@ impl<'a> View<'a> {
 
     pub fn mark_text(&self, mark: Mark) -> String {
         format!("{}@{}{}", mark.revision, self.owner, if mark.early { EARLY } else { "" })
+    }
+
+    /// An entry that has not been handed over yet, and without which the journal is not whole.
+    pub fn awaited_entry(&self) -> Option<&'a Object<'a>> {
+        let is_needed = |number: u64| Some(number) > self.journal.head || self.journal.state().is_err();
+        self.awaited.iter().find(|(number, _)| is_needed(*number)).map(|(_, entry)| *entry)
+    }
+
+    /// The command line with which a person does `verb` to this Release.
+    pub fn command(&self, verb: &str) -> String {
+        format!("`terrace {verb} release/{} -n {}`", self.parent.name(), self.namespace())
     }
 
     /// The state in the journal's highest entry, unless the children show that a later one has been lost.

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Direction, Ending};
+use crate::api::triggers::Triggers;
 
 pub const VERSION: u32 = 1;
 
@@ -30,6 +31,12 @@ pub struct State {
     pub inherited: u64,
     /// The generation of the spec that was last pinned.
     pub generation: i64,
+    /// A digest of the UID of the Release that carries this journal on, if an earlier one began it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub heir: String,
+    /// Digests of the values of `terrace.dev/run` that are used up.
+    #[serde(skip_serializing_if = "Triggers::is_empty")]
+    pub triggers: Triggers,
     /// The digest of that spec's content.
     pub pinned: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,6 +99,9 @@ pub struct Change {
     /// As `preUpgrade/migrate`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub succeeded: Vec<String>,
+    /// The hooks that were owed when the journal was handed over. The earlier Release may have run them since its last entry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubted: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -136,7 +146,7 @@ pub struct Failure {
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<HookJob>,
-    /// A digest of `terrace.dev/run` at the time. Another value retries.
+    /// A digest of `terrace.dev/run` at the time. A value that has not been used retries.
     #[serde(default)]
     pub trigger: String,
 }

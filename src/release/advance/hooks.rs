@@ -30,13 +30,7 @@ impl Steps<'_> {
             (_, None) => return Ok(false),
             // Its UID was recorded after it had been seen, so a Job that is absent now is gone, not late.
             (_, Some(_)) => {
-                let stopped_by = jobs::prepare(self.view, &self.state, &target, &named)?.grace().after(self.view.now);
-                let digest = self.view.content(&target.revision)?.digest_of_hook(hook);
-                self.state.lost_job = Some(LostJob { name: name.clone(), stopped_by, digest });
-                self.fail(&format!(
-                    "Job {name} of the hook {hook} was deleted before its result was recorded. It may have done its \
-                     work: if so, annotate the Release with terrace.dev/succeeded={name}"
-                ));
+                self.fail_as_lost(&target, &named, "was deleted before its result was recorded")?;
                 return Ok(false);
             }
         };
@@ -56,6 +50,19 @@ impl Steps<'_> {
         Ok(false)
     }
 
+    /// Fails the target over a Job whose result nobody knows. Only a person's word starts its hook again.
+    fn fail_as_lost(&mut self, target: &Target, named: &HookJob, how: &str) -> Result<(), Damage> {
+        let HookJob { hook, name, .. } = named;
+        let stopped_by = jobs::prepare(self.view, &self.state, target, named)?.grace().after(self.view.now);
+        let digest = self.view.content(&target.revision)?.digest_of_hook(hook);
+        self.state.lost_job = Some(LostJob { name: name.clone(), stopped_by, digest });
+        self.fail(&format!(
+            "Job {name} of the hook {hook} {how}. It may have done its work: if so, annotate the Release with \
+             terrace.dev/succeeded={name}"
+        ));
+        Ok(())
+    }
+
     pub(super) fn close_pre_jobs(&mut self, revision: &Revision, stage: Stage) -> Result<(), Damage> {
         if stage == Stage::PreJobs && self.next_hook(revision, stage)?.is_none() {
             changes::migrate(&mut self.state, revision);
@@ -69,6 +76,14 @@ impl Steps<'_> {
 
     pub(super) fn run_jobs(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
         if let Some(named) = &target.job {
+            if self.take_doubt(&target.revision, &named.hook) {
+                self.fail_as_lost(
+                    target,
+                    named,
+                    "was not started, since the earlier Release was about to run that hook",
+                )?;
+                return Ok(None);
+            }
             return self.start(target, named, spec);
         }
         match self.next_hook(&target.revision, target.stage)? {

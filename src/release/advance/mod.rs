@@ -2,13 +2,20 @@
 //!
 //! Several steps may share an entry. That is safe because a step with an effect is followed by one that waits to see it.
 
+mod heir;
 mod hooks;
 mod retarget;
 mod stages;
 
 use jiff::Timestamp;
 
-use super::{Damage, adoption, jobs, journal::Journal, validate::Wanted, view::View};
+use super::{
+    Damage, adoption, jobs,
+    journal::{self, Journal},
+    status,
+    validate::Wanted,
+    view::View,
+};
 use crate::{
     api::{
         duration::Duration,
@@ -30,6 +37,8 @@ pub struct Decision {
     pub state: State,
     /// Whether `state` is to become the next entry.
     pub is_new: bool,
+    /// Whether that entry has a step in it. One that only brings the journal up to date holds up no report.
+    pub is_step: bool,
     /// The packed content of a revision that it pins.
     pub content: Option<String>,
     pub wait: Wait,
@@ -47,6 +56,8 @@ pub enum Wait {
     Damaged(Damage),
     /// In a sentence.
     Needs(String),
+    /// For the status of a journal that is lost to be cleared, so that a new one can begin.
+    CleanSlate,
     /// For the resource described.
     Prerequisite(String),
     Rollout(String),
@@ -63,7 +74,7 @@ impl Wait {
             Self::Suspended => "Suspend",
             Self::Denied(_) => "Deny",
             Self::Damaged(_) => "Stop",
-            Self::Needs(_) | Self::Leaving(Some(_)) => "Wait",
+            Self::Needs(_) | Self::CleanSlate | Self::Leaving(Some(_)) => "Wait",
             Self::Prerequisite(_) => "Prepare",
             Self::Rollout(_) => "RollOut",
             Self::Job => "Hook",
@@ -77,12 +88,13 @@ impl Wait {
 }
 
 impl Decision {
-    pub fn damaged(view: &View, damage: Damage) -> Self {
+    /// For a journal that cannot be followed.
+    pub fn halted(view: &View, wait: Wait) -> Self {
         let state = view.journal.state().cloned().unwrap_or_default();
         if view.is_leaving {
             return leave(view, state);
         }
-        Self { state, is_new: false, content: None, wait: Wait::Damaged(damage), wake_at: None }
+        Self { state, is_new: false, is_step: false, content: None, wait, wake_at: None }
     }
 }
 
@@ -98,8 +110,11 @@ pub fn decide(view: &View) -> Result<Decision, Damage> {
     }
     // The journal begins with the first step that has an effect, so `adopt` can be set or mended until then.
     let has_begun = view.journal.head.is_some() || (steps.content.is_some() && !matches!(wait, Wait::Needs(_)));
+    let is_step = has_begun && steps.state != *recorded;
+    steps.use_up_trigger();
     let Steps { state, content, wake_at, .. } = steps;
-    Ok(Decision { is_new: has_begun && state != *recorded, state, content, wait, wake_at })
+    let is_new = is_step || (has_begun && state.triggers != recorded.triggers) || journal::needs_lasting_entry(view);
+    Ok(Decision { state, is_new, is_step, content, wait, wake_at })
 }
 
 /// A migration is not cut short by a deletion, unless it cannot start anyway.
@@ -117,7 +132,7 @@ fn leave(view: &View, state: State) -> Decision {
     });
     let wake_at = Some(patience).filter(|at| running.is_some() && view.now < *at);
     let wait = Wait::Leaving(running.map(|job| job.name().into()));
-    Decision { state, is_new: false, content: None, wait, wake_at }
+    Decision { state, is_new: false, is_step: false, content: None, wait, wake_at }
 }
 
 struct Steps<'a> {
@@ -129,6 +144,7 @@ struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     fn run(&mut self) -> Result<Wait, Damage> {
+        self.inherit()?;
         let is_running = self.follow_job()?;
         let wanted = match self.admit() {
             Ok(wanted) => wanted,
@@ -153,7 +169,12 @@ impl<'a> Steps<'a> {
             return Err(Wait::Invalid(FieldError::new("spec.needs", format!("these make a cycle: {cycle}"))));
         }
         if view.journal.head.is_none() {
-            self.state = adoption::first_state(view, wanted).map_err(Wait::Needs)?;
+            let first = adoption::first_state(view, wanted).map_err(Wait::Needs)?;
+            // This answer clears the status, and that write comes back after any deletion.
+            if status::tells_of_journal(view) {
+                return Err(Wait::CleanSlate);
+            }
+            self.state = first;
         }
         Ok(wanted)
     }
@@ -168,6 +189,19 @@ impl<'a> Steps<'a> {
 
     fn trigger(&self) -> Option<String> {
         self.view.parent.metadata.annotations.run.as_deref().map(|run| names::digest([run], 16))
+    }
+
+    /// Remembers the value of `terrace.dev/run`, unless it still has a retry to ask for.
+    fn use_up_trigger(&mut self) {
+        if let Some(trigger) = self.trigger().filter(|_| !self.has_new_trigger()) {
+            self.state.triggers.add(&trigger);
+        }
+    }
+
+    /// Whether there is a failure, and `terrace.dev/run` has a value that it has never had.
+    fn has_new_trigger(&self) -> bool {
+        let (Some(failure), Some(trigger)) = (&self.state.failure, self.trigger()) else { return false };
+        failure.trigger != trigger && !self.state.triggers.has(&trigger)
     }
 
     fn wake(&mut self, at: Timestamp) {

@@ -57,8 +57,7 @@ impl Steps<'_> {
     }
 
     fn is_retried(&self) -> bool {
-        let failure = self.state.failure.as_ref().filter(|_| !self.is_behind());
-        failure.zip(self.trigger()).is_some_and(|(failure, trigger)| failure.trigger != trigger)
+        self.has_new_trigger() && !self.is_behind()
     }
 
     /// Counts the failed Job as a success if a person says so.
@@ -95,7 +94,10 @@ impl Steps<'_> {
         changes::begin(&mut self.state, image);
         self.state.generation = self.view.parent.metadata.generation;
         self.state.pinned.clone_from(&wanted.digest);
-        self.state.failure = None;
+        // The value that it failed under is all that a journal without a list of them knows.
+        if let Some(failure) = self.state.failure.take().filter(|failure| !failure.trigger.is_empty()) {
+            self.state.triggers.add(&failure.trigger);
+        }
         let (entry, digest) = (self.view.journal.next, wanted.digest.clone());
         self.begin(Revision { number: 0, image: image.clone(), direction, entry, digest }, Stage::Needs);
         Ok(())

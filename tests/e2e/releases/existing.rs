@@ -24,12 +24,12 @@ fn a_claim_outlives(namespace: &str, name: &str, cascade: &str) {
     let claim = space.uid("persistentvolumeclaims", "data");
 
     release.delete(cascade).is_gone();
-    until_true("all else to go", || space.names("pods").is_empty() && space.names("controllerrevisions").is_empty());
+    until_true("all else to go", || space.names("pods").is_empty());
     let kept = space.get("persistentvolumeclaims", "data").unwrap();
     assert!(kept["metadata"]["deletionTimestamp"].is_null(), "{kept}");
 
     let release = space.release(name, with(spec, json!({"image": V2})));
-    release.says("Waiting", "adopt").saying("data");
+    release.says("Waiting", "with the data at localhost/busybox:1.0.0");
     assert_eq!([space.names("jobs"), space.names("deployments")], [[""; 0]; 2]);
     release.edit(json!({"adopt": {"image": V1}})).runs(V2);
     assert_eq!(space.log(), ["create Install >1.0.0", "migrate Upgrade 1.0.0>2.0.0"]);

@@ -1,5 +1,6 @@
 mod admission;
 mod failures;
+mod lives;
 mod memory;
 mod needs;
 mod resources;

@@ -46,6 +46,7 @@ const EXPECTED: &[&str] = &[
     "deleted: foregroundDeletion",
     "deleted: orphan",
     "created again",
+    "found a journal",
     "said what is there",
     "adopted",
 ];

@@ -1,8 +1,9 @@
 //! What the Release's user does.
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use serde_json::{Value, json};
+use terrace::names::{JOURNAL_LABEL, REVISION_ANNOTATION};
 
 use super::{
     database::{Database, Histories},
@@ -14,6 +15,8 @@ use super::{
 use crate::model::{Kind, Object, World, deployments::BROKEN_TAG, jobs, metacontroller::SELECTOR_LABEL, text};
 
 const MIGRATED_TO: &str = "terrace.dev/migrated-to";
+/// Stands for an earlier journal among the evidence, which is otherwise the names of resources.
+const JOURNAL: &str = "the journal";
 const LAST_VERSION: Version = 6;
 
 fn is_broken(version: Version) -> bool {
@@ -46,7 +49,9 @@ impl Scenario {
 
         let Some(inherited) = &mut witness.inherited else { return };
         let (resources, had_evidence) = (draft.content.resources(self, ""), !inherited.evidence.is_empty());
-        inherited.evidence.retain(|name| resources.iter().any(|manifest| identify(manifest).1 == name));
+        inherited
+            .evidence
+            .retain(|name| name == JOURNAL || resources.iter().any(|manifest| identify(manifest).1 == name));
         if had_evidence && inherited.evidence.is_empty() {
             witness.histories.0.insert(Database::default());
         }
@@ -115,7 +120,13 @@ impl Scenario {
         let mut old = std::mem::take(&mut world.release);
         let draft = Draft { adopt: None, ..old.latest() };
         let left = [world.api.list(Kind::PersistentVolumeClaim), world.api.list(Kind::Deployment)].concat();
-        let evidence = left.iter().filter(|object| knows(object)).map(|object| object.name.clone()).collect();
+        let mut evidence: BTreeSet<_> = left.iter().filter(|it| knows(it)).map(|it| it.name.clone()).collect();
+        let is_lasting = |entry: &Object| entry.json["metadata"]["labels"][JOURNAL_LABEL].is_string();
+        let has_journal = world.api.list(Kind::ControllerRevision).iter().any(|it| is_lasting(it) && knows(it));
+        if has_journal && old.hooks.values().any(|count| *count > 0) {
+            world.reach("found a journal", self.name);
+            evidence.insert(JOURNAL.into());
+        }
         let inherited = Inherited { version: old.histories.0.last().and_then(|database| database.version), evidence };
         old.applied
             .retain(|name, _| world.api.all().any(|object| object.name == *name && object.kind != Kind::Release));
@@ -143,11 +154,13 @@ impl Scenario {
             "Failed" | "RolledBack" => self.mend(world, &release),
             "Waiting" => {
                 let message = text(&release.json["status"]["conditions"][0]["message"]);
-                if message.contains(SELECTOR_LABEL) {
+                if message.contains(SELECTOR_LABEL) || message.contains("To hand it over") {
                     self.hand_over(world, &release);
+                } else if message.contains("is not followed") {
+                    forget(world);
                 } else if message.contains(MIGRATED_TO) {
                     insist_on_adopt(world, message);
-                } else if message.contains("adopt") && draft.adopt.is_none() {
+                } else if (message.contains("adopt") || message.contains("terrace confirm")) && draft.adopt.is_none() {
                     self.adopt(world);
                 }
             }
@@ -204,6 +217,22 @@ impl Scenario {
                 });
             }
         }
+    }
+}
+
+/// As `terrace forget`. The user knows what the database is at, and a journal whose last Job failed does not.
+fn forget(world: &mut World) {
+    world.reach("forgot a journal", "");
+    let is_free = |object: &Rc<Object>| object.controller.is_none();
+    for entry in world.api.list(Kind::ControllerRevision).into_iter().filter(is_free) {
+        world.api.delete(entry.kind, &entry.name, None);
+    }
+    let left = [world.api.list(Kind::PersistentVolumeClaim), world.api.list(Kind::Deployment)].concat();
+    for object in left.into_iter().filter(is_free) {
+        world.api.update(object.kind, &object.name, |json| {
+            let annotations = json["metadata"]["annotations"].as_object_mut().unwrap();
+            annotations.retain(|key, _| key != MIGRATED_TO && key != REVISION_ANNOTATION);
+        });
     }
 }
 

@@ -1,0 +1,208 @@
+//! A Release that comes after another of its name, a status that is all that is left, and old values of `terrace.dev/run`.
+
+use serde_json::{Value, json};
+
+use super::{NO_JOBS, claim, deployed, deployment, hook, image, release, with};
+use crate::world::World;
+
+const RUN: &str = "terrace.dev/run";
+
+fn hooks() -> Value {
+    json!({"hooks": {"preInstall": [hook("create")], "preUpgrade": [hook("migrate"), hook("index")]}})
+}
+
+impl World {
+    /// Puts a new Release with the same spec in its place, and leaves what `stays` as it would be without its owner.
+    fn succeed(&mut self, stays: impl Fn(&Value) -> bool) -> &mut Self {
+        self.objects.retain(|(kind, _), object| kind == "Namespace" || stays(object));
+        for object in self.objects.values_mut() {
+            object["metadata"]["ownerReferences"] = json!([]);
+        }
+        let uid = format!("{}-next", self.parent["metadata"]["uid"].as_str().unwrap());
+        self.parent = with(self.parent.clone(), &json!({"metadata": {"uid": uid, "generation": 1}, "status": null}));
+        self
+    }
+
+    /// As `kubectl replace --force`: the garbage collector spares what has a second owner.
+    fn replace(&mut self) -> &mut Self {
+        self.succeed(|object| object["metadata"]["ownerReferences"][0]["kind"] == "Namespace")
+    }
+
+    fn restore(&mut self) -> &mut Self {
+        self.succeed(|object| object["kind"] != "Job")
+    }
+
+    fn hand_over(&mut self, kind: &str, name: &str) -> &mut Self {
+        let uid = self.parent["metadata"]["uid"].clone();
+        self.patch(kind, name, &json!({"metadata": {"labels": {"controller-uid": uid}}}))
+    }
+
+    /// As `terrace confirm`.
+    fn confirm(&mut self) -> &mut Self {
+        for (kind, name) in self.objects.keys().filter(|(kind, _)| kind != "Namespace").cloned().collect::<Vec<_>>() {
+            self.hand_over(&kind, &name);
+        }
+        self
+    }
+
+    fn forget(&mut self) -> &mut Self {
+        self.objects.retain(|(kind, _), _| kind != "ControllerRevision");
+        self
+    }
+}
+
+#[test]
+fn a_replaced_release_runs_nothing_until_a_person_says_what_became_of_the_data() {
+    let replaced = || {
+        let mut world = deployed(&hooks());
+        world.replace().version("2").golden("earlier-journal").is("Waiting", "with the data at example.com/shop:1.");
+        assert_eq!(world.response["children"], json!([]));
+        world
+    };
+    let upgrade = ["preUpgrade/migrate 1>2 with 2", "preUpgrade/index 1>2 with 2"];
+    assert_eq!(replaced().confirm().golden("journal-handed-over").run(), upgrade);
+    assert_eq!(replaced().edit(&json!({"adopt": {"image": image("1")}})).run(), upgrade);
+    assert_eq!(replaced().edit(&json!({"adopt": {"image": image("2")}})).run(), NO_JOBS);
+    assert_eq!(replaced().forget().run(), ["preInstall/create >2 with 2"]);
+}
+
+#[test]
+fn a_journal_is_carried_on_through_any_number_of_lives_and_generations_begin_again() {
+    let mut world = deployed(&with(hooks(), &json!({"hooks": {"preDowngrade": [hook("revert")]}})));
+    for version in 2..5 {
+        world.edit(&json!({"timeout": "1m"})).edit(&json!({"timeout": "2m"})).version(&version.to_string()).run();
+        assert_eq!(world.restore().is("Waiting", "terrace confirm release/shop -n prod").confirm().run(), NO_JOBS);
+        world.is("Deployed", &format!("revision {version} "));
+    }
+    assert_eq!(world.version("3").run(), ["preDowngrade/revert 4>3 with 4"]);
+}
+
+#[test]
+fn the_latest_of_several_journals_counts() {
+    let mut world = deployed(&hooks());
+    for version in 2..6 {
+        world.replace().edit(&json!({"adopt": {"image": image(&(version - 1).to_string())}}));
+        assert_eq!(world.version(&version.to_string()).run().len(), 2);
+    }
+    world.replace().is("Waiting", "with the data at example.com/shop:5.");
+}
+
+#[test]
+fn a_journal_that_is_handed_over_only_in_part_is_not_followed() {
+    for first in 0..2 {
+        let mut world = deployed(&hooks());
+        world.version("2").run();
+        let entries = world.restore().names("ControllerRevision");
+        let before = world.hand_over("ControllerRevision", &entries[first]).objects.clone();
+        assert_eq!(world.golden("journal-half-handed-over").is("Waiting", &entries[1 - first]).objects, before);
+        assert_eq!(world.confirm().run(), NO_JOBS);
+        world.is("Deployed", "revision 2");
+    }
+}
+
+#[test]
+fn an_adopt_that_was_left_in_the_spec_repeats_nothing() {
+    // Tags like these have no order.
+    for (adopt, next) in
+        [(json!({"install": true}), "2"), (json!({"image": image("1")}), "2"), (json!({"image": image("1")}), "f00d")]
+    {
+        for end in ["Complete", "Failed"] {
+            let mut world = deployed(&with(hooks(), &json!({"adopt": adopt})));
+            world.version(next).end_job(end);
+            world.run();
+            assert_eq!(world.replace().is("Waiting", "is not followed").run(), NO_JOBS);
+        }
+    }
+}
+
+#[test]
+fn a_claim_that_was_migrated_is_not_installed_over() {
+    let migrated =
+        with(claim("data"), &json!({"metadata": {"annotations": {"terrace.dev/migrated-to": image("f00d")}}}));
+    for (adopt, words) in [
+        (json!({"install": true}), "the annotation terrace.dev/migrated-to of PersistentVolumeClaim data"),
+        (json!({"image": image("beef")}), "is not example.com/shop:f00d"),
+    ] {
+        let mut world =
+            release(&with(hooks(), &json!({"adopt": adopt, "resources": [deployment("web"), claim("data")]})));
+        assert_eq!(world.put(migrated.clone()).golden("install-over-migrated").is("Waiting", words).run(), NO_JOBS);
+    }
+}
+
+#[test]
+fn a_release_without_hooks_has_nothing_to_repeat_and_need_not_wait() {
+    let mut world = deployed(&json!({}));
+    world.replace().version("2").run();
+    world.is("Deployed", "shop:2").replace().version("1").is("Waiting", "with the data at example.com/shop:2");
+}
+
+#[test]
+fn each_job_that_a_restored_change_still_owes_waits_for_a_word() {
+    let mut world = deployed(&with(hooks(), &json!({"hooks": {"postUpgrade": [hook("tidy")]}})));
+    world.version("2").running_job().unwrap();
+    world.restore().confirm().golden("restored-in-mid-change");
+    for hook in ["preUpgrade/migrate", "preUpgrade/index"] {
+        assert_eq!(world.wait(60).run(), NO_JOBS);
+        let job = world.is("Failed", hook).status()["target"]["job"].as_str().unwrap().to_string();
+        world.annotate("terrace.dev/succeeded", &job);
+    }
+    assert_eq!(world.wait(60).run(), NO_JOBS);
+    world.is("Failed", "postUpgrade/tidy was not started").annotate(RUN, "again").wait(60);
+    assert_eq!(world.run(), ["postUpgrade/tidy 1>2 with 2"]);
+}
+
+#[test]
+fn a_journal_from_before_they_outlived_their_release_gets_an_entry_that_does() {
+    let mut world = deployed(&hooks());
+    for entry in world.names("ControllerRevision") {
+        let passing = json!({"metadata": {"labels": {"terrace.dev/journal": null}, "ownerReferences": null}});
+        world.patch("ControllerRevision", &entry, &passing);
+    }
+    let ready = world.status()["conditions"].clone();
+    assert_eq!(world.golden("journal-not-lasting").sync().status()["conditions"], ready);
+    world.settle().replace().is("Waiting", "with --image");
+    assert_eq!(world.edit(&json!({"adopt": {"image": image("1")}})).run(), NO_JOBS);
+    world.is("Deployed", "");
+}
+
+#[test]
+fn a_status_or_the_label_of_a_restore_is_sign_enough() {
+    let mut world = deployed(&with(hooks(), &json!({"adopt": {"install": true}})));
+    world.objects.retain(|(kind, _), _| kind == "Namespace");
+    for suspend in [true, false] {
+        assert_eq!(world.edit(&json!({"suspend": suspend})).golden("only-status-left").run(), NO_JOBS);
+    }
+    assert_eq!(world.is("Waiting", "journal is gone").status()["current"]["image"], image("1"));
+    assert_eq!(world.edit(&json!({"adopt": {"install": null, "image": image("1")}})).run(), NO_JOBS);
+    world.is("Deployed", "");
+
+    let mut world = release(&hooks());
+    world.parent["metadata"]["labels"]["velero.io/restore-name"] = "nightly".into();
+    assert_eq!(world.is("Waiting", "restored without its journal").run(), NO_JOBS);
+}
+
+#[test]
+fn only_a_value_that_the_annotation_has_never_had_is_a_retry() {
+    let mut world = deployed(&hooks());
+    // This one is seen only while nothing has failed.
+    world.annotate(RUN, "one").is("Deployed", "").annotate(RUN, "two").version("2").end_job("Failed");
+    world.is("Failed", "").annotate(RUN, "three").end_job("Failed");
+    for value in ["one", "two", "three", "one"] {
+        assert_eq!(world.is("Failed", "").annotate(RUN, value).golden("run-reverted").run(), NO_JOBS);
+    }
+    assert_eq!(world.restore().confirm().annotate(RUN, "two").run(), NO_JOBS);
+    // One that comes while the Release is suspended is not used up.
+    world.edit(&json!({"suspend": true})).annotate(RUN, "four").is("Suspended", "");
+    assert_eq!(world.edit(&json!({"suspend": null})).run().len(), 2);
+}
+
+#[test]
+fn what_a_later_terrace_has_put_into_the_state_is_written_back() {
+    let mut world = deployed(&hooks());
+    for entry in world.names("ControllerRevision") {
+        world.patch("ControllerRevision", &entry, &json!({"data": {"state": {"addedLater": 1}}}));
+    }
+    world.version("2").run();
+    let entries = world.names("ControllerRevision");
+    assert!(entries.iter().all(|entry| world.get("ControllerRevision", entry)["data"]["state"]["addedLater"] == 1));
+}
