@@ -7,9 +7,11 @@ resources:
 - crds/environments.yaml
 - crds/releases.yaml
 - crds/stacks.yaml
+- crd-guard.yaml
 - environment-guard.yaml
 - hook
 - metacontroller
 - namespace-guard.yaml
+- restore-guard.yaml
 - runner-role.yaml
 - user-roles.yaml

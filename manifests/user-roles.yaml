@@ -23,3 +23,7 @@ rules:
 - apiGroups: [terrace.dev]
   resources: [releases, stacks]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+# For `terrace confirm` and `terrace forget`. A journal's entries are immutable, so this cannot make one say anything else.
+- apiGroups: [apps]
+  resources: [controllerrevisions]
+  verbs: [patch, delete]

@@ -56,6 +56,8 @@ tls:
 admissionPolicies:
   namespaceGuard: true
   environmentGuard: true
+  crdGuard: true
+  restoreGuard: true
 
 metacontroller:
   serviceAccount:

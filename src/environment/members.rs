@@ -17,6 +17,7 @@ use crate::{
     },
     health::{self, SILENCE},
     manifest::{self, Id},
+    names,
     observed::{Object, SeenConditions},
     text,
 };
@@ -54,12 +55,28 @@ fn member(id: Id, health: Health, reason: &str, message: &str) -> Member {
     Member { status, is_identity: IDENTITY.contains(&id), silent_until: None }
 }
 
+/// Whether an Environment of this name has made the object, which nothing controls any more: as after a restore.
+fn is_left_behind(view: &View, object: &Object) -> bool {
+    object.label(names::ENVIRONMENT_LABEL).as_deref() == Some(&names::label_value(view.parent.name()))
+        && object.label("controller-uid").is_some()
+        && object.owners().iter().all(|owner| !owner.controller)
+}
+
 fn of_manifest(view: &View, manifest: &Value) -> Member {
     const SEE_EVENTS: &str = "If that lasts, this Environment's SyncError Events say why";
     let id = Id::of(manifest);
     let waiting = |message: &str| member(id, Health::Progressing, "", message);
     match (id.among(view.children), view.foreign(id)) {
         _ if children::is_shared(view, id) => member(id, Health::Healthy, "", ""),
+        (None, Some((object, _))) if is_left_behind(view, object) => {
+            let command = format!("terrace confirm -n {}", view.namespace);
+            member(
+                id,
+                Health::Suspended,
+                "",
+                &format!("an earlier Environment left it. To take it over, run `{command}`"),
+            )
+        }
         (None, Some((object, whose))) => {
             let remedy = manifest::remedy_for_name(object, view.parent);
             member(id, Health::Suspended, "", &format!("its name is taken by an object that {whose}. {remedy}"))

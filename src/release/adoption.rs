@@ -180,7 +180,7 @@ pub fn summary(state: &State) -> String {
 
 fn ways_on(view: &View, earlier: &Earlier) -> String {
     let carry_on = if earlier.is_whole(view.related) {
-        format!("To carry on from it, run {}", view.command("confirm"))
+        format!("To carry on from it, run {}, with --image if the data is at another version", view.command("confirm"))
     } else {
         format!("To carry on, run {} with --image and the version that the data is at", view.command("confirm"))
     };

@@ -28,6 +28,7 @@ mod interruptions;
 mod kube_variables;
 mod leaks;
 mod lfs;
+mod memory;
 mod monorepo;
 mod networks;
 mod no_contact;

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod aws;
+pub mod backup;
 mod environment;
 pub mod git;
 pub mod https;

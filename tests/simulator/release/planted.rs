@@ -65,14 +65,18 @@ fn children<'a>(request: &'a mut Value, group: &str) -> impl Iterator<Item = &'a
 pub fn in_request(world: &World, text: String) -> String {
     let Some(bug) = world.release.bug else { return text };
     let mut request: Value = serde_json::from_str(&text).unwrap();
+    let has_failed = request["parent"]["status"]["conditions"][0]["reason"] == "Failed";
     let spec = &mut request["parent"]["spec"];
     match bug {
         Bug::SkipsPreJobs => spec["hooks"]["preInstall"] = json!([]),
         Bug::SkipsPostJobs => spec["hooks"]["postInstall"] = json!([]),
         Bug::ReversesHooks => spec["hooks"]["preUpgrade"].as_array_mut().unwrap().reverse(),
         Bug::AlwaysRollsBack => spec["onFailure"] = "Rollback".into(),
-        Bug::AssumesInstall => spec["adopt"] = json!({"install": true}),
-        Bug::RetriesUnasked => {
+        Bug::AssumesInstall => {
+            request["related"]["ControllerRevision.apps/v1"] = json!({});
+            request["related"]["PersistentVolumeClaim.v1"] = json!({});
+        }
+        Bug::RetriesUnasked if has_failed => {
             request["parent"]["metadata"]["annotations"]["terrace.dev/run"] = world.api.now.to_string().into();
         }
         Bug::DoesNotWaitForJobs => {

@@ -7,6 +7,7 @@ mod backend;
 mod copies;
 mod destroy;
 mod lock;
+mod memory;
 mod outputs;
 mod owners;
 mod plan;
@@ -37,6 +38,10 @@ pub enum Command {
     Destroy(destroy::Arguments),
     /// Hand the live objects that a Release names over to it, with no restart and no Job.
     Adopt(adopt::Arguments),
+    /// Carry on from a backup that was restored, or from what an earlier Release of the same name has left.
+    Confirm(memory::Confirm),
+    /// Forget what a deleted Release or Stack has left, so that the next one of its name starts afresh.
+    Forget(memory::Forget),
     /// Print a Stack's outputs.
     Outputs(outputs::Arguments),
     /// Show who holds the lock on a Stack's state, ask, and release it.
@@ -71,6 +76,8 @@ pub async fn run(command: Command, cluster: &Connection) -> anyhow::Result<Exit>
         Command::Apply(arguments) => Box::pin(apply::run(arguments, cluster)).await,
         Command::Destroy(arguments) => Box::pin(destroy::run(arguments, cluster)).await,
         Command::Adopt(arguments) => Box::pin(adopt::run(arguments, cluster)).await,
+        Command::Confirm(arguments) => Box::pin(memory::confirm(arguments, cluster)).await,
+        Command::Forget(arguments) => Box::pin(memory::forget(arguments, cluster)).await,
         Command::Outputs(arguments) => outputs::run(arguments, cluster).await,
         Command::Unlock(arguments) => unlock::run(arguments, cluster).await,
         Command::State(command) => Box::pin(state::run(command, cluster)).await,

@@ -20,11 +20,18 @@ use crate::{
 };
 
 const RESOURCES: [&str; 3] = ["stacks", "releases", "environments"];
-const POLICIES: [&str; 3] =
-    ["terrace-namespace-holds-stack", "terrace-namespace-holds-state", "terrace-environment-holds"];
+const POLICIES: [&str; 7] = [
+    "terrace-namespace-holds-stack",
+    "terrace-namespace-holds-state",
+    "terrace-environment-holds",
+    "terrace-crd-holds-environment",
+    "terrace-crd-may-hold-objects",
+    "terrace-restore-of-hook-job",
+    "terrace-restore-of-hook-pod",
+];
 const DECLARE_WHAT_EXISTS: &str = "Install the CRD of each kind that it declares, or take that kind out of it.";
 
-fn lacking(names: [&str; 3], is_there: impl Fn(&str) -> bool) -> Option<String> {
+fn lacking<const N: usize>(names: [&str; N], is_there: impl Fn(&str) -> bool) -> Option<String> {
     let missing: Vec<_> = names.into_iter().filter(|name| !is_there(name)).collect();
     (!missing.is_empty()).then(|| missing.join(", "))
 }
@@ -65,10 +72,13 @@ pub fn policies(policies: &[DynamicObject], bindings: &[DynamicObject]) -> Findi
         denies && policies.iter().any(|policy| policy.name_any() == name)
     };
     match lacking(POLICIES, holds) {
-        Some(missing) => {
-            Fail.because(format!("Missing, or not bound to deny: {missing}. A deletion can lose a state."), INSTALL)
-        }
-        None => pass("The three policies are bound, and deny."),
+        Some(missing) => Fail.because(
+            format!(
+                "Missing, or not bound to deny: {missing}. A deletion can lose a state, or a restore repeat a Job."
+            ),
+            INSTALL,
+        ),
+        None => pass("The policies are bound, and deny."),
     }
 }
 
@@ -198,7 +208,7 @@ mod tests {
 
     #[test]
     fn each_shipped_policy_must_be_there_and_deny() {
-        let files = ["namespace-guard.yaml", "environment-guard.yaml"];
+        let files = ["namespace-guard.yaml", "environment-guard.yaml", "crd-guard.yaml", "restore-guard.yaml"];
         let all = shipped(&files, "ValidatingAdmissionPolicy");
         let mut bindings = shipped(&files, "ValidatingAdmissionPolicyBinding");
         assert_eq!((all.len(), policies(&all, &bindings).result), (POLICIES.len(), Pass));

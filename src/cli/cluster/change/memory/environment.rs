@@ -1,0 +1,62 @@
+//! Gives a restored Environment back its namespace and what it had in it.
+
+use anyhow::{Context, ensure};
+use k8s_openapi::api::core::v1::Namespace;
+use kube::{
+    Api, ResourceExt,
+    api::{ApiResource, DynamicObject, ListParams},
+};
+use serde_json::json;
+
+use super::{
+    Task,
+    leftovers::{self, Found, HOLDER_LABEL},
+    writes::Write,
+};
+use crate::{
+    cli::cluster::{Connection, connection::plain, target::Kind},
+    environment, names, text,
+};
+
+/// The Environment that the namespace is labelled for. Whoever may not list Environments has none to confirm.
+pub async fn of_namespace(cluster: &Connection) -> Option<DynamicObject> {
+    let listed = cluster.parents(Kind::Environment).list(&ListParams::default()).await.ok()?;
+    listed.into_iter().find(|it| environment::namespace_for(&it.name_any(), &it.data["spec"]) == cluster.namespace)
+}
+
+pub async fn task(cluster: &Connection, parent: &DynamicObject) -> anyhow::Result<Option<Task>> {
+    let name = parent.name_any();
+    let place = environment::namespace_for(&name, &parent.data["spec"]);
+    ensure!(place == cluster.namespace, "Environment {name} is in the namespace {place}: add `-n {place}`");
+    if parent.metadata.deletion_timestamp.is_some() {
+        return Ok(None);
+    }
+    let kinds = environment::CHILD_KINDS.iter().copied().filter(|(_, kind, _)| *kind != "Namespace");
+    let mut objects = leftovers::children(cluster, kinds, &leftovers::listed_in(parent)).await?;
+    objects.extend(namespace(cluster).await?);
+    // A namespace that was borrowed has the Environment's label too, but has never had its `controller-uid`.
+    objects.retain(|found| {
+        let labels = found.object.labels();
+        labels.get(names::ENVIRONMENT_LABEL) == Some(&names::label_value(&name))
+            && labels.contains_key(HOLDER_LABEL)
+            && !found.is_held_by(parent)
+            && found.object.owner_references().iter().all(|owner| owner.controller != Some(true))
+    });
+    if objects.is_empty() {
+        return Ok(None);
+    }
+    let all: Vec<String> = objects.iter().rev().map(Found::to_string).collect();
+    let description = format!(
+        "Environment {name} owns {} again, and takes that down when it goes.",
+        text::first_few(&all, all.len())
+    );
+    let label = json!({"labels": {HOLDER_LABEL: parent.uid()}});
+    Ok(Some(Task { description, writes: objects.into_iter().map(|it| Write::Metadata(it, label.clone())).collect() }))
+}
+
+async fn namespace(cluster: &Connection) -> anyhow::Result<Option<Found>> {
+    let kind = ApiResource::erase::<Namespace>(&());
+    let api = Api::<DynamicObject>::all_with(cluster.client.clone(), &kind);
+    let found = api.get_opt(&cluster.namespace).await.map_err(plain).context("cannot read the Namespace")?;
+    Ok(found.map(|object| Found { api, kind, object }))
+}

@@ -1,0 +1,78 @@
+//! Removes what tells a new Release or Stack of an earlier one of its name. It never removes data or a state.
+
+use anyhow::ensure;
+use kube::ResourceExt;
+use serde_json::json;
+
+use super::{
+    super::copies::REPLACED_ROLE,
+    Task,
+    journals::Remains,
+    leftovers::{self, Found},
+    stack,
+    writes::Write,
+};
+use crate::{
+    cli::cluster::{Connection, connection::plain, target::Target},
+    manifest, names,
+    release::{self, MIGRATED_TO},
+    text,
+};
+
+pub async fn release(cluster: &Connection, target: &Target) -> anyhow::Result<Option<Task>> {
+    let present = cluster.parents(target.kind).get_opt(&target.name).await.map_err(plain)?;
+    let Remains { mut journals, mut objects, .. } = Remains::find(cluster, &target.name, present.as_ref()).await?;
+    let held = present.as_ref().and_then(|present| journals.iter().position(|journal| journal.is_held_by(present)));
+    if let Some(held) = held.map(|index| journals.remove(index)) {
+        ensure!(!journals.is_empty(), "{target} exists, and its journal is in use. Delete the Release first");
+        objects.retain(|object| object.marked_by() != Some(&held.life));
+    }
+    objects.retain(|object| object.marked_by().is_some());
+    if journals.is_empty() && objects.is_empty() {
+        return Ok(None);
+    }
+
+    let latest = journals.last().and_then(super::journals::Journal::whole_state);
+    let journal = latest.map(|state| format!(", which has left a journal {}", release::summary(&state)));
+    let mut description = format!("This forgets the earlier {target}{}.", journal.unwrap_or_default());
+    if held.is_none() {
+        description.push_str(" The next one runs its install Jobs, so do this only if the data is gone.");
+    }
+    let staying: Vec<String> = objects.iter().map(Found::to_string).collect();
+    if !staying.is_empty() {
+        let staying = text::first_few(&staying, staying.len());
+        description = format!("{description} It leaves {staying} in place, without Terrace's annotations.");
+    }
+    let unmarked =
+        json!({"annotations": {names::REVISION_ANNOTATION: null, MIGRATED_TO: null, manifest::LAST_APPLIED: null}});
+    let mut writes: Vec<Write> = objects.into_iter().map(|object| Write::Metadata(object, unmarked.clone())).collect();
+    // The oldest entry goes first, so that what is left never tells of an older version.
+    writes.extend(journals.into_iter().flat_map(|journal| journal.entries.into_values().map(Write::Delete)));
+    Ok(Some(Task { description, writes }))
+}
+
+pub async fn stack(cluster: &Connection, target: &Target) -> anyhow::Result<Option<Task>> {
+    let name = &target.name;
+    let present = cluster.parents(target.kind).get_opt(name).await.map_err(plain)?;
+    ensure!(present.is_none(), "{target} exists, and its record is in use. Delete the Stack first");
+    let secrets = leftovers::resource(("v1", "Secret", "secrets"))?;
+    let mut objects = leftovers::list(cluster, secrets, &stack::selector(name)).await?;
+    objects.retain(|secret| secret.object.annotations().get(names::STACK_NAME_ANNOTATION) == Some(name));
+    let has_role =
+        |secret: &Found, role: &str| secret.object.labels().get(names::ROLE_LABEL).is_some_and(|it| it == role);
+    if let Some(rescued) = objects.iter().find(|secret| has_role(secret, names::RESCUE_ROLE)) {
+        anyhow::bail!(
+            "{rescued} holds a rescued state, which is the only copy. Create the Stack again to recover it, or delete \
+             its Secrets yourself"
+        );
+    }
+    objects.retain(|secret| !has_role(secret, REPLACED_ROLE));
+    objects.extend(stack::record_of(cluster, name).await?);
+    let all: Vec<String> = objects.iter().map(Found::to_string).collect();
+    let description = format!(
+        "This deletes {}. The state stays, and so do those that a push replaced, but they no longer keep the namespace \
+         from being deleted.",
+        all.join(", ")
+    );
+    Ok((!objects.is_empty()).then(|| Task { description, writes: objects.into_iter().map(Write::Delete).collect() }))
+}

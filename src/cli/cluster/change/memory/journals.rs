@@ -1,0 +1,94 @@
+//! What the Releases of one name have in a namespace: their journals, and the objects that those have applied.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kube::{ResourceExt, api::DynamicObject};
+
+use super::leftovers::{self, Found};
+use crate::{
+    api::release::journal::{Entry, State, VERSION},
+    cli::cluster::Connection,
+    json, kinds,
+    manifest::Id,
+    names, release,
+};
+
+pub struct Journal {
+    /// The [`names::life`] of the Release that began it.
+    pub life: String,
+    pub entries: BTreeMap<u64, Found>,
+}
+
+impl Journal {
+    /// Its state, if it can be read and lacks no entry.
+    pub fn whole_state(&self) -> Option<State> {
+        let entry: Entry = json::from_value(&self.entries.last_key_value()?.1.object.data["data"]).ok()?;
+        let is_whole = release::referenced(&entry.state).iter().all(|number| self.entries.contains_key(number));
+        (entry.version == VERSION && is_whole).then_some(entry.state)
+    }
+
+    pub fn is_held_by(&self, release: &DynamicObject) -> bool {
+        self.entries.values().any(|entry| entry.is_held_by(release))
+    }
+}
+
+pub struct Remains {
+    /// The latest last.
+    pub journals: Vec<Journal>,
+    /// What nothing controls, and either one of the journals has made or the spec names and some Release has applied.
+    pub objects: Vec<Found>,
+    stem: String,
+}
+
+impl Remains {
+    /// `present` is the Release that has the name now.
+    pub async fn find(cluster: &Connection, name: &str, present: Option<&DynamicObject>) -> anyhow::Result<Self> {
+        let (stem, listed) =
+            (names::child_stem("Release", name), present.map(leftovers::listed_in).unwrap_or_default());
+        let all = leftovers::children(cluster, release::CHILD_KINDS.iter().copied(), &listed).await?;
+        let (entries, mut objects): (Vec<Found>, Vec<Found>) =
+            all.into_iter().partition(|found| found.kind.kind == kinds::CONTROLLER_REVISION.1);
+        objects.retain(|it| it.is_free("Release", name) && present.is_none_or(|present| !it.is_held_by(present)));
+
+        let mut journals = group(entries, &stem);
+        // Long names share a stem. An entry from before journals had a label is therefore told by what it has applied.
+        let label = names::label_value(name);
+        journals.retain(|journal| {
+            let is_labelled = |entry: &Found| entry.object.labels().get(names::JOURNAL_LABEL) == Some(&label);
+            let has_applied = |it: &Found| listed.contains(&it.id()) && it.marked_by() == Some(&journal.life);
+            journal.entries.values().any(is_labelled)
+                || present.is_some_and(|present| journal.is_held_by(present))
+                || objects.iter().any(has_applied)
+        });
+        journals.sort_by_key(|journal| journal.entries.last_key_value().map(|(number, _)| *number));
+
+        let mut remains = Self { journals, objects: Vec::new(), stem };
+        objects.retain(|it| {
+            is_named_and_marked(it, &listed) || remains.journals.iter().any(|of| remains.has_made(of, it))
+        });
+        remains.objects = objects;
+        Ok(remains)
+    }
+
+    /// Whether `object` is a resource of that journal, one of its Jobs, or a Job's copy of a ConfigMap.
+    pub fn has_made(&self, journal: &Journal, object: &Found) -> bool {
+        let named_by = names::life_after(&self.stem, object.id().name).map(|(life, _)| life);
+        object.marked_by().or(named_by) == Some(&journal.life)
+    }
+}
+
+pub fn is_named_and_marked(object: &Found, listed: &BTreeSet<Id>) -> bool {
+    listed.contains(&object.id()) && object.marked_by().is_some()
+}
+
+fn group(entries: Vec<Found>, stem: &str) -> Vec<Journal> {
+    let mut lives: BTreeMap<String, BTreeMap<u64, Found>> = BTreeMap::new();
+    for entry in entries {
+        if let Some((life, rest)) = names::life_after(stem, &entry.object.name_any())
+            && let Some(number) = names::number_after("", rest)
+        {
+            lives.entry(life.into()).or_default().insert(number, entry);
+        }
+    }
+    lives.into_iter().map(|(life, entries)| Journal { life, entries }).collect()
+}

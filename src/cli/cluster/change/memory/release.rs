@@ -1,0 +1,188 @@
+//! Has a Release carry on from an earlier one of its name: with that one's journal, or from a version that a person gives.
+
+use anyhow::{bail, ensure};
+use k8s_openapi::api::core::v1::Namespace;
+use kube::{Api, ResourceExt, api::DynamicObject};
+use serde_json::{Value, json};
+
+use super::{
+    Task,
+    journals::{self, Journal, Remains},
+    leftovers::{self, Found, HOLDER_LABEL},
+    writes::Write,
+};
+use crate::{
+    api::release::{Direction, journal::State},
+    cli::cluster::{
+        Connection,
+        target::{Kind, Target},
+    },
+    manifest, names,
+    release::{self, MIGRATED_TO},
+    text,
+};
+
+struct Heir<'a> {
+    target: Target,
+    release: &'a DynamicObject,
+    remains: Remains,
+    /// The owner reference with which claims and entries outlive the Release. The hook adds it too, a moment later.
+    keeper: Option<Value>,
+}
+
+pub async fn task(cluster: &Connection, release: &DynamicObject, image: Option<&str>) -> anyhow::Result<Option<Task>> {
+    let target = Target { kind: Kind::Release, name: release.name_any() };
+    // Metacontroller adopts nothing for a parent that is being deleted.
+    if release.metadata.deletion_timestamp.is_some() {
+        return Ok(None);
+    }
+    let remains = Remains::find(cluster, &target.name, Some(release)).await?;
+    let heir = Heir { keeper: keeper(cluster, &target.name).await, target, release, remains };
+    if let Some(journal) = heir.remains.journals.iter().find(|journal| journal.is_held_by(release)) {
+        ensure!(image.is_none(), "{} already has a journal, which says what its data is at", heir.target);
+        return Ok(heir.finish(journal));
+    }
+
+    let latest = heir.remains.journals.last();
+    let is_restored = release.labels().contains_key(names::RESTORED_LABEL);
+    if image.is_none() && latest.is_none() && heir.remains.objects.is_empty() && !is_restored {
+        return Ok(None);
+    }
+    let usable = latest.and_then(|journal| Some((journal, journal.whole_state()?)));
+    // An `adopt` in the spec may be left from long ago, so it counts only if it says more than the journal.
+    let is_beyond = |adopted: &&str| {
+        usable.as_ref().is_none_or(|(_, state)| release::direction_to(state, adopted) == Direction::Upgrade)
+    };
+    let in_spec = release.data["spec"]["adopt"]["image"].as_str().filter(is_beyond);
+    let is_accepted = |adopted: &&str| usable.as_ref().is_none_or(|(_, state)| release::agrees_with(state, adopted));
+    match (image, in_spec.filter(is_accepted), &usable) {
+        (Some(image), _, _) => Ok(Some(heir.start_from(image))),
+        (None, Some(adopted), _) => Ok(heir.follow_adopt(adopted)),
+        (None, None, Some((journal, state))) => Ok(Some(heir.carry_on(journal, state))),
+        (None, None, None) => bail!(
+            "{} has no journal that it can carry on. Give the version that its data is at: `terrace confirm release/{} \
+             -n {} --image IMAGE`",
+            heir.target,
+            heir.target.name,
+            cluster.namespace
+        ),
+    }
+}
+
+async fn keeper(cluster: &Connection, release: &str) -> Option<Value> {
+    let name = release::rules::keeper_of_claims(release, &cluster.namespace);
+    let keeper = Api::<Namespace>::all(cluster.client.clone()).get_metadata(name).await.ok()?;
+    Some(json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": keeper.uid()}))
+}
+
+impl Heir<'_> {
+    fn carry_on(&self, journal: &Journal, state: &State) -> Task {
+        let mut description = format!("{} carries on from a journal {}.", self.target, release::summary(state));
+        if state.failure.is_none() && state.target.is_some() {
+            description.push_str(" It asks again before each Job that this change still owes.");
+        }
+        let known = state.failure.iter().map(|it| &it.revision).chain(state.target.iter().map(|it| &it.revision));
+        if known.into_iter().all(|revision| revision.image != self.image()) {
+            description.push_str(&self.what_follows(release::direction_to(state, self.image())));
+        }
+        let mut writes = self.hand_over_with(journal);
+        writes.extend(self.delete_journals(Some(journal)));
+        Task { description, writes }
+    }
+
+    /// What an earlier run of this command did not get to, or what a Release that began with `adopt` still waits for.
+    fn finish(&self, journal: &Journal) -> Option<Task> {
+        let writes = self.hand_over_with(journal);
+        let count = text::plural(writes.len() as u64, "object");
+        let description = format!("{} takes over {count} that an earlier Release has left.", self.target);
+        (!writes.is_empty()).then_some(Task { description, writes })
+    }
+
+    /// The person's word replaces whatever the earlier journals and the claims say.
+    fn start_from(&self, image: &str) -> Task {
+        let adopt = json!({"adopt": {"image": image, "install": null}});
+        let edit = json!({"metadata": {"uid": self.release.uid()}, "spec": adopt});
+        let mut writes = vec![Write::Edit(self.target.clone(), edit), Write::AwaitHook(self.target.clone())];
+        for object in self.named_objects() {
+            let mut metadata = self.handed_over(object);
+            if object.id().is_claim() {
+                metadata["annotations"] = json!({MIGRATED_TO: null, manifest::LAST_APPLIED: null});
+            }
+            writes.push(Write::Metadata(object.clone(), metadata));
+        }
+        writes.extend(self.delete_journals(None));
+        Task { description: self.describe_start(image), writes }
+    }
+
+    /// The hook checks the spec's `adopt` against what was left, so all of that stays.
+    fn follow_adopt(&self, image: &str) -> Option<Task> {
+        let writes: Vec<Write> = self.named_objects().into_iter().map(|object| self.hand_over(object)).collect();
+        (!writes.is_empty()).then(|| Task { description: self.describe_start(image), writes })
+    }
+
+    fn describe_start(&self, image: &str) -> String {
+        let follows = self.what_follows(release::direction(Some(image), self.image()));
+        format!("{} begins a new journal, with the data at {image}.{follows}", self.target)
+    }
+
+    fn what_follows(&self, direction: Direction) -> String {
+        match direction {
+            Direction::Update => " No Job runs for that version.".into(),
+            _ => format!(" Its spec has {}, so the Jobs of {direction:?} follow.", self.image()),
+        }
+    }
+
+    fn image(&self) -> &str {
+        self.release.data["spec"]["image"].as_str().unwrap_or_default()
+    }
+
+    /// The journal goes first, from its highest entry, so that the hook never takes an older one for the last.
+    fn hand_over_with(&self, journal: &Journal) -> Vec<Write> {
+        let entries: Vec<&Found> = journal.entries.values().rev().filter(|it| !it.is_held_by(self.release)).collect();
+        // The hook waits while it sees an entry that is not yet its own, and it sees only those that have the label.
+        let label = json!({"labels": {names::JOURNAL_LABEL: names::label_value(&self.target.name)}});
+        let unlabelled = entries.iter().filter(|entry| !entry.object.labels().contains_key(names::JOURNAL_LABEL));
+        let mut writes: Vec<Write> = unlabelled.map(|entry| Write::Metadata((*entry).clone(), label.clone())).collect();
+
+        // A claim that was only used by name stays so.
+        let listed = leftovers::listed_in(self.release);
+        let is_in_the_way = |it: &Found| !it.id().is_claim() && journals::is_named_and_marked(it, &listed);
+        let objects = self.remains.objects.iter().filter(|it| self.remains.has_made(journal, it) || is_in_the_way(it));
+        writes.extend(entries.into_iter().chain(claims_first(objects)).map(|object| self.hand_over(object)));
+        writes
+    }
+
+    fn named_objects(&self) -> Vec<&Found> {
+        let listed = leftovers::listed_in(self.release);
+        claims_first(self.remains.objects.iter().filter(|object| listed.contains(&object.id())))
+    }
+
+    fn hand_over(&self, object: &Found) -> Write {
+        Write::Metadata(object.clone(), self.handed_over(object))
+    }
+
+    fn handed_over(&self, found: &Found) -> Value {
+        let outlives = found.kind.kind == "ControllerRevision" || release::outlives_release(&with_kind(found));
+        let others = found.object.owner_references().iter().filter(|it| !["Release", "Namespace"].contains(&&*it.kind));
+        let owners: Vec<Value> = others.map(|it| json!(it)).chain(self.keeper.clone().filter(|_| outlives)).collect();
+        json!({"labels": {HOLDER_LABEL: self.release.uid()}, "ownerReferences": owners})
+    }
+
+    /// The oldest entry goes first, so that what is left of a journal never tells of an older version.
+    fn delete_journals(&self, spared: Option<&Journal>) -> Vec<Write> {
+        let others = self.remains.journals.iter().filter(|it| spared.is_none_or(|spared| spared.life != it.life));
+        others.flat_map(|journal| journal.entries.values().cloned().map(Write::Delete)).collect()
+    }
+}
+
+/// The Release does not wait for its claims, so it must have them by the time that it has the rest.
+fn claims_first<'a>(objects: impl Iterator<Item = &'a Found>) -> Vec<&'a Found> {
+    let mut objects: Vec<&Found> = objects.collect();
+    objects.sort_by_key(|object| !object.id().is_claim());
+    objects
+}
+
+/// The items of a list do not say what they are.
+fn with_kind(found: &Found) -> Value {
+    json!({"apiVersion": found.kind.api_version, "kind": found.kind.kind, "metadata": found.object.metadata})
+}

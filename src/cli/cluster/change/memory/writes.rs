@@ -1,0 +1,65 @@
+//! The writes of `confirm` and `forget`. Each is for the very object that was read.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, Patch, PatchParams, Preconditions},
+};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use super::leftovers::Found;
+use crate::cli::cluster::{
+    Connection,
+    connection::{FIELD_MANAGER, plain},
+    target::Target,
+};
+
+/// How long Metacontroller is given to look at an edit.
+const PATIENCE: Duration = Duration::from_mins(1);
+
+pub enum Write {
+    /// Merges this into an object's metadata.
+    Metadata(Found, Value),
+    Delete(Found),
+    /// Merges this into a parent.
+    Edit(Target, Value),
+    /// Waits until the hook has seen a parent's spec. Each kind has its own cache, so a later write could overtake it.
+    AwaitHook(Target),
+}
+
+impl Write {
+    pub async fn carry_out(&self, cluster: &Connection) -> anyhow::Result<()> {
+        match self {
+            Self::Metadata(found, metadata) => {
+                let mut patch = json!({"metadata": metadata});
+                patch["metadata"]["uid"] = json!(found.object.uid());
+                let parameters = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
+                let patched = found.api.patch(&found.object.name_any(), &parameters, &Patch::Merge(patch)).await;
+                patched.map(drop).map_err(plain).with_context(|| format!("cannot change {found}"))
+            }
+            Self::Delete(found) => {
+                let as_read = Preconditions { uid: found.object.uid(), resource_version: None };
+                let parameters = DeleteParams::background().preconditions(as_read);
+                let deleted = found.api.delete_opt(&found.object.name_any(), &parameters).await;
+                deleted.map(drop).map_err(plain).with_context(|| format!("cannot delete {found}"))
+            }
+            Self::Edit(target, patch) => cluster.edit(target, patch).await.map(drop),
+            Self::AwaitHook(target) => await_hook(cluster, target).await,
+        }
+    }
+}
+
+async fn await_hook(cluster: &Connection, target: &Target) -> anyhow::Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let parent = cluster.get(target).await?;
+        if parent.data["status"]["observedGeneration"].as_i64() >= parent.metadata.generation {
+            return Ok(());
+        }
+        ensure!(Instant::now() < deadline, "nothing has looked at {target}. See `terrace doctor`");
+        sleep(Duration::from_millis(300)).await;
+    }
+}
