@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{
     removal::{self, Removal},
+    retry,
     validate::{Wanted, is_active},
     view::{Place, View},
 };
@@ -19,9 +20,6 @@ use crate::{
 
 /// The mark of a child between the two steps of a reordering.
 pub const REORDERING: &str = "reordering";
-const RUN: &str = "terrace.dev/run";
-/// The Environment's `terrace.dev/run` that has been passed on.
-const PASSED_ON: &str = "terrace.dev/environment-run";
 /// The UID of the deleted Environment that still owned the child when this was written.
 const GOES_WITH: &str = "terrace.dev/goes-with";
 
@@ -114,11 +112,10 @@ fn finish(view: &View, wanted: &Value) -> Value {
     }
     metadata["labels"][names::ENVIRONMENT_LABEL] = names::label_value(view.parent.name()).into();
     metadata["annotations"][names::REVISION_ANNOTATION] = mark(wanted).into();
-    if let Some(run) = view.parent.metadata.annotations.run.as_deref().filter(|_| is_active(id)) {
-        let token = names::digest([run, manifest::annotation(wanted, RUN).unwrap_or_default()], 16);
-        let live = id.among(view.children).and_then(|live| own_run(live, &token));
-        metadata["annotations"][RUN] = live.unwrap_or(&token).into();
-        metadata["annotations"][PASSED_ON] = token.into();
+    if is_active(id) {
+        for (key, value) in retry::annotations(view, wanted) {
+            metadata["annotations"][key] = value.into();
+        }
     }
     if let Some(live) = id.among(view.children).filter(|_| is_active(id)) {
         make_room_for_order(&mut manifest, live);
@@ -143,10 +140,4 @@ fn make_room_for_order(manifest: &mut Value, live: &Object) {
         spec.insert("suspend".into(), true.into());
     }
     manifest["metadata"]["annotations"][names::REVISION_ANNOTATION] = REORDERING.into();
-}
-
-/// A value that was set on the child since the Environment's was passed on. Putting that back would be one more try.
-fn own_run<'a>(live: &'a Object, token: &str) -> Option<&'a str> {
-    let is_passed_on = manifest::annotation(&live.last_applied(), PASSED_ON) == Some(token);
-    live.metadata.annotations.run.as_deref().filter(|_| is_passed_on)
 }

@@ -7,6 +7,7 @@ mod children;
 mod members;
 mod removal;
 mod report;
+mod retry;
 pub(crate) mod rules;
 pub(crate) mod validate;
 mod view;

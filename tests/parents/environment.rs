@@ -340,6 +340,18 @@ fn a_retry_is_passed_on_once() {
 }
 
 #[test]
+fn taking_the_annotation_away_gives_a_member_no_value_that_is_new_to_it() {
+    let member = |run: &str| with(stack("db", &[]), &json!({"metadata": {"annotations": {"terrace.dev/run": run}}}));
+    let run =
+        |world: &mut World| world.settle().get("Stack", "db")["metadata"]["annotations"]["terrace.dev/run"].clone();
+    let mut world = available(&json!({}));
+    let passed_on = run(world.annotate("terrace.dev/run", "1").edit(&json!({"resources": [member("a")]})));
+    world.parent["metadata"]["annotations"] = json!({});
+    assert_eq!(run(&mut world), passed_on);
+    assert_eq!(run(world.edit(&json!({"resources": [member("b")]}))), "b");
+}
+
+#[test]
 fn the_runner_has_the_same_rights_in_an_environment() {
     let rules = |text: &str| {
         let documents: Vec<Value> = serde_saphyr::from_multiple(text).unwrap();
