@@ -73,8 +73,11 @@ pub fn in_request(world: &World, text: String) -> String {
         Bug::ReversesHooks => spec["hooks"]["preUpgrade"].as_array_mut().unwrap().reverse(),
         Bug::AlwaysRollsBack => spec["onFailure"] = "Rollback".into(),
         Bug::AssumesInstall => {
+            spec["adopt"] = json!({"install": true});
             request["related"]["ControllerRevision.apps/v1"] = json!({});
-            request["related"]["PersistentVolumeClaim.v1"] = json!({});
+            for claim in request["related"]["PersistentVolumeClaim.v1"].as_object_mut().unwrap().values_mut() {
+                claim["metadata"]["annotations"] = json!({});
+            }
         }
         Bug::RetriesUnasked if has_failed => {
             request["parent"]["metadata"]["annotations"]["terrace.dev/run"] = world.api.now.to_string().into();
