@@ -17,25 +17,103 @@ fn key_of(items: &[Value]) -> Option<&'static str> {
 }
 
 /// The key by which the versions of one list are merged.
-fn key_of_all(lists: &[&[Value]]) -> Option<&'static str> {
+pub fn key_of_all(lists: &[&[Value]]) -> Option<&'static str> {
     KEYS.into_iter().find(|key| lists.iter().copied().flatten().all(|item| item.get(key).is_some()))
 }
 
 /// What the first update makes of an object that was handed over. It removes no field.
 pub fn merged(live: &Value, wanted: &Value) -> Value {
+    update(live, &Value::Null, wanted)
+}
+
+/// What Metacontroller sends to the API server, given what it `applied` last.
+pub fn update(live: &Value, applied: &Value, wanted: &Value) -> Value {
     match (live, wanted) {
         (Value::Object(fields), Value::Object(wanted)) => {
-            let updated = wanted.iter().map(|(name, field)| (name.clone(), merged(&live[name], field)));
-            Value::Object(fields.clone().into_iter().chain(updated).collect())
+            let others = fields.iter().filter(|(name, _)| applied.get(name).is_none() && !wanted.contains_key(*name));
+            let others = others.map(|(name, field)| (name.clone(), field.clone()));
+            let own = wanted.iter().map(|(name, field)| (name.clone(), update(&live[name], &applied[name], field)));
+            Value::Object(others.chain(own).collect())
         }
         (Value::Array(old), Value::Array(new)) => {
-            let Some(key) = key_of_all(&[old, new]) else { return wanted.clone() };
-            let update =
-                |item: &Value| new.iter().rfind(|it| it[key] == item[key]).map_or(item.clone(), |it| merged(item, it));
-            let added = new.iter().filter(|item| old.iter().all(|it| it[key] != item[key])).cloned();
-            old.iter().map(update).chain(added).collect()
+            let applied = applied.as_array().map_or(&[][..], Vec::as_slice);
+            let Some(key) = key_of_all(&[old, applied, new]) else { return wanted.clone() };
+            let [old_by_key, applied, new_by_key] = [old, applied, new].map(|items| by_key(items, key));
+            let kept = old.iter().filter_map(|item| {
+                let name = item[key].to_string();
+                let (item, before) = (old_by_key[&name], applied.get(&name).copied());
+                match new_by_key.get(&name) {
+                    Some(wanted) => Some(update(item, before.unwrap_or(&Value::Null), wanted)),
+                    None => before.is_none().then(|| item.clone()),
+                }
+            });
+            let added = new.iter().filter(|item| !old_by_key.contains_key(&item[key].to_string())).cloned();
+            kept.chain(added).collect()
         }
         _ => wanted.clone(),
+    }
+}
+
+/// Of items with one value of the key, the last stands for all.
+fn by_key<'a>(items: &'a [Value], key: &str) -> BTreeMap<String, &'a Value> {
+    items.iter().map(|item| (item[key].to_string(), item)).collect()
+}
+
+/// The least manifest that names each field which `merged` has and `right` lacks.
+///
+/// Applying it leaves those as they are, and the update after it removes them.
+pub fn surplus(merged: &Value, right: &Value) -> Value {
+    let naming = |field: &Value| match field {
+        Value::Object(_) => json!({}),
+        Value::Array(items) if key_of(items).is_some() => json!([]),
+        other => other.clone(),
+    };
+    match (merged, right) {
+        (Value::Object(fields), Value::Object(right)) => {
+            let gone = fields.iter().filter(|(name, _)| !right.contains_key(*name));
+            let gone = gone.map(|(name, field)| (name.clone(), naming(field)));
+            let changed = right.iter().filter(|(name, field)| merged[name] != **field);
+            Value::Object(
+                gone.chain(changed.map(|(name, field)| (name.clone(), surplus(&merged[name], field)))).collect(),
+            )
+        }
+        (Value::Array(items), Value::Array(rest)) => {
+            let Some(key) = key_of(items) else { return right.clone() };
+            let rest = by_key(rest, key);
+            let part = |(name, item): (String, &Value)| {
+                let mut part = match rest.get(&name) {
+                    Some(right) if *right == item => return None,
+                    Some(right) => surplus(item, right),
+                    None => json!({}),
+                };
+                part[key] = item[key].clone();
+                Some(part)
+            };
+            by_key(items, key).into_iter().filter_map(part).collect()
+        }
+        _ => right.clone(),
+    }
+}
+
+/// The path of each list in which an update has made different items of `live` copies of one another.
+pub fn collapsed(live: &Value, merged: &Value) -> Vec<String> {
+    let under = |step: &str, live, merged| collapsed(live, merged).iter().map(|path| json::join(step, path)).collect();
+    let has_copies = |items: &[Value]| items.iter().enumerate().any(|(index, item)| items[..index].contains(item));
+    match (live, merged) {
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().flat_map(|(name, field)| -> Vec<_> { under(name, &live[name], field) }).collect()
+        }
+        (Value::Array(old), Value::Array(new)) => match key_of_all(&[old, new]) {
+            Some(_) if has_copies(new) && !has_copies(old) => vec![String::new()],
+            Some(key) => {
+                let old = by_key(old, key);
+                let pairs =
+                    new.iter().enumerate().filter_map(|(at, item)| Some((at, *old.get(&item[key].to_string())?, item)));
+                pairs.flat_map(|(at, old, new)| under(&format!("[{at}]"), old, new)).collect()
+            }
+            None => Vec::new(),
+        },
+        _ => Vec::new(),
     }
 }
 

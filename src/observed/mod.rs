@@ -91,6 +91,15 @@ pub struct Object<'a> {
     data: Option<Raw<'a>>,
     #[serde(borrow)]
     binary_data: Option<Raw<'a>>,
+    #[serde(borrow)]
+    immutable: Option<Raw<'a>>,
+    // A ServiceAccount has its fields at the top.
+    #[serde(borrow)]
+    automount_service_account_token: Option<Raw<'a>>,
+    #[serde(borrow)]
+    image_pull_secrets: Option<Raw<'a>>,
+    #[serde(borrow)]
+    secrets: Option<Raw<'a>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -150,6 +159,8 @@ pub struct Annotations<'a> {
     pub wanted_run: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/revision")]
     pub revision: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/reordering")]
+    pub reordering: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/allow-deletion")]
     pub allow_deletion: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/migrated-to")]
@@ -214,6 +225,35 @@ impl<'a> Object<'a> {
         // The list is long, and a search is much quicker than decoding it.
         let entries: Vec<Entry> = lenient(self.metadata.managed_fields.filter(|raw| raw.get().contains(subresource)));
         entries.into_iter().filter(move |entry| entry.subresource == subresource).map(|entry| entry.manager)
+    }
+
+    /// Whether more than one manager has written it, apart from its status and its scale.
+    pub fn has_several_writers(&self) -> bool {
+        // This is asked of every resource on every sync, and a search is much quicker than decoding the list.
+        let count = |key: &str| {
+            self.metadata.managed_fields.map_or(0, |raw| memchr::memmem::find_iter(raw.get().as_bytes(), key).count())
+        };
+        count("\"manager\"") > count("\"subresource\"") + 1
+    }
+
+    /// The object as a manifest, with only its name for metadata. A Secret's values are left out.
+    pub fn content(&self) -> serde_json::Value {
+        let mut content =
+            serde_json::json!({"apiVersion": *self.api_version, "kind": *self.kind, "metadata": {"name": self.name()}});
+        for (name, raw) in [
+            ("spec", self.spec),
+            ("data", self.data.filter(|_| self.kind != "Secret")),
+            ("binaryData", self.binary_data),
+            ("immutable", self.immutable),
+            ("automountServiceAccountToken", self.automount_service_account_token),
+            ("imagePullSecrets", self.image_pull_secrets),
+            ("secrets", self.secrets),
+        ] {
+            if raw.is_some() {
+                content[name] = lenient(raw);
+            }
+        }
+        content
     }
 
     /// What Metacontroller was last asked to make of it; null if nothing.

@@ -8,7 +8,7 @@ mod workload;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-pub use self::workload::Neighbours;
+pub use self::workload::{Neighbours, Selector};
 use crate::{
     observed::{Labels, Object, Raw, SeenConditions, Text, or_default, time},
     text,

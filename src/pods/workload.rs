@@ -25,7 +25,7 @@ struct Status<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Selector<'a> {
+pub struct Selector<'a> {
     #[serde(borrow, deserialize_with = "or_default")]
     match_labels: Labels<'a>,
     #[serde(borrow, deserialize_with = "or_default")]
@@ -45,7 +45,7 @@ struct Requirement<'a> {
 
 impl Selector<'_> {
     /// An empty one, which no workload may have, selects nothing.
-    fn selects(&self, labels: &Labels) -> bool {
+    pub fn selects(&self, labels: &Labels) -> bool {
         let holds = |requirement: &Requirement| {
             let value = labels.get(&*requirement.key);
             let is_listed = value.is_some_and(|value| requirement.values.iter().any(|listed| **listed == **value));

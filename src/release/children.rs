@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     Damage,
     advance::{Decision, Wait},
-    jobs, journal, resources,
+    jobs, journal, resources, succession,
     view::View,
 };
 use crate::{
@@ -63,7 +63,14 @@ pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
     let mut kept = Vec::new();
     for child in view.children.iter() {
         let id = Id::observed(child);
-        let is_removed = || prunes && !planned.contains(&id) && resources::is_removable(view, state, child);
+        let is_removed = || {
+            !planned.contains(&id)
+                && if prunes {
+                    resources::is_removable(view, state, child)
+                } else {
+                    !stands_still && succession::is_in_the_way(view, state, &plan, child)
+                }
+        };
         if !present.contains(&id) && !is_spent(view, state, child) && !is_removed() {
             present.insert(id);
             kept.push(Child::new(&keep(view, child))?);

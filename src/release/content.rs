@@ -18,7 +18,7 @@ use crate::{
     version::{self, Image},
 };
 
-const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
+pub const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 /// Metacontroller copies an entry into an annotation of 256 KiB, in which the state needs room too.
 const MOST_PACKED: usize = 216 * 1024;
 /// Far more than a Release can hold, however many of its images grow.

@@ -19,6 +19,8 @@ mod report;
 mod resources;
 pub(crate) mod rules;
 mod status;
+mod succession;
+mod transition;
 mod validate;
 mod view;
 mod workload;
@@ -32,6 +34,7 @@ pub(crate) use self::{
     content::images_in,
     journal::referenced,
     resources::{MIGRATED_TO, PHASE, outlives_release},
+    transition::outcome_of_handover,
 };
 use self::{
     advance::{Decision, Wait},

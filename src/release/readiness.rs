@@ -5,13 +5,17 @@ use std::cell::LazyCell;
 use jiff::Timestamp;
 
 use super::{
-    Damage,
+    Damage, immutable,
     resources::{self, Planned},
+    transition,
     view::View,
     workload,
 };
 use crate::{
-    api::{health::Container, release::journal::State},
+    api::{
+        health::Container,
+        release::{Direction, journal::State},
+    },
     health::{self, Health, Rollout, SILENCE},
     manifest::Id,
     observed::Object,
@@ -49,9 +53,10 @@ impl Verdict<'_> {
 
 pub fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, Damage> {
     let since = state.target.as_ref().and_then(|target| target.since);
+    let is_rollback = state.target.as_ref().is_some_and(|target| target.revision.direction == Direction::Rollback);
     let plan = resources::plan(view, state)?;
     let pods = LazyCell::new(|| Neighbours::among(view.related));
-    let explained = |planned| judge(view, planned, since, |workload| pods.obstacle_of(workload));
+    let explained = |planned| judge(view, planned, since, is_rollback, |workload| pods.obstacle_of(workload));
     Ok(plan.iter().map(explained).collect())
 }
 
@@ -65,6 +70,7 @@ fn judge<'a>(
     view: &'a View,
     planned: &Planned<'a>,
     since: Option<Timestamp>,
+    is_rollback: bool,
     obstacle_of: impl Fn(&Object) -> Option<String>,
 ) -> Verdict<'a> {
     let Planned { id, child, .. } = *planned;
@@ -96,8 +102,8 @@ fn judge<'a>(
     let assessment = health::assess(object);
     verdict.rollout = assessment.rollout;
     // The children predate the response, so just after a switch they are healthy and old.
-    if child.is_some() && !planned.stays && view.mark_of(object) != Some(planned.mark) {
-        verdict.message = format!("it has not been updated. {SEE_EVENTS}");
+    if child.is_some() && !planned.stays && !transition::has_arrived(view, planned, object) {
+        verdict.message = why_not_updated(planned, object);
         return verdict;
     }
     if child.is_some() && !planned.stays && workload::is_displaced(view, planned, &verdict.containers, verdict.rollout)
@@ -111,12 +117,14 @@ fn judge<'a>(
     } else {
         verdict.health = Health::Healthy;
     }
+    // Times are in whole seconds, and a rollback begins in the very second of the failure that it answers.
+    let is_of_this_attempt = |(at, since)| if is_rollback { at > since } else { at >= since };
     verdict.bearing = match verdict.health {
         Health::Healthy => Bearing::None,
         // A claim may bind only once a Pod uses it, and that Pod is waited for.
         Health::Progressing if id.is_claim() => Bearing::None,
         // An attempt that changes nothing in the object inherits the verdict on the last one.
-        Health::Failed if assessment.failed_at.zip(since).is_none_or(|(at, since)| at >= since) => Bearing::Fails,
+        Health::Failed if assessment.failed_at.zip(since).is_none_or(is_of_this_attempt) => Bearing::Fails,
         _ => Bearing::Blocks,
     };
     if verdict.bearing != Bearing::None
@@ -125,4 +133,15 @@ fn judge<'a>(
         verdict.message = format!("{}; {obstacle}", verdict.message.trim_end_matches('.'));
     }
     verdict
+}
+
+/// A rollback is not checked beforehand, and an object can change after the check.
+fn why_not_updated(planned: &Planned, child: &Object) -> String {
+    match immutable::live_conflict(child, planned.manifest) {
+        Some(conflict) => format!("its {} cannot be updated. Delete the object, and it is made anew", conflict.path),
+        None if planned.id.is_claim() && immutable::grows(child, planned.manifest) => {
+            format!("its spec.resources.requests.storage has not grown, which its class must allow. {SEE_EVENTS}")
+        }
+        None => format!("it has not been updated. {SEE_EVENTS}"),
+    }
 }

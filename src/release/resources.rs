@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{
-    Damage, changes, immutable, jobs, rules,
+    Damage, changes, immutable, jobs, rules, succession, transition,
     view::{Mark, View},
     workload,
 };
@@ -60,6 +60,7 @@ pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damag
     if let Some(target) = state.target.as_ref().filter(preparing) {
         add_prerequisites(view, state, target, &mut plan)?;
     }
+    succession::give_way(view, state, &mut plan);
     let targets = workload::scale_targets(plan.iter().map(|planned| planned.manifest));
     for planned in &mut plan {
         planned.has_autoscaler = targets.contains(&(planned.id.kind, planned.id.name));
@@ -81,7 +82,9 @@ fn add_prerequisites<'a>(
     for manifest in view.content(&target.revision)?.resources.iter().chain(accounts) {
         let early = Planned::new(view, manifest, Mark { revision: target.revision.number, early: true });
         let id = early.id;
-        let is_asked = manifest::annotation(manifest, PHASE).is_some();
+        // A claim grows before the Jobs, because the API server may refuse that.
+        let is_asked = manifest::annotation(manifest, PHASE).is_some()
+            || early.child.is_some_and(|live| id.is_claim() && immutable::grows(live, manifest));
         match positions.get(&id).map(|position| &mut plan[*position]) {
             Some(planned) if planned.mark.early => {}
             Some(planned)
@@ -140,7 +143,8 @@ pub fn render<'a>(view: &View, state: &State, planned: &Planned<'a>) -> Option<D
         manifest.set(&["metadata"], "ownerReferences", keeper(view)?);
     }
     workload::adjust(view, &mut manifest, planned, state.stamp.as_deref());
-    Some(manifest)
+    transition::complete_families(&mut manifest, planned);
+    Some(transition::next_step(view, planned, &manifest).map_or(manifest, Draft::Set))
 }
 
 pub fn outlives_release(manifest: &Value) -> bool {

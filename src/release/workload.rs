@@ -33,6 +33,12 @@ pub fn template(manifest: &Value) -> Option<&Value> {
     Some(under(&manifest["spec"], template_path(manifest)?))
 }
 
+/// The spec of the Pod template.
+pub fn pod_mut(manifest: &mut Value) -> Option<&mut Value> {
+    let path = template_path(manifest)?;
+    path.iter().try_fold(manifest.get_mut("spec")?, |outer, field| outer.get_mut(field))?.get_mut("spec")
+}
+
 /// The claims of a StatefulSet's first replica, which has the oldest data.
 pub fn claim_names(manifest: &Value) -> Vec<String> {
     let (id, spec) = (Id::of(manifest), &manifest["spec"]);

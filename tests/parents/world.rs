@@ -19,6 +19,8 @@ pub struct World {
     pub now: Timestamp,
     /// Kinds whose writes the API server refuses.
     pub refused: Vec<&'static str>,
+    /// Fills in the API server's defaults, and says whether it accepts the object.
+    pub admit: fn(&mut Value) -> bool,
     /// Whether the parent has stopped matching its controller's selector.
     pub is_unselected: bool,
     pub response: Value,
@@ -64,6 +66,7 @@ impl World {
             objects: BTreeMap::new(),
             now,
             refused: Vec::new(),
+            admit: |_| true,
             is_unselected: false,
             response: Value::Null,
             uids: 0,
@@ -200,9 +203,11 @@ impl World {
             Some(live) => {
                 let mut updated = live.clone();
                 let before = serde_json::from_str(text(&live["metadata"]["annotations"][LAST_APPLIED]));
-                strip(&mut updated, &before.unwrap_or_default(), &child);
-                merge(&mut updated, &child);
+                update(&mut updated, &before.unwrap_or_default(), &child);
                 merge(&mut updated, &applied);
+                if !(self.admit)(&mut updated) {
+                    return;
+                }
                 if updated["spec"] != live["spec"] {
                     updated["metadata"]["generation"] = (live["metadata"]["generation"].as_i64().unwrap() + 1).into();
                 }
@@ -218,7 +223,9 @@ impl World {
                     "controller": true,
                 }));
                 child["metadata"]["ownerReferences"] = owners.into();
-                self.put(child);
+                if (self.admit)(&mut child) {
+                    self.put(child);
+                }
             }
         }
     }
@@ -261,13 +268,27 @@ fn selects(rule: &Value, object: &Value) -> bool {
         && labels.into_iter().flatten().all(|(key, value)| metadata["labels"][key] == *value)
 }
 
-/// Removes the fields that were applied `before`, and are no longer `desired`.
-fn strip(live: &mut Value, before: &Value, desired: &Value) {
-    let (Some(live), Some(before)) = (live.as_object_mut(), before.as_object()) else { return };
-    for (name, old) in before {
-        match (desired.get(name), live.get_mut(name)) {
-            (Some(new), Some(field)) => strip(field, old, new),
-            _ => drop(live.remove(name)),
+/// As Metacontroller: what was applied `before` and is no longer `desired` goes, and named items keep their order.
+fn update(live: &mut Value, before: &Value, desired: &Value) {
+    let namesake = |list: &Value, item: &Value| list.as_array()?.iter().find(|it| it["name"] == item["name"]).cloned();
+    let has_names = |items: &[Value]| items.iter().all(|item| item.get("name").is_some());
+    match (live, desired) {
+        (Value::Object(fields), Value::Object(wanted)) => {
+            fields.retain(|name, _| wanted.contains_key(name) || before.get(name).is_none());
+            for (name, value) in wanted {
+                update(fields.entry(name).or_insert(Value::Null), &before[name], value);
+            }
+            fields.retain(|_, field| !field.is_null());
         }
+        (Value::Array(items), Value::Array(wanted)) if has_names(items) && has_names(wanted) => {
+            items.retain(|item| namesake(desired, item).is_some() || namesake(before, item).is_none());
+            for value in wanted {
+                match items.iter_mut().find(|item| item["name"] == value["name"]) {
+                    Some(item) => update(item, &namesake(before, value).unwrap_or_default(), value),
+                    None => items.push(value.clone()),
+                }
+            }
+        }
+        (live, _) => merge(live, desired),
     }
 }

@@ -2,6 +2,7 @@
 
 mod existing;
 mod failures;
+mod live;
 mod order;
 mod settled;
 mod shop;

@@ -1,10 +1,12 @@
 mod admission;
 mod failures;
+mod live;
 mod lives;
 mod memory;
 mod needs;
 mod resources;
 mod specs;
+mod succession;
 mod versions;
 
 use serde_json::{Value, json};

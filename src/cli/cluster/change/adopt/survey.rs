@@ -51,7 +51,7 @@ impl Found {
 
     /// Has the API server say what it would store, so that its defaults are no difference and its refusals come now.
     async fn try_update(&mut self) -> anyhow::Result<()> {
-        let merged = serde_json::from_value(merge::merged(&self.live, &self.wanted))?;
+        let merged = serde_json::from_value(crate::release::outcome_of_handover(&self.live, &self.wanted))?;
         let trial = PostParams { dry_run: true, ..PostParams::default() };
         let mut stored = self.api.replace(self.id().name, &trial, &merged).await;
         // A controller has written its status in between.
@@ -60,7 +60,11 @@ impl Found {
                 self.live = json!(self.api.get(self.id().name).await.map_err(plain)?);
                 stored = self
                     .api
-                    .replace(self.id().name, &trial, &serde_json::from_value(merge::merged(&self.live, &self.wanted))?)
+                    .replace(
+                        self.id().name,
+                        &trial,
+                        &serde_json::from_value(crate::release::outcome_of_handover(&self.live, &self.wanted))?,
+                    )
                     .await;
             }
         }
