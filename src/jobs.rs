@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-pub use crate::pods::Pod;
+pub use crate::pods::{Pod, Sidecar};
 use crate::{
     json::FieldError,
+    manifest, merge,
     observed::{Object, Objects, SeenConditions},
 };
 
@@ -118,6 +119,34 @@ impl<'a> Job<'a> {
             }
             _ => end.message.clone(),
         }
+    }
+
+    /// What keeps it open after its own container has ended.
+    pub fn sidecar(&self, related: &Objects) -> Option<Sidecar> {
+        if self.end.is_some() {
+            return None;
+        }
+        pods_of(self.name(), related).filter(|pod| !pod.has_ended()).find_map(|pod| {
+            // Admission may have added a container to the Job itself.
+            let applied = self.object.last_applied();
+            let containers = applied["spec"]["template"]["spec"]["containers"].as_array()?;
+            pod.sidecar(&containers.iter().filter_map(|container| container["name"].as_str()).collect::<Vec<_>>())
+        })
+    }
+
+    /// Why Metacontroller cannot let it go, and what a person can do, as a clause and a sentence.
+    ///
+    /// Any update makes the items of a list that share a name copies of the last, and a Job's template cannot change.
+    pub fn cannot_be_let_go(&self) -> Option<String> {
+        let live = self.is_suspended().then(|| self.object.content())?;
+        let merged = merge::merged(&live, &manifest::kept_job(self.object));
+        let list = merge::collapsed(&live, &merged).into_iter().next()?;
+        Some(format!(
+            "admission has put two items of one name in its {list}, so Metacontroller cannot start it. Run `kubectl \
+             patch job -n {} {} -p '{{\"spec\":{{\"suspend\":false}}}}'`, and remove that item from the hook",
+            self.object.metadata.namespace,
+            self.name()
+        ))
     }
 
     /// What keeps its Pod from running.

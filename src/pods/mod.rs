@@ -1,6 +1,7 @@
 //! What Pods say about themselves. They only explain, so one that cannot be read is passed over.
 
 mod obstacle;
+mod sidecar;
 #[cfg(test)]
 mod tests;
 mod workload;
@@ -8,7 +9,10 @@ mod workload;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-pub use self::workload::{Neighbours, Selector};
+pub use self::{
+    sidecar::Sidecar,
+    workload::{Neighbours, Selector},
+};
 use crate::{
     observed::{Labels, Object, Raw, SeenConditions, Text, or_default, time},
     text,

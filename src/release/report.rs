@@ -14,6 +14,7 @@ use crate::{
     },
     conditions::{Report, Standing},
     health::Health,
+    jobs::{Job, Sidecar},
     text::sentence,
 };
 
@@ -85,9 +86,17 @@ fn failed(failure: &Failure) -> String {
 fn running(view: &View, state: &State) -> String {
     let Some((_, named)) = jobs::active(state) else { return String::new() };
     let subject = format!("The hook {} (Job {})", named.hook, named.name);
-    let Some(job) = view.job(&named.name).filter(|job| !job.is_suspended()) else {
+    let job = view.job(&named.name);
+    if let Some(cause) = job.filter(|_| named.uid.is_some()).and_then(Job::cannot_be_let_go) {
+        return format!("{subject} is stuck: {cause}.");
+    }
+    let Some(job) = job.filter(|job| !job.is_suspended()) else {
         return format!("{subject} is starting. {SEE_EVENTS}.");
     };
+    if let Some(Sidecar { situation, advice, has_succeeded }) = job.sidecar(view.related) {
+        let then = if has_succeeded { "`terrace retry --succeeded` then goes on" } else { "it then counts as failed" };
+        return format!("{subject} has not ended: {situation}. {advice} You can also delete the Job: {then}.");
+    }
     match job.obstacle(view.related) {
         Some(obstacle) => format!("{subject} is stuck: {} Delete the Job to give it up.", sentence(&obstacle)),
         None if job.has_pod => format!("{subject} is running."),

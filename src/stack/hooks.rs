@@ -12,6 +12,7 @@ use crate::{
     child::Child,
     health::{self, Health},
     hook_jobs::{self, Context, Intent, Progress},
+    jobs::{Job, Sidecar},
     json::FieldError,
 };
 
@@ -165,6 +166,16 @@ impl Hooks {
         let is_absent =
             |child: &Child| view.request.children.find("batch/v1", "Job", &child.header.metadata.name).is_none();
         let is_starting = self.changed.last().is_some_and(|child| child.header.kind == "Job" && is_absent(child));
+        let live = view.request.children.find("batch/v1", "Job", &job).and_then(|job| Job::read(job).ok());
+        let live = live.filter(|_| matches!(progress, Progress::UnderWay(_)));
+        if let Some(Sidecar { situation, advice, .. }) = live.as_ref().and_then(|job| job.sidecar(view.related)) {
+            let message = format!("{subject} has not ended: {situation}. {advice} Or delete the Job to give it up.");
+            return Ok((progress, message));
+        }
+        let is_let_go = self.changed.last().is_some_and(|child| child.header.metadata.name == job);
+        if let Some(cause) = live.filter(|_| is_let_go).as_ref().and_then(Job::cannot_be_let_go) {
+            return Ok((progress, format!("{subject} is stuck: {cause}.")));
+        }
         let message = match &progress {
             Progress::UnderWay(None) if is_starting => {
                 format!("{subject} is starting. If it does not appear, this Stack's Events say why.")

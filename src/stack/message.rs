@@ -92,6 +92,15 @@ fn try_again(view: &View) -> String {
 }
 
 pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
+    let kept_open = view.runs.iter().rev().find_map(|run| Some((run.job.name(), run.job.sidecar(view.related)?)));
+    let note = kept_open.map(|(job, sidecar)| {
+        let advice = format!("{} Or delete the Job, as its runner has ended.", sidecar.advice);
+        format!("Job {job} has not ended: {}. {advice}", sidecar.situation)
+    });
+    report_step(view, hooks, decision).and(&note.unwrap_or_default())
+}
+
+fn report_step(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
     let spec = match (&view.spec, &decision.step) {
         (_, Step::LetGo) if view.must_destroy() => return Reason::Destroyed.with("Nothing is left to destroy."),
         (_, Step::LetGo) => {

@@ -1,4 +1,4 @@
-//! Jobs under a mutating webhook, which rewrites them when they are created and never again.
+//! Jobs under a mutating webhook, which rewrites them or their Pods when they are created and never again.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -9,14 +9,14 @@ use crate::support::{
     *,
 };
 
-/// A webhook for the Jobs of one namespace. It is removed when it is dropped.
+/// A webhook for the Jobs or the Pods of one namespace. It is removed when it is dropped.
 struct Webhook {
     name: String,
     _server: Server,
 }
 
 impl Webhook {
-    fn start(space: &Space, rewrite: impl Fn(&mut Value) + Send + 'static) -> Self {
+    fn start(space: &Space, resource: &str, rewrite: impl Fn(&mut Value) + Send + 'static) -> Self {
         let server = Server::start(move |request| {
             let mut review: Value = serde_json::from_str(&request.body).unwrap();
             let mut spec = review["request"]["object"]["spec"].take();
@@ -33,11 +33,12 @@ impl Webhook {
                 "name": "jobs.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
                 "clientConfig": {"url": format!("https://{}", server.host), "caBundle": BASE64_STANDARD.encode(&server.certificate)},
                 "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": space.name}},
-                "rules": [{"apiGroups": ["batch"], "apiVersions": ["v1"], "resources": ["jobs"], "operations": ["CREATE"]}],
+                "rules": [{"apiGroups": ["", "batch"], "apiVersions": ["v1"], "resources": [resource], "operations": ["CREATE"]}],
             }],
         }));
         until_true("the API server to call the webhook", || {
-            space.kubectl(&["create", "job", "probe", "--image", V1, "--dry-run=server"]);
+            let create: &[&str] = if resource == "jobs" { &["create", "job"] } else { &["run"] };
+            let _ = space.try_kubectl(&[create, &["probe", "--image", V1, "--dry-run=server"]].concat(), "");
             !server.requests().is_empty()
         });
         Self { name: space.name.clone(), _server: server }
@@ -67,7 +68,7 @@ fn rewrite(job: &mut Value) {
 #[ignore = "needs the test cluster"]
 fn jobs_that_a_webhook_has_rewritten_run_and_cause_no_refused_write() {
     let space = Space::with_world("rewritten-jobs");
-    let _webhook = Webhook::start(&space, rewrite);
+    let _webhook = Webhook::start(&space, "jobs", rewrite);
     let tolerations = json!([{"key": "own", "operator": "Exists"}]);
     let hook = |name: &str| {
         let hook = space.hook(name, &format!("echo {name} $INJECTED >> /world/log"));
@@ -86,4 +87,49 @@ fn jobs_that_a_webhook_has_rewritten_run_and_cause_no_refused_write() {
         .map(|mut job| job["spec"]["template"]["spec"]["terminationGracePeriodSeconds"].take());
     assert_eq!(periods.collect::<Vec<_>>(), [7; 4]);
     assert_eq!(space.kubectl(&["get", "events", "--field-selector", "reason=SyncError", "-o", "name"]), "");
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_sidecar_that_keeps_a_job_open_is_named_and_the_advice_ends_it() {
+    let space = Space::with_world("injected-sidecars");
+    let _webhook = Webhook::start(&space, "pods", |pod| {
+        let proxy =
+            json!({"name": "proxy", "image": V1, "command": ["sh", "-c", "trap 'exit 0' TERM; sleep 3600 & wait"]});
+        pod["containers"].as_array_mut().unwrap().insert(0, proxy);
+    });
+    let follow_advice = |status: Status, own: &str| {
+        let status = status.saying(&format!("container {own} of Pod"));
+        let status = status.saying("has exited with code 0, and container proxy is still running");
+        let command = status.message().split('`').find(|part| part.starts_with("kubectl exec")).unwrap();
+        // The container may end before it has told how the command did.
+        let _ = space.try_kubectl(&command.split(' ').skip(1).collect::<Vec<_>>(), "");
+    };
+    let hooks = json!({"preInstall": [space.hook("migrate", "true")]});
+    let release = space.release("app", json!({"image": V1, "hooks": hooks, "resources": [deployment("web", idle())]}));
+    let stack =
+        space.stack("data", with(inline(LOGGING), json!({"hooks": {"beforeApply": [space.hook("a", "true")]}})));
+
+    follow_advice(release.says("RunningHook", "has not ended"), "hook");
+    follow_advice(stack.until("its hook to be kept open", |status| status.message().contains("has not ended")), "hook");
+    release.runs(V1);
+    follow_advice(stack.says("Applied", "has not ended"), "run");
+    stack.until("the run's Job to end", |status| status.reason() == "Applied" && !status.message().contains("proxy"));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_job_in_which_a_webhook_repeats_a_variable_says_how_to_start_it() {
+    let space = Space::with_world("repeated-variable");
+    let _webhook = Webhook::start(&space, "jobs", |job| {
+        if let Some(variables) = job["template"]["spec"]["containers"][0]["env"].as_array_mut() {
+            variables.push(json!({"name": "TERRACE_RELEASE", "value": "other"}));
+        }
+    });
+    let hooks = json!({"preInstall": [logging_hook(&space, "create")]});
+    let release = space.release("app", json!({"image": V1, "hooks": hooks, "resources": [deployment("web", idle())]}));
+    let status = release.says("RunningHook", "two items of one name");
+    run("sh", &["-c", status.message().split('`').nth(1).unwrap()]);
+    release.runs(V1);
+    assert_eq!(space.log(), ["create Install >1.0.0"]);
 }
