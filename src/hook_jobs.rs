@@ -109,7 +109,7 @@ pub fn advance(
             }
             (Some(job), Intent::Start(..)) if job.object.is_being_deleted() => {}
             (Some(job), Intent::Start(..)) => {
-                changed.push(receipt(&started_name, namespace, &job.object.metadata.uid, None)?)
+                changed.push(receipt(&started_name, namespace, &job.object.metadata.uid, None)?);
             }
             (Some(_), Intent::GiveUp) => dropped.push(name.into()),
             (_, Intent::Keep) | (None, Intent::GiveUp) => {}
