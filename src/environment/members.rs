@@ -26,6 +26,10 @@ pub struct Member {
     pub status: MemberStatus,
     pub is_identity: bool,
     pub silent_until: Option<Timestamp>,
+    /// Whether it is not created until another member is ready, whose own message then says more.
+    pub is_queued: bool,
+    /// Whether it is kept from going until it says `Orphan`, as the spec does.
+    pub awaits_orphan: bool,
 }
 
 /// What the spec lists, in its order, and then what is on its way out.
@@ -39,6 +43,7 @@ pub fn assess(view: &View) -> Vec<Member> {
     let other = |child: &Object| {
         let mut member = observed(view, child);
         if !child.is_being_deleted() && removal::would_destroy_unasked(view, child) {
+            member.awaits_orphan = true;
             member.status.message =
                 "its deletionPolicy has not become Orphan yet. If that lasts, set it on the Stack itself".into();
         } else if removal::is_doomed(view, child) && member.status.health == Health::Healthy {
@@ -52,7 +57,7 @@ pub fn assess(view: &View) -> Vec<Member> {
 fn member(id: Id, health: Health, reason: &str, message: &str) -> Member {
     let message = text::shorten(&text::printable(message), 1000);
     let status = MemberStatus { kind: id.kind.into(), name: id.name.into(), health, reason: reason.into(), message };
-    Member { status, is_identity: IDENTITY.contains(&id), silent_until: None }
+    Member { status, is_identity: IDENTITY.contains(&id), silent_until: None, is_queued: false, awaits_orphan: false }
 }
 
 /// Whether an Environment of this name has made the object, which nothing controls any more: as after a restore.
@@ -84,7 +89,7 @@ fn of_manifest(view: &View, manifest: &Value) -> Member {
         (None, None) => {
             let ground = view.wanted.as_ref().ok().and_then(|wanted| children::missing_ground(view, wanted));
             match ground.filter(|_| is_active(id)) {
-                Some(ground) => waiting(&format!("it is created after {ground}")),
+                Some(ground) => Member { is_queued: true, ..waiting(&format!("it is created after {ground}")) },
                 None => waiting(&format!("it has not appeared. {SEE_EVENTS}")),
             }
         }

@@ -35,8 +35,9 @@ pub fn report(view: &View, removal: &Removal, members: &[Member]) -> Report {
         }
         Place::Own | Place::Borrowed => {}
     }
-    let mut unready: Vec<_> = members.iter().map(|it| &it.status).filter(|it| it.health != Health::Healthy).collect();
-    unready.sort_by_key(|status| urgency(status));
+    let mut unready: Vec<_> = members.iter().filter(|it| it.status.health != Health::Healthy).collect();
+    unready.sort_by_key(|member| urgency(member));
+    let unready: Vec<_> = unready.into_iter().map(|member| &member.status).collect();
     let Some((first, others)) = unready.split_first() else {
         let [stacks, releases] =
             ["Stack", "Release"].map(|kind| plural(members::tally(members, kind).total as u64, kind));
@@ -58,12 +59,14 @@ pub fn report(view: &View, removal: &Removal, members: &[Member]) -> Report {
 }
 
 /// What needs a person comes first, and what merely waits for another last.
-fn urgency(status: &MemberStatus) -> u8 {
-    match (status.health, &*status.reason) {
+fn urgency(member: &Member) -> u8 {
+    match (member.status.health, &*member.status.reason) {
         (Health::Failed, _) => 0,
         (Health::Suspended, _) => 1,
-        (_, "Waiting") => 3,
-        (Health::Terminating, _) if status.reason.is_empty() => 3,
+        // Its dependants may in turn wait for its successor, and only its own message says how to end that.
+        (Health::Terminating, "Waiting") => 3,
+        (_, "Waiting") | (Health::Terminating, "") => 4,
+        _ if member.is_queued => 4,
         _ => 2,
     }
 }
@@ -80,8 +83,11 @@ fn going(view: &View, removal: &Removal, members: &[Member]) -> Report {
         return Report::stalled("TearingDown", format!("{lead}{hold}"));
     }
     let of_kind = |kind: &str| {
-        let all = members.iter().map(|member| &member.status).filter(|status| status.kind == kind);
-        all.min_by_key(|status| (!removal.released.contains(&format!("{kind}/{}", status.name)), urgency(status)))
+        // One that awaits `Orphan` is not let go of, and those that are may be waiting for it.
+        let is_next =
+            |it: &Member| it.awaits_orphan || removal.released.contains(&format!("{kind}/{}", it.status.name));
+        let all = members.iter().filter(|member| member.status.kind == kind);
+        all.min_by_key(|member| (!is_next(member), urgency(member))).map(|member| &member.status)
     };
     if let Some(first) = of_kind("Release").or_else(|| of_kind("Stack")) {
         let is_stuck = matches!(first.health, Health::Failed | Health::Suspended);
