@@ -175,7 +175,7 @@ fn each_switch_leaves_out_only_its_own_objects() {
     };
     for (flag, left_out) in [
         ("--set=admissionPolicies.namespaceGuard=false", policies(&["namespace-holds-stack", "namespace-holds-state"])),
-        ("--set=admissionPolicies.environmentGuard=false", policies(&["environment-holds"])),
+        ("--set=admissionPolicies.environmentGuard=false", policies(&["environment-holds", "environment-in-use"])),
         ("--set=admissionPolicies.crdGuard=false", policies(&["crd-holds-environment", "crd-may-hold-objects"])),
         ("--set=admissionPolicies.restoreGuard=false", policies(&["restore-of-hook-job", "restore-of-hook-pod"])),
         ("--set=namespace.create=false", vec!["Namespace/terrace-system".into()]),

@@ -3,6 +3,7 @@
 mod flux;
 mod inspecting;
 mod large;
+mod old_status;
 mod openshift;
 mod outages;
 mod secured;

@@ -31,6 +31,8 @@ pub struct Witness {
     pub members: Members,
     /// The Stacks that have something in the cloud.
     pub infrastructure: BTreeSet<String>,
+    /// The Stacks whose destroy a person has called off.
+    pub called_off: BTreeSet<String>,
     /// Each member and version whose run has succeeded.
     pub came_up: BTreeSet<(String, i64)>,
     /// Whether the last answer was that of a teardown.
@@ -142,9 +144,13 @@ fn on_deletion(world: &mut World, child: &Object, draft: &Draft, doomed: &[Rc<Ob
     check_what_is_lost(world, child);
 }
 
+pub fn is_given_up(world: &World) -> bool {
+    world.api.history(Kind::Namespace).last().is_some_and(|latest| admission::allows_deletion(&latest.object))
+}
+
 fn check_what_is_lost(world: &mut World, child: &Object) {
     let (name, witness) = (&child.name, &world.environment);
-    let is_given_up = world.api.get(Kind::Namespace, NAMESPACE).is_some_and(|it| admission::allows_deletion(&it));
+    let is_given_up = is_given_up(world);
     if child.kind == Kind::Namespace {
         let (is_own, states) = (witness.place == Place::Own, witness.infrastructure.clone());
         world.require(is_own, Invariant::OthersNamespaceIsLeftAlone, || "it is deleted".into());
@@ -172,6 +178,7 @@ pub fn check_the_cloud(world: &mut World) {
 
 pub fn check_left_behind(world: &mut World, name: &str) {
     let was_asked = world.environment.asked.values().any(|(draft, _)| draft.orphans(name));
-    let is_kept = was_asked || world.api.get(Kind::Stack, name).is_some();
+    let is_kept =
+        was_asked || world.environment.called_off.contains(name) || world.api.get(Kind::Stack, name).is_some();
     world.require(is_kept, Invariant::NothingLeaks, || format!("{name} was never destroyed"));
 }

@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use terrace::names::HOLDS_STATE_LABEL;
 
-use super::draft::{KEYS, RUNNER, THEIRS, destroys, upstream_of, version_of};
+use super::{
+    draft::{KEYS, RUNNER, THEIRS, destroys, upstream_of, version_of},
+    invariants,
+};
 use crate::{
     model::{Api, Caches, Kind, Object, Weather, World, namespaces, push},
     subject::Invariant,
@@ -168,7 +171,9 @@ fn start(world: &mut World, member: &Object, version: Option<i64>) {
 
 fn end(world: &mut World, member: &Object, run: Run) {
     let name = &member.name;
-    let can_save = member.kind == Kind::Release || has_identity(&world.api);
+    // The annotation gives up the states of others' Stacks, those that come later included.
+    let is_given_up = name == THEIRS && invariants::is_given_up(world);
+    let can_save = member.kind == Kind::Release || has_identity(&world.api) || is_given_up;
     world.require(can_save, Invariant::NoStateIsLost, || format!("the run of {name} cannot save its state"));
     world.environment.members.runs.remove(&member.uid);
     if world.strikes(Weather::Destructive, 5) {

@@ -12,6 +12,8 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bug {
     NoAdmissionPolicy,
+    CollectsByAnOldStatus,
+    StacksHoldNothing,
     /// Both the hook and the namespace's policy do.
     OverlooksStates,
     DefaultsToOrphan,
@@ -33,7 +35,11 @@ pub enum Bug {
 }
 
 impl Bug {
-    pub const CAUGHT_BY: [(Self, Invariant, Story); 19] = [
+    pub const CAUGHT_BY: [(Self, Invariant, Story); 23] = [
+        (Self::StacksHoldNothing, Invariant::RunsHaveWhatTheyNeed, Story::StackSeenLate),
+        (Self::StacksHoldNothing, Invariant::RunsHaveWhatTheyNeed, Story::TheirStackComesLate),
+        (Self::CollectsByAnOldStatus, Invariant::RunsHaveWhatTheyNeed, Story::PutBackAfterRemoval),
+        (Self::CollectsByAnOldStatus, Invariant::RunsHaveWhatTheyNeed, Story::PutBackBeforeRemoval),
         (Self::NoAdmissionPolicy, Invariant::ReleasesGoFirst, Story::Foreground),
         (Self::NoAdmissionPolicy, Invariant::NamespaceGoesLast, Story::ForegroundWithOrphan),
         (Self::OverlooksStates, Invariant::NoStateIsLost, Story::BackgroundWithOrphan),
@@ -61,6 +67,8 @@ const STACKS: &str = "Stack.terrace.dev/v1alpha1";
 pub fn in_cluster(world: &mut World) {
     match world.environment.bug {
         Some(Bug::NoAdmissionPolicy) => world.admission.policies.clear(),
+        Some(Bug::CollectsByAnOldStatus) => world.admission.overlooks_collector = true,
+        Some(Bug::StacksHoldNothing) => world.admission.policies.retain(|it| *it != Policy::EnvironmentInUse),
         Some(Bug::OverlooksStates) => world.admission.policies.retain(|it| *it != Policy::NamespaceHoldsState),
         Some(Bug::AdoptsTheNamespace) => {
             let uid = world.api.get(Kind::Environment, NAMESPACE).unwrap().uid.clone();

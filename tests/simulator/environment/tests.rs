@@ -1,4 +1,4 @@
-use super::{planted::Bug, simulation::Simulation};
+use super::{planted::Bug, simulation::Simulation, stories::Story};
 use crate::search::Search;
 
 const SEARCH: Search = Search { default_schedules: 30 };
@@ -66,5 +66,16 @@ fn the_stories_end_well_without_a_bug() {
             assert!(world.violation.is_none(), "{story:?}: {:?}\n{}", world.violation, world.trace.join("\n"));
             played.push(story);
         }
+    }
+}
+
+#[test]
+fn the_status_names_the_stack_that_only_a_person_can_move() {
+    for (story, remedy) in
+        [(Story::OrphanAskedLate, "set Orphan by hand"), (Story::DependantSeenLate, "called off a destroy")]
+    {
+        let world = story.play(None).world;
+        let is_mended = world.violation.is_none() && world.reached.contains(remedy);
+        assert!(is_mended, "{story:?}: {:?}\n{}", world.violation, world.trace.join("\n"));
     }
 }

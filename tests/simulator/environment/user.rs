@@ -4,7 +4,7 @@ use serde_json::json;
 use terrace::names::ENVIRONMENT_LABEL;
 
 use super::{
-    draft::{self, Draft, ENTRIES, Entry, THEIRS},
+    draft::{self, Draft, ENTRIES, Entry, THEIRS, upstream_of},
     invariants, members,
     simulation::Place,
 };
@@ -76,6 +76,8 @@ pub fn do_as_told(world: &mut World) {
         world.api.delete(Kind::Stack, THEIRS, None);
     } else if message.contains("holds a state") {
         part_with_states(world, message);
+    } else if environment.reason() == "Progressing" && message.contains("Stack net is Waiting: It waits for its dep") {
+        call_off_the_destroy(world, "net");
     } else if message.contains("set it on the Stack itself") {
         for (kind, name, _) in ENTRIES {
             if message.contains(&format!("Stack {name}")) && world.environment.draft().orphans(name) {
@@ -83,6 +85,22 @@ pub fn do_as_told(world: &mut World) {
                 world.api.update(kind, name, |json| json["spec"]["deletionPolicy"] = "Orphan".into());
             }
         }
+    }
+}
+
+/// A Stack was removed while a dependant was not yet in view, and now both are wanted again. Its successor adopts the state.
+fn call_off_the_destroy(world: &mut World, name: &str) {
+    let Some(stack) = world.api.get(Kind::Stack, name) else { return };
+    let is_in_the_way = |(kind, other, _)| {
+        let dependant = world.api.get(kind, other).filter(|it| !it.deleting && upstream_of(other) == Some(name));
+        dependant.is_some_and(|it| {
+            text(&it.json["metadata"]["creationTimestamp"]) < text(&stack.json["metadata"]["deletionTimestamp"])
+        })
+    };
+    if world.environment.draft().listed().any(is_in_the_way) {
+        world.reach("called off a destroy", name);
+        world.environment.called_off.insert(name.into());
+        world.api.update(Kind::Stack, name, |json| json["spec"]["deletionPolicy"] = "Orphan".into());
     }
 }
 

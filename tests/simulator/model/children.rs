@@ -66,7 +66,7 @@ pub fn write(
     for child in seen.values().flatten().filter(|child| !child.deleting) {
         let omitted = !identities.iter().any(|(kind, name)| *kind == child.kind && *name == child.name);
         if omitted && world.api.live(child).is_some() && gets_through(world, &child.name) {
-            if !admission::admits_deletion(world, child) {
+            if !admission::admits_deletion(world, admission::Caller::Other, child) {
                 is_refused = true;
                 continue;
             }

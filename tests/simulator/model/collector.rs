@@ -71,7 +71,7 @@ impl Collector {
         if object.deleting || retry.is_some_and(|retry| world.api.now < retry.at) {
             return;
         }
-        if !admission::admits_deletion(world, object) {
+        if !admission::admits_deletion(world, admission::Caller::Collector, object) {
             let wait = retry.map_or(1, |retry| LONGEST_WAIT.min(2 * retry.wait));
             self.retries.insert(object.uid.clone(), Retry { at: world.api.now + wait, wait });
             return;

@@ -24,7 +24,7 @@ pub fn empty(world: &mut World) -> bool {
         world.api.remove_finalizer(Kind::Namespace, NAMESPACE, FINALIZER);
     }
     for object in contents {
-        if admission::admits_deletion(world, &object) {
+        if admission::admits_deletion(world, admission::Caller::Other, &object) {
             world.api.delete(object.kind, &object.name, None);
         }
     }

@@ -20,10 +20,11 @@ use crate::{
 };
 
 const RESOURCES: [&str; 3] = ["stacks", "releases", "environments"];
-const POLICIES: [&str; 7] = [
+const POLICIES: [&str; 8] = [
     "terrace-namespace-holds-stack",
     "terrace-namespace-holds-state",
     "terrace-environment-holds",
+    "terrace-environment-in-use",
     "terrace-crd-holds-environment",
     "terrace-crd-may-hold-objects",
     "terrace-restore-of-hook-job",
