@@ -11,3 +11,7 @@ mod release;
 mod search;
 mod stack;
 mod subject;
+
+/// A long search spends a fifth of its time in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -35,7 +35,8 @@ impl Kubernetes {
             jobs::control(world, &job);
         }
         for pod in jobs::live_pods(world) {
-            busy = true;
+            // One that lacks a volume waits for a write.
+            busy |= pod.deleting || self.processes.contains_key(&pod.name) || pods::can_start(&world.api, &pod);
             if !world.strikes(Weather::Unreliable, 4) {
                 self.run_pod(world, &pod);
             }

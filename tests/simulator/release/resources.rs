@@ -34,7 +34,8 @@ pub fn on_write(world: &mut World, parent: &Object, kind: Kind, wanted: &Value) 
     let name = text(&wanted["metadata"]["name"]);
     let Some(essence) = Essence::of(kind, wanted).filter(|_| parent.uid == world.release.uid) else { return };
     if world.release.applied.get(name).is_some_and(|applied| applied.essence == essence) {
-        return;
+        // A draft that only leaves out a workload is rolled out by writes that change nothing else.
+        return note_what_is_served(world);
     }
     // A suspended Release sends a hand edit back as it is, which changes nothing.
     let live = world.api.get(kind, name).and_then(|live| Essence::of(kind, &live.json));

@@ -12,7 +12,13 @@ use super::{
     scenario::Scenario,
     witness::{Asked, Inherited, Witness},
 };
-use crate::model::{Kind, Object, World, deployments::BROKEN_TAG, jobs, metacontroller::SELECTOR_LABEL, text};
+use crate::model::{
+    Kind, Object, World,
+    deployments::{self, BROKEN_TAG},
+    jobs,
+    metacontroller::SELECTOR_LABEL,
+    pods, text,
+};
 
 const MIGRATED_TO: &str = "terrace.dev/migrated-to";
 /// Stands for an earlier journal among the evidence, which is otherwise the names of resources.
@@ -145,13 +151,14 @@ impl Scenario {
 
     /// Does what the status asks of a person, and nothing where it asks nothing.
     pub fn do_as_told(&self, world: &mut World) {
-        let Some(release) = self.release(world) else { return };
+        let Some(release) = self.release(world) else { return self.give_up_a_stuck_job(world) };
         let draft = world.release.latest();
         match release.reason() {
             "Suspended" => self.edit(world, |draft| draft.suspend = false),
             "InvalidSpec" => self.edit(world, |draft| draft.mistake = None),
             "Denied" => self.edit(world, |draft| draft.denies_downgrade = false),
             "Failed" | "RolledBack" => self.mend(world, &release),
+            "RollingOut" if self.timeout == 0 && has_no_deadline(world) => self.mend(world, &release),
             "Waiting" => {
                 let message = text(&release.json["status"]["conditions"][0]["message"]);
                 if message.contains(SELECTOR_LABEL) || message.contains("To hand it over") {
@@ -165,6 +172,20 @@ impl Scenario {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// A deleted Release puts nothing back, so a Job whose ConfigMap was deleted by hand can never start.
+    fn give_up_a_stuck_job(&self, world: &mut World) {
+        let Some(release) = world.api.get(Kind::Release, self.name) else { return };
+        let message = text(&release.json["status"]["conditions"][0]["message"]);
+        for pod in jobs::live_pods(world) {
+            let job = jobs::job_name(&pod);
+            let is_stuck = pod.json["status"]["phase"] == "Pending" && !pods::can_start(&world.api, &pod);
+            if is_stuck && message.contains(&format!("{job} has ended. Delete the Job to give it up")) {
+                world.reach("gave up a stuck Job", job);
+                world.api.delete(Kind::Job, job, None);
+            }
         }
     }
 
@@ -234,6 +255,16 @@ fn forget(world: &mut World) {
             annotations.retain(|key, _| key != MIGRATED_TO && key != REVISION_ANNOTATION);
         });
     }
+}
+
+/// A Deployment that crashes, but was complete while it was scaled to nothing. Its controller never gives up on it, and
+/// `timeout: 0s` asks the Release not to either.
+fn has_no_deadline(world: &World) -> bool {
+    world.api.list(Kind::Deployment).iter().any(|it| {
+        deployments::crashes(&it.json["spec"]["template"]["spec"])
+            && it.json["status"]["observedGeneration"] == it.generation()
+            && it.json["status"]["conditions"][0]["reason"] == "NewReplicaSetAvailable"
+    })
 }
 
 /// After a downgrade that was cut short, what is left can look newer than the database.
