@@ -62,8 +62,8 @@ pub fn kubectl(arguments: &[&str]) -> String {
     run("kubectl", arguments)
 }
 
-/// Reads from the API server. Polling through `kubectl` would take most of the processor.
-pub fn read(path: &str) -> Option<Value> {
+/// The address of a proxy for the API server. Polling through `kubectl` would take most of the processor.
+pub fn proxy() -> &'static str {
     static PROXY: LazyLock<String> = LazyLock::new(|| {
         #[allow(clippy::zombie_processes, reason = "it ends with the cluster")]
         let proxy = Command::new("kubectl")
@@ -75,7 +75,12 @@ pub fn read(path: &str) -> Option<Value> {
         let line = BufReader::new(proxy.stdout.unwrap()).lines().next().unwrap().unwrap();
         format!("http://{}", line.rsplit(' ').next().unwrap())
     });
-    let answer = until("the API server", || match ureq::get(format!("{}{path}", *PROXY)).call() {
+    &PROXY
+}
+
+/// Reads from the API server.
+pub fn read(path: &str) -> Option<Value> {
+    let answer = until("the API server", || match ureq::get(format!("{}{path}", proxy())).call() {
         Ok(mut response) => Ok(Some(response.body_mut().read_to_string().map_err(|error| error.to_string())?)),
         Err(ureq::Error::StatusCode(404)) => Ok(None),
         Err(error) => Err(error.to_string()),

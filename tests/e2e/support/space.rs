@@ -123,7 +123,7 @@ impl Space {
         json!({"name": name, "job": {"template": {"spec": pod}}})
     }
 
-    fn path(&self, resource: &str) -> String {
+    pub fn path(&self, resource: &str) -> String {
         let group = match resource {
             "stacks" | "releases" => "apis/terrace.dev/v1alpha1",
             "jobs" | "cronjobs" => "apis/batch/v1",
