@@ -10,6 +10,7 @@ use crate::{
         journal::{Schema, State},
     },
     health,
+    jobs::Job,
     manifest::Id,
     names,
     observed::Object,
@@ -24,10 +25,13 @@ pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
     let adopt = wanted.spec.adopt.as_ref();
     let image = adopt.and_then(|adopt| adopt.image.as_deref());
     let last_revision = view.children.iter().filter_map(|child| view.mark_of(child)).map(|mark| mark.revision).max();
-    if last_revision.is_some() || !view.jobs.is_empty() || status::tells_of_journal(view) {
-        check_after_loss(view, image, &wanted.spec.image)?;
-    } else if let Some(image) = image {
-        check_image(view, wanted, image)?;
+    let has_jobs = view.children.of_kind("batch/v1", "Job").next().is_some();
+    if last_revision.is_some() || has_jobs || status::tells_of_journal(view) {
+        let adopted = check_after_loss(view, image, &wanted.spec.image)?;
+        check_against_memory(view, wanted, adopted)?;
+    } else if let Some(adopted) = image {
+        check_against_memory(view, wanted, adopted)?;
+        check_against_workloads(view, wanted, adopted)?;
     } else if adopt.is_some() {
         check_install(view, wanted)?;
     } else {
@@ -42,8 +46,10 @@ pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
 }
 
 /// After its own journal is lost, `adopt` must name what runs now, or what is wanted and may have been migrated to.
-fn check_after_loss(view: &View, image: Option<&str>, wanted: &str) -> Checked {
-    if let Some((_, job)) = view.jobs.iter().find(|(_, job)| job.end.is_none() && !job.is_suspended()) {
+fn check_after_loss<'a>(view: &View, image: Option<&'a str>, wanted: &str) -> Result<&'a str, String> {
+    // Not only the Jobs with this Release's prefix: the journal may have been an earlier Release's.
+    let mut jobs = view.children.of_kind("batch/v1", "Job").filter_map(|job| Job::read(job).ok());
+    if let Some(job) = jobs.find(|job| job.end.is_none() && !job.is_suspended()) {
         return Err(format!("The Release's journal is gone. Waiting for Job {} to end.", job.name()));
     }
     let containers = view.children.iter().filter(|child| child.kind != "Job").flat_map(health::containers);
@@ -52,7 +58,7 @@ fn check_after_loss(view: &View, image: Option<&str>, wanted: &str) -> Checked {
         running.extend(status::last_image(view));
     }
     match image {
-        Some(image) if image == wanted || running.is_empty() || running.iter().any(|it| it == image) => Ok(()),
+        Some(image) if image == wanted || running.is_empty() || running.iter().any(|it| it == image) => Ok(image),
         _ => Err("The Release's journal is gone, so it cannot know which migrations have run. Set spec.adopt.image \
                   to the version that the database is at: the one that the workloads run, or spec.image. If the data \
                   is gone too, delete the Release and create it again."
@@ -78,8 +84,8 @@ fn check_nothing_is_there(view: &View, wanted: &Wanted) -> Checked {
     }
     if view.parent.label(names::RESTORED_LABEL).is_some() && !wanted.content.hooks.is_empty() {
         return Err(format!(
-            "The Release was restored without its journal, so it cannot know which migrations have run. Run {}, or set \
-             spec.adopt.install to run the install Jobs.",
+            "The Release was restored without its journal, so it cannot know which migrations have run. Run {} with \
+             --image and the version that the data is at, or set spec.adopt.install to run the install Jobs.",
             view.command("confirm")
         ));
     }
@@ -105,51 +111,53 @@ fn check_install(view: &View, wanted: &Wanted) -> Checked {
     Ok(())
 }
 
-fn check_image(view: &View, wanted: &Wanted, adopted: &str) -> Checked {
+/// An earlier journal and the claims know what the data was last at, and `adopt` must not say less.
+fn check_against_memory(view: &View, wanted: &Wanted, adopted: &str) -> Checked {
     if let Some(earlier) = &view.earlier
-        && !earlier.state().is_ok_and(|state| agrees_with(&state, adopted))
+        && !earlier.state().is_ok_and(|state| is_settled_at(&state, adopted))
     {
         return Err(format!(
-            "spec.adopt.image is not followed, since it would repeat migrations. {} {}",
+            "spec.adopt.image is not followed, since it could repeat or skip a migration. {} {}",
             left_by(earlier),
             ways_on(view, earlier)
         ));
     }
-    for object in traces(view, wanted) {
-        let noted = object.metadata.annotations.migrated_to.as_deref();
-        // Two versions may have no order. A claim's is then believed, unless a journal, which is never older, vouches.
-        let is_contradicted = |noted: &&str| view.earlier.is_none() && !is_at_least(adopted, noted);
-        let is_higher = |image: &String| changes::direction(Some(image), adopted) == Direction::Downgrade;
-        let running = health::containers(object).into_iter().map(|container| container.image);
-        let higher = noted.map(String::from).into_iter().chain(running).find(is_higher);
-        let sign = match (higher, noted.filter(is_contradicted)) {
-            (Some(image), _) => format!("is lower than {image}"),
-            (None, Some(image)) => format!("is not {image}"),
-            (None, None) => continue,
+    for claim in traces(view, wanted) {
+        let Some(noted) = claim.metadata.annotations.migrated_to.as_deref() else { continue };
+        let has_order = changes::direction(Some(adopted), noted) != changes::direction(Some(noted), adopted);
+        let relation = match changes::direction(Some(noted), adopted) {
+            Direction::Downgrade => "is lower than",
+            // A claim that was only used by name is behind. Without an order, only a journal can show that.
+            Direction::Upgrade if !has_order && view.earlier.is_none() => "is not",
+            _ => continue,
         };
         return Err(format!(
-            "spec.adopt.image {sign}, which {} has had. Set it to the version that the data is at. If that was \
-             restored, remove the claims' annotation terrace.dev/migrated-to, and the newer workloads.",
-            Id::observed(object)
+            "spec.adopt.image {relation} {noted}, which {} has in its annotation terrace.dev/migrated-to. Set it to the \
+             version that the data is at. If that was restored, run {} with --image.",
+            Id::observed(claim),
+            view.command("confirm")
         ));
     }
     Ok(())
 }
 
-/// Whether `image` is known to be the version `other`, or a higher one.
-fn is_at_least(image: &str, other: &str) -> bool {
-    matches!(changes::direction(Some(image), other), Direction::Update | Direction::Downgrade)
+fn check_against_workloads(view: &View, wanted: &Wanted, adopted: &str) -> Checked {
+    let is_higher = |image: &String| changes::direction(Some(image), adopted) == Direction::Downgrade;
+    for workload in traces(view, wanted) {
+        if let Some(image) = health::containers(workload).into_iter().map(|container| container.image).find(is_higher) {
+            return Err(format!(
+                "spec.adopt.image is lower than {image}, which {} runs. Set it to the version that the data is at. If \
+                 that was restored, delete the newer workloads.",
+                Id::observed(workload)
+            ));
+        }
+    }
+    Ok(())
 }
 
-/// Whether a Release can start from `adopted` without running a Job that the journal with this `state` has run.
-pub fn agrees_with(state: &State, adopted: &str) -> bool {
-    let named = state.target.iter().filter(|target| target.job.is_some()).map(|target| &target.revision.image);
-    let failed = state.failure.iter().filter(|failure| failure.job.is_some()).map(|failure| &failure.revision.image);
-    let begun = state.changes.iter().filter(|change| !change.succeeded.is_empty()).map(|change| &change.to);
-    let reached: Vec<&String> = named.chain(failed).chain(begun).collect();
-    // A change that was begun and that a person has finished is beyond the schema, even where versions have no order.
-    let schema = state.schema.iter().map(|schema| &schema.image).filter(|_| reached.iter().all(|it| *it != adopted));
-    schema.chain(reached.iter().copied()).all(|image| is_at_least(adopted, image))
+/// Whether a journal has the data at the version `image`, with no change begun beyond it.
+fn is_settled_at(state: &State, image: &str) -> bool {
+    state.changes.is_empty() && changes::direction_to(state, image) == Direction::Update
 }
 
 /// Whether what the earlier Release did makes a difference to this one. Without hooks, only a downgrade does.

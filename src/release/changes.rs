@@ -44,13 +44,13 @@ pub fn begin(state: &mut State, image: &str) {
     let direction = direction_to(state, image);
     let schema = state.schema.as_ref();
     let is_owed = |change: &Change| schema.is_some_and(|schema| leads_to(change, &schema.image));
-    state.changes.retain(|change| is_owed(change) || !change.succeeded.is_empty() || !change.doubted.is_empty());
+    state.changes.retain(|change| is_owed(change) || !change.succeeded.is_empty() || change.doubted);
     if direction == Direction::Update {
         return;
     }
     let earlier = state.changes.iter().position(|change| leads_to(change, image));
     let earlier = earlier.map(|index| state.changes.remove(index));
-    let (succeeded, doubted) = earlier.map(|change| (change.succeeded, change.doubted)).unwrap_or_default();
+    let (succeeded, doubted, asked) = earlier.map(|it| (it.succeeded, it.doubted, it.asked)).unwrap_or_default();
     while serde_json::to_vec(&state.changes).map_or(0, |json| json.len()) > MOST_BYTES
         && let Some(oldest) = state.changes.iter().position(|change| !is_owed(change))
     {
@@ -63,6 +63,7 @@ pub fn begin(state: &mut State, image: &str) {
         source: schema.and_then(|schema| schema.entry).filter(|_| direction == Direction::Downgrade),
         succeeded,
         doubted,
+        asked,
     });
 }
 

@@ -29,7 +29,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 pub(crate) use self::{
-    adoption::{agrees_with, summary},
+    adoption::summary,
     changes::{direction, direction_to},
     content::images_in,
     journal::referenced,

@@ -41,10 +41,10 @@ pub struct View<'a> {
     pub earlier: Option<Earlier<'a>>,
     /// The entries of its journal that are not among the children.
     awaited: Vec<(u64, &'a Object<'a>)>,
-    /// What the state must have as its `heir`. It is empty if this Release began the journal.
-    pub heir: String,
-    /// Tells this journal's marks from those of an earlier one.
-    owner: String,
+    /// This Release's own [`names::life`], if an earlier one began its journal.
+    pub heir: Option<String>,
+    /// The life of the Release that began its journal, which tells that journal's marks from those of others.
+    journal_life: String,
 }
 
 /// Which revision a resource has been set to.
@@ -88,8 +88,8 @@ impl<'a> View<'a> {
             is_leaving: request.finalizing || parent.is_being_deleted(),
             ancestry: Ancestry::trace(parent, needs.filter_map(|need| need.release.as_deref()), related),
             journal: Journal::read(children, &prefix, last_used.unwrap_or(0)),
-            heir: if own == of_journal { String::new() } else { own },
-            owner: of_journal,
+            heir: (own != of_journal).then_some(own),
+            journal_life: of_journal,
             earlier,
             awaited,
             wanted,
@@ -131,12 +131,12 @@ impl<'a> View<'a> {
     pub fn mark_of(&self, object: &Object) -> Option<Mark> {
         let text = object.metadata.annotations.revision.as_deref()?;
         let (revision, rest) = text.split_once('@')?;
-        let early = rest.strip_prefix(&self.owner).filter(|rest| ["", EARLY].contains(rest))? == EARLY;
+        let early = rest.strip_prefix(&self.journal_life).filter(|rest| ["", EARLY].contains(rest))? == EARLY;
         Some(Mark { revision: revision.parse::<u32>().ok()?.into(), early })
     }
 
     pub fn mark_text(&self, mark: Mark) -> String {
-        format!("{}@{}{}", mark.revision, self.owner, if mark.early { EARLY } else { "" })
+        format!("{}@{}{}", mark.revision, self.journal_life, if mark.early { EARLY } else { "" })
     }
 
     /// An entry that has not been handed over yet, and without which the journal is not whole.

@@ -99,9 +99,12 @@ pub struct Change {
     /// As `preUpgrade/migrate`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub succeeded: Vec<String>,
-    /// The hooks that were owed when the journal was handed over. The earlier Release may have run them since its last entry.
+    /// It was unfinished when the journal was handed over, so the earlier Release may have run any of its hooks since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub doubted: bool,
+    /// The hooks of a doubted change that a person has been asked about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub doubted: Vec<String>,
+    pub asked: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

@@ -77,11 +77,7 @@ impl Steps<'_> {
     pub(super) fn run_jobs(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
         if let Some(named) = &target.job {
             if self.take_doubt(&target.revision, &named.hook) {
-                self.fail_as_lost(
-                    target,
-                    named,
-                    "was not started, since the earlier Release was about to run that hook",
-                )?;
+                self.fail_as_lost(target, named, "was not started, since the earlier Release may have run that hook")?;
                 return Ok(None);
             }
             return self.start(target, named, spec);

@@ -144,7 +144,7 @@ struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     fn run(&mut self) -> Result<Wait, Damage> {
-        self.inherit()?;
+        self.inherit();
         let is_running = self.follow_job()?;
         let wanted = match self.admit() {
             Ok(wanted) => wanted,

@@ -4,7 +4,7 @@ use super::{Steps, Wait};
 use crate::{
     api::release::{
         Direction, Downgrade, OnFailure, Outcome, ReleaseSpec,
-        journal::{Revision, Stage, Target},
+        journal::{Failure, Revision, Stage, Target},
     },
     names,
     release::{Damage, changes, immutable, needs, validate::Wanted},
@@ -16,6 +16,10 @@ impl Steps<'_> {
         let is_retried = self.take_word_of_success()? || self.is_retried();
         if let Some(refusal) = self.refusal(wanted) {
             return Ok(Some(refusal));
+        }
+        // Whoever retries a failed Job has answered for that one.
+        if is_retried && let Some(Failure { revision, job: Some(job), .. }) = self.state.failure.clone() {
+            self.take_doubt(&revision, &job.hook);
         }
         // The old Pods stay untouched until the switch, and a post Job is not repeated for the sake of new outputs.
         let serving = self.state.serving.clone();

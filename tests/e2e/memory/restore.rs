@@ -121,15 +121,43 @@ fn a_restored_environment_gets_its_namespace_back_and_takes_it_down() {
     let environment =
         space.environment(json!({"resources": [stack, parent("Release", "app", application(&space, "true"))]}));
     environment.is("Available");
-    let (backup, itself) = (Backup::take(&space), backup::as_restored(environment.object().unwrap()));
+    let (mut backup, itself) = (Backup::take(&space), backup::as_restored(environment.object().unwrap()));
     let (children, ran) = (environment.intact(), space.log());
     environment.delete("orphan").is_gone();
 
+    // This Stack has left the spec, and the Environment would destroy it.
+    let mut unlisted = backup.objects.iter().find(|object| object["kind"] == "Stack").unwrap().clone();
+    (unlisted["metadata"]["name"], unlisted["spec"]["suspend"]) = ("unlisted".into(), true.into());
+    backup.objects.push(unlisted);
+
     lose_and_restore(&space, &backup);
     space.try_kubectl(&["create", "-f", "-"], &itself.to_string()).unwrap();
-    do_as_told(&environment.until("advice", |status| status.message().contains("terrace confirm")), "confirm");
+    let waiting = environment.until("advice", |status| status.message().contains("terrace confirm"));
+    assert!(do_as_told(&waiting, "confirm").contains("It leaves alone Stack unlisted"));
     environment.is("Available");
     assert_eq!((environment.intact(), space.log()), (children, ran));
+    let unlisted = Stack::existing(&space, "unlisted");
+    assert!(unlisted.object().unwrap()["metadata"]["deletionTimestamp"].is_null());
+    unlisted.edit(json!({"deletionPolicy": "Orphan"})).delete("background").is_gone();
     environment.delete("background").leaves_nothing();
     assert_eq!(space.log().last().unwrap(), "destroy a");
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn releases_whose_names_begin_alike_keep_their_own_journals() {
+    let space = Space::with_world("restored-alike");
+    let [first, second] = ["a-name-that-is-longer-than-the-stem-1", "a-name-that-is-longer-than-the-stem-2"];
+    let data = claim(&space, "data");
+    let spec = |web: &str| with(application(&space, "true"), json!({"resources": [deployment(web, idle()), data]}));
+    let first = space.release(first, spec("one"));
+    first.runs(V1);
+    first.edit(json!({"image": V2})).runs(V2);
+    let second = space.release(second, with(spec("two"), json!({"image": V2, "adopt": {"image": V2}})));
+    second.runs(V2);
+
+    lose_and_restore(&space, &Backup::take(&space));
+    space.terrace(&["confirm", "--yes"]);
+    let revisions = [first.runs(V2), second.runs(V2)].map(|status| status["current"]["revision"].clone());
+    assert_eq!((revisions, space.log()), ([json!(2), json!(1)], vec![INSTALL.into(), UPGRADE.into()]));
 }

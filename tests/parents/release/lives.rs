@@ -62,7 +62,8 @@ fn a_replaced_release_runs_nothing_until_a_person_says_what_became_of_the_data()
     let upgrade = ["preUpgrade/migrate 1>2 with 2", "preUpgrade/index 1>2 with 2"];
     assert_eq!(replaced().confirm().golden("journal-handed-over").run(), upgrade);
     assert_eq!(replaced().edit(&json!({"adopt": {"image": image("1")}})).run(), upgrade);
-    assert_eq!(replaced().edit(&json!({"adopt": {"image": image("2")}})).run(), NO_JOBS);
+    // This could be left from before a downgrade.
+    replaced().edit(&json!({"adopt": {"image": image("2")}})).is("Waiting", "could repeat or skip a migration");
     assert_eq!(replaced().forget().run(), ["preInstall/create >2 with 2"]);
 }
 
@@ -152,6 +153,41 @@ fn each_job_that_a_restored_change_still_owes_waits_for_a_word() {
 }
 
 #[test]
+fn a_hook_that_had_failed_in_the_backup_runs_again_for_a_retry_but_not_for_a_mended_spec() {
+    let restored = || {
+        let mut world = deployed(&hooks());
+        world.version("2").end_job("Failed");
+        world.is("Failed", "").restore().confirm().is("Failed", "");
+        world
+    };
+    let mended = with(hook("migrate"), &json!({"job": {"backoffLimit": 1}}));
+    let mut world = restored();
+    assert_eq!(world.edit(&json!({"hooks": {"preUpgrade": [mended]}})).run(), NO_JOBS);
+    world.is("Failed", "preUpgrade/migrate was not started");
+
+    let mut world = restored();
+    assert_eq!(world.annotate(RUN, "again").run(), ["preUpgrade/migrate 1>2 with 2"]);
+    world.is("Failed", "preUpgrade/index was not started");
+}
+
+#[test]
+fn a_journal_that_was_carried_on_and_is_then_lost_leaves_its_job_waited_for() {
+    let mut world = deployed(&hooks());
+    let job = world.restore().confirm().is("Deployed", "").version("2").running_job().unwrap();
+    world.forget().edit(&json!({"adopt": {"image": image("1")}})).is("Waiting", &format!("Job {job} to end"));
+}
+
+#[test]
+fn a_claim_contradicts_an_old_adopt_after_the_journal_is_lost_too() {
+    let more = json!({"adopt": {"image": image("1")}, "resources": [deployment("web"), claim("data")]});
+    let mut world = deployed(&with(with(hooks(), &more), &json!({"onFailure": "Rollback"})));
+    world.version("2").end_job("Complete");
+    world.end_job("Complete");
+    world.exceed_deadline().roll_out().is("RolledBack", "");
+    assert_eq!(world.forget().is("Waiting", "is lower than example.com/shop:2").run(), NO_JOBS);
+}
+
+#[test]
 fn a_journal_from_before_they_outlived_their_release_gets_an_entry_that_does() {
     let mut world = deployed(&hooks());
     for entry in world.names("ControllerRevision") {
@@ -193,7 +229,7 @@ fn only_a_value_that_the_annotation_has_never_had_is_a_retry() {
     assert_eq!(world.restore().confirm().annotate(RUN, "two").run(), NO_JOBS);
     // One that comes while the Release is suspended is not used up.
     world.edit(&json!({"suspend": true})).annotate(RUN, "four").is("Suspended", "");
-    assert_eq!(world.edit(&json!({"suspend": null})).run().len(), 2);
+    assert_eq!(world.edit(&json!({"suspend": null})).run(), ["preUpgrade/migrate 1>2 with 2"]);
 }
 
 #[test]

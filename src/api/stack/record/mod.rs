@@ -111,7 +111,8 @@ impl Record {
         }
     }
 
-    /// Whether Terrace has neither made nor found anything that a destroy could remove.
+    /// Whether Terrace has neither made nor found anything that a destroy could remove. A [lost](StateIdentity::lost)
+    /// state counts as having a resource, so that it is never blank.
     pub fn is_blank(&self) -> bool {
         self.applies == 0
             && self.resource_count.unwrap_or(0) == 0

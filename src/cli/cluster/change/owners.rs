@@ -53,7 +53,7 @@ pub fn is_ours(object: &DynamicObject, field: &str) -> bool {
 }
 
 /// Those whose own manifest gives `spec.<field>` a value other than `wanted`.
-fn rivals(object: &DynamicObject, field: &str, wanted: &Value) -> BTreeSet<String> {
+pub fn rivals(object: &DynamicObject, field: &str, wanted: &Value) -> BTreeSet<String> {
     // A missing `suspend` means the same as a false one.
     let differs = |value: &Value| !value.is_null() && value != wanted && !(wanted.is_null() && *value == false);
     let declares = |annotation: &str| {

@@ -15,7 +15,8 @@ use super::{
 };
 use crate::{
     cli::cluster::{Connection, connection::plain, target::Kind},
-    environment, names, text,
+    environment::{self, validate::IDENTITY},
+    names,
 };
 
 /// The Environment that the namespace is labelled for. Whoever may not list Environments has none to confirm.
@@ -42,14 +43,20 @@ pub async fn task(cluster: &Connection, parent: &DynamicObject) -> anyhow::Resul
             && !found.is_held_by(parent)
             && found.object.owner_references().iter().all(|owner| owner.controller != Some(true))
     });
+    // The Environment would remove a child that its spec does not list, and so destroy a Stack.
+    let listed = leftovers::listed_in(parent);
+    let is_wanted =
+        |it: &Found| listed.contains(&it.id()) || IDENTITY.contains(&it.id()) || it.kind.kind == "Namespace";
+    let (objects, unlisted): (Vec<Found>, Vec<Found>) = objects.into_iter().partition(is_wanted);
     if objects.is_empty() {
         return Ok(None);
     }
-    let all: Vec<String> = objects.iter().rev().map(Found::to_string).collect();
-    let description = format!(
-        "Environment {name} owns {} again, and takes that down when it goes.",
-        text::first_few(&all, all.len())
-    );
+    let named = |objects: &[Found]| objects.iter().rev().map(Found::to_string).collect::<Vec<_>>().join(", ");
+    let mut description =
+        format!("Environment {name} owns {} again, and takes that down when it goes.", named(&objects));
+    if !unlisted.is_empty() {
+        description = format!("{description} It leaves alone {}, which its spec does not list.", named(&unlisted));
+    }
     let label = json!({"labels": {HOLDER_LABEL: parent.uid()}});
     Ok(Some(Task { description, writes: objects.into_iter().map(|it| Write::Metadata(it, label.clone())).collect() }))
 }

@@ -41,7 +41,7 @@ pub async fn release(cluster: &Connection, target: &Target) -> anyhow::Result<Op
     let staying: Vec<String> = objects.iter().map(Found::to_string).collect();
     if !staying.is_empty() {
         let staying = text::first_few(&staying, staying.len());
-        description = format!("{description} It leaves {staying} in place, without Terrace's annotations.");
+        description = format!("{description} It leaves {staying} in place, so that one also needs spec.adopt.install.");
     }
     let unmarked =
         json!({"annotations": {names::REVISION_ANNOTATION: null, MIGRATED_TO: null, manifest::LAST_APPLIED: null}});

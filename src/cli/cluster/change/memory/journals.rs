@@ -37,6 +37,8 @@ pub struct Remains {
     pub journals: Vec<Journal>,
     /// What nothing controls, and either one of the journals has made or the spec names and some Release has applied.
     pub objects: Vec<Found>,
+    /// The claims that the present Release has.
+    pub own_claims: Vec<Found>,
     stem: String,
 }
 
@@ -48,21 +50,23 @@ impl Remains {
         let all = leftovers::children(cluster, release::CHILD_KINDS.iter().copied(), &listed).await?;
         let (entries, mut objects): (Vec<Found>, Vec<Found>) =
             all.into_iter().partition(|found| found.kind.kind == kinds::CONTROLLER_REVISION.1);
-        objects.retain(|it| it.is_free("Release", name) && present.is_none_or(|present| !it.is_held_by(present)));
+        let is_own = |it: &Found| present.is_some_and(|present| it.is_held_by(present));
+        let own_claims = objects.iter().filter(|it| it.id().is_claim() && is_own(it)).cloned().collect();
+        objects.retain(|it| it.is_free("Release", name) && !is_own(it));
 
         let mut journals = group(entries, &stem);
         // Long names share a stem. An entry from before journals had a label is therefore told by what it has applied.
         let label = names::label_value(name);
         journals.retain(|journal| {
-            let is_labelled = |entry: &Found| entry.object.labels().get(names::JOURNAL_LABEL) == Some(&label);
             let has_applied = |it: &Found| listed.contains(&it.id()) && it.marked_by() == Some(&journal.life);
-            journal.entries.values().any(is_labelled)
-                || present.is_some_and(|present| journal.is_held_by(present))
-                || objects.iter().any(has_applied)
+            match journal.entries.values().find_map(|entry| entry.object.labels().get(names::JOURNAL_LABEL)) {
+                Some(named) => *named == label,
+                None => present.is_some_and(|present| journal.is_held_by(present)) || objects.iter().any(has_applied),
+            }
         });
         journals.sort_by_key(|journal| journal.entries.last_key_value().map(|(number, _)| *number));
 
-        let mut remains = Self { journals, objects: Vec::new(), stem };
+        let mut remains = Self { journals, objects: Vec::new(), own_claims, stem };
         objects.retain(|it| {
             is_named_and_marked(it, &listed) || remains.journals.iter().any(|of| remains.has_made(of, it))
         });

@@ -1,11 +1,12 @@
 //! Has a Release carry on from an earlier one of its name: with that one's journal, or from a version that a person gives.
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
 
 use super::{
+    super::owners,
     Task,
     journals::{self, Journal, Remains},
     leftovers::{self, Found, HOLDER_LABEL},
@@ -22,11 +23,11 @@ use crate::{
     text,
 };
 
-struct Heir<'a> {
+struct Successor<'a> {
     target: Target,
     release: &'a DynamicObject,
     remains: Remains,
-    /// The owner reference with which claims and entries outlive the Release. The hook adds it too, a moment later.
+    /// The owner reference with which claims and entries outlive the Release, if this user may read that Namespace.
     keeper: Option<Value>,
 }
 
@@ -37,36 +38,40 @@ pub async fn task(cluster: &Connection, release: &DynamicObject, image: Option<&
         return Ok(None);
     }
     let remains = Remains::find(cluster, &target.name, Some(release)).await?;
-    let heir = Heir { keeper: keeper(cluster, &target.name).await, target, release, remains };
-    if let Some(journal) = heir.remains.journals.iter().find(|journal| journal.is_held_by(release)) {
-        ensure!(image.is_none(), "{} already has a journal, which says what its data is at", heir.target);
-        return Ok(heir.finish(journal));
+    let successor = Successor { keeper: keeper(cluster, &target.name).await, target, release, remains };
+    let adopted = release.data["spec"]["adopt"]["image"].as_str();
+    if let Some(journal) = successor.remains.journals.iter().find(|journal| journal.is_held_by(release)) {
+        // The same `--image` again only finishes a command that was interrupted.
+        ensure!(
+            image.is_none() || image == adopted,
+            "{} has a journal, which says what its data is at",
+            successor.target
+        );
+        return Ok(successor.finish(journal));
+    }
+    if let Some(image) = image {
+        return successor.start_from(image).map(Some);
     }
 
-    let latest = heir.remains.journals.last();
+    let latest = successor.remains.journals.last();
+    if let Some(journal) = latest
+        && let Some(state) = journal.whole_state()
+    {
+        return Ok(Some(successor.carry_on(journal, &state)));
+    }
+    if let Some(adopted) = adopted {
+        return Ok(successor.follow_adopt(adopted));
+    }
     let is_restored = release.labels().contains_key(names::RESTORED_LABEL);
-    if image.is_none() && latest.is_none() && heir.remains.objects.is_empty() && !is_restored {
-        return Ok(None);
-    }
-    let usable = latest.and_then(|journal| Some((journal, journal.whole_state()?)));
-    // An `adopt` in the spec may be left from long ago, so it counts only if it says more than the journal.
-    let is_beyond = |adopted: &&str| {
-        usable.as_ref().is_none_or(|(_, state)| release::direction_to(state, adopted) == Direction::Upgrade)
-    };
-    let in_spec = release.data["spec"]["adopt"]["image"].as_str().filter(is_beyond);
-    let is_accepted = |adopted: &&str| usable.as_ref().is_none_or(|(_, state)| release::agrees_with(state, adopted));
-    match (image, in_spec.filter(is_accepted), &usable) {
-        (Some(image), _, _) => Ok(Some(heir.start_from(image))),
-        (None, Some(adopted), _) => Ok(heir.follow_adopt(adopted)),
-        (None, None, Some((journal, state))) => Ok(Some(heir.carry_on(journal, state))),
-        (None, None, None) => bail!(
-            "{} has no journal that it can carry on. Give the version that its data is at: `terrace confirm release/{} \
-             -n {} --image IMAGE`",
-            heir.target,
-            heir.target.name,
-            cluster.namespace
-        ),
-    }
+    ensure!(
+        latest.is_none() && successor.remains.objects.is_empty() && !is_restored,
+        "{} has no journal that it can carry on. Give the version that its data is at: `terrace confirm release/{} -n {} \
+         --image IMAGE`",
+        successor.target,
+        successor.target.name,
+        cluster.namespace
+    );
+    Ok(None)
 }
 
 async fn keeper(cluster: &Connection, release: &str) -> Option<Value> {
@@ -75,10 +80,10 @@ async fn keeper(cluster: &Connection, release: &str) -> Option<Value> {
     Some(json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": keeper.uid()}))
 }
 
-impl Heir<'_> {
+impl Successor<'_> {
     fn carry_on(&self, journal: &Journal, state: &State) -> Task {
         let mut description = format!("{} carries on from a journal {}.", self.target, release::summary(state));
-        if state.failure.is_none() && state.target.is_some() {
+        if !state.changes.is_empty() {
             description.push_str(" It asks again before each Job that this change still owes.");
         }
         let known = state.failure.iter().map(|it| &it.revision).chain(state.target.iter().map(|it| &it.revision));
@@ -92,26 +97,37 @@ impl Heir<'_> {
 
     /// What an earlier run of this command did not get to, or what a Release that began with `adopt` still waits for.
     fn finish(&self, journal: &Journal) -> Option<Task> {
-        let writes = self.hand_over_with(journal);
+        let mut writes = self.hand_over_with(journal);
+        writes.extend(self.delete_journals(Some(journal)));
         let count = text::plural(writes.len() as u64, "object");
-        let description = format!("{} takes over {count} that an earlier Release has left.", self.target);
+        let description =
+            format!("{} takes over, or deletes as spent, {count} that an earlier Release left.", self.target);
         (!writes.is_empty()).then_some(Task { description, writes })
     }
 
     /// The person's word replaces whatever the earlier journals and the claims say.
-    fn start_from(&self, image: &str) -> Task {
-        let adopt = json!({"adopt": {"image": image, "install": null}});
-        let edit = json!({"metadata": {"uid": self.release.uid()}, "spec": adopt});
-        let mut writes = vec![Write::Edit(self.target.clone(), edit), Write::AwaitHook(self.target.clone())];
+    fn start_from(&self, image: &str) -> anyhow::Result<Task> {
+        let rivals = Vec::from_iter(owners::rivals(self.release, "adopt", &json!({"image": image})));
+        ensure!(
+            rivals.is_empty(),
+            "{} has another spec.adopt from {}, which would be put back. Remove it there first",
+            self.target,
+            rivals.join(" and ")
+        );
+        let mut writes = vec![Write::Adopt(self.target.clone(), image.into())];
+        let forgotten = json!({MIGRATED_TO: null, manifest::LAST_APPLIED: null});
+        for claim in &self.remains.own_claims {
+            writes.push(Write::Metadata(claim.clone(), json!({"annotations": forgotten})));
+        }
         for object in self.named_objects() {
             let mut metadata = self.handed_over(object);
             if object.id().is_claim() {
-                metadata["annotations"] = json!({MIGRATED_TO: null, manifest::LAST_APPLIED: null});
+                metadata["annotations"] = forgotten.clone();
             }
             writes.push(Write::Metadata(object.clone(), metadata));
         }
         writes.extend(self.delete_journals(None));
-        Task { description: self.describe_start(image), writes }
+        Ok(Task { description: self.describe_start(image), writes })
     }
 
     /// The hook checks the spec's `adopt` against what was left, so all of that stays.
@@ -163,8 +179,10 @@ impl Heir<'_> {
 
     fn handed_over(&self, found: &Found) -> Value {
         let outlives = found.kind.kind == "ControllerRevision" || release::outlives_release(&with_kind(found));
-        let others = found.object.owner_references().iter().filter(|it| !["Release", "Namespace"].contains(&&*it.kind));
-        let owners: Vec<Value> = others.map(|it| json!(it)).chain(self.keeper.clone().filter(|_| outlives)).collect();
+        let keeper = self.keeper.clone().filter(|_| outlives);
+        let is_replaced = |kind: &str| kind == "Release" || (kind == "Namespace" && keeper.is_some());
+        let others = found.object.owner_references().iter().filter(|owner| !is_replaced(&owner.kind));
+        let owners: Vec<Value> = others.map(|owner| json!(owner)).chain(keeper.clone()).collect();
         json!({"labels": {HOLDER_LABEL: self.release.uid()}, "ownerReferences": owners})
     }
 

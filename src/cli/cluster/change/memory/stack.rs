@@ -30,7 +30,8 @@ pub async fn task(cluster: &Connection, stack: &DynamicObject) -> anyhow::Result
     let text = map.object.data["data"][record::KEY].as_str().unwrap_or_default();
     let mut record = Record::parse(text).map_err(|cause| anyhow::anyhow!("{map} is not a record: {cause}"))?;
     let uid = map.object.uid().unwrap_or_default();
-    memory::note_restore(&mut record, &uid, map.object.annotations().get(names::CONFIRMED_ANNOTATION).map(|it| &**it));
+    // An earlier confirmation counts only once a run has noted it, since it may have been interrupted.
+    memory::note_restore(&mut record, &uid, None);
     if !record.restored {
         return Ok(None);
     }

@@ -26,8 +26,9 @@ pub enum Write {
     Delete(Found),
     /// Merges this into a parent.
     Edit(Target, Value),
-    /// Waits until the hook has seen a parent's spec. Each kind has its own cache, so a later write could overtake it.
-    AwaitHook(Target),
+    /// Sets a Release's `adopt.image`, and waits until the hook has seen it. Each kind has its own cache, so a later write
+    /// could otherwise overtake this one.
+    Adopt(Target, String),
 }
 
 impl Write {
@@ -47,15 +48,17 @@ impl Write {
                 deleted.map(drop).map_err(plain).with_context(|| format!("cannot delete {found}"))
             }
             Self::Edit(target, patch) => cluster.edit(target, patch).await.map(drop),
-            Self::AwaitHook(target) => await_hook(cluster, target).await,
+            Self::Adopt(target, image) => adopt(cluster, target, image).await,
         }
     }
 }
 
-async fn await_hook(cluster: &Connection, target: &Target) -> anyhow::Result<()> {
+async fn adopt(cluster: &Connection, target: &Target, image: &str) -> anyhow::Result<()> {
+    cluster.edit(target, &json!({"spec": {"adopt": {"image": image, "install": null}}})).await?;
     let deadline = Instant::now() + PATIENCE;
     loop {
         let parent = cluster.get(target).await?;
+        ensure!(parent.data["spec"]["adopt"]["image"] == image, "something has put spec.adopt of {target} back");
         if parent.data["status"]["observedGeneration"].as_i64() >= parent.metadata.generation {
             return Ok(());
         }
