@@ -4,6 +4,8 @@
 
 mod admission;
 mod approval;
+#[path = "../commands/awkward.rs"]
+mod awkward;
 mod backends;
 mod bare_kinds;
 mod basics;
@@ -23,6 +25,7 @@ mod failures;
 mod guides;
 mod habits;
 mod hooks;
+mod importing;
 mod inputs;
 mod interruptions;
 mod kube_variables;

@@ -1,6 +1,6 @@
 //! What is live of a Release's resources, and what handing it over would change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, bail, ensure};
 use kube::{
@@ -198,8 +198,22 @@ impl Survey {
     }
 
     pub fn refuse_restarts(&self, is_allowed: bool) -> anyhow::Result<()> {
+        if is_allowed {
+            return Ok(());
+        }
+        for found in self.found.iter().filter(|found| found.would_restart()) {
+            let repeated = repeated_variables(&found.live["spec"]["template"]["spec"]);
+            ensure!(
+                repeated.is_empty(),
+                "{} sets {} more than once. A Release can keep only the last value, which is the one that the Pods have, \
+                 but that changes their template. So nothing was changed. Add --allow-restart, or first remove the \
+                 earlier entries from the chart's values and upgrade, which restarts the Pods too",
+                found.id(),
+                text::first_few(&repeated, repeated.len())
+            );
+        }
         ensure!(
-            is_allowed || !self.found.iter().any(Found::would_restart),
+            !self.found.iter().any(Found::would_restart),
             "a Pod template differs from the live one, so nothing was changed. Adopt what is live first, as from \
              `helm get manifest`, and apply the difference afterwards; or add --allow-restart"
         );
@@ -223,4 +237,19 @@ impl Survey {
             "To undo this and keep everything running:\n  kubectl delete release {name} --namespace {namespace} --cascade=orphan"
         ))
     }
+}
+
+/// The variables to which a container of the Pod gives several values.
+fn repeated_variables(pod: &Value) -> Vec<&str> {
+    let containers = ["containers", "initContainers"].into_iter().filter_map(|list| pod[list].as_array()).flatten();
+    let mut repeated = BTreeSet::new();
+    for env in containers.filter_map(|container| container["env"].as_array()) {
+        let mut seen = BTreeMap::new();
+        for (name, entry) in env.iter().filter_map(|entry| Some((entry["name"].as_str()?, entry))) {
+            if seen.insert(name, entry).is_some_and(|earlier| earlier != entry) {
+                repeated.insert(name);
+            }
+        }
+    }
+    repeated.into_iter().collect()
 }
