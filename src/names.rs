@@ -179,6 +179,11 @@ pub fn is_data_key(key: &str) -> bool {
         && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
+/// An output's key in a Secret. A name such as `größe` cannot be one, and gets a key that no output can be named.
+pub fn output_key(output: &str) -> String {
+    if is_data_key(output) { output.into() } else { format!("output.{}", digest([output], 16)) }
+}
+
 fn is_word(word: &[u8], edge: impl Fn(&u8) -> bool, inside: &[u8]) -> bool {
     word.first().is_some_and(&edge)
         && word.last().is_some_and(&edge)

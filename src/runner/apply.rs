@@ -1,6 +1,6 @@
 //! From an allowed plan to a saved state: the gate, the claim, and the apply itself.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{
     Attempt, Ending, MESSAGE_BYTES, baseline,
@@ -12,7 +12,7 @@ use super::{
     objects::{self, Object},
     planning::{PLAN_FILE, Planned, Planner},
     remarks::{self, Warnings},
-    rescue,
+    renewal, rescue,
     state::State,
     workspace::Workspace,
 };
@@ -37,10 +37,14 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, made: &Planne
     let Planner { workspace, spec, .. } = *planner;
     let (engine, run) = (&workspace.engine, workspace.engine.run);
     live_stack(run).await?;
+    let mut renewed = None;
     if claim::reach_gate(&mut ledger.record, spec) {
         ledger.save().await?;
+        let since = Instant::now();
         wait_at_gate(workspace, ledger).await?;
+        renewed = Box::pin(renewal::after(since.elapsed(), planner, ledger, made)).await?;
     }
+    let (made, file) = renewed.as_ref().map_or((made, PLAN_FILE), |fresh| (fresh, renewal::PLAN_FILE));
 
     let creates = made.summary.addresses(&[Action::Create, Action::Replace]).collect();
     let before = claim::begin_apply(&mut ledger.record, &made.identity, creates);
@@ -49,7 +53,7 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, made: &Planne
         ledger.save().await?;
         live_stack(run).await?;
         ledger.record.saved_inputs = Some(workspace.inputs.save(run).await?);
-        engine.with_progress(&["apply", "-json", "-input=false", "-lock=true", PLAN_FILE]).await
+        engine.with_progress(&["apply", "-json", "-input=false", "-lock=true", file]).await
     };
     let output = match started.await {
         Ok(output) => output,

@@ -48,6 +48,13 @@ impl Diagnostic {
         self.severity == "error"
     }
 
+    /// A Secret or an upstream may have more keys than the module uses. The Stack has its own warning for `spec.vars`.
+    pub fn is_about_spare_variable(&self) -> bool {
+        let is_spare = self.summary == "Values for undeclared variables"
+            || (self.summary == "Value for undeclared variable" && self.detail.contains("~terrace-"));
+        is_spare && !self.is_error()
+    }
+
     pub fn mentions(&self, words: &str) -> bool {
         self.summary.contains(words) || self.detail.split_whitespace().collect::<Vec<_>>().join(" ").contains(words)
     }

@@ -18,6 +18,9 @@ use crate::{
 
 const UNNAMED_HOLDER: &str = "The state is locked, and the backend does not say by whom. The Stack waits for it. In \
     PostgreSQL, the holder is a session with an advisory lock in pg_locks, and the lock ends with that session.";
+/// The engines send `user@host`, and some servers, such as GitLab, put the name of the account in its place.
+const HOLDER_WITHOUT_HOST: &str = "The backend does not name the holder's host, so it may be a run of this Stack that \
+    crashed, and Terrace cannot tell. ";
 
 /// The variables that every command of a run gets, on top of the Pod's. A later one wins, and an empty one unsets.
 pub type Environment = Vec<(String, String)>;
@@ -232,7 +235,7 @@ impl Engine<'_> {
     }
 
     pub fn log_diagnostics(&self, output: &Output) {
-        for diagnostic in &output.diagnostics {
+        for diagnostic in output.diagnostics.iter().filter(|diagnostic| !diagnostic.is_about_spare_variable()) {
             self.run.secrets.log(&format!("{}: {}", diagnostic.severity, self.describe(diagnostic)));
         }
     }
@@ -262,9 +265,10 @@ impl Engine<'_> {
                 return Ending::new(Outcome::Locked, UNNAMED_HOLDER);
             }
             let Lock { id, who, created } = lock;
+            let doubt = if who.contains('@') { "" } else { HOLDER_WITHOUT_HOST };
             let Assignment { stack, namespace, .. } = &self.run.assignment;
             let message = format!(
-                "The state is locked by {who}, since {created} (lock {id}). The Stack waits for it. If that holder is dead, \
+                "The state is locked by {who}, since {created} (lock {id}). {doubt}The Stack waits for it. If that holder is dead, \
                  run `terrace unlock {stack} -n {namespace}`."
             );
             return Ending::new(Outcome::Locked, message);

@@ -34,6 +34,7 @@ mod process;
 mod publishing;
 mod reach;
 mod remarks;
+mod renewal;
 mod rescue;
 mod review;
 mod saved;
@@ -82,6 +83,8 @@ pub mod shared {
 /// Holds what must not lie among the sources: credentials, the plan file, downloads.
 const PRIVATE_DIR: &str = "/terrace/private";
 const MESSAGE_BYTES: usize = 3000;
+/// Begins the last line of a run's log, from which `terrace history` reads its outcome.
+pub(crate) const RESULT_PREFIX: &str = "Result: ";
 
 /// What the Job tells its Pod.
 #[derive(clap::Args)]
@@ -185,7 +188,7 @@ async fn claim_and_run(assignment: Assignment) -> anyhow::Result<Option<Outcome>
     let message = if outcome == Outcome::Rescued { message } else { run.secrets.scrub(&message) };
     let message = text::shorten(&message, MESSAGE_BYTES);
     debug_log::keep(&run, outcome).await;
-    println!("Result: {outcome}. {message}");
+    println!("{RESULT_PREFIX}{outcome}. {message}");
     ledger.end(outcome, &message).await?;
     Ok(Some(outcome))
 }

@@ -1,7 +1,11 @@
 //! Writes a state's outputs to their Secrets, and the ones that may be shown to the record.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
+use anyhow::{bail, ensure};
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde_json::{Value, json};
@@ -27,6 +31,10 @@ pub const ROLE: &str = "outputs";
 const SHOWN_VALUE_BYTES: usize = 1024;
 const SHOWN_TOTAL_BYTES: usize = 16 * 1024;
 const LISTED_OUTPUTS: usize = 200;
+/// Kubernetes' limit on a Secret's values together.
+const SECRET_BYTES: usize = 1024 * 1024;
+/// All of an object's annotations may take 256 KiB.
+const INDEX_BYTES: usize = 250 * 1024;
 
 pub struct Published {
     pub outputs: Outputs,
@@ -58,7 +66,7 @@ impl Earlier {
     }
 
     fn unchanged(&self, name: &str, text: &str, encoding: Encoding) -> Option<&IndexedOutput> {
-        let same_text = self.values.get(name).map_or(&[][..], Vec::as_slice) == text.as_bytes();
+        let same_text = self.values.get(&names::output_key(name)).map_or(&[][..], Vec::as_slice) == text.as_bytes();
         self.index.get(name).filter(|old| same_text && old.encoding == encoding)
     }
 }
@@ -114,14 +122,11 @@ pub async fn publish(
     let causes = stored.as_ref().and_then(|secret| secret.annotations().get(output_secrecy::ANNOTATION));
     let mut secrecy = Secrecy::new(&run.secrets, key, causes.map(|text| Causes::parse(text)).unwrap_or_default());
     let rendered = render(state, &earlier, &mut secrecy);
-    let (legal, illegal): (BTreeMap<_, _>, BTreeMap<_, _>) =
-        rendered.iter().partition(|(name, _)| names::is_data_key(name));
-    let mut shortfalls: Vec<String> =
-        illegal.keys().map(|name| format!("the output {name} has a name that a Secret cannot hold")).collect();
+    let mut shortfalls = Vec::new();
     let everything: Data =
-        legal.iter().map(|(name, output)| ((*name).clone(), output.text.clone().into_bytes())).collect();
+        rendered.iter().map(|(name, output)| (names::output_key(name), output.text.clone().into_bytes())).collect();
 
-    let index = index(run, key, &legal, module, &earlier);
+    let index = index(run, key, &rendered, module, &earlier);
     let mut annotations = BTreeMap::from([(names::OUTPUTS_ANNOTATION.into(), json!(index).to_string())]);
     // A write to this Secret that has nothing to say would wake whatever watches it.
     if causes.is_some() || !secrecy.causes.is_empty() {
@@ -143,6 +148,7 @@ pub async fn publish(
         wanted.push(OwnSecret { name: &extra.secret_name, role: ROLE, data, annotations: BTreeMap::new() });
     }
 
+    wanted.iter().try_for_each(|secret| check_size(secret, &rendered))?;
     // One that is someone else's is passed over here, and reported by the hook for as long as it is in the way.
     for secret in &wanted {
         run.cluster.put_unless_taken(secret).await?;
@@ -159,15 +165,41 @@ pub async fn publish(
     })
 }
 
+/// The API server would refuse it in words that name no output.
+fn check_size(secret: &OwnSecret, outputs: &BTreeMap<String, Rendered>) -> anyhow::Result<()> {
+    let name = secret.name;
+    let size: usize = secret.data.values().map(Vec::len).sum();
+    if size > SECRET_BYTES {
+        let mut by_size: Vec<_> = outputs.iter().map(|(name, output)| (Reverse(output.text.len()), name)).collect();
+        by_size.sort();
+        let describe =
+            |(Reverse(size), name): &(Reverse<usize>, &String)| format!("{name} ({} KiB)", size.div_ceil(1024));
+        bail!(
+            "The outputs for Secret {name} take {} KiB, and a Secret holds 1024 KiB. The largest are {}. Remove one from \
+             the module, or have it name a place where its data is.",
+            size.div_ceil(1024),
+            by_size.iter().take(3).map(describe).collect::<Vec<_>>().join(", ")
+        );
+    }
+    let index: usize = secret.annotations.values().map(String::len).sum();
+    ensure!(
+        index <= INDEX_BYTES,
+        "The module has too many outputs: the list of them on Secret {name} takes {} KiB, and may take 250 KiB. Join \
+         some of them into one object.",
+        index.div_ceil(1024)
+    );
+    Ok(())
+}
+
 fn index(
     run: &Run,
     key: &Key,
-    outputs: &BTreeMap<&String, &Rendered>,
+    outputs: &BTreeMap<String, Rendered>,
     module: &Module,
     earlier: &Earlier,
 ) -> OutputIndex {
     let declared = module.outputs.iter().map(|name| (name, ("", Encoding::Null, false)));
-    let present = outputs.iter().map(|(name, output)| (*name, (output.text.as_str(), output.encoding, output.secret)));
+    let present = outputs.iter().map(|(name, output)| (name, (output.text.as_str(), output.encoding, output.secret)));
     let entries = declared.chain(present).map(|(name, (text, encoding, secret))| {
         let unchanged = earlier.unchanged(name, text, encoding);
         let digest =

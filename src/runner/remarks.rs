@@ -49,10 +49,7 @@ impl Warnings {
 }
 
 fn is_noise(warning: &Diagnostic) -> bool {
-    // A Secret or an upstream may have more keys than the module uses. The Stack has its own warning for `spec.vars`.
-    let is_about_spare_variable = warning.summary == "Values for undeclared variables"
-        || (warning.summary == "Value for undeclared variable" && warning.detail.contains("~terrace-"));
-    is_about_spare_variable || warning.summary == "Check block assertion known after apply"
+    warning.is_about_spare_variable() || warning.summary == "Check block assertion known after apply"
 }
 
 fn first_distinct<'a>(remarks: impl Iterator<Item = &'a String>) -> Vec<String> {

@@ -15,6 +15,7 @@ use crate::{
     api::stack::{Backend, SavedInputs, Source, SourceStatus},
     names,
     stack::WORK_DIR,
+    text,
 };
 
 const VERSION: u32 = 1;
@@ -67,7 +68,7 @@ impl Inputs {
         Ok(Self { files: data.remove(FILES_KEY), ..inputs })
     }
 
-    /// As much as fits: everything, else all but the files, else not even inline sources and variables.
+    /// As much as fits: everything, else all but the files, else not the variables, else not inline sources either.
     fn encode(&self) -> anyhow::Result<Data> {
         let manifest = |origins: bool, layers: bool| {
             let (origins, layers) = (self.origins.clone().filter(|_| origins), self.layers.clone().filter(|_| layers));
@@ -82,8 +83,32 @@ impl Inputs {
                 return Ok(whole);
             }
         }
-        let pinned = manifest(true, true)?;
-        if fits(&pinned) { Ok(pinned) } else { manifest(false, false) }
+        for (origins, layers) in [(true, true), (true, false)] {
+            let data = manifest(origins, layers)?;
+            if fits(&data) {
+                return Ok(data);
+            }
+        }
+        manifest(false, false)
+    }
+
+    /// What to fetch where the files were not saved: the saved origins, or else `of_spec` at the saved commits.
+    pub fn take_origins(&mut self, of_spec: &[Source]) -> Result<Vec<Source>, String> {
+        if let Some(origins) = self.origins.take() {
+            return Ok(origins);
+        }
+        let mut origins = of_spec.to_vec();
+        let commits: Vec<&String> = self.sources.iter().filter_map(|source| source.commit.as_ref()).collect();
+        let gits: Vec<_> = origins.iter_mut().filter_map(|source| source.git.as_mut()).collect();
+        if !commits.is_empty() && commits.len() != gits.len() {
+            return Err(format!(
+                "The saved inputs have only the commits of {}, and the spec now has {}. Put the sources back as they were",
+                text::plural(commits.len() as u64, "Git source"),
+                gits.len()
+            ));
+        }
+        gits.into_iter().zip(commits).for_each(|(git, commit)| git.reference.clone_from(commit));
+        Ok(origins)
     }
 
     pub async fn save(&self, run: &Run) -> anyhow::Result<SavedInputs> {
@@ -115,5 +140,32 @@ mod tests {
         let inputs = Inputs { origins, files: Some(vec![0; LIMIT_BYTES]), ..Inputs::default() };
         let back = Inputs::decode(inputs.encode().unwrap()).unwrap();
         assert_eq!((back.origins.unwrap()[0].git.as_ref().unwrap().reference.as_str(), back.files), ("4f2d9c1e", None));
+    }
+
+    #[test]
+    fn the_commits_outlast_variables_and_inline_sources_that_do_not_fit() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let noise: String = (0..1_300_000).map(|_| random.alphanumeric()).collect();
+        let sources = |reference: &str, inline: &str| -> Vec<Source> {
+            let list = serde_json::json!([{"files": {"a": inline}}, {"git": {"url": "u", "ref": reference}}]);
+            serde_json::from_value(list).unwrap()
+        };
+        let status = |commit: Option<&str>| SourceStatus {
+            kind: String::new(),
+            commit: commit.map(String::from),
+            revision: None,
+            hash: String::new(),
+        };
+        let saved = |inline: &str, variable: &str| {
+            let layers = serde_json::from_value(serde_json::json!([{"texts": {"a": variable}}])).unwrap();
+            let (origins, sources) = (Some(sources("4f2d9c1e", inline)), vec![status(None), status(Some("4f2d9c1e"))]);
+            Inputs::decode(Inputs { sources, origins, layers, ..Inputs::default() }.encode().unwrap()).unwrap()
+        };
+        let reference = |origins: Vec<Source>| origins[1].git.clone().unwrap().reference;
+
+        assert_eq!(reference(saved("", &noise).take_origins(&[]).unwrap()), "4f2d9c1e");
+        let mut smallest = saved(&noise, "");
+        assert_eq!(reference(smallest.take_origins(&sources("main", "")).unwrap()), "4f2d9c1e");
+        assert!(smallest.take_origins(&[]).unwrap_err().contains("1 Git source, and the spec now has 0"));
     }
 }

@@ -117,10 +117,11 @@ async fn outputs_of(run: &Run, upstream: &StackOutputs) -> anyhow::Result<Layer>
     for (output, variable) in wanted {
         let missing = || format!("Stack {name} has no output {output}");
         let indexed = index.get(&output).with_context(missing)?;
+        let stored = || values.get(&names::output_key(&output)).with_context(missing);
         let json = match indexed.encoding {
             Encoding::Null => "null".into(),
-            Encoding::Json => values.get(&output).with_context(missing)?.clone(),
-            Encoding::Text => Value::from(values.get(&output).with_context(missing)?.as_str()).to_string(),
+            Encoding::Json => stored()?.clone(),
+            Encoding::Text => Value::from(stored()?.as_str()).to_string(),
         };
         layer.secret.extend(indexed.secret.then(|| variable.clone()));
         layer.typed.insert(variable, json);
@@ -150,7 +151,7 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
             let path = find_file(folder, file).map_err(|ending| ending.within(&layer.origin))?;
             learn_from(&path);
             let is_json = path.extension().is_some_and(|extension| extension == "json");
-            (if is_json { ".json" } else { "" }, fs::read(path)?, file)
+            (if is_json { ".json" } else { "" }, fs::read(path)?, file.clone())
         } else {
             let values = layer.values(module)?;
             for (name, json) in &values {
@@ -162,11 +163,11 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
                     run.secrets.add_entry(&[name], value);
                 }
             }
-            (".json", serde_json::to_vec_pretty(&values).map_err(anyhow::Error::from)?, &layer.origin)
+            (".json", serde_json::to_vec_pretty(&values).map_err(anyhow::Error::from)?, layer.title())
         };
         let name = format!("~terrace-{index:03}.auto.tfvars{extension}");
         tree::write(folder, &name, content)?;
-        file_names.insert(name, called.clone());
+        file_names.insert(name, called);
     }
     Ok(file_names)
 }
@@ -193,13 +194,19 @@ pub fn share_secrets(layers: &[Layer], earlier: &[Layer], secrets: &Secrets) {
 }
 
 impl Layer {
+    /// What a message calls it.
+    fn title(&self) -> String {
+        let secret = self.secret_name.as_ref().map(|name| format!(" (Secret {name})"));
+        format!("{}{}", self.origin, secret.unwrap_or_default())
+    }
+
     fn values(&self, module: &Module) -> Attempt<BTreeMap<String, Box<RawValue>>> {
         let kind = |name: &String| module.variables.get(name).map_or("", |variable| &variable.kind);
         let converted = self.texts.iter().map(|(name, text)| (name, convert(text, kind(name))));
         let all = converted.chain(self.typed.iter().map(|(name, json)| (name, Some(json.clone()))));
         all.map(|(name, json)| match json.and_then(|json| RawValue::from_string(json).ok()) {
             Some(json) => Ok((name.clone(), json)),
-            None => Err(Ending::invalid(format!("{}: {name} is not {}", self.origin, expectation(kind(name))))),
+            None => Err(Ending::invalid(format!("{}: {name} is not {}", self.title(), expectation(kind(name))))),
         })
         .collect()
     }

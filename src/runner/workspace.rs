@@ -27,6 +27,7 @@ use super::{
 };
 use crate::{
     api::stack::{StackSpec, record},
+    names,
     plan::identity::Key,
     stack::WORK_DIR,
 };
@@ -179,7 +180,10 @@ async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) ->
         engine.run.secrets.log("Using the inputs that were saved at the last apply or clean plan.");
         tree::unpack(files, Path::new(WORK_DIR))?;
     } else {
-        let mut origins = inputs.origins.take().unwrap_or_else(|| spec.sources.clone());
+        let mut origins = inputs.take_origins(&spec.sources).map_err(|cause| {
+            let secret = names::inputs_secret(&engine.run.assignment.stack);
+            Ending::invalid(format!("{cause}, or delete the Secret {secret} to destroy from the spec."))
+        })?;
         inputs.sources = sources::fetch_all(engine, &origins).await?;
         for (git, status) in
             origins.iter_mut().zip(&inputs.sources).filter_map(|(one, status)| Some((one.git.as_mut()?, status)))

@@ -87,3 +87,30 @@ fn the_example_with_a_policy_and_hooks_applies() {
     stack.is("Applied");
     stack.edit(json!({"vars": {"region": "south"}})).is("Denied");
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn after_a_long_hook_the_apply_has_a_fresh_token_but_never_other_changes() {
+    let space = Space::with_world("stale-token");
+    let module = |name: &str, input: &str| {
+        format!(
+            r#"data "local_file" "token" {{ filename = "/world/{name}" }}
+            resource "terraform_data" "main" {{
+              input = {input}
+              provisioner "local-exec" {{ command = "echo {name} ${{data.local_file.token.content}} >> /world/log" }}
+            }}"#
+        )
+    };
+    // The token is part of the second Stack's changes, so a new plan is not the one that was allowed.
+    let stacks = [("same", "1"), ("other", "data.local_file.token.content")].map(|(name, input)| {
+        std::fs::write(space.world(name), "old").unwrap();
+        let hook = space.hook("slow", &format!("printf new > /world/{name}; sleep 30"));
+        space.stack(name, with(inline(&module(name, input)), json!({"hooks": {"beforeApply": [hook]}})))
+    });
+    for stack in &stacks {
+        stack.is("Applied");
+    }
+    let mut log = space.log();
+    log.sort();
+    assert_eq!(log, ["other old", "same new"]);
+}

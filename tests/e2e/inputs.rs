@@ -140,3 +140,18 @@ fn a_variable_of_any_type_takes_the_value_that_its_text_spells() {
         stack.after(|| space.secret("logins", json!({"logins": "[{"})), "Failed").saying("logins is not JSON or HCL");
     }
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_bad_number_names_its_secret_and_not_its_value() {
+    let space = Space::new("bad-number");
+    space.secret("sizes", json!({"size": "CANARY-three"}));
+    let module = "variable \"size\" { type = number }\noutput \"size\" { value = var.size }";
+    let more = json!({"varsFrom": [{"secret": {"name": "sizes"}}], "retry": {"maxAttempts": 1}});
+    let status = space.stack("app", with(inline(module), more)).says("Failed", "spec.varsFrom[0] (Secret sizes)");
+    assert!(
+        status.message().contains("a number is required") && !status.message().contains("CANARY"),
+        "{}",
+        status.message()
+    );
+}

@@ -119,6 +119,17 @@ fn a_lock_on_a_state_that_does_not_exist_yet_is_named_too() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_lock_that_names_no_host_is_said_to_be_perhaps_a_crashed_runs() {
+    let space = Space::new("locked-by-account");
+    let info = json!({"ID": "1234", "Who": "deploy-bot", "Created": "2026-01-01T00:00:00Z"});
+    let metadata = json!({"name": "lock-tfstate-default-app-terrace", "annotations": {"app.terraform.io/lock-info": info.to_string()}});
+    space.apply(json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": {"holderIdentity": "1234"}}));
+    let status = space.stack("app", inline(VALUE)).says("Waiting", "locked by deploy-bot");
+    status.saying("it may be a run of this Stack that crashed").saying("terrace unlock app");
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn with_after_crash_a_killed_apply_goes_on_unasked() {
     let space = Space::with_world("after-crash");
     let hooks = json!({"afterApply": [space.hook("tell", "echo $TERRACE_RESULT >> /world/log; touch /world/go")]});

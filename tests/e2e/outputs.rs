@@ -1,6 +1,9 @@
 //! Outputs, and the Secrets that hold them.
 
-use crate::support::{modules::*, *};
+use crate::{
+    cli_inspect::terrace,
+    support::{modules::*, *},
+};
 
 const KEPT: &str = r#"
 output "text" { value = "two\nlines é" }
@@ -63,4 +66,44 @@ fn a_deleted_secret_comes_back_while_a_plan_is_held() {
     stack.edit(json!({"vars": {"name": "b", "value": "two"}})).is("AwaitingApproval");
     stack.after(|| drop(space.kubectl(&["delete", "secret", "app-outputs"])), "AwaitingApproval");
     assert_eq!(stack.outputs(), json!({"value": "one"}));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn an_output_whose_name_is_no_key_of_a_secret_reaches_the_terminal_and_a_dependant() {
+    let space = Space::new("output-names");
+    space
+        .stack("db", inline("output \"größe\" { value = \"a\\u202eb\" }\noutput \"spare\" { value = 1 }"))
+        .is("Applied");
+    assert_eq!(space.terrace(&["outputs", "db"]), "größe = \"a\\u202eb\"\nspare = 1\n");
+    assert_eq!(space.terrace(&["outputs", "db", "größe", "--raw"]), "a\u{202e}b");
+
+    let module = "variable \"größe\" {}\noutput \"size\" { value = var.größe }";
+    let app = space.stack("app", with(inline(module), json!({"varsFrom": [{"stack": {"name": "db"}}]})));
+    app.is("Applied");
+    assert_eq!(app.outputs(), json!({"size": "a\u{202e}b"}));
+    assert!(!space.terrace(&["logs", "app"]).contains("undeclared"));
+
+    terrace(&space, &["destroy", "db", "--yes"], 1).with(&["left as it was", "depend on this one: app."]);
+    assert!(space.get("stacks", "db").unwrap()["metadata"]["deletionTimestamp"].is_null());
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn outputs_are_held_to_their_limits() {
+    let space = Space::new("output-limits");
+    let text = |name: &str, length: &str| format!("output \"{name}\" {{ value = format(\"%0${{{length}}}d\", 0) }}\n");
+    // In JSON, a text has two more bytes.
+    let shown: String = (0..17).map(|number| text(&format!("a{number:02}"), "1022")).collect();
+    let many: String = (0..200).map(|number| text(&format!("z{number:03}"), "1")).collect();
+    let halves = [text("half", "524288"), text("more", "524288 - 17 * 1022 - 1023 - 200 + var.over")].concat();
+    let module = ["variable \"over\" { default = 0 }\n", &text("a", "1023"), &shown, &many, &halves].concat();
+    let stack = space.stack("app", with(inline(&module), json!({"retry": {"maxAttempts": 1}})));
+    let listed = stack.is("Applied")["outputs"].as_object().unwrap().clone();
+    let with_value: Vec<_> = listed.keys().filter(|name| !listed[*name]["value"].is_null()).cloned().collect();
+    assert_eq!((listed.len(), with_value), (200, (0..16).map(|number| format!("a{number:02}")).collect()));
+    assert_eq!(space.secret_bytes("app-outputs").unwrap().values().map(Vec::len).sum::<usize>(), 1 << 20);
+
+    stack.edit(json!({"vars": {"over": 1}}));
+    stack.says("Failed", "take 1025 KiB, and a Secret holds 1024 KiB. The largest are half (512 KiB), more (");
 }

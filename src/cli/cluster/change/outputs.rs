@@ -57,7 +57,8 @@ pub async fn run(arguments: Arguments, cluster: &Connection) -> anyhow::Result<E
             Some(format) => print_exactly(&entries, format)?,
             None if entries.is_empty() => terminal::tell(format!("{target} has no outputs.")),
             None => entries.iter().try_for_each(|(name, entry)| {
-                terminal::say(format!("{name} = {}", entry.value.as_deref().map_or("<sensitive>", RawValue::get)))
+                let value = entry.value.as_deref().map_or("<sensitive>", RawValue::get);
+                terminal::say(format!("{name} = {}", output::escape_controls(value)))
             })?,
         }
         return Ok(Exit::Done);
@@ -85,7 +86,8 @@ async fn read(stack: &Stack<'_>, show_sensitive: bool) -> anyhow::Result<BTreeMa
     let (index, data) = (read_index(&secret).with_context(unreadable)?, data_of(&secret));
     let mut entries = BTreeMap::new();
     for (key, indexed) in index.outputs {
-        let stored = || data.get(&key).map(|bytes| String::from_utf8_lossy(bytes)).with_context(unreadable);
+        let stored =
+            || data.get(&names::output_key(&key)).map(|bytes| String::from_utf8_lossy(bytes)).with_context(unreadable);
         let json = match indexed.encoding {
             Encoding::Null => "null".into(),
             Encoding::Json => stored()?.into_owned(),
