@@ -11,7 +11,7 @@ pub mod memory;
 
 mod children;
 mod decide;
-mod dependencies;
+pub(crate) mod dependencies;
 mod doubt;
 mod drift;
 pub(crate) mod flux;

@@ -70,3 +70,24 @@ fn a_terminal_gets_colour_and_a_spinner_but_none_of_the_clusters_controls() {
     assert_eq!([&history[0]["result"], &history[1]["result"]], ["Failed", "Deployed"]);
     space.kubectl(&["delete", "deployment", "stranger", "--wait=false"]);
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_watch_of_an_environment_ends_when_a_member_waits_for_a_person() {
+    let space = Space::without_namespace("watch-members");
+    let spec = |more: Value| json!({"resources": [space.stack_manifest("db", with(inline(VALUE), more))]});
+    let watch = |code| terrace(&space, &["watch", "environment/watch-members", "--timeout", "3m"], code);
+    let environment = space.environment(spec(json!({})));
+    watch(0);
+
+    environment.apply(spec(json!({"vars": {"name": "b"}})));
+    watch(3).with(&["Stack db is AwaitingApproval"]);
+    let stack = Stack::existing(&space, "db");
+    stack.approve(&stack.is("AwaitingApproval"));
+    watch(0).with(&["is Available"]);
+    let runs = terrace(&space, &["history", "db", "-o", "json"], 0).json();
+    assert_eq!([0, 1, 2].map(|run| &runs[run]["result"]), ["Applied", "Held", "Applied"]);
+
+    environment.apply(spec(json!({"vars": {"name": "b"}, "suspend": true})));
+    watch(1).with(&["Stack db is Suspended"]);
+}

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::{
     approve,
     backend::{self, Place},
-    owners,
+    dependants, owners,
     plan::Review,
     stack::{self, Stack},
     state_file::StateFile,
@@ -47,7 +47,7 @@ pub struct Arguments {
     /// Do not ask. A rule or a doubt that asks for approval still holds the destroy.
     #[arg(short, long)]
     yes: bool,
-    /// Destroy it even though an Environment or a GitOps tool may make it again.
+    /// Destroy it even though an Environment or a GitOps tool may make it again, or others depend on it.
     #[arg(long)]
     force: bool,
     /// Stop following after this long, such as 90s or 10m. The destroy goes on.
@@ -70,6 +70,10 @@ pub async fn run(Arguments { target, yes, force, timeout }: Arguments, cluster: 
         bail!("{target} comes from {keeper}, which would make it again. Remove it there, or add --force");
     }
     ensure!(!spec.suspend, "{target} is suspended, so no destroy can start. Run {} first", stack.command("resume", ""));
+    if let Some(wait) = dependants::of(&stack).await? {
+        ensure!(force, "{target} is left as it was. {wait} To delete it now and let it wait for them, add --force");
+        terminal::warn(wait);
+    }
 
     let known = known_deletions(&stack, &spec).await?;
     let question = if let Some(summary) = &known {

@@ -5,6 +5,7 @@ mod apply;
 mod approve;
 mod backend;
 mod copies;
+mod dependants;
 mod destroy;
 mod lock;
 mod memory;

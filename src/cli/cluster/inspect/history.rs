@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Api, ResourceExt, api::DynamicObject};
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use kube::{
+    Api, ResourceExt,
+    api::{DynamicObject, ListParams, LogParams},
+};
 use serde::Serialize;
 
 use super::{
@@ -16,7 +19,7 @@ use super::{
 use crate::{
     api::{
         release::Ending,
-        stack::record::{self, Order, Purpose, Record},
+        stack::record::{self, Order, Outcome, Purpose, Record},
     },
     cli::{
         cluster::{
@@ -27,6 +30,7 @@ use crate::{
         output::{self, Exit, Output},
     },
     names,
+    runner::RESULT_PREFIX,
 };
 
 #[derive(Args)]
@@ -88,7 +92,11 @@ async fn of_stack(target: &Target, cluster: &Connection, output: Output) -> anyh
         json.map_or(Ok(Record::new()), |json| Record::parse(&json).map_err(|cause| anyhow!(cause)))
     });
     let record = record.with_context(|| format!("cannot read the record, ConfigMap {name}"))?;
-    let runs = runs(&stack, &record, &jobs::of(cluster, target, &stack).await?);
+    let mut runs = runs(&stack, &record, &jobs::of(cluster, target, &stack).await?);
+    // A Job is complete also if its run was held or postponed, and only its log still says which.
+    for run in runs.iter_mut().filter(|run| run.result == "Complete") {
+        run.result = logged_outcome(cluster, &run.job).await.map_or("Ended".into(), |outcome| outcome.to_string());
+    }
     let row = |run: &Run| {
         let [started, ended] = [Some(run.started_at), run.finished_at].map(|at| at.map(|at| format!("{at:.0}")));
         let (number, purpose) = (run.number.to_string(), format!("{:?}", run.purpose));
@@ -101,6 +109,22 @@ async fn of_stack(target: &Target, cluster: &Connection, output: Output) -> anyh
         output::note("The other runs are no longer on record.");
     }
     Ok(())
+}
+
+/// What the runner printed last, if the log can still be read.
+async fn logged_outcome(cluster: &Connection, job: &str) -> Option<Outcome> {
+    let api = Api::<Pod>::namespaced(cluster.client.clone(), &cluster.namespace);
+    let pods = api.list(&ListParams::default().labels(&format!("batch.kubernetes.io/job-name={job}"))).await.ok()?;
+    for pod in &pods {
+        let container = pod.spec.as_ref().and_then(|spec| spec.containers.first()).map(|it| it.name.clone());
+        let last_lines = LogParams { container, tail_lines: Some(100), ..LogParams::default() };
+        let log = api.logs(&pod.name_any(), &last_lines).await.unwrap_or_default();
+        let word = log.lines().rev().find_map(|line| line.strip_prefix(RESULT_PREFIX)?.split('.').next());
+        if let Some(outcome) = word.and_then(|word| serde_json::from_value(word.into()).ok()) {
+            return Some(outcome);
+        }
+    }
+    None
 }
 
 /// Newest first. Only the record knows a run's outcome, and only the latest's.

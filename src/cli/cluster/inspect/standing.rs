@@ -137,9 +137,10 @@ impl<'a> Standing<'a> {
         reconciling.or(self.edited_at()).unwrap_or_else(|| created_at(self.0))
     }
 
-    /// `terrace.dev/run` does not move the generation, so only the times show a status that may predate it.
+    /// What `terrace retry` sets does not move the generation, so only the times show a status that may predate it.
     pub fn may_predate_retry(self) -> bool {
-        let sets_run = |fields: &Value| fields["f:metadata"]["f:annotations"].get("f:terrace.dev/run").is_some();
+        let keys = ["f:terrace.dev/run", "f:terrace.dev/succeeded"];
+        let sets_run = |fields: &Value| keys.iter().any(|key| fields["f:metadata"]["f:annotations"].get(key).is_some());
         self.writes(false).any(|(at, fields)| sets_run(fields) && Some(at) >= self.status_written_at())
     }
 }
@@ -180,6 +181,20 @@ mod tests {
             object.metadata.generation = Some(3);
             assert_eq!((Standing(&object).exit(false), Standing(&object).reason()), (None, "Pending"), "{reason}");
         }
+    }
+
+    #[test]
+    fn a_status_from_before_either_kind_of_retry_is_doubted() {
+        let is_doubted = |key: &str, second: u8| {
+            let entries = json!([
+                {"time": "2026-01-01T00:00:05Z", "subresource": "status", "fieldsV1": {}},
+                {"time": format!("2026-01-01T00:00:0{second}Z"), "fieldsV1": {"f:metadata": {"f:annotations": {key: {}}}}},
+            ]);
+            Standing(&serde_json::from_value(json!({"metadata": {"managedFields": entries}})).unwrap())
+                .may_predate_retry()
+        };
+        assert!(is_doubted("f:terrace.dev/run", 6) && is_doubted("f:terrace.dev/succeeded", 6));
+        assert!(!is_doubted("f:terrace.dev/succeeded", 4) && !is_doubted("f:other", 6));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod feeds;
 mod lineage;
+mod members;
 mod surroundings;
 
 use std::time::Duration;
@@ -21,7 +22,11 @@ use super::{
     standing::{Standing, one_line},
 };
 use crate::cli::{
-    cluster::{Connection, connection::plain, target::Target},
+    cluster::{
+        Connection,
+        connection::plain,
+        target::{Kind, Target},
+    },
     output::{self, Exit},
 };
 
@@ -29,6 +34,8 @@ use crate::cli::{
 const RETRY_GRACE: Duration = Duration::from_secs(5);
 /// How long the last lines of the logs are waited for. A sidecar's never end.
 const LAST_LINES: Duration = Duration::from_secs(8);
+/// The least time between two looks at the members that an Environment says it waits for.
+const MEMBERS_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -61,8 +68,8 @@ pub struct Ended {
 /// Shows what happens until the object needs no more waiting for. The last line says how it stands.
 pub async fn follow(cluster: &Connection, target: &Target, options: Follow) -> anyhow::Result<Ended> {
     let limit = options.timeout.filter(|limit| !limit.is_zero()).unwrap_or(Duration::MAX);
-    let mut watch =
-        Watch { cluster, target, until_gone: options.until_gone, screen: Screen::default(), object: None, said: None };
+    let (until_gone, screen) = (options.until_gone, Screen::default());
+    let mut watch = Watch { cluster, target, until_gone, screen, object: None, said: None, members_seen_at: None };
     let mut surroundings = None;
     let exit = timeout(limit, watch.until_ended(&mut surroundings)).await;
     if let (Ok(Ok(_)), Some((feeds, surroundings))) = (&exit, &mut surroundings) {
@@ -85,6 +92,7 @@ struct Watch<'a> {
     screen: Screen,
     object: Option<DynamicObject>,
     said: Option<String>,
+    members_seen_at: Option<Instant>,
 }
 
 impl Watch<'_> {
@@ -98,7 +106,7 @@ impl Watch<'_> {
         };
         let Some(first) = self.object.clone() else { return Ok(Exit::Done) };
         let doubted_until = Standing(&first).may_predate_retry().then(|| Instant::now() + RETRY_GRACE);
-        if let Some(exit) = self.exit().filter(|_| doubted_until.is_none()) {
+        if let Some(exit) = self.exit().await.filter(|_| doubted_until.is_none()) {
             return Ok(exit);
         }
 
@@ -110,7 +118,7 @@ impl Watch<'_> {
         let (mut own, mut ticks, mut is_lost) = (own.watch(), interval(Duration::from_millis(200)), false);
         loop {
             let is_unchanged = self.object.as_ref().is_some_and(|now| now.data["status"] == first.data["status"]);
-            match self.exit() {
+            match self.exit().await {
                 Some(_) if is_unchanged && doubted_until.is_some_and(|until| Instant::now() < until) => {}
                 Some(exit) => return Ok(exit),
                 None => self.say(),
@@ -145,8 +153,15 @@ impl Watch<'_> {
         Ok(())
     }
 
-    fn exit(&self) -> Option<Exit> {
-        self.object.as_ref().map_or(Some(Exit::done_if(self.until_gone)), |it| Standing(it).exit(self.until_gone))
+    async fn exit(&mut self) -> Option<Exit> {
+        let Some(object) = &self.object else { return Some(Exit::done_if(self.until_gone)) };
+        let own = Standing(object).exit(self.until_gone);
+        let is_due = own.is_some() || self.members_seen_at.is_none_or(|at| at.elapsed() >= MEMBERS_PAUSE);
+        if self.target.kind != Kind::Environment || !is_due {
+            return own;
+        }
+        self.members_seen_at = Some(Instant::now());
+        members::holding_up(self.cluster, object).await.or(own)
     }
 
     /// Prints how the object stands, if that has changed.
