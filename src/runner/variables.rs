@@ -145,6 +145,7 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
     for own in fs::read_dir(folder)?.flatten().filter(|own| own.file_name().to_string_lossy().contains(".tfvars")) {
         learn_from(&own.path());
     }
+    check_scalars(layers, module)?;
     let mut file_names = BTreeMap::new();
     for (index, layer) in layers.iter().enumerate() {
         let (extension, content, called) = if let Some(file) = &layer.file {
@@ -170,6 +171,28 @@ pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> A
         file_names.insert(name, called);
     }
     Ok(file_names)
+}
+
+/// The engine refuses a text that is no number or no boolean without saying where it came from.
+///
+/// Only the value that wins matters, and a file may set any variable, so the layers before one are left to the engine.
+fn check_scalars(layers: &[Layer], module: &Module) -> Attempt<()> {
+    for (name, variable) in &module.variables {
+        let may_set =
+            |layer: &&Layer| layer.file.is_some() || layer.typed.contains_key(name) || layer.texts.contains_key(name);
+        let Some(layer) = layers.iter().rfind(may_set) else { continue };
+        let Some(text) = layer.texts.get(name).map(|text| text.trim()) else { continue };
+        let kind = variable.kind.as_str();
+        let fits = match kind {
+            "number" => text.parse::<f64>().is_ok(),
+            "bool" => ["true", "false", "1", "0"].contains(&text),
+            _ => true,
+        };
+        if !fits {
+            return Err(Ending::invalid(format!("{}: a {kind} is required for {name}", layer.title())));
+        }
+    }
+    Ok(())
 }
 
 /// Tells the scrubber of the secret values in this run's layers, and in the `earlier` ones that were saved.

@@ -1,5 +1,7 @@
 //! The Jobs and the waits around an apply.
 
+use std::{fs, os::unix::fs::PermissionsExt};
+
 use crate::support::{modules::*, *};
 
 const AFTER: &str = "echo after $TERRACE_ACTION $TERRACE_RESULT >> /world/log";
@@ -103,7 +105,8 @@ fn after_a_long_hook_the_apply_has_a_fresh_token_but_never_other_changes() {
     };
     // The token is part of the second Stack's changes, so a new plan is not the one that was allowed.
     let stacks = [("same", "1"), ("other", "data.local_file.token.content")].map(|(name, input)| {
-        std::fs::write(space.world(name), "old").unwrap();
+        fs::write(space.world(name), "old").unwrap();
+        fs::set_permissions(space.world(name), fs::Permissions::from_mode(0o666)).unwrap();
         let hook = space.hook("slow", &format!("printf new > /world/{name}; sleep 30"));
         space.stack(name, with(inline(&module(name, input)), json!({"hooks": {"beforeApply": [hook]}})))
     });

@@ -148,10 +148,8 @@ fn a_bad_number_names_its_secret_and_not_its_value() {
     space.secret("sizes", json!({"size": "CANARY-three"}));
     let module = "variable \"size\" { type = number }\noutput \"size\" { value = var.size }";
     let more = json!({"varsFrom": [{"secret": {"name": "sizes"}}], "retry": {"maxAttempts": 1}});
-    let status = space.stack("app", with(inline(module), more)).says("Failed", "spec.varsFrom[0] (Secret sizes)");
-    assert!(
-        status.message().contains("a number is required") && !status.message().contains("CANARY"),
-        "{}",
-        status.message()
-    );
+    let stack = space.stack("app", with(inline(module), more));
+    let status = stack.says("Failed", "spec.varsFrom[0] (Secret sizes): a number is required for size");
+    assert!(!status.message().contains("CANARY"), "{}", status.message());
+    stack.edit(json!({"vars": {"size": 3}})).is("Applied");
 }
