@@ -3,7 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod awkward;
+#[path = "../e2e/support/https.rs"]
+#[allow(dead_code, reason = "the end-to-end tests use the rest")]
+mod https;
 mod import;
+mod kubeconfigs;
 mod limits;
 mod manifests;
 mod requests;

@@ -7,11 +7,14 @@ use clap::Args;
 use kube::{
     Api, Client, Config,
     api::{DynamicObject, Patch, PatchParams},
-    config::{KubeConfigOptions, Kubeconfig},
+    config::KubeConfigOptions,
 };
 use serde_json::Value;
 
-use super::target::{Kind, Target};
+use super::{
+    kubeconfig,
+    target::{Kind, Target},
+};
 
 /// Flux and Argo CD leave alone the fields of a manager that they do not know.
 pub const FIELD_MANAGER: &str = "terrace-cli";
@@ -39,7 +42,7 @@ pub struct Connection {
 impl Connection {
     pub async fn open(arguments: &ConnectionArgs) -> anyhow::Result<Self> {
         let options = KubeConfigOptions { context: arguments.context.clone(), ..KubeConfigOptions::default() };
-        let file = arguments.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
+        let file = kubeconfig::read(arguments.kubeconfig.as_deref());
         let is_chosen = arguments.kubeconfig.is_some() || arguments.context.is_some();
         let mut config = match file {
             Ok(file) => Config::from_custom_kubeconfig(file, &options).await.context("cannot use the kubeconfig")?,
@@ -52,7 +55,7 @@ impl Connection {
         let namespace = arguments.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
         anyhow::ensure!(crate::names::is_dns_label(&namespace), "`{namespace}` is not a legal name for a namespace");
         Ok(Self {
-            client: Client::try_from(config).context("cannot use the kubeconfig")?,
+            client: Client::try_from(config).map_err(kubeconfig::unusable)?,
             namespace,
             is_namespace_given: arguments.namespace.is_some(),
         })

@@ -3,6 +3,7 @@
 mod change;
 mod connection;
 mod inspect;
+mod kubeconfig;
 mod target;
 
 use clap::Subcommand;

@@ -47,7 +47,11 @@ pub struct Server {
 
 impl Server {
     pub fn start(answer: impl FnMut(&Request) -> Response + Send + 'static) -> Self {
-        let identity = rcgen::generate_simple_self_signed([NODE_ADDRESS.to_string()]).unwrap();
+        Self::start_at(NODE_ADDRESS, answer)
+    }
+
+    pub fn start_at(address: &str, answer: impl FnMut(&Request) -> Response + Send + 'static) -> Self {
+        let identity = rcgen::generate_simple_self_signed([address.to_string()]).unwrap();
         let key = PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap();
         #[expect(deprecated, reason = "the hook's own server uses ring too")]
         let config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
@@ -56,7 +60,7 @@ impl Server {
         let acceptor = TlsAcceptor::from(Arc::new(config));
 
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(TcpListener::bind((NODE_ADDRESS, 0))).unwrap();
+        let listener = runtime.block_on(TcpListener::bind((address, 0))).unwrap();
         let host = listener.local_addr().unwrap().to_string();
         let requests = Arc::<Mutex<Vec<Request>>>::default();
         let (seen, answer) = (requests.clone(), Arc::new(Mutex::new(answer)));
