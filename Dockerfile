@@ -1,13 +1,17 @@
-# The binary is static because it copies itself into runner Pods, whose images may have any C library, or none.
-FROM rust:1.95-alpine AS build
-# ring compiles C.
-RUN apk add --no-cache gcc musl-dev
+# image/build makes the same image without Docker: it runs these two scripts itself, and gives the last stage to buildah.
+
+# This stage runs on the builder's own processor and cross-compiles, since a compiler is very slow under emulation.
+FROM --platform=$BUILDPLATFORM docker.io/library/rust:1.95-slim-bookworm AS compile
+ARG TARGETARCH
 WORKDIR /src
+COPY image image
+RUN image/install-compiler "$TARGETARCH"
 COPY . .
-RUN cargo build --release --locked --bin terrace
+RUN image/compile "$TARGETARCH" release /out
 
 FROM scratch
-COPY --from=build /src/target/release/terrace /usr/local/bin/terrace
+ARG TARGETARCH
+COPY --from=compile /out/$TARGETARCH/terrace /usr/local/bin/terrace
 COPY LICENSE /LICENSE
 ENV PATH=/usr/local/bin
 # Numeric, so that the kubelet can check runAsNonRoot.

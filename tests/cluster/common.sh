@@ -66,3 +66,23 @@ make_certificates() {
     -CA "$1/ca.crt" -CAkey "$1/ca.key" -addext basicConstraints=critical,CA:FALSE \
     -addext "subjectAltName=IP:$NODE_ADDRESS,DNS:kubernetes.default.svc" 2>/dev/null
 }
+
+# Checks TERRACE_ARCHIVE or TERRACE_BINARY, and makes the one that is set a full path. With neither, it builds an archive.
+# That has the dev profile, since an optimised build takes several times as long as the rest of the tests' builds.
+choose_terrace() {
+  local project
+  project=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
+  if [[ -n ${TERRACE_BINARY:-} ]]; then
+    [[ -z ${TERRACE_ARCHIVE:-} ]] || fail "set TERRACE_ARCHIVE or TERRACE_BINARY, not both"
+    [[ -f $TERRACE_BINARY && -x $TERRACE_BINARY ]] || fail "$TERRACE_BINARY is not a program"
+    TERRACE_BINARY=$(readlink -f "$TERRACE_BINARY")
+    return
+  fi
+  if [[ -z ${TERRACE_ARCHIVE:-} ]]; then
+    mkdir -p "$project/target"
+    export TERRACE_ARCHIVE=$project/target/terrace-dev.tar
+    "$project/image/build" --arch "$(dpkg --print-architecture)" --profile dev "$TERRACE_ARCHIVE"
+  fi
+  [[ -f $TERRACE_ARCHIVE ]] || fail "there is no file $TERRACE_ARCHIVE"
+  TERRACE_ARCHIVE=$(readlink -f "$TERRACE_ARCHIVE")
+}
