@@ -7,6 +7,8 @@ use crate::subject::Invariant;
 
 /// Beside three of the longest waits.
 const SETTLING_SECONDS: i64 = 400;
+/// After this long without a write, the user looks although a Pod still runs: it may wait for them, and has no timeout here.
+const PATIENCE_SECONDS: i64 = 60;
 
 /// What a schedule adds to the models.
 pub trait Script {
@@ -61,14 +63,16 @@ impl<S: Script> Simulation<S> {
         self.world.weather = Weather::Calm;
         self.world.log("calm");
         let (deadline, mut quiet) = (self.world.api.now + SETTLING_SECONDS + 3 * S::QUIET_SECONDS, 0);
+        let mut silent = 0;
         while quiet < S::QUIET_SECONDS && self.world.violation.is_none() {
             let writes = self.world.api.writes;
             self.tick();
             let world = &mut self.world;
-            if quiet == 3 {
+            if quiet == 3 || (quiet == 0 && silent == PATIENCE_SECONDS) {
                 self.scenario.attend(world);
             }
             let is_idle = self.metacontroller.is_idle(world) && self.kubernetes.is_idle(world);
+            silent = if world.api.writes == writes { silent + 1 } else { 0 };
             quiet = if is_idle && world.api.writes == writes { quiet + 1 } else { 0 };
             world.require(world.api.now < deadline, Invariant::Converges, || "it never comes to rest".into());
         }

@@ -36,6 +36,8 @@ pub struct Facts {
     /// The run between its claim and its end.
     pub holder: Option<Run>,
     applying: bool,
+    /// The holder has noted its apply in the record, and a person has approved that very plan.
+    is_spending_approval: bool,
     pub crashed: bool,
     pub state_swapped: bool,
     /// The last apply did not finish, so no second plan has followed it.
@@ -169,6 +171,11 @@ fn needs_approval(stack: &Object, facts: &Facts, destroying: bool, changes: &[Ch
     causes.into_iter().find(|(_, holds)| *holds).map(|(cause, _)| cause)
 }
 
+pub fn on_apply_noted(world: &mut World, name: &str, planned: &Planned) {
+    let Some(stack) = world.api.get(Kind::Stack, name) else { return };
+    facts(world, name).is_spending_approval = stack.json["spec"]["approvedPlan"] == planned.id;
+}
+
 pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
     let (job, changes) = (&run.job, &planned.changes);
     world.log(format!("APPLY {job} {changes:?}"));
@@ -227,7 +234,7 @@ pub fn on_emptied(world: &mut World, stack: &str) {
 pub fn on_end(world: &mut World, stack: &str, outcome: Outcome, planned: &Planned) {
     let facts = facts(world, stack);
     let was_applying = std::mem::take(&mut facts.applying);
-    facts.holder = None;
+    (facts.holder, facts.is_spending_approval) = (None, false);
     if was_applying {
         facts.is_unfinished = outcome.is_failure();
     }
@@ -255,7 +262,12 @@ pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
         *result = Some(succeeded);
     }
     let facts = facts(world, stack_of(pod));
-    if facts.holder.take_if(|run| run.pod == pod.name).is_some() && std::mem::take(&mut facts.applying) {
+    let was_holder = facts.holder.take_if(|run| run.pod == pod.name).is_some();
+    // The approval has answered the doubt, even if the run dies just before the engine starts.
+    if was_holder && std::mem::take(&mut facts.is_spending_approval) {
+        facts.state_swapped = false;
+    }
+    if was_holder && std::mem::take(&mut facts.applying) {
         (facts.crashed, facts.is_unfinished) = (true, true);
         world.reach("killed in mid-apply", &pod.name);
     }

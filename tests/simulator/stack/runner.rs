@@ -326,6 +326,7 @@ impl Runner {
         let creates = creates.map(|change| change.address.as_str()).collect();
         self.before_apply = claim::begin_apply(&mut self.record, &self.planned.state, creates);
         self.save(world);
+        invariants::on_apply_noted(world, &self.stack, &self.planned);
         Step::LastLook
     }
 
