@@ -41,7 +41,8 @@ pub fn answer(tenant: &mut Tenant, release: &Value, reason: &str, message: &str)
 /// An earlier journal is carried on only if what the message says of it is true of the database.
 fn confirm(tenant: &mut Tenant, database: &Database, message: &str) -> bool {
     let known = message.split(' ').filter_map(manifests::version_in).max().unwrap_or(0);
-    let is_true = message.contains("has left a journal") && !message.contains("--image") && known >= database.newest();
+    let is_true =
+        message.contains("has left a journal") && message.contains("To carry on from it") && known >= database.newest();
     if !is_true && !message.contains("hand it over") && !message.contains("handed over") {
         let image = vouch(tenant, database);
         run_terrace(tenant, &["confirm", "release/app", "--image", &image]);
