@@ -46,7 +46,7 @@ large:
 # TLS, a token and a NetworkPolicy for the hook. It needs Metacontroller 4.16 or later. You create the two Secrets.
 tls:
   enabled: false
-  # With tls.crt, tls.key and ca.crt, for the host terrace.<namespace.name>.svc.
+  # With tls.crt, tls.key and ca.crt, for the host terrace.<namespace.name>.
   secretName: terrace-tls
   # With the key `token`. Empty means no token.
   tokenSecretName: terrace-token

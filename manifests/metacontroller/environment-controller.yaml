@@ -22,20 +22,23 @@ spec:
   - {apiVersion: v1, resource: limitranges, updateStrategy: {method: InPlace}}
   - {apiVersion: v1, resource: resourcequotas, updateStrategy: {method: InPlace}}
   - {apiVersion: networking.k8s.io/v1, resource: networkpolicies, updateStrategy: {method: InPlace}}
-  # From `service`, Metacontroller would make a name without `.svc`, which the usual NO_PROXY does not match.
+  # Metacontroller joins the name and the namespace into a host. The usual NO_PROXY matches that only if it ends in `.svc`.
   hooks:
     sync:
       version: v2
       webhook:
-        url: http://terrace.terrace-system.svc/sync
+        service: {name: terrace, namespace: terrace-system.svc}
+        path: /sync
         responseUnMarshallMode: strict
     finalize:
       version: v2
       webhook:
-        url: http://terrace.terrace-system.svc/finalize
+        service: {name: terrace, namespace: terrace-system.svc}
+        path: /finalize
         responseUnMarshallMode: strict
     customize:
       version: v2
       webhook:
-        url: http://terrace.terrace-system.svc/customize
+        service: {name: terrace, namespace: terrace-system.svc}
+        path: /customize
         responseUnMarshallMode: strict

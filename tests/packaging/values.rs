@@ -154,7 +154,7 @@ fn tls_works_without_the_token_and_the_network_policy() {
     assert_eq!(
         objects["CompositeController/terrace-stack"]["spec"]["endpointConfigs"],
         json!([{
-            "host": "terrace.terrace-system.svc",
+            "host": "terrace.terrace-system",
             "caBundle": {"secretRef": {"name": "terrace-tls", "namespace": "terrace-system", "key": "ca.crt"}},
         }])
     );

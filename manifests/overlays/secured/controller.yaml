@@ -5,8 +5,8 @@ metadata:
   name: any
 spec:
   endpointConfigs:
-  # This is also the name that the certificate needs.
-  - host: terrace.terrace-system.svc
+  # This is the name that the certificate needs. It has no `.svc`, since the certificates in use have none.
+  - host: terrace.terrace-system
     caBundle:
       secretRef: {name: terrace-tls, namespace: terrace-system, key: ca.crt}
     authorization:
@@ -14,10 +14,10 @@ spec:
   hooks:
     sync:
       webhook:
-        url: https://terrace.terrace-system.svc/sync
+        service: {namespace: terrace-system, protocol: https, port: 443}
     finalize:
       webhook:
-        url: https://terrace.terrace-system.svc/finalize
+        service: {namespace: terrace-system, protocol: https, port: 443}
     customize:
       webhook:
-        url: https://terrace.terrace-system.svc/customize
+        service: {namespace: terrace-system, protocol: https, port: 443}

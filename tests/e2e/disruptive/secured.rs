@@ -10,7 +10,7 @@ struct Secured;
 impl Secured {
     fn install() -> Self {
         let secured = Self;
-        let pair = rcgen::generate_simple_self_signed(["terrace.terrace-system.svc".into()]).unwrap();
+        let pair = rcgen::generate_simple_self_signed(["terrace.terrace-system".into()]).unwrap();
         let (certificate, key) = (pair.cert.pem(), pair.signing_key.serialize_pem());
         let tls = json!({"tls.crt": certificate, "tls.key": key, "ca.crt": certificate});
         for (name, values) in [("terrace-tls", tls), ("terrace-token", json!({"token": "right\n", "other": "wrong"}))] {

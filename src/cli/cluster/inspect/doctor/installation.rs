@@ -140,7 +140,8 @@ impl Hook {
             return Ok(Self { namespace: "terrace-system".into(), service: "terrace".into(), url: None });
         };
         let webhook = &controller.data["spec"]["hooks"]["sync"]["webhook"];
-        let [namespace, service] = ["namespace", "name"].map(|key| text(&webhook["service"][key]).to_string());
+        let [namespace, service] =
+            ["namespace", "name"].map(|key| text(&webhook["service"][key]).trim_end_matches(".svc").to_string());
         // A URL can hold a password.
         let url = webhook["url"].as_str().and_then(|it| url::Url::parse(it).ok());
         if let Some(host) = url.as_ref().and_then(url::Url::host_str)
@@ -239,8 +240,7 @@ mod tests {
         assert_eq!([true, false].map(|ready| Hook::of(&all).unwrap().judge(&slices(ready)).result), [Pass, Fail]);
         let found = "The Service terrace-system/terrace has 1 ready Pod.";
         assert_eq!(Hook::of(&all).unwrap().judge(&slices(true)).message, found);
-        all[0].data["spec"]["hooks"]["sync"]["webhook"] =
-            json!({"service": {"name": "terrace", "namespace": "terrace-system"}});
+        all[0].data["spec"]["hooks"]["sync"]["webhook"] = json!({"url": "http://terrace.terrace-system.svc/sync"});
         assert_eq!(Hook::of(&all).unwrap().judge(&slices(true)).message, found);
         all[0].data["spec"]["hooks"]["sync"]["webhook"] = json!({"url": "https://me:secret@hook.example/sync"});
         assert_eq!(Hook::of(&all).unwrap_err().fix, "Check that Metacontroller can reach https://hook.example/readyz.");
