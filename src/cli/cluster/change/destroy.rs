@@ -47,7 +47,7 @@ pub struct Arguments {
     /// Do not ask. A rule or a doubt that asks for approval still holds the destroy.
     #[arg(short, long)]
     yes: bool,
-    /// Destroy it even though an Environment or a GitOps tool may make it again, or others depend on it.
+    /// Destroy it even though an Environment or a GitOps tool may make it again.
     #[arg(long)]
     force: bool,
     /// Stop following after this long, such as 90s or 10m. The destroy goes on.
@@ -71,7 +71,6 @@ pub async fn run(Arguments { target, yes, force, timeout }: Arguments, cluster: 
     }
     ensure!(!spec.suspend, "{target} is suspended, so no destroy can start. Run {} first", stack.command("resume", ""));
     if let Some(wait) = dependants::of(&stack).await? {
-        ensure!(force, "{target} is left as it was. {wait} To delete it now and let it wait for them, add --force");
         terminal::warn(wait);
     }
 
