@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use terrace::{api::stack::record, names};
 
 use crate::{
-    api::{self, name, text},
+    api::{self, text},
     kills,
     support::{Value, backup::Backup, json, until_true},
     tenant::{Kind, RUN, Tenant},
@@ -60,7 +60,24 @@ impl Accident {
         }
     }
 
+    /// Whether it takes away what a Release knows beside its journal.
+    fn erases_the_release(self) -> bool {
+        matches!(
+            self,
+            Self::StatusWiped(Kind::Release)
+                | Self::Replaced(Kind::Release)
+                | Self::ReplacedWithLeftoverAdopt
+                | Self::Deleted(Kind::Release, _)
+                | Self::Restored
+        )
+    }
+
     pub fn strike(self, tenant: &mut Tenant) -> Option<String> {
+        // With both gone, no sign of the Release would be left, and nothing could tell it from a new one.
+        tenant.has_lost_journal = tenant.has_lost_journal && tenant.journal().is_empty();
+        if tenant.has_lost_journal && self.erases_the_release() {
+            return None;
+        }
         let record = tenant.path("configmaps", &names::record(Kind::Stack.name()));
         let state = tenant.path("secrets", &Tenant::state_secret());
         let delete = |path: &str| api::delete(path, "Background");
@@ -109,12 +126,16 @@ impl Accident {
 
 /// All of them, or only some.
 fn delete_journal_entries(tenant: &mut Tenant) -> Option<String> {
-    let entries = api::list(&tenant.collection("controllerrevisions"));
-    let mut names: Vec<&str> = entries.iter().map(name).filter(|name| name.starts_with("release-")).collect();
+    // Before a Release has a journal of its own, an earlier one's may be the only sign that is left.
+    tenant
+        .living(Kind::Release)
+        .filter(|it| it["status"]["current"].is_object() || it["status"]["target"].is_object())?;
+    let mut names = tenant.journal();
     if tenant.random.bool() {
         names.retain(|_| tenant.random.bool());
     }
     names.retain(|name| api::delete(&tenant.path("controllerrevisions", name), "Background"));
+    tenant.has_lost_journal |= !names.is_empty();
     (!names.is_empty()).then(|| names.join(" "))
 }
 

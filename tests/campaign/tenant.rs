@@ -49,6 +49,7 @@ pub struct Parent {
     pub last_seen: String,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each can hold beside any other")]
 pub struct Tenant {
     pub space: Space,
     pub witness: Witness,
@@ -61,6 +62,8 @@ pub struct Tenant {
     pub has_leftover: bool,
     /// Whether the namespace has come back from a backup, and is yet to be confirmed.
     pub is_restored: bool,
+    /// Whether entries of the journal were deleted by hand, and none has been seen since.
+    pub has_lost_journal: bool,
 }
 
 impl Tenant {
@@ -75,6 +78,7 @@ impl Tenant {
             parents: Kind::ALL.map(|kind| (kind, Parent { version: 1, ..Parent::default() })).into(),
             has_leftover: false,
             is_restored: false,
+            has_lost_journal: false,
         };
         for kind in Kind::ALL {
             tenant.create(kind);
@@ -119,6 +123,12 @@ impl Tenant {
             api::name(pod).starts_with(&prefix) && !matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed")
         });
         pods
+    }
+
+    /// The names of the entries of the Release's journals.
+    pub fn journal(&self) -> Vec<String> {
+        let entries = api::list(&self.collection("controllerrevisions"));
+        entries.iter().map(api::name).filter(|name| name.starts_with("release-")).map(String::from).collect()
     }
 
     pub fn state_secret() -> String {

@@ -2,7 +2,7 @@
 
 use super::{run_terrace, stack};
 use crate::{
-    api::{self, name},
+    api,
     judge::{self, Database},
     manifests::{self, HOOKS},
     support::{Value, json},
@@ -17,10 +17,10 @@ pub fn answer(tenant: &mut Tenant, release: &Value, reason: &str, message: &str)
     let Ok(truth) = judge::judge(&tenant.witness.read()) else { return false };
     if message.contains("delete the ControllerRevisions") {
         tenant.witness.write("note the person deletes the journal");
-        let entries = api::list(&tenant.collection("controllerrevisions"));
-        for entry in entries.iter().map(name).filter(|name| name.starts_with("release-")) {
-            api::delete(&tenant.path("controllerrevisions", entry), "Background");
+        for entry in tenant.journal() {
+            api::delete(&tenant.path("controllerrevisions", &entry), "Background");
         }
+        tenant.has_lost_journal = true;
     } else if message.contains("terrace confirm") {
         return confirm(tenant, &truth.database, message);
     } else if message.contains("spec.adopt") {
