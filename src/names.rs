@@ -25,7 +25,8 @@ pub const ORDER_ANNOTATION: &str = "terrace.dev/order";
 pub const OUTPUTS_ANNOTATION: &str = "terrace.dev/outputs";
 /// On a record: a dependant waits for this Stack to have a run with this number, or a higher one.
 pub const WANTED_RUN_ANNOTATION: &str = "terrace.dev/wanted-run";
-/// On a record that was restored: the UID of its ConfigMap, once a person has confirmed it.
+/// On a record that was restored: the UID of its ConfigMap, once a person has confirmed it. On an earlier journal's
+/// highest entry: the UID of the Release whose `adopt.image` a person has put in its place.
 pub const CONFIRMED_ANNOTATION: &str = "terrace.dev/confirmed";
 pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
 /// On Jobs and their Pods, since a restore would start them again. Velero leaves out whatever has it.

@@ -165,6 +165,8 @@ pub struct Annotations<'a> {
     pub allow_deletion: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/migrated-to")]
     pub migrated_to: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/confirmed")]
+    pub confirmed: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/succeeded")]
     pub succeeded: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/ready-when")]

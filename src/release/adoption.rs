@@ -3,7 +3,7 @@
 //! Any sign of an earlier life stops it until `adopt` explains that sign. An `adopt` may have been left in the spec long
 //! ago, so one that the signs contradict explains nothing.
 
-use super::{changes, lives::Earlier, status, validate::Wanted, view::View, workload};
+use super::{changes, jobs, lives::Earlier, status, validate::Wanted, view::View, workload};
 use crate::{
     api::release::{
         Direction,
@@ -29,6 +29,7 @@ pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
     if last_revision.is_some() || has_jobs || status::tells_of_journal(view) {
         let adopted = check_after_loss(view, image, &wanted.spec.image)?;
         check_against_memory(view, wanted, adopted)?;
+        check_against_jobs(view, adopted)?;
     } else if let Some(adopted) = image {
         check_against_memory(view, wanted, adopted)?;
         check_against_workloads(view, wanted, adopted)?;
@@ -114,6 +115,7 @@ fn check_install(view: &View, wanted: &Wanted) -> Checked {
 /// An earlier journal and the claims know what the data was last at, and `adopt` must not say less.
 fn check_against_memory(view: &View, wanted: &Wanted, adopted: &str) -> Checked {
     if let Some(earlier) = &view.earlier
+        && !earlier.is_overruled_for(view.parent)
         && !earlier.state().is_ok_and(|state| is_settled_at(&state, adopted))
     {
         return Err(format!(
@@ -139,6 +141,26 @@ fn check_against_memory(view: &View, wanted: &Wanted, adopted: &str) -> Checked 
         ));
     }
     Ok(())
+}
+
+/// The Jobs that are kept show a change that has left the adopted version, even if the workloads have not yet.
+fn check_against_jobs(view: &View, adopted: &str) -> Checked {
+    let jobs = view.children.of_kind("batch/v1", "Job").filter_map(|job| Job::read(job).ok());
+    let mut begun: Vec<Job> = jobs.filter(|job| !job.is_suspended()).collect();
+    // Their names end in a number, so the longer is the later.
+    begun.sort_by_key(|job| (job.created_at(), job.name().len(), job.name()));
+    let has_adopted_as = |job: &Job, variable: &str| {
+        jobs::told(job, variable).is_some_and(|image| changes::direction(Some(&image), adopted) == Direction::Update)
+    };
+    if begun.last().is_some_and(|latest| has_adopted_as(latest, jobs::TO_IMAGE)) {
+        return Ok(());
+    }
+    let Some(job) = begun.iter().find(|job| has_adopted_as(job, jobs::FROM_IMAGE)) else { return Ok(()) };
+    Err(format!(
+        "The Release's journal is gone, and Job {} has begun to take the data on from spec.adopt.image. Set that to the \
+         version that the data is at. If it is right, delete the Job, whose hook then runs again.",
+        job.name()
+    ))
 }
 
 fn check_against_workloads(view: &View, wanted: &Wanted, adopted: &str) -> Checked {

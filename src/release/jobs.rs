@@ -14,10 +14,14 @@ use crate::{
         },
     },
     hook_jobs::{self, Context},
+    jobs::Job,
     manifest::Id,
     names,
     version::Image,
 };
+
+pub const FROM_IMAGE: &str = "TERRACE_FROM_IMAGE";
+pub const TO_IMAGE: &str = "TERRACE_TO_IMAGE";
 
 pub struct Prepared {
     /// Suspended.
@@ -74,8 +78,8 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
     let env = [
         ("TERRACE_RELEASE", view.parent.name().into()),
         ("TERRACE_DIRECTION", format!("{:?}", change.direction)),
-        ("TERRACE_FROM_IMAGE", change.from.clone()),
-        ("TERRACE_TO_IMAGE", target.revision.image.clone()),
+        (FROM_IMAGE, change.from.clone()),
+        (TO_IMAGE, target.revision.image.clone()),
         ("TERRACE_FROM_VERSION", version(&from)),
         ("TERRACE_TO_VERSION", version(&to)),
     ];
@@ -83,6 +87,14 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
     let context = Context { labels: &labels, env: &env };
     let job = hook_jobs::suspended_job(&job.name, view.namespace(), &job.hook, spec, &context);
     Ok(Prepared { job, copies: copies.into_values().collect() })
+}
+
+/// What a Job was told in one of Terrace's variables.
+pub fn told(job: &Job, variable: &str) -> Option<String> {
+    let spec: Value = job.object.spec().ok()?;
+    let containers = spec["template"]["spec"]["containers"].as_array()?;
+    let mut entries = containers.iter().filter_map(|container| container["env"].as_array()).flatten();
+    Some(entries.find(|entry| entry["name"] == variable)?["value"].as_str()?.into())
 }
 
 pub fn copy_prefix(job: &HookJob) -> String {

@@ -74,6 +74,11 @@ impl Earlier<'_> {
         Ok(journal::entry(self.entry)?.state)
     }
 
+    /// Whether a person has said that this very Release's `adopt.image` knows better.
+    pub fn is_overruled_for(&self, release: &Object) -> bool {
+        self.entry.metadata.annotations.confirmed.as_ref() == Some(&release.metadata.uid)
+    }
+
     /// Whether the entries that its state refers to are there too. Those from before journals had a second owner are not.
     pub fn is_whole(&self, related: &Objects) -> bool {
         Journal::read(related, &self.prefix, 0).state().is_ok()

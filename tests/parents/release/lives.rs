@@ -188,6 +188,28 @@ fn a_claim_contradicts_an_old_adopt_after_the_journal_is_lost_too() {
 }
 
 #[test]
+fn a_job_contradicts_an_old_adopt_although_the_workloads_still_run_that_version() {
+    let mut world = deployed(&with(hooks(), &json!({"adopt": {"image": image("1")}})));
+    world.version("2").end_job("Complete");
+    world.end_job("Failed");
+    assert_eq!(world.is("Failed", "").forget().is("Waiting", "has begun to take the data on").run(), NO_JOBS);
+    world.objects.retain(|(kind, _), _| kind != "Job");
+    assert_eq!(world.run().len(), 2);
+}
+
+#[test]
+fn a_journal_that_is_overruled_for_one_release_still_stops_the_next() {
+    let mut world = deployed(&hooks());
+    let needs = json!({"image": image("2"), "adopt": {"image": image("2")}, "needs": [{"secret": "late"}]});
+    world.replace().edit(&needs).is("Waiting", "is not followed");
+    let overruled = json!({"metadata": {"annotations": {"terrace.dev/confirmed": world.parent["metadata"]["uid"]}}});
+    for entry in world.names("ControllerRevision") {
+        world.patch("ControllerRevision", &entry, &overruled);
+    }
+    world.is("Waiting", "Secret late").succeed(|_| true).is("Waiting", "is not followed");
+}
+
+#[test]
 fn a_journal_from_before_they_outlived_their_release_gets_an_entry_that_does() {
     let mut world = deployed(&hooks());
     for entry in world.names("ControllerRevision") {

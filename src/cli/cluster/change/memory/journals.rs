@@ -20,9 +20,13 @@ pub struct Journal {
 }
 
 impl Journal {
+    pub fn head(&self) -> Option<&Found> {
+        self.entries.values().next_back()
+    }
+
     /// Its state, if it can be read and lacks no entry.
     pub fn whole_state(&self) -> Option<State> {
-        let entry: Entry = json::from_value(&self.entries.last_key_value()?.1.object.data["data"]).ok()?;
+        let entry: Entry = json::from_value(&self.head()?.object.data["data"]).ok()?;
         let is_whole = release::referenced(&entry.state).iter().all(|number| self.entries.contains_key(number));
         (entry.version == VERSION && is_whole).then_some(entry.state)
     }

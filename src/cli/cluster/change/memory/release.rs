@@ -54,7 +54,12 @@ pub async fn task(cluster: &Connection, release: &DynamicObject, image: Option<&
     }
 
     let latest = successor.remains.journals.last();
-    if let Some(journal) = latest
+    let is_overruled = |journal: &&Journal| {
+        journal
+            .head()
+            .is_some_and(|it| it.object.annotations().get(names::CONFIRMED_ANNOTATION) == release.uid().as_ref())
+    };
+    if let Some(journal) = latest.filter(|journal| !is_overruled(journal))
         && let Some(state) = journal.whole_state()
     {
         return Ok(Some(successor.carry_on(journal, &state)));
@@ -91,21 +96,22 @@ impl Successor<'_> {
             description.push_str(&self.what_follows(release::direction_to(state, self.image())));
         }
         let mut writes = self.hand_over_with(journal);
-        writes.extend(self.delete_journals(Some(journal)));
+        writes.extend(self.delete_journals_but(journal));
         Task { description, writes }
     }
 
     /// What an earlier run of this command did not get to, or what a Release that began with `adopt` still waits for.
     fn finish(&self, journal: &Journal) -> Option<Task> {
         let mut writes = self.hand_over_with(journal);
-        writes.extend(self.delete_journals(Some(journal)));
+        writes.extend(self.delete_journals_but(journal));
         let count = text::plural(writes.len() as u64, "object");
         let description =
             format!("{} takes over, or deletes as spent, {count} that an earlier Release left.", self.target);
         (!writes.is_empty()).then_some(Task { description, writes })
     }
 
-    /// The person's word replaces whatever the earlier journals and the claims say.
+    /// The person's word replaces whatever the earlier journals and the claims say. Neither is erased, since the Release
+    /// may be replaced once more before it has a journal of its own.
     fn start_from(&self, image: &str) -> anyhow::Result<Task> {
         let rivals = Vec::from_iter(owners::rivals(self.release, "adopt", &json!({"image": image})));
         ensure!(
@@ -115,18 +121,20 @@ impl Successor<'_> {
             rivals.join(" and ")
         );
         let mut writes = vec![Write::Adopt(self.target.clone(), image.into())];
-        let forgotten = json!({MIGRATED_TO: null, manifest::LAST_APPLIED: null});
+        let corrected = json!({MIGRATED_TO: image, manifest::LAST_APPLIED: null});
         for claim in &self.remains.own_claims {
-            writes.push(Write::Metadata(claim.clone(), json!({"annotations": forgotten})));
+            writes.push(Write::Metadata(claim.clone(), json!({"annotations": corrected})));
         }
         for object in self.named_objects() {
             let mut metadata = self.handed_over(object);
             if object.id().is_claim() {
-                metadata["annotations"] = forgotten.clone();
+                metadata["annotations"] = corrected.clone();
             }
             writes.push(Write::Metadata(object.clone(), metadata));
         }
-        writes.extend(self.delete_journals(None));
+        let overruled = json!({"annotations": {names::CONFIRMED_ANNOTATION: self.release.uid()}});
+        let heads = self.remains.journals.iter().filter_map(Journal::head);
+        writes.extend(heads.map(|head| Write::Metadata(head.clone(), overruled.clone())));
         Ok(Task { description: self.describe_start(image), writes })
     }
 
@@ -187,8 +195,8 @@ impl Successor<'_> {
     }
 
     /// The oldest entry goes first, so that what is left of a journal never tells of an older version.
-    fn delete_journals(&self, spared: Option<&Journal>) -> Vec<Write> {
-        let others = self.remains.journals.iter().filter(|it| spared.is_none_or(|spared| spared.life != it.life));
+    fn delete_journals_but(&self, spared: &Journal) -> Vec<Write> {
+        let others = self.remains.journals.iter().filter(|it| spared.life != it.life);
         others.flat_map(|journal| journal.entries.values().cloned().map(Write::Delete)).collect()
     }
 }
