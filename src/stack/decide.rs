@@ -183,8 +183,9 @@ fn leave(view: &View) -> Option<Decision> {
     let record = &view.record;
     let can_start = |spec: &StackSpec| !spec.suspend && references::missing(spec, view.related, true).is_none();
     let can_run = view.spec.as_ref().is_ok_and(can_start) && !namespace_is_going(view) && view.record_error.is_none();
+    // A run that is owed its `afterApply` Jobs gets them only once another has recorded its end.
+    let owes_hooks = record.active.as_ref().is_some_and(hooks::owes_after);
     if !view.must_destroy() {
-        let owes_hooks = record.active.as_ref().is_some_and(hooks::owes_after);
         return (!(owes_hooks && can_run)).then(|| Step::LetGo.into());
     }
     if record.active.is_none() && view.last().is_some_and(|last| last.outcome == Outcome::Destroyed) {
@@ -194,7 +195,7 @@ fn leave(view: &View) -> Option<Decision> {
         let believed = CATCH_UP.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
         // The record in view may be stale, so a run checks the live one. The deletion does not hang on one that cannot start.
         let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
-        if !can_run || gave_up {
+        if !can_run || (gave_up && !owes_hooks) {
             let waiting = Step::Wait("Making sure that there is nothing to destroy.".into());
             return Some(if view.now < believed { waiting.until(believed) } else { Step::LetGo.into() });
         }
