@@ -110,3 +110,26 @@ pub fn complete(state: &mut State, revision: &Revision) {
         state.changes.retain(|change| !leads_to(change, &revision.image));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_successes_of_about_80_half_finished_changes_are_remembered() {
+        let image = |patch: usize| format!("registry.example.com/team/application:2.0.{patch}");
+        let mut state = State { schema: Some(Schema { image: image(0), entry: Some(1) }), ..State::default() };
+        for patch in 1..=200 {
+            begin(&mut state, &image(patch));
+            state
+                .changes
+                .last_mut()
+                .unwrap()
+                .succeeded
+                .extend(["preUpgrade/backup".into(), "preUpgrade/migrate".into()]);
+        }
+        assert!((80..100).contains(&state.changes.len()), "{} are remembered", state.changes.len());
+        begin(&mut state, &image(121));
+        assert_eq!(state.changes.last().unwrap().succeeded, ["preUpgrade/backup", "preUpgrade/migrate"]);
+    }
+}

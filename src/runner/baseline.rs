@@ -54,13 +54,18 @@ pub async fn save(run: &Run, basis: String, baseline: &Baseline) {
 }
 
 async fn try_save(run: &Run, basis: String, baseline: &Baseline) -> anyhow::Result<()> {
-    let packed = tree::gzip(&serde_json::to_vec(&Stored { basis, baseline })?)?;
-    let fits = packed.len() <= LIMIT_BYTES;
-    let data = if fits { Data::from([(KEY.into(), packed)]) } else { Data::new() };
+    let data = encode(basis, baseline)?;
+    let fits = !data.is_empty();
     let name = names::baseline_secret(&run.assignment.stack);
     run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations: BTreeMap::new() }).await?;
     anyhow::ensure!(fits, "it is too large for a Secret");
     Ok(())
+}
+
+/// One that does not fit gives no data, which still takes the place of an outdated one.
+fn encode(basis: String, baseline: &Baseline) -> anyhow::Result<Data> {
+    let packed = tree::gzip(&serde_json::to_vec(&Stored { basis, baseline })?)?;
+    Ok(if packed.len() <= LIMIT_BYTES { Data::from([(KEY.into(), packed)]) } else { Data::new() })
 }
 
 #[cfg(test)]
@@ -74,5 +79,17 @@ mod tests {
         let stored: serde_json::Value = serde_json::from_str(text).unwrap();
         assert_eq!(serde_json::to_value(decode(&data, "b1").unwrap()).unwrap(), stored["baseline"]);
         assert_eq!(decode(&data, "b2"), None);
+    }
+
+    #[test]
+    fn a_baseline_is_kept_up_to_1000_kib_compressed() {
+        // Random letters and digits shrink to three quarters.
+        let is_kept = |packed_kib: usize| {
+            let mut random = fastrand::Rng::with_seed(1);
+            let noise: String = (0..packed_kib * 1024 * 4 / 3).map(|_| random.alphanumeric()).collect();
+            let json = serde_json::json!({"taken": true, "resources": {}, "recurring": [noise], "varying": []});
+            decode(&encode("b1".into(), &serde_json::from_value(json).unwrap()).unwrap(), "b1").is_some()
+        };
+        assert_eq!([980, 1010].map(is_kept), [true, false]);
     }
 }

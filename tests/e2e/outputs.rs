@@ -107,3 +107,18 @@ fn outputs_are_held_to_their_limits() {
     stack.edit(json!({"vars": {"over": 1}}));
     stack.says("Failed", "take 1025 KiB, and a Secret holds 1024 KiB. The largest are half (512 KiB), more (");
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_module_may_have_about_3000_outputs() {
+    let space = Space::new("many-outputs");
+    let module = |count: usize| {
+        let outputs: Vec<_> =
+            (0..count).map(|number| format!("output \"name_{number:04}\" {{ value = 1 }}\n")).collect();
+        with(inline(&outputs.concat()), json!({"retry": {"maxAttempts": 1}}))
+    };
+    let (fitting, too_many) = (space.stack("fitting", module(3000)), space.stack("too-many", module(4000)));
+    fitting.is("Applied");
+    assert_eq!(space.secret_bytes("fitting-outputs").unwrap().len(), 3000);
+    too_many.says("Failed", "The module has too many outputs");
+}

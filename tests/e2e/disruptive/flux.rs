@@ -39,7 +39,17 @@ impl Flux {
         fs::write(self.folder.join(file), text).unwrap();
         let archive = format!("{folder}/{revision}.tar.gz");
         run("tar", &["-czf", &archive, "-C", folder, file]);
-        let sum = run(&format!("{algorithm}sum"), &[&archive]);
+        self.describe(revision, algorithm)
+    }
+
+    /// Serves `bytes` zeros, which are no archive.
+    fn zeros(&self, revision: &str, bytes: u64) -> Value {
+        fs::File::create(self.folder.join(format!("{revision}.tar.gz"))).unwrap().set_len(bytes).unwrap();
+        self.describe(revision, "sha256")
+    }
+
+    fn describe(&self, revision: &str, algorithm: &str) -> Value {
+        let sum = run(&format!("{algorithm}sum"), &[&format!("{}/{revision}.tar.gz", self.folder.display())]);
         let digest = format!("{algorithm}:{}", sum.split(' ').next().unwrap());
         json!({"url": format!("http://{SERVER}/{revision}.tar.gz"), "digest": digest, "revision": revision})
     }
@@ -102,6 +112,9 @@ fn a_stack_follows_the_digest_of_an_artifact_and_is_destroyed_without_it() {
         (json!({"digest": format!("sha256:{}", "0".repeat(64))}), second["digest"].as_str().unwrap()),
         (json!({"digest": "blake3:00"}), "--artifact-digest-algo"),
         (json!({"url": format!("http://{SERVER}/gone.tar.gz"), "digest": "sha256:00"}), "404"),
+        (flux.zeros("too-large", (256 << 20) + 1), "it is larger than 256 MiB"),
+        (flux.zeros("largest", 256 << 20), "it is not a whole gzipped tar"),
+        (flux.artifact("bomb", "sha256", ("zeros", &"\0".repeat(1 << 30))), "it unpacks to more than 1024 MiB"),
     ] {
         stack.after(|| publish(&space, "GitRepository", &with(second.clone(), fault)), "Failed").saying(words);
         assert_eq!(space.things(), ["a"]);
