@@ -25,7 +25,12 @@ pub fn answer(tenant: &mut Tenant, release: &Value, reason: &str, message: &str)
         return confirm(tenant, &truth.database, message);
     } else if message.contains("spec.adopt") {
         let image = vouch(tenant, &truth.database);
-        set_adopt(tenant, json!({"install": null, "image": image}));
+        if message.contains("If it is right, delete the Job") && release["spec"]["adopt"]["image"] == image {
+            tenant.witness.write("note the person deletes a Job that never reached the database");
+            api::delete(&tenant.path("jobs", job_named_in(message)), "Background");
+        } else {
+            set_adopt(tenant, json!({"install": null, "image": image}));
+        }
     } else if message.contains("Label it controller-uid") {
         tenant.witness.write("note the person hands the workload over");
         let label = json!({"metadata": {"labels": {"controller-uid": release["metadata"]["uid"]}}});
@@ -76,7 +81,7 @@ fn mend(tenant: &mut Tenant, database: &Database, message: &str) {
     let blamed = HOOKS.into_iter().find(|(list, hook)| message.contains(&format!("{list}/{hook}")));
     match blamed.map(|(_, hook)| hook).zip(manifests::version_in(message)) {
         Some((hook, to)) if database.has_ended(hook, to) => {
-            let job = message.split([' ', '=', ')']).find(|word| word.starts_with("release-")).unwrap_or_default();
+            let job = job_named_in(message);
             tenant.witness.write(&format!("note the person says that {job} has succeeded"));
             tenant.annotate(Kind::Release, "terrace.dev/succeeded", job);
         }
@@ -86,4 +91,8 @@ fn mend(tenant: &mut Tenant, database: &Database, message: &str) {
         }
         _ => tenant.try_again(Kind::Release),
     }
+}
+
+fn job_named_in(message: &str) -> &str {
+    message.split([' ', '=', ')']).find(|word| word.starts_with("release-")).unwrap_or_default()
 }
