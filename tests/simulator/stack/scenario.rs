@@ -183,7 +183,7 @@ pub fn attend(world: &mut World, name: &str) -> bool {
         "InvalidSpec" => set(world, name, &["spec", "path"], "".into()),
         "Denied" => set(world, name, &["spec", "policy"], json!({})),
         // The approval is never taken out again, as if it lived in Git.
-        _ if asks_approval(0) || asks_approval(3) => {
+        _ if (asks_approval(0) || asks_approval(3)) && spec["approvedPlan"] != status["plan"]["id"] => {
             set(world, name, &["spec", "approvedPlan"], status["plan"]["id"].clone());
         }
         "Failed" | "Interrupted" => {
