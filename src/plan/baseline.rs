@@ -84,6 +84,13 @@ impl Baseline {
         self.taken
     }
 
+    /// What is still true of a baseline whose values are outdated, as after a crash: a service that dropped a value
+    /// yesterday drops it today, and that is no hand edit.
+    #[must_use]
+    pub fn only_habits(self) -> Self {
+        Self { recurring: self.recurring, varying: self.varying, ..Self::default() }
+    }
+
     pub(super) fn agreed(&self, resource: &ResourceChange) -> Option<&Shape> {
         self.resources.get(resource.address_in_state()).or_else(|| self.resources.get(&resource.address))
     }

@@ -29,7 +29,7 @@ struct Stored<B> {
     baseline: B,
 }
 
-/// A baseline says nothing about another state, or under another key, or after an apply that never updated it.
+/// A baseline's values say nothing about another state, or under another key, or after an apply that never updated them.
 pub fn basis(key: &Key, state: &StateIdentity, applies: u64) -> String {
     key.digest([&state.location, &state.lineage, &applies.to_string()])
 }
@@ -42,7 +42,7 @@ pub async fn load(run: &Run, basis: &str) -> anyhow::Result<Baseline> {
 
 fn decode(data: &Data, basis: &str) -> Option<Baseline> {
     let stored: Stored<Baseline> = serde_json::from_str(&tree::gunzip(data.get(KEY)?).ok()?).ok()?;
-    (stored.basis == basis).then_some(stored.baseline)
+    Some(if stored.basis == basis { stored.baseline } else { stored.baseline.only_habits() })
 }
 
 /// A failure is only logged, since it must not make a run fail that has done its work.
@@ -73,12 +73,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn version_1_opens_whole_and_only_for_its_basis() {
+    fn version_1_opens_whole_and_for_another_basis_keeps_only_its_habits() {
         let text = include_str!("../../tests/formats/baseline-1.json");
         let data = Data::from([(KEY.into(), tree::gzip(text.as_bytes()).unwrap())]);
         let stored: serde_json::Value = serde_json::from_str(text).unwrap();
         assert_eq!(serde_json::to_value(decode(&data, "b1").unwrap()).unwrap(), stored["baseline"]);
-        assert_eq!(decode(&data, "b2"), None);
+        let mut habits = stored["baseline"].clone();
+        (habits["taken"], habits["resources"]) = (false.into(), serde_json::json!({}));
+        assert_ne!(habits["recurring"], serde_json::json!([]));
+        assert_eq!(serde_json::to_value(decode(&data, "b2").unwrap()).unwrap(), habits);
     }
 
     #[test]

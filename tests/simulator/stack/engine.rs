@@ -213,7 +213,7 @@ impl Cloud {
 
     pub fn baseline(&self, applies: u64) -> Baseline {
         let (basis, baseline) = &self.baseline;
-        if *basis == (self.state.lineage, applies) { baseline.clone() } else { Baseline::default() }
+        if *basis == (self.state.lineage, applies) { baseline.clone() } else { baseline.clone().only_habits() }
     }
 
     pub fn keep_baseline(&mut self, applies: u64, baseline: Baseline) {

@@ -1,5 +1,10 @@
 //! Races that a search finds only rarely, each told step by step and without chance faults.
 
+use terrace::{
+    api::stack::record::{self, Record},
+    names,
+};
+
 use super::{
     scenario::{self, Cascade, NETWORK, Scenario},
     simulation::Simulation,
@@ -7,6 +12,7 @@ use super::{
 use crate::model::{
     Kind, World,
     collector::{FOREGROUND, ORPHAN},
+    jobs, text,
 };
 
 impl Simulation {
@@ -27,11 +33,18 @@ impl Simulation {
         simulation
     }
 
-    fn await_receipt(&mut self, ending: &str) {
-        while !self.world.api.list(Kind::ControllerRevision).iter().any(|receipt| receipt.name.ends_with(ending)) {
-            assert!(self.world.api.now < 100, "no receipt ends in {ending}:\n{}", self.world.trace.join("\n"));
+    fn await_that(&mut self, what: &str, holds: impl Fn(&World) -> bool) {
+        let deadline = self.world.api.now + 100;
+        while !holds(&self.world) {
+            assert!(self.world.api.now < deadline, "not seen that {what}:\n{}", self.world.trace.join("\n"));
             self.tick();
         }
+    }
+
+    fn await_receipt(&mut self, ending: &str) {
+        self.await_that(&format!("a receipt ends in {ending}"), |world| {
+            world.api.list(Kind::ControllerRevision).iter().any(|receipt| receipt.name.ends_with(ending))
+        });
     }
 
     fn stall(&mut self, kind: Kind, seconds: i64) {
@@ -74,4 +87,27 @@ fn the_stand_in_for_an_orphaned_hook_outlasts_an_invalid_spec() {
     simulation.stall(Kind::ControllerRevision, 10);
     scenario::set(&mut simulation.world, NETWORK, &["spec", "path"], "../outside".into());
     simulation.ends_well();
+}
+
+#[test]
+fn a_value_that_the_service_drops_is_no_drift_after_a_crash() {
+    let plain = Simulation::with_an_after_apply_hook(ORPHAN).scenario;
+    let scenario = Scenario { habits: true, corrects_drift: false, after_apply: 0, deletion: None, ..plain };
+    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
+    simulation.scenario.install(&mut simulation.world);
+    simulation.settle();
+
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "vars", "size"], 1.into());
+    simulation.await_that("the second apply is noted", |world| record(world).applies == 2);
+    let pod = jobs::live_pods(&simulation.world).remove(0);
+    simulation.kubernetes.end(&mut simulation.world, &pod, 137);
+    simulation.await_that("a run has planned again", |world| record(world).plan.is_some_and(|plan| !plan.applied));
+    let after = record(&simulation.world);
+    assert!(after.crash.is_some() && after.drift.is_none(), "{after:?}");
+    simulation.ends_well();
+}
+
+fn record(world: &World) -> Record {
+    let stored = world.api.get(Kind::ConfigMap, &names::record(NETWORK)).unwrap();
+    Record::parse(text(&stored.json["data"][record::KEY])).unwrap()
 }
