@@ -28,7 +28,8 @@ spec:
     message: the namespace holds a Stack; annotate the Namespace with terrace.dev/allow-deletion=true to override
     messageExpression: >-
       'the namespace holds the Stack "' + params.metadata.name + '"; delete the Stack first,' +
-      ' or annotate the Namespace with terrace.dev/allow-deletion=true to delete it without destroying anything'
+      ' or, to destroy nothing, give each Stack deletionPolicy: Orphan' +
+      ' and annotate the Namespace with terrace.dev/allow-deletion=true'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

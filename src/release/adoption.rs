@@ -38,7 +38,10 @@ pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
     } else {
         check_nothing_is_there(view, wanted)?;
     }
+    // GitOps may put back a value of `terrace.dev/run` that only the earlier Release has seen.
+    let earlier = view.earlier.as_ref().and_then(|earlier| earlier.state().ok());
     Ok(State {
+        triggers: earlier.map(|state| state.triggers).unwrap_or_default(),
         last_revision: last_revision.unwrap_or(0),
         inherited: last_revision.unwrap_or(0),
         schema: image.map(|image| Schema { image: image.into(), entry: None }),

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{content::Content, succession, transition, view::View};
+use super::{content::Content, references, succession, transition, view::View, workload};
 use crate::{builtin, json::FieldError, manifest::Id, merge, observed::Object, quantity};
 
 /// Checks what is about to be pinned against the children.
@@ -12,6 +12,9 @@ pub fn check(view: &View, content: &Content) -> Result<(), FieldError> {
         let live = id.among(view.children).filter(|live| !live.is_being_deleted());
         let mut checked = live.and_then(|live| live_conflict(live, resource)).map_or(Ok(()), Err);
         checked = checked.and_then(|()| builtin::check_types(resource));
+        if let Some(live) = live.filter(|_| workload::template(resource).is_some()) {
+            checked = checked.and_then(|()| references::check(&transition::outcome(live, resource)));
+        }
         if id.is_core("Service") {
             checked = checked.and_then(|()| succession::check_node_ports(view, content, resource));
         }

@@ -15,6 +15,7 @@ mod lives;
 mod needs;
 pub(crate) mod preview;
 mod readiness;
+mod references;
 mod report;
 mod resources;
 pub(crate) mod rules;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    changes, content, immutable,
+    changes, content, immutable, references,
     validate::{self, Wanted},
     workload,
 };
@@ -48,7 +48,10 @@ impl Side {
         for (index, resource) in self.0.content.resources.iter().enumerate() {
             let before = old.and_then(|old| old.0.content.find(Id::of(resource)));
             let conflict = before.and_then(|before| immutable::conflict(before, resource));
-            let checked = conflict.map_or_else(|| builtin::check_types(resource), Err);
+            let mut checked = conflict.map_or_else(|| builtin::check_types(resource), Err);
+            if before.is_some_and(|before| references::check(before).is_ok()) {
+                checked = checked.and_then(|()| references::check(resource));
+            }
             checked.map_err(|error| error.within(&format!("spec.resources[{index}]")))?;
         }
         self.0.content.pack().map(drop)

@@ -15,7 +15,9 @@ use crate::{
     conditions::{Report, Standing},
     health::Health,
     jobs::{Job, Sidecar},
-    text::sentence,
+    manifest::Id,
+    observed::Object,
+    text::{self, sentence},
 };
 
 const RETRY: &str = "Change the spec, or annotate the Release with a new terrace.dev/run to try again.";
@@ -70,8 +72,9 @@ pub fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report 
             format!("The Release goes once Job {job} has ended. Delete the Job to give it up."),
         ),
         Wait::Leaving(None) => Report::reconciling("Waiting", "The Release is going away."),
+        Wait::Entry => recording(view),
         Wait::Nothing if decision.is_step => recording(view),
-        Wait::Nothing => settled(state, verdicts),
+        Wait::Nothing => settled(view, state, verdicts),
     }
 }
 
@@ -118,7 +121,7 @@ fn recording(view: &View) -> Report {
     )
 }
 
-fn settled(state: &State, verdicts: &[Verdict]) -> Report {
+fn settled(view: &View, state: &State, verdicts: &[Verdict]) -> Report {
     let current = state.current.as_ref().map(named).unwrap_or_default();
     if let Some(failure) = &state.failure {
         let failed = failed(failure);
@@ -132,7 +135,10 @@ fn settled(state: &State, verdicts: &[Verdict]) -> Report {
         };
     }
     match readiness::blocker(verdicts) {
-        None => Report { reason: "Deployed", standing: Standing::Ready, message: format!("Running {current}.") },
+        None => {
+            let message = format!("Running {current}.{}", borrowed_claims(view, verdicts));
+            Report { reason: "Deployed", standing: Standing::Ready, message }
+        }
         Some(blocker) => {
             let message = sentence(&format!("Deployed {current}, and now waiting for {}", blocker.describe()));
             if blocker.health == Health::Failed {
@@ -142,4 +148,20 @@ fn settled(state: &State, verdicts: &[Verdict]) -> Report {
             }
         }
     }
+}
+
+/// Names the claims that are used by name, since an edit of their manifests has no effect.
+fn borrowed_claims(view: &View, verdicts: &[Verdict]) -> String {
+    let claims = verdicts.iter().filter(|verdict| verdict.id.is_claim()).filter_map(|claim| view.foreign(claim.id));
+    let is_free = |claim: &&Object| claim.owners().iter().all(|owner| !owner.controller);
+    let free = claims.map(|(claim, _)| claim).filter(is_free);
+    let names: Vec<String> = free.map(|claim| Id::observed(claim).to_string()).collect();
+    if names.is_empty() {
+        return String::new();
+    }
+    format!(
+        " It uses {} by name, and applies no edit there. The label controller-uid={} hands a claim over.",
+        text::first_few(&names, names.len()),
+        view.parent.metadata.uid
+    )
 }

@@ -16,8 +16,9 @@ use crate::{
 };
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Previous<'a> {
+    observed_generation: i64,
     #[serde(borrow)]
     conditions: SeenConditions<'a>,
     current: Option<IgnoredAny>,
@@ -37,6 +38,12 @@ struct PreviousTarget {
 pub fn tells_of_journal(view: &View) -> bool {
     let previous: Previous = view.parent.status().unwrap_or_default();
     previous.current.is_some() || !previous.history.is_empty() || previous.target.is_some_and(|it| it.job.is_some())
+}
+
+/// Whether the status in view already says that this generation is Ready.
+pub fn is_ready(view: &View) -> bool {
+    let previous: Previous = view.parent.status().unwrap_or_default();
+    previous.observed_generation == view.parent.metadata.generation && previous.conditions.holding("Ready").is_some()
 }
 
 /// The version that the status last knew to be healthy.

@@ -107,9 +107,11 @@ impl Accident {
                 api::delete(&tenant.path_of(kind), &format!("{cascade:?}"))
             }
             Self::RunPutBack(kind) => {
-                let present = text(&tenant.living(kind)?["metadata"]["annotations"][RUN]).parse().ok()?;
-                let old = tenant.random.choice(0..present)?;
-                return tenant.annotate(kind, RUN, &u32::to_string(&old)).then(|| format!("from {present} to {old}"));
+                let present = text(&tenant.living(kind)?["metadata"]["annotations"][RUN]).to_string();
+                let others: Vec<String> =
+                    tenant.of(kind).old_runs.iter().filter(|it| **it != present).cloned().collect();
+                let old = tenant.random.choice(others)?;
+                return tenant.annotate(kind, RUN, &old).then(|| format!("from {present} to {old}"));
             }
             Self::NamespaceDeleted => {
                 return try_deleting(tenant, Kind::Stack, &format!("/api/v1/namespaces/{}", tenant.space.name));
@@ -135,7 +137,10 @@ fn delete_journal_entries(tenant: &mut Tenant) -> Option<String> {
         names.retain(|_| tenant.random.bool());
     }
     names.retain(|name| api::delete(&tenant.path("controllerrevisions", name), "Background"));
-    tenant.has_lost_journal |= !names.is_empty();
+    if !names.is_empty() {
+        tenant.has_lost_journal = true;
+        tenant.of(Kind::Release).old_runs.clear();
+    }
     (!names.is_empty()).then(|| names.join(" "))
 }
 

@@ -1,6 +1,10 @@
 //! A namespace with a Stack and a Release, and what their person has last asked of them.
 
-use std::{collections::BTreeMap, process::Child, time::Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    process::Child,
+    time::Instant,
+};
 
 use crate::{
     api::{self, is_deleted, text},
@@ -42,6 +46,8 @@ pub struct Parent {
     pub version: u32,
     /// The highest value of `terrace.dev/run`.
     pub tries: u32,
+    /// The values that it has had while it was Ready, since its journal was last lost. Terrace cannot know any other.
+    pub old_runs: BTreeSet<String>,
     /// A `kubectl replace --force` that has not ended.
     pub replacement: Option<Child>,
     /// The last message that its person has answered.

@@ -29,7 +29,7 @@ pub struct State {
     pub last_revision: u64,
     /// The highest revision whose marks were found after an earlier journal was lost.
     pub inherited: u64,
-    /// The generation of the spec that was last pinned.
+    /// The generation of the spec that was last pinned, or a later one with the same content.
     pub generation: i64,
     /// A digest of the UID of the Release that carries this journal on, if an earlier one began it.
     #[serde(skip_serializing_if = "String::is_empty")]

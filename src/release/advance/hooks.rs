@@ -85,6 +85,10 @@ impl Steps<'_> {
         match self.next_hook(&target.revision, target.stage)? {
             Some(hook) => {
                 let name = format!("{}{}", self.view.prefix, self.view.journal.next);
+                // Names come round again after a lost journal or a restore, and that word was about another Job.
+                if self.view.parent.metadata.annotations.succeeded.as_deref() == Some(&name) {
+                    return Ok(Some(Wait::Entry));
+                }
                 self.enter(target.stage);
                 self.edit_target(|target| target.job = Some(HookJob { hook, name, uid: None }));
             }

@@ -4,34 +4,23 @@
 
 mod heir;
 mod hooks;
+mod leaving;
 mod retarget;
 mod stages;
 
 use jiff::Timestamp;
 
-use super::{
-    Damage, adoption, jobs,
-    journal::{self, Journal},
-    status,
-    validate::Wanted,
-    view::View,
-};
+use super::{Damage, adoption, journal, status, validate::Wanted, view::View};
 use crate::{
-    api::{
-        duration::Duration,
-        release::{
-            Ending, Outcome,
-            journal::{Failure, Stage, State, Target},
-        },
+    api::release::{
+        Ending, Outcome,
+        journal::{Failure, Stage, State, Target},
     },
-    jobs::Job,
     json::FieldError,
     names, text,
 };
 
 const HISTORY: usize = 10;
-/// How long a deletion waits for a Job that has no Pod.
-const PATIENCE: Duration = Duration::seconds(30);
 
 pub struct Decision {
     pub state: State,
@@ -64,6 +53,8 @@ pub enum Wait {
     Job,
     /// For the Job named, if any.
     Leaving(Option<String>),
+    /// For the next entry, which is written even if the state is as it was.
+    Entry,
 }
 
 impl Wait {
@@ -74,7 +65,7 @@ impl Wait {
             Self::Suspended => "Suspend",
             Self::Denied(_) => "Deny",
             Self::Damaged(_) => "Stop",
-            Self::Needs(_) | Self::CleanSlate | Self::Leaving(Some(_)) => "Wait",
+            Self::Needs(_) | Self::CleanSlate | Self::Leaving(Some(_)) | Self::Entry => "Wait",
             Self::Prerequisite(_) => "Prepare",
             Self::Rollout(_) => "RollOut",
             Self::Job => "Hook",
@@ -92,7 +83,7 @@ impl Decision {
     pub fn halted(view: &View, wait: Wait) -> Self {
         let state = view.journal.state().cloned().unwrap_or_default();
         if view.is_leaving {
-            return leave(view, state);
+            return leaving::leave(view, state);
         }
         Self { state, is_new: false, is_step: false, content: None, wait, wake_at: None }
     }
@@ -101,7 +92,8 @@ impl Decision {
 pub fn decide(view: &View) -> Result<Decision, Damage> {
     let recorded = view.recorded()?;
     if view.is_leaving {
-        return Ok(leave(view, recorded.clone()));
+        let last_step = leaving::record_last_job(view, recorded)?;
+        return Ok(last_step.unwrap_or_else(|| leaving::leave(view, recorded.clone())));
     }
     let mut steps = Steps { view, state: recorded.clone(), content: None, wake_at: None };
     let wait = steps.run()?;
@@ -110,29 +102,11 @@ pub fn decide(view: &View) -> Result<Decision, Damage> {
     }
     // The journal begins with the first step that has an effect, so `adopt` can be set or mended until then.
     let has_begun = view.journal.head.is_some() || (steps.content.is_some() && !matches!(wait, Wait::Needs(_)));
-    let is_step = has_begun && steps.state != *recorded;
+    let is_step = has_begun && (steps.state != *recorded || matches!(wait, Wait::Entry));
     steps.use_up_trigger();
     let Steps { state, content, wake_at, .. } = steps;
     let is_new = is_step || (has_begun && state.triggers != recorded.triggers) || journal::needs_lasting_entry(view);
     Ok(Decision { state, is_new, is_step, content, wait, wake_at })
-}
-
-/// A migration is not cut short by a deletion, unless it cannot start anyway.
-fn leave(view: &View, state: State) -> Decision {
-    // After an orphaning deletion, the journal and the Jobs are in view only as related objects.
-    let orphaned = Journal::read(view.related, &view.prefix, 0);
-    let latest = orphaned.state().ok().filter(|_| orphaned.head > view.journal.head).unwrap_or(&state);
-    let related = view.related.of_kind("batch/v1", "Job").filter(|job| job.name().starts_with(&view.prefix));
-    let related: Vec<Job> = related.filter_map(|job| Job::read(job).ok()).collect();
-    let chosen = jobs::active(latest).and_then(|(_, job)| job.uid.as_deref());
-    let patience = PATIENCE.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
-    let running = view.jobs.iter().map(|(_, job)| job).chain(&related).find(|job| {
-        let is_stuck = job.obstacle(view.related).is_some() || (!job.has_pod && view.now >= patience);
-        job.end.is_none() && !is_stuck && (!job.is_suspended() || chosen == Some(&job.object.metadata.uid))
-    });
-    let wake_at = Some(patience).filter(|at| running.is_some() && view.now < *at);
-    let wait = Wait::Leaving(running.map(|job| job.name().into()));
-    Decision { state, is_new: false, is_step: false, content: None, wait, wake_at }
 }
 
 struct Steps<'a> {
@@ -153,9 +127,22 @@ impl<'a> Steps<'a> {
         if is_running {
             return Ok(self.refusal(wanted).unwrap_or(Wait::Job));
         }
-        match self.retarget(wanted)? {
-            Some(refusal) => Ok(refusal),
-            None => self.proceed(&wanted.spec),
+        if let Some(refusal) = self.retarget(wanted)? {
+            return Ok(refusal);
+        }
+        let wait = self.proceed(&wanted.spec)?;
+        if self.state.target.is_none() && self.state.failure.is_none() {
+            self.rule_out_passed_specs();
+        }
+        Ok(wait)
+    }
+
+    /// A spec that has come and gone may have made an entry that is not yet in view, and Ready would then not last.
+    /// Noting the generation takes that same entry's name, so Ready waits until one of the two has come back.
+    fn rule_out_passed_specs(&mut self) {
+        let generation = self.view.parent.metadata.generation;
+        if generation > self.state.generation.saturating_add(1) && !status::is_ready(self.view) {
+            self.state.generation = generation;
         }
     }
 

@@ -10,7 +10,7 @@ use crate::{
     api::{self, is_deleted, text},
     manifests,
     support::Value,
-    tenant::{Kind, Tenant},
+    tenant::{Kind, RUN, Tenant},
 };
 
 /// How long an answer is given to take effect, before the same question is answered again.
@@ -43,7 +43,11 @@ pub fn attend(tenant: &mut Tenant, kind: Kind) -> bool {
     if kind == Kind::Release && parent["spec"]["adopt"].is_object() && reason == "Deployed" {
         release::set_adopt(tenant, Value::Null);
     }
+    if message.contains("journal is gone") {
+        tenant.of(kind).old_runs.clear();
+    }
     if ready["status"] == "True" {
+        tenant.of(kind).old_runs.insert(text(&metadata["annotations"][RUN]).into());
         return !is_deleted(&parent) && !is_replaced && note_ready(tenant, kind);
     }
 

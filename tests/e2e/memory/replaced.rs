@@ -27,6 +27,39 @@ fn a_release_that_is_replaced_waits_and_then_upgrades_instead_of_installing() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_migration_that_ends_while_a_deletion_waits_is_known_to_the_next_release() {
+    let space = Space::with_world("ended-meanwhile");
+    let spec = application(&space, "touch /world/paused; until [ -e /world/go ]; do sleep 0.2; done");
+    let release = space.release("app", spec.clone());
+    release.runs(V1);
+    release.edit(json!({"image": V2}));
+    space.await_file("paused");
+    release.delete("background").says("RunningHook", "goes once");
+    space.touch("go");
+    release.is_gone();
+
+    let release = space.release("app", with(spec, json!({"image": V2})));
+    do_as_told(&release.says("Waiting", "with the data at localhost/busybox:2.0.0"), "confirm");
+    release.runs(V2);
+    assert_eq!(space.log(), [INSTALL, UPGRADE]);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn confirm_asks_for_the_version_of_a_release_that_has_lost_its_journal() {
+    let space = Space::with_world("journal-deleted");
+    let release = space.release("app", application(&space, "true"));
+    release.runs(V1);
+    space.kubectl(&["delete", "controllerrevisions", "--all"]);
+    release.says("Waiting", "journal is gone");
+    assert!(refusal(&space, &["confirm", "--yes"]).contains("--image IMAGE"));
+    space.terrace(&["confirm", "release/app", "--image", V1, "--yes"]);
+    release.runs(V1);
+    assert_eq!(space.log(), [INSTALL]);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn whoever_may_edit_a_namespace_can_confirm_and_forget_there() {
     let space = Space::with_world("forgetting");
     let spec = application(&space, "true");

@@ -287,3 +287,41 @@ fn an_immutable_field_is_refused_when_it_is_removed_or_added_unless_someone_else
         release(&spec(&plain)).settle().patch(text(&plain["kind"]), "data", &patch).version("2").is("RollingOut", ":2");
     }
 }
+
+#[test]
+fn an_edit_that_leaves_a_mount_or_the_selector_dangling_is_refused_before_the_jobs() {
+    let mounting = |volume: &str| {
+        let volumes = json!({"spec": {"template": {"spec": {"volumes": [{"name": volume, "emptyDir": {}}]}}}});
+        with(container(&json!({"volumeMounts": [{"name": "data", "mountPath": "/data"}]})), &volumes)
+    };
+    let relabelled = with(mounting("data"), &json!({"spec": {"template": {"metadata": {"labels": {"app": "other"}}}}}));
+    for (edited, cause) in [
+        (
+            mounting("files"),
+            r#"spec.resources[0].spec.template.spec.volumes: none is named "data", which the container "app""#,
+        ),
+        (
+            relabelled,
+            r#"spec.resources[0].spec.template.metadata.labels: spec.selector needs the label app to be "web""#,
+        ),
+    ] {
+        let mut world = installed(&[mounting("data")]);
+        world.version("2").edit(&json!({"resources": [edited], "hooks": {"preUpgrade": [hook("migrate")]}}));
+        assert_eq!(world.is("InvalidSpec", cause).run(), NO_JOBS);
+    }
+}
+
+#[test]
+fn a_volume_that_admission_adds_may_be_mounted() {
+    let mut world =
+        release(&json!({"resources": [container(&json!({"volumeMounts": [{"name": "ca", "mountPath": "/ca"}]}))]}));
+    world.admit = |object| {
+        if object["kind"] == "Deployment" {
+            object["spec"]["template"]["spec"]["volumes"] = json!([{"name": "ca", "emptyDir": {}}]);
+        }
+        true
+    };
+    world.run();
+    world.version("2").run();
+    assert_eq!(world.is("Deployed", "").web_image(), image("2"));
+}

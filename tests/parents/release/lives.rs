@@ -255,6 +255,51 @@ fn only_a_value_that_the_annotation_has_never_had_is_a_retry() {
 }
 
 #[test]
+fn a_new_journal_knows_the_values_that_the_earlier_one_has_seen() {
+    let mut world = deployed(&hooks());
+    world.annotate(RUN, "one").is("Deployed", "").annotate(RUN, "two").is("Deployed", "");
+    world.replace().edit(&json!({"adopt": {"image": image("1")}})).run();
+    world.version("2").end_job("Failed");
+    assert_eq!(world.is("Failed", "").annotate(RUN, "one").run(), NO_JOBS);
+    assert_eq!(world.annotate(RUN, "three").run().len(), 2);
+}
+
+#[test]
+fn a_word_of_success_that_was_left_behind_is_not_about_a_later_job_of_that_name() {
+    let name = deployed(&hooks()).version("2").running_job().unwrap();
+    let mut world = deployed(&hooks());
+    world.annotate("terrace.dev/succeeded", &name).version("2").end_job("Failed");
+    assert_eq!(world.is("Failed", "preUpgrade/migrate").run(), NO_JOBS);
+    assert!(!world.has("Job", &name));
+}
+
+#[test]
+fn the_next_release_knows_how_the_job_ended_that_a_deletion_has_waited_for() {
+    let deleted = |condition: &str| {
+        let mut world = deployed(&json!({"hooks": {"preUpgrade": [hook("migrate")]}}));
+        let job = world.version("2").running_job().unwrap();
+        world.patch("Job", &job, &json!({"status": {"active": 1}})).delete_parent().wait(600).end_job(condition);
+        assert_eq!(world.golden("deleted-after-job").sync().response["finalized"], false);
+        assert_eq!(world.sync().response["finalized"], true);
+        world.parent["metadata"]["deletionTimestamp"] = Value::Null;
+        world.replace();
+        world
+    };
+    assert_eq!(deleted("Complete").is("Waiting", "with the data at example.com/shop:2").confirm().run(), NO_JOBS);
+    deleted("Failed").confirm().is("Failed", "of the hook preUpgrade/migrate failed");
+}
+
+#[test]
+fn a_deletion_does_not_wait_for_ever_for_an_entry_that_cannot_be_written() {
+    let mut world = deployed(&hooks());
+    let job = world.version("2").running_job().unwrap();
+    world.patch("Job", &job, &json!({"status": {"active": 1}})).delete_parent().end_job("Complete");
+    world.refused = vec!["ControllerRevision"];
+    assert_eq!(world.wait(29).sync().response["finalized"], false);
+    assert_eq!(world.wait(1).sync().response["finalized"], true);
+}
+
+#[test]
 fn what_a_later_terrace_has_put_into_the_state_is_written_back() {
     let mut world = deployed(&hooks());
     for entry in world.names("ControllerRevision") {

@@ -22,6 +22,7 @@ fn a_claim_that_is_there_is_used_by_name_once_adopt_says_what_it_holds() {
         world.put(claim("data")).golden("claim-already-there").is("Waiting", "Found PersistentVolumeClaim data");
         assert_eq!(world.response["children"], json!([]));
         assert_eq!(world.edit(&json!({"adopt": adopt})).run(), jobs);
+        world.is("Deployed", "It uses PersistentVolumeClaim data by name, and applies no edit there");
         // It is read only at the start.
         assert_eq!(
             world.is("Deployed", "").edit(&json!({"adopt": {"install": null, "image": image("0.1")}})).run(),
@@ -183,4 +184,17 @@ fn a_foreground_deletion_that_is_not_yet_in_view_runs_no_install_again() {
         }
         assert!(world.names("Job").iter().all(|job| world.get("Job", job)["spec"]["suspend"] == true));
     }
+}
+
+#[test]
+fn ready_waits_for_an_entry_that_a_spec_which_has_come_and_gone_may_have_made() {
+    let mut world = deployed(&hooks());
+    let before = world.objects.clone();
+    let made = world.version("2").sync().names("ControllerRevision").pop().unwrap();
+    // The cache has not seen that entry, and the spec is back at what is deployed.
+    world.objects = before;
+    world.refused = vec!["ControllerRevision"];
+    world.version("1").is("Waiting", &format!("Recording a step in ControllerRevision {made}"));
+    world.refused.clear();
+    world.is("Deployed", "Running revision 1");
 }

@@ -2,7 +2,7 @@
 
 pub mod admission;
 mod api;
-mod apply;
+pub mod apply;
 mod cache;
 mod children;
 pub mod collector;

@@ -1,13 +1,14 @@
 //! The invariants of workloads, ConfigMaps and claims.
 
 use serde_json::Value;
+use terrace::names::REVISION_ANNOTATION;
 
 use super::{
     draft::Essence,
     witness::{Witness, narrow},
 };
 use crate::{
-    model::{Kind, Object, World, deployments, text},
+    model::{Kind, Object, World, apply::LAST_APPLIED, deployments, text},
     subject::Invariant,
 };
 
@@ -38,8 +39,11 @@ pub fn on_write(world: &mut World, parent: &Object, kind: Kind, wanted: &Value) 
         return note_what_is_served(world);
     }
     // A suspended Release sends a hand edit back as it is, which changes nothing.
-    let live = world.api.get(kind, name).and_then(|live| Essence::of(kind, &live.json));
-    if parent.json["spec"]["suspend"] == true && live.as_ref() == Some(&essence) {
+    let object = world.api.get(kind, name);
+    let live = object.as_ref().and_then(|live| Essence::of(kind, &live.json));
+    let is_echo =
+        parent.json["spec"]["suspend"] == true || object.is_some_and(|live| is_only_kept(&live, wanted, &essence));
+    if is_echo && live.as_ref() == Some(&essence) {
         return;
     }
     // A ConfigMap is a prerequisite while there are no Pods, or if it is missing before the first switch.
@@ -51,6 +55,14 @@ pub fn on_write(world: &mut World, parent: &Object, kind: Kind, wanted: &Value) 
     world.release.retired.remove(name);
     world.release.applied.insert(name.into(), Applied { essence, was_healthy: kind == Kind::ConfigMap });
     note_what_is_served(world);
+}
+
+/// Whether `wanted` repeats what was last applied, under the same mark. A Release with no revision yet has nothing else to send.
+fn is_only_kept(live: &Object, wanted: &Value, essence: &Essence) -> bool {
+    let mark = |json: &Value| json["metadata"]["annotations"][REVISION_ANNOTATION].clone();
+    let applied: Value =
+        serde_json::from_str(text(&live.json["metadata"]["annotations"][LAST_APPLIED])).unwrap_or_default();
+    !applied.is_null() && mark(&applied) == mark(wanted) && Essence::of(live.kind, &applied).as_ref() == Some(essence)
 }
 
 fn on_switch(world: &mut World, kind: Kind, name: &str, essence: &Essence) {

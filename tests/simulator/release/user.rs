@@ -165,7 +165,7 @@ impl Scenario {
                     self.hand_over(world, &release);
                 } else if message.contains("is not followed") {
                     forget(world);
-                } else if message.contains(MIGRATED_TO) {
+                } else if message.contains(MIGRATED_TO) || message.contains("delete the newer workloads") {
                     insist_on_adopt(world, message);
                 } else if (message.contains("adopt") || message.contains("terrace confirm")) && draft.adopt.is_none() {
                     self.adopt(world);
