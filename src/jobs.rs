@@ -70,6 +70,20 @@ struct JobStatus<'a> {
     active: u32,
     ready: u32,
     terminating: u32,
+    failed: u32,
+}
+
+impl JobStatus<'_> {
+    /// Kubernetes can count a Pod that was deleted before it had a node, and then neither replace it nor end the Job.
+    fn is_stranded(&self, job: &Object) -> bool {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Spec {
+            backoff_limit: u32,
+        }
+        let is_idle = self.active == 0 && self.terminating == 0 && self.conditions.get("FailureTarget").is_none();
+        self.failed > 0 && is_idle && job.spec().is_ok_and(|spec: Spec| self.failed > spec.backoff_limit)
+    }
 }
 
 #[derive(Deserialize)]
@@ -84,6 +98,13 @@ impl<'a> Job<'a> {
             succeeded: end.kind == "Complete",
             at: end.last_transition_time.or(object.metadata.creation_timestamp).unwrap_or_default(),
             message: end.explanation().into(),
+        });
+        let end = end.or_else(|| {
+            status.is_stranded(object).then(|| JobEnd {
+                succeeded: false,
+                at: object.metadata.creation_timestamp.unwrap_or_default(),
+                message: "its Pod is gone, and Kubernetes starts no other".into(),
+            })
         });
         Ok(Self {
             object,

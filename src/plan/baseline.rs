@@ -65,6 +65,13 @@ impl Sides {
         self.names().into_iter().filter(|name| self.changes(name)).all(|name| left.get(name) == self.real.get(name))
     }
 
+    /// Whether the attribute has a value that is neither the one `before` an update, nor the one that the update `left`.
+    /// A service that drops a value has the old one or none, so this is someone's edit.
+    fn has_moved_on(&self, name: &str, before: &Shape, left: &Shape) -> bool {
+        let real = self.real.get(name);
+        *real != Shape::Blank && real != before.get(name) && real != left.get(name)
+    }
+
     fn fingerprint(&self, address: &str, name: &str, key: &Key) -> String {
         key.digest([address, name, &self.real.get(name).spelled_out(), &self.wanted.get(name).spelled_out()])
     }
@@ -189,14 +196,23 @@ impl Baseline {
                 put_right.extend(self.resources.get(*address).cloned());
             }
         }
+        let recorded = recorded_values(again);
         for resource in managed(again).filter(|resource| !resource.change.is_no_op()) {
             let (address, now) = (&resource.address, Sides::of(resource, key));
             let earlier = first.get(address.as_str());
+            // Another resource of the same apply may have overwritten what this one's update left in the state.
+            let is_alone = || first.keys().all(|other| other == address || !self.has_link(address, other));
+            let left = recorded
+                .get(address.as_str())
+                .filter(|_| earlier.is_some() && is_alone())
+                .map(|values| Shape::of(*values, key));
             let is_rival = earlier.is_none()
                 && self.resources.get(address).is_some_and(|own| put_right.iter().any(|other| are_linked(own, other)));
             for name in now.names().into_iter().filter(|name| now.changes(name)) {
                 let was_set = earlier.is_some_and(|(applied, sides)| {
-                    sides.changes(name) || applied.change.actions.iter().any(|action| action == "create")
+                    let is_edited = left.as_ref().is_some_and(|left| now.has_moved_on(name, &sides.real, left));
+                    (sides.changes(name) && !is_edited)
+                        || applied.change.actions.iter().any(|action| action == "create")
                 });
                 if !was_set && !is_rival {
                     continue;
@@ -212,6 +228,10 @@ impl Baseline {
             }
         }
         self.accept(again, key);
+    }
+
+    fn has_link(&self, address: &str, other: &str) -> bool {
+        self.resources.get(address).zip(self.resources.get(other)).is_some_and(|(one, other)| are_linked(one, other))
     }
 }
 

@@ -100,7 +100,7 @@ pub fn decide(view: &View, hooks: &Hooks) -> Decision {
     }
     match &view.spec {
         Err(error) => Step::Invalid(error.to_string()).into(),
-        Ok(spec) => obstacle(view, spec).map_or_else(|| next_run(view, spec), Decision::from),
+        Ok(spec) => obstacle(view, spec).map_or_else(|| next_run(view, spec, hooks), Decision::from),
     }
 }
 
@@ -270,7 +270,7 @@ fn is_destroyed(view: &View) -> bool {
     view.last().is_some_and(|last| last.outcome == Outcome::Destroyed)
 }
 
-fn next_run(view: &View, spec: &StackSpec) -> Decision {
+fn next_run(view: &View, spec: &StackSpec, hooks: &Hooks) -> Decision {
     let current = |ended: &Ended| {
         ended.run.order.has_same_inputs(&view.inputs) || ended.run.order.generation > view.inputs.generation
     };
@@ -279,8 +279,9 @@ fn next_run(view: &View, spec: &StackSpec) -> Decision {
         None if view.record.active.is_some() => None,
         None => view.last().cloned(),
     };
-    // What is destroyed stays so, whatever else is edited.
-    let stands = |ended: &Ended| current(ended) || (ended.outcome == Outcome::Destroyed && view.is_destroying());
+    // What is destroyed stays so, whatever else is edited. But only another run can clear the failure of a hook.
+    let stays_destroyed = view.is_destroying() && hooks.after_failure.is_none();
+    let stands = |ended: &Ended| current(ended) || (ended.outcome == Outcome::Destroyed && stays_destroyed);
     let Some(ended) = latest.filter(stands) else { return start(view, spec, Purpose::Change, 0) };
     let Some(Due { at, purpose, recurs }) = due(view, spec, &ended) else { return Step::Rest(Box::new(ended)).into() };
     let postponed_until = recurs.then(|| schedule::postponement(at, spec.interval, &view.previous, view.now)).flatten();

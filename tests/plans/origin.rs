@@ -223,6 +223,19 @@ fn a_hand_edit_during_an_apply_is_not_learned_as_perpetual() {
 }
 
 #[test]
+fn an_edit_of_a_value_that_an_update_has_just_set_is_told_from_one_that_did_not_take() {
+    let size = |size: u8| json!({"size": size});
+    for (real, expected) in
+        [(size(9), (true, Nothing)), (size(1), (false, Recurring)), (json!({"size": null}), (false, Recurring))]
+    {
+        let (applied, again) = (plan("a", &size(1), &size(1), &size(2)), plan("a", &size(2), &real, &size(2)));
+        let mut baseline = after_apply(created(&size(1)), &applied, &size(2), false);
+        baseline.note_second_plan(&Plan::parse(&applied).unwrap(), &[].into(), &Plan::parse(&again).unwrap(), &key());
+        assert_eq!(why(&baseline, &size(2), &real, &size(2)), expected, "{real}");
+    }
+}
+
+#[test]
 fn a_baseline_holds_no_value() {
     let stored = json!(created(&json!({"password": "hunter2", "auth": [{"token": "hunter2"}]}))).to_string();
     assert!(stored.contains("password") && !stored.contains("hunter2"), "{stored}");

@@ -21,6 +21,15 @@ fn at_second_job() -> (crate::world::World, String) {
 }
 
 #[test]
+fn a_job_that_kubernetes_has_left_without_a_pod_or_a_condition_has_failed() {
+    let mut world = deployed(&json!({"hooks": {"preUpgrade": [hook("migrate")]}}));
+    let job = world.version("2").running_job().unwrap();
+    let counted = |limit: u32| json!({"spec": {"backoffLimit": limit}, "status": {"failed": 1}});
+    assert_eq!(world.patch("Job", &job, &counted(1)).sync().status()["history"][0]["result"], "Deployed");
+    world.patch("Job", &job, &counted(0)).is("Failed", "its Pod is gone, and Kubernetes starts no other");
+}
+
+#[test]
 fn a_failed_job_stays_with_its_cause_until_it_is_mended() {
     let (mut world, job) = at_second_job();
     let ended = json!({"name": "job", "state": {"terminated": {"exitCode": 3, "message": "no such table"}}});

@@ -17,6 +17,10 @@ pub fn strike(world: &mut World, stacks: &[&str]) {
 }
 
 pub fn drift(world: &mut World, stack: &str) {
+    // Nothing can tell such an edit from a value that the service has dropped, as docs/drift.md says.
+    if invariants::facts(world, stack).is_creating_server() {
+        return;
+    }
     let value = format!("{DRIFTED}{}", world.api.now);
     if let Some(real) = world.stack.cloud(stack).real.get_mut(SERVER) {
         *real = value;

@@ -9,7 +9,7 @@ use terrace::api::stack::{
 };
 
 use super::{
-    engine::{Change, Cloud, DISK, DRIFTED, LINK, Repository, Resources},
+    engine::{Change, Cloud, DISK, DRIFTED, LINK, Repository, Resources, SERVER},
     planted::Bug,
     scenario::{APP, CANARY, NETWORK, PROXY},
 };
@@ -36,6 +36,8 @@ pub struct Facts {
     /// The run between its claim and its end.
     pub holder: Option<Run>,
     applying: bool,
+    /// The last apply that began creates the server.
+    creates_server: bool,
     /// The holder has noted its apply in the record, and a person has approved that very plan.
     is_spending_approval: bool,
     pub crashed: bool,
@@ -46,6 +48,12 @@ pub struct Facts {
     truths: BTreeSet<(i64, u64)>,
     /// How it was deleted, if that took its receipts away.
     pub cascade: Option<&'static str>,
+}
+
+impl Facts {
+    pub fn is_creating_server(&self) -> bool {
+        self.applying && self.creates_server
+    }
 }
 
 #[derive(Default)]
@@ -61,7 +69,7 @@ pub struct Witness {
     spent_plans: BTreeSet<String>,
     applied_jobs: BTreeSet<String>,
     /// Each hook Job that has started, and whether it succeeded once it has ended.
-    hooks: BTreeMap<String, Option<bool>>,
+    pub hooks: BTreeMap<String, Option<bool>>,
     /// The `afterApply` Jobs that must start, each with its Stack.
     owed: BTreeMap<String, String>,
     /// Jobs that a person or a fault took away, and which are therefore not owed.
@@ -217,6 +225,7 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
     }
     let facts = facts(world, name);
     (facts.applying, facts.state_swapped) = (true, false);
+    facts.creates_server = changes.iter().any(|change| change.address == SERVER && change.action == Action::Create);
 }
 
 pub fn on_change(world: &mut World, planned: &Planned) {
@@ -316,7 +325,9 @@ pub fn require_after_apply_is_paid(world: &mut World) {
     world.require(unpaid.is_none(), Invariant::AfterApplyIsPaid, || format!("{unpaid:?}"));
 }
 
-pub fn on_release(world: &mut World, name: &str) {
+/// `seen` is the Stack as the hook was shown it.
+pub fn on_release(world: &mut World, seen: &Object) {
+    let name = seen.name.as_str();
     let stack = world.api.get(Kind::Stack, name).unwrap();
     let spec = &stack.json["spec"];
     if !stack.deleting {
@@ -331,7 +342,7 @@ pub fn on_release(world: &mut World, name: &str) {
         world.require(is_destroyed && !applying, Invariant::DestroyBeforeRelease, || name.into());
     }
     // No Job starts for a Stack that is suspended or cannot be read.
-    if spec["suspend"] == true || spec["path"] != "" {
+    if [spec, &seen.json["spec"]].iter().any(|spec| spec["suspend"] == true || spec["path"] != "") {
         world.stack.owed.retain(|_, stack| stack != name);
     }
 }

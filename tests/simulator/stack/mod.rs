@@ -44,7 +44,7 @@ impl Subject for Stacks {
     }
 
     fn on_finalized(&self, world: &mut World, parent: &Object) {
-        invariants::on_release(world, &parent.name);
+        invariants::on_release(world, parent);
     }
 
     fn start(&self, world: &mut World, pod: &Object) -> Box<dyn Process> {

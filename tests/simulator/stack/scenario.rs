@@ -63,6 +63,16 @@ impl Scenario {
         if self.sees_pods { Settings::default() } else { overlay::large() }
     }
 
+    fn interval(&self) -> &'static str {
+        // Each check then applies, and two Stacks with hooks would leave no quiet time between their turns.
+        let checks_are_long = self.corrects_drift && self.habits && self.stacks.len() > 1;
+        match (self.checks, checks_are_long) {
+            (false, _) => "0s",
+            (true, false) => "2m",
+            (true, true) => "5m",
+        }
+    }
+
     pub fn install(&self, world: &mut World) {
         world.api.create(Kind::ServiceAccount, "terrace-runner", json!({}));
         world.api.create(Kind::Deployment, PROXY, json!({}));
@@ -80,7 +90,7 @@ impl Scenario {
                 "vars": {"size": 0, "disk": 0, "queue": false, "stamp": self.perpetual_diff, "habits": self.habits},
                 "varsFrom": [from],
                 "hooks": {"beforeApply": hooks(self.before_apply), "afterApply": hooks(self.after_apply)},
-                "interval": if self.checks { "2m" } else { "0s" },
+                "interval": self.interval(),
                 "drift": if self.corrects_drift { "Correct" } else { "Report" },
                 "retry": {"maxAttempts": 2, "afterCrash": self.after_crash},
                 "deletionPolicy": self.deletion_policy,

@@ -1,5 +1,6 @@
 //! Races that a search finds only rarely, each told step by step and without chance faults.
 
+use serde_json::json;
 use terrace::{
     api::stack::record::{self, Record},
     names,
@@ -87,6 +88,41 @@ fn the_stand_in_for_an_orphaned_hook_outlasts_an_invalid_spec() {
     simulation.stall(Kind::ControllerRevision, 10);
     scenario::set(&mut simulation.world, NETWORK, &["spec", "path"], "../outside".into());
     simulation.ends_well();
+}
+
+#[test]
+fn a_hook_runs_once_although_the_job_that_it_stood_in_for_is_deleted() {
+    let mut simulation = Simulation::with_an_after_apply_hook(ORPHAN);
+    simulation.delete_just_before_the_hook_starts();
+    simulation.await_receipt("-a0r-started");
+    simulation.await_that("the stand-in runs", |world| !world.stack.hooks.is_empty());
+    for job in simulation.world.api.list(Kind::Job).iter().filter(|job| job.name.ends_with("-1-a0")) {
+        simulation.world.api.delete(Kind::Job, &job.name, None);
+    }
+    for receipt in
+        simulation.world.api.list(Kind::ControllerRevision).iter().filter(|it| it.name.ends_with("-1-a0-started"))
+    {
+        simulation.world.api.delete(Kind::ControllerRevision, &receipt.name, None);
+    }
+    simulation.ends_well();
+}
+
+#[test]
+fn a_retry_clears_a_hook_that_failed_after_a_destroy() {
+    let mut simulation = Simulation::with_an_after_apply_hook(ORPHAN);
+    simulation.scenario.deletion = None;
+    simulation.settle();
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "policy"], json!({"rules": [{"then": "Allow"}]}));
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "mode"], "Destroy".into());
+    simulation.await_that("the destroy's hook runs", |world| world.stack.hooks.len() == 2);
+    let pod = jobs::live_pods(&simulation.world).into_iter().find(|pod| pod.name.contains("-a0")).unwrap();
+    simulation.kubernetes.end(&mut simulation.world, &pod, 1);
+    let is =
+        |reason: &'static str| move |world: &World| world.api.get(Kind::Stack, NETWORK).unwrap().reason() == reason;
+    simulation.await_that("it has failed", is("Failed"));
+    scenario::try_again(&mut simulation.world, NETWORK);
+    simulation.await_that("the failure is cleared", is("Destroyed"));
+    assert_eq!(simulation.world.stack.hooks.len(), 2);
 }
 
 #[test]
