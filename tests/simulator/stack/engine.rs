@@ -182,8 +182,8 @@ impl Cloud {
         }
     }
 
-    /// Writes the state, with all that the plan's refresh found.
-    pub fn save(&mut self, planned: &[Change], made: &[Change]) {
+    /// Writes the state, with all that the plan's refresh had `found`. What has been edited since is not in it.
+    pub fn save(&mut self, found: &Resources, planned: &[Change], made: &[Change]) {
         if made.is_empty() {
             return;
         }
@@ -191,7 +191,7 @@ impl Cloud {
         self.state.serial += 1;
         for (address, known) in &mut self.state.resources {
             // After a restore, the state can be behind even in a resource that needs no change.
-            if let Some(real) = self.real.get(address).filter(|_| planned.iter().all(|it| it.address != *address)) {
+            if let Some(real) = found.get(address).filter(|_| planned.iter().all(|it| it.address != *address)) {
                 known.clone_from(real);
             }
         }

@@ -63,6 +63,8 @@ pub struct Runner {
     spec: Option<StackSpec>,
     deleted: bool,
     desired: Resources,
+    /// The real resources, as the plan saw them.
+    found: Resources,
     commit: u64,
     planned: Planned,
     /// The plan, as `show -json` printed it.
@@ -92,6 +94,7 @@ impl Runner {
             spec: None,
             deleted: false,
             desired: Resources::new(),
+            found: Resources::new(),
             commit: 0,
             planned: Planned::default(),
             shown: String::new(),
@@ -248,6 +251,7 @@ impl Runner {
         let cloud = world.stack.cloud(&self.stack);
         let (changes, state) = (cloud.plan(&self.desired), cloud.state.identity());
         let shown = cloud.show(&changes);
+        self.found.clone_from(&cloud.real);
         self.baseline = cloud.baseline(self.record.applies);
         self.shown.clone_from(&shown);
         let (plan, key) = (Plan::parse(&shown).unwrap(), key());
@@ -349,7 +353,7 @@ impl Runner {
         // Some providers store the values of an update that has failed.
         let is_stored = next.is_some_and(|change| change.action == Action::Update) && world.random.bool();
         let cloud = world.stack.cloud(&self.stack);
-        cloud.save(&self.planned.changes, &self.planned.changes[..made + usize::from(is_stored)]);
+        cloud.save(&self.found, &self.planned.changes, &self.planned.changes[..made + usize::from(is_stored)]);
         let (state, inputs) = (Some(cloud.state.identity()), self.inputs());
         match next {
             Some(_) => claim::fail_apply(&mut self.record, &self.before_apply, state, ApplyFailure::default()),
