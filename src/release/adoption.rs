@@ -104,7 +104,10 @@ fn check_install(view: &View, wanted: &Wanted) -> Checked {
         let id = Id::observed(object);
         let sign = match &object.metadata.annotations.migrated_to {
             Some(image) => format!("the annotation terrace.dev/migrated-to of {id} says that its data is at {image}"),
-            None if !id.is_claim() && has_mark(object) => format!("an earlier Release has rolled out {id}"),
+            // One that another Release still has is reported later, as a name that is taken.
+            None if !id.is_claim() && has_mark(object) && !is_anothers(view, object) => {
+                format!("an earlier Release has rolled out {id}")
+            }
             None => continue,
         };
         return Err(format!(
@@ -232,6 +235,10 @@ pub fn half_handed_over(view: &View, entry: &Object) -> String {
 /// Whether a Release has applied the object, which nothing controls any more.
 pub fn is_left_behind(object: &Object) -> bool {
     has_mark(object) && object.label("controller-uid").is_some() && object.owners().iter().all(|it| !it.controller)
+}
+
+fn is_anothers(view: &View, object: &Object) -> bool {
+    object.owners().iter().any(|owner| owner.controller && owner.name != view.parent.name())
 }
 
 fn has_mark(object: &Object) -> bool {

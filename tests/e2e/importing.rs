@@ -47,7 +47,7 @@ fn a_release_stores_what_the_stream_itself_would() {
 #[test]
 #[ignore = "needs the test cluster"]
 fn adopt_names_a_repeated_variable_as_the_cause_of_a_restart() {
-    let space = Space::with_world("repeated-variable");
+    let space = Space::with_world("adopted-variable");
     let env = json!([{"name": "MODE", "value": "default"}, {"name": "MODE", "value": "fast"}]);
     let web = deployment("web", pod(json!({"image": V1, "env": env})));
     space.try_kubectl(&["create", "-f", "-"], &web.to_string()).unwrap();

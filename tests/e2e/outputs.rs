@@ -84,8 +84,8 @@ fn an_output_whose_name_is_no_key_of_a_secret_reaches_the_terminal_and_a_dependa
     assert_eq!(app.outputs(), json!({"size": "a\u{202e}b"}));
     assert!(!space.terrace(&["logs", "app"]).contains("undeclared"));
 
-    terrace(&space, &["destroy", "db", "--yes"], 1).with(&["left as it was", "depend on this one: app."]);
-    assert!(space.get("stacks", "db").unwrap()["metadata"]["deletionTimestamp"].is_null());
+    terrace(&space, &["destroy", "db", "--yes", "--timeout", "5s"], 4).with(&["Warning", "depend on this one: app."]);
+    assert!(space.get("secrets", "db-outputs").is_some());
 }
 
 #[test]

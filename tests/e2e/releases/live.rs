@@ -34,7 +34,7 @@ fn a_removed_account_and_another_strategy_take_effect_and_are_rolled_back() {
 #[test]
 #[ignore = "needs the test cluster"]
 fn an_init_container_and_a_variable_can_be_put_first_and_no_pod_runs_without_the_rest() {
-    let space = Space::with_world("reordered");
+    let space = Space::with_world("put-first");
     let kinds = [("Deployment", "web"), ("StatefulSet", "queue"), ("DaemonSet", "agent")];
     let resources = |steps: &[&str], variables: Value| {
         let mounts = json!([{"name": "world", "mountPath": "/world"}]);

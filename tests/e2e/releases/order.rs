@@ -136,7 +136,8 @@ fn lists_that_would_be_merged_wrongly_are_refused_and_a_deleted_workload_is_made
     release.edit(json!({"resources": [dns]})).is("InvalidSpec").saying("spec.resources[0].spec.ports[1]");
 
     let env = json!([{"name": "HOST", "value": "db"}, {"name": "URL", "value": "tcp://$(HOST)"}]);
-    release.edit(json!({"image": V2, "resources": [web(env)]})).is("InvalidSpec").saying("containers[0].env");
+    let selected = json!({"spec": {"selector": {"matchLabels": {"tier": "a"}}, "template": {"metadata": {"labels": {"tier": "a"}}}}});
+    release.edit(json!({"image": V2, "resources": [with(web(env), selected)]})).says("InvalidSpec", "spec.selector");
     space.kubectl(&["delete", "deployment", "web", "--cascade=foreground"]);
     release.runs(V2);
     assert_eq!(space.kubectl(&["exec", "deployment/web", "--", "sh", "-c", "echo $URL"]), "tcp://db\n");

@@ -43,6 +43,8 @@ pub struct Remains {
     pub objects: Vec<Found>,
     /// The claims that the present Release has.
     pub own_claims: Vec<Found>,
+    /// Whether the present Release has a Job, or a resource that it has applied. Only a journal lets it have those.
+    pub has_begun: bool,
     stem: String,
 }
 
@@ -56,6 +58,7 @@ impl Remains {
             all.into_iter().partition(|found| found.kind.kind == kinds::CONTROLLER_REVISION.1);
         let is_own = |it: &Found| present.is_some_and(|present| it.is_held_by(present));
         let own_claims = objects.iter().filter(|it| it.id().is_claim() && is_own(it)).cloned().collect();
+        let has_begun = objects.iter().any(|it| is_own(it) && (it.marked_by().is_some() || it.kind.kind == "Job"));
         objects.retain(|it| it.is_free("Release", name) && !is_own(it));
 
         let mut journals = group(entries, &stem);
@@ -70,7 +73,7 @@ impl Remains {
         });
         journals.sort_by_key(|journal| journal.entries.last_key_value().map(|(number, _)| *number));
 
-        let mut remains = Self { journals, objects: Vec::new(), own_claims, stem };
+        let mut remains = Self { journals, objects: Vec::new(), own_claims, has_begun, stem };
         objects.retain(|it| {
             is_named_and_marked(it, &listed) || remains.journals.iter().any(|of| remains.has_made(of, it))
         });
