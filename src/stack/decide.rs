@@ -195,7 +195,8 @@ fn leave(view: &View) -> Option<Decision> {
         let believed = CATCH_UP.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
         // The record in view may be stale, so a run checks the live one. The deletion does not hang on one that cannot start.
         let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
-        if !can_run || (gave_up && !owes_hooks) {
+        // A run whose end is not in view may have applied since.
+        if !can_run || (gave_up && record.active.is_none()) {
             let waiting = Step::Wait("Making sure that there is nothing to destroy.".into());
             return Some(if view.now < believed { waiting.until(believed) } else { Step::LetGo.into() });
         }

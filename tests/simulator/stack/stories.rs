@@ -108,6 +108,29 @@ fn a_hook_runs_once_although_the_job_that_it_stood_in_for_is_deleted() {
 }
 
 #[test]
+fn a_record_that_is_behind_and_a_killed_destroy_do_not_make_a_stack_blank() {
+    let scenario = Scenario { after_apply: 0, ..Simulation::with_an_after_apply_hook(ORPHAN).scenario };
+    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
+    simulation.scenario.install(&mut simulation.world);
+    simulation
+        .await_that("a run has claimed", |world| world.api.get(Kind::ConfigMap, &names::record(NETWORK)).is_some());
+    simulation.metacontroller.caches.advance(&mut simulation.world, &[Kind::ConfigMap]);
+    simulation.stall(Kind::ConfigMap, 90);
+    simulation.await_that("it has ended", |world| record(world).last.is_some() && jobs::live_pods(world).is_empty());
+    for job in simulation.world.api.list(Kind::Job) {
+        simulation.world.api.delete(Kind::Job, &job.name, None);
+    }
+    simulation.scenario.delete(&mut simulation.world);
+    for _ in 0..20 {
+        simulation.tick();
+        for pod in jobs::live_pods(&simulation.world) {
+            simulation.kubernetes.end(&mut simulation.world, &pod, 137);
+        }
+    }
+    simulation.ends_well();
+}
+
+#[test]
 fn a_retry_clears_a_hook_that_failed_after_a_destroy() {
     let mut simulation = Simulation::with_an_after_apply_hook(ORPHAN);
     simulation.scenario.deletion = None;
