@@ -87,7 +87,7 @@ fn going(view: &View, removal: &Removal, members: &[Member]) -> Report {
         let is_next =
             |it: &Member| it.awaits_orphan || removal.released.contains(&format!("{kind}/{}", it.status.name));
         let all = members.iter().filter(|member| member.status.kind == kind);
-        all.min_by_key(|member| (!is_next(member), urgency(member))).map(|member| &member.status)
+        all.min_by_key(|member| (!is_next(member), !member.awaits_orphan, urgency(member))).map(|member| &member.status)
     };
     if let Some(first) = of_kind("Release").or_else(|| of_kind("Stack")) {
         let is_stuck = matches!(first.health, Health::Failed | Health::Suspended);

@@ -27,6 +27,8 @@ const CATCH_UP: Duration = Duration::seconds(5);
 const PATIENCE: Duration = Duration::seconds(30);
 /// A Pod that has not started by now is taken as stuck, even with no Pods in view to say why.
 const START_LIMIT: Duration = Duration::seconds(120);
+/// How long a deletion that destroys nothing waits for a record that seems to be behind.
+const RECORD_LIMIT: Duration = Duration::seconds(60);
 const LOCK_POLL: Duration = Duration::seconds(20);
 
 pub struct Decision {
@@ -183,20 +185,27 @@ fn leave(view: &View) -> Option<Decision> {
     let record = &view.record;
     let can_start = |spec: &StackSpec| !spec.suspend && references::missing(spec, view.related, true).is_none();
     let can_run = view.spec.as_ref().is_ok_and(can_start) && !namespace_is_going(view) && view.record_error.is_none();
-    // A run that is owed its `afterApply` Jobs gets them only once another has recorded its end.
-    let owes_hooks = record.active.as_ref().is_some_and(hooks::owes_after);
+    // The record in view may be behind, so a run whose end it does not show may have applied since.
+    let has_open_run = record.active.is_some();
     if !view.must_destroy() {
+        // A run that is owed its `afterApply` Jobs gets them only once another has recorded its end.
+        let has_hooks = view.spec.as_ref().is_ok_and(|spec| !spec.hooks.after_apply.is_empty());
+        let owes_hooks = record.active.as_ref().is_some_and(|run| has_hooks || hooks::owes_after(run));
+        let deadline = RECORD_LIMIT.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
+        if has_hooks && can_run && !owes_hooks && view.now < deadline && may_be_behind(view) {
+            let waiting = "Waiting for the record of the last run, which may be owed its afterApply Jobs.";
+            return Some(Step::Wait(waiting.into()).until(deadline));
+        }
         return (!(owes_hooks && can_run)).then(|| Step::LetGo.into());
     }
-    if record.active.is_none() && view.last().is_some_and(|last| last.outcome == Outcome::Destroyed) {
+    if !has_open_run && view.last().is_some_and(|last| last.outcome == Outcome::Destroyed) {
         return Some(Step::LetGo.into());
     }
-    if is_blank(view) {
+    if !has_open_run && is_blank(view) {
         let believed = CATCH_UP.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
         // The record in view may be stale, so a run checks the live one. The deletion does not hang on one that cannot start.
         let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
-        // A run whose end is not in view may have applied since.
-        if !can_run || (gave_up && record.active.is_none()) {
+        if !can_run || gave_up {
             let waiting = Step::Wait("Making sure that there is nothing to destroy.".into());
             return Some(if view.now < believed { waiting.until(believed) } else { Step::LetGo.into() });
         }
@@ -208,6 +217,15 @@ fn leave(view: &View) -> Option<Decision> {
                 .into(),
         )
         .into()
+    })
+}
+
+/// Whether a Job has succeeded that the record in view does not know. After an orphaning deletion it is a related object.
+fn may_be_behind(view: &View) -> bool {
+    let mut jobs = view.request.children.of_kind("batch/v1", "Job").chain(view.related.of_kind("batch/v1", "Job"));
+    jobs.any(|job| {
+        let is_unknown = names::number_after(&view.prefix, job.name()) > Some(view.record.sequence);
+        is_unknown && Job::read(job).is_ok_and(|job| job.end.is_some_and(|end| end.succeeded))
     })
 }
 

@@ -412,6 +412,22 @@ fn a_stack_is_deleted_only_once_it_has_heard_that_it_is_to_be_orphaned() {
 }
 
 #[test]
+fn a_stack_that_needs_a_person_is_named_before_the_one_that_waits_for_it() {
+    let mut world = available(&json!({}));
+    let kept = with(stack("db", &["net"]), &json!({"spec": {"deletionPolicy": "Orphan"}}));
+    world.refused.push("Stack");
+    world.edit(&json!({"resources": [stack("net", &[]), kept]})).delete_parent();
+    while !world.finish_deletions().is_empty() {}
+    world.parent["metadata"]["finalizers"] = json!(["foregroundDeletion"]);
+    for name in ["net", "db"] {
+        let waiting = json!({"type": "Ready", "status": "False", "reason": "Waiting", "message": "It waits."});
+        world.patch("Stack", name, &json!({"status": {"conditions": [waiting]}}));
+    }
+    let deleted = json!({"metadata": {"deletionTimestamp": world.now}});
+    world.patch("Stack", "net", &deleted).is("TearingDown", "has not become Orphan yet");
+}
+
+#[test]
 fn a_revival_waits_for_the_destroy_that_is_under_way() {
     let mut world = available(&json!({"ttl": "1h"}));
     assert_eq!(world.wait(3600).finish_deletions(), ["shop"]);

@@ -62,7 +62,20 @@ pub fn delete(world: &mut World, finalizer: Option<&'static str>) {
 }
 
 pub fn do_as_told(world: &mut World) {
-    let Some(environment) = world.api.get(Kind::Environment, NAMESPACE) else { return };
+    let Some(environment) = world.api.get(Kind::Environment, NAMESPACE) else {
+        // An identity that Metacontroller had not yet seen is left to the garbage collector, which the policy holds off
+        // for as long as any Stack could need it.
+        if world
+            .api
+            .list(Kind::RoleBinding)
+            .iter()
+            .chain(&world.api.list(Kind::ServiceAccount))
+            .any(|it| it.controller.is_some())
+        {
+            world.api.delete(Kind::Stack, THEIRS, None);
+        }
+        return;
+    };
     let message = text(&environment.json["status"]["conditions"][0]["message"]);
     if environment.reason() == "InvalidSpec" {
         edit(world, |draft| draft.is_invalid = false);

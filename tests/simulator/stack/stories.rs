@@ -107,26 +107,43 @@ fn a_hook_runs_once_although_the_job_that_it_stood_in_for_is_deleted() {
     simulation.ends_well();
 }
 
-#[test]
-fn a_record_that_is_behind_and_a_killed_destroy_do_not_make_a_stack_blank() {
-    let scenario = Scenario { after_apply: 0, ..Simulation::with_an_after_apply_hook(ORPHAN).scenario };
+/// A Stack whose first run has applied, while Metacontroller still sees the record as that run has claimed it.
+fn with_a_record_that_is_behind(after_apply: usize, deletion_policy: &'static str) -> Simulation {
+    let scenario = Scenario { after_apply, deletion_policy, ..Simulation::with_an_after_apply_hook(ORPHAN).scenario };
     let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
     simulation.scenario.install(&mut simulation.world);
-    simulation
-        .await_that("a run has claimed", |world| world.api.get(Kind::ConfigMap, &names::record(NETWORK)).is_some());
+    let has_record = |world: &World| world.api.get(Kind::ConfigMap, &names::record(NETWORK)).is_some();
+    simulation.await_that("a run has claimed", has_record);
     simulation.metacontroller.caches.advance(&mut simulation.world, &[Kind::ConfigMap]);
-    simulation.stall(Kind::ConfigMap, 90);
+    simulation.stall(Kind::ConfigMap, 50);
     simulation.await_that("it has ended", |world| record(world).last.is_some() && jobs::live_pods(world).is_empty());
     for job in simulation.world.api.list(Kind::Job) {
         simulation.world.api.delete(Kind::Job, &job.name, None);
     }
-    simulation.scenario.delete(&mut simulation.world);
-    for _ in 0..20 {
-        simulation.tick();
-        for pod in jobs::live_pods(&simulation.world) {
-            simulation.kubernetes.end(&mut simulation.world, &pod, 137);
+    simulation
+}
+
+#[test]
+fn a_record_that_is_behind_does_not_make_a_stack_blank_although_no_destroy_gets_to_run() {
+    for is_suspended in [false, true] {
+        let mut simulation = with_a_record_that_is_behind(0, "Destroy");
+        scenario::set(&mut simulation.world, NETWORK, &["spec", "suspend"], is_suspended.into());
+        simulation.scenario.delete(&mut simulation.world);
+        for _ in 0..20 {
+            simulation.tick();
+            for pod in jobs::live_pods(&simulation.world) {
+                simulation.kubernetes.end(&mut simulation.world, &pod, 137);
+            }
         }
+        simulation.ends_well();
     }
+}
+
+#[test]
+fn a_record_that_is_behind_does_not_hide_that_a_hook_is_owed() {
+    let mut simulation = with_a_record_that_is_behind(1, "Orphan");
+    simulation.scenario.delete(&mut simulation.world);
+    simulation.await_receipt("-1-a0-ended");
     simulation.ends_well();
 }
 
