@@ -47,7 +47,9 @@ pub fn on_write(world: &mut World, parent: &Object, kind: Kind, wanted: &Value) 
         return;
     }
     // A ConfigMap is a prerequisite while there are no Pods, or if it is missing before the first switch.
-    let has_pods = world.release.applied.keys().any(|other| other != name);
+    // Before that switch, nothing brings back a workload that was deleted by hand.
+    let stays = |other: &str| world.release.has_switched || world.api.get(Kind::Deployment, other).is_some();
+    let has_pods = world.release.applied.keys().any(|other| other != name && stays(other));
     if kind == Kind::Deployment || (has_pods && (live.is_some() || world.release.has_switched)) {
         world.release.has_switched = true;
         on_switch(world, kind, name, &essence);
