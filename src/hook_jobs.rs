@@ -80,9 +80,9 @@ pub fn advance(
     let has_vanished = ended.as_ref().is_some_and(|ended| ended.failure.as_ref() == Some(&vanished));
     let was_collected = has_vanished && started.is_none() && request.parent.is_being_deleted();
     // Once a stand-in is chosen it stays so, even if the Job that it stands in for is deleted.
-    let is_chosen =
+    let has_started =
         |stand_in: &str| find(request, "apps/v1", "ControllerRevision", &format!("{stand_in}-started")).is_some();
-    if let Some(stand_in) = stand_in.as_ref().filter(|stand_in| was_collected || is_chosen(stand_in)) {
+    if let Some(stand_in) = stand_in.as_ref().filter(|stand_in| was_collected || has_started(stand_in)) {
         return advance(request, stand_in, intent, changed, dropped);
     }
     if let Some(orphan) = job.as_ref().filter(|_| is_orphan && ended.is_none()) {
