@@ -270,7 +270,7 @@ pub fn kept_job(job: &Object) -> Value {
 
 /// Who holds the name, if it is not `parent`: a phrase such as `belongs to Release shop`.
 pub fn other_holder(object: &Object, parent: &Object) -> Option<String> {
-    match object.owners().into_iter().find(|owner| owner.controller) {
+    match object.controller() {
         Some(owner) if owner.uid == parent.metadata.uid => None,
         Some(owner) => Some(format!("belongs to {} {}", owner.kind, owner.name)),
         None => Some("was made by someone else".into()),
@@ -290,7 +290,7 @@ pub fn foreign<'a>(
 
 /// What a person can do about an object that has the name of one of `parent`'s resources.
 pub fn remedy_for_name(object: &Object, parent: &Object) -> String {
-    if object.owners().iter().any(|owner| owner.controller) {
+    if object.controller().is_some() {
         "Remove it there, or rename it in spec.resources".into()
     } else {
         format!("Label it controller-uid={} to hand it over, or delete it", parent.metadata.uid)

@@ -64,7 +64,7 @@ fn member(id: Id, health: Health, reason: &str, message: &str) -> Member {
 fn is_left_behind(view: &View, object: &Object) -> bool {
     object.label(names::ENVIRONMENT_LABEL).as_deref() == Some(&names::label_value(view.parent.name()))
         && object.label("controller-uid").is_some()
-        && object.owners().iter().all(|owner| !owner.controller)
+        && object.controller().is_none()
 }
 
 fn of_manifest(view: &View, manifest: &Value) -> Member {

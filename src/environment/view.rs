@@ -89,7 +89,7 @@ impl<'a> View<'a> {
         let own = id.among(self.children);
         let Some(found) = own.or_else(|| id.among(self.related)) else { return Place::Missing };
         let holder = manifest::other_holder(found, self.parent).filter(|_| own.is_none());
-        let is_an_environments = found.owners().iter().any(|owner| owner.controller && owner.kind == "Environment");
+        let is_an_environments = found.controller().is_some_and(|owner| owner.kind == "Environment");
         let claimed_by = found.label(names::ENVIRONMENT_LABEL);
         match (holder, claimed_by) {
             _ if found.is_being_deleted() => Place::Barred(format!("Waiting for the namespace {name} to be deleted.")),

@@ -202,6 +202,11 @@ impl<'a> Object<'a> {
         lenient(self.metadata.owner_references)
     }
 
+    /// The owner that manages it. Kubernetes allows only one.
+    pub fn controller(&self) -> Option<Owner<'a>> {
+        self.owners().into_iter().find(|owner| owner.controller)
+    }
+
     pub fn labels(&self) -> Labels<'a> {
         lenient(self.metadata.labels)
     }

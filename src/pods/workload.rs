@@ -69,7 +69,7 @@ fn includes(labels: &Labels, wanted: &Labels) -> bool {
 
 /// A migration's Pod often has the labels of the Deployment beside it.
 fn belongs_to_another(pod: &Object, workload: &Object) -> bool {
-    pod.owners().iter().filter(|owner| owner.controller).any(|owner| {
+    pod.controller().is_some_and(|owner| {
         if owner.kind == "ReplicaSet" && workload.kind != "ReplicaSet" {
             owner.name.rsplit_once('-').is_none_or(|(stem, _hash)| stem != workload.name())
         } else {

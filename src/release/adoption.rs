@@ -234,11 +234,11 @@ pub fn half_handed_over(view: &View, entry: &Object) -> String {
 
 /// Whether a Release has applied the object, which nothing controls any more.
 pub fn is_left_behind(object: &Object) -> bool {
-    has_mark(object) && object.label("controller-uid").is_some() && object.owners().iter().all(|it| !it.controller)
+    has_mark(object) && object.label("controller-uid").is_some() && object.controller().is_none()
 }
 
 fn is_anothers(view: &View, object: &Object) -> bool {
-    object.owners().iter().any(|owner| owner.controller && owner.name != view.parent.name())
+    object.controller().is_some_and(|owner| owner.name != view.parent.name())
 }
 
 fn has_mark(object: &Object) -> bool {

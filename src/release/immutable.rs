@@ -8,17 +8,29 @@ use crate::{builtin, json::FieldError, manifest::Id, merge, observed::Object, qu
 /// Checks what is about to be pinned against the children.
 pub fn check(view: &View, content: &Content) -> Result<(), FieldError> {
     for (index, resource) in content.resources.iter().enumerate() {
-        let id = Id::of(resource);
-        let live = id.among(view.children).filter(|live| !live.is_being_deleted());
-        let mut checked = live.and_then(|live| live_conflict(live, resource)).map_or(Ok(()), Err);
-        checked = checked.and_then(|()| builtin::check_types(resource));
-        if let Some(live) = live.filter(|_| workload::template(resource).is_some()) {
-            checked = checked.and_then(|()| references::check(&transition::outcome(live, resource)));
-        }
-        if id.is_core("Service") {
-            checked = checked.and_then(|()| succession::check_node_ports(view, content, resource));
-        }
-        checked.map_err(|error| error.within(&format!("spec.resources[{index}]")))?;
+        check_resource(view, content, resource).map_err(|error| error.within(&format!("spec.resources[{index}]")))?;
+    }
+    Ok(())
+}
+
+fn check_resource(view: &View, content: &Content, resource: &Value) -> Result<(), FieldError> {
+    let id = Id::of(resource);
+    // The hook is never shown a Secret's values, so it cannot tell what an update would make of one.
+    let live = id.among(view.children).filter(|live| !live.is_being_deleted() && live.kind != "Secret");
+    let update = live.map(|live| (live, transition::outcome(live, resource)));
+    if let Some((live, outcome)) = &update
+        && let Some(conflict) = update_conflict(live, resource, outcome)
+    {
+        return Err(conflict);
+    }
+    builtin::check_types(resource)?;
+    if let Some((_, outcome)) = &update
+        && workload::template(resource).is_some()
+    {
+        references::check(outcome)?;
+    }
+    if id.is_core("Service") {
+        succession::check_node_ports(view, content, resource)?;
     }
     Ok(())
 }
@@ -28,7 +40,12 @@ pub fn live_conflict(child: &Object, new: &Value) -> Option<FieldError> {
     if child.kind == "Secret" {
         return None;
     }
-    let (id, mut live, outcome) = (Id::of(new), child.content(), transition::outcome(child, new));
+    update_conflict(child, new, &transition::outcome(child, new))
+}
+
+/// `outcome` is what the update would make of the child.
+fn update_conflict(child: &Object, new: &Value, outcome: &Value) -> Option<FieldError> {
+    let (id, mut live) = (Id::of(new), child.content());
     // The API server drops parts of these without a word, and will do the same to a manifest that has not changed.
     let applied = child.last_applied();
     for field in ["volumeClaimTemplates", "dataSource", "dataSourceRef"] {
@@ -38,7 +55,7 @@ pub fn live_conflict(child: &Object, new: &Value) -> Option<FieldError> {
             spec.insert(field.into(), outcome["spec"][field].clone());
         }
     }
-    if let Some(field) = immutable_field(&live, new, &outcome) {
+    if let Some(field) = immutable_field(&live, new, outcome) {
         return Some(refused_by_kubernetes(id, field));
     }
     if id.is_claim() && child.status::<Value>().is_ok_and(|status| status["phase"] == "Pending") {

@@ -153,7 +153,7 @@ fn settled(view: &View, state: &State, verdicts: &[Verdict]) -> Report {
 /// Names the claims that are used by name, since an edit of their manifests has no effect.
 fn borrowed_claims(view: &View, verdicts: &[Verdict]) -> String {
     let claims = verdicts.iter().filter(|verdict| verdict.id.is_claim()).filter_map(|claim| view.foreign(claim.id));
-    let is_free = |claim: &&Object| claim.owners().iter().all(|owner| !owner.controller);
+    let is_free = |claim: &&Object| claim.controller().is_none();
     let free = claims.map(|(claim, _)| claim).filter(is_free);
     let names: Vec<String> = free.map(|claim| Id::observed(claim).to_string()).collect();
     if names.is_empty() {

@@ -220,7 +220,8 @@ fn leave(view: &View) -> Option<Decision> {
     })
 }
 
-/// Whether a Job has succeeded that the record in view does not know. After an orphaning deletion it is a related object.
+/// Whether the record in view is behind. A Job that has succeeded has written the record, so one that the record does
+/// not know shows it. After an orphaning deletion, that Job is a related object.
 fn may_be_behind(view: &View) -> bool {
     let mut jobs = view.request.children.of_kind("batch/v1", "Job").chain(view.related.of_kind("batch/v1", "Job"));
     jobs.any(|job| {
@@ -231,10 +232,7 @@ fn may_be_behind(view: &View) -> bool {
 
 /// Whether a destroy would have nothing to remove.
 fn is_blank(view: &View) -> bool {
-    // A Job that succeeded has written the record, so one that the record does not know shows that the view is behind.
-    let unrecorded =
-        |run: &RunJob| run.number > view.record.sequence && run.job.end.as_ref().is_some_and(|end| end.succeeded);
-    if view.runs.iter().any(unrecorded) || view.record_error.is_some() {
+    if may_be_behind(view) || view.record_error.is_some() {
         return false;
     }
     let has_nothing = view.record.is_blank() && view.resource_count().unwrap_or(0) == 0 && !has_lost_record(view);
