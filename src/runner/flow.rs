@@ -58,15 +58,11 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     run.stop.arm(&spec);
     rescue::check(run, &spec, ledger).await?;
     let deleted = stack.metadata.deletion_timestamp.is_some();
-    let destroying = claim::is_destroying(&spec, deleted);
-    if let Some(active) = &mut ledger.record.active {
-        active.destroying = destroying;
-    }
+    let destroying = claim::note_direction(&mut ledger.record, &spec, deleted);
     if deleted && !destroying {
         return Ok(Ending::new(Outcome::Withdrawn, "The Stack was deleted."));
     }
 
-    ledger.record.emptied &= destroying;
     let saved = if destroying { Inputs::load(run).await? } else { None };
     if deleted && is_onlooker(run, &spec, &ledger.record).await? {
         return leave_as_found(run, &spec, ledger).await;

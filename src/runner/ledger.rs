@@ -163,10 +163,8 @@ impl<'a> Ledger<'a> {
         let holds_state = (record.state_secret.is_some() && !record.is_blank()) || !record.rescued.is_empty();
         map.labels_mut().insert(names::HOLDS_STATE_LABEL.into(), holds_state.to_string());
         // The hook must read how a destroy ended, so the record is left for the garbage collector, to go with the Stack.
-        let destroyed =
-            record.last.as_ref().filter(|last| last.outcome == Outcome::Destroyed && record.active.is_none());
-        map.metadata.owner_references = destroyed.map(|last| {
-            let (name, uid) = (own.stack.clone(), last.run.stack_uid.clone());
+        map.metadata.owner_references = claim::owner(record).map(|uid| {
+            let (name, uid) = (own.stack.clone(), uid.into());
             vec![OwnerReference {
                 api_version: API_VERSION.into(),
                 kind: "Stack".into(),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::hooks;
 use crate::api::stack::{
     DeletionPolicy, Mode, StackSpec, Verdict,
     record::{Addresses, Crash, Ended, FailedApply, Inputs, Outcome, Phase, Purpose, Record, Run, StateIdentity},
@@ -45,6 +46,26 @@ pub fn claim(record: &mut Record, run: Run) -> Admission {
     }
     record.active = Some(run);
     Admission::Claimed
+}
+
+/// Notes whether the active run is to destroy, which it returns.
+pub fn note_direction(record: &mut Record, spec: &StackSpec, deleted: bool) -> bool {
+    let destroying = is_destroying(spec, deleted);
+    let Some(run) = &mut record.active else { return destroying };
+    (run.destroying, run.for_deletion) = (destroying, deleted);
+    let is_own_destroy = |last: &Ended| last.outcome == Outcome::Destroyed && last.run.stack_uid == run.stack_uid;
+    let follows_destroy = deleted && record.last.as_ref().is_some_and(is_own_destroy);
+    record.emptied = destroying && (record.emptied || follows_destroy);
+    destroying
+}
+
+/// The UID of the Stack that the record is to go with, if it no longer has to outlive that Stack.
+///
+/// A foreground deletion removes what a Stack owns before the hook may start a Job. So a record that says which Jobs
+/// are owed gets no owner until the deletion has come, and one more run then hands it over.
+pub fn owner(record: &Record) -> Option<&str> {
+    let last = record.last.as_ref().filter(|last| last.outcome == Outcome::Destroyed && record.active.is_none())?;
+    (last.run.for_deletion || !hooks::owes_after(&last.run)).then_some(&last.run.stack_uid)
 }
 
 /// Ends the active run on its behalf, once its Pod is known to be dead.

@@ -165,7 +165,7 @@ fn starting(view: &View, run: &RunJob) -> Option<Decision> {
         }
         _ => None,
     });
-    let needless = view.is_leaving() && (!view.must_destroy() || is_blank(view));
+    let needless = view.is_leaving() && (!view.must_destroy() || is_blank(view) || is_destroyed(view));
     let is_outdated = !order.has_same_inputs(&view.inputs) || order.settings != view.inputs.settings;
     if obstacle.is_some() && (needless || is_outdated) {
         return None;
@@ -198,13 +198,13 @@ fn leave(view: &View) -> Option<Decision> {
         }
         return (!(owes_hooks && can_run)).then(|| Step::LetGo.into());
     }
-    if !has_open_run && view.last().is_some_and(|last| last.outcome == Outcome::Destroyed) {
+    let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
+    if !has_open_run && is_destroyed(view) && (!must_hand_over_record(view) || !can_run || gave_up) {
         return Some(Step::LetGo.into());
     }
     if !has_open_run && is_blank(view) {
         let believed = CATCH_UP.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
         // The record in view may be stale, so a run checks the live one. The deletion does not hang on one that cannot start.
-        let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
         if !can_run || gave_up {
             let waiting = Step::Wait("Making sure that there is nothing to destroy.".into());
             return Some(if view.now < believed { waiting.until(believed) } else { Step::LetGo.into() });
@@ -287,6 +287,11 @@ fn is_destroyed(view: &View) -> bool {
     view.last().is_some_and(|last| last.outcome == Outcome::Destroyed)
 }
 
+/// Whether the record of a destroyed Stack would be left behind without one more run.
+fn must_hand_over_record(view: &View) -> bool {
+    view.is_deleted() && claim::owner(&view.record).is_none()
+}
+
 fn next_run(view: &View, spec: &StackSpec, hooks: &Hooks) -> Decision {
     let current = |ended: &Ended| {
         ended.run.order.has_same_inputs(&view.inputs) || ended.run.order.generation > view.inputs.generation
@@ -297,7 +302,7 @@ fn next_run(view: &View, spec: &StackSpec, hooks: &Hooks) -> Decision {
         None => view.last().cloned(),
     };
     // What is destroyed stays so, whatever else is edited. But only another run can clear the failure of a hook.
-    let stays_destroyed = view.is_destroying() && hooks.after_failure.is_none();
+    let stays_destroyed = view.is_destroying() && hooks.after_failure.is_none() && !must_hand_over_record(view);
     let stands = |ended: &Ended| current(ended) || (ended.outcome == Outcome::Destroyed && stays_destroyed);
     let Some(ended) = latest.filter(stands) else { return start(view, spec, Purpose::Change, 0) };
     let Some(Due { at, purpose, recurs }) = due(view, spec, &ended) else { return Step::Rest(Box::new(ended)).into() };

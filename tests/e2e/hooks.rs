@@ -82,6 +82,26 @@ fn after_hooks_are_paid_once_when_the_stack_is_deleted_in_mid_apply() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_foreground_deletion_loses_no_hook_that_a_destroy_is_owed() {
+    let space = Space::with_world("hooks-destroyed");
+    // The second hook has not started when the deletion comes.
+    let hold = "[ $TERRACE_ACTION = Apply ] || [ -e /world/paused ] || { touch /world/paused; sleep 600; }";
+    let hooks = json!({"afterApply": [space.hook("hold", hold), space.hook("tell", AFTER)]});
+    let module = inline(r#"resource "terraform_data" "main" {}"#);
+    let stack = space.stack("app", with(module, json!({"hooks": hooks, "policy": {"rules": [{"then": "Allow"}]}})));
+    stack.is("Applied");
+    stack.edit(json!({"mode": "Destroy"}));
+    space.await_file("paused");
+    stack.delete("foreground");
+    stack.is_gone();
+    assert_eq!(space.log(), ["after Apply Succeeded", "after Destroy Succeeded"]);
+    until_true("the record to go", || {
+        space.list("configmaps").iter().all(|map| map["metadata"]["name"] != "app-terrace-record")
+    });
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn the_example_with_a_policy_and_hooks_applies() {
     let space = Space::new("guarded");
     space.kubectl(&["apply", "-f", &format!("{PROJECT}/examples/guarded.yaml")]);

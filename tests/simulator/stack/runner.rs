@@ -153,11 +153,10 @@ impl Runner {
     }
 
     fn save(&self, world: &mut World) {
-        let last = self.record.last.as_ref().filter(|_| self.record.active.is_none());
-        let destroyed = last.filter(|last| last.outcome == Outcome::Destroyed);
         world.api.put(Kind::ConfigMap, &names::record(&self.stack), |map| {
             map["data"] = json!({record::KEY: serde_json::to_string(&self.record).unwrap()});
-            map["metadata"]["ownerReferences"] = destroyed.iter().map(|it| json!({"uid": it.run.stack_uid})).collect();
+            map["metadata"]["ownerReferences"] =
+                claim::owner(&self.record).iter().map(|uid| json!({"uid": uid})).collect();
         });
     }
 
@@ -173,9 +172,7 @@ impl Runner {
         self.spec = serde_json::from_value(stack.json["spec"].clone()).ok();
         let spec = self.spec.as_ref().ok_or_else(|| ending(Outcome::Invalid, "The spec is invalid."))?;
         self.deleted = stack.deleting;
-        self.run.destroying = claim::is_destroying(spec, self.deleted);
-        self.record.active.as_mut().unwrap().destroying = self.run.destroying;
-        self.record.emptied &= self.run.destroying;
+        self.run.destroying = claim::note_direction(&mut self.record, spec, self.deleted);
         if self.deleted && !self.run.destroying {
             return Err(ending(Outcome::Withdrawn, "The Stack was deleted."));
         }

@@ -69,6 +69,9 @@ pub struct Run {
     pub started_at: Timestamp,
     pub phase: Phase,
     pub destroying: bool,
+    /// The Stack had been deleted when this run began.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub for_deletion: bool,
     /// The `beforeApply` and `afterApply` hooks that this run is owed, by name. Later edits add none.
     pub before: Vec<String>,
     pub after: Vec<String>,
