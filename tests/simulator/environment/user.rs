@@ -63,15 +63,10 @@ pub fn delete(world: &mut World, finalizer: Option<&'static str>) {
 
 pub fn do_as_told(world: &mut World) {
     let Some(environment) = world.api.get(Kind::Environment, NAMESPACE) else {
-        // An identity that Metacontroller had not yet seen is left to the garbage collector, which the policy holds off
-        // for as long as any Stack could need it.
-        if world
-            .api
-            .list(Kind::RoleBinding)
-            .iter()
-            .chain(&world.api.list(Kind::ServiceAccount))
-            .any(|it| it.controller.is_some())
-        {
+        // An identity or a namespace that Metacontroller had not yet seen is left to the garbage collector, which the
+        // policies hold off for as long as any Stack could need it.
+        let kinds = [Kind::RoleBinding, Kind::ServiceAccount, Kind::Namespace];
+        if kinds.into_iter().flat_map(|kind| world.api.list(kind)).any(|it| it.controller.is_some()) {
             world.api.delete(Kind::Stack, THEIRS, None);
         }
         return;
@@ -107,7 +102,10 @@ fn call_off_the_destroy(world: &mut World, name: &str) {
     let is_in_the_way = |(kind, other, _)| {
         let dependant = world.api.get(kind, other).filter(|it| !it.deleting && upstream_of(other) == Some(name));
         dependant.is_some_and(|it| {
-            text(&it.json["metadata"]["creationTimestamp"]) < text(&stack.json["metadata"]["deletionTimestamp"])
+            let is_older =
+                text(&it.json["metadata"]["creationTimestamp"]) < text(&stack.json["metadata"]["deletionTimestamp"]);
+            // A newer one gets to run only while the deletion is not in view.
+            is_older || world.environment.members.has_run(&it)
         })
     };
     if world.environment.draft().listed().any(is_in_the_way) {

@@ -122,7 +122,7 @@ impl Deployments {
         let (now, limit) = (world.api.now, of.json["spec"]["progressDeadlineSeconds"].as_i64().unwrap_or(600));
         let blank = || Progress { state: Default::default(), deadline: None, condition: Value::Null };
         let progress = self.progress.entry(of.uid.clone()).or_insert_with(blank);
-        if progress.state != state {
+        if progress.state != state || is_done {
             (progress.state, progress.deadline) = (state, (!is_done).then_some(now + limit));
         }
         let (status, reason) = match progress.deadline {
