@@ -52,6 +52,10 @@ impl<'a> Journal<'a> {
         self.entries.last_key_value().map(|(_, (object, _))| *object)
     }
 
+    pub fn only_entry(&self) -> Option<&'a Object<'a>> {
+        self.head_entry().filter(|_| self.entries.len() == 1)
+    }
+
     pub fn content(&self, number: u64) -> Result<&Content, Damage> {
         let (object, cell) = self.entries.get(&number).ok_or_else(|| Damage(format!("entry {number} is gone")))?;
         let unpack = || {

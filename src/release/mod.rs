@@ -46,6 +46,7 @@ use crate::{
     child::Desired,
     json::FieldError,
     kinds::{self, Declared, Kind},
+    manifest::Id,
     observed::Request,
     settings::Settings,
 };
@@ -95,9 +96,14 @@ pub(crate) fn sync<'a>(
         let verdicts = readiness::judge_all(&view, &decision.state)?;
         Ok((children::render(&view, &decision)?, verdicts, decision))
     };
-    let answer = match view.awaited_entry() {
-        Some(entry) => Err(Wait::Needs(adoption::half_handed_over(&view, entry))),
-        None => sound().map_err(Wait::Damaged),
+    let answer = if let Some(entry) = view.awaited_entry() {
+        Err(Wait::Needs(adoption::half_handed_over(&view, entry)))
+    } else if let Some(entry) = view.false_start() {
+        let mut children = children::all_kept(&view)?;
+        children.retain(|child| child.id() != Id::observed(entry));
+        Ok((children, Vec::new(), Decision::withdrawing_entry()))
+    } else {
+        sound().map_err(Wait::Damaged)
     };
     let (children, verdicts, decision) = match answer {
         Ok(answer) => answer,

@@ -145,6 +145,20 @@ impl<'a> View<'a> {
         self.awaited.iter().find(|(number, _)| is_needed(*number)).map(|(_, entry)| *entry)
     }
 
+    /// The journal's only entry, if it was written before an earlier journal came into view, and nothing has followed it.
+    ///
+    /// A journal is numbered from above the earlier ones that were in view. One cache holds all entries, in the order of
+    /// their creation, so one that was missed is in view as soon as the new entry is.
+    pub fn false_start(&self) -> Option<&'a Object<'a>> {
+        let (head, earlier) = (self.journal.head?, self.earlier.as_ref()?);
+        let has_had_effect = !self.jobs.is_empty() || self.children.iter().any(|child| self.mark_of(child).is_some());
+        if head > earlier.number || self.heir.is_some() || has_had_effect {
+            return None;
+        }
+        let state = self.journal.state().ok()?;
+        self.journal.only_entry().filter(|_| state.current.is_none() && state.history.is_empty())
+    }
+
     /// The command line with which a person does `verb` to this Release.
     pub fn command(&self, verb: &str) -> String {
         format!("`terrace {verb} release/{} -n {}`", self.parent.name(), self.namespace())

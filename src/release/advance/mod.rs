@@ -87,6 +87,12 @@ impl Decision {
         }
         Self { state, is_new: false, is_step: false, content: None, wait, wake_at: None }
     }
+
+    /// For a [false start](View::false_start). A deleted Release waits too, or that entry would outlive it.
+    pub fn withdrawing_entry() -> Self {
+        let wait = Wait::Needs("An earlier Release's journal has come into view, so this one starts over.".into());
+        Self { state: State::default(), is_new: false, is_step: false, content: None, wait, wake_at: None }
+    }
 }
 
 pub fn decide(view: &View) -> Result<Decision, Damage> {

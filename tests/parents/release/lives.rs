@@ -68,6 +68,25 @@ fn a_replaced_release_runs_nothing_until_a_person_says_what_became_of_the_data()
 }
 
 #[test]
+fn a_restored_release_that_is_seen_before_its_journal_runs_nothing() {
+    for hooks in [hooks(), json!({"hooks": {"postInstall": [hook("seed")]}})] {
+        let mut world = deployed(&hooks);
+        world.restore().remove("Deployment", "web");
+        let restored = world.objects.clone();
+        let entries = world.names("ControllerRevision");
+        world.forget().sync();
+        assert_eq!(world.names("ControllerRevision").len(), 1);
+        // One cache holds all entries, in order, so the restored ones are in view once the new one is.
+        world.objects.extend(restored);
+        world.golden("false-start").is("Waiting", "An earlier Release of this name has left a journal");
+        assert_eq!(world.names("ControllerRevision"), entries);
+        assert!(world.names("Job").is_empty() && !world.has("Deployment", "web"));
+        assert_eq!(world.confirm().run(), NO_JOBS);
+        world.is("Deployed", "");
+    }
+}
+
+#[test]
 fn a_journal_is_carried_on_through_any_number_of_lives_and_generations_begin_again() {
     let mut world = deployed(&with(hooks(), &json!({"hooks": {"preDowngrade": [hook("revert")]}})));
     for version in 2..5 {
