@@ -68,7 +68,13 @@ pub async fn apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, made: &Planne
     }
     let saved_late = rescue::save_errored_state(workspace, ledger).await?;
     // Before any error is shown: the new state knows secrets that the apply has just made.
-    let state = State::pull(engine).await;
+    let state = State::pull(engine).await.and_then(|state| {
+        if claim::is_left_by_apply(&ledger.record, &state.identity(&workspace.location.digest), output.succeeded()) {
+            Ok(state)
+        } else {
+            Err(Ending::failed("The apply succeeded, but its state has been deleted or replaced since."))
+        }
+    });
     let identity = state.as_ref().ok().map(|state| state.identity(&workspace.location.digest));
     if output.succeeded() {
         engine.log_diagnostics(&output);

@@ -59,10 +59,14 @@ pub async fn carry_out(run: &Run, ledger: &mut Ledger<'_>) -> Attempt<Ending> {
     rescue::check(run, &spec, ledger).await?;
     let deleted = stack.metadata.deletion_timestamp.is_some();
     let destroying = claim::note_direction(&mut ledger.record, &spec, deleted);
+    if claim::only_hands_over(&ledger.record) {
+        return Ok(Ending::new(Outcome::Destroyed, ""));
+    }
     if deleted && !destroying {
         return Ok(Ending::new(Outcome::Withdrawn, "The Stack was deleted."));
     }
 
+    ledger.record.emptied &= destroying;
     let saved = if destroying { Inputs::load(run).await? } else { None };
     if deleted && is_onlooker(run, &spec, &ledger.record).await? {
         return leave_as_found(run, &spec, ledger).await;
@@ -116,6 +120,15 @@ async fn plan_and_apply(planner: &Planner<'_>, ledger: &mut Ledger<'_>, deleted:
             Some(remark) => Ending { message: format!("{} {remark}", failure.message), ..failure },
             None => failure,
         })?;
+    if judge::must_plan_again(&ledger.record, made.has_changes, &made.identity) {
+        run.secrets
+            .log("The state is not the one that this Stack knows. Planning again, to be sure which was planned.");
+        let found = made.identity;
+        made = planner.plan(ledger, PLAN_FILE).await?;
+        if made.identity != found {
+            return Err(Ending::failed("The state was deleted or replaced during the plan."));
+        }
+    }
     let is_known = judge::doubt_in(ledger.record.state.as_ref(), &made.identity).is_none();
     let judgement = judge_and_keep(planner, ledger, &made, deleted).await?;
     if judge::has_settled(&ledger.record, &made.inputs, &made.identity) && !planner.destroying {

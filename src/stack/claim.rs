@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::hooks;
+use super::{hooks, judge};
 use crate::api::stack::{
     DeletionPolicy, Mode, StackSpec, Verdict,
     record::{Addresses, Crash, Ended, FailedApply, Inputs, Outcome, Phase, Purpose, Record, Run, StateIdentity},
@@ -12,6 +12,8 @@ use crate::api::stack::{
 
 /// A lock that old is long since released, or noticed by a person.
 const REMEMBERED_HOSTS: usize = 5;
+/// Stands for the lineage of a state that an apply has begun, and that could not be read afterwards.
+const UNREAD_LINEAGE: &str = "unread";
 
 pub fn is_destroying(spec: &StackSpec, deleted: bool) -> bool {
     if deleted { spec.deletion_policy == DeletionPolicy::Destroy } else { spec.mode == Mode::Destroy }
@@ -51,12 +53,16 @@ pub fn claim(record: &mut Record, run: Run) -> Admission {
 /// Notes whether the active run is to destroy, which it returns.
 pub fn note_direction(record: &mut Record, spec: &StackSpec, deleted: bool) -> bool {
     let destroying = is_destroying(spec, deleted);
-    let Some(run) = &mut record.active else { return destroying };
-    (run.destroying, run.for_deletion) = (destroying, deleted);
-    let is_own_destroy = |last: &Ended| last.outcome == Outcome::Destroyed && last.run.stack_uid == run.stack_uid;
-    let follows_destroy = deleted && record.last.as_ref().is_some_and(is_own_destroy);
-    record.emptied = destroying && (record.emptied || follows_destroy);
+    if let Some(run) = &mut record.active {
+        (run.destroying, run.for_deletion) = (destroying, deleted);
+    }
     destroying
+}
+
+/// Whether the active run has nothing to do but give the record its [`owner`], as the deleted Stack is destroyed already.
+pub fn only_hands_over(record: &Record) -> bool {
+    let (Some(run), Some(last)) = (&record.active, &record.last) else { return false };
+    run.for_deletion && last.outcome == Outcome::Destroyed && last.run.stack_uid == run.stack_uid
 }
 
 /// The UID of the Stack that the record is to go with, if it no longer has to outlive that Stack.
@@ -115,8 +121,25 @@ pub fn begin_apply(record: &mut Record, state: &StateIdentity, creates: Addresse
     before
 }
 
+/// Whether `found` can be the state that the active run's apply has left. Otherwise someone has deleted or replaced it
+/// since the plan. The record must then go on knowing the earlier one, so that the next plan raises a doubt.
+pub fn is_left_by_apply(record: &Record, found: &StateIdentity, has_succeeded: bool) -> bool {
+    let lacks_what_was_made = has_succeeded && found.resources == 0 && planned_creates(record) > 0;
+    let is_another = judge::doubt_in(record.state.as_ref(), found).is_some_and(|doubt| doubt.may_hide_resources);
+    !lacks_what_was_made && !is_another
+}
+
+fn planned_creates(record: &Record) -> u64 {
+    record.active.as_ref().map_or(0, |run| run.creates.total as u64)
+}
+
 /// Notes that the apply has succeeded under `inputs`, and the state that it left, if that could be read.
 pub fn end_apply(record: &mut Record, state: Option<StateIdentity>, inputs: Inputs) {
+    let created = planned_creates(record);
+    // If the record went on knowing an empty state, an empty one would raise no doubt.
+    if let Some(known) = record.state.as_mut().filter(|known| state.is_none() && known.resources == 0 && created > 0) {
+        (known.lineage, known.resources) = (UNREAD_LINEAGE.into(), created);
+    }
     note_state(record, state);
     if let Some(run) = &mut record.active {
         run.has_applied = true;

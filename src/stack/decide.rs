@@ -187,6 +187,12 @@ fn leave(view: &View) -> Option<Decision> {
     let can_run = view.spec.as_ref().is_ok_and(can_start) && !namespace_is_going(view) && view.record_error.is_none();
     // The record in view may be behind, so a run whose end it does not show may have applied since.
     let has_open_run = record.active.is_some();
+    let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
+    let would_leave_record = view.is_deleted() && !has_open_run && is_destroyed(view) && claim::owner(record).is_none();
+    if would_leave_record && can_run && !gave_up {
+        let order = Order { purpose: Purpose::Change, ..view.inputs.clone() };
+        return Some(Step::Start { number: view.next_number(), order }.into());
+    }
     if !view.must_destroy() {
         // A run that is owed its `afterApply` Jobs gets them only once another has recorded its end.
         let has_hooks = view.spec.as_ref().is_ok_and(|spec| !spec.hooks.after_apply.is_empty());
@@ -198,8 +204,7 @@ fn leave(view: &View) -> Option<Decision> {
         }
         return (!(owes_hooks && can_run)).then(|| Step::LetGo.into());
     }
-    let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
-    if !has_open_run && is_destroyed(view) && (!must_hand_over_record(view) || !can_run || gave_up) {
+    if !has_open_run && is_destroyed(view) && !may_be_behind(view) {
         return Some(Step::LetGo.into());
     }
     if !has_open_run && is_blank(view) {
@@ -287,11 +292,6 @@ fn is_destroyed(view: &View) -> bool {
     view.last().is_some_and(|last| last.outcome == Outcome::Destroyed)
 }
 
-/// Whether the record of a destroyed Stack would be left behind without one more run.
-fn must_hand_over_record(view: &View) -> bool {
-    view.is_deleted() && claim::owner(&view.record).is_none()
-}
-
 fn next_run(view: &View, spec: &StackSpec, hooks: &Hooks) -> Decision {
     let current = |ended: &Ended| {
         ended.run.order.has_same_inputs(&view.inputs) || ended.run.order.generation > view.inputs.generation
@@ -302,7 +302,7 @@ fn next_run(view: &View, spec: &StackSpec, hooks: &Hooks) -> Decision {
         None => view.last().cloned(),
     };
     // What is destroyed stays so, whatever else is edited. But only another run can clear the failure of a hook.
-    let stays_destroyed = view.is_destroying() && hooks.after_failure.is_none() && !must_hand_over_record(view);
+    let stays_destroyed = view.is_destroying() && hooks.after_failure.is_none();
     let stands = |ended: &Ended| current(ended) || (ended.outcome == Outcome::Destroyed && stays_destroyed);
     let Some(ended) = latest.filter(stands) else { return start(view, spec, Purpose::Change, 0) };
     let Some(Due { at, purpose, recurs }) = due(view, spec, &ended) else { return Step::Rest(Box::new(ended)).into() };

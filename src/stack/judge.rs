@@ -87,6 +87,14 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
     })
 }
 
+/// Whether a plan must be made a second time before it is judged.
+///
+/// A plan without changes makes `found` the known state. But that is read after the plan, and the state may have been
+/// deleted or replaced in between. A second plan, with the same state before and after it, rules that out.
+pub fn must_plan_again(record: &Record, has_changes: bool, found: &StateIdentity) -> bool {
+    !has_changes && doubt_in(record.state.as_ref(), found).is_some_and(|doubt| doubt.may_hide_resources)
+}
+
 /// Whether [`judge`] has found that the real world has all that the module asks for, in a state that is the Stack's own.
 pub fn has_settled(record: &Record, inputs: &Inputs, state: &StateIdentity) -> bool {
     record.settled.as_ref() == Some(inputs) && record.state.as_ref() == Some(state) && record.crash.is_none()

@@ -294,6 +294,43 @@ fn an_apply_spends_its_approval_unless_it_failed_and_changed_nothing() {
     }
 }
 
+#[test]
+fn a_state_that_is_deleted_or_replaced_around_an_apply_is_not_taken_for_its_result() {
+    let state = |lineage: &str, serial, resources| StateIdentity {
+        lineage: lineage.into(),
+        serial,
+        resources,
+        ..StateIdentity::default()
+    };
+    let (full, empty) = (state("a", 7, 3), state("", 0, 0));
+    for (planned, found, succeeded, is_own) in [
+        (&full, state("a", 8, 4), true, true),
+        (&full, state("a", 7, 3), false, true),
+        (&full, state("a", 8, 0), false, true),
+        (&full, state("b", 1, 0), false, false),
+        (&full, state("b", 9, 4), true, false),
+        (&full, state("a", 6, 3), false, false),
+        (&empty, state("a", 1, 1), true, true),
+        (&empty, state("a", 1, 0), false, true),
+        (&empty, state("b", 1, 0), true, false),
+    ] {
+        let mut record = Record { state: Some(planned.clone()), ..run(&json!({})).1 };
+        let before = claim::begin_apply(&mut record, planned, ["a.b"].into_iter().collect());
+        assert_eq!(claim::is_left_by_apply(&record, &found, succeeded), is_own, "{planned:?} {found:?}");
+        let left = is_own.then(|| found.clone());
+        if succeeded {
+            claim::end_apply(&mut record, left, Inputs::default());
+        } else {
+            claim::fail_apply(&mut record, &before, left, ApplyFailure::default());
+        }
+        assert_eq!(
+            terrace::stack::judge::doubt_in(record.state.as_ref(), &found).is_none(),
+            is_own,
+            "{planned:?} {found:?}"
+        );
+    }
+}
+
 fn after_failed_create(maybe_made: bool) -> Record {
     let mut record = run(&json!({"changes": ["create a.b"]})).1;
     let state = record.state.clone().unwrap();

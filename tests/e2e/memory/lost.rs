@@ -1,9 +1,14 @@
-//! A Stack whose record and state are lost together, and one whose record a later Terrace has written.
+//! A Stack whose state is lost, in a run or together with the record, and one whose record a later Terrace has written.
+
+use std::{fs, process::Command};
+
+use rustix::fs::{Mode, OFlags};
 
 use super::refusal;
 use crate::support::{modules::*, *};
 
 const DOUBT: &str = "it is empty and the record is gone";
+const EMPTIED: &str = "it was emptied or replaced, and has 0 resources where the last had 1";
 
 fn lose_both(space: &Space, stack: &Stack) {
     space.kubectl(&["delete", &format!("secret/{}", stack.state_secret()), "configmap/db-terrace-record"]);
@@ -51,6 +56,48 @@ fn with_the_state_and_the_record_gone_a_deletion_does_not_claim_to_have_destroye
     let held = stack.says("AwaitingApproval", DOUBT);
     assert_eq!(space.log(), ["create a"]);
     stack.approve(&held).is_gone();
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_state_that_is_deleted_between_the_plan_and_the_apply_raises_a_doubt() {
+    let space = Space::with_world("lost-at-gate");
+    let module = format!("{LOGGING}\nvariable \"size\" {{ default = 1 }}\noutput \"size\" {{ value = var.size }}");
+    let stack = space.stack("db", inline(&module));
+    stack.is("Applied");
+    let pause = space.hook("pause", "touch /world/paused; until [ -e /world/go ]; do sleep 0.2; done");
+    stack.edit(json!({"vars": {"size": 2}, "hooks": {"beforeApply": [pause]}}));
+    space.await_file("paused");
+    space.kubectl(&["delete", "secret", &stack.state_secret()]);
+    space.touch("go");
+    stack.says("AwaitingApproval", EMPTIED);
+    assert_eq!(space.log(), ["create a"]);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_state_that_is_deleted_during_a_plan_without_changes_raises_a_doubt() {
+    let space = Space::with_world("lost-in-plan");
+    let path = space.world("read");
+    space.touch("read");
+    let module = format!("{LOGGING}\ndata \"local_file\" \"read\" {{ filename = \"/world/read\" }}");
+    let stack = space.stack("db", inline(&module));
+    stack.is("Applied");
+
+    // The plan has read the state by the time that it opens this pipe, and goes on once the pipe is closed.
+    fs::remove_file(&path).unwrap();
+    try_run(Command::new("mkfifo").args(["-m", "666"]).arg(&path), "").unwrap();
+    stack.annotate("terrace.dev/run", "again");
+    let without_waiting = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let pipe = until("the plan to read the pipe", || {
+        rustix::fs::open(&path, without_waiting, Mode::empty()).map_err(|error| error.to_string())
+    });
+    space.kubectl(&["delete", "secret", &stack.state_secret()]);
+    fs::remove_file(&path).unwrap();
+    space.touch("read");
+    drop(pipe);
+    stack.says("AwaitingApproval", EMPTIED);
+    assert_eq!(space.log(), ["create a"]);
 }
 
 #[test]

@@ -45,6 +45,8 @@ enum Step {
     /// With the number of changes that are made.
     Apply(usize),
     End(Outcome, String),
+    /// The last write of the record.
+    Close(Outcome, String),
     Exit(bool),
 }
 
@@ -115,6 +117,7 @@ impl Runner {
             Step::LastLook => self.last_look(world),
             Step::Apply(made) => Ok(self.apply(world, made, stopping)),
             Step::End(outcome, message) => Ok(self.end(world, outcome, &message)),
+            Step::Close(outcome, message) => Ok(self.close(world, outcome, &message)),
             Step::Exit(succeeded) => return Some(succeeded),
         };
         self.step = next.unwrap_or_else(|ending| ending);
@@ -173,9 +176,13 @@ impl Runner {
         let spec = self.spec.as_ref().ok_or_else(|| ending(Outcome::Invalid, "The spec is invalid."))?;
         self.deleted = stack.deleting;
         self.run.destroying = claim::note_direction(&mut self.record, spec, self.deleted);
+        if claim::only_hands_over(&self.record) {
+            return Err(Step::Close(Outcome::Destroyed, String::new()));
+        }
         if self.deleted && !self.run.destroying {
             return Err(ending(Outcome::Withdrawn, "The Stack was deleted."));
         }
+        self.record.emptied &= self.run.destroying;
         let has_saved = world.api.get(Kind::Secret, &names::inputs_secret(&self.stack)).is_some();
         if self.record.emptied || (self.deleted && !has_saved && self.record.is_blank()) {
             return Err(ending(Outcome::Destroyed, ""));
@@ -352,6 +359,7 @@ impl Runner {
         let cloud = world.stack.cloud(&self.stack);
         cloud.save(&self.found, &self.planned.changes, &self.planned.changes[..made + usize::from(is_stored)]);
         let (state, inputs) = (Some(cloud.state.identity()), self.inputs());
+        let state = state.filter(|state| claim::is_left_by_apply(&self.record, state, next.is_none()));
         match next {
             Some(_) => claim::fail_apply(&mut self.record, &self.before_apply, state, ApplyFailure::default()),
             None => claim::end_apply(&mut self.record, state, inputs),
@@ -409,6 +417,10 @@ impl Runner {
                 world.api.delete(Kind::Secret, &secret(&self.stack), None);
             }
         }
+        self.close(world, outcome, message)
+    }
+
+    fn close(&mut self, world: &mut World, outcome: Outcome, message: &str) -> Step {
         claim::end(&mut self.record, outcome, message, world.api.time());
         self.save(world);
         invariants::on_end(world, &self.stack, outcome, &self.planned);

@@ -167,20 +167,24 @@ fn a_retry_clears_a_hook_that_failed_after_a_destroy() {
 
 #[test]
 fn a_foreground_deletion_just_after_a_destroy_loses_no_hook_and_leaves_no_record() {
-    let mut simulation = Simulation::with_an_after_apply_hook(FOREGROUND);
-    simulation.settle();
-    scenario::set(&mut simulation.world, NETWORK, &["spec", "mode"], "Destroy".into());
-    let has_ended = |outcome| move |world: &World| record(world).last.is_some_and(|last| last.outcome == outcome);
-    simulation.await_that("the destroy is held", has_ended(Outcome::Held));
-    let id = record(&simulation.world).plan.unwrap().summary.id;
-    scenario::set(&mut simulation.world, NETWORK, &["spec", "approvedPlan"], id.into());
-    simulation.await_that("it is destroyed", has_ended(Outcome::Destroyed));
-    simulation.scenario.delete(&mut simulation.world);
-    simulation.await_that("the Stack is gone", |world| world.api.get(Kind::Stack, NETWORK).is_none());
-    assert_eq!(simulation.world.stack.hooks.len(), 2);
-    simulation
-        .await_that("the record is gone", |world| world.api.get(Kind::ConfigMap, &names::record(NETWORK)).is_none());
-    simulation.ends_well();
+    for policy in ["Destroy", "Orphan"] {
+        let mut simulation = Simulation::with_an_after_apply_hook(FOREGROUND);
+        simulation.settle();
+        scenario::set(&mut simulation.world, NETWORK, &["spec", "deletionPolicy"], policy.into());
+        scenario::set(&mut simulation.world, NETWORK, &["spec", "mode"], "Destroy".into());
+        let has_ended = |outcome| move |world: &World| record(world).last.is_some_and(|last| last.outcome == outcome);
+        simulation.await_that("the destroy is held", has_ended(Outcome::Held));
+        let id = record(&simulation.world).plan.unwrap().summary.id;
+        scenario::set(&mut simulation.world, NETWORK, &["spec", "approvedPlan"], id.into());
+        simulation.await_that("it is destroyed", has_ended(Outcome::Destroyed));
+        simulation.scenario.delete(&mut simulation.world);
+        simulation.await_that("the Stack is gone", |world| world.api.get(Kind::Stack, NETWORK).is_none());
+        assert_eq!(simulation.world.stack.hooks.len(), 2);
+        simulation.await_that("the record is gone", |world| {
+            world.api.get(Kind::ConfigMap, &names::record(NETWORK)).is_none()
+        });
+        simulation.ends_well();
+    }
 }
 
 #[test]
