@@ -176,6 +176,8 @@ impl<'a> View<'a> {
         let highest = self.request.children.iter().filter_map(|child| self.run_of(child)).max();
         // An orphaning deletion hides Jobs whose names stay taken, even ones that never reached the record.
         let gap = if self.is_deleted() && highest.is_none() { 100 } else { 1 };
+        let orphans = self.related.of_kind("batch/v1", "Job").filter(|job| job.controller().is_none());
+        let highest = highest.max(orphans.filter_map(|job| self.run_of(job)).max());
         highest.unwrap_or(0).max(self.record.sequence).saturating_add(gap)
     }
 

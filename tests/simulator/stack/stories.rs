@@ -107,6 +107,17 @@ fn a_hook_runs_once_although_the_job_that_it_stood_in_for_is_deleted() {
     simulation.ends_well();
 }
 
+#[test]
+fn a_destroy_does_not_take_the_name_of_an_orphaned_job_that_never_claimed() {
+    let mut simulation = Simulation::with_an_after_apply_hook(ORPHAN);
+    simulation.delete_just_before_the_hook_starts();
+    let first = simulation.world.api.list(Kind::Job).remove(0);
+    let mut unclaimed = json!({"metadata": {"labels": first.json["metadata"]["labels"]}, "spec": first.json["spec"]});
+    unclaimed["status"] = json!({"conditions": [{"type": "Failed", "status": "True"}]});
+    simulation.world.api.create(Kind::Job, &format!("{}2", first.name.strip_suffix('1').unwrap()), unclaimed);
+    simulation.ends_well();
+}
+
 /// A Stack whose first run has applied, while Metacontroller still sees the record as that run has claimed it.
 fn with_a_record_that_is_behind(after_apply: usize, deletion_policy: &'static str) -> Simulation {
     let scenario = Scenario { after_apply, deletion_policy, ..Simulation::with_an_after_apply_hook(ORPHAN).scenario };
