@@ -22,6 +22,8 @@ use crate::{
 pub const REORDERING: &str = "reordering";
 /// The UID of the deleted Environment that still owned the child when this was written.
 const GOES_WITH: &str = "terrace.dev/goes-with";
+/// The generation of the Environment that last made sure that a Stack, which it is about to delete, destroys nothing.
+const ORPHANS_AT: &str = "terrace.dev/orphans-at";
 
 pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> {
     let mut due = match &view.wanted {
@@ -35,10 +37,15 @@ pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> 
         let (is_released, is_namespace) = (removal.released.contains(&key), id.is_core("Namespace"));
         let listed = due.remove(&id);
         let is_due = is_released && view.previous.released.contains(&key) && (is_last || !is_namespace);
-        if is_due && !may_be_orphaned(view, child) {
+        let must_orphan = is_released && !child.is_being_deleted() && removal::is_to_be_orphaned(view, child);
+        if is_due && !may_have_lost_owner(view, child) && (!must_orphan || is_sure_to_orphan(view, child)) {
             continue;
         }
-        let mut manifest = listed.unwrap_or_else(|| manifest::kept(child));
+        let mut manifest = match listed {
+            _ if must_orphan => with_orphan_mark(view, child),
+            Some(manifest) => manifest,
+            None => manifest::kept(child),
+        };
         // Not the others, since a Stack runs again when something that it uses is written.
         if is_in_background(view) && (is_released || is_namespace) {
             manifest["metadata"]["annotations"][GOES_WITH] = (*view.parent.metadata.uid).into();
@@ -57,13 +64,27 @@ fn is_in_background(view: &View) -> bool {
 /// Once its finalizer is off, an orphaning deletion looks like one in the background, and a stale child still looks owned.
 /// An update from a stale copy fails, so a mark that has come back tells them apart. The Namespace's speaks for a child
 /// that cannot be updated.
-fn may_be_orphaned(view: &View, child: &Object) -> bool {
+fn may_have_lost_owner(view: &View, child: &Object) -> bool {
     let is_marked =
         |it: &Object| manifest::annotation(&it.last_applied(), GOES_WITH) == Some(&view.parent.metadata.uid);
     is_in_background(view)
         && !child.is_being_deleted()
         && !is_marked(child)
         && !view.children.find("v1", "Namespace", &view.namespace).is_some_and(is_marked)
+}
+
+/// A Stack that says `Orphan` in a stale copy may since have been told to destroy, by a spec that has come and gone. An
+/// update from a stale copy fails, so a mark of this generation that has come back rules that out.
+fn is_sure_to_orphan(view: &View, stack: &Object) -> bool {
+    manifest::annotation(&stack.last_applied(), ORPHANS_AT) == Some(&view.parent.metadata.generation.to_string())
+}
+
+/// This leaves out the spec's other edits, which the API server may be refusing.
+fn with_orphan_mark(view: &View, stack: &Object) -> Value {
+    let mut manifest = manifest::kept(stack);
+    manifest["spec"]["deletionPolicy"] = "Orphan".into();
+    manifest["metadata"]["annotations"][ORPHANS_AT] = view.parent.metadata.generation.to_string().into();
+    manifest
 }
 
 /// The manifests of the spec that are due.

@@ -74,10 +74,14 @@ fn is_half_updated(view: &View, child: &Object) -> bool {
     child.metadata.annotations.revision.as_deref() == Some(REORDERING) && listed(view, child).is_some()
 }
 
-/// Whether the spec says to keep a Stack's infrastructure, and the Stack has not heard yet.
-pub fn would_destroy_unasked(view: &View, child: &Object) -> bool {
+/// Whether the spec says to keep a Stack's infrastructure.
+pub fn is_to_be_orphaned(view: &View, child: &Object) -> bool {
     listed(view, child).is_some_and(|member| member["spec"]["deletionPolicy"] == "Orphan")
-        && child.spec::<Value>().is_ok_and(|spec| spec["deletionPolicy"] == "Destroy")
+}
+
+/// Whether the spec says so, and the Stack has not heard yet.
+pub fn would_destroy_unasked(view: &View, child: &Object) -> bool {
+    is_to_be_orphaned(view, child) && child.spec::<Value>().is_ok_and(|spec| spec["deletionPolicy"] == "Destroy")
 }
 
 fn is_busy(child: &Object) -> bool {

@@ -486,3 +486,15 @@ fn a_destroy_does_not_wait_for_a_dependant_that_came_after_the_deletion() {
         }
     }
 }
+
+#[test]
+fn a_stack_that_says_orphan_in_a_copy_that_may_be_stale_is_not_deleted() {
+    let kept = with(stack("net", &[]), &json!({"spec": {"deletionPolicy": "Orphan"}}));
+    let mut world = environment(&json!({"resources": [kept]}));
+    world.all_ready().is("Available", "");
+    // An update from a stale copy is refused.
+    world.delete_parent().refused.push("Stack");
+    assert!(world.settle().get("Stack", "net")["metadata"]["deletionTimestamp"].is_null());
+    world.refused.clear();
+    assert!(world.settle().get("Stack", "net")["metadata"]["deletionTimestamp"].is_string());
+}

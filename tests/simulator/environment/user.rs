@@ -4,11 +4,11 @@ use serde_json::json;
 use terrace::names::ENVIRONMENT_LABEL;
 
 use super::{
-    draft::{self, Draft, ENTRIES, Entry, THEIRS, upstream_of},
+    draft::{self, Draft, ENTRIES, Entry, KEYS, THEIRS, upstream_of},
     invariants, members,
     simulation::Place,
 };
-use crate::model::{Kind, NAMESPACE, World, admission::ALLOW_DELETION, namespaces, text};
+use crate::model::{Kind, NAMESPACE, World, admission::ALLOW_DELETION, collector::FOREGROUND, namespaces, text};
 
 pub fn ask(world: &mut World, draft: Draft) {
     world.log(format!("ask {draft:?}"));
@@ -86,6 +86,9 @@ pub fn do_as_told(world: &mut World) {
         part_with_states(world, message);
     } else if environment.reason() == "Progressing" && message.contains("Stack net is Waiting: It waits for its dep") {
         call_off_the_destroy(world, "net");
+    } else if message.contains("Its ConfigMap is missing") && environment.has_finalizer(FOREGROUND) {
+        // Metacontroller writes no child during a foreground deletion.
+        world.api.create(Kind::ConfigMap, KEYS, json!({}));
     } else if message.contains("set it on the Stack itself") {
         for (kind, name, _) in ENTRIES {
             if message.contains(&format!("Stack {name}")) && world.environment.draft().orphans(name) {
