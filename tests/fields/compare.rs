@@ -15,7 +15,12 @@ pub fn difference(live: &Value, fresh: &Value, manifest: &Value, origin: Origin)
     let mut kept = live.clone();
     let keeps_all = origin == Origin::Adopted && manifest["kind"] == "PersistentVolumeClaim";
     patch(&mut kept, manifest);
-    let [live, fresh] = [live, if keeps_all { &kept } else { fresh }].map(|object| {
+    // An adopted workload keeps a count that its manifest leaves out, since an autoscaler may have set it.
+    let mut expected = if keeps_all { kept } else { fresh.clone() };
+    if origin == Origin::Adopted && manifest["spec"]["replicas"].is_null() && live["spec"]["replicas"].is_number() {
+        expected["spec"]["replicas"] = live["spec"]["replicas"].clone();
+    }
+    let [live, fresh] = [live, &expected].map(|object| {
         let mut object = object.clone();
         let metadata = object["metadata"].take();
         // The labels and annotations of an adopted object are those by which another tool can take it back.

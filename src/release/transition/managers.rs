@@ -104,8 +104,12 @@ fn remove(merged: &mut Value, wanted: &Value, owned: &Owned) {
     }
 }
 
-/// Whether a step such as `k:{"name":"main"}` leads to `item`.
+/// Whether a step such as `k:{"name":"main"}` leads to `item`, which Metacontroller tells from others by `key`.
 fn names_item(step: &str, key: &str, item: &Value) -> bool {
-    let keys = step.strip_prefix("k:").and_then(|keys| serde_json::from_str::<Value>(keys).ok());
-    keys.is_some_and(|keys| keys[key] == item[key])
+    let Some(Ok(keys)) = step.strip_prefix("k:").map(serde_json::from_str::<Map<String, Value>>) else { return false };
+    match keys.get(key) {
+        Some(value) => *value == item[key],
+        // The API server has another key for some lists, such as `devicePath` for `volumeDevices`.
+        None => keys.iter().all(|(name, value)| item[name] == *value),
+    }
 }

@@ -229,6 +229,22 @@ fn an_adopted_object_loses_what_its_deployer_set_and_keeps_hand_edits() {
 }
 
 #[test]
+fn an_adopted_object_loses_an_item_that_the_api_server_knows_by_another_key() {
+    let devices = |name: &str| json!([{"name": name, "devicePath": "/dev/data"}]);
+    let mut old = container(&json!({"image": image("1"), "volumeDevices": devices("old")}));
+    let fields = json!({"f:volumeDevices": {r#"k:{"devicePath":"/dev/data"}"#: {".": {}, "f:name": {}}}});
+    let pod = json!({"f:containers": {r#"k:{"name":"app"}"#: fields}});
+    old["metadata"]["labels"] = json!({"controller-uid": "parent-uid"});
+    old["metadata"]["managedFields"] =
+        json!([{"manager": "helm", "fieldsV1": {"f:spec": {"f:template": {"f:spec": pod}}}}]);
+    let mut new = container(&json!({"volumeDevices": devices("new")}));
+    new["spec"]["template"]["spec"]["volumes"] = json!([{"name": "new", "emptyDir": {}}]);
+    let mut world = release(&json!({"adopt": {"image": image("1")}, "resources": [new]}));
+    world.put(old).run();
+    assert_eq!(live(world.is("Deployed", ""))["template"]["spec"]["containers"][0]["volumeDevices"], devices("new"));
+}
+
+#[test]
 fn a_rollback_that_no_update_can_make_names_the_field_and_goes_on_once_the_object_is_deleted() {
     let mut world = installed(&[deployment("web"), config_map("settings", "one")]);
     world.admit =
