@@ -3,7 +3,7 @@
 //! The API server fills in a default only where a field is empty, so one that was derived from another field stays when
 //! that field changes. `tests/fields` finds these by trying every field of every declared kind.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     manifest::Id,
@@ -65,6 +65,10 @@ pub fn remove_stale_defaults(merged: &mut Value, wanted: &Value) {
         }
         ("apps/v1", "StatefulSet") if strategy.is_string() => {
             remove_unless_wanted(spec, wanted_spec, &["updateStrategy"], "rollingUpdate");
+        }
+        // The API server fills in `rollingUpdate` only while it fills in the type.
+        ("apps/v1", "StatefulSet") if spec["updateStrategy"] == json!({"type": "RollingUpdate"}) => {
+            remove_unless_wanted(spec, wanted_spec, &["updateStrategy"], "type");
         }
         ("networking.k8s.io/v1", "NetworkPolicy") => network_policy(spec, wanted_spec),
         ("v1", "Service") => node_ports(spec, wanted_spec),
