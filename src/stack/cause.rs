@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    api::stack::record::{Addresses, Habits, Inputs, Record},
+    api::stack::record::{Addresses, Drift, Habits, Inputs, Record},
     plan::origin::{Demand, Origins},
 };
 
@@ -39,9 +39,16 @@ impl Cause {
     }
 
     /// The cause of a plan that finishes an apply which has crashed. That apply is why the `untracked` are missing.
-    pub fn after_crash(origins: &Origins, untracked: &Addresses) -> Self {
-        let edited = origins.addresses(|why| why.undoes_hand_edit);
-        let hand_edits: Addresses = edited.filter(|address| untracked.listed.iter().all(|it| it != address)).collect();
+    ///
+    /// The crash has taken the baseline, which alone shows an edit that is in the state too. So what was `reported`
+    /// before the crash counts as edited for as long as the plan would change it.
+    pub fn after_crash(origins: &Origins, untracked: &Addresses, reported: Option<&Drift>) -> Self {
+        let was_edited = |address: &str| reported.is_some_and(|it| !it.from_reads && it.addresses.may_contain(address));
+        let edited = origins.changes.iter().filter(|(address, why)| why.undoes_hand_edit || was_edited(address));
+        let hand_edits: Addresses = edited
+            .filter(|(address, _)| !untracked.listed.contains(address))
+            .map(|(address, _)| address.as_str())
+            .collect();
         if hand_edits.is_empty() { Self::Asked } else { Self::AskedOverHandEdits(hand_edits) }
     }
 

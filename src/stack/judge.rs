@@ -61,7 +61,7 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
         // Against a state that is not the known one, a difference shows nothing about hand edits.
         Cause::Asked
     } else if let Some(crash) = &record.crash {
-        Cause::after_crash(found.origins, &crash.untracked)
+        Cause::after_crash(found.origins, &crash.untracked, record.drift.as_ref())
     } else {
         Cause::of(record, found.inputs, found.origins, found.id)
     };

@@ -151,6 +151,18 @@ fn what_raises_no_doubt_goes_ahead() {
     ]);
 }
 
+/// A crash takes the baseline, so a hand edit that is also in the state now looks like a new value of the module.
+#[test]
+fn a_reported_hand_edit_still_asks_after_the_apply_that_was_to_undo_it_has_crashed() {
+    let retry = |drift: Value| json!({"record.crash": {}, "spec.retry": {"afterCrash": true}, "record.drift": drift});
+    let only = |address: &str| json!({"listed": [address], "total": 1});
+    check(&[
+        (retry(json!({"addresses": only("a.b")})), End(Held)),
+        (retry(json!({"addresses": only("a.undone")})), Apply),
+        (retry(json!({"addresses": only("a.b"), "fromReads": true})), Apply),
+    ]);
+}
+
 #[test]
 fn no_approval_overrides_deny_or_plan_mode() {
     let deny = json!({"rules": [{"then": "Deny"}]});
