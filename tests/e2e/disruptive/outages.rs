@@ -90,7 +90,9 @@ fn a_state_is_kept_while_the_api_server_is_away_for_a_minute() {
     run("api-server", &["start"]);
     each_applied_once(&spaces, &stacks);
     for space in &spaces {
-        let log = space.kubectl(&["logs", "-l", "terrace.dev/stack", "--tail=-1"]);
+        // Until Metacontroller's caches have recovered, a later Job may be starting, which has no log yet.
+        let first = space.names("jobs").into_iter().find(|job| job.ends_with("-1")).unwrap();
+        let log = space.kubectl(&["logs", &format!("job/{first}")]);
         for words in ["The state was kept, and is saved now", "A call to the API server failed: Connection refused"] {
             assert!(log.contains(words), "{log}");
         }
