@@ -188,19 +188,28 @@ fn leave(view: &View) -> Option<Decision> {
     // The record in view may be behind, so a run whose end it does not show may have applied since.
     let has_open_run = record.active.is_some();
     let gave_up = view.unclaimed().is_some_and(|run| run.order().generation == view.inputs.generation);
-    let would_leave_record = view.is_deleted() && !has_open_run && is_destroyed(view) && claim::owner(record).is_none();
-    if would_leave_record && can_run && !gave_up {
+    let would_leave_record = view.is_deleted() && is_destroyed(view) && claim::owner(record).is_none();
+    let can_start_last_run = can_run && !gave_up && !has_open_run;
+    let last_run = || {
         let order = Order { purpose: Purpose::Change, ..view.inputs.clone() };
-        return Some(Step::Start { number: view.next_number(), order }.into());
+        Some(Step::Start { number: view.next_number(), order }.into())
+    };
+    if would_leave_record && can_start_last_run {
+        return last_run();
     }
     if !view.must_destroy() {
         // A run that is owed its `afterApply` Jobs gets them only once another has recorded its end.
         let has_hooks = view.spec.as_ref().is_ok_and(|spec| !spec.hooks.after_apply.is_empty());
         let owes_hooks = record.active.as_ref().is_some_and(|run| has_hooks || hooks::owes_after(run));
         let deadline = RECORD_LIMIT.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
-        if has_hooks && can_run && !owes_hooks && view.now < deadline && may_be_behind(view) {
+        let may_owe_hooks = has_hooks && can_run && !owes_hooks && view.now < deadline;
+        if may_owe_hooks && may_be_behind(view) {
             let waiting = "Waiting for the record of the last run, which may be owed its afterApply Jobs.";
             return Some(Step::Wait(waiting.into()).until(deadline));
+        }
+        // A run whose Job was deleted leaves no sign in a stale view. One more run brings the record up to date.
+        if may_owe_hooks && can_start_last_run && predates_deletion(view) {
+            return last_run();
         }
         return (!(owes_hooks && can_run)).then(|| Step::LetGo.into());
     }
@@ -233,6 +242,13 @@ fn may_be_behind(view: &View) -> bool {
         let is_unknown = names::number_after(&view.prefix, job.name()) > Some(view.record.sequence);
         is_unknown && Job::read(job).is_ok_and(|job| job.end.is_some_and(|end| end.succeeded))
     })
+}
+
+/// Whether the record in view is of a Stack that is not destroyed, and shows no run that was ordered after the deletion.
+fn predates_deletion(view: &View) -> bool {
+    // A deletion raises the generation.
+    let is_later = view.last().is_some_and(|last| last.run.order.generation >= view.inputs.generation);
+    view.record.sequence > 0 && !is_destroyed(view) && !is_later
 }
 
 /// Whether a destroy would have nothing to remove.
