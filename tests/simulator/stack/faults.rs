@@ -25,9 +25,9 @@ pub fn drift(world: &mut World, stack: &str) {
     if let Some(real) = world.stack.cloud(stack).real.get_mut(SERVER) {
         *real = value;
         world.reach("drift", stack);
-        let Facts { holder, is_unfinished, state_swapped, .. } = invariants::facts(world, stack);
+        let Facts { holder, is_unfinished, seems_crashed, state_swapped, .. } = invariants::facts(world, stack);
         // After a crash there is no baseline, and so nothing but the state to hold a plan against.
-        if holder.is_none() && !*is_unfinished && !*state_swapped && world.random.u8(..3) == 0 {
+        if holder.is_none() && !*is_unfinished && !*seems_crashed && !*state_swapped && world.random.u8(..3) == 0 {
             world.stack.cloud(stack).refresh_from_a_laptop();
             world.reach("drift that the state has", stack);
         }

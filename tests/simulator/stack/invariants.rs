@@ -44,6 +44,10 @@ pub struct Facts {
     pub state_swapped: bool,
     /// The last apply did not finish, so no second plan has followed it.
     pub is_unfinished: bool,
+    /// The holder has noted its apply in the record.
+    has_noted_apply: bool,
+    /// A run died after that. To the next run this is a crash, even if the engine had not started yet.
+    pub seems_crashed: bool,
     /// The generation and commit of each run that ended with all that those ask for applied.
     truths: BTreeSet<(i64, u64)>,
     /// How it was deleted, if that took its receipts away.
@@ -181,7 +185,8 @@ fn needs_approval(stack: &Object, facts: &Facts, destroying: bool, changes: &[Ch
 
 pub fn on_apply_noted(world: &mut World, name: &str, planned: &Planned) {
     let Some(stack) = world.api.get(Kind::Stack, name) else { return };
-    facts(world, name).is_spending_approval = stack.json["spec"]["approvedPlan"] == planned.id;
+    let facts = facts(world, name);
+    (facts.has_noted_apply, facts.is_spending_approval) = (true, stack.json["spec"]["approvedPlan"] == planned.id);
 }
 
 pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
@@ -243,13 +248,13 @@ pub fn on_emptied(world: &mut World, stack: &str) {
 pub fn on_end(world: &mut World, stack: &str, outcome: Outcome, planned: &Planned) {
     let facts = facts(world, stack);
     let was_applying = std::mem::take(&mut facts.applying);
-    (facts.holder, facts.is_spending_approval) = (None, false);
+    (facts.holder, facts.has_noted_apply, facts.is_spending_approval) = (None, false, false);
     if was_applying {
         facts.is_unfinished = outcome.is_failure();
     }
     let is_clean = matches!(outcome, Outcome::Unchanged | Outcome::Planned) && planned.changes.is_empty();
     if is_clean || (was_applying && !outcome.is_failure()) {
-        (facts.crashed, facts.state_swapped) = (false, false);
+        (facts.crashed, facts.seems_crashed, facts.state_swapped) = (false, false, false);
     }
 }
 
@@ -272,6 +277,7 @@ pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
     }
     let facts = facts(world, stack_of(pod));
     let was_holder = facts.holder.take_if(|run| run.pod == pod.name).is_some();
+    facts.seems_crashed |= was_holder && std::mem::take(&mut facts.has_noted_apply);
     // The approval has answered the doubt, even if the run dies just before the engine starts.
     if was_holder && std::mem::take(&mut facts.is_spending_approval) {
         facts.state_swapped = false;
