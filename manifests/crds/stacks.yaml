@@ -921,6 +921,13 @@ spec:
                   - type
                   type: object
                 type: array
+              succeededHooks:
+                description: >-
+                  The last run's `afterApply` Jobs that have succeeded. They do not run again,
+                  even if they are deleted.
+                items:
+                  type: string
+                type: array
               untracked:
                 description: >-
                   After a crash in mid-apply or a failed create, up to 50 addresses that may

@@ -26,6 +26,9 @@ pub struct Hooks {
     pub unfinished: Option<String>,
     /// Why an `afterApply` Job of the last run failed.
     pub after_failure: Option<String>,
+    /// The last run's `afterApply` Jobs that have succeeded. The status keeps them, since a foreground deletion takes
+    /// the Jobs and their receipts away before the Stack.
+    pub succeeded: Vec<String>,
     /// Why a receipt cannot be read. No Job is then started, let go or removed.
     pub damage: Option<FieldError>,
 }
@@ -99,6 +102,8 @@ impl Hooks {
 
     fn clean_up(&mut self, view: &View, ended: &Ended) -> Result<(), FieldError> {
         let run = &ended.run;
+        let prefix = format!("{}-", view.job_name(run.number));
+        self.succeeded.extend(view.previous.succeeded_hooks.iter().filter(|job| job.starts_with(&prefix)).cloned());
         for index in 0..run.before.len() {
             if let (Progress::UnderWay(_), message) = self.step(view, run, Stage::Before, index, &[], None)? {
                 self.unfinished = Some(message);
@@ -155,13 +160,22 @@ impl Hooks {
         ];
         env.extend(result.map(|result| ("TERRACE_RESULT", result.into())));
         let context = Context { labels: &view.labels(), env: &env };
+        let has_succeeded = self.succeeded.contains(&job);
         let intent = match startable.iter().find(|hook| hook.name == *name) {
+            _ if has_succeeded => Intent::GiveUp,
             Some(hook) => Intent::Start(hook, &context),
             // The hook may be due again once the spec is mended.
             None if view.spec.is_err() => Intent::Keep,
             None => Intent::GiveUp,
         };
         let progress = hook_jobs::advance(view.request, &job, intent, &mut self.changed, &mut self.dropped)?;
+        if matches!(stage, Stage::After) && progress == Progress::Succeeded && !has_succeeded {
+            self.succeeded.push(job.clone());
+        }
+        // A copy that a stale view has started is seen through. Anything else only shows that receipts were lost.
+        if has_succeeded && !matches!(progress, Progress::UnderWay(_)) {
+            return Ok((Progress::Succeeded, String::new()));
+        }
         let subject = format!("The {} hook {name} (Job {job})", stage.name());
         let is_absent =
             |child: &Child| view.request.children.find("batch/v1", "Job", &child.header.metadata.name).is_none();

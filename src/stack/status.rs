@@ -56,6 +56,7 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
         saved_inputs: record.saved_inputs,
         untracked: record.crash.as_ref().map(|crash| crash.untracked.listed.clone()).unwrap_or_default(),
         gate: hooks.gate.clone(),
+        succeeded_hooks: hooks.succeeded.clone(),
         upstream: view.ancestry.paths(),
     }
 }

@@ -50,6 +50,7 @@ pub struct PreviousStatus<'a> {
     pub resource_count: Option<u64>,
     #[serde(deserialize_with = "observed::time")]
     pub postponed_until: Option<Timestamp>,
+    pub succeeded_hooks: Vec<String>,
 }
 
 pub struct RunJob<'a> {

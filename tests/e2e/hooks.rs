@@ -82,6 +82,29 @@ fn after_hooks_are_paid_once_when_the_stack_is_deleted_in_mid_apply() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn the_last_run_of_an_orphaned_stack_applies_nothing_and_repeats_no_hook() {
+    for cascade in ["background", "foreground", "orphan"] {
+        let space = Space::with_world(&format!("last-run-{cascade}"));
+        let spec = json!({
+            "hooks": {"afterApply": [space.hook("tell", AFTER)]},
+            "policy": {"rules": [{"then": "Allow"}]},
+            "drift": "Correct",
+        });
+        let stack = space.stack("app", with(inline(THINGS), spec));
+        stack.is("Applied");
+        let record = || space.get("configmaps", "app-terrace-record").unwrap()["data"].clone();
+        let record_before = record();
+        // Any other run would now create the thing again.
+        space.remove("a.thing");
+        stack.delete(cascade).is_gone();
+        assert_ne!(record(), record_before, "{cascade}");
+        assert_eq!(space.things(), [""; 0], "{cascade}");
+        assert_eq!(space.log(), ["after Apply Succeeded"], "{cascade}");
+    }
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn a_foreground_deletion_loses_no_hook_that_a_destroy_is_owed() {
     let space = Space::with_world("hooks-destroyed");
     // The second hook has not started when the deletion comes.

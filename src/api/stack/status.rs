@@ -59,6 +59,9 @@ pub struct StackStatus {
     /// Tells a run that waits for `beforeApply` Jobs and `waitFor` whether it may apply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
+    /// The last run's `afterApply` Jobs that have succeeded. They do not run again, even if they are deleted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub succeeded_hooks: Vec<String>,
     /// The shortest path to each Stack that this one depends on, directly or not, as `a/b/c`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<String>,
