@@ -111,6 +111,11 @@ pub fn advance(
                 ))?);
             }
             (Some(job), Intent::Start(..)) if job.object.is_being_deleted() => {}
+            (Some(job), Intent::Start(..)) if may_have_been_collected(&job, &request.parent) => {
+                let mut manifest = manifest::kept_job(job.object);
+                manifest["metadata"]["annotations"][names::SURVIVED_ANNOTATION] = "true".into();
+                changed.push(Child::new(&manifest)?);
+            }
             (Some(job), Intent::Start(..)) => {
                 changed.push(receipt(&started_name, namespace, &job.object.metadata.uid, None)?);
             }
@@ -142,6 +147,17 @@ pub fn advance(
     };
     changed.push(receipt(&ended_name, namespace, &chosen, failure)?);
     Ok(Progress::UnderWay(None))
+}
+
+/// Whether a foreground deletion may have removed this Job, although a stale view still shows it.
+///
+/// A receipt for such a Job would make it look as if a person had given it up. So the Job is annotated first, which
+/// only works if it is still there.
+fn may_have_been_collected(job: &Job, parent: &Object) -> bool {
+    let Some(deleted_at) = parent.metadata.deletion_timestamp else { return false };
+    let metadata = &job.object.metadata;
+    let is_older = metadata.creation_timestamp.is_some_and(|created_at| created_at <= deleted_at);
+    is_older && metadata.annotations.survived.is_none()
 }
 
 /// An orphaning deletion takes a parent's children out of its requests, while their names stay taken.

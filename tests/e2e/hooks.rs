@@ -105,6 +105,31 @@ fn the_last_run_of_an_orphaned_stack_applies_nothing_and_repeats_no_hook() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_hook_that_has_no_receipt_when_its_stack_is_deleted_runs_once() {
+    for cascade in ["background", "foreground"] {
+        let space = Space::with_world(&format!("no-receipt-{cascade}"));
+        space.kubectl(&["create", "quota", "no-receipts", "--hard=count/controllerrevisions.apps=0"]);
+        until_true("the quota", || space.get("resourcequotas", "no-receipts").unwrap()["status"]["used"].is_object());
+        let stack =
+            space.stack("app", with(inline(THINGS), json!({"hooks": {"afterApply": [space.hook("tell", AFTER)]}})));
+        let hook_job = || space.list("jobs").into_iter().find(|job| job["spec"]["suspend"] == true);
+        until_true("the hook's Job", || hook_job().is_some());
+        let first = hook_job().unwrap()["metadata"]["uid"].clone();
+        stack.delete(cascade);
+        until_true("the Job to be marked or replaced", || {
+            hook_job().is_some_and(|job| match cascade {
+                "background" => job["metadata"]["annotations"]["terrace.dev/survived"] == "true",
+                _ => job["metadata"]["uid"] != first,
+            })
+        });
+        space.kubectl(&["delete", "quota", "no-receipts"]);
+        stack.is_gone();
+        assert_eq!(space.log(), ["after Apply Succeeded"], "{cascade}");
+    }
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn a_foreground_deletion_loses_no_hook_that_a_destroy_is_owed() {
     let space = Space::with_world("hooks-destroyed");
     // The second hook has not started when the deletion comes.
