@@ -29,6 +29,15 @@ struct Receipt {
     job_uid: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     failure: Option<String>,
+    /// In a first receipt: this Job is never let go, and a stand-in runs in its place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    replaced: bool,
+}
+
+impl Receipt {
+    fn naming(job_uid: &str) -> Self {
+        Self { version: RECEIPT_VERSION, job_uid: job_uid.into(), failure: None, replaced: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,8 +65,40 @@ pub enum Intent<'a> {
     GiveUp,
 }
 
-/// Takes the Job called `name` one step on, adding to `changed` the children to create or change, and to `dropped`
-/// the ones to delete.
+/// The name of the Job that does the work of the one called `name`: its own, or that of a stand-in.
+pub fn acting_name(request: &Request, name: &str) -> Result<String, FieldError> {
+    let mut name = name.to_owned();
+    while has_room_for_stand_in(&name) && needs_stand_in(request, &name)? {
+        name.push('r');
+    }
+    Ok(name)
+}
+
+fn has_room_for_stand_in(name: &str) -> bool {
+    name.len() < 63
+}
+
+fn needs_stand_in(request: &Request, name: &str) -> Result<bool, FieldError> {
+    let started = read_receipt(request, &format!("{name}-started"))?;
+    let ended = read_receipt(request, &format!("{name}-ended"))?;
+    // Once a stand-in is chosen it stays so, even if the Job that it stands in for is deleted.
+    let stand_in_has_started = find(request, "apps/v1", "ControllerRevision", &format!("{name}r-started")).is_some();
+    if stand_in_has_started || started.as_ref().is_some_and(|started| started.replaced) {
+        return Ok(true);
+    }
+    if let Some(ended) = ended {
+        // A stale view takes a Job that a foreground deletion has removed for one that a person gave up, and may write
+        // its second receipt too late for that deletion to remove it. The loss of the first receipt tells the two apart.
+        return Ok(ended.failure == Some(vanished(name)) && started.is_none() && request.parent.is_being_deleted());
+    }
+    // Nothing can let an orphan go any more, so another Job takes its place, unless it is only a copy.
+    let Some(orphan) = orphan(request, name)? else { return Ok(false) };
+    let is_chosen = started.is_none_or(|started| orphan.object.metadata.uid == *started.job_uid);
+    Ok(is_chosen && !was_let_go(&orphan))
+}
+
+/// Takes the Job with this [`acting_name`] one step on, adding to `changed` the children to create or change, and to
+/// `dropped` the ones to delete.
 pub fn advance(
     request: &Request,
     name: &str,
@@ -67,37 +108,12 @@ pub fn advance(
 ) -> Result<Progress, FieldError> {
     let namespace = &request.parent.metadata.namespace;
     let job = find(request, "batch/v1", "Job", name).map(Job::read).transpose()?;
-    let is_orphan = job.is_some() && request.children.find("batch/v1", "Job", name).is_none();
     let (started_name, ended_name) = (format!("{name}-started"), format!("{name}-ended"));
     let started = read_receipt(request, &started_name)?;
     let ended = read_receipt(request, &ended_name)?;
 
-    let stand_in = (name.len() < 63).then(|| format!("{name}r"));
-    let vanished = format!("Job {name} was deleted before it finished");
-
-    // A stale view takes a Job that a foreground deletion has removed for one that a person gave up, and may write its
-    // second receipt too late for that deletion to remove it. The loss of the first receipt tells the two apart.
-    let has_vanished = ended.as_ref().is_some_and(|ended| ended.failure.as_ref() == Some(&vanished));
-    let was_collected = has_vanished && started.is_none() && request.parent.is_being_deleted();
-    // Once a stand-in is chosen it stays so, even if the Job that it stands in for is deleted.
-    let has_started =
-        |stand_in: &str| find(request, "apps/v1", "ControllerRevision", &format!("{stand_in}-started")).is_some();
-    if let Some(stand_in) = stand_in.as_ref().filter(|stand_in| was_collected || has_started(stand_in)) {
-        return advance(request, stand_in, intent, changed, dropped);
-    }
-    if let Some(orphan) = job.as_ref().filter(|_| is_orphan && ended.is_none()) {
-        match &orphan.end {
-            Some(end) if end.succeeded => return Ok(Progress::Succeeded),
-            Some(_) => return Ok(Progress::Failed(orphan.failure(&request.related))),
-            None if !orphan.is_suspended() => return Ok(Progress::UnderWay(orphan.obstacle(&request.related))),
-            // Nothing can let it go any more, so another takes its place, unless it is only a copy.
-            None => {
-                let is_chosen = started.as_ref().is_none_or(|started| orphan.object.metadata.uid == *started.job_uid);
-                if let Some(stand_in) = stand_in.filter(|_| is_chosen) {
-                    return advance(request, &stand_in, intent, changed, dropped);
-                }
-            }
-        }
+    if let Some(orphan) = orphan(request, name)?.filter(|orphan| was_let_go(orphan) && ended.is_none()) {
+        return Ok(progress_of(&orphan, request));
     }
     let Some(chosen) = ended.as_ref().or(started.as_ref()).map(|receipt| receipt.job_uid.clone()) else {
         match (job, intent) {
@@ -111,13 +127,14 @@ pub fn advance(
                 ))?);
             }
             (Some(job), Intent::Start(..)) if job.object.is_being_deleted() => {}
-            (Some(job), Intent::Start(..)) if may_have_been_collected(&job, &request.parent) => {
-                let mut manifest = manifest::kept_job(job.object);
-                manifest["metadata"]["annotations"][names::SURVIVED_ANNOTATION] = "true".into();
-                changed.push(Child::new(&manifest)?);
+            // It was let go, and has lost its receipt. While it is there, it speaks for itself.
+            (Some(job), Intent::Start(..)) if may_have_been_collected(&job, &request.parent) && was_let_go(&job) => {
+                return Ok(progress_of(&job, request));
             }
             (Some(job), Intent::Start(..)) => {
-                changed.push(receipt(&started_name, namespace, &job.object.metadata.uid, None)?);
+                let replaced = has_room_for_stand_in(name) && may_have_been_collected(&job, &request.parent);
+                let data = Receipt { replaced, ..Receipt::naming(&job.object.metadata.uid) };
+                changed.push(receipt(&started_name, namespace, &data)?);
             }
             (Some(_), Intent::GiveUp) => dropped.push(name.into()),
             (_, Intent::Keep) | (None, Intent::GiveUp) => {}
@@ -135,7 +152,7 @@ pub fn advance(
     }
     // The first receipt was written after the Job had been seen, so a Job that is absent now is gone, not late.
     let failure = match &job {
-        None => Some(vanished),
+        None => Some(vanished(name)),
         Some(job) => match &job.end {
             Some(end) if end.succeeded => None,
             Some(_) => Some(job.failure(&request.related)),
@@ -145,19 +162,39 @@ pub fn advance(
             }
         },
     };
-    changed.push(receipt(&ended_name, namespace, &chosen, failure)?);
+    changed.push(receipt(&ended_name, namespace, &Receipt { failure, ..Receipt::naming(&chosen) })?);
     Ok(Progress::UnderWay(None))
 }
 
-/// Whether a foreground deletion may have removed this Job, although a stale view still shows it.
+fn vanished(name: &str) -> String {
+    format!("Job {name} was deleted before it finished")
+}
+
+fn was_let_go(job: &Job) -> bool {
+    job.end.is_some() || !job.is_suspended()
+}
+
+/// The Job of that name, if an orphaning deletion has taken it from the children.
+fn orphan<'a>(request: &'a Request, name: &str) -> Result<Option<Job<'a>>, FieldError> {
+    let is_child = request.children.find("batch/v1", "Job", name).is_some();
+    find(request, "batch/v1", "Job", name).filter(|_| !is_child).map(Job::read).transpose()
+}
+
+/// How a Job that was let go stands by its own status.
+fn progress_of(job: &Job, request: &Request) -> Progress {
+    match &job.end {
+        Some(end) if end.succeeded => Progress::Succeeded,
+        Some(_) => Progress::Failed(job.failure(&request.related)),
+        None => Progress::UnderWay(job.obstacle(&request.related)),
+    }
+}
+
+/// Whether a foreground deletion may have removed this Job and its receipt, although a stale view still shows the Job.
 ///
-/// A receipt for such a Job would make it look as if a person had given it up. So the Job is annotated first, which
-/// only works if it is still there.
+/// A plain receipt for such a Job would make it look as if a person had given it up. The receipt that replaces it has
+/// the same name, so it loses to a plain one that was written before the deletion and is not yet in view.
 fn may_have_been_collected(job: &Job, parent: &Object) -> bool {
-    let Some(deleted_at) = parent.metadata.deletion_timestamp else { return false };
-    let metadata = &job.object.metadata;
-    let is_older = metadata.creation_timestamp.is_some_and(|created_at| created_at <= deleted_at);
-    is_older && metadata.annotations.survived.is_none()
+    parent.metadata.deletion_timestamp.is_some_and(|deleted_at| job.created_at() <= deleted_at)
 }
 
 /// An orphaning deletion takes a parent's children out of its requests, while their names stay taken.
@@ -184,13 +221,13 @@ fn read_receipt(request: &Request, name: &str) -> Result<Option<Receipt>, FieldE
     found.map(read).transpose()
 }
 
-fn receipt(name: &str, namespace: &str, job_uid: &str, failure: Option<String>) -> Result<Child, FieldError> {
+fn receipt(name: &str, namespace: &str, data: &Receipt) -> Result<Child, FieldError> {
     Child::new(&json!({
         "apiVersion": "apps/v1",
         "kind": "ControllerRevision",
         "metadata": {"name": name, "namespace": namespace},
         "revision": 0,
-        "data": Receipt { version: RECEIPT_VERSION, job_uid: job_uid.into(), failure },
+        "data": data,
     }))
 }
 

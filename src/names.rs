@@ -29,8 +29,6 @@ pub const WANTED_RUN_ANNOTATION: &str = "terrace.dev/wanted-run";
 /// highest entry: the UID of the Release whose `adopt.image` a person has put in its place.
 pub const CONFIRMED_ANNOTATION: &str = "terrace.dev/confirmed";
 pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
-/// On a hook's Job that is older than its Stack's deletion: it was still there after that deletion.
-pub const SURVIVED_ANNOTATION: &str = "terrace.dev/survived";
 /// On Jobs and their Pods, since a restore would start them again. Velero leaves out whatever has it.
 const NO_BACKUP_LABEL: (&str, &str) = ("velero.io/exclude-from-backup", "true");
 /// Velero puts this on whatever it restores.

@@ -169,8 +169,6 @@ pub struct Annotations<'a> {
     pub confirmed: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/succeeded")]
     pub succeeded: Option<Text<'a>>,
-    #[serde(borrow, rename = "terrace.dev/survived")]
-    pub survived: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/ready-when")]
     pub ready_when: Option<Text<'a>>,
     #[serde(borrow, rename = "autoscaling.alpha.kubernetes.io/conditions")]

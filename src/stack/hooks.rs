@@ -152,7 +152,8 @@ impl Hooks {
             Stage::Before => ('b', &run.before[index]),
             Stage::After => ('a', &run.after[index]),
         };
-        let job = format!("{}-{letter}{index}", view.job_name(run.number));
+        let first_job = format!("{}-{letter}{index}", view.job_name(run.number));
+        let job = hook_jobs::acting_name(view.request, &first_job)?;
         let mut env = vec![
             ("TERRACE_STACK", view.parent.name().into()),
             ("TERRACE_ACTION", if run.destroying { "Destroy" } else { "Apply" }.into()),
@@ -160,7 +161,7 @@ impl Hooks {
         ];
         env.extend(result.map(|result| ("TERRACE_RESULT", result.into())));
         let context = Context { labels: &view.labels(), env: &env };
-        let has_succeeded = self.succeeded.contains(&job);
+        let has_succeeded = self.succeeded.contains(&first_job);
         let intent = match startable.iter().find(|hook| hook.name == *name) {
             _ if has_succeeded => Intent::GiveUp,
             Some(hook) => Intent::Start(hook, &context),
@@ -170,7 +171,7 @@ impl Hooks {
         };
         let progress = hook_jobs::advance(view.request, &job, intent, &mut self.changed, &mut self.dropped)?;
         if matches!(stage, Stage::After) && progress == Progress::Succeeded && !has_succeeded {
-            self.succeeded.push(job.clone());
+            self.succeeded.push(first_job);
         }
         // A copy that a stale view has started is seen through. Anything else only shows that receipts were lost.
         if has_succeeded && !matches!(progress, Progress::UnderWay(_)) {

@@ -110,19 +110,21 @@ fn a_hook_that_has_no_receipt_when_its_stack_is_deleted_runs_once() {
         let space = Space::with_world(&format!("no-receipt-{cascade}"));
         space.kubectl(&["create", "quota", "no-receipts", "--hard=count/controllerrevisions.apps=0"]);
         until_true("the quota", || space.get("resourcequotas", "no-receipts").unwrap()["status"]["used"].is_object());
-        let stack =
-            space.stack("app", with(inline(THINGS), json!({"hooks": {"afterApply": [space.hook("tell", AFTER)]}})));
+        let hook = space.hook("tell", &format!("{AFTER}; until [ -e /world/go ]; do sleep 0.2; done"));
+        let stack = space.stack("app", with(inline(THINGS), json!({"hooks": {"afterApply": [hook]}})));
         let hook_job = || space.list("jobs").into_iter().find(|job| job["spec"]["suspend"] == true);
         until_true("the hook's Job", || hook_job().is_some());
         let first = hook_job().unwrap()["metadata"]["uid"].clone();
         stack.delete(cascade);
-        until_true("the Job to be marked or replaced", || {
-            hook_job().is_some_and(|job| match cascade {
-                "background" => job["metadata"]["annotations"]["terrace.dev/survived"] == "true",
-                _ => job["metadata"]["uid"] != first,
-            })
-        });
+        if cascade == "foreground" {
+            until_true("the Job to be made again", || hook_job().is_some_and(|job| job["metadata"]["uid"] != first));
+        }
+        stack.says("Running", "The afterApply hook tell");
         space.kubectl(&["delete", "quota", "no-receipts"]);
+        if cascade == "background" {
+            stack.says("Running", "-a0r) is running");
+        }
+        space.touch("go");
         stack.is_gone();
         assert_eq!(space.log(), ["after Apply Succeeded"], "{cascade}");
     }

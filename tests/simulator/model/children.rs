@@ -95,10 +95,7 @@ pub fn write(
             if merged != seen.json && gets_through(world, &name) {
                 world.log(format!("update {kind:?} {name}"));
                 let stays = seen.json["spec"]["template"] == merged["spec"]["template"];
-                // A Job is updated to start it, or to mark one that is still suspended as having survived a deletion.
-                let mark = |job: &Value| job["metadata"]["annotations"]["terrace.dev/survived"] == "true";
-                let marks = seen.json["spec"]["suspend"] == true && !mark(&seen.json) && mark(&merged);
-                let is_legal = kind != Kind::Job || (stays && (wanted["spec"]["suspend"] != true || marks));
+                let is_legal = kind != Kind::Job || (stays && wanted["spec"]["suspend"] != true);
                 world.require(is_legal, Invariant::JobTemplatesStay, || name.clone());
                 controller.subject.on_write(world, parent, kind, wanted);
                 world.api.update(kind, &name, |json| *json = merged);
