@@ -12,6 +12,10 @@ pub const RELEASE_LABEL: &str = "terrace.dev/release";
 pub const JOURNAL_LABEL: &str = "terrace.dev/journal";
 /// On the resources of a Release or an Environment: what each has been set to.
 pub const REVISION_ANNOTATION: &str = "terrace.dev/revision";
+/// That annotation's value on a member that its Environment has suspended between the two steps of a reordering.
+pub const REORDERING_MARK: &str = "reordering";
+/// Its value on a Release that its Environment has created suspended, and has yet to see.
+pub const UNSEEN_MARK: &str = "unseen";
 /// On an Environment's children, and on a namespace that is lent to it. Its value is [`label_value`] of its name.
 pub const ENVIRONMENT_LABEL: &str = "terrace.dev/environment";
 /// On a Stack's Secrets: what each is for.

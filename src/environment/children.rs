@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     removal::{self, Removal},
     retry,
-    validate::{Wanted, is_active},
+    validate::{Wanted, is_active, is_terrace},
     view::{Place, View},
 };
 use crate::{
@@ -18,8 +18,6 @@ use crate::{
     observed::Object,
 };
 
-/// The mark of a child between the two steps of a reordering.
-pub const REORDERING: &str = "reordering";
 /// The UID of the deleted Environment that still owned the child when this was written.
 const GOES_WITH: &str = "terrace.dev/goes-with";
 /// The generation of the Environment that last made sure that a Stack, which it is about to delete, destroys nothing.
@@ -138,10 +136,19 @@ fn finish(view: &View, wanted: &Value) -> Value {
             metadata["annotations"][key] = value.into();
         }
     }
-    if let Some(live) = id.among(view.children).filter(|_| is_active(id)) {
-        make_room_for_order(&mut manifest, live);
+    match id.among(view.children) {
+        Some(live) if is_active(id) => make_room_for_order(&mut manifest, live),
+        None if is_terrace(id, "Release") => hold_until_seen(&mut manifest),
+        _ => {}
     }
     manifest
+}
+
+/// A teardown lets go of the Stacks once no Release is in view, and the garbage collector may act on that at any later
+/// time. So a Release is created suspended, and starts only after it has been in view.
+fn hold_until_seen(manifest: &mut Value) {
+    manifest["spec"]["suspend"] = true.into();
+    manifest["metadata"]["annotations"][names::REVISION_ANNOTATION] = names::UNSEEN_MARK.into();
 }
 
 /// Metacontroller adds new items at the end of a list, which would run a hook out of turn or reorder a variable. So a
@@ -160,5 +167,5 @@ fn make_room_for_order(manifest: &mut Value, live: &Object) {
     if present["suspend"] != true || applied["suspend"] == true {
         spec.insert("suspend".into(), true.into());
     }
-    manifest["metadata"]["annotations"][names::REVISION_ANNOTATION] = REORDERING.into();
+    manifest["metadata"]["annotations"][names::REVISION_ANNOTATION] = names::REORDERING_MARK.into();
 }

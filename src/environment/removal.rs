@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
-    children::REORDERING,
     rules::STATE_LABELS,
     validate::{IDENTITY, is_active, is_terrace},
     view::View,
@@ -71,7 +70,7 @@ fn listed<'a>(view: &'a View, child: &Object) -> Option<&'a Value> {
 }
 
 fn is_half_updated(view: &View, child: &Object) -> bool {
-    child.metadata.annotations.revision.as_deref() == Some(REORDERING) && listed(view, child).is_some()
+    child.metadata.annotations.revision.as_deref() == Some(names::REORDERING_MARK) && listed(view, child).is_some()
 }
 
 /// Whether the spec says to keep a Stack's infrastructure.

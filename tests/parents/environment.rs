@@ -91,6 +91,20 @@ fn the_namespace_comes_first_and_stacks_and_releases_last() {
 }
 
 #[test]
+fn a_release_starts_only_once_it_has_been_seen() {
+    for wanted in [Value::Null, json!(false), json!(true)] {
+        let release = with(release(), &json!({"spec": {"suspend": wanted}}));
+        let mut world = environment(&json!({"resources": [release]}));
+        world.sync().sync();
+        if wanted.is_null() {
+            world.golden("release-created-suspended");
+        }
+        assert_eq!(world.sync().get("Release", "shop")["spec"]["suspend"], true);
+        assert_eq!(world.sync().get("Release", "shop")["spec"]["suspend"], wanted);
+    }
+}
+
+#[test]
 fn what_the_spec_says_wins_over_the_defaults() {
     let kept = with(stack("kept", &[]), &json!({"spec": {"deletionPolicy": "Orphan"}}));
     let namespace = json!({"name": "other", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});

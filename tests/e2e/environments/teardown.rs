@@ -49,6 +49,8 @@ fn goes_in_order(cascade: &str, while_the_pod_stops: impl FnOnce(&Space, &Enviro
     ]}));
     environment.is("Available").saying("with 2 Stacks and 1 Release");
     assert_eq!(std::fs::read_to_string(space.world("rds.thing")).unwrap(), "network");
+    // The Release was created suspended, and one update has started it.
+    assert_eq!(space.get("releases", "web").unwrap()["metadata"]["generation"], 2);
     space.await_file("serving");
 
     environment.delete(cascade);

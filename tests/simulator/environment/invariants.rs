@@ -37,8 +37,6 @@ pub struct Witness {
     pub came_up: BTreeSet<(String, i64)>,
     /// Whether the last answer was that of a teardown.
     is_tearing_down: bool,
-    /// What a deleted Environment let go of before any Release had been taken up by its controller.
-    let_go_ahead: BTreeSet<String>,
     /// The generations that were reported as `Expired`.
     expired: BTreeSet<i64>,
 }
@@ -63,10 +61,6 @@ pub fn on_response(world: &mut World, parent: &Object, response: &Value) {
     world.environment.is_tearing_down = matches!(reason, "Expired" | "TearingDown");
     let stays = world.environment.is_tearing_down || !world.environment.expired.contains(&generation);
     world.require(stays, Invariant::ExpiredStays, || format!("it is {reason} again"));
-    if parent.deleting && started(world).iter().all(|it| it.kind != Kind::Release) {
-        let released = items(&response["status"]["released"]).iter().map(|key| text(key).into());
-        world.environment.let_go_ahead.extend(released);
-    }
     if reason == "Expired" {
         world.environment.expired.insert(generation);
     } else if reason == "Available" {
@@ -124,8 +118,6 @@ pub fn on_collection(world: &mut World, child: &Object) {
     let Some(parent) = world.api.get(Kind::Environment, NAMESPACE).filter(|_| !was_let_go) else {
         return check_what_is_lost(world, child);
     };
-    // The hook takes that back once it sees a Release, but the policy's cache may not show it in time.
-    doomed.retain(|member| member.kind != Kind::Release || !world.environment.let_go_ahead.contains(&key));
     // An edit that follows the deletion may come too late for what the status has let go of.
     let is_edited = world.environment.asked.contains_key(&parent.generation());
     let draft = if is_edited { Draft::default() } else { world.environment.draft().clone() };

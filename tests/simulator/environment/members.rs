@@ -109,6 +109,9 @@ fn step(world: &mut World, caches: &Caches, seen: &Object, live: &Object) -> Opt
         world.api.remove_finalizer(seen.kind, &seen.name, FINALIZER);
         return None;
     }
+    if seen.json["spec"]["suspend"] == true && !is_stack {
+        return Some(("Suspended", ""));
+    }
     if version.is_some() && members.versions.get(&seen.uid) == version.as_ref() {
         return Some((done, ""));
     }

@@ -22,6 +22,7 @@ pub enum Bug {
     ExpiresEarly,
     TrustsStaleOwners,
     OverlooksReleases,
+    StartsReleasesUnseen,
     OverlooksNeeds,
     DoesNotWaitForDestroys,
     OverlooksOthersStacks,
@@ -35,7 +36,7 @@ pub enum Bug {
 }
 
 impl Bug {
-    pub const CAUGHT_BY: [(Self, Invariant, Story); 23] = [
+    pub const CAUGHT_BY: [(Self, Invariant, Story); 24] = [
         (Self::StacksHoldNothing, Invariant::RunsHaveWhatTheyNeed, Story::StackSeenLate),
         (Self::StacksHoldNothing, Invariant::RunsHaveWhatTheyNeed, Story::TheirStackComesLate),
         (Self::CollectsByAnOldStatus, Invariant::RunsHaveWhatTheyNeed, Story::PutBackAfterRemoval),
@@ -49,6 +50,7 @@ impl Bug {
         (Self::ExpiresEarly, Invariant::OnlyWhatIsDroppedGoes, Story::Expiry),
         (Self::TrustsStaleOwners, Invariant::OrphaningRemovesNothing, Story::OrphaningSeenLate),
         (Self::OverlooksReleases, Invariant::ReleasesGoFirst, Story::Background),
+        (Self::StartsReleasesUnseen, Invariant::ReleasesGoFirst, Story::ReleaseSeenLate),
         (Self::OverlooksNeeds, Invariant::DependantsGoFirst, Story::Background),
         (Self::DoesNotWaitForDestroys, Invariant::RunsHaveWhatTheyNeed, Story::Expiry),
         (Self::OverlooksOthersStacks, Invariant::RunsHaveWhatTheyNeed, Story::BorrowedNamespace),
@@ -128,6 +130,10 @@ pub fn in_response(world: &World, body: String) -> String {
         Bug::NeverLetsGo => response["finalized"] = false.into(),
         Bug::LetsGoEarly if response["children"] == json!([]) => response["finalized"] = true.into(),
         Bug::PutsDateInStatus => response["status"]["day"] = (world.api.now / 86_400).into(),
+        Bug::StartsReleasesUnseen => {
+            let children = response["children"].as_array_mut().unwrap().iter_mut();
+            children.filter(|child| child["kind"] == "Release").for_each(|it| it["spec"]["suspend"] = false.into());
+        }
         Bug::TrustsStaleOwners if response["status"]["released"][0] == "Stack/net" => {
             response["children"].as_array_mut().unwrap().retain(|child| child["kind"] != "Stack");
         }

@@ -29,6 +29,8 @@ pub enum Story {
     /// In a foreground deletion, the policy has seen the status let go of everything, but not take that back.
     StackSeenLate,
     TheirStackComesLate,
+    /// Likewise, the policy has seen it let go of a Stack while a new Release was not yet in view.
+    ReleaseSeenLate,
     /// The spec says so after a foreground deletion, and only a person can tell the dependant.
     OrphanAskedLate,
     /// A Stack is removed while its dependant is not yet in view, and then both are wanted again.
@@ -82,6 +84,18 @@ impl Story {
                 }
                 (0..20).for_each(|_| simulation.tick());
             }
+            Self::ReleaseSeenLate => {
+                simulation.metacontroller.caches.stall(Kind::Release, 1000);
+                user::ask(world, Draft::of(&["db", "app"]));
+                (0..5).for_each(|_| simulation.tick());
+                let world = &mut simulation.world;
+                user::delete(world, Some(FOREGROUND));
+                world.admission.parameters.stall(Kind::Environment, world.api.now + 18);
+                (0..18).for_each(|_| simulation.tick());
+                simulation.freeze_the_policy_on("Stack/db");
+                simulation.metacontroller.caches.stall(Kind::Release, 0);
+                (0..20).for_each(|_| simulation.tick());
+            }
             Self::OrphanAskedLate => {
                 user::delete(world, Some(FOREGROUND));
                 user::edit(world, |draft| draft.entries.get_mut("db").unwrap().orphans = true);
@@ -103,6 +117,7 @@ impl Story {
         let mut first = Draft::of(match self {
             Self::Background | Self::Foreground | Self::OrphanAskedLate => &["db", "app"],
             Self::TheirStackComesLate => &[KEYS],
+            Self::ReleaseSeenLate => &["db"],
             _ => &["net"],
         });
         first.ttl = (self == Self::Expiry).then_some(30);

@@ -100,6 +100,12 @@ impl<'a> Standing<'a> {
         self.reason() == "AwaitingApproval" || (self.reason() == "Interrupted" && is_offered)
     }
 
+    /// Whether its Environment has suspended it for a moment, and will lift that unasked.
+    fn is_held_by_environment(self) -> bool {
+        let mark = self.0.annotations().get(names::REVISION_ANNOTATION);
+        mark.is_some_and(|mark| [names::REORDERING_MARK, names::UNSEEN_MARK].contains(&mark.as_str()))
+    }
+
     /// How a wait for it ends, unless there is more to wait for.
     pub fn exit(self, until_gone: bool) -> Option<Exit> {
         let (is_going, spec) = (until_gone || self.is_deleted(), &self.0.data["spec"]);
@@ -108,6 +114,7 @@ impl<'a> Standing<'a> {
         match self.reason() {
             _ if self.needs_approval() => Some(Exit::NeedsApproval),
             _ if self.is_stalled() => Some(Exit::No),
+            "Suspended" if !is_going && self.is_held_by_environment() => None,
             "Suspended" if holds_destroy => Some(Exit::No),
             _ if is_going => None,
             "Suspended" | "Expired" => Some(Exit::No),
@@ -195,6 +202,15 @@ mod tests {
         };
         assert!(is_doubted("f:terrace.dev/run", 6) && is_doubted("f:terrace.dev/succeeded", 6));
         assert!(!is_doubted("f:terrace.dev/succeeded", 4) && !is_doubted("f:other", 6));
+    }
+
+    #[test]
+    fn a_suspension_that_an_environment_will_lift_does_not_end_the_wait() {
+        for (mark, exit) in [("unseen", None), ("reordering", None), ("0123456789abcdef", Some(Exit::No))] {
+            let mut object = stack("Suspended", "", "");
+            object.annotations_mut().insert(names::REVISION_ANNOTATION.into(), mark.into());
+            assert_eq!(Standing(&object).exit(false), exit, "{mark}");
+        }
     }
 
     #[test]
