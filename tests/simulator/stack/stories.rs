@@ -11,7 +11,7 @@ use super::{
     simulation::Simulation,
 };
 use crate::model::{
-    Kind, World,
+    Kind, Object, World,
     collector::{FOREGROUND, ORPHAN},
     jobs, text,
 };
@@ -77,6 +77,36 @@ fn a_hook_that_a_foreground_deletion_takes_away_before_it_starts_still_runs() {
     let mut simulation = Simulation::with_an_after_apply_hook(FOREGROUND);
     simulation.delete_just_before_the_hook_starts();
     simulation.await_receipt("-1-a0-ended");
+    simulation.ends_well();
+}
+
+#[test]
+fn a_hook_still_runs_when_the_view_shows_its_job_after_a_foreground_deletion_has_taken_it() {
+    for is_seen_let_go in [false, true] {
+        let mut simulation = Simulation::with_an_after_apply_hook(FOREGROUND);
+        simulation.await_receipt("-a0-started");
+        if is_seen_let_go {
+            let is_let_go = |job: &Object| job.name.ends_with("-a0") && job.json["spec"]["suspend"] == false;
+            simulation.await_that("it is let go", |world| world.api.list(Kind::Job).iter().any(|job| is_let_go(job)));
+        }
+        simulation.metacontroller.caches.advance(&mut simulation.world, &[Kind::Job]);
+        simulation.stall(Kind::Job, 20);
+        simulation.scenario.delete(&mut simulation.world);
+        simulation.kubernetes.step(&mut simulation.world);
+        simulation.ends_well();
+    }
+}
+
+#[test]
+fn a_receipt_from_before_the_deletion_wins_over_a_stand_in_although_it_is_seen_late() {
+    let mut simulation = Simulation::with_an_after_apply_hook(FOREGROUND);
+    simulation.scenario.deletion = Some(Cascade(None));
+    simulation.await_receipt("-a0-started");
+    simulation.stall(Kind::ControllerRevision, 20);
+    simulation.scenario.delete(&mut simulation.world);
+    simulation.await_receipt("-1-a0-ended");
+    let jobs = simulation.world.api.history(Kind::Job);
+    assert!(jobs.iter().all(|event| !event.object.name.ends_with("-a0r")));
     simulation.ends_well();
 }
 
