@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Damage, changes, content, resources, view::View};
+use super::{Damage, changes, content, resources, transition, view::View};
 use crate::{
     api::{
         duration::Duration,
@@ -28,6 +28,8 @@ pub struct Prepared {
     pub job: Value,
     /// The Job's own copies of the ConfigMaps whose names still have other content.
     pub copies: Vec<Value>,
+    /// Whether each of the Release's ConfigMaps that it reads, or the copy of it, is in view with the right content.
+    pub has_config_maps: bool,
 }
 
 impl Prepared {
@@ -60,15 +62,21 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
     let origin = change.source.map_or_else(|| view.content(&target.revision), |source| view.journal.content(source))?;
     let plan = resources::plan(view, state)?;
     let mut copies = BTreeMap::new();
+    let mut has_config_maps = true;
     for name in config_map_names(&mut spec["template"]["spec"]) {
         let id = Id { api_version: "v1", kind: "ConfigMap", name: name.as_str().unwrap_or_default() };
         let Some(index) = origin.resources.position(id) else { continue };
         let wanted = &origin.resources[index];
         let has_same_data = |other: &Value| ["data", "binaryData"].iter().all(|field| other[field] == wanted[field]);
-        if !plan.iter().any(|planned| planned.id == id && !planned.stays && has_same_data(planned.manifest)) {
+        let shared = plan.iter().find(|planned| planned.id == id && !planned.stays && has_same_data(planned.manifest));
+        if let Some(shared) = shared {
+            // The rollout that was to bring this content may have been cut short by the Job's own target.
+            has_config_maps &= shared.child.is_some_and(|live| transition::has_arrived(view, shared, live));
+        } else {
             let copy_name = format!("{}{index}", copy_prefix(job));
             let mut copy = wanted.clone();
             copy["metadata"] = json!({"name": copy_name, "namespace": view.namespace()});
+            has_config_maps &= Id::of(&copy).among(view.children).is_some();
             *name = copy_name.into();
             copies.insert(index, copy);
         }
@@ -86,7 +94,7 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
     let labels = names::job_labels(names::RELEASE_LABEL, view.parent.name());
     let context = Context { labels: &labels, env: &env };
     let job = hook_jobs::suspended_job(&job.name, view.namespace(), &job.hook, spec, &context);
-    Ok(Prepared { job, copies: copies.into_values().collect() })
+    Ok(Prepared { job, copies: copies.into_values().collect(), has_config_maps })
 }
 
 /// What a Job was told in one of Terrace's variables.

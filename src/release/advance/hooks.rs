@@ -9,7 +9,6 @@ use crate::{
         ReleaseSpec,
         journal::{HookJob, LostJob, Revision, Stage, Target},
     },
-    manifest::Id,
     release::{Damage, changes, jobs, readiness::SEE_EVENTS, status},
 };
 
@@ -102,9 +101,8 @@ impl Steps<'_> {
     }
 
     fn start(&mut self, target: &Target, named: &HookJob, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
-        let copies = jobs::prepare(self.view, &self.state, target, named)?.copies;
-        let has_copies = copies.iter().all(|copy| Id::of(copy).among(self.view.children).is_some());
-        let may_run = has_copies && status::tells_of_journal(self.view);
+        let prepared = jobs::prepare(self.view, &self.state, target, named)?;
+        let may_run = prepared.has_config_maps && status::tells_of_journal(self.view);
         if let Some(job) = self.view.job(&named.name).filter(|job| may_run && !job.object.is_being_deleted()) {
             self.choose(&job.object.metadata.uid);
         } else if self.is_late(target, spec.timeout) {

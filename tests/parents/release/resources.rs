@@ -35,6 +35,18 @@ fn a_job_reads_its_own_revisions_config_maps_while_the_pods_keep_theirs() {
 }
 
 #[test]
+fn a_job_waits_for_a_config_map_that_the_last_rollout_has_not_updated_yet() {
+    let resources = |sql| json!([deployment("web"), config_map("same", "same"), config_map("sql", sql)]);
+    let mut world = release(&json!({"resources": resources("one"), "hooks": {"preUpgrade": [reading("a")]}}));
+    world.run();
+    world.refused = vec!["ConfigMap"];
+    world.edit(&json!({"resources": resources("two")})).is("RollingOut", "ConfigMap");
+    assert_eq!(world.version("2").running_job(), None);
+    world.refused.clear();
+    assert_eq!(sql_of_job(&mut world), ("sql".into(), "two".into()));
+}
+
+#[test]
 fn pods_that_were_handed_over_keep_a_config_map_that_an_earlier_target_made() {
     let volumes = json!([{"name": "sql", "configMap": {"name": "sql"}}]);
     let web = with(deployment("web"), &json!({"spec": {"template": {"spec": {"volumes": volumes}}}}));
