@@ -46,6 +46,10 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
     let destroying = claim::is_destroying(spec, found.deleted);
     let doubt = doubt_in(record.state.as_ref(), found.state);
     record.resource_count = Some(found.state.resources);
+    if let Some(outputs) = record.outputs.as_mut().filter(|_| doubt.is_some()) {
+        // A dependant may have read this other state. So the next outputs count as new, even if they are as before.
+        outputs.digest.clear();
+    }
     claim::suspect_unconfirmed(record, found.summary.addresses(&[Action::Create]));
     if let Some(crash) = &mut record.crash {
         crash.untracked = still_untracked(&crash.untracked, found.summary);
