@@ -613,6 +613,11 @@ spec:
               observedGeneration: -1
             description: A view of the Stack's record and Jobs. It may lag behind them.
             properties:
+              awaitsRecord:
+                description: >-
+                  A run's Pod has started, but Terrace has not seen the record that it writes. A
+                  deletion then waits for that.
+                type: boolean
               conditions:
                 description: "`Ready`, `Reconciling` and `Stalled`, and `Drifted` once there has been an apply to drift from."
                 items:

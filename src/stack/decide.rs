@@ -203,7 +203,7 @@ fn leave(view: &View) -> Option<Decision> {
         let owes_hooks = record.active.as_ref().is_some_and(|run| has_hooks || hooks::owes_after(run));
         let deadline = RECORD_LIMIT.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
         let may_owe_hooks = has_hooks && can_run && !owes_hooks && view.now < deadline;
-        if may_owe_hooks && may_be_behind(view) {
+        if may_owe_hooks && (may_be_behind(view) || view.awaits_record()) {
             let waiting = "Waiting for the record of the last run, which may be owed its afterApply Jobs.";
             return Some(Step::Wait(waiting.into()).until(deadline));
         }
@@ -217,7 +217,8 @@ fn leave(view: &View) -> Option<Decision> {
         return Some(Step::LetGo.into());
     }
     if !has_open_run && is_blank(view) {
-        let believed = CATCH_UP.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
+        let patience = if view.awaits_record() { RECORD_LIMIT } else { CATCH_UP };
+        let believed = patience.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
         // The record in view may be stale, so a run checks the live one. The deletion does not hang on one that cannot start.
         if !can_run || gave_up {
             let waiting = Step::Wait("Making sure that there is nothing to destroy.".into());

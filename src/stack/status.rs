@@ -57,6 +57,7 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
         untracked: record.crash.as_ref().map(|crash| crash.untracked.listed.clone()).unwrap_or_default(),
         gate: hooks.gate.clone(),
         succeeded_hooks: hooks.succeeded.clone(),
+        awaits_record: view.awaits_record(),
         upstream: view.ancestry.paths(),
     }
 }

@@ -51,6 +51,7 @@ pub struct PreviousStatus<'a> {
     #[serde(deserialize_with = "observed::time")]
     pub postponed_until: Option<Timestamp>,
     pub succeeded_hooks: Vec<String>,
+    pub awaits_record: bool,
 }
 
 pub struct RunJob<'a> {
@@ -166,6 +167,12 @@ impl<'a> View<'a> {
     /// The newest Job, if the record does not know it yet.
     pub fn unclaimed(&self) -> Option<&RunJob<'a>> {
         self.runs.last().filter(|run| run.number > self.record.sequence)
+    }
+
+    /// Whether there is no record in view, although a run may have written one. The status remembers a Job that is gone.
+    pub fn awaits_record(&self) -> bool {
+        let may_have_run = |run: &RunJob| run.job.has_running_pod || run.job.end.is_some();
+        self.record.sequence == 0 && (self.previous.awaits_record || self.runs.iter().any(may_have_run))
     }
 
     /// The number of the run that a Job or a receipt belongs to.

@@ -62,6 +62,9 @@ pub struct StackStatus {
     /// The last run's `afterApply` Jobs that have succeeded. They do not run again, even if they are deleted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub succeeded_hooks: Vec<String>,
+    /// A run's Pod has started, but Terrace has not seen the record that it writes. A deletion then waits for that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_record: bool,
     /// The shortest path to each Stack that this one depends on, directly or not, as `a/b/c`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<String>,

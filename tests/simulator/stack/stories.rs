@@ -7,7 +7,8 @@ use terrace::{
 };
 
 use super::{
-    scenario::{self, Cascade, NETWORK, Scenario},
+    engine::{LINK, State},
+    scenario::{self, APP, Cascade, NETWORK, Scenario},
     simulation::Simulation,
 };
 use crate::model::{
@@ -178,6 +179,67 @@ fn a_record_that_is_behind_does_not_make_a_stack_blank_although_no_destroy_gets_
         }
         simulation.ends_well();
     }
+}
+
+/// A Stack that is deleted after its first apply, while Metacontroller sees neither that run's Job nor any record.
+fn deleted_before_its_record_is_seen(after_apply: usize, deletion_policy: &'static str) -> Simulation {
+    let scenario = Scenario { after_apply, deletion_policy, ..Simulation::with_an_after_apply_hook(ORPHAN).scenario };
+    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
+    simulation.scenario.install(&mut simulation.world);
+    simulation.tick();
+    simulation.stall(Kind::ConfigMap, 50);
+    simulation.stall(Kind::Secret, 50);
+    simulation.await_that("it has applied", |world| world.stack.applies == 1);
+    simulation.await_that("it has ended", |world| record(world).last.is_some() && jobs::live_pods(world).is_empty());
+    simulation.scenario.delete(&mut simulation.world);
+    for job in simulation.world.api.list(Kind::Job) {
+        simulation.world.api.delete(Kind::Job, &job.name, None);
+    }
+    simulation
+}
+
+#[test]
+fn a_first_record_that_is_not_yet_in_view_does_not_make_a_stack_blank() {
+    for is_suspended in [false, true] {
+        let mut simulation = deleted_before_its_record_is_seen(0, "Destroy");
+        scenario::set(&mut simulation.world, NETWORK, &["spec", "suspend"], is_suspended.into());
+        for _ in 0..20 {
+            simulation.tick();
+            for pod in jobs::live_pods(&simulation.world) {
+                simulation.kubernetes.end(&mut simulation.world, &pod, 137);
+            }
+        }
+        simulation.ends_well();
+    }
+}
+
+#[test]
+fn a_first_record_that_is_not_yet_in_view_does_not_hide_that_a_hook_is_owed() {
+    let mut simulation = deleted_before_its_record_is_seen(1, "Orphan");
+    simulation.await_receipt("-1-a0-ended");
+    simulation.ends_well();
+}
+
+#[test]
+fn a_dependant_that_has_read_a_restored_state_runs_again_once_its_upstream_has_recovered() {
+    let plain = Simulation::with_an_after_apply_hook(ORPHAN).scenario;
+    let scenario = Scenario { stacks: &[NETWORK, APP], reads_state: true, after_apply: 0, deletion: None, ..plain };
+    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
+    simulation.scenario.install(&mut simulation.world);
+    simulation.settle();
+    let older = simulation.world.stack.cloud(NETWORK).state.clone();
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "vars", "disk"], 1.into());
+    simulation.settle();
+
+    simulation.world.stack.cloud(NETWORK).state = older;
+    scenario::try_again(&mut simulation.world, APP);
+    simulation.settle();
+    assert_eq!(simulation.world.stack.cloud(APP).real[LINK], "0");
+
+    simulation.world.stack.cloud(NETWORK).state = State { lineage: 1, ..State::default() };
+    scenario::try_again(&mut simulation.world, NETWORK);
+    simulation.settle();
+    assert_eq!(simulation.world.stack.cloud(APP).real[LINK], "1");
 }
 
 #[test]
