@@ -26,6 +26,21 @@ fn outputs_pass_typed_and_only_a_used_one_starts_a_run() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_dependant_runs_again_when_its_upstream_has_recovered_from_a_lost_state_with_the_same_outputs() {
+    let space = Space::new("recovered");
+    let base = space.stack("base", inline(VALUE));
+    let top = space.stack("top", with(inline(VALUE), json!({"needs": [{"stack": "base"}]})));
+    top.is("Applied");
+    let outputs = base.outputs();
+
+    space.kubectl(&["delete", "secret", &base.state_secret()]);
+    let held = base.run_again("AwaitingApproval");
+    top.after(|| drop(base.approve(&held).is("Applied")), "Applied");
+    assert_eq!(base.outputs(), outputs);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn a_cycle_is_named_and_a_destroy_waits_for_dependants() {
     let space = Space::with_world("order");
     let stack = |name: &str, needs: &str| {

@@ -55,6 +55,47 @@ fn jobs_see_new_settings_beside_the_old_pods_and_removals_wait_for_health() {
     until_true("the new Pod to be alone", || colour() == "blue");
 }
 
+/// Has the API server refuse every update of the ConfigMap `settings`, until the policy named like the space is deleted.
+fn freeze_settings(space: &Space) {
+    let (version, metadata) = ("admissionregistration.k8s.io/v1", json!({"name": space.name}));
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["UPDATE"]});
+    let namespace = json!({"matchLabels": {"kubernetes.io/metadata.name": space.name}});
+    space.apply(json!({"apiVersion": version, "kind": "ValidatingAdmissionPolicy", "metadata": metadata, "spec": {
+        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": namespace},
+        "validations": [{"expression": "object.metadata.name != 'settings'"}],
+    }}));
+    let binding = json!({"policyName": space.name, "validationActions": ["Deny"]});
+    space.apply(
+        json!({"apiVersion": version, "kind": "ValidatingAdmissionPolicyBinding", "metadata": metadata, "spec": binding}),
+    );
+    until_true("the policy to hold", || {
+        space.try_kubectl(&["label", "configmap", "settings", "probe=true", "--dry-run=server"], "").is_err()
+    });
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_job_waits_for_settings_that_the_last_rollout_has_not_updated_yet() {
+    let space = Space::with_world("late-settings");
+    let mut migrate = space.hook("migrate", "echo $colour >> /world/log");
+    migrate["job"]["template"]["spec"]["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": "settings"}}]);
+    let resources =
+        |colour: &str| json!([config_map("settings", json!({"colour": colour})), deployment("web", idle())]);
+    let release =
+        space.release("app", json!({"image": V1, "hooks": {"preUpgrade": [migrate]}, "resources": resources("red")}));
+    release.runs(V1);
+
+    freeze_settings(&space);
+    release.edit(json!({"resources": resources("blue")})).says("RollingOut", "ConfigMap settings");
+    release.edit(json!({"image": V2})).says("RunningHook", "is starting");
+    linger();
+    let ran_early = space.log();
+    kubectl(&["delete", "validatingadmissionpolicy,validatingadmissionpolicybinding", &space.name]);
+    assert_eq!(ran_early, [""; 0]);
+    release.runs(V2);
+    assert_eq!(space.log(), ["blue"]);
+}
+
 #[test]
 #[ignore = "needs the test cluster"]
 fn prerequisites_come_before_the_jobs_and_a_bad_change_runs_none() {
