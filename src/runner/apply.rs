@@ -152,9 +152,9 @@ fn with_memory_limit(message: String, spec: &StackSpec) -> String {
     }
 }
 
-async fn wait_at_gate(workspace: &Workspace<'_>, ledger: &Ledger<'_>) -> Attempt<()> {
+async fn wait_at_gate(workspace: &Workspace<'_>, ledger: &mut Ledger<'_>) -> Attempt<()> {
     let run = workspace.engine.run;
-    let job = ledger.record.active.as_ref().map(|active| active.job.as_str()).unwrap_or_default();
+    let job = ledger.record.active.as_ref().map(|active| active.job.clone()).unwrap_or_default();
     run.secrets.log("The plan is allowed. Waiting for the beforeApply Jobs and waitFor.");
     loop {
         let status = live_stack(run).await?.data["status"].take();
@@ -163,6 +163,8 @@ async fn wait_at_gate(workspace: &Workspace<'_>, ledger: &Ledger<'_>) -> Attempt
             Some(gate) => return Err(Ending::failed(gate.message)),
             None => {}
         }
+        // Only the record tells the hook that a run waits here, so without it the gate would never open.
+        ledger.keep_in_place().await?;
         run.stop.pause(Duration::from_secs(1)).await.map_err(|stopped| {
             let waited_for = status["conditions"][0]["message"].as_str().unwrap_or_default();
             Ending::failed(format!("{} Nothing was applied. {waited_for}", stopped.message))

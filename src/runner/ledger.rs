@@ -135,6 +135,13 @@ impl<'a> Ledger<'a> {
         bail!("the record keeps changing under this run")
     }
 
+    /// Writes the record again if someone has deleted or changed it since this run last wrote it.
+    pub async fn keep_in_place(&mut self) -> anyhow::Result<()> {
+        let live = self.run.cluster.get::<ConfigMap>(&names::record(&self.run.assignment.stack)).await?;
+        let version = |map: &Option<ConfigMap>| map.as_ref().and_then(ResourceExt::resource_version);
+        if version(&live) == version(&self.stored) { Ok(()) } else { self.save().await }
+    }
+
     pub async fn end(&mut self, outcome: Outcome, message: &str) -> anyhow::Result<()> {
         claim::end(&mut self.record, outcome, message, now());
         self.save().await

@@ -60,6 +60,19 @@ fn with_the_state_and_the_record_gone_a_deletion_does_not_claim_to_have_destroye
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_run_whose_record_is_deleted_while_it_waits_for_a_hook_goes_on() {
+    let space = Space::with_world("lost-at-the-gate");
+    let hooks = json!({"hooks": {"beforeApply": [manifests::pausing_hook(&space, "backup")]}});
+    let stack = space.stack("app", with(inline(THINGS), hooks));
+    space.await_file("paused");
+    space.kubectl(&["delete", "configmap", "app-terrace-record"]);
+    space.touch("go");
+    stack.is("Applied");
+    assert_eq!((space.log().len(), space.things()), (1, vec!["a".into()]));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn a_state_that_is_deleted_between_the_plan_and_the_apply_raises_a_doubt() {
     let space = Space::with_world("lost-at-gate");
     let module = format!("{LOGGING}\nvariable \"size\" {{ default = 1 }}\noutput \"size\" {{ value = var.size }}");
