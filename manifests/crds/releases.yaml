@@ -286,6 +286,11 @@ spec:
               observedGeneration: -1
             description: A view of the Release's journal and resources. It may lag behind them.
             properties:
+              adopted:
+                description: >-
+                  It has taken on data from before it, and has no current revision yet. If its
+                  journal is lost, it does not install.
+                type: boolean
               conditions:
                 description: "`Ready`, `Reconciling` and `Stalled`."
                 items:

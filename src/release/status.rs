@@ -22,6 +22,7 @@ struct Previous<'a> {
     #[serde(borrow)]
     conditions: SeenConditions<'a>,
     current: Option<IgnoredAny>,
+    adopted: bool,
     target: Option<PreviousTarget>,
     history: Vec<IgnoredAny>,
 }
@@ -37,7 +38,8 @@ struct PreviousTarget {
 /// while this is false, and a Job is let go only while it is true: no stale parent allows both.
 pub fn tells_of_journal(view: &View) -> bool {
     let previous: Previous = view.parent.status().unwrap_or_default();
-    previous.current.is_some() || !previous.history.is_empty() || previous.target.is_some_and(|it| it.job.is_some())
+    let names_a_job = previous.target.is_some_and(|target| target.job.is_some());
+    previous.current.is_some() || previous.adopted || !previous.history.is_empty() || names_a_job
 }
 
 /// Whether the status in view already says that this generation is Ready.
@@ -53,12 +55,13 @@ pub fn last_image(view: &View) -> Option<String> {
 
 pub fn render(view: &View, decision: &Decision, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
     let status = of_state(view, &decision.state, verdicts, report);
-    if view.journal.head.is_some() || matches!(decision.wait, Wait::CleanSlate) || !tells_of_journal(view) {
+    let has_whole_journal = view.journal.head.is_some() && view.journal.state().is_ok();
+    if has_whole_journal || matches!(decision.wait, Wait::CleanSlate) || !tells_of_journal(view) {
         return status;
     }
-    // The journal is lost, and the status may be the last sign that there was one. So that part of it stays.
-    let ReleaseStatus { current, target, history, .. } = view.parent.status().unwrap_or_default();
-    ReleaseStatus { current, target, history, ..status }
+    // The journal is lost or damaged, and the status may be the last sign that there was one. So that part of it stays.
+    let ReleaseStatus { current, adopted, target, history, .. } = view.parent.status().unwrap_or_default();
+    ReleaseStatus { current, adopted, target, history, ..status }
 }
 
 fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
@@ -67,10 +70,12 @@ fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -
     let conditions = Conditions::new(&previous.conditions, generation, view.now);
     let has_journal = view.journal.head.is_some();
     let current = state.current.as_ref().filter(|_| has_journal);
+    let has_earlier_data = view.heir.is_some() || state.schema.as_ref().is_some_and(|schema| schema.entry.is_none());
     ReleaseStatus {
         observed_generation: generation,
         conditions: conditions.standing(report.standing, report.reason, &report.message).finish(),
         current: current.map(|current| CurrentStatus { revision: current.number, image: current.image.clone() }),
+        adopted: has_journal && has_earlier_data && current.is_none(),
         target: state.target.as_ref().map(|target| TargetStatus {
             revision: target.revision.number,
             image: target.revision.image.clone(),

@@ -21,6 +21,9 @@ pub struct ReleaseStatus {
     /// The last revision that became healthy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current: Option<CurrentStatus>,
+    /// It has taken on data from before it, and has no current revision yet. If its journal is lost, it does not install.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub adopted: bool,
     /// The revision that is under way, or that failed and is held.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<TargetStatus>,

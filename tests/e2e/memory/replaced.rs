@@ -60,6 +60,26 @@ fn confirm_asks_for_the_version_of_a_release_that_has_lost_its_journal() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_release_that_has_only_adopted_its_data_does_not_install_when_its_journal_is_lost() {
+    let space = Space::with_world("only-adopted");
+    space.kubectl(&["create", "quota", "no-jobs", "--hard=count/jobs.batch=0"]);
+    until_true("the quota to hold", || {
+        space.try_kubectl(&["create", "job", "probe", "--image", V1, "--dry-run=server"], "").is_err()
+    });
+    let release = space.release("app", with(application(&space, "true"), json!({"image": V2, "adopt": {"image": V1}})));
+    release.until("the journal", |status| status["adopted"] == true);
+    release.edit(json!({"adopt": null, "suspend": true})).is("Suspended");
+    space.kubectl(&["delete", "controllerrevisions", "--all"]);
+    space.kubectl(&["delete", "quota", "no-jobs"]);
+    release.edit(json!({"suspend": null})).says("Waiting", "journal is gone");
+    assert!(refusal(&space, &["confirm", "--yes"]).contains("--image IMAGE"));
+    space.terrace(&["confirm", "release/app", "--image", V1, "--yes"]);
+    release.runs(V2);
+    assert_eq!(space.log(), [UPGRADE]);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn whoever_may_edit_a_namespace_can_confirm_and_forget_there() {
     let space = Space::with_world("forgetting");
     let spec = application(&space, "true");

@@ -68,6 +68,27 @@ fn a_replaced_release_runs_nothing_until_a_person_says_what_became_of_the_data()
 }
 
 #[test]
+fn a_release_that_has_only_taken_on_earlier_data_does_not_install_when_its_journal_is_lost() {
+    for is_heir in [false, true] {
+        let mut world = release(&with(hooks(), &json!({"image": image("2"), "adopt": {"image": image("1")}})));
+        // The change is in the journal, and no Job of it ever appears.
+        world.refused = vec!["Job"];
+        world.settle().edit(&json!({"adopt": null, "suspend": true})).settle();
+        if is_heir {
+            world.replace().confirm().settle();
+        }
+        world.refused.clear();
+        // The entries go one by one, so the journal is damaged before it is gone.
+        let first = world.names("ControllerRevision").remove(0);
+        world.remove("ControllerRevision", &first).is("Failed", "is gone");
+        world.forget().settle().edit(&json!({"suspend": null}));
+        assert_eq!(world.is("Waiting", "journal is gone").run(), NO_JOBS);
+        let upgrade = ["preUpgrade/migrate 1>2 with 2", "preUpgrade/index 1>2 with 2"];
+        assert_eq!(world.edit(&json!({"adopt": {"image": image("1")}})).run(), upgrade);
+    }
+}
+
+#[test]
 fn a_restored_release_that_is_seen_before_its_journal_runs_nothing() {
     for hooks in [hooks(), json!({"hooks": {"postInstall": [hook("seed")]}})] {
         let mut world = deployed(&hooks);

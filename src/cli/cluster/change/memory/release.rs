@@ -68,7 +68,9 @@ pub async fn task(cluster: &Connection, release: &DynamicObject, image: Option<&
         return Ok(successor.follow_adopt(adopted));
     }
     let is_restored = release.labels().contains_key(names::RESTORED_LABEL);
-    let has_lost_its_journal = successor.remains.has_begun || release.data["status"]["current"].is_object();
+    let status = &release.data["status"];
+    let has_lost_its_journal =
+        successor.remains.has_begun || status["current"].is_object() || status["adopted"] == true;
     ensure!(
         latest.is_none() && successor.remains.objects.is_empty() && !is_restored && !has_lost_its_journal,
         "{} has no journal that it can carry on. Give the version that its data is at: `terrace confirm release/{} -n {} \
