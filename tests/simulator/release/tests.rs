@@ -5,7 +5,7 @@ use crate::{
     subject::Invariant,
 };
 
-const SEARCH: Search = Search { default_schedules: 20 };
+const SEARCH: Search = Search { default_schedules: 30 };
 
 /// A simulator that stopped reaching one of these would pass without testing it.
 const EXPECTED: &[&str] = &[
