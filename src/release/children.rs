@@ -119,7 +119,7 @@ fn is_spent(view: &View, state: &State, child: &Object) -> bool {
     let active = jobs::active(state).map(|(_, job)| job);
     match (&*child.kind, view.job(child.name())) {
         ("ControllerRevision", _) => {
-            number.is_some_and(|it| Some(it) != view.journal.head && !journal::referenced(state).contains(&it))
+            number.is_some_and(|it| Some(it) != view.journal.head && !journal::is_kept(state, it))
         }
         ("ConfigMap", _) => active.is_none_or(|job| !child.name().starts_with(&jobs::copy_prefix(job))),
         ("Job", Some(job)) if job.end.is_none() => {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Damage, content::Content, resources, view::View};
 use crate::{
     api::{
-        release::journal::{Entry, State, VERSION},
+        release::journal::{Entry, Stage, State, VERSION},
         stack::record::Versioned,
     },
     json, names,
@@ -86,6 +86,15 @@ pub fn referenced(state: &State) -> BTreeSet<u64> {
     let revisions = state.serving.iter().chain(&state.current).chain(state.target.iter().map(|it| &it.revision));
     let sources = state.changes.iter().filter_map(|change| change.source);
     revisions.map(|it| it.entry).chain(state.schema.iter().filter_map(|it| it.entry)).chain(sources).collect()
+}
+
+/// Whether an entry below the highest is to stay.
+///
+/// A person may yet count a failed pre Job as a success, and its revision then says whether that was the last one. A
+/// journal from an earlier Terrace may lack that entry, so it is not among the [`referenced`].
+pub fn is_kept(state: &State, number: u64) -> bool {
+    let failed_pre_job = state.failure.as_ref().filter(|it| it.stage == Stage::PreJobs && it.job.is_some());
+    referenced(state).contains(&number) || failed_pre_job.is_some_and(|failure| failure.revision.entry == number)
 }
 
 /// The next entry.

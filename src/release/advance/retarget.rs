@@ -70,8 +70,8 @@ impl Steps<'_> {
         let vouched = self.view.parent.metadata.annotations.succeeded.as_deref();
         let Some(job) = failure.job.filter(|job| vouched == Some(&job.name)) else { return Ok(false) };
         changes::note_success(&mut self.state, &failure.revision, &job.hook);
-        // After a rollback the failed revision's content may be gone. The retry then moves the schema.
-        if self.state.target.as_ref().is_some_and(|target| target.revision == failure.revision) {
+        // An earlier Terrace has dropped the failed revision's content after a rollback. The retry then moves the schema.
+        if self.view.journal.content(failure.revision.entry).is_ok() {
             self.close_pre_jobs(&failure.revision, failure.stage)?;
         }
         Ok(true)

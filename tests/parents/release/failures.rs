@@ -127,6 +127,17 @@ fn a_retry_after_a_rollback_repeats_no_migration() {
 }
 
 #[test]
+fn a_word_of_success_after_a_rollback_moves_the_data_on_before_the_next_version() {
+    let mut world = deployed(&json!({"onFailure": "Rollback", "hooks": {"preUpgrade": [hook("migrate")]}}));
+    world.version("2").end_job("Complete");
+    let job = world.settle().version("3").running_job().unwrap();
+    assert_eq!(world.remove("Job", &job).run(), NO_JOBS);
+    assert_eq!(world.is("RolledBack", "may have done its work").web_image(), image("1"));
+    world.wait(35).annotate("terrace.dev/succeeded", &job);
+    assert_eq!(world.version("4").run(), ["preUpgrade/migrate 3>4 with 4"]);
+}
+
+#[test]
 fn a_failed_post_job_rolls_nothing_back() {
     let mut world = deployed(&json!({"onFailure": "Rollback", "hooks": {"postUpgrade": [hook("clean")]}}));
     world.version("2").roll_out().end_job("Failed");
