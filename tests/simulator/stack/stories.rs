@@ -35,6 +35,28 @@ impl Simulation {
         simulation
     }
 
+    fn with_hooks_and_policy(after_apply: usize, deletion_policy: &'static str) -> Self {
+        let scenario = Scenario { after_apply, deletion_policy, ..Self::with_an_after_apply_hook(ORPHAN).scenario };
+        let mut simulation = Self::assemble(World::new(0), scenario.settings(), scenario);
+        simulation.scenario.install(&mut simulation.world);
+        simulation
+    }
+
+    fn kill_every_pod_for(&mut self, seconds: usize) {
+        for _ in 0..seconds {
+            self.tick();
+            for pod in jobs::live_pods(&self.world) {
+                self.kubernetes.end(&mut self.world, &pod, 137);
+            }
+        }
+    }
+
+    fn delete_every_job(&mut self) {
+        for job in self.world.api.list(Kind::Job) {
+            self.world.api.delete(Kind::Job, &job.name, None);
+        }
+    }
+
     fn await_that(&mut self, what: &str, holds: impl Fn(&World) -> bool) {
         let deadline = self.world.api.now + 100;
         while !holds(&self.world) {
@@ -151,17 +173,13 @@ fn a_destroy_does_not_take_the_name_of_an_orphaned_job_that_never_claimed() {
 
 /// A Stack whose first run has applied, while Metacontroller still sees the record as that run has claimed it.
 fn with_a_record_that_is_behind(after_apply: usize, deletion_policy: &'static str) -> Simulation {
-    let scenario = Scenario { after_apply, deletion_policy, ..Simulation::with_an_after_apply_hook(ORPHAN).scenario };
-    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
-    simulation.scenario.install(&mut simulation.world);
+    let mut simulation = Simulation::with_hooks_and_policy(after_apply, deletion_policy);
     let has_record = |world: &World| world.api.get(Kind::ConfigMap, &names::record(NETWORK)).is_some();
     simulation.await_that("a run has claimed", has_record);
     simulation.metacontroller.caches.advance(&mut simulation.world, &[Kind::ConfigMap]);
     simulation.stall(Kind::ConfigMap, 50);
     simulation.await_that("it has ended", |world| record(world).last.is_some() && jobs::live_pods(world).is_empty());
-    for job in simulation.world.api.list(Kind::Job) {
-        simulation.world.api.delete(Kind::Job, &job.name, None);
-    }
+    simulation.delete_every_job();
     simulation
 }
 
@@ -171,30 +189,21 @@ fn a_record_that_is_behind_does_not_make_a_stack_blank_although_no_destroy_gets_
         let mut simulation = with_a_record_that_is_behind(0, "Destroy");
         scenario::set(&mut simulation.world, NETWORK, &["spec", "suspend"], is_suspended.into());
         simulation.scenario.delete(&mut simulation.world);
-        for _ in 0..20 {
-            simulation.tick();
-            for pod in jobs::live_pods(&simulation.world) {
-                simulation.kubernetes.end(&mut simulation.world, &pod, 137);
-            }
-        }
+        simulation.kill_every_pod_for(20);
         simulation.ends_well();
     }
 }
 
 /// A Stack that is deleted after its first apply, while Metacontroller sees neither that run's Job nor any record.
 fn deleted_before_its_record_is_seen(after_apply: usize, deletion_policy: &'static str) -> Simulation {
-    let scenario = Scenario { after_apply, deletion_policy, ..Simulation::with_an_after_apply_hook(ORPHAN).scenario };
-    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
-    simulation.scenario.install(&mut simulation.world);
+    let mut simulation = Simulation::with_hooks_and_policy(after_apply, deletion_policy);
     simulation.tick();
     simulation.stall(Kind::ConfigMap, 50);
     simulation.stall(Kind::Secret, 50);
     simulation.await_that("it has applied", |world| world.stack.applies == 1);
     simulation.await_that("it has ended", |world| record(world).last.is_some() && jobs::live_pods(world).is_empty());
     simulation.scenario.delete(&mut simulation.world);
-    for job in simulation.world.api.list(Kind::Job) {
-        simulation.world.api.delete(Kind::Job, &job.name, None);
-    }
+    simulation.delete_every_job();
     simulation
 }
 
@@ -203,12 +212,7 @@ fn a_first_record_that_is_not_yet_in_view_does_not_make_a_stack_blank() {
     for is_suspended in [false, true] {
         let mut simulation = deleted_before_its_record_is_seen(0, "Destroy");
         scenario::set(&mut simulation.world, NETWORK, &["spec", "suspend"], is_suspended.into());
-        for _ in 0..20 {
-            simulation.tick();
-            for pod in jobs::live_pods(&simulation.world) {
-                simulation.kubernetes.end(&mut simulation.world, &pod, 137);
-            }
-        }
+        simulation.kill_every_pod_for(20);
         simulation.ends_well();
     }
 }
