@@ -14,11 +14,8 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
-
-use crate::{
-    hook::{self, Answerer},
-    runner,
-};
+use terrace_core::hook::{self, Answerer};
+use terrace_runner::{self, pod};
 
 /// Runs infrastructure and upgrades from Kubernetes, as a stateless Metacontroller hook.
 #[derive(Parser)]
@@ -39,7 +36,7 @@ enum Command {
     /// Serve the hook over HTTP.
     Serve(serve::ServeArgs),
     /// Carry out one run of a Stack. The hook's Jobs call this.
-    Run(runner::Assignment),
+    Run(pod::Assignment),
     /// Print a script that completes `terrace` in a shell.
     #[command(alias = "completions")]
     Completion { shell: Shell },
@@ -67,14 +64,14 @@ fn execute(Cli { command, connection }: Cli, answer: Answerer) -> anyhow::Result
         Command::Serve(arguments) => serve::run(arguments, answer)?,
         Command::Run(assignment) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            return Ok(runtime.block_on(runner::run(assignment)));
+            return Ok(runtime.block_on(terrace_runner::run(assignment)));
         }
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "terrace", &mut script);
             output::print(String::from_utf8(script)?.trim_end())?;
         }
-        Command::InstallRunner { folder } => runner::install(&folder)?,
+        Command::InstallRunner { folder } => terrace_runner::install(&folder)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -12,8 +12,7 @@ use anstyle::{AnsiColor, Style};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 use tabwriter::TabWriter;
-
-use crate::text;
+use terrace_core::text;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BUSY: Style = AnsiColor::Yellow.on_default();

@@ -4,15 +4,11 @@ use std::path::Path;
 
 use anyhow::bail;
 use serde_json::Value;
+use terrace_core::{api::API_VERSION, text::json::FieldError, wire::id::Id};
 
-use crate::{
-    api::API_VERSION,
-    cli::{
-        documents::{self, Document},
-        input,
-    },
-    json::FieldError,
-    manifest::Id,
+use super::{
+    documents::{self, Document},
+    input,
 };
 
 pub struct Picked {
@@ -54,7 +50,7 @@ pub fn optional(path: &Path, kind: &str, name: Option<&str>) -> anyhow::Result<O
         [(at, index, _)] => Ok(Some(Picked { document: documents.swap_remove(at), index })),
         _ => {
             let names: Vec<&String> = found.iter().map(|(_, _, name)| name).collect();
-            let names = crate::text::first_few(&names, names.len());
+            let names = terrace_core::text::first_few(&names, names.len());
             bail!("{} has several {kind}s: {names}. Choose one with --name", input::name(path))
         }
     }

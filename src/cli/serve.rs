@@ -6,13 +6,11 @@ use anyhow::ensure;
 use bytesize::ByteSize;
 use clap::Args;
 use jiff::SignedDuration;
+use terrace_core::hook::Answerer;
 use tracing_subscriber::EnvFilter;
 
 use super::settings::SettingsArgs;
-use crate::{
-    hook::Answerer,
-    server::{self, Limits, TlsFiles},
-};
+use crate::server::{self, Limits, TlsFiles};
 
 #[derive(Args)]
 pub struct ServeArgs {

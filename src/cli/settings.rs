@@ -1,8 +1,7 @@
 //! The flags that bear on an answer, which `serve` and `sync` share.
 
 use clap::Args;
-
-use crate::settings::{self, RelatedKind, RunnerUser, Settings, Storage};
+use terrace_core::api::settings::{self, RelatedKind, RunnerUser, Settings, Storage};
 
 #[derive(Args)]
 pub struct SettingsArgs {
@@ -33,14 +32,14 @@ pub struct SettingsArgs {
 
 impl From<SettingsArgs> for Settings {
     fn from(arguments: SettingsArgs) -> Self {
-        Self {
-            image: arguments.image,
-            opentofu_image: arguments.opentofu_image,
-            terraform_image: arguments.terraform_image,
-            runner_user: arguments.runner_user,
-            runner_storage: arguments.runner_storage,
-            related_kinds: arguments.related_kinds,
-            max_depth: arguments.max_depth,
-        }
+        let mut settings = Self::default();
+        settings.image = arguments.image;
+        settings.opentofu_image = arguments.opentofu_image;
+        settings.terraform_image = arguments.terraform_image;
+        settings.runner_user = arguments.runner_user;
+        settings.runner_storage = arguments.runner_storage;
+        settings.related_kinds = arguments.related_kinds;
+        settings.max_depth = arguments.max_depth;
+        settings
     }
 }

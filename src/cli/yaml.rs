@@ -3,9 +3,9 @@
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_saphyr::DoubleQuoted;
+use terrace_core::text::is_unprintable;
 
 use super::output;
-use crate::text::is_unprintable;
 
 /// The keys that tell a reader what an object is. The others follow in the order of the alphabet.
 const LEADING_KEYS: [&str; 7] = ["apiVersion", "kind", "name", "metadata", "image", "needs", "hooks"];

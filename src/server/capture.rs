@@ -11,11 +11,9 @@ use std::{
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-
-use crate::{
+use terrace_core::{
+    api::{names, settings::Settings},
     hook::{self, Route},
-    names,
-    settings::Settings,
 };
 
 /// Marks a folder as a capture, which may be removed to make room, and holds the digest that tells a repeat.

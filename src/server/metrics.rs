@@ -11,8 +11,7 @@ use prometheus_client::{
     },
     registry::{Registry, Unit},
 };
-
-use crate::hook::Answer;
+use terrace_core::hook::Answer;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

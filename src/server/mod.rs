@@ -18,6 +18,7 @@ mod token;
 use std::{net::SocketAddr, num::NonZero, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use anyhow::Context;
+use terrace_core::{api::settings::Settings, hook::Answerer};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
@@ -25,8 +26,8 @@ use tokio::{
 };
 
 use self::{admission::Admission, connection::Endpoint, connections::Connections, metrics::Metrics, token::Token};
+
 pub use self::{limits::Limits, tls::TlsFiles};
-use crate::{hook::Answerer, settings::Settings};
 
 /// Each thread costs memory, and one answers far more than Metacontroller can ask.
 const MOST_THREADS: usize = 4;

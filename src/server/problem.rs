@@ -8,8 +8,7 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
-
-use crate::{hook::Refusal, text};
+use terrace_core::{hook::Refusal, text};
 
 /// A path is made of the request's keys, which may have any length.
 const CAUSE_BYTES: usize = 1000;
@@ -36,7 +35,8 @@ impl From<Refusal> for Problem {
         let code = match refusal {
             Refusal::Malformed(_) | Refusal::TooDeep { .. } => StatusCode::BAD_REQUEST,
             Refusal::UnknownKind => StatusCode::UNPROCESSABLE_ENTITY,
-            Refusal::Unsafe(_) => StatusCode::INTERNAL_SERVER_ERROR,
+            // An answer that would have been unsafe is the hook's own fault.
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(code, refusal.to_string())
     }

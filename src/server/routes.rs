@@ -10,6 +10,10 @@ use axum::{
     routing::{MethodRouter, get, post},
 };
 use jiff::Timestamp;
+use terrace_core::{
+    api::settings::Settings,
+    hook::{Answerer, Route},
+};
 
 use super::{
     admission::{Admission, Admitted},
@@ -18,10 +22,6 @@ use super::{
     problem::Problem,
     reload::Reloaded,
     token::Token,
-};
-use crate::{
-    hook::{Answerer, Route},
-    settings::Settings,
 };
 
 /// A larger request is decided on another thread, so that probes do not wait for it. A smaller one takes little longer

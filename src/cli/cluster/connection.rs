@@ -53,7 +53,10 @@ impl Connection {
         };
         config.connect_timeout = Some(Duration::from_secs(10));
         let namespace = arguments.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
-        anyhow::ensure!(crate::names::is_dns_label(&namespace), "`{namespace}` is not a legal name for a namespace");
+        anyhow::ensure!(
+            terrace_core::api::names::is_dns_label(&namespace),
+            "`{namespace}` is not a legal name for a namespace"
+        );
         Ok(Self {
             client: Client::try_from(config).map_err(kubeconfig::unusable)?,
             namespace,
@@ -65,7 +68,10 @@ impl Connection {
     pub fn for_manifest(&self, manifest: &Value) -> anyhow::Result<Self> {
         let namespace =
             manifest["metadata"]["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(&self.namespace);
-        anyhow::ensure!(crate::names::is_dns_label(namespace), "metadata.namespace: not a legal name for a namespace");
+        anyhow::ensure!(
+            terrace_core::api::names::is_dns_label(namespace),
+            "metadata.namespace: not a legal name for a namespace"
+        );
         anyhow::ensure!(
             !self.is_namespace_given || namespace == self.namespace,
             "the file is for the namespace {namespace}, not {}",

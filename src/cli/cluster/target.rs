@@ -3,11 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use kube::api::ApiResource;
-
-use crate::{
-    api::{environment::Environment, release::Release, stack::Stack},
-    names,
-};
+use terrace_core::api::{environment::Environment, names, release::Release, stack::Stack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {

@@ -26,13 +26,13 @@ use std::{cell::OnceCell, path::Path, rc::Rc};
 use anyhow::{anyhow, bail};
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Spanned};
+use terrace_core::text::json::FieldError;
 
 use self::{
     places::{Places, line_of},
     syntax::{from_yaml, is_json, parse},
 };
 use super::input;
-use crate::json::FieldError;
 
 pub struct Document {
     pub value: Value,

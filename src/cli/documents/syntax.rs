@@ -122,7 +122,10 @@ impl<'de> Visitor<'de> for UniqueKeys {
         let mut seen = HashSet::new();
         while let Some(key) = fields.next_key::<String>()? {
             if let Some(key) = seen.replace(key) {
-                return Err(de::Error::custom(format_args!("the key {} is repeated", crate::text::shorten(&key, 320))));
+                return Err(de::Error::custom(format_args!(
+                    "the key {} is repeated",
+                    terrace_core::text::shorten(&key, 320)
+                )));
             }
             fields.next_value::<Self>()?;
         }

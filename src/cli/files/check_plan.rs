@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use anyhow::{anyhow, ensure};
 use clap::Args;
 use serde::Deserialize;
-
-use crate::cli::pick;
-use crate::{
+use terrace_core::{
     api::stack::{PlanStatus, Policy, StackSpec, Verdict},
-    cli::{
-        documents, input,
-        output::{BAD, BUSY, Exit, GOOD, Output, paint, safe},
-    },
-    json,
     plan::{document::Plan, summary::Summary, verdict},
+    text::json,
+};
+
+use crate::cli::{
+    documents, input,
+    output::{BAD, BUSY, Exit, GOOD, Output, paint, safe},
+    pick,
 };
 
 #[derive(Args)]
@@ -68,7 +68,7 @@ fn policy(arguments: &Arguments) -> anyhow::Result<Policy> {
     let Some(file) = &arguments.stack else { return Ok(Policy::default()) };
     let stack = pick::require(file, "Stack", arguments.name.as_deref())?;
     let mut spec = stack.manifest()["spec"].clone();
-    crate::api::verbatim::drop_nulls(&mut spec);
+    terrace_core::api::verbatim::drop_nulls(&mut spec);
     // A file that is written only to try a policy needs no sources.
     if let Some(fields) = spec.as_object_mut() {
         fields.insert("sources".into(), serde_json::json!([{"files": {}}]));

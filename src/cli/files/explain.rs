@@ -1,23 +1,23 @@
 //! `terrace explain`.
 
-use std::collections::BTreeSet;
-
-use std::fmt::Write;
+use std::{collections::BTreeSet, fmt::Write};
 
 use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
+use terrace_core::{
+    api::{duration::Duration, names},
+    hook::Answer,
+    manifest::{self, merge},
+    text::json,
+    wire::{
+        id::Id,
+        observed::{Object, Request},
+    },
+};
 
 use super::{golden, request};
-use crate::{
-    api::duration::Duration,
-    cli::output::{BAD, BOLD, BUSY, Exit, GOOD, Output, paint, safe},
-    hook::Answer,
-    json,
-    manifest::{self, Id},
-    merge, names,
-    observed::{Object, Request},
-};
+use crate::cli::output::{BAD, BOLD, BUSY, Exit, GOOD, Output, paint, safe};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -69,7 +69,7 @@ pub fn run(Arguments { mut request, output }: Arguments) -> anyhow::Result<Exit>
 
 fn explain(
     request: &Request,
-    Answer { body, kind, namespace, name, decision, reason }: Answer,
+    Answer { body, kind, namespace, name, decision, reason, .. }: Answer,
 ) -> anyhow::Result<Explanation> {
     let response: Value = serde_json::from_str(&body)?;
     let list = |field: &str| response[field].as_array().map_or(&[][..], Vec::as_slice);
@@ -118,7 +118,7 @@ fn changes(live: &Object, desired: &Value) -> String {
         return String::new();
     }
     let paths: Vec<String> = merge::differences(&manifest::kept(live), desired).into_iter().map(|it| it.0).collect();
-    crate::text::first_few(&paths, paths.len())
+    terrace_core::text::first_few(&paths, paths.len())
 }
 
 fn meaning(kind: &str, decision: &str) -> &'static str {

@@ -10,18 +10,14 @@ use clap::Args;
 use jiff::Timestamp;
 use serde_json::Value;
 use similar::TextDiff;
+use terrace_core::{api::settings::Settings, hook, text::plural};
 use walkdir::WalkDir;
 
 use super::request::route_of;
-use crate::{
-    cli::{
-        documents, input,
-        output::{self, BAD, BOLD, Exit, GOOD, paint, safe},
-        settings::SettingsArgs,
-    },
-    hook,
-    settings::Settings,
-    text::plural,
+use crate::cli::{
+    documents, input,
+    output::{self, BAD, BOLD, Exit, GOOD, paint, safe},
+    settings::SettingsArgs,
 };
 
 /// 2026-01-01T00:00:00Z.

@@ -5,17 +5,16 @@ use std::{collections::HashMap, path::PathBuf};
 use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
-
-use crate::{
+use terrace_core::{
     api::health::{Health, Rollout},
-    cli::{
-        documents,
-        output::{self, Exit, Output},
-    },
-    health, json,
-    manifest::Id,
-    observed::Object,
-    pods::Neighbours,
+    health::{self, pods::Neighbours},
+    text::json,
+    wire::{id::Id, observed::Object},
+};
+
+use crate::cli::{
+    documents,
+    output::{self, Exit, Output},
 };
 
 #[derive(Args)]

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Args;
-
-use crate::cli::pick::{self, Picked};
-use crate::{
-    api::release::Direction,
-    cli::output::{self, BAD, BOLD, Exit, Output, paint, safe},
-    kinds::Declared,
-    manifest::Id,
+use terrace_core::{
+    api::{release::Direction, settings::Settings},
     release::preview::{self, Preview, Side},
-    settings::Settings,
+    wire::{id::Id, kinds::Declared},
+};
+
+use crate::cli::{
+    output::{self, BAD, BOLD, Exit, Output, paint, safe},
+    pick::{self, Picked},
 };
 
 #[derive(Args)]

@@ -6,11 +6,9 @@ use anyhow::Context;
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
+use terrace_core::hook::{self, Answer, Route};
 
-use crate::{
-    cli::{documents, input, settings::SettingsArgs},
-    hook::{self, Answer, Route},
-};
+use crate::cli::{documents, input, settings::SettingsArgs};
 
 #[derive(Args)]
 #[group(skip)]

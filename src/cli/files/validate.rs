@@ -4,17 +4,17 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-
-use crate::cli::pick;
-use crate::{
-    cli::{
-        documents, input,
-        output::{BAD, Exit, GOOD, Output, paint, safe},
-        settings::SettingsArgs,
-    },
+use terrace_core::{
     lint::{self, Lint},
-    manifest::Id,
     text::plural,
+    wire::id::Id,
+};
+
+use crate::cli::{
+    documents, input,
+    output::{BAD, Exit, GOOD, Output, paint, safe},
+    pick,
+    settings::SettingsArgs,
 };
 
 #[derive(Args)]

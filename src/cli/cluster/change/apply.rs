@@ -7,6 +7,11 @@ use clap::Args;
 use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
+use terrace_core::{
+    api::stack::EngineName,
+    text::{self, plural},
+};
+use terrace_runner::pod::cluster::is_race;
 
 use super::{
     approve, owners,
@@ -15,14 +20,9 @@ use super::{
     upload::{self, Upload},
     variables::{Given, Variables, set_unless_empty},
 };
-use crate::{
-    api::stack::EngineName,
-    cli::{
-        cluster::{Connection, connection::plain, inspect::watch::Follow, target::Target},
-        output::Exit,
-    },
-    runner::shared::is_race,
-    text::{self, plural},
+use crate::cli::{
+    cluster::{Connection, connection::plain, inspect::watch::Follow, target::Target},
+    output::Exit,
 };
 
 #[derive(Args)]

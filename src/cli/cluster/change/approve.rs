@@ -3,6 +3,7 @@
 use anyhow::{bail, ensure};
 use clap::Args;
 use serde_json::json;
+use terrace_core::api::stack::Verdict;
 
 use super::{
     owners,
@@ -10,16 +11,13 @@ use super::{
     stack::{self, Stack},
     terminal,
 };
-use crate::{
-    api::stack::Verdict,
-    cli::{
-        cluster::{
-            Connection,
-            inspect::watch::{self, Follow},
-            target::Target,
-        },
-        output::{self, Exit},
+use crate::cli::{
+    cluster::{
+        Connection,
+        inspect::watch::{self, Follow},
+        target::Target,
     },
+    output::{self, Exit},
 };
 
 #[derive(Args)]

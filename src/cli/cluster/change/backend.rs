@@ -6,15 +6,23 @@ use anyhow::Context;
 use hcl::eval::Evaluate;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use serde_json::{Map, Value};
+use terrace_core::api::{
+    names,
+    stack::{StackSpec, record::Record},
+};
+use terrace_runner::{
+    engine::{
+        self,
+        kube_state::{self, KUBERNETES},
+        module::{self, Module},
+    },
+    inputs::kube_backend::ELSEWHERE,
+    pod::{cluster::data_of, tree},
+};
 
 use super::{
     stack::{Stack, find},
     store::Store,
-};
-use crate::{
-    api::stack::{StackSpec, record::Record},
-    names,
-    runner::shared::{self, ELSEWHERE, KUBERNETES, Module, data_of},
 };
 
 type Settings = Map<String, Value>;
@@ -30,7 +38,7 @@ pub enum Place {
 
 /// What to tell a person who must do it with the engine.
 pub fn by_hand(spec: &StackSpec, place: &str, arguments: &str) -> String {
-    let program = shared::program(spec.engine.name);
+    let program = engine::program(spec.engine.name);
     let workspace =
         if spec.workspace == "default" { String::new() } else { format!("TF_WORKSPACE={} ", spec.workspace) };
     format!(
@@ -71,7 +79,7 @@ pub async fn locate(stack: &Stack<'_>, spec: &StackSpec, record: &Record) -> any
     settings.retain(|name, _| !unknown.contains(name));
     let (namespace, default_suffix) = (stack.cluster.namespace.as_str(), names::state_suffix(&stack.target.name));
     // What the sources may set is known only from the last run, which names a Secret only if it is in this namespace.
-    let prefix = shared::state_secret(&spec.workspace, "");
+    let prefix = kube_state::state_secret(&spec.workspace, "");
     let last_suffix = record.state_secret.as_deref().and_then(|secret| secret.strip_prefix(&prefix));
     let fallback = if is_whole { Some(default_suffix.as_str()) } else { last_suffix };
     let given = |name: &str| settings.get(name).and_then(Value::as_str);
@@ -128,7 +136,7 @@ async fn declared(stack: &Stack<'_>, spec: &StackSpec) -> anyhow::Result<Option<
             _ => return Ok(None),
         };
         for (name, text) in files {
-            shared::write(top.path(), Path::new(&source.into).join(name), text)?;
+            tree::write(top.path(), Path::new(&source.into).join(name), text)?;
         }
     }
     Ok(read_backend(&top.path().canonicalize()?, spec))
@@ -142,7 +150,7 @@ fn read_backend(top: &Path, spec: &StackSpec) -> Option<(String, Settings)> {
     let own = module.backend.filter(|own| spec.backend.kind.is_empty() || spec.backend.kind == own.kind);
     let (kind, mut settings) = own.map_or((KUBERNETES.into(), Settings::new()), |own| (own.kind, own.settings));
     for file in &spec.backend.config_files {
-        settings.extend(shared::read_as_json(&inside(folder.join(file)).or_else(|| inside(top.join(file)))?)?);
+        settings.extend(module::read_as_json(&inside(folder.join(file)).or_else(|| inside(top.join(file)))?)?);
     }
     Some((kind, settings))
 }

@@ -9,13 +9,14 @@ use kube::{
     ResourceExt,
     api::{DeleteParams, ListParams, ObjectMeta},
 };
+use terrace_core::api::names;
+use terrace_runner::{
+    pod::{cluster::data_of, tree::gunzip},
+    store::rescued::{FORMAT, PART_BYTES, PART_KEY},
+};
 
 use super::stack::{Stack, as_cli};
-use crate::{
-    cli::cluster::connection::plain,
-    names,
-    runner::shared::{FORMAT, PART_BYTES, PART_KEY, data_of, gunzip},
-};
+use crate::cli::cluster::connection::plain;
 
 pub const REPLACED_ROLE: &str = "replaced";
 

@@ -3,15 +3,15 @@
 use anyhow::Context;
 use kube::{ResourceExt, api::ListParams};
 use serde_json::{Value, json};
+use terrace_core::{
+    stack,
+    status::upstream::Ancestry,
+    text::json,
+    wire::observed::{Object, Objects},
+};
 
 use super::stack::Stack;
-use crate::{
-    cli::cluster::{connection::plain, target::Kind},
-    json,
-    observed::{Object, Objects},
-    stack,
-    upstream::Ancestry,
-};
+use crate::cli::cluster::{connection::plain, target::Kind};
 
 /// The sentence that the Stack's status would have once it was deleted. What is itself being deleted does not count.
 pub async fn of(stack: &Stack<'_>) -> anyhow::Result<Option<String>> {

@@ -12,6 +12,13 @@ use kube::{
     api::{DeleteParams, Preconditions},
 };
 use serde_json::{Value, json};
+use terrace_core::{
+    api::stack::{StackSpec, Verdict, record::Phase},
+    plan::{summary::Summary, verdict},
+    stack::run::claim,
+    text::plural,
+};
+use terrace_runner::pod::tree::gunzip;
 
 use super::{
     approve,
@@ -22,21 +29,14 @@ use super::{
     state_file::StateFile,
     terminal::{self, Interruptions},
 };
-use crate::{
-    api::stack::{StackSpec, Verdict, record::Phase},
-    cli::{
-        cluster::{
-            Connection,
-            connection::plain,
-            inspect::watch::{self, Follow},
-            target::Target,
-        },
-        output::{self, Exit},
+use crate::cli::{
+    cluster::{
+        Connection,
+        connection::plain,
+        inspect::watch::{self, Follow},
+        target::Target,
     },
-    plan::{summary::Summary, verdict},
-    runner::shared::gunzip,
-    stack::claim,
-    text::plural,
+    output::{self, Exit},
 };
 
 #[derive(Args)]

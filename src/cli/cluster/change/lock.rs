@@ -5,15 +5,16 @@ use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::{ResourceExt, api::ObjectMeta};
 use serde_json::{Value, json};
+use terrace_runner::{
+    engine::{diagnostics::Lock, kube_state::lease_name},
+    pod::cluster::is_race,
+};
 
 use super::{
     stack::{as_cli, find},
     store::Store,
 };
-use crate::{
-    cli::cluster::connection::plain,
-    runner::shared::{Lock, is_race, lease_name},
-};
+use crate::cli::cluster::connection::plain;
 
 const INFO: &str = "app.terraform.io/lock-info";
 

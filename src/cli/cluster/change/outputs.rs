@@ -6,20 +6,19 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
+use terrace_core::{
+    api::{names, stack::record::Encoding},
+    text,
+};
+use terrace_runner::{pod::cluster::data_of, store::outputs::read_index};
 
 use super::{
     stack::{self, Stack},
     terminal,
 };
-use crate::{
-    api::stack::record::Encoding,
-    cli::{
-        cluster::{Connection, target::Target},
-        output::{self, Exit, Format, Output},
-    },
-    names,
-    runner::shared::{data_of, read_index},
-    text,
+use crate::cli::{
+    cluster::{Connection, target::Target},
+    output::{self, Exit, Format, Output},
 };
 
 #[derive(Args)]

@@ -4,22 +4,25 @@ use anyhow::{Context, bail};
 use clap::Args;
 use kube::ResourceExt;
 use serde::Serialize;
+use terrace_core::{
+    api::stack::{
+        PlanStatus, ProviderUpgrade, Verdict,
+        record::{HIDDEN, Outcome, Phase},
+    },
+    stack::counts,
+};
+use terrace_runner::{
+    pod::cluster::data_of,
+    store::plan::{CUT_SHORT, ID_ANNOTATION, TEXT_KEY},
+};
 
 use super::{
     stack::{self, Stack},
     terminal,
 };
-use crate::{
-    api::stack::{
-        PlanStatus, ProviderUpgrade, Verdict,
-        record::{HIDDEN, Outcome, Phase},
-    },
-    cli::{
-        cluster::{Connection, target::Target},
-        output::{self, Exit, Output},
-    },
-    runner::shared::{CUT_SHORT, ID_ANNOTATION, TEXT_KEY, data_of},
-    stack::counts,
+use crate::cli::{
+    cluster::{Connection, target::Target},
+    output::{self, Exit, Output},
 };
 
 const OUTDATED: &str = "This plan may be out of date: the spec has changed since, or a later run could not plan.";

@@ -13,20 +13,22 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use terrace_core::{
+    api::{
+        names,
+        stack::{
+            StackSpec, StackStatus,
+            record::{self, Record},
+        },
+    },
+    text::json::from_value,
+};
+use terrace_runner::store::ledger::death;
 
-use crate::{
-    api::stack::{
-        StackSpec, StackStatus,
-        record::{self, Record},
-    },
-    cli::cluster::{
-        Connection,
-        connection::{FIELD_MANAGER, plain},
-        target::{Kind, Target},
-    },
-    json::from_value,
-    names,
-    runner::shared::death,
+use crate::cli::cluster::{
+    Connection,
+    connection::{FIELD_MANAGER, plain},
+    target::{Kind, Target},
 };
 
 /// Reads `NAME` or `stack/NAME`.

@@ -4,6 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::Subcommand;
+use terrace_core::api::{
+    names::RESCUE_ROLE,
+    stack::{EngineName, record::Phase},
+};
+use terrace_runner::{
+    engine::encryption::Envelope,
+    pod::tree::{gunzip, gzip},
+};
 
 use super::{
     backend::{self, Place},
@@ -15,15 +23,10 @@ use super::{
     switches,
     terminal::{self, Interruptions},
 };
-use crate::{
-    api::stack::{EngineName, record::Phase},
-    cli::{
-        cluster::{Connection, target::Target},
-        input,
-        output::Exit,
-    },
-    names::RESCUE_ROLE,
-    runner::shared::{Envelope, gunzip, gzip},
+use crate::cli::{
+    cluster::{Connection, target::Target},
+    input,
+    output::Exit,
 };
 
 #[derive(Subcommand)]

@@ -3,8 +3,7 @@
 use anyhow::ensure;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-
-use crate::{api::stack::Action, observed::or_default, plan::summary::Change};
+use terrace_core::{api::stack::Action, plan::summary::Change, wire::observed::or_default};
 
 const PLAIN_OVER_ENCRYPTED: &str = "it is plain text and the present state is encrypted, so OpenTofu could read it only \
     with an `unencrypted` method as its fallback. `tofu state push` in the module encrypts it";
@@ -24,7 +23,7 @@ pub struct StateFile {
 
 impl StateFile {
     pub fn parse(json: &str) -> anyhow::Result<Self> {
-        let state: Self = crate::json::from_str(json)?;
+        let state: Self = terrace_core::text::json::from_str(json)?;
         ensure!(state.version == Some(4) || state.is_encrypted(), "version: only states of format 4 are understood");
         Ok(state)
     }

@@ -11,14 +11,17 @@ use kube::{
     Api, ResourceExt,
     api::{DeleteParams, ObjectMeta},
 };
+use terrace_core::api::{
+    names,
+    stack::{EngineName, StackSpec},
+};
+use terrace_runner::{
+    engine::kube_state::{STATE_KEY, state_secret},
+    pod::cluster::data_of,
+};
 
 use super::stack::{as_cli, find};
-use crate::{
-    api::stack::{EngineName, StackSpec},
-    cli::cluster::{Connection, connection::plain},
-    names,
-    runner::shared::{STATE_KEY, data_of, state_secret},
-};
+use crate::cli::cluster::{Connection, connection::plain};
 
 const SECRET_BYTES: usize = 1024 * 1024;
 

@@ -3,17 +3,15 @@
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use serde_json::json;
+use terrace_core::api::release::ReleaseStatus;
 
 use super::{owners, terminal};
-use crate::{
-    api::release::ReleaseStatus,
-    cli::{
-        cluster::{
-            Connection,
-            target::{Kind, Target},
-        },
-        output::Exit,
+use crate::cli::{
+    cluster::{
+        Connection,
+        target::{Kind, Target},
     },
+    output::Exit,
 };
 
 pub const RUN: &str = "terrace.dev/run";
@@ -30,7 +28,8 @@ pub async fn retry(target: &Target, cluster: &Connection) -> anyhow::Result<Exit
 /// Leaves `terrace.dev/run` alone: if the Job were not taken as done, that would run it again.
 pub async fn count_as_done(target: &Target, expected: &str, cluster: &Connection) -> anyhow::Result<Exit> {
     ensure!(target.kind == Kind::Release, "--succeeded is for a Release's Job: give release/NAME");
-    let status: Option<ReleaseStatus> = crate::json::from_value(&cluster.get(target).await?.data["status"])?;
+    let status: Option<ReleaseStatus> =
+        terrace_core::text::json::from_value(&cluster.get(target).await?.data["status"])?;
     let job = status.and_then(failed_job).with_context(|| format!("{target} has no failed Job"))?;
     ensure!(expected.is_empty() || expected == job, "the failed Job of {target} is {job}, not {expected}");
     cluster.edit(target, &json!({"metadata": {"annotations": {"terrace.dev/succeeded": job}}})).await?;

@@ -3,6 +3,8 @@
 use anyhow::{bail, ensure};
 use clap::Args;
 use kube::ResourceExt;
+use terrace_core::api::stack::record::{Outcome, Record};
+use terrace_runner::engine::diagnostics::Lock;
 
 use super::{
     backend::{self, Place},
@@ -10,13 +12,9 @@ use super::{
     stack::{self, Stack},
     terminal,
 };
-use crate::{
-    api::stack::record::{Outcome, Record},
-    cli::{
-        cluster::{Connection, target::Target},
-        output::Exit,
-    },
-    runner::shared::Lock,
+use crate::cli::{
+    cluster::{Connection, target::Target},
+    output::Exit,
 };
 
 #[derive(Args)]

@@ -9,13 +9,10 @@ use std::{
 
 use anyhow::{Context, ensure};
 use ignore::WalkBuilder;
+use terrace_core::{api::stack::EngineName, text};
+use terrace_runner::engine::module::{Module, configuration_files};
 
 use super::state_file::StateFile;
-use crate::{
-    api::stack::EngineName,
-    runner::shared::{Module, configuration_files},
-    text,
-};
 
 /// What a Stack's inline files may take as JSON, well under what Kubernetes stores in one object.
 const LIMIT_BYTES: usize = 900 * 1024;
@@ -203,7 +200,7 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
-    use crate::runner::shared::write;
+    use terrace_runner::pod::tree::write;
 
     fn tree(files: &[(&str, &str)]) -> tempfile::TempDir {
         let top = tempfile::tempdir().unwrap();

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::Args;
 use serde_json::{Map, Value, json};
+use terrace_core::text;
+use terrace_runner::{
+    engine::module::read_as_json,
+    inputs::variables::{convert, expectation},
+};
 
 use super::{terminal, upload::Upload};
-use crate::{
-    cli::input,
-    runner::shared::{convert, expectation, read_as_json},
-    text,
-};
+use crate::cli::input;
 
 /// Where the files of `--var-file` go among the sources. The engine, not this command, gives them their meaning.
 const FOLDER: &str = ".terrace-vars";

@@ -11,26 +11,24 @@ use kube::{
     api::{DynamicObject, ListParams, LogParams},
 };
 use serde::Serialize;
+use terrace_core::api::{
+    names,
+    release::Ending,
+    stack::record::{self, Order, Outcome, Purpose, Record},
+};
+use terrace_runner::RESULT_PREFIX;
 
 use super::{
     jobs,
     standing::{created_at, one_line, text, time},
 };
-use crate::{
-    api::{
-        release::Ending,
-        stack::record::{self, Order, Outcome, Purpose, Record},
+use crate::cli::{
+    cluster::{
+        Connection,
+        connection::plain,
+        target::{Kind, Target},
     },
-    cli::{
-        cluster::{
-            Connection,
-            connection::plain,
-            target::{Kind, Target},
-        },
-        output::{self, Exit, Output},
-    },
-    names,
-    runner::RESULT_PREFIX,
+    output::{self, Exit, Output},
 };
 
 #[derive(Args)]
@@ -54,12 +52,12 @@ pub async fn run(Arguments { target, output }: Arguments, cluster: &Connection) 
 }
 
 fn brief(message: &str) -> String {
-    crate::text::shorten(&one_line(message), 200)
+    terrace_core::text::shorten(&one_line(message), 200)
 }
 
 fn revisions(release: &DynamicObject, output: Output) -> anyhow::Result<()> {
-    let history: Option<Vec<Ending>> =
-        crate::json::from_value(&release.data["status"]["history"]).context("cannot read status.history")?;
+    let history: Option<Vec<Ending>> = terrace_core::text::json::from_value(&release.data["status"]["history"])
+        .context("cannot read status.history")?;
     let history = history.unwrap_or_default();
     let row = |Ending { revision, image, direction, result, finished_at, message, .. }: &Ending| {
         let (direction, result) = (format!("{direction:?}"), format!("{result:?}"));

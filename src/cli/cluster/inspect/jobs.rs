@@ -6,18 +6,16 @@ use kube::{
     api::{DynamicObject, ListParams},
 };
 use serde_json::Value;
+use terrace_core::api::names;
 
 use super::{
     objects::{self, JOB},
     standing::{created_at, holding},
 };
-use crate::{
-    cli::cluster::{
-        Connection,
-        connection::plain,
-        target::{Kind, Target},
-    },
-    names,
+use crate::cli::cluster::{
+    Connection,
+    connection::plain,
+    target::{Kind, Target},
 };
 
 /// Oldest first.

@@ -7,6 +7,7 @@ use kube::{
     Api, ResourceExt,
     api::{DynamicObject, ListParams},
 };
+use terrace_core::text;
 
 use super::{
     jobs,
@@ -15,16 +16,13 @@ use super::{
     standing::{Standing, created_at},
     tails::{PAUSE, Tail, Tails},
 };
-use crate::{
-    cli::{
-        cluster::{
-            Connection,
-            connection::plain,
-            target::{Kind, Target},
-        },
-        output::Exit,
+use crate::cli::{
+    cluster::{
+        Connection,
+        connection::plain,
+        target::{Kind, Target},
     },
-    text,
+    output::Exit,
 };
 
 #[derive(Args)]

@@ -3,11 +3,9 @@
 use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::Value;
+use terrace_core::api::names;
 
-use crate::{
-    cli::output::{self, Exit},
-    names,
-};
+use crate::cli::output::{self, Exit};
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()

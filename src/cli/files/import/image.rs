@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{anyhow, bail};
+use terrace_core::{release, text, version::Image, wire::id::Id};
 
 use super::sort::Sorted;
-use crate::{manifest::Id, release, text, version::Image};
 
 #[derive(Default)]
 struct Use {
@@ -30,7 +30,7 @@ fn uses(sorted: &Sorted) -> BTreeMap<String, Use> {
     let hooks = sorted.hooks.values().flatten().map(|hook| (hook, true));
     for (manifest, is_hook) in sorted.resources.iter().map(|resource| (resource, false)).chain(hooks) {
         // A chart's own database is not what its migrations are named after.
-        let is_app = !is_hook && crate::manifest::annotation(manifest, release::PHASE).is_none();
+        let is_app = !is_hook && terrace_core::manifest::annotation(manifest, release::PHASE).is_none();
         let holder = match manifest["name"].as_str().filter(|_| is_hook) {
             Some(name) => format!("hook {name}"),
             None => Id::of(manifest).to_string(),

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
+use terrace_core::{
+    api::{common::Hook, names, verbatim::drop_nulls},
+    job::once,
+    text::json,
+    wire::id::Id,
+};
 
 use super::{
     timing::{self, Timing},
     values,
     warnings::Warnings,
-};
-use crate::{
-    api::{common::Hook, verbatim::drop_nulls},
-    hook_jobs, json,
-    manifest::Id,
-    names,
 };
 
 const MOVE_IT: &str = "If the workloads wait for it, move it to preInstall and preUpgrade.";
@@ -48,7 +48,7 @@ impl Hooks {
         let job = without_own_fields(&meant);
         let name = self.free_name(id.name);
         let hook = json!({"name": name, "job": job["spec"]});
-        let checked = json::from_value::<Hook>(&hook).and_then(|hook| hook_jobs::validate("", &[hook]));
+        let checked = json::from_value::<Hook>(&hook).and_then(|hook| once::validate("", &[hook]));
         checked.map_err(|error| error.to_string().trim_start_matches("[0].").to_string())?;
 
         warn_of_timing(id, timing, warnings);

@@ -20,20 +20,18 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
+use terrace_core::{
+    api::{API_VERSION, names, settings::Settings},
+    lint::Lint,
+    release,
+    text::{self, plural},
+    wire::{id::Id, kinds::Declared},
+};
 
 use self::sort::Sorted;
-use crate::{
-    api::API_VERSION,
-    cli::{
-        documents, input,
-        output::{self, BUSY, Exit, Output, paint, safe},
-    },
-    kinds::Declared,
-    lint::Lint,
-    manifest::Id,
-    names, release,
-    settings::Settings,
-    text::{self, plural},
+use crate::cli::{
+    documents, input,
+    output::{self, BUSY, Exit, Output, paint, safe},
 };
 
 /// `kubectl apply` copies the object into an annotation, unless it is told `--server-side`.

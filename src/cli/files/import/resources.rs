@@ -3,18 +3,17 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use terrace_core::{
+    manifest::{self, builtin},
+    release,
+    text::json::FieldError,
+    wire::{id::Id, kinds::Declared},
+};
 
 use super::{
     timing::{self, Timing},
     values,
     warnings::Warnings,
-};
-use crate::{
-    builtin,
-    json::FieldError,
-    kinds::Declared,
-    manifest::{self, Id},
-    release,
 };
 
 pub struct Resources<'a> {

@@ -8,9 +8,10 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use terrace_core::wire::id::Id;
 
 use super::{jobs, timing::Timing};
-use crate::{cli::output, manifest::Id};
+use crate::cli::output;
 
 pub struct LeftOut {
     /// As it came.

@@ -3,6 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use terrace_core::{
+    release,
+    wire::{id::Id, kinds::Declared},
+};
 
 use super::{
     jobs::{self, Hooks},
@@ -12,7 +16,6 @@ use super::{
     timing::{self, Timing},
     warnings::Warnings,
 };
-use crate::{kinds::Declared, manifest::Id, release};
 
 const CLUSTER_SCOPED: [&str; 14] = [
     "APIService",

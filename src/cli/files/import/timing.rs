@@ -1,8 +1,7 @@
 //! What Helm's and Argo CD's annotations say about when an object runs.
 
 use serde_json::Value;
-
-use crate::manifest::annotation;
+use terrace_core::manifest::annotation;
 
 const HELM: &str = "helm.sh/hook";
 const ARGO: &str = "argocd.argoproj.io/hook";

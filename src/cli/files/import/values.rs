@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use terrace_core::wire::id::Id;
 
 use super::warnings::Warnings;
-use crate::manifest::Id;
 
 /// The fields of Kubernetes' own kinds that are maps of strings.
 const TEXT_MAPS: [&str; 9] = [

@@ -3,8 +3,7 @@
 use std::{collections::HashMap, fmt::Display};
 
 use serde_json::Value;
-
-use crate::merge;
+use terrace_core::manifest::merge;
 
 /// Each thing is said once, of all the objects that it is true of.
 #[derive(Default)]

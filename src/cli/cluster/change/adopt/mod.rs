@@ -14,25 +14,25 @@ use kube::{
     api::{DynamicObject, ListParams, Patch, PatchParams},
 };
 use serde_json::{Value, json};
+use terrace_core::{
+    api::{names, settings::Settings},
+    lint::Lint,
+    manifest, release,
+    wire::id::Id,
+};
 use tokio::time::{Instant, sleep};
 
 use self::survey::{Found, Survey};
 use super::terminal::{self, say};
-use crate::{
-    cli::{
-        cluster::{
-            Connection,
-            connection::{FIELD_MANAGER, plain},
-            inspect::watch::{self, Follow},
-            target::{Kind, Target},
-        },
-        output::Exit,
-        pick,
+use crate::cli::{
+    cluster::{
+        Connection,
+        connection::{FIELD_MANAGER, plain},
+        inspect::watch::{self, Follow},
+        target::{Kind, Target},
     },
-    lint::Lint,
-    manifest::{self, Id},
-    names, release,
-    settings::Settings,
+    output::Exit,
+    pick,
 };
 
 const KUBECTL_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -10,18 +10,21 @@ use kube::{
     discovery,
 };
 use serde_json::{Value, json};
-
-use super::super::terminal::{say, warn};
-use crate::{
-    cli::cluster::{Connection, connection::plain, target::Target},
+use terrace_core::{
+    api::{names, settings::Settings},
     health::{self, Health},
-    kinds::Declared,
-    manifest::{self, Id},
-    merge, names,
+    manifest::{self, merge},
     release::{self, preview::Side},
-    settings::Settings,
     text,
     version::{self, Image},
+    wire::{id::Id, kinds::Declared},
+};
+
+use crate::cli::cluster::{
+    Connection,
+    change::terminal::{say, warn},
+    connection::plain,
+    target::Target,
 };
 
 pub struct Survey {
@@ -51,7 +54,7 @@ impl Found {
 
     /// Has the API server say what it would store, so that its defaults are no difference and its refusals come now.
     async fn try_update(&mut self) -> anyhow::Result<()> {
-        let merged = serde_json::from_value(crate::release::outcome_of_handover(&self.live, &self.wanted))?;
+        let merged = serde_json::from_value(terrace_core::release::outcome_of_handover(&self.live, &self.wanted))?;
         let trial = PostParams { dry_run: true, ..PostParams::default() };
         let mut stored = self.api.replace(self.id().name, &trial, &merged).await;
         // A controller has written its status in between.
@@ -63,7 +66,7 @@ impl Found {
                     .replace(
                         self.id().name,
                         &trial,
-                        &serde_json::from_value(crate::release::outcome_of_handover(&self.live, &self.wanted))?,
+                        &serde_json::from_value(terrace_core::release::outcome_of_handover(&self.live, &self.wanted))?,
                     )
                     .await;
             }

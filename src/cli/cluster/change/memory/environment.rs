@@ -7,17 +7,17 @@ use kube::{
     api::{ApiResource, DynamicObject, ListParams},
 };
 use serde_json::json;
+use terrace_core::{
+    api::names,
+    environment::{self, validate::IDENTITY},
+};
 
 use super::{
     Task,
     leftovers::{self, Found, HOLDER_LABEL},
     writes::Write,
 };
-use crate::{
-    cli::cluster::{Connection, connection::plain, target::Kind},
-    environment::{self, validate::IDENTITY},
-    names,
-};
+use crate::cli::cluster::{Connection, connection::plain, target::Kind};
 
 /// The Environment that the namespace is labelled for. Whoever may not list Environments has none to confirm.
 pub async fn of_namespace(cluster: &Connection) -> Option<DynamicObject> {

@@ -3,21 +3,21 @@
 use anyhow::ensure;
 use kube::ResourceExt;
 use serde_json::json;
+use terrace_core::{
+    api::names,
+    manifest,
+    release::{self, MIGRATED_TO},
+    text,
+};
 
 use super::{
-    super::copies::REPLACED_ROLE,
     Task,
     journals::Remains,
     leftovers::{self, Found},
     stack,
     writes::Write,
 };
-use crate::{
-    cli::cluster::{Connection, connection::plain, target::Target},
-    manifest, names,
-    release::{self, MIGRATED_TO},
-    text,
-};
+use crate::cli::cluster::{Connection, change::copies::REPLACED_ROLE, connection::plain, target::Target};
 
 pub async fn release(cluster: &Connection, target: &Target) -> anyhow::Result<Option<Task>> {
     let present = cluster.parents(target.kind).get_opt(&target.name).await.map_err(plain)?;

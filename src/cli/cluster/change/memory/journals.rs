@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kube::{ResourceExt, api::DynamicObject};
+use terrace_core::{
+    api::{
+        names,
+        release::journal::{Entry, State, VERSION},
+    },
+    release,
+    text::json,
+    wire::{id::Id, kinds},
+};
 
 use super::leftovers::{self, Found};
-use crate::{
-    api::release::journal::{Entry, State, VERSION},
-    cli::cluster::Connection,
-    json, kinds,
-    manifest::Id,
-    names, release,
-};
+use crate::cli::cluster::Connection;
 
 pub struct Journal {
     /// The [`names::life`] of the Release that began it.

@@ -9,13 +9,12 @@ use kube::{
     core::GroupVersion,
     discovery,
 };
-
-use crate::{
-    cli::cluster::{Connection, connection::plain},
-    kinds,
-    manifest::Id,
-    names,
+use terrace_core::{
+    api::names,
+    wire::{id::Id, kinds},
 };
+
+use crate::cli::cluster::{Connection, connection::plain};
 
 /// The label by which Metacontroller adopts an object that has no controller.
 pub const HOLDER_LABEL: &str = "controller-uid";

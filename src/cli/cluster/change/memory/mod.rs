@@ -14,19 +14,17 @@ mod writes;
 use anyhow::{Context, ensure};
 use clap::Args;
 use kube::api::{DynamicObject, ListParams};
+use terrace_core::version::Image;
 
 use self::writes::Write;
 use super::terminal::{self, say};
-use crate::{
-    cli::{
-        cluster::{
-            Connection,
-            connection::plain,
-            target::{Kind, Target},
-        },
-        output::Exit,
+use crate::cli::{
+    cluster::{
+        Connection,
+        connection::plain,
+        target::{Kind, Target},
     },
-    version::Image,
+    output::Exit,
 };
 
 #[derive(Args)]

@@ -4,23 +4,26 @@ use anyhow::ensure;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, ResourceExt, api::DynamicObject};
 use serde_json::{Value, json};
+use terrace_core::{
+    api::{
+        names,
+        release::{Direction, journal::State},
+    },
+    manifest,
+    release::{self, MIGRATED_TO},
+    text,
+};
 
 use super::{
-    super::owners,
     Task,
     journals::{self, Journal, Remains},
     leftovers::{self, Found, HOLDER_LABEL},
     writes::Write,
 };
-use crate::{
-    api::release::{Direction, journal::State},
-    cli::cluster::{
-        Connection,
-        target::{Kind, Target},
-    },
-    manifest, names,
-    release::{self, MIGRATED_TO},
-    text,
+use crate::cli::cluster::{
+    Connection,
+    change::owners,
+    target::{Kind, Target},
 };
 
 struct Successor<'a> {

@@ -3,23 +3,25 @@
 use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::json;
+use terrace_core::{
+    api::{
+        names,
+        stack::record::{self, Record},
+    },
+    stack::run::memory,
+    text,
+    wire::kinds::{self, Kind as ChildKind},
+};
 
 use super::{
-    super::switches::RUN,
     Task,
     leftovers::{self, Found},
     writes::Write,
 };
-use crate::{
-    api::stack::record::{self, Record},
-    cli::cluster::{
-        Connection,
-        target::{Kind, Target},
-    },
-    kinds::{self, Kind as ChildKind},
-    names,
-    stack::memory,
-    text,
+use crate::cli::cluster::{
+    Connection,
+    change::switches::RUN,
+    target::{Kind, Target},
 };
 
 const CONFIG_MAP: ChildKind = ("v1", "ConfigMap", "configmaps");

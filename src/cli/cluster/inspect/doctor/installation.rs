@@ -3,20 +3,17 @@
 use std::collections::BTreeMap;
 
 use kube::{ResourceExt, api::DynamicObject};
+use terrace_core::{api::names, text::plural};
 
 use super::{
     Finding, INSTALL, Seen, Served,
     Verdict::{Fail, Unknown},
     major_and_minor, pass,
 };
-use crate::{
-    cli::cluster::inspect::{
-        events::Event,
-        objects::takes_pods,
-        standing::{items, text},
-    },
-    names,
-    text::plural,
+use crate::cli::cluster::inspect::{
+    events::Event,
+    objects::takes_pods,
+    standing::{items, text},
 };
 
 const RESOURCES: [&str; 3] = ["stacks", "releases", "environments"];

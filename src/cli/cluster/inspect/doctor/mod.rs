@@ -13,6 +13,7 @@ use kube::{
     api::{DynamicObject, ListParams},
 };
 use serde::Serialize;
+use terrace_core::api::API_VERSION;
 
 use self::served::Served;
 use super::{
@@ -21,12 +22,9 @@ use super::{
     screen::DIM,
     standing::one_line,
 };
-use crate::{
-    api::API_VERSION,
-    cli::{
-        cluster::{Connection, connection::plain},
-        output::{self, Exit, Output},
-    },
+use crate::cli::{
+    cluster::{Connection, connection::plain},
+    output::{self, Exit, Output},
 };
 
 const POLICY: Type = ("admissionregistration.k8s.io", "v1", "ValidatingAdmissionPolicy");

@@ -5,14 +5,12 @@ use std::collections::BTreeSet;
 use futures_util::future::try_join_all;
 use kube::api::{ListParams, PostParams};
 use serde_json::json;
+use terrace_core::{api::names, text};
 
 use super::{Finding, Seen, Verdict::Fail, list, pass, unseen};
-use crate::{
-    cli::cluster::{
-        Connection,
-        inspect::objects::{self, STACK},
-    },
-    names, text,
+use crate::cli::cluster::{
+    Connection,
+    inspect::objects::{self, STACK},
 };
 
 const DEFAULT: &str = "terrace-runner";

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-
-use crate::api::health::{Container, Rollout};
+use terrace_core::api::health::{Container, Rollout};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]

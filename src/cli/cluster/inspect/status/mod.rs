@@ -11,18 +11,16 @@ use std::str::FromStr;
 use clap::Args;
 use jiff::Timestamp;
 use serde::Serialize;
+use terrace_core::api::names;
 
 use self::{entry::Entry, tree::Tree, world::Reader};
 use super::objects::{CRON_JOB, DAEMON_SET, DEPLOYMENT, SERVICE, STATEFUL_SET, Type};
-use crate::{
-    cli::{
-        cluster::{
-            Connection,
-            target::{Kind, Target},
-        },
-        output::{self, Exit, Output},
+use crate::cli::{
+    cluster::{
+        Connection,
+        target::{Kind, Target},
     },
-    names,
+    output::{self, Exit, Output},
 };
 
 #[derive(Args)]

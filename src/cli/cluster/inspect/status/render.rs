@@ -1,14 +1,12 @@
 //! The tree as text.
 
 use jiff::Timestamp;
+use terrace_core::api::health::Rollout;
 
 use super::entry::{Entry, HelmRelease};
-use crate::{
-    api::health::Rollout,
-    cli::{
-        cluster::inspect::{screen::DIM, standing::one_line},
-        output::{BAD, BOLD, BUSY, paint},
-    },
+use crate::cli::{
+    cluster::inspect::{screen::DIM, standing::one_line},
+    output::{BAD, BOLD, BUSY, paint},
 };
 
 #[derive(Clone, Copy)]

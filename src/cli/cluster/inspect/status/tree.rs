@@ -4,18 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 use kube::{ResourceExt, api::DynamicObject};
+use terrace_core::api::health::Health;
 
 use super::{
     entry::{Entry, SyncError},
     workload,
     world::World,
 };
-use crate::{
-    api::health::Health,
-    cli::cluster::inspect::{
-        objects::kind_of,
-        standing::{Standing, items, text},
-    },
+use crate::cli::cluster::inspect::{
+    objects::kind_of,
+    standing::{Standing, items, text},
 };
 
 /// Metacontroller tries a failed sync again within this time, so an older error has passed.

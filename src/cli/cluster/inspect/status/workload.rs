@@ -2,23 +2,24 @@
 
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::Value;
-
-use super::entry::{Entry, HelmRelease};
-use crate::{
+use terrace_core::{
     api::{
         API_VERSION,
         health::{Container, Health},
     },
-    cli::{
-        cluster::inspect::{
-            objects::kind_of,
-            standing::{items, text},
-        },
-        output,
-    },
-    health, json,
-    observed::Object,
+    health,
+    text::json,
     version::Image,
+    wire::observed::Object,
+};
+
+use super::entry::{Entry, HelmRelease};
+use crate::cli::{
+    cluster::inspect::{
+        objects::kind_of,
+        standing::{items, text},
+    },
+    output,
 };
 
 const DOMAINS: [&str; 3] = ["terrace.dev", "fluxcd.io", "flux.weave.works"];

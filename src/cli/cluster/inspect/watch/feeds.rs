@@ -9,21 +9,17 @@ use kube::{
     api::{DynamicObject, ListParams},
     runtime::watcher::{self, Config},
 };
+use terrace_core::api::names;
 
-use crate::{
-    cli::cluster::{
-        Connection,
-        connection::plain,
-        inspect::{
-            objects::{
-                self, CRON_JOB, DAEMON_SET, DEPLOYMENT, EVENT, JOB, RELEASE, SERVICE, STACK, STATEFUL_SET, Type,
-            },
-            standing::namespace_of_environment,
-            tails::PAUSE,
-        },
-        target::{Kind, Target},
+use crate::cli::cluster::{
+    Connection,
+    connection::plain,
+    inspect::{
+        objects::{self, CRON_JOB, DAEMON_SET, DEPLOYMENT, EVENT, JOB, RELEASE, SERVICE, STACK, STATEFUL_SET, Type},
+        standing::namespace_of_environment,
+        tails::PAUSE,
     },
-    names,
+    target::{Kind, Target},
 };
 
 /// A Release's kinds that have Events, or own what has.

@@ -3,11 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use kube::{ResourceExt, api::DynamicObject};
+use terrace_core::api::names;
 
-use crate::{
-    cli::cluster::inspect::events::{Event, Subject},
-    names,
-};
+use crate::cli::cluster::inspect::events::{Event, Subject};
 
 #[derive(Default)]
 pub struct Lineage {

@@ -1,0 +1,16 @@
+//! The kinds' types, from which the CRDs are generated, and the formats that are stored beside them.
+
+pub mod common;
+pub mod crd;
+pub mod duration;
+pub mod environment;
+pub mod health;
+pub mod names;
+pub mod reason;
+pub mod release;
+pub mod settings;
+pub mod stack;
+pub mod triggers;
+pub mod verbatim;
+
+pub const API_VERSION: &str = "terrace.dev/v1alpha1";

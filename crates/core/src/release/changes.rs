@@ -1,0 +1,143 @@
+//! Which way a version changes, and which Jobs that change still owes.
+
+use std::cmp::Ordering;
+
+use super::{Damage, content::PinnedHook, observe::View};
+use crate::{
+    api::release::{
+        Direction,
+        journal::{Change, Revision, Schema, Stage, State},
+    },
+    version::{self, Image},
+};
+
+/// The room in an entry for the successes of changes that never reached their switch.
+const MOST_BYTES: usize = 16 * 1024;
+
+/// Two images with no order between them count as an upgrade: skipping a migration is the worse mistake.
+pub fn direction(from: Option<&str>, to: &str) -> Direction {
+    let Some(from) = from else { return Direction::Install };
+    let order = || version::compare(&Image::parse(from).ok()?, &Image::parse(to).ok()?);
+    match if from == to { Some(Ordering::Equal) } else { order() } {
+        Some(Ordering::Equal) => Direction::Update,
+        Some(Ordering::Greater) => Direction::Downgrade,
+        Some(Ordering::Less) | None => Direction::Upgrade,
+    }
+}
+
+pub fn direction_to(state: &State, image: &str) -> Direction {
+    direction(state.schema.as_ref().map(|schema| schema.image.as_str()), image)
+}
+
+fn leads_to(change: &Change, image: &str) -> bool {
+    direction(Some(&change.to), image) == Direction::Update
+}
+
+/// The change whose Jobs `revision` runs.
+pub fn of<'a>(state: &'a State, revision: &Revision) -> Option<&'a Change> {
+    let change = state.changes.iter().find(|change| leads_to(change, &revision.image));
+    change.filter(|_| revision.direction != Direction::Rollback)
+}
+
+/// Begins the change to `image`, or takes up an earlier try at it.
+pub fn begin(state: &mut State, image: &str) {
+    let direction = direction_to(state, image);
+    let schema = state.schema.as_ref();
+    let is_owed = |change: &Change| schema.is_some_and(|schema| leads_to(change, &schema.image));
+    state.changes.retain(|change| is_owed(change) || !change.succeeded.is_empty() || change.doubted);
+    if direction == Direction::Update {
+        return;
+    }
+    let earlier = state.changes.iter().position(|change| leads_to(change, image));
+    let earlier = earlier.map(|index| state.changes.remove(index));
+    let (succeeded, doubted, asked) = earlier.map(|it| (it.succeeded, it.doubted, it.asked)).unwrap_or_default();
+    while serde_json::to_vec(&state.changes).map_or(0, |json| json.len()) > MOST_BYTES
+        && let Some(oldest) = state.changes.iter().position(|change| !is_owed(change))
+    {
+        state.changes.remove(oldest);
+    }
+    state.changes.push(Change {
+        from: schema.map(|schema| schema.image.clone()).unwrap_or_default(),
+        to: image.into(),
+        direction,
+        source: schema.and_then(|schema| schema.entry).filter(|_| direction == Direction::Downgrade),
+        succeeded,
+        doubted,
+        asked,
+    });
+}
+
+/// The name of the list of hooks that a change runs at a stage. It is the spec's field, and the journal stores it.
+///
+/// A change that keeps the version runs no hooks, and neither does a rollback.
+pub fn list_name(direction: Direction, stage: Stage) -> Option<&'static str> {
+    let (pre, post) = match direction {
+        Direction::Install => ("preInstall", "postInstall"),
+        Direction::Upgrade => ("preUpgrade", "postUpgrade"),
+        Direction::Downgrade => ("preDowngrade", "postDowngrade"),
+        Direction::Update | Direction::Rollback => return None,
+    };
+    Some(if stage < Stage::Rollout { pre } else { post })
+}
+
+/// The hooks of `revision` at a stage that have not succeeded, in order, each as `preUpgrade/migrate`.
+pub fn owed<'a>(
+    view: &'a View,
+    state: &State,
+    revision: &Revision,
+    at: Stage,
+) -> Result<Vec<(String, &'a PinnedHook)>, Damage> {
+    let Some(change) = of(state, revision) else { return Ok(Vec::new()) };
+    let content = change.source.map_or_else(|| view.content(revision), |source| view.journal.content(source))?;
+    let Some(list) = list_name(change.direction, at) else { return Ok(Vec::new()) };
+    let hooks = content.hooks.get(list).into_iter().flatten().map(|hook| (format!("{list}/{}", hook.name), hook));
+    Ok(hooks.filter(|(name, _)| !change.succeeded.contains(name)).collect())
+}
+
+pub fn of_mut<'a>(state: &'a mut State, revision: &Revision) -> Option<&'a mut Change> {
+    state.changes.iter_mut().find(|change| leads_to(change, &revision.image))
+}
+
+pub fn note_success(state: &mut State, revision: &Revision, hook: &str) {
+    if let Some(change) = of_mut(state, revision).filter(|change| change.succeeded.iter().all(|known| known != hook)) {
+        change.succeeded.push(hook.into());
+    }
+}
+
+/// The pre Jobs of `revision` have all succeeded, so the database is at its version.
+pub fn migrate(state: &mut State, revision: &Revision) {
+    if direction_to(state, &revision.image) != Direction::Update {
+        state.changes.retain(|change| leads_to(change, &revision.image));
+    }
+    state.schema = Some(Schema { image: revision.image.clone(), entry: Some(revision.entry) });
+}
+
+/// The post Jobs have too, so a hook that is added later waits for the next change.
+pub fn complete(state: &mut State, revision: &Revision) {
+    if revision.direction != Direction::Rollback {
+        state.changes.retain(|change| !leads_to(change, &revision.image));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_successes_of_about_80_half_finished_changes_are_remembered() {
+        let image = |patch: usize| format!("registry.example.com/team/application:2.0.{patch}");
+        let mut state = State { schema: Some(Schema { image: image(0), entry: Some(1) }), ..State::default() };
+        for patch in 1..=200 {
+            begin(&mut state, &image(patch));
+            state
+                .changes
+                .last_mut()
+                .unwrap()
+                .succeeded
+                .extend(["preUpgrade/backup".into(), "preUpgrade/migrate".into()]);
+        }
+        assert!((80..100).contains(&state.changes.len()), "{} are remembered", state.changes.len());
+        begin(&mut state, &image(121));
+        assert_eq!(state.changes.last().unwrap().succeeded, ["preUpgrade/backup", "preUpgrade/migrate"]);
+    }
+}

@@ -1,0 +1,127 @@
+//! The Job of the hook whose turn it is, with the ConfigMaps that it reads.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{Damage, changes, content, observe::View, resources, transition};
+use crate::{
+    api::{
+        duration::Duration,
+        names,
+        release::{
+            Direction,
+            journal::{HookJob, State, Target},
+        },
+    },
+    job::{
+        Job,
+        once::{self, Context},
+    },
+    version::Image,
+    wire::id::Id,
+};
+
+pub const FROM_IMAGE: &str = "TERRACE_FROM_IMAGE";
+pub const TO_IMAGE: &str = "TERRACE_TO_IMAGE";
+
+pub struct Prepared {
+    /// Suspended.
+    pub job: Value,
+    /// The Job's own copies of the ConfigMaps whose names still have other content.
+    pub copies: Vec<Value>,
+    /// Whether each of the Release's ConfigMaps that it reads, or the copy of it, is in view with the right content.
+    pub has_config_maps: bool,
+}
+
+impl Prepared {
+    /// How long its Pod can outlive it.
+    pub fn grace(&self) -> Duration {
+        let seconds = self.job["spec"]["template"]["spec"]["terminationGracePeriodSeconds"].as_i64();
+        Duration::seconds(seconds.unwrap_or(30).clamp(0, 86_400) + 5)
+    }
+}
+
+/// The target's Job, unless that has failed.
+pub fn active(state: &State) -> Option<(&Target, &HookJob)> {
+    let target = state.target.as_ref().filter(|target| !target.failed)?;
+    Some((target, target.job.as_ref()?))
+}
+
+pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Result<Prepared, Damage> {
+    let owed = changes::owed(view, state, &target.revision, target.stage)?;
+    let hook = owed.into_iter().find(|(name, _)| *name == job.hook);
+    let ((_, hook), change) = hook
+        .zip(changes::of(state, &target.revision))
+        .ok_or_else(|| Damage(format!("its last entry names the hook {}, which the revision lacks", job.hook)))?;
+    let (from, to) = (Image::parse(&change.from).ok(), Image::parse(&target.revision.image).ok());
+    let mut spec = hook.job.clone();
+    // An adopted version has no revision to bring its own downgrade hooks, so the spec's run with its image.
+    if let Some(from) = from.as_ref().filter(|_| change.direction == Direction::Downgrade) {
+        content::set_image(&mut spec, from);
+    }
+
+    let origin = change.source.map_or_else(|| view.content(&target.revision), |source| view.journal.content(source))?;
+    let plan = resources::plan(view, state)?;
+    let mut copies = BTreeMap::new();
+    let mut has_config_maps = true;
+    for name in config_map_names(&mut spec["template"]["spec"]) {
+        let id = Id { api_version: "v1", kind: "ConfigMap", name: name.as_str().unwrap_or_default() };
+        let Some(index) = origin.resources.position(id) else { continue };
+        let wanted = &origin.resources[index];
+        let has_same_data = |other: &Value| ["data", "binaryData"].iter().all(|field| other[field] == wanted[field]);
+        let shared = plan.iter().find(|planned| planned.id == id && !planned.stays && has_same_data(planned.manifest));
+        if let Some(shared) = shared {
+            // The rollout that was to bring this content may have been cut short by the Job's own target.
+            has_config_maps &= shared.child.is_some_and(|live| transition::has_arrived(view, shared, live));
+        } else {
+            let copy_name = format!("{}{index}", copy_prefix(job));
+            let mut copy = wanted.clone();
+            copy["metadata"] = json!({"name": copy_name, "namespace": view.namespace()});
+            has_config_maps &= Id::of(&copy).among(view.children).is_some();
+            *name = copy_name.into();
+            copies.insert(index, copy);
+        }
+    }
+
+    let version = |image: &Option<Image>| image.as_ref().map(|image| image.version().into()).unwrap_or_default();
+    let env = [
+        ("TERRACE_RELEASE", view.parent.name().into()),
+        ("TERRACE_DIRECTION", change.direction.to_string()),
+        (FROM_IMAGE, change.from.clone()),
+        (TO_IMAGE, target.revision.image.clone()),
+        ("TERRACE_FROM_VERSION", version(&from)),
+        ("TERRACE_TO_VERSION", version(&to)),
+    ];
+    let labels = names::job_labels(names::RELEASE_LABEL, view.parent.name());
+    let context = Context { labels: &labels, env: &env };
+    let job = once::suspended_job(&job.name, view.namespace(), &job.hook, spec, &context);
+    Ok(Prepared { job, copies: copies.into_values().collect(), has_config_maps })
+}
+
+/// What a Job was told in one of Terrace's variables.
+pub fn told(job: &Job, variable: &str) -> Option<String> {
+    let spec: Value = job.object.spec().ok()?;
+    let containers = spec["template"]["spec"]["containers"].as_array()?;
+    let mut entries = containers.iter().filter_map(|container| container["env"].as_array()).flatten();
+    Some(entries.find(|entry| entry["name"] == variable)?["value"].as_str()?.into())
+}
+
+pub fn copy_prefix(job: &HookJob) -> String {
+    format!("{}-c", job.name)
+}
+
+/// Each place in a Pod's spec that names a ConfigMap.
+pub fn config_map_names(value: &mut Value) -> Vec<&mut Value> {
+    match value {
+        Value::Object(fields) => {
+            let found = fields.iter_mut().flat_map(|(key, field)| match key.as_str() {
+                "configMap" | "configMapRef" | "configMapKeyRef" => field.get_mut("name").into_iter().collect(),
+                _ => config_map_names(field),
+            });
+            found.collect()
+        }
+        Value::Array(items) => items.iter_mut().flat_map(config_map_names).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,73 @@
+//! What must be in place before a change begins.
+
+use std::collections::BTreeMap;
+
+use super::{adoption, content::Content, observe::View};
+use crate::{
+    api::{
+        names,
+        reason::Reason,
+        release::{ReleaseNeed, ReleaseSpec},
+    },
+    health::{self, Health},
+    manifest,
+    status::upstream,
+    text,
+    wire::id::Id,
+};
+
+/// The first thing that is missing, in a sentence.
+pub fn unmet(view: &View, spec: &ReleaseSpec, content: &Content) -> Option<String> {
+    let needed = spec.needs.iter().find_map(|need| unmet_need(view, need));
+    let unhealthy = || unhealthy(view, spec).map(|cause| text::sentence(&format!("Waiting for {cause}")));
+    needed.or_else(unhealthy).or_else(|| taken_name(view, content))
+}
+
+fn unmet_need(view: &View, need: &ReleaseNeed) -> Option<String> {
+    let related = view.related;
+    if let Some(stack) = &need.stack {
+        upstream::unmet("Stack", stack, Reason::Applied, "spec.needs", related)
+            .or_else(|| upstream::outputs_of(stack, related).err())
+    } else if let Some(release) = &need.release {
+        upstream::unmet("Release", release, Reason::Deployed, "spec.needs", related)
+    } else {
+        let secret = need.secret.as_ref().filter(|secret| related.find("v1", "Secret", secret).is_none())?;
+        Some(format!("Secret {secret} does not exist. Create it, or change spec.needs."))
+    }
+}
+
+/// The first object of `waitFor` that is not healthy, as `Kind name: why`.
+pub fn unhealthy(view: &View, spec: &ReleaseSpec) -> Option<String> {
+    spec.wait_for.iter().find_map(|wait| {
+        let cause = match view.related.find(&wait.api_version, &wait.kind, &wait.name).map(health::assess) {
+            None => "it does not exist".into(),
+            Some(assessment) if assessment.health == Health::Healthy => return None,
+            Some(assessment) => assessment.message,
+        };
+        Some(format!("{} {}: {cause}", wait.kind, wait.name))
+    })
+}
+
+/// Found now, it stops the change before its migrations.
+fn taken_name(view: &View, content: &Content) -> Option<String> {
+    content.resources.iter().map(Id::of).filter(|id| !id.is_claim()).find_map(|id| {
+        let (object, whose) = view.foreign(id)?;
+        if adoption::is_left_behind(object) {
+            return Some(format!(
+                "{id} is left from an earlier Release. To hand it over, run {}.",
+                view.command("confirm")
+            ));
+        }
+        Some(format!("{id} {whose}. {}.", manifest::remedy_for_name(object, view.parent)))
+    })
+}
+
+/// A digest of the outputs of each needed Stack whose outputs are in view.
+pub fn outputs(view: &View, spec: &ReleaseSpec) -> BTreeMap<String, String> {
+    let digest = |stack: &String| {
+        let outputs = upstream::outputs_of(stack, view.related).ok()?.outputs;
+        let parts = outputs.iter().flat_map(|(name, output)| [name, &output.digest]);
+        Some((stack.clone(), names::digest(parts, 16)))
+    };
+    spec.needs.iter().filter_map(|need| need.stack.as_ref()).filter_map(digest).collect()
+}

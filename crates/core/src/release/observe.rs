@@ -1,0 +1,185 @@
+//! What a request says about a Release. Any part of it may be stale, each kind by a different amount.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{
+    Damage,
+    content::Content,
+    journal::Journal,
+    lives::{Earlier, Lives},
+    validate::{self, Wanted},
+};
+use crate::{
+    api::{
+        names,
+        release::journal::{Revision, State},
+        settings::Settings,
+    },
+    job::Job,
+    manifest,
+    status::upstream::Ancestry,
+    text::json::FieldError,
+    wire::{
+        id::Id,
+        kinds::Declared,
+        observed::{Object, Objects, Request},
+    },
+};
+
+pub struct View<'a> {
+    pub parent: &'a Object<'a>,
+    pub children: &'a Objects<'a>,
+    pub related: &'a Objects<'a>,
+    pub kinds: &'a Declared<'a>,
+    /// In whole seconds, as Kubernetes has its times.
+    pub now: Timestamp,
+    pub is_leaving: bool,
+    pub wanted: Result<Wanted, FieldError>,
+    pub ancestry: Ancestry,
+    /// What the names of its Jobs and entries begin with.
+    pub prefix: String,
+    pub journal: Journal<'a>,
+    /// Each with the number of the entry that named it, oldest first.
+    pub jobs: Vec<(u64, Job<'a>)>,
+    /// The latest journal that another Release of this name has left.
+    pub earlier: Option<Earlier<'a>>,
+    /// The entries of its journal that are not among the children.
+    awaited: Vec<(u64, &'a Object<'a>)>,
+    /// This Release's own [`names::life`], if an earlier one began its journal.
+    pub heir: Option<String>,
+    /// The life of the Release that began its journal, which tells that journal's marks from those of others.
+    journal_life: String,
+}
+
+/// Which revision a resource has been set to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub revision: u64,
+    /// Whether that was done ahead of the switch, as a prerequisite.
+    pub early: bool,
+}
+
+const EARLY: &str = "/early";
+
+impl<'a> View<'a> {
+    pub fn observe(
+        request: &'a Request<'a>,
+        kinds: &'a Declared<'a>,
+        settings: &Settings,
+        now: Timestamp,
+    ) -> Result<Self, FieldError> {
+        let Request { parent, children, related, .. } = request;
+        let Lives { own, of_journal, earlier, awaited } = Lives::observe(request);
+        let prefix = format!("{}{of_journal}-", names::child_stem("Release", parent.name()));
+        let wanted =
+            parent.spec().and_then(|spec| validate::wanted(spec, &parent.metadata.namespace, &prefix, kinds, settings));
+        let mut jobs = Vec::new();
+        for object in children.of_kind("batch/v1", "Job") {
+            if let Some(number) = names::number_after(&prefix, object.name()) {
+                jobs.push((number, Job::read(object)?));
+            }
+        }
+        jobs.sort_by_key(|(number, _)| *number);
+        // No name is given out that a Job still has, and the highest number is always that of the latest journal.
+        let last_used = jobs.last().map(|(number, _)| *number).max(earlier.as_ref().map(|earlier| earlier.number));
+        let needs = wanted.iter().flat_map(|wanted| &wanted.spec.needs);
+        Ok(Self {
+            parent,
+            children,
+            related,
+            kinds,
+            now: Timestamp::from_second(now.as_second()).unwrap_or(now),
+            is_leaving: request.finalizing || parent.is_being_deleted(),
+            ancestry: Ancestry::trace(parent, needs.filter_map(|need| need.release.as_deref()), related),
+            journal: Journal::read(children, &prefix, last_used.unwrap_or(0)),
+            heir: (own != of_journal).then_some(own),
+            journal_life: of_journal,
+            earlier,
+            awaited,
+            wanted,
+            prefix,
+            jobs,
+        })
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.parent.metadata.namespace
+    }
+
+    /// This is read even from a spec that is otherwise broken.
+    pub fn is_suspended(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Suspend {
+            suspend: bool,
+        }
+        let lenient = |_| self.parent.spec::<Suspend>().is_ok_and(|spec| spec.suspend);
+        self.wanted.as_ref().map_or_else(lenient, |wanted| wanted.spec.suspend)
+    }
+
+    pub fn content(&self, revision: &Revision) -> Result<&Content, Damage> {
+        match &self.wanted {
+            Ok(wanted) if wanted.digest == revision.digest => Ok(&wanted.content),
+            _ => self.journal.content(revision.entry),
+        }
+    }
+
+    pub fn job(&self, name: &str) -> Option<&Job<'a>> {
+        self.jobs.iter().map(|(_, job)| job).find(|job| job.name() == name)
+    }
+
+    /// The object that has this name and is not the Release's, with whose it is.
+    pub fn foreign(&self, id: Id) -> Option<(&'a Object<'a>, String)> {
+        manifest::foreign(id, self.parent, self.children, self.related)
+    }
+
+    pub fn mark_of(&self, object: &Object) -> Option<Mark> {
+        let text = object.metadata.annotations.revision.as_deref()?;
+        let (revision, rest) = text.split_once('@')?;
+        let early = rest.strip_prefix(&self.journal_life).filter(|rest| ["", EARLY].contains(rest))? == EARLY;
+        Some(Mark { revision: revision.parse::<u32>().ok()?.into(), early })
+    }
+
+    pub fn mark_text(&self, mark: Mark) -> String {
+        format!("{}@{}{}", mark.revision, self.journal_life, if mark.early { EARLY } else { "" })
+    }
+
+    /// An entry that has not been handed over yet, and without which the journal is not whole.
+    pub fn awaited_entry(&self) -> Option<&'a Object<'a>> {
+        let is_needed = |number: u64| Some(number) > self.journal.head || self.journal.state().is_err();
+        self.awaited.iter().find(|(number, _)| is_needed(*number)).map(|(_, entry)| *entry)
+    }
+
+    /// The journal's only entry, if it was written before an earlier journal came into view, and nothing has followed it.
+    ///
+    /// A journal is numbered from above the earlier ones that were in view. One cache holds all entries, in the order of
+    /// their creation, so one that was missed is in view as soon as the new entry is.
+    pub fn false_start(&self) -> Option<&'a Object<'a>> {
+        let (head, earlier) = (self.journal.head?, self.earlier.as_ref()?);
+        let has_had_effect = !self.jobs.is_empty() || self.children.iter().any(|child| self.mark_of(child).is_some());
+        if head > earlier.number || self.heir.is_some() || has_had_effect {
+            return None;
+        }
+        let state = self.journal.state().ok()?;
+        self.journal.only_entry().filter(|_| state.current.is_none() && state.history.is_empty())
+    }
+
+    /// The command line with which a person does `verb` to this Release.
+    pub fn command(&self, verb: &str) -> String {
+        format!("`terrace {verb} release/{} -n {}`", self.parent.name(), self.namespace())
+    }
+
+    /// The state in the journal's highest entry, unless the children show that a later one has been lost.
+    pub fn recorded(&self) -> Result<&State, Damage> {
+        let state = self.journal.state()?;
+        let Some(head) = self.journal.head else { return Ok(state) };
+        let switched = state.serving.as_ref().map_or(state.inherited, |serving| serving.number);
+        let is_ahead = |mark: Mark| mark.revision > if mark.early { state.last_revision } else { switched };
+        let resource = self.children.iter().find(|child| self.mark_of(child).is_some_and(is_ahead));
+        let job = self.jobs.last().filter(|(number, _)| *number > head).map(|(_, job)| job.object);
+        match resource.or(job) {
+            Some(child) => Err(Damage(format!("{} is newer than its last entry", Id::observed(child)))),
+            None => Ok(state),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The related objects that a Release asks for.
+
+use super::workload;
+use crate::{
+    api::{API_VERSION, names, release::ReleaseSpec, settings::Settings},
+    wire::{
+        id::Id,
+        kinds::{self, Declared},
+        observed::Object,
+        related::Rules,
+    },
+};
+
+/// Metacontroller caches these by generation, so they depend on the spec and the name alone.
+pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
+    let namespace = &*parent.metadata.namespace;
+    let mut rules = Rules::default();
+    if settings.related_kind("v1", "Pod").is_some() {
+        rules.labelled("v1", "pods", namespace, (names::RELEASE_LABEL, &names::label_value(parent.name())));
+    }
+    // The journal has a Namespace as its second owner, so an earlier Release of this name has left its own.
+    rules.named("v1", "namespaces", "", keeper_of_claims(parent.name(), namespace));
+    let journal = (names::JOURNAL_LABEL, &*names::label_value(parent.name()));
+    rules.labelled("apps/v1", "controllerrevisions", namespace, journal);
+    // An orphaning deletion takes a running Job, and the entry that let it go, out of the children.
+    if parent.is_being_deleted() {
+        for (api_version, _, resource) in [kinds::JOB, kinds::CONTROLLER_REVISION] {
+            rules.labelled(api_version, resource, namespace, ("controller-uid", &parent.metadata.uid));
+        }
+    }
+    let Ok(spec) = parent.spec::<ReleaseSpec>() else { return rules };
+    for need in &spec.needs {
+        if let Some(stack) = &need.stack {
+            rules.named(API_VERSION, "stacks", namespace, stack);
+            rules.named("v1", "secrets", namespace, &names::outputs_secret(stack));
+        }
+        if let Some(release) = &need.release {
+            rules.named(API_VERSION, "releases", namespace, release);
+        }
+        if let Some(secret) = &need.secret {
+            rules.named("v1", "secrets", namespace, secret);
+        }
+    }
+    let mut ask = |api_version: &str, kind: &str, name: &str| {
+        if let Some(resource) = resource_of(api_version, kind, kinds, settings) {
+            rules.named(api_version, &resource, namespace, name);
+        }
+    };
+    for wait in &spec.wait_for {
+        ask(&wait.api_version, &wait.kind, &wait.name);
+    }
+    // Metacontroller says nothing when a child's name is taken, so each is also asked for by name.
+    for resource in &spec.resources {
+        let id = Id::of(resource);
+        ask(id.api_version, id.kind, id.name);
+        for claim in workload::claim_names(resource) {
+            ask("v1", "PersistentVolumeClaim", &claim);
+        }
+    }
+    rules
+}
+
+/// The resource of a kind that Metacontroller is known to watch.
+fn resource_of(api_version: &str, kind: &str, kinds: &Declared, settings: &Settings) -> Option<String> {
+    let related = settings.related_kind(api_version, kind).map(|related| related.resource.clone());
+    related.or_else(|| kinds.resource(api_version, kind))
+}
+
+/// The Namespace that is the second owner of a Release's claims and journal, so that they outlive it.
+///
+/// Metacontroller merges owner references by name, so it must not have the Release's. The other two cannot be deleted.
+pub fn keeper_of_claims<'a>(release: &str, namespace: &'a str) -> &'a str {
+    [namespace, "default"].into_iter().find(|name| *name != release).unwrap_or("kube-system")
+}

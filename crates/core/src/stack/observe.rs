@@ -1,0 +1,216 @@
+//! What a request says about a Stack. Any part of it may be stale, each by a different amount.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{dependencies, flux, references, run::claim, validate::validate};
+use crate::{
+    api::{
+        names,
+        settings::Settings,
+        stack::{
+            StackSpec,
+            record::{self, Ended, Order, Record},
+        },
+    },
+    job::Job,
+    status::upstream::Ancestry,
+    text::json::FieldError,
+    wire::observed::{self, Escaped, Object, Objects, Request, SeenConditions, Text},
+};
+
+pub struct View<'a> {
+    pub request: &'a Request<'a>,
+    pub parent: &'a Object<'a>,
+    pub related: &'a Objects<'a>,
+    pub settings: &'a Settings,
+    pub now: Timestamp,
+    pub spec: Result<StackSpec, FieldError>,
+    pub previous: PreviousStatus<'a>,
+    /// Empty if there is none, or it cannot be read.
+    pub record: Record,
+    pub record_error: Option<String>,
+    /// A dependant waits for this Stack to have a run with this number, or a higher one.
+    pub wanted_run: u64,
+    pub prefix: String,
+    /// The runs' Jobs, oldest first.
+    pub runs: Vec<RunJob<'a>>,
+    pub ancestry: Ancestry,
+    /// The inputs that a run ordered now would have.
+    pub inputs: Order,
+    pub missing_output: Option<String>,
+}
+
+/// The little that is carried over from the last status.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PreviousStatus<'a> {
+    #[serde(borrow)]
+    pub conditions: SeenConditions<'a>,
+    pub resource_count: Option<u64>,
+    #[serde(deserialize_with = "observed::time")]
+    pub postponed_until: Option<Timestamp>,
+    pub succeeded_hooks: Vec<String>,
+    pub awaits_record: bool,
+}
+
+pub struct RunJob<'a> {
+    pub number: u64,
+    pub job: Job<'a>,
+}
+
+impl RunJob<'_> {
+    pub fn order(&self) -> Order {
+        self.job.object.metadata.annotations.order.and_then(Escaped::parse).unwrap_or_default()
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn observe(request: &'a Request<'a>, settings: &'a Settings, now: Timestamp) -> Result<Self, FieldError> {
+        let (parent, related) = (&request.parent, &request.related);
+        let spec = parent.spec().and_then(|spec| validate(&spec, parent.name(), settings).map(|()| spec));
+        let record_map = related.find("v1", "ConfigMap", &names::record(parent.name()));
+        let wanted_run = record_map.and_then(|map| map.metadata.annotations.wanted_run.as_deref()?.parse().ok());
+        let stored = record_map.map(read_record);
+        let prefix = names::child_prefix("Stack", parent.name(), &parent.metadata.uid);
+        let mut runs = Vec::new();
+        for object in request.children.of_kind("batch/v1", "Job") {
+            if let Some(number) = names::number_after(&prefix, object.name()) {
+                runs.push(RunJob { number, job: Job::read(object)? });
+            }
+        }
+        runs.sort_by_key(|run| run.number);
+
+        let mut view = Self {
+            request,
+            parent,
+            related,
+            settings,
+            now,
+            ancestry: spec.as_ref().map(|spec| Ancestry::trace(parent, spec.upstream(), related)).unwrap_or_default(),
+            spec,
+            previous: parent.status().unwrap_or_default(),
+            record_error: stored.as_ref().and_then(|stored| stored.as_ref().err().cloned()),
+            record: stored.and_then(Result::ok).unwrap_or_default(),
+            wanted_run: wanted_run.unwrap_or(0),
+            prefix,
+            runs,
+            inputs: Order::default(),
+            missing_output: None,
+        };
+        view.read_inputs();
+        Ok(view)
+    }
+
+    fn read_inputs(&mut self) {
+        let Ok(spec) = &self.spec else { return };
+        let mut versions = references::versions(spec, self.related);
+        match dependencies::output_versions(spec, self.related) {
+            Ok(outputs) => versions.extend(outputs),
+            Err(missing) => self.missing_output = Some(missing),
+        }
+        self.inputs = Order {
+            settings: self.settings.pod_digest(),
+            generation: self.parent.metadata.generation,
+            trigger: self.trigger(),
+            references: names::digest(versions, 16),
+            artifacts: flux::version_in(spec, self.related),
+            upstream: dependencies::upstream_version(spec, self.related),
+            follows: self.record.last.as_ref().map_or(0, |last| last.run.number),
+            ..Order::default()
+        };
+    }
+
+    /// The digest of `terrace.dev/run` if no run has had that value. Otherwise it is the latest run's, and so starts none.
+    fn trigger(&self) -> String {
+        let given = self.parent.metadata.annotations.run.as_deref().map(|run| names::digest([run], 16));
+        given.filter(|digest| !self.record.triggers.has(digest)).unwrap_or_else(|| {
+            let claimed = self.record.active.as_ref().or(self.record.last.as_ref().map(|last| &last.run));
+            let latest = self.unclaimed().map(RunJob::order).or_else(|| claimed.map(|run| run.order.clone()));
+            latest.map(|order| order.trigger).unwrap_or_default()
+        })
+    }
+
+    /// Being finalized is not enough: a Stack that stops matching the controller's selector is finalized too.
+    pub fn is_deleted(&self) -> bool {
+        self.parent.is_being_deleted()
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.is_deleted() || self.request.finalizing
+    }
+
+    /// Whether its deletion must destroy. This is read even from a spec that is otherwise broken.
+    pub fn must_destroy(&self) -> bool {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Policy {
+            deletion_policy: Option<serde_json::Value>,
+        }
+        let policy = || self.parent.spec::<Policy>().ok().and_then(|spec| spec.deletion_policy);
+        self.is_deleted() && policy().is_some_and(|policy| policy != "Orphan")
+    }
+
+    pub fn is_destroying(&self) -> bool {
+        self.spec.as_ref().is_ok_and(|spec| claim::is_destroying(spec, self.is_deleted()))
+    }
+
+    /// The last run that ended, unless it was run for an earlier Stack of this name.
+    pub fn last(&self) -> Option<&Ended> {
+        self.record.last.as_ref().filter(|last| self.parent.metadata.uid == *last.run.stack_uid)
+    }
+
+    pub fn run(&self, number: u64) -> Option<&RunJob<'a>> {
+        self.runs.iter().find(|run| run.number == number)
+    }
+
+    /// The newest Job, if the record does not know it yet.
+    pub fn unclaimed(&self) -> Option<&RunJob<'a>> {
+        self.runs.last().filter(|run| run.number > self.record.sequence)
+    }
+
+    /// Whether there is no record in view, although a run may have written one. The status remembers a Job that is gone.
+    pub fn awaits_record(&self) -> bool {
+        let may_have_run = |run: &RunJob| run.job.has_running_pod || run.job.end.is_some();
+        self.record.sequence == 0 && (self.previous.awaits_record || self.runs.iter().any(may_have_run))
+    }
+
+    /// The number of the run that a Job or a receipt belongs to.
+    pub fn run_of(&self, child: &Object) -> Option<u64> {
+        names::number_after("", child.name().strip_prefix(&self.prefix)?.split('-').next()?)
+    }
+
+    pub fn next_number(&self) -> u64 {
+        let highest = self.request.children.iter().filter_map(|child| self.run_of(child)).max();
+        // An orphaning deletion hides Jobs whose names stay taken, even ones that never reached the record.
+        let gap = if self.is_deleted() && highest.is_none() { 100 } else { 1 };
+        let orphans = self.related.of_kind("batch/v1", "Job").filter(|job| job.controller().is_none());
+        let highest = highest.max(orphans.filter_map(|job| self.run_of(job)).max());
+        highest.unwrap_or(0).max(self.record.sequence).saturating_add(gap)
+    }
+
+    pub fn job_name(&self, number: u64) -> String {
+        format!("{}{number}", self.prefix)
+    }
+
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        names::job_labels(names::STACK_LABEL, self.parent.name())
+    }
+
+    /// With the record gone, the last status is the only sign that there is something to lose.
+    pub fn resource_count(&self) -> Option<u64> {
+        self.record.resource_count.or(self.previous.resource_count)
+    }
+}
+
+fn read_record(config_map: &Object) -> Result<Record, String> {
+    let data: BTreeMap<Text, Escaped> = config_map.data().map_err(|error| error.to_string())?;
+    Record::parse(
+        &data
+            .get(record::KEY)
+            .and_then(|json| json.text())
+            .ok_or("it has no key record.json, so it may be someone else's")?,
+    )
+}

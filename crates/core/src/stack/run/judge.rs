@@ -1,0 +1,190 @@
+//! What a run does with its plan: it finds the plan's cause, has the policy rule on it, and looks for an approval.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    cause::{self, Cause},
+    claim,
+};
+use crate::{
+    api::stack::{
+        Action, DriftMode, Mode, StackSpec, Verdict,
+        record::{Addresses, Drift, Inputs, Outcome, PlanRecord, Record, StateIdentity},
+    },
+    plan::{
+        origin::Origins,
+        summary::Summary,
+        verdict::{self, Ruling},
+    },
+    text,
+};
+
+pub use super::doubt::{Doubt, doubt_in};
+
+/// What a run has found out by planning.
+pub struct Findings<'a> {
+    /// From the engine's exit code, which knows changes that a summary does not.
+    pub has_changes: bool,
+    pub summary: &'a Summary,
+    pub origins: &'a Origins,
+    pub id: &'a str,
+    /// The id that version 1 of the digests gives the plan, if that approves it too.
+    pub former_id: Option<&'a str>,
+    pub parts: &'a BTreeMap<String, String>,
+    pub state: &'a StateIdentity,
+    pub inputs: &'a Inputs,
+    pub deleted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Judgement {
+    Apply,
+    End(Outcome),
+}
+
+/// Judges the plan of the record's active run, and notes the plan and what it shows in the record.
+pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgement {
+    let destroying = claim::is_destroying(spec, found.deleted);
+    let doubt = doubt_in(record.state.as_ref(), found.state);
+    record.resource_count = Some(found.state.resources);
+    if let Some(outputs) = record.outputs.as_mut().filter(|_| doubt.is_some()) {
+        // A dependant may have read this other state. So the next outputs count as new, even if they are as before.
+        outputs.digest.clear();
+    }
+    claim::suspect_unconfirmed(record, found.summary.addresses(&[Action::Create]));
+    if let Some(crash) = &mut record.crash {
+        crash.untracked = still_untracked(&crash.untracked, found.summary);
+    }
+    if !found.has_changes && !may_leak(record, spec, doubt.as_ref(), destroying) {
+        return end_clean(record, spec, found, destroying);
+    }
+    if doubt.is_none() {
+        record.state = Some(found.state.clone());
+    }
+
+    let cause = if destroying || doubt.is_some() {
+        // Against a state that is not the known one, a difference shows nothing about hand edits.
+        Cause::Asked
+    } else if let Some(crash) = &record.crash {
+        Cause::after_crash(found.origins, &crash.untracked, record.drift.as_ref())
+    } else {
+        Cause::of(record, found.inputs, found.origins, found.id)
+    };
+    if !destroying {
+        note_cause(record, &cause, found);
+    }
+    let ruling = rule(record, spec, found, &cause, doubt);
+    let plan = note_plan(record, found, ruling);
+    let (verdict, is_approved) = (plan.summary.verdict, plan.is_named(&spec.approved_plan));
+
+    if spec.mode == Mode::Plan && !destroying {
+        return Judgement::End(Outcome::Planned);
+    }
+    if verdict == Verdict::Allow || (verdict == Verdict::Ask && is_approved) {
+        return Judgement::Apply;
+    }
+    let pending = if verdict == Verdict::Deny { Outcome::Denied } else { Outcome::Held };
+    Judgement::End(match (cause, spec.drift) {
+        (Cause::Asked | Cause::AskedOverHandEdits(_), _)
+        | (Cause::HandEdits(_) | Cause::Reads(_), DriftMode::Correct) => pending,
+        (Cause::HandEdits(_) | Cause::Reads(_), DriftMode::Report) => Outcome::Drifted,
+        (Cause::Habits, _) => Outcome::Unchanged,
+    })
+}
+
+/// Whether a plan must be made a second time before it is judged.
+///
+/// A plan without changes makes `found` the known state. But that is read after the plan, and the state may have been
+/// deleted or replaced in between. A second plan, with the same state before and after it, rules that out.
+pub fn must_plan_again(record: &Record, has_changes: bool, found: &StateIdentity) -> bool {
+    !has_changes && doubt_in(record.state.as_ref(), found).is_some_and(|doubt| doubt.may_hide_resources)
+}
+
+/// Whether [`judge`] has found that the real world has all that the module asks for, in a state that is the Stack's own.
+pub fn has_settled(record: &Record, inputs: &Inputs, state: &StateIdentity) -> bool {
+    record.settled.as_ref() == Some(inputs) && record.state.as_ref() == Some(state) && record.crash.is_none()
+}
+
+/// An address stays suspect until the state has it, even if the module no longer wants it.
+fn still_untracked(suspects: &Addresses, summary: &Summary) -> Addresses {
+    let listed = suspects.listed.iter().map(String::as_str).filter(|address| !summary.tracked.contains(*address));
+    let unlisted =
+        summary.addresses(&[Action::Create, Action::Replace]).filter(|address| suspects.may_contain(address));
+    listed.chain(unlisted).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Whether resources may exist that the plan cannot see. Even a plan with nothing to do then asks.
+fn may_leak(record: &Record, spec: &StackSpec, doubt: Option<&Doubt>, destroying: bool) -> bool {
+    let after_crash = match &record.crash {
+        Some(crash) if !spec.retry.after_crash => destroying || !crash.untracked.is_empty(),
+        _ => false,
+    };
+    after_crash || (destroying && doubt.is_some_and(|doubt| doubt.may_hide_resources))
+}
+
+fn end_clean(record: &mut Record, spec: &StackSpec, found: &Findings, destroying: bool) -> Judgement {
+    record.plan = Some(PlanRecord { summary: found.summary.status(), ..PlanRecord::default() });
+    (record.state, record.settled) = (Some(found.state.clone()), Some(found.inputs.clone()));
+    (record.crash, record.drift, record.failed_apply) = (None, None, None);
+    record.habits = cause::habits(found.origins);
+    Judgement::End(match spec.mode {
+        _ if destroying => Outcome::Destroyed,
+        Mode::Plan => Outcome::Planned,
+        Mode::Apply | Mode::Destroy => Outcome::Unchanged,
+    })
+}
+
+fn note_cause(record: &mut Record, cause: &Cause, found: &Findings) {
+    let drift = |plan: &str, addresses: &Addresses, from_reads| {
+        let attributes = found.origins.edited_attributes.iter().take(2 * text::FEW).cloned().collect();
+        Some(Drift { plan: plan.into(), addresses: addresses.clone(), attributes, from_reads })
+    };
+    record.drift = match cause {
+        Cause::Asked | Cause::Habits => None,
+        // This plan does more than undo the drift, so the condition does not offer it for that.
+        Cause::AskedOverHandEdits(addresses) => drift("", addresses, false),
+        Cause::HandEdits(addresses) => drift(found.id, addresses, false),
+        Cause::Reads(addresses) => drift(found.id, addresses, true),
+    };
+    if cause.is_asked() {
+        record.habits = None;
+    } else {
+        record.habits = cause::habits(found.origins);
+        record.settled = Some(found.inputs.clone());
+    }
+}
+
+/// The policy's ruling, with all that makes a plan ask whatever the policy says.
+fn rule(record: &Record, spec: &StackSpec, found: &Findings, cause: &Cause, doubt: Option<Doubt>) -> Ruling {
+    // A Stack in `mode: Plan` is not trusted to change anything, so its deletion approves nothing.
+    let mut ruling = verdict::rule_on(&spec.policy, found.summary, found.deleted && spec.mode != Mode::Plan);
+    if let Some(crash) = record.crash.as_ref().filter(|_| !spec.retry.after_crash) {
+        let what = if crash.in_create { "a failed create of the last apply" } else { "the crash of the last apply" };
+        ruling.at_least(Verdict::Ask, || what.into());
+    }
+    if record.restored {
+        ruling.at_least(Verdict::Ask, || "a restore from a backup, which knows nothing of what was done since".into());
+    }
+    if let Some(doubt) = doubt {
+        ruling.ask_first_of_all(&format!("a doubt about the state ({})", doubt.text));
+    }
+    match (cause, spec.drift) {
+        (Cause::Asked, _) | (_, DriftMode::Correct) => {}
+        (Cause::AskedOverHandEdits(edited) | Cause::HandEdits(edited) | Cause::Reads(edited), DriftMode::Report) => {
+            let edited = text::first_few_uncut(&edited.listed, edited.total);
+            ruling.ask_first_of_all(&format!("reported drift that it would undo ({edited})"));
+        }
+        (Cause::Habits, DriftMode::Report) => {
+            ruling.at_least(Verdict::Ask, || "spec.drift, since nobody asked for these changes".into());
+        }
+    }
+    ruling
+}
+
+fn note_plan<'a>(record: &'a mut Record, found: &Findings, ruling: Ruling) -> &'a PlanRecord {
+    let mut summary = found.summary.status();
+    (summary.id, summary.verdict, summary.held_by) = (found.id.into(), ruling.verdict, ruling.held_by);
+    let outdated = record.plan.take().and_then(|plan| plan.outdated);
+    let former_id = found.former_id.map(String::from);
+    record.plan.insert(PlanRecord { summary, parts: found.parts.clone(), applied: false, outdated, former_id })
+}

@@ -1,0 +1,126 @@
+//! OpenTofu's encrypted states. The runner holds no key, so whatever must be read is read by the engine.
+
+use std::{fs, os::unix::fs::symlink};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use terrace_core::api::stack::record::StateIdentity;
+
+use super::Engine;
+use crate::pod::{
+    PRIVATE_DIR,
+    ending::Attempt,
+    process::OnStop,
+    secrets::{Secrets, names_a_secret},
+    tree,
+};
+
+/// It holds what an `encryption` block would, in HCL or JSON.
+pub const VARIABLE: &str = "TF_ENCRYPTION";
+/// It sorts after every other override file, so its backend wins.
+const OVERRIDE_FILE: &str = "~~terrace_override.tf";
+
+/// What an encrypted state leaves readable.
+#[derive(Deserialize)]
+pub struct Envelope {
+    lineage: String,
+    serial: u64,
+    encryption_version: String,
+}
+
+impl Envelope {
+    /// Returns nothing for a state that is not encrypted.
+    pub fn parse(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok().filter(|envelope: &Self| !envelope.encryption_version.is_empty())
+    }
+
+    /// Whether this is the very state that a run has read, and found to have no resources.
+    pub fn is_known_to_be_empty(&self, known: Option<&StateIdentity>) -> bool {
+        known.is_some_and(|known| known.resources == 0 && known.lineage == self.lineage && known.serial == self.serial)
+    }
+}
+
+/// Tells the scrubber of the passphrases and keys in the text of [`VARIABLE`], which errors can quote on their own.
+pub fn share_keys(configuration: &str, secrets: &Secrets) {
+    fn share(value: &Value, secrets: &Secrets) {
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| share(item, secrets)),
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    match field {
+                        Value::String(text) if names_a_secret(name) => secrets.add_text(text),
+                        _ => share(field, secrets),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    let parsed = serde_json::from_str(configuration).or_else(|_| hcl::from_str(configuration));
+    share(&parsed.unwrap_or_default(), secrets);
+}
+
+/// The plain text of the encrypted state in `file`, which is relative to the root module.
+///
+/// No command decrypts a file, but `state pull` decrypts what a backend holds. So the module gets a `local` backend at
+/// that file for one command, with a data folder of its own that spares it an `init` and leaves the real backend's alone.
+pub async fn decrypt(engine: &Engine<'_>, file: &str) -> Attempt<String> {
+    let data_folder = tempfile::tempdir_in(PRIVATE_DIR)?;
+    for installed in ["modules", "providers"] {
+        let real = engine.folder.join(".terraform").join(installed);
+        if real.exists() {
+            symlink(real, data_folder.path().join(installed))?;
+        }
+    }
+    let initialised = json!({"version": 3, "backend": {"type": "local", "config": {"path": file}}});
+    fs::write(data_folder.path().join("terraform.tfstate"), initialised.to_string())?;
+    let mut local = engine.clone();
+    local.environment.extend([
+        ("TF_DATA_DIR".into(), data_folder.path().display().to_string()),
+        ("TF_WORKSPACE".into(), "default".into()),
+    ]);
+
+    let backend = format!("terraform {{\n  backend \"local\" {{\n    path = {file:?}\n  }}\n}}\n");
+    tree::write(&engine.folder, OVERRIDE_FILE, backend)?;
+    let pulled = local.quietly(&["state", "pull", "-no-color"], OnStop::Finish).await;
+    fs::remove_file(engine.folder.join(OVERRIDE_FILE))?;
+    let output = pulled?;
+    if !output.succeeded() || output.json().is_empty() {
+        return Err(engine.failure("decryption of the state", &output));
+    }
+    Ok(output.json().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_encrypted_state_is_empty_only_at_the_serial_that_a_run_has_read() {
+        let json = r#"{"lineage": "a", "serial": 4, "encrypted_data": "eA==", "encryption_version": "v0"}"#;
+        let envelope = Envelope::parse(json).unwrap();
+        let known = |lineage: &str, serial, resources| StateIdentity {
+            lineage: lineage.into(),
+            serial,
+            resources,
+            ..StateIdentity::default()
+        };
+        assert!(envelope.is_known_to_be_empty(Some(&known("a", 4, 0))));
+        for other in [None, Some(known("a", 3, 0)), Some(known("b", 4, 0)), Some(known("a", 4, 1))] {
+            assert!(!envelope.is_known_to_be_empty(other.as_ref()), "{other:?}");
+        }
+        assert!(Envelope::parse(r#"{"lineage": "a", "serial": 4, "resources": []}"#).is_none());
+    }
+
+    #[test]
+    fn a_passphrase_is_hidden_apart_from_its_configuration() {
+        for configuration in [
+            "key_provider \"pbkdf2\" \"main\" {\n passphrase = \"made-up words\"\n}",
+            r#"{"key_provider": {"pbkdf2": {"main": {"passphrase": "made-up words"}}}}"#,
+        ] {
+            let secrets = Secrets::default();
+            share_keys(configuration, &secrets);
+            assert_eq!(secrets.scrub("pbkdf2 main: made-up words"), "pbkdf2 main: ***");
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The lines that the engine prints under `-json`, and which of them are safe to log.
+
+use serde::Deserialize;
+
+use super::diagnostics::Diagnostic;
+use crate::pod::secrets::Secrets;
+
+/// The fields of a `-json` line that are read. Others can hold values, or the whole state.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Event {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(rename = "@message")]
+    message: String,
+    pub diagnostic: Option<Diagnostic>,
+    hook: Progress,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Progress {
+    resource: Resource,
+    action: Doing,
+    output: String,
+}
+
+/// What is done to a resource, or else the `action` block that is invoked.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Doing {
+    Verb(String),
+    Invocation(Resource),
+}
+
+impl Default for Doing {
+    fn default() -> Self {
+        Self::Verb(String::new())
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Resource {
+    addr: String,
+}
+
+impl Event {
+    /// Whether the engine has hidden a provisioner's output, because that was given a sensitive value.
+    pub fn is_suppressed(&self) -> bool {
+        self.hook.output.contains("output suppressed due to")
+    }
+
+    pub fn log_line(&self, secrets: &Secrets) -> Option<String> {
+        let Progress { resource: Resource { addr }, action, output } = &self.hook;
+        let (Doing::Verb(action) | Doing::Invocation(Resource { addr: action })) = action;
+        Some(match self.kind.as_str() {
+            "version" | "planned_change" | "planned_action_invocation" | "resource_drift" | "change_summary" => {
+                self.message.clone()
+            }
+            // Their own messages hold the resource's id, which may be made from a secret.
+            "apply_start" => format!("{addr}: {action} started"),
+            "apply_progress" => format!("{addr}: {action} still going"),
+            "apply_complete" => format!("{addr}: {action} complete"),
+            "apply_errored" => format!("{addr}: {action} failed"),
+            // What an action prints is left out, since the engine does not hide its sensitive arguments there.
+            "action_start" => format!("{action}: started"),
+            "action_complete" => format!("{action}: complete"),
+            "action_errored" => format!("{action}: failed"),
+            // A short line of a secret is recognised only while it stands alone.
+            "provision_progress" => format!("{addr}: {}", secrets.scrub(output)),
+            _ => return None,
+        })
+    }
+}

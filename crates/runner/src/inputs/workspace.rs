@@ -1,0 +1,261 @@
+//! Builds the working directory, up to a finished `init`.
+
+use std::{collections::BTreeMap, env, fs, path::Path};
+
+use serde_json::json;
+use terrace_core::{
+    api::{
+        names,
+        stack::{StackSpec, record},
+    },
+    plan::identity::Key,
+    stack::WORK_DIR,
+};
+
+use super::{
+    backend::{self, Location},
+    credentials, lfs,
+    module_files::{ModuleFiles, SourceFiles},
+    no_proxy, prepare, secret_sources, sources, variables,
+};
+use crate::{
+    engine::{
+        Engine, Environment, cloud,
+        diagnostics::Diagnostic,
+        encryption::Envelope,
+        lock_file,
+        module::{self, Module},
+        output::Output,
+        state::State,
+    },
+    pod::{
+        Run,
+        ending::{Attempt, Ending},
+        process::OnStop,
+        tree,
+    },
+    store::{debug_log, saved::Inputs},
+};
+
+pub struct Workspace<'a> {
+    pub engine: Engine<'a>,
+    pub module: Module,
+    pub inputs: Inputs,
+    pub location: Location,
+    pub configuration: String,
+    pub providers: String,
+    pub files: ModuleFiles,
+    /// Its field `module` is complete only with a plan's variables.
+    pub digests: record::Inputs,
+}
+
+/// The sources and variables of a run, before anything has run in them.
+pub struct Fetched<'a> {
+    engine: Engine<'a>,
+    pub inputs: Inputs,
+    is_saved: bool,
+}
+
+impl<'a> Fetched<'a> {
+    /// With `saved` inputs, the spec gives only the engine, the credentials and the Pod.
+    pub async fn get(run: &'a Run, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Self> {
+        secret_sources::learn_from_spec(run, spec).await?;
+        let workspace = saved.as_ref().map_or(&spec.workspace, |saved| &saved.workspace);
+        let engine = Engine {
+            run,
+            name: spec.engine.name,
+            folder: WORK_DIR.into(),
+            environment: environment(run, spec, workspace).await?,
+            file_names: BTreeMap::new(),
+            state_secret: None,
+        };
+
+        lfs::enable(&engine)?;
+        let is_saved = saved.is_some();
+        let inputs = gather(&engine, spec, saved).await?;
+        Ok(Self { engine, inputs, is_saved })
+    }
+}
+
+impl<'a> Workspace<'a> {
+    pub async fn build(fetched: Fetched<'a>, spec: &StackSpec, key: &Key, dead_hosts: &[String]) -> Attempt<Self> {
+        let Fetched { mut engine, inputs, is_saved } = fetched;
+        let run = engine.run;
+        let layers = inputs.layers.as_deref().unwrap_or_default();
+        // The state still has the values from before a rotation, and the engine will mention them.
+        let earlier = Inputs::load(run).await.ok().flatten().and_then(|inputs| inputs.layers);
+        variables::share_secrets(layers, &earlier.unwrap_or_default(), &run.secrets);
+        let root = Path::new(WORK_DIR);
+        engine.folder =
+            tree::resolve(root, &root.join(&inputs.path)).filter(|folder| folder.is_dir()).ok_or_else(|| {
+                Ending::invalid(format!("spec.path: there is no folder {} among the sources", inputs.path))
+            })?;
+        let source_files = SourceFiles::read(root)?;
+        prepare::run(&engine, &spec.runner.prepare).await?;
+        let module = read_module(&engine)?;
+        engine.file_names = variables::install(run, layers, &engine.folder, &module)?;
+        let choice = backend::choose(&engine, &inputs.backend, &inputs.workspace, &module).await?;
+        engine.environment.push(("TF_WORKSPACE".into(), choice.workspace.clone()));
+        if choice.may_run_remotely() {
+            let own = env::var("TF_CLI_ARGS_plan").unwrap_or_default();
+            engine.environment.push(("TF_CLI_ARGS_plan".into(), cloud::plan_arguments(&own)));
+        }
+        let initialised = init(&engine, &choice.arguments, dead_hosts).await;
+        // This needs the modules that `init` fetched, and a pointer may be why it failed. What an earlier version of
+        // Terrace applied with pointers must still be destroyed.
+        if !is_saved {
+            lfs::refuse_pointers(&engine)?;
+        }
+        initialised?;
+        secret_sources::learn_spelling(run, &engine.folder, engine.name)?;
+
+        let location = choice.locate(run, key, &engine.folder)?;
+        engine.state_secret.clone_from(&location.secret);
+        let configuration = module::configuration_digest(&engine.folder, engine.name)?;
+        let providers = lock_file::versions(&engine.folder);
+        let runner = &spec.runner;
+        let layout: Vec<_> =
+            spec.sources.iter().zip(&inputs.sources).map(|(source, status)| [&source.into, &status.hash]).collect();
+        let given = json!([
+            layout,
+            inputs.path,
+            layers,
+            spec.engine,
+            spec.mode,
+            runner.env,
+            runner.env_from,
+            runner.prepare,
+            runner.volumes
+        ]);
+        let files = ModuleFiles::of(&source_files, root, &engine.folder, engine.name)?;
+        let order = &run.assignment.order;
+        let values = json!([layers, runner.env, runner.env_from]).to_string();
+        let digests = record::Inputs {
+            content: key.digest([&given.to_string(), &configuration, &providers, &location.digest]),
+            versions: order.references.clone(),
+            upstream: order.upstream.clone(),
+            downloads: if files.downloads.is_empty() { String::new() } else { key.digest([&files.downloads]) },
+            module: key.digest([&values, &configuration, &providers, &files.all, &order.upstream]),
+        };
+        Ok(Self { engine, module, inputs, location, configuration, providers, files, digests })
+    }
+}
+
+async fn environment(run: &Run, spec: &StackSpec, workspace: &str) -> Attempt<Environment> {
+    let mut environment = credentials::install(run, &spec.credentials).await?;
+    let path = format!("{}:/terrace/bin", env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".into()));
+    // Given from the first command on, the workspace keeps `init` from making a default state.
+    let fixed = [
+        ("TF_WORKSPACE", workspace),
+        ("TF_IN_AUTOMATION", "1"),
+        ("TF_INPUT", "0"),
+        ("CHECKPOINT_DISABLE", "1"),
+        ("PATH", &path),
+    ];
+    environment.extend(fixed.map(|(name, value)| (name.into(), value.into())));
+    environment.extend(debug_log::environment());
+    environment.extend(no_proxy::environment(|name| env::var(name).ok()));
+    if let Some(cache) = env::var_os("TF_PLUGIN_CACHE_DIR") {
+        // The engine only warns about a cache that does not exist, and goes without.
+        let _ = fs::create_dir_all(cache);
+    }
+    Ok(environment)
+}
+
+async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Inputs> {
+    let mut inputs = saved.unwrap_or_else(|| Inputs {
+        stack_uid: engine.run.assignment.stack_uid.clone(),
+        path: spec.path.clone(),
+        workspace: spec.workspace.clone(),
+        backend: spec.backend.clone(),
+        ..Inputs::default()
+    });
+    inputs.backend.secret_name.clone_from(&spec.backend.secret_name);
+    if let Some(files) = &inputs.files {
+        engine.run.secrets.log("Using the inputs that were saved at the last apply or clean plan.");
+        tree::unpack(files, Path::new(WORK_DIR))?;
+    } else {
+        let mut origins = inputs.take_origins(&spec.sources).map_err(|cause| {
+            let secret = names::inputs_secret(&engine.run.assignment.stack);
+            Ending::invalid(format!("{cause}, or delete the Secret {secret} to destroy from the spec."))
+        })?;
+        inputs.sources = sources::fetch_all(engine, &origins).await?;
+        for (git, status) in
+            origins.iter_mut().zip(&inputs.sources).filter_map(|(one, status)| Some((one.git.as_mut()?, status)))
+        {
+            git.reference = status.commit.clone().unwrap_or_default();
+        }
+        inputs.origins = Some(origins);
+        inputs.pack_files()?;
+    }
+    match &mut inputs.layers {
+        Some(layers) => variables::refresh(engine.run, layers).await?,
+        None => inputs.layers = Some(variables::gather(engine.run, spec).await?),
+    }
+    Ok(inputs)
+}
+
+fn read_module(engine: &Engine) -> Attempt<Module> {
+    let folder = &engine.folder;
+    let module = Module::read(folder, engine.name)?;
+    // With our backend file beside it, an empty folder would be a valid module that destroys everything.
+    if !module.has_files {
+        return Err(Ending::invalid(
+            "spec.path: the folder has no configuration files. Check it, and each source's `into`.",
+        ));
+    }
+    let local = fs::read_to_string(folder.join("terraform.tfstate")).unwrap_or_default();
+    if Envelope::parse(&local).is_some() || State::parse(local.trim()).is_ok_and(|state| state.resource_count() > 0) {
+        return Err(Ending::invalid(
+            "The sources hold a terraform.tfstate with resources. Move it to a backend with `state push`, and take it out of the sources.",
+        ));
+    }
+    // What an `init` elsewhere left behind would steer this one.
+    for stale in [".terraform/terraform.tfstate", ".terraform/environment", "errored.tfstate"] {
+        if let Some(path) = tree::resolve(folder, &folder.join(stale)) {
+            fs::remove_file(path)?;
+        }
+    }
+    secret_sources::learn_from_environment(engine.run, &module);
+    Ok(module)
+}
+
+async fn try_init(engine: &Engine<'_>, backend: &[String]) -> Attempt<Output> {
+    let arguments =
+        |input| ["init", "-no-color", input].into_iter().chain(backend.iter().map(String::as_str)).collect::<Vec<_>>();
+    let output = engine.quietly(&arguments("-input=false"), OnStop::Interrupt).await?;
+    if !output.mentions("Currently selected workspace") {
+        return Ok(output);
+    }
+    // Among several workspaces, `init` will not begin with a new one unless it may offer the others. TF_WORKSPACE wins
+    // over whichever is picked. Starting in `default` instead would leave a state there.
+    engine.with_input(&arguments("-input=true"), "1", OnStop::Interrupt).await
+}
+
+async fn init(engine: &Engine<'_>, backend: &[String], dead_hosts: &[String]) -> Attempt<()> {
+    let mut output = try_init(engine, backend).await?;
+    // The first `init` of a state takes its lock to create it.
+    if engine.release_abandoned(&output, dead_hosts).await? {
+        output = try_init(engine, backend).await?;
+    }
+    if !output.succeeded() {
+        let dropped = lock_file::drop_foreign_checksums(&engine.folder, &output)?;
+        if !dropped.is_empty() {
+            let providers = dropped.join(", ");
+            engine.run.secrets.log(&format!(
+                "The lock file cannot verify {providers} on this platform. Only the versions are held to."
+            ));
+            output = try_init(engine, backend).await?;
+        }
+    }
+    output.stdout.lines().filter(|line| line.starts_with("- ")).for_each(|line| engine.run.secrets.log(line));
+    if output.succeeded() {
+        return Ok(());
+    }
+    let failure = engine.failure("init", &output);
+    Err(if output.errors().any(Diagnostic::is_about_configuration) {
+        Ending::invalid(failure.message)
+    } else {
+        failure
+    })
+}

@@ -1,0 +1,52 @@
+//! What every part of a run works with: its assignment, the cluster, the known secrets, and the signal to stop.
+
+pub mod cluster;
+pub mod contact;
+pub mod ending;
+pub mod process;
+pub mod secrets;
+pub mod stop;
+pub mod tree;
+
+use std::{cell::RefCell, collections::BTreeMap};
+
+use terrace_core::{
+    api::stack::{FluxSource, record::Order},
+    stack::flux::Artifact,
+};
+
+use self::{cluster::Cluster, secrets::Secrets, stop::Stop};
+
+/// Holds what must not lie among the sources: credentials, the plan file, downloads.
+pub const PRIVATE_DIR: &str = "/terrace/private";
+
+pub const MESSAGE_BYTES: usize = 3000;
+
+/// What the Job tells its Pod.
+#[derive(clap::Args)]
+pub struct Assignment {
+    #[arg(long, env = "TERRACE_NAMESPACE")]
+    pub namespace: String,
+    #[arg(long, env = "TERRACE_STACK")]
+    pub stack: String,
+    #[arg(long, env = "TERRACE_STACK_UID")]
+    pub stack_uid: String,
+    #[arg(long, env = "TERRACE_RUN")]
+    pub number: u64,
+    #[arg(long, env = "TERRACE_ORDER", value_parser = |text: &str| serde_json::from_str::<Order>(text))]
+    pub order: Order,
+    #[arg(long, env = "TERRACE_POD")]
+    pub pod: String,
+    #[arg(long, env = "TERRACE_POD_UID")]
+    pub pod_uid: String,
+}
+
+/// What every part of a run works with.
+pub struct Run {
+    pub assignment: Assignment,
+    pub cluster: Cluster,
+    pub secrets: Secrets,
+    pub stop: Stop,
+    /// Each Flux source is read once, so that a run records the very artifacts that it fetches.
+    pub artifacts: RefCell<BTreeMap<FluxSource, Artifact>>,
+}

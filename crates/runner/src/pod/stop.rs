@@ -1,0 +1,85 @@
+//! The two reasons to end a run early: the Pod is told to stop, or `timeout` has passed.
+
+use std::{cell::Cell, time::Duration};
+
+use terrace_core::api::stack::StackSpec;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::watch,
+    time::{Instant, sleep, sleep_until},
+};
+
+use super::ending::{Attempt, Ending};
+
+/// Kept back from the grace period, to save what can be saved after the engine is forced to end.
+const RESERVE: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+struct Request {
+    cause: String,
+    at: Instant,
+}
+
+pub struct Stop {
+    request: watch::Sender<Option<Request>>,
+    grace: Cell<Duration>,
+}
+
+fn request(sender: &watch::Sender<Option<Request>>, cause: String) {
+    sender.send_modify(|first| *first = first.take().or(Some(Request { cause, at: Instant::now() })));
+}
+
+impl Stop {
+    pub fn listen() -> std::io::Result<Self> {
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let stop = Self { request: watch::Sender::new(None), grace: Cell::new(RESERVE * 2) };
+        let sender = stop.request.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+            request(&sender, "The run was stopped, because its Pod was evicted or deleted.".into());
+        });
+        Ok(stop)
+    }
+
+    /// Starts the clock for `timeout`.
+    pub fn arm(&self, spec: &StackSpec) {
+        self.grace.set(Duration::from_secs(spec.runner.termination_grace_period_seconds.into()));
+        let (sender, timeout) = (self.request.clone(), spec.timeout);
+        tokio::spawn(async move {
+            sleep(timeout.0.unsigned_abs()).await;
+            request(&sender, format!("The run was stopped at its timeout of {timeout}."));
+        });
+    }
+
+    pub fn cause(&self) -> Option<String> {
+        self.request.borrow().as_ref().map(|request| request.cause.clone())
+    }
+
+    pub fn check(&self) -> Attempt<()> {
+        self.cause().map_or(Ok(()), |cause| Err(Ending::failed(cause)))
+    }
+
+    pub async fn requested(&self) {
+        // The sender lives in `self`, so the channel cannot close.
+        let _ = self.request.subscribe().wait_for(Option::is_some).await;
+    }
+
+    /// Ends shortly before the kubelet would kill the Pod.
+    pub async fn grace_is_over(&self) {
+        self.requested().await;
+        let since = self.request.borrow().as_ref().map_or_else(Instant::now, |request| request.at);
+        sleep_until(since + self.grace.get().saturating_sub(RESERVE)).await;
+    }
+
+    /// Sleeps, unless the run is stopped first.
+    pub async fn pause(&self, duration: Duration) -> Attempt<()> {
+        tokio::select! {
+            () = sleep(duration) => {}
+            () = self.requested() => {}
+        }
+        self.check()
+    }
+}

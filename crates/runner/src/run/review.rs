@@ -1,0 +1,163 @@
+//! Keeps a plan for people to read, and explains why an approval no longer fits.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use serde_json::json;
+use terrace_core::{
+    api::{
+        names,
+        stack::{
+            Volatile,
+            record::{OutdatedApproval, PlanRecord},
+        },
+    },
+    plan::identity::{CHANGES, VARIABLES, Values},
+    text,
+};
+
+use super::planning::{PLAN_FILE, Planned, Planner};
+use crate::{
+    pod::{
+        Run,
+        cluster::{Data, OwnSecret, data_of},
+        ending::Attempt,
+        process::OnStop,
+        tree,
+    },
+    store::{
+        ledger::Ledger,
+        plan::{CUT_SHORT, ID_ANNOTATION, ROLE, TEXT_KEY},
+    },
+};
+
+const TEXT_BYTES: usize = 600 * 1024;
+/// The number is the format's version.
+const VALUES_KEY: &str = "digests-2.json.gz";
+const FORMER_VALUES_KEY: &str = "digests-1.json.gz";
+const VALUES_BYTES: usize = 400 * 1024;
+
+/// Writes the readable plan, and returns its Secret's name.
+pub async fn keep(planner: &Planner<'_>, made: &Planned) -> Attempt<String> {
+    let engine = &planner.workspace.engine;
+    let shown = engine.quietly(&["show", "-no-color", PLAN_FILE], OnStop::Kill).await?;
+    if !shown.succeeded() {
+        return Err(engine.failure("reading of the plan", &shown));
+    }
+    let mut data = Data::from([(TEXT_KEY.into(), cut_short(&engine.run.secrets.scrub(&shown.stdout)).into_bytes())]);
+    let values = tree::gzip(json!(made.naming.values).to_string().as_bytes())?;
+    data.extend((values.len() <= VALUES_BYTES).then(|| (VALUES_KEY.into(), values)));
+    let name = names::plan_secret(&engine.run.assignment.stack);
+    let annotations = BTreeMap::from([(ID_ANNOTATION.into(), made.naming.id.clone())]);
+    engine.run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations }).await?;
+    Ok(name)
+}
+
+fn cut_short(plan: &str) -> String {
+    if plan.len() <= TEXT_BYTES {
+        return plan.into();
+    }
+    let kept = &plan[..plan.floor_char_boundary(TEXT_BYTES)];
+    let notice =
+        format!("{CUT_SHORT}: {} of its {} bytes are here. status.plan counts all of it.", kept.len(), plan.len());
+    format!("{notice}\n\n{kept}\n\n{notice}\n")
+}
+
+/// Says how `made` differs from `approved`, the plan before it. Call it before [`keep`] replaces that one.
+pub async fn explain(
+    planner: &Planner<'_>,
+    ledger: &mut Ledger<'_>,
+    approved: &PlanRecord,
+    made: &Planned,
+) -> Attempt<OutdatedApproval> {
+    let run = planner.workspace.engine.run;
+    let id = planner.spec.approved_plan.clone();
+    let stored = run.cluster.own_secret(&names::plan_secret(&run.assignment.stack)).await?;
+    let stored = stored.as_ref().map(data_of).unwrap_or_default();
+    // Digests can be compared only with others of their version.
+    let (earlier, fresh) = match (stored.get(FORMER_VALUES_KEY), &made.former_naming) {
+        (Some(earlier), Some(former)) => (Some(earlier), former),
+        _ => (stored.get(VALUES_KEY), &made.naming),
+    };
+    let all_parts: BTreeSet<&String> = fresh.parts.keys().chain(approved.parts.keys()).collect();
+    let parts = all_parts.into_iter().filter(|name| approved.parts.get(*name) != fresh.parts.get(*name));
+    let parts: Vec<&str> = parts.map(String::as_str).collect();
+    if parts.is_empty() {
+        let explanation = format!("The approved plan {id} was not applied: an earlier Terrace gave it that id.");
+        return Ok(OutdatedApproval { id, explanation });
+    }
+    let earlier = earlier.and_then(|packed| serde_json::from_str::<Values>(&tree::gunzip(packed).ok()?).ok());
+    let differences = scrubbed(run, earlier.map(|earlier| earlier.differences(&fresh.values)).unwrap_or_default());
+
+    let named: Vec<&str> = parts.iter().map(|part| if *part == CHANGES { "planned changes" } else { part }).collect();
+    let place = if differences.is_empty() { String::new() } else { format!(", at {}", describe(&differences)) };
+    let mut explanation =
+        format!("The approved plan {id} was not applied: a fresh plan differs in its {}{place}.", named.join(" and "));
+    if parts.iter().all(|part| [CHANGES, VARIABLES].contains(part)) {
+        // `plantimestamp()` counts whole seconds.
+        run.stop.pause(Duration::from_secs(1)).await?;
+        let again = planner.plan(ledger, &format!("{PLAN_FILE}-again")).await?;
+        let volatile = scrubbed(run, made.naming.values.differences(&again.naming.values));
+        if !volatile.is_empty() {
+            let entries = entries(&volatile);
+            explanation = format!(
+                "{explanation} It differs every time, so no approval can match until spec.policy.volatile has {entries}."
+            );
+        } else if !differences.is_empty() {
+            explanation += " If those differ in every plan, list them in spec.policy.volatile.";
+        }
+    }
+    Ok(OutdatedApproval { id, explanation })
+}
+
+/// Messages cut long addresses short, after which a secret in a key would not be recognised.
+fn scrubbed(run: &Run, mut differences: Vec<Volatile>) -> Vec<Volatile> {
+    for address in differences.iter_mut().flat_map(|entry| &mut entry.addresses) {
+        *address = run.secrets.scrub_keys(address);
+    }
+    differences
+}
+
+fn describe(differences: &[Volatile]) -> String {
+    let one = |entry: &Volatile| match entry.attributes.len() {
+        0 => entry.addresses.concat(),
+        total => format!("{} ({})", entry.addresses.concat(), text::first_few(&entry.attributes, total)),
+    };
+    text::first_few(&differences.iter().take(5).map(one).collect::<Vec<_>>(), differences.len())
+}
+
+/// YAML to paste. An address covers its instances, so they share an entry.
+fn entries(volatile: &[Volatile]) -> String {
+    let mut all: Vec<String> = volatile
+        .iter()
+        .map(|entry| {
+            let address = entry.addresses.concat();
+            let resource =
+                address.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).map_or(&*address, |(start, _)| start);
+            match entry.attributes.as_slice() {
+                [] => format!("{{addresses: [{}]}}", json!(resource)),
+                attributes => format!("{{addresses: [{}], attributes: {}}}", json!(resource), json!(attributes)),
+            }
+        })
+        .collect();
+    all.dedup();
+    format!("[{}]", text::first_few(&all, all.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plan_that_is_cut_short_says_so_at_both_ends() {
+        let whole = "é".repeat(TEXT_BYTES / 2);
+        assert_eq!(cut_short(&whole), whole);
+        let cut = cut_short(&format!("x{whole}"));
+        assert!(
+            cut.starts_with("This plan was cut short: 614399 of its 614401 bytes")
+                && cut.ends_with("counts all of it.\n")
+        );
+    }
+}

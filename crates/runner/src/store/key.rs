@@ -1,0 +1,27 @@
+//! Keeps the random key of a Stack's digests in a Secret.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use terrace_core::{api::names, plan::identity::Key};
+
+use crate::pod::{
+    Run,
+    cluster::{OwnSecret, data_of},
+};
+
+pub const ROLE: &str = "key";
+
+/// The key of the Stack's digests, made at random by its first run.
+pub async fn load_or_make(run: &Run) -> anyhow::Result<Key> {
+    let name = names::key_secret(&run.assignment.stack);
+    let stored = run.cluster.own_secret(&name).await?;
+    if let Some(key) = stored.and_then(|secret| Key::new(data_of(&secret).get("key")?)) {
+        return Ok(key);
+    }
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).ok().context("no source of randomness")?;
+    let data = [("key".into(), bytes.into())].into();
+    run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations: BTreeMap::new() }).await?;
+    Key::new(&bytes).context("the key is too short")
+}

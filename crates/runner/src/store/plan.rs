@@ -1,0 +1,10 @@
+//! Keeps the last plan in a Secret: its text for people, and digests of its values for the next run.
+
+pub const ROLE: &str = "plan";
+
+pub const TEXT_KEY: &str = "plan.txt";
+
+pub const ID_ANNOTATION: &str = "terrace.dev/plan";
+
+/// How the text of a plan that is not whole begins.
+pub const CUT_SHORT: &str = "This plan was cut short";
