@@ -20,6 +20,7 @@ pub enum Invariant {
     Converges,
     StaysQuiet,
     ReadyIsTrue,
+    NoStateIsLost,
     // Of Stacks.
     OneRunAtATime,
     NoApplyIsRepeated,
@@ -31,6 +32,8 @@ pub enum Invariant {
     UpstreamsGoFirst,
     OnlyEditsAreDrift,
     NoSecretLeaks,
+    OnlyAbandonedLocksAreReleased,
+    RunsEndInTime,
     // Of Releases.
     NoMigrationIsSkipped,
     OnlyWhatWasAsked,
@@ -45,7 +48,6 @@ pub enum Invariant {
     DeletionWaitsForJobs,
     JournalStaysSmall,
     // Of Environments.
-    NoStateIsLost,
     NothingLeaks,
     OrphansAreNotDestroyed,
     OnlyWhatIsDroppedGoes,

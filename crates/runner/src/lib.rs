@@ -1,63 +1,58 @@
-//! One run of a Stack, inside its Job: fetch, plan, judge, and apply that very plan.
+//! What runs in the Pods that Terrace starts: one run of a Stack, inside its Job.
+//!
+//! Imports point downwards through `run`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
+//! and modules are public, so that the command line treats those exactly as a run does.
 
 pub mod engine;
 pub mod inputs;
 pub mod pod;
-pub mod run;
+mod run;
 pub mod store;
 
 use std::{cell::RefCell, fs, path::Path, process::ExitCode};
 
 use anyhow::Context;
-use terrace_core::{api::stack::record::Outcome, text};
+use terrace_core::{stack::run::Exit, text};
 
-use self::{
-    pod::{Assignment, MESSAGE_BYTES, Run, cluster::Cluster, contact, ending::Ending, secrets::Secrets, stop::Stop},
-    run::flow,
-    store::{debug_log, ledger::Ledger},
-};
+pub use self::pod::RESULT_PREFIX;
+use self::pod::{Assignment, Run, cluster::Cluster, contact, secrets::Secrets, stop::Stop};
 
-/// Begins the last line of a run's log, from which `terrace history` reads its outcome.
-pub const RESULT_PREFIX: &str = "Result: ";
-
+/// Carries out the run that a Job was told to.
 pub async fn run(assignment: Assignment) -> ExitCode {
-    match claim_and_run(assignment).await {
-        Ok(Some(outcome)) if outcome.is_failure() => ExitCode::FAILURE,
-        Ok(_) => ExitCode::SUCCESS,
+    let run = match connect(assignment).await {
+        Ok(run) => run,
         Err(error) => {
-            // With no record to write to, the Pod's status is the only way to the Stack's.
-            let message = text::printable(&format!("{error:#}"));
-            eprintln!("{message}");
-            let _ = fs::write("/dev/termination-log", message);
-            match error.downcast_ref::<contact::Failure>() {
+            leave_last_words(&format!("{error:#}"));
+            return match error.downcast_ref::<contact::Failure>() {
                 Some(failure) => ExitCode::from(failure.kind.exit_code()),
                 None => ExitCode::FAILURE,
-            }
+            };
         }
+    };
+    let exit = run::drive(&run).await;
+    match &exit {
+        Exit::NothingToDo => run.secrets.log("Nothing is left for this Job to do."),
+        Exit::Unrecorded(cause) => leave_last_words(cause),
+        Exit::Recorded(_) => {}
     }
+    if exit.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-async fn claim_and_run(assignment: Assignment) -> anyhow::Result<Option<Outcome>> {
+async fn connect(assignment: Assignment) -> anyhow::Result<Run> {
     let stop = Stop::listen()?;
     let cluster = Cluster::connect(&assignment.namespace, &assignment.stack)?;
     tokio::select! {
         established = contact::establish(&cluster) => established?,
         () = stop.requested() => anyhow::bail!(stop.cause().unwrap_or_default()),
     }
-    let run = Run { assignment, cluster, secrets: Secrets::default(), stop, artifacts: RefCell::default() };
-    let Some(mut ledger) = Ledger::claim(&run).await? else {
-        run.secrets.log("Nothing is left for this Job to do.");
-        return Ok(None);
-    };
-    let Ending { outcome, message } =
-        Box::pin(flow::carry_out(&run, &mut ledger)).await.unwrap_or_else(|ending| ending);
-    // A rescue's message is a command to paste, which a chance match must not garble. What it quotes is scrubbed.
-    let message = if outcome == Outcome::Rescued { message } else { run.secrets.scrub(&message) };
-    let message = text::shorten(&message, MESSAGE_BYTES);
-    debug_log::keep(&run, outcome).await;
-    println!("{RESULT_PREFIX}{outcome}. {message}");
-    ledger.end(outcome, &message).await?;
-    Ok(Some(outcome))
+    Ok(Run { assignment, cluster, secrets: Secrets::default(), stop, artifacts: RefCell::default() })
+}
+
+/// With no record to write to, the Pod's status is the only way to the Stack's.
+fn leave_last_words(cause: &str) {
+    let message = text::printable(cause);
+    eprintln!("{message}");
+    let _ = fs::write("/dev/termination-log", message);
 }
 
 /// Prepares the volume that the runner's container shares with this one.

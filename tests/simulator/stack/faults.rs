@@ -1,8 +1,9 @@
-//! What happens to a Stack's real resources and state behind its back.
+//! What happens to a Stack's real resources and its backend behind its back.
 
 use super::{
-    engine::{DRIFTED, SERVER, State},
-    invariants::{self, Facts},
+    backend::{LAPTOP, Trouble},
+    cloud::{DRIFTED, SERVER, State},
+    witness::{Facts, facts},
 };
 use crate::model::{Weather, World};
 
@@ -14,39 +15,77 @@ pub fn strike(world: &mut World, stacks: &[&str]) {
     if world.strikes(Weather::Destructive, 120) {
         swap_state(world, stack);
     }
+    // The seconds in which a run has read the state and not yet acted on it are few, and matter most.
+    if facts(world, stack).is_held() && world.strikes(Weather::Destructive, 100) {
+        lose_state(world, stack);
+    }
+    if world.strikes(Weather::Destructive, 150) {
+        lock_from_a_laptop(world, stack);
+    }
 }
 
 pub fn drift(world: &mut World, stack: &str) {
     // Nothing can tell such an edit from a value that the service has dropped, as docs/drift.md says.
-    if invariants::facts(world, stack).is_creating_server() {
+    if facts(world, stack).is_setting_server() {
         return;
     }
     let value = format!("{DRIFTED}{}", world.api.now);
     if let Some(real) = world.stack.cloud(stack).real.get_mut(SERVER) {
         *real = value;
         world.reach("drift", stack);
-        let Facts { holder, is_unfinished, seems_crashed, state_swapped, .. } = invariants::facts(world, stack);
+        let facts = facts(world, stack);
         // After a crash there is no baseline, and so nothing but the state to hold a plan against.
-        if holder.is_none() && !*is_unfinished && !*seems_crashed && !*state_swapped && world.random.u8(..3) == 0 {
+        let has_baseline = !facts.is_unfinished && !facts.seems_crashed && !facts.state_swapped && !facts.has_forgotten;
+        if !facts.is_held() && has_baseline && world.random.u8(..3) == 0 {
             world.stack.cloud(stack).refresh_from_a_laptop();
             world.reach("drift that the state has", stack);
         }
     }
 }
 
-/// Only between runs, since the engine locks the state and refuses a stale plan.
+/// Between runs, someone puts an earlier state back, or deletes it.
 pub fn swap_state(world: &mut World, stack: &str) {
-    let Facts { holder: None, crashed: false, state_swapped: false, .. } = invariants::facts(world, stack) else {
-        return;
-    };
-    let (loses, lineage) = (world.random.u8(..4) == 0, world.api.writes);
-    let cloud = world.stack.cloud(stack);
-    if cloud.state.resources.is_empty() {
+    let known @ Facts { crashed: false, state_swapped: false, .. } = facts(world, stack) else { return };
+    if known.is_held() {
         return;
     }
-    let backup = cloud.backups.pop().filter(|backup| !loses && backup.serial > 0);
-    let fault = if backup.is_some() { "restored state" } else { "lost state" };
-    cloud.state = backup.unwrap_or(State { lineage, ..State::default() });
-    invariants::facts(world, stack).state_swapped = true;
-    world.reach(fault, stack);
+    let loses = world.random.u8(..4) == 0;
+    let backend = &mut world.stack.cloud(stack).backend;
+    match backend.backups.pop().filter(|backup| !loses && backup.serial > 0 && !backend.state.resources.is_empty()) {
+        Some(backup) => {
+            backend.state = backup;
+            facts(world, stack).state_swapped = true;
+            world.reach("restored state", stack);
+        }
+        None => lose_state(world, stack),
+    }
+}
+
+pub fn lose_state(world: &mut World, stack: &str) {
+    let Facts { crashed: false, state_swapped: false, .. } = facts(world, stack) else { return };
+    let backend = &mut world.stack.cloud(stack).backend;
+    if !backend.state.resources.is_empty() {
+        backend.write(State::default());
+        facts(world, stack).state_swapped = true;
+        world.reach("lost state", stack);
+    }
+}
+
+fn lock_from_a_laptop(world: &mut World, stack: &str) {
+    let (now, seconds) = (world.api.now, world.random.i64(5..40));
+    let backend = &mut world.stack.cloud(stack).backend;
+    if backend.lock(LAPTOP, now).is_ok() {
+        backend.laptop_until = now + seconds;
+        world.reach("locked from a laptop", stack);
+    }
+}
+
+/// Strikes just as the engine is about to save a state.
+pub fn strike_backend(world: &mut World, stack: &str) {
+    if world.strikes(Weather::Destructive, 6) {
+        let away = Trouble::AwayUntil(world.api.now + world.random.i64(1..20));
+        let trouble = world.random.choice([away, away, Trouble::Refuses, Trouble::DropsPushes]);
+        world.log(format!("the backend has trouble: {trouble:?}"));
+        world.stack.cloud(stack).backend.trouble = trouble;
+    }
 }

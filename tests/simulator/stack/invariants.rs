@@ -1,17 +1,21 @@
 //! The invariants, checked against what really happened and never against what Terrace recorded.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde_json::Value;
-use terrace::api::stack::{
-    Action,
-    record::{Outcome, Purpose, Run, StateIdentity},
+use terrace_core::api::{
+    names,
+    stack::{
+        Action,
+        record::{Outcome, Purpose, Run},
+    },
 };
 
 use super::{
-    engine::{Change, Cloud, DISK, DRIFTED, LINK, Repository, Resources, SERVER},
-    planted::Bug,
-    scenario::{APP, CANARY, NETWORK, PROXY},
+    backend::LAPTOP,
+    cloud::{Change, DISK, DRIFTED, LINK, Resources, SERVER, State},
+    plans::SavedPlan,
+    pod::own_secrets,
+    scenario::{APP, CANARY, NETWORK, PROXY, SHORT_TIMEOUT},
+    witness::{Facts, Holder, Witness, facts},
 };
 use crate::{
     model::{
@@ -22,74 +26,6 @@ use crate::{
     subject::Invariant,
 };
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Planned {
-    pub id: String,
-    pub changes: Vec<Change>,
-    pub state: StateIdentity,
-}
-
-/// What is true of one Stack.
-#[derive(Default)]
-#[expect(clippy::struct_excessive_bools, reason = "each can hold beside any other")]
-pub struct Facts {
-    /// The run between its claim and its end.
-    pub holder: Option<Run>,
-    applying: bool,
-    /// The last apply that began creates the server.
-    creates_server: bool,
-    /// The holder has noted its apply in the record, and a person has approved that very plan.
-    is_spending_approval: bool,
-    pub crashed: bool,
-    pub state_swapped: bool,
-    /// The last apply did not finish, so no second plan has followed it.
-    pub is_unfinished: bool,
-    /// The holder has noted its apply in the record.
-    has_noted_apply: bool,
-    /// A run died after that. To the next run this is a crash, even if the engine had not started yet.
-    pub seems_crashed: bool,
-    /// The generation and commit of each run that ended with all that those ask for applied.
-    truths: BTreeSet<(i64, u64)>,
-    /// How it was deleted, if that took its receipts away.
-    pub cascade: Option<&'static str>,
-}
-
-impl Facts {
-    pub fn is_creating_server(&self) -> bool {
-        self.applying && self.creates_server
-    }
-}
-
-#[derive(Default)]
-pub struct Witness {
-    pub bug: Option<Bug>,
-    /// The real resources and the state, by Stack.
-    pub clouds: BTreeMap<String, Cloud>,
-    pub stacks: BTreeMap<String, Facts>,
-    pub repository: Repository,
-    pub applies: usize,
-    /// What each id stood for when it was first shown.
-    plans: BTreeMap<String, Vec<Change>>,
-    spent_plans: BTreeSet<String>,
-    applied_jobs: BTreeSet<String>,
-    /// Each hook Job that has started, and whether it succeeded once it has ended.
-    pub hooks: BTreeMap<String, Option<bool>>,
-    /// The `afterApply` Jobs that must start, each with its Stack.
-    owed: BTreeMap<String, String>,
-    /// Jobs that a person or a fault took away, and which are therefore not owed.
-    given_up: BTreeSet<String>,
-}
-
-impl Witness {
-    pub fn cloud(&mut self, stack: &str) -> &mut Cloud {
-        self.clouds.entry(stack.into()).or_default()
-    }
-}
-
-pub fn facts<'a>(world: &'a mut World, stack: &str) -> &'a mut Facts {
-    world.stack.stacks.entry(stack.into()).or_default()
-}
-
 pub fn on_response(world: &mut World, stack: &Object, body: &str, response: &Value) {
     world.require(!body.contains(CANARY), Invariant::NoSecretLeaks, || body.into());
     let status = &response["status"];
@@ -97,7 +33,8 @@ pub fn on_response(world: &mut World, stack: &Object, body: &str, response: &Val
         // The Stack in view may be older than its record.
         let commit = text(&status["sources"][0]["commit"]).parse().ok();
         let truths = &facts(world, &stack.name).truths;
-        let is_true = truths.iter().any(|truth| truth.0 >= stack.generation() && Some(truth.1) == commit);
+        let is_true =
+            truths.iter().any(|truth| truth.0 == stack.uid && truth.1 >= stack.generation() && Some(truth.2) == commit);
         world.require(is_true, Invariant::ReadyIsTrue, || format!("{} at commit {commit:?}", stack.name));
         world.reached.insert(text(&status["conditions"][3]["reason"]).into());
     }
@@ -108,15 +45,21 @@ pub fn note_truth(world: &mut World, stack: &str, run: &Run, commit: u64, desire
     let applied = &world.stack.cloud(stack).applied;
     let is_applied = |(address, value): (&String, &String)| address == LINK || applied.get(address) == Some(value);
     if !desired.is_empty() && desired.iter().all(is_applied) {
-        facts(world, stack).truths.insert((run.order.generation, commit));
+        facts(world, stack).truths.insert((run.stack_uid.clone(), run.order.generation, commit));
     }
 }
 
 /// Only a hand edit, or a change in what the module reads, is drift.
-pub fn on_judgement(world: &mut World, stack: &str, planned: &Planned, is_drifted: bool) {
+pub fn on_judgement(world: &mut World, stack: &str, planned: &SavedPlan, is_drifted: bool) {
     let is_drift = |change: &Change| change.address == LINK || undoes_hand_edit(change);
     let is_destroying = planned.changes.iter().all(|change| change.after.is_none());
-    let Facts { crashed, is_unfinished, .. } = *facts(world, stack);
+    let is_of_this_state = world.stack.cloud(stack).backend.state == planned.state;
+    let known = facts(world, stack);
+    let Facts { crashed, is_unfinished, .. } = *known;
+    // A plan with nothing to do shows that the state has all that the module asks for.
+    if planned.changes.is_empty() && is_of_this_state && !planned.state.resources.is_empty() {
+        (known.crashed, known.seems_crashed, known.state_swapped) = (false, false, false);
+    }
     let corrects = world.api.get(Kind::Stack, stack).is_none_or(|stack| stack.json["spec"]["drift"] == "Correct");
     // Without a second plan, which follows only a whole apply under `drift: Report`, a dropped value looks like an edit.
     let may_err = crashed || is_unfinished || corrects || is_destroying;
@@ -130,7 +73,7 @@ fn undoes_hand_edit(change: &Change) -> bool {
 
 pub fn on_apply_of_commit(world: &mut World, stack: &str, run: &Run, commit: u64) {
     if stack == APP && !run.destroying && world.api.get(Kind::Stack, NETWORK).is_some() {
-        let went_first = facts(world, NETWORK).truths.iter().any(|truth| truth.1 >= commit);
+        let went_first = facts(world, NETWORK).truths.iter().any(|truth| truth.2 >= commit);
         world.require(went_first, Invariant::UpstreamsGoFirst, || format!("{} at commit {commit}", run.job));
     }
 }
@@ -142,20 +85,39 @@ pub fn on_omission(world: &mut World, child: &Object) {
         .stack
         .stacks
         .values()
-        .filter_map(|facts| facts.holder.as_ref())
-        .any(|run| world.api.get(Kind::Pod, &run.pod).is_some_and(|pod| pod.is_controlled_by(child)));
+        .flat_map(|facts| facts.holders.keys())
+        .any(|pod| world.api.get(Kind::Pod, pod).is_some_and(|pod| pod.is_controlled_by(child)));
     let is_running_hook = world.stack.hooks.get(&child.name) == Some(&None)
         && world.api.owned_by(&child.uid).iter().any(|pod| !has_ended(pod));
     world.require(!holds && !is_running_hook, Invariant::RunningJobsAreKept, || child.name.clone());
 }
 
-pub fn on_claim(world: &mut World, stack: &str, run: &Run) {
-    let other = facts(world, stack).holder.replace(run.clone());
+/// A run has written a record that names it as the active one.
+pub fn on_hold(world: &mut World, stack: &str, run: &Run) {
+    let since = world.api.now;
+    let holders = &mut facts(world, stack).holders;
+    let other =
+        holders.iter().find(|(pod, holder)| **pod != run.pod && !holder.is_forgotten).map(|(pod, _)| pod.clone());
+    let new = Holder { job: run.job.clone(), generation: run.order.generation, since, ..Holder::default() };
+    holders.entry(run.pod.clone()).or_insert(new).is_forgotten = false;
     world.require(other.is_none(), Invariant::OneRunAtATime, || format!("{} beside {other:?}", run.pod));
 }
 
-pub fn on_plan(world: &mut World, planned: &Planned) {
-    world.stack.plans.entry(planned.id.clone()).or_insert_with(|| effects(&planned.changes));
+/// A run may outlast its `timeout` only to rescue a state.
+pub fn on_second_of_run(world: &mut World, stack: &str, run: &Run, is_rescuing: bool) {
+    const SECONDS_TO_END: i64 = 40;
+    let now = world.api.now;
+    let age = facts(world, stack).holders.get(&run.pod).map_or(0, |holder| now - holder.since);
+    let is_late = world.stack.may_hang && age > SHORT_TIMEOUT + SECONDS_TO_END && !is_rescuing;
+    world.require(!is_late, Invariant::RunsEndInTime, || run.job.clone());
+}
+
+/// `pulled` is the state that Terrace has read after the plan.
+pub fn on_plan(world: &mut World, planned: &SavedPlan, pulled: &State) {
+    // The engine refuses to apply a plan of another state, so its id stands for nothing.
+    if planned.state == *pulled {
+        world.stack.plans.entry(planned.id.clone()).or_insert_with(|| effects(&planned.changes));
+    }
 }
 
 /// What a person agrees to by approving `changes`. It does not matter what a resource held when it was deleted.
@@ -175,6 +137,7 @@ fn needs_approval(stack: &Object, facts: &Facts, destroying: bool, changes: &[Ch
     let deletion_consents = stack.deleting && spec["mode"] != "Plan";
     let causes = [
         ("a crash", facts.crashed && spec["retry"]["afterCrash"] != true),
+        ("a restore", facts.is_restored),
         ("a swapped state", facts.state_swapped),
         ("drift", any(&undoes_hand_edit) && spec["drift"] != "Correct" && !destroying),
         ("a rule", asks_for_updates && any(&|change| change.action == Action::Update)),
@@ -183,13 +146,7 @@ fn needs_approval(stack: &Object, facts: &Facts, destroying: bool, changes: &[Ch
     causes.into_iter().find(|(_, holds)| *holds).map(|(cause, _)| cause)
 }
 
-pub fn on_apply_noted(world: &mut World, name: &str, planned: &Planned) {
-    let Some(stack) = world.api.get(Kind::Stack, name) else { return };
-    let facts = facts(world, name);
-    (facts.has_noted_apply, facts.is_spending_approval) = (true, stack.json["spec"]["approvedPlan"] == planned.id);
-}
-
-pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
+pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
     let (job, changes) = (&run.job, &planned.changes);
     world.log(format!("APPLY {job} {changes:?}"));
     // A cache that hides the outputs Secret for long brings a check forward, and a check may correct drift.
@@ -224,38 +181,20 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &Planned) {
     owe_after_apply(world, name, job);
 
     if run.destroying && name == NETWORK && world.stack.clouds.contains_key(APP) {
-        let is_gone = world.api.get(Kind::Stack, APP).is_none() || world.stack.cloud(APP).state.resources.is_empty();
+        let is_gone =
+            world.api.get(Kind::Stack, APP).is_none() || world.stack.cloud(APP).backend.state.resources.is_empty();
         world.require(is_gone, Invariant::DependantsGoFirst, || job.clone());
         world.reach("destroyed after its dependant", job);
     }
     let facts = facts(world, name);
-    (facts.applying, facts.state_swapped) = (true, false);
-    facts.creates_server = changes.iter().any(|change| change.address == SERVER && change.action == Action::Create);
+    facts.state_swapped = false;
+    let holder = facts.holders.get_mut(&run.pod).unwrap();
+    holder.is_applying = true;
+    holder.creates_server = changes.iter().any(|change| change.address == SERVER && change.action == Action::Create);
 }
 
-pub fn on_change(world: &mut World, planned: &Planned) {
+pub fn on_change(world: &mut World, planned: &SavedPlan) {
     world.stack.spent_plans.insert(planned.id.clone());
-}
-
-/// A destroy has succeeded and said so, so a death from here on is no crash.
-pub fn on_emptied(world: &mut World, stack: &str) {
-    let facts = facts(world, stack);
-    if std::mem::take(&mut facts.applying) {
-        (facts.crashed, facts.state_swapped) = (false, false);
-    }
-}
-
-pub fn on_end(world: &mut World, stack: &str, outcome: Outcome, planned: &Planned) {
-    let facts = facts(world, stack);
-    let was_applying = std::mem::take(&mut facts.applying);
-    (facts.holder, facts.has_noted_apply, facts.is_spending_approval) = (None, false, false);
-    if was_applying {
-        facts.is_unfinished = outcome.is_failure();
-    }
-    let is_clean = matches!(outcome, Outcome::Unchanged | Outcome::Planned) && planned.changes.is_empty();
-    if is_clean || (was_applying && !outcome.is_failure()) {
-        (facts.crashed, facts.seems_crashed, facts.state_swapped) = (false, false, false);
-    }
 }
 
 fn job_of(pod: &Object) -> &str {
@@ -264,28 +203,11 @@ fn job_of(pod: &Object) -> &str {
 }
 
 fn stack_of(pod: &Object) -> &str {
-    text(&pod.json["metadata"]["labels"][terrace::names::STACK_LABEL])
+    text(&pod.json["metadata"]["labels"][names::STACK_LABEL])
 }
 
 pub fn on_disturbance(world: &mut World, job: &str) {
     world.stack.given_up.insert(job.trim_end_matches('r').into());
-}
-
-pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
-    if let Some(result) = world.stack.hooks.get_mut(job_of(pod)) {
-        *result = Some(succeeded);
-    }
-    let facts = facts(world, stack_of(pod));
-    let was_holder = facts.holder.take_if(|run| run.pod == pod.name).is_some();
-    facts.seems_crashed |= was_holder && std::mem::take(&mut facts.has_noted_apply);
-    // The approval has answered the doubt, even if the run dies just before the engine starts.
-    if was_holder && std::mem::take(&mut facts.is_spending_approval) {
-        facts.state_swapped = false;
-    }
-    if was_holder && std::mem::take(&mut facts.applying) {
-        (facts.crashed, facts.is_unfinished) = (true, true);
-        world.reach("killed in mid-apply", &pod.name);
-    }
 }
 
 pub fn on_hook_start(world: &mut World, pod: &Object) {
@@ -308,7 +230,7 @@ pub fn on_hook_start(world: &mut World, pod: &Object) {
         other != job && other.starts_with(&format!("{run}-")) && result.is_none() && is_in_view(other)
     });
     let in_order = if is_after {
-        world.stack.stacks[stack].holder.as_ref().is_none_or(|holder| holder.job != run)
+        world.stack.stacks[stack].holders.values().all(|holder| holder.job != run)
     } else {
         let follows = index == 0 || hooks.get(&format!("{run}-b{}", index - 1)) == Some(&Some(true));
         follows && !hooks.contains_key(&format!("{run}-a0")) && !world.stack.applied_jobs.contains(run)
@@ -339,16 +261,141 @@ pub fn on_release(world: &mut World, seen: &Object) {
     if !stack.deleting {
         return world.reach("released by the selector", name);
     }
-    let Facts { applying, crashed, state_swapped, cascade, .. } = *facts(world, name);
+    let Facts { crashed, state_swapped, cascade, .. } = *facts(world, name);
+    let applying = facts(world, name).holders.values().any(|holder| holder.is_applying);
     world.reach(format!("released: {}, {}", text(&spec["deletionPolicy"]), cascade.unwrap_or("background")), name);
     if spec["deletionPolicy"] == "Destroy" {
         let may_leak = state_swapped || (crashed && spec["retry"]["afterCrash"] != true);
         let cloud = world.stack.cloud(name);
-        let is_destroyed = cloud.state.resources.is_empty() && (cloud.real.is_empty() || !may_leak);
+        let is_destroyed = cloud.backend.state.resources.is_empty() && (cloud.real.is_empty() || !may_leak);
         world.require(is_destroyed && !applying, Invariant::DestroyBeforeRelease, || name.into());
     }
     // No Job starts for a Stack that is suspended or cannot be read.
     if [spec, &seen.json["spec"]].iter().any(|spec| spec["suspend"] == true || spec["path"] != "") {
         world.stack.owed.retain(|_, stack| stack != name);
     }
+}
+
+pub fn on_apply_noted(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
+    let is_approved = world.api.get(Kind::Stack, name).is_some_and(|it| it.json["spec"]["approvedPlan"] == planned.id);
+    let holder = facts(world, name).holders.get_mut(&run.pod).unwrap();
+    if !holder.has_noted_apply {
+        (holder.has_noted_apply, holder.is_spending_approval) = (true, is_approved);
+    }
+}
+
+/// A change was made that the state will not have.
+pub fn on_leak(world: &mut World, stack: &str) {
+    world.reach("leaked a resource", stack);
+    let facts = facts(world, stack);
+    (facts.crashed, facts.seems_crashed) = (true, true);
+}
+
+/// The engine has saved a whole state, over whatever the backend had.
+pub fn on_save(world: &mut World, stack: &str) {
+    facts(world, stack).state_swapped = false;
+}
+
+pub fn on_engine_end(world: &mut World, stack: &str, run: &Run, has_succeeded: bool) {
+    let facts = facts(world, stack);
+    facts.is_unfinished = true;
+    facts.holders.get_mut(&run.pod).unwrap().has_succeeded = has_succeeded;
+}
+
+pub fn on_second_plan(world: &mut World, stack: &str) {
+    facts(world, stack).is_unfinished = false;
+}
+
+/// The record says that the apply or the destroy has succeeded, so a death from here on is no crash.
+pub fn on_success_noted(world: &mut World, stack: &str, run: &Run) {
+    let facts = facts(world, stack);
+    let holder = facts.holders.get_mut(&run.pod).unwrap();
+    (holder.has_noted_apply, holder.is_spending_approval) = (false, false);
+    if std::mem::take(&mut holder.is_applying) {
+        (facts.crashed, facts.seems_crashed, facts.is_restored) = (false, false, false);
+    }
+}
+
+pub fn on_end(world: &mut World, stack: &str, run: &Run, outcome: Outcome) {
+    let facts = facts(world, stack);
+    let Some(holder) = facts.holders.remove(&run.pod) else { return };
+    if holder.is_applying && holder.has_succeeded {
+        (facts.crashed, facts.seems_crashed, facts.is_restored) = (false, false, false);
+    }
+    // A destroy is allowed to leave what a state has lost only if a person has approved that.
+    if outcome == Outcome::Destroyed {
+        facts.is_restored = false;
+    }
+}
+
+pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
+    if let Some(result) = world.stack.hooks.get_mut(job_of(pod)) {
+        *result = Some(succeeded);
+    }
+    let facts = facts(world, stack_of(pod));
+    let Some(holder) = facts.holders.remove(&pod.name) else { return };
+    facts.seems_crashed |= holder.has_noted_apply;
+    // The approval has answered the doubt, even if the run dies just before the engine starts.
+    if holder.is_spending_approval && !holder.is_applying {
+        facts.state_swapped = false;
+    }
+    if holder.is_applying {
+        (facts.crashed, facts.is_unfinished) = (true, true);
+        world.reach("killed in mid-apply", &pod.name);
+    }
+}
+
+fn rescued_states(world: &World, stack: &str) -> Vec<State> {
+    let read = |name: &String| world.api.get(Kind::Secret, name).unwrap().json["data"]["state"].clone();
+    let copies = own_secrets(world, stack, &[names::RESCUE_ROLE]);
+    copies.iter().map(|name| serde_json::from_value(read(name)).unwrap()).collect()
+}
+
+/// While a rescued state waits, the one in the backend is out of date.
+pub fn on_engine_start(world: &mut World, stack: &str, run: &Run) {
+    let is_clear = rescued_states(world, stack).is_empty();
+    world.require(is_clear, Invariant::NoStateIsLost, || format!("{} runs beside a rescued state", run.job));
+}
+
+/// A push may hang for longer than the Pod has left, so a copy must have been tried before it.
+pub fn on_push(world: &mut World, stack: &str, has_tried_copy: bool) {
+    world.require(has_tried_copy, Invariant::NoStateIsLost, || format!("{stack} pushes before it copies"));
+}
+
+pub fn on_removal_of_copy(world: &mut World, stack: &str, unsaved: &State) {
+    let backend = &world.stack.cloud(stack).backend;
+    // Someone else may have deleted the state since the backend gave it back.
+    let was_saved = backend.backups.iter().chain([&backend.state]).any(|state| state.resources == unsaved.resources);
+    world.require(was_saved, Invariant::NoStateIsLost, || format!("{stack} removes the only copy"));
+}
+
+pub fn on_exit_with_unsaved_state(world: &mut World, stack: &str, run: &Run, unsaved: &State) {
+    let is_kept = rescued_states(world, stack).contains(unsaved) || world.stack.cloud(stack).backend.state == *unsaved;
+    world.require(is_kept, Invariant::NoStateIsLost, || format!("{} ends with the only copy", run.job));
+}
+
+/// A run may release the lock of a run that has ended, or its own.
+pub fn on_unlock(world: &mut World, stack: &str, run: &Run, holder: &str) {
+    let is_in_use = holder == LAPTOP || (holder != run.pod && facts(world, stack).holders.contains_key(holder));
+    world.require(!is_in_use, Invariant::OnlyAbandonedLocksAreReleased, || format!("{} unlocks {holder}", run.job));
+    world.reach("released an abandoned lock", &run.job);
+}
+
+pub fn on_lost_record(world: &mut World, stack: &str) {
+    let facts = facts(world, stack);
+    facts.has_forgotten = true;
+    facts.holders.values_mut().for_each(|holder| holder.is_forgotten = true);
+    // Only the record says which hooks a run is owed.
+    world.stack.owed.retain(|_, owner| owner != stack);
+}
+
+pub fn on_restore(world: &mut World, stack: &str, has_record: bool, state_goes_back: bool) {
+    on_lost_record(world, stack);
+    let facts = facts(world, stack);
+    (facts.is_restored, facts.is_unfinished) = (has_record, true);
+    facts.state_swapped |= state_goes_back;
+}
+
+pub fn on_recreation(world: &mut World, stack: &str) {
+    facts(world, stack).cascade = None;
 }

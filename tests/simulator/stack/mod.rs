@@ -1,20 +1,24 @@
-//! Stacks, with the real runner's protocol and a model of an engine.
+//! Stacks, with the real machine of a run, and models of an engine, a backend and a cloud.
 
-mod engine;
+mod accidents;
+mod backend;
+mod cloud;
 mod faults;
 mod invariants;
 mod outage;
+mod plans;
 mod planted;
-mod runner;
+mod pod;
 mod scenario;
 mod simulation;
 mod stories;
 mod tests;
+mod witness;
 
 use serde_json::Value;
 
-pub use self::invariants::Witness;
-use self::runner::Runner;
+use self::pod::Runner;
+pub use self::witness::Witness;
 use crate::{
     model::{Object, Weather, World},
     subject::{Process, Subject},
@@ -61,12 +65,6 @@ impl Subject for Stacks {
 
     fn on_disturbance(&self, world: &mut World, job: &str) {
         invariants::on_disturbance(world, job);
-    }
-}
-
-impl Process for Runner {
-    fn step(&mut self, world: &mut World, pod: &Object) -> Option<bool> {
-        Self::step(self, world, pod.deleting)
     }
 }
 

@@ -12,7 +12,7 @@ const INTERVAL: i64 = 600;
 
 fn settled_stacks() -> Simulation {
     let mut simulation = Simulation::without_pods(0);
-    simulation.scenario = Scenario { stacks: &[], ..simulation.scenario };
+    simulation.scenario = Scenario { stacks: &[], accident: None, ..simulation.scenario };
     let world = &mut simulation.world;
     world.api.create(Kind::ServiceAccount, "terrace-runner", json!({}));
     let spec = json!({

@@ -1,13 +1,18 @@
 //! Bugs to plant, each of which the invariants must catch.
 
 use serde_json::{Value, json};
-use terrace::{
-    api::stack::{StackSpec, record::Record},
-    plan::{baseline::Baseline, origin::Origins},
-    stack::judge::Findings,
+use terrace_core::{
+    api::{
+        names,
+        stack::record::{Record, Run},
+    },
+    stack::run::{Machine, Planned, Shown, Step},
 };
 
-use super::scenario::Scenario;
+use super::{
+    backend::LAPTOP,
+    scenario::{Accident, Scenario},
+};
 use crate::{
     model::{Kind, Object, World, text},
     subject::Invariant,
@@ -33,10 +38,26 @@ pub enum Bug {
     HasNoBaseline,
     BlindToHandEdits,
     OvertakesUpstream,
+    BreaksAnyLock,
+    ForgetsDeadHosts,
+    NeverTimesOut,
+    KeepsNoCopy,
+    TrustsPush,
+    BlindToRescuedState,
+    TakesLossForFreshStart,
+    BlindToRestore,
 }
 
 impl Bug {
-    pub const CAUGHT_BY: [(Self, Invariant); 18] = [
+    pub const CAUGHT_BY: [(Self, Invariant); 26] = [
+        (Self::BreaksAnyLock, Invariant::OnlyAbandonedLocksAreReleased),
+        (Self::ForgetsDeadHosts, Invariant::Converges),
+        (Self::NeverTimesOut, Invariant::RunsEndInTime),
+        (Self::KeepsNoCopy, Invariant::NoStateIsLost),
+        (Self::TrustsPush, Invariant::NoStateIsLost),
+        (Self::BlindToRescuedState, Invariant::NoStateIsLost),
+        (Self::TakesLossForFreshStart, Invariant::OnlyAllowedOrApproved),
+        (Self::BlindToRestore, Invariant::OnlyAllowedOrApproved),
         (Self::ForgetsPendingChange, Invariant::ReadyIsTrue),
         (Self::TakesRefreshForEdit, Invariant::OnlyEditsAreDrift),
         (Self::HasNoBaseline, Invariant::OnlyEditsAreDrift),
@@ -66,6 +87,10 @@ impl Bug {
                 }
                 Self::OpensGateAtOnce | Self::ForgetsFinishedHooks => scenario.before_apply > 0,
                 Self::SkipsAfterApply => scenario.after_apply > 0 && scenario.before_apply == 0,
+                Self::NeverTimesOut => scenario.has_short_timeout,
+                Self::TakesLossForFreshStart => scenario.accident == Some(Accident::LostRecordAndState),
+                Self::BlindToRestore => matches!(scenario.accident, Some(Accident::Restore { .. })),
+                _ if scenario.accident.is_some() => false,
                 Self::HasNoBaseline => scenario.habits && !scenario.corrects_drift,
                 _ => scenario.after_apply == 0 && scenario.deletion.is_none() && !scenario.after_crash,
             }
@@ -75,9 +100,9 @@ impl Bug {
 pub fn in_response(world: &World, parent: &Object, body: String) -> String {
     let Some(bug) = world.stack.bug else { return body };
     let mut response: Value = serde_json::from_str(&body).unwrap();
-    let holder = world.stack.stacks.get(&parent.name).and_then(|facts| facts.holder.as_ref());
+    let holder = world.stack.stacks.get(&parent.name).and_then(|facts| facts.holders.values().next());
     match bug {
-        Bug::EditDropsChildren if holder.is_some_and(|run| run.order.generation < parent.generation()) => {
+        Bug::EditDropsChildren if holder.is_some_and(|run| run.generation < parent.generation()) => {
             response["children"] = json!([]);
         }
         Bug::FinalizesAtOnce if parent.deleting => response["finalized"] = true.into(),
@@ -115,36 +140,72 @@ pub fn in_rules(world: &World, response: &mut Value) {
     }
 }
 
-pub fn before_claim(world: &World, record: &mut Record) {
-    if world.stack.bug == Some(Bug::IgnoresSequence) {
-        (record.sequence, record.last) = (0, None);
-    }
-}
-
-pub fn before_tracing(world: &World, baseline: &mut Baseline) {
-    if world.stack.bug == Some(Bug::HasNoBaseline) {
-        *baseline = Baseline::default();
-    }
-}
-
-pub fn in_origins(world: &World, origins: &mut Origins) {
-    for (address, why) in &mut origins.changes {
-        match world.stack.bug {
-            Some(Bug::TakesRefreshForEdit) => why.undoes_hand_edit |= origins.refreshed.contains(address),
-            Some(Bug::BlindToHandEdits) => why.undoes_hand_edit = false,
-            _ => {}
+/// Gives the machine a wrong answer in place of carrying out `step`, and returns the next step. A step that the bug
+/// leaves alone comes back as the error.
+pub fn instead_of(world: &World, machine: &mut Machine, step: Step) -> Result<Step, Step> {
+    let Some(bug) = world.stack.bug else { return Err(step) };
+    let now = world.api.time();
+    Ok(match (bug, step) {
+        (Bug::TakesOverLiveRun, Step::CheckPod(_, then)) => machine.resume(then, Ok(Some("It is dead.".into())), now),
+        (Bug::OvertakesUpstream, Step::ReadUpstreams(_, then)) => machine.resume(then, Ok(Vec::new()), now),
+        (Bug::NeverTimesOut, Step::StartTimeout(then)) => machine.resume(then, Ok(()), now),
+        (Bug::KeepsNoCopy, Step::CopyUnsaved(then)) => machine.resume(then, Ok(Some(vec!["copy".into()])), now),
+        (Bug::TrustsPush, Step::CompareUnsaved(then)) => machine.resume(then, Ok(true), now),
+        (Bug::BlindToRescuedState, Step::ListOwnSecrets([names::RESCUE_ROLE], then))
+        | (Bug::TakesLossForFreshStart, Step::ListOwnSecrets([names::OUTPUTS_ROLE, ..], then)) => {
+            machine.resume(then, Ok(Vec::new()), now)
         }
-    }
+        (_, step) => return Err(step),
+    })
 }
 
-pub fn before_judging(world: &World, record: &mut Record, spec: &mut StackSpec, found: &Findings) {
+pub fn in_stack(world: &World, stack: &mut Value, run: &Run) {
     match world.stack.bug {
-        Some(Bug::AnyApprovalFits) if !spec.approved_plan.is_empty() => spec.approved_plan = found.id.into(),
-        // A check takes what an earlier run held for the way things are meant to be.
-        Some(Bug::ForgetsPendingChange) if record.plan.as_ref().is_some_and(|plan| plan.summary.id == found.id) => {
-            record.settled = Some(found.inputs.clone());
+        Some(Bug::NeverWithdraws) => stack["metadata"]["generation"] = run.order.generation.into(),
+        Some(Bug::TakesLossForFreshStart) => stack["status"]["resourceCount"] = Value::Null,
+        _ => {}
+    }
+}
+
+pub fn in_record(world: &World, record: &mut Record) {
+    match world.stack.bug {
+        Some(Bug::IgnoresSequence) => (record.sequence, record.last) = (0, None),
+        Some(Bug::BlindToRestore) => record.written_to.clear(),
+        _ => {}
+    }
+}
+
+pub fn before_planning(world: &World, machine: &mut Machine) {
+    match world.stack.bug {
+        Some(Bug::BreaksAnyLock) => machine.record.dead_hosts.push(LAPTOP.into()),
+        Some(Bug::ForgetsDeadHosts) => machine.record.dead_hosts.clear(),
+        _ => {}
+    }
+}
+
+pub fn in_shown(world: &World, shown: &mut Shown) {
+    if world.stack.bug == Some(Bug::HasNoBaseline) {
+        shown.baseline = None;
+    }
+}
+
+pub fn before_judging(world: &World, machine: &mut Machine, planned: &mut Planned) {
+    let Some(bug) = world.stack.bug else { return };
+    let (approved, record) = (machine.spec().unwrap().approved_plan.clone(), &mut machine.record);
+    let origins = &mut planned.origins;
+    match bug {
+        Bug::TakesRefreshForEdit => {
+            for (address, why) in &mut origins.changes {
+                why.undoes_hand_edit |= origins.refreshed.contains(address);
+            }
         }
-        Some(Bug::ForgetsCrash) => record.crash = None,
+        Bug::BlindToHandEdits => origins.changes.iter_mut().for_each(|(_, why)| why.undoes_hand_edit = false),
+        Bug::AnyApprovalFits if !approved.is_empty() => planned.naming.id = approved,
+        // A check takes what an earlier run held for the way things are meant to be.
+        Bug::ForgetsPendingChange if record.plan.as_ref().is_some_and(|plan| plan.summary.id == planned.naming.id) => {
+            record.settled = Some(planned.inputs.clone());
+        }
+        Bug::ForgetsCrash => record.crash = None,
         _ => {}
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use terrace::{names, settings::Settings};
 
-use super::{engine::DISK, invariants};
+use super::{accidents, backend::LAPTOP, cloud::DISK, invariants, pod, witness::facts};
 use crate::model::{Kind, World, metacontroller::IGNORED_LABEL, overlay, text};
 
 pub const NETWORK: &str = "network";
@@ -13,6 +13,8 @@ pub const PROXY: &str = "proxy";
 const PASSWORD: &str = "password";
 /// In every value of the Secret.
 pub const CANARY: &str = "CANARY";
+/// In seconds. It leaves a run with hooks enough time.
+pub const SHORT_TIMEOUT: i64 = 50;
 
 #[derive(Clone, Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is drawn on its own")]
@@ -33,6 +35,20 @@ pub struct Scenario {
     pub deletion_policy: &'static str,
     /// With the garbage collector's finalizer, if it is not a background deletion.
     pub deletion: Option<Cascade>,
+    pub has_short_timeout: bool,
+    pub accident: Option<Accident>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Accident {
+    LostRecord,
+    LostRecordAndState,
+    /// The state goes back too if it is kept in the namespace.
+    Restore {
+        with_state: bool,
+    },
+    /// The Stack is deleted, and made again once it is gone.
+    Recreation,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +58,7 @@ impl Scenario {
     pub fn draw(random: &mut fastrand::Rng) -> Self {
         let has_hooks = random.u8(..5) < 2;
         let cascade = Cascade(random.choice([None, Some("foregroundDeletion"), Some("orphan")]).unwrap());
-        Self {
+        let mut scenario = Self {
             stacks: if random.u8(..4) == 0 { &[NETWORK, APP] } else { &[NETWORK] },
             sees_pods: random.bool(),
             before_apply: if has_hooks { random.usize(..3) } else { 0 },
@@ -56,7 +72,17 @@ impl Scenario {
             deletion: random.bool().then_some(cascade),
             habits: random.u8(..3) == 0,
             reads_state: random.bool(),
+            has_short_timeout: random.u8(..4) == 0,
+            accident: None,
+        };
+        if scenario.stacks.len() == 1 && random.bool() {
+            let restore = Accident::Restore { with_state: random.bool() };
+            scenario.accident = match scenario.deletion {
+                Some(_) => random.choice([Accident::LostRecord, Accident::LostRecordAndState, Accident::Recreation]),
+                None => random.choice([Accident::LostRecord, Accident::LostRecordAndState, restore, restore]),
+            };
         }
+        scenario
     }
 
     pub fn settings(&self) -> Settings {
@@ -76,6 +102,7 @@ impl Scenario {
     pub fn install(&self, world: &mut World) {
         world.api.create(Kind::ServiceAccount, "terrace-runner", json!({}));
         world.api.create(Kind::Deployment, PROXY, json!({}));
+        world.stack.may_hang = self.has_short_timeout;
         rotate_password(world);
         let hooks = |count: usize| -> Vec<Value> {
             let job = json!({"template": {"spec": {"containers": [{"name": "hook", "image": "hook"}]}}});
@@ -97,6 +124,9 @@ impl Scenario {
             });
             if *name == APP && self.reads_state {
                 (spec["needs"], spec["varsFrom"]) = (json!([{"stack": NETWORK}]), json!([]));
+            }
+            if self.has_short_timeout {
+                spec["timeout"] = format!("{SHORT_TIMEOUT}s").into();
             }
             if self.waits {
                 spec["waitFor"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": PROXY}]);
@@ -141,11 +171,20 @@ impl Scenario {
         set(world, name, path, value);
     }
 
+    /// Does what the statuses ask of a person. Returns whether that was anything.
+    pub fn attend_to(&self, world: &mut World, name: &str) -> bool {
+        if self.accident == Some(Accident::Recreation) && world.api.get(Kind::Stack, name).is_none() {
+            accidents::recreate(world, name);
+            return true;
+        }
+        attend(world, name)
+    }
+
     pub fn delete(&self, world: &mut World) {
         let Some(Cascade(finalizer)) = self.deletion else { return };
         for name in self.stacks {
             world.log(format!("user deletes {name} {finalizer:?}"));
-            invariants::facts(world, name).cascade = finalizer;
+            facts(world, name).cascade = finalizer;
             world.api.delete(Kind::Stack, name, finalizer);
         }
     }
@@ -181,14 +220,18 @@ pub fn heal_proxy(world: &mut World) {
 }
 
 /// Does what the status asks of a person, and nothing where it asks nothing. Returns whether it did anything.
-pub fn attend(world: &mut World, name: &str) -> bool {
+fn attend(world: &mut World, name: &str) -> bool {
     let Some(stack) = world.api.get(Kind::Stack, name) else { return false };
     let (spec, status, writes) = (&stack.json["spec"], &stack.json["status"], world.api.writes);
     let asks_approval = |index: usize| text(&status["conditions"][index]["message"]).contains("set spec.approvedPlan");
+    let message = text(&status["conditions"][0]["message"]);
     match stack.reason() {
         _ if stack.json["metadata"]["labels"][IGNORED_LABEL] == "true" => {
             set(world, name, &["metadata", "labels"], json!({}));
         }
+        _ if message.contains("`terrace state push") => recover_state(world, name),
+        "Waiting" if message.contains("is locked by") => unlock(world, name),
+        _ if message.contains("`terrace confirm") && world.random.bool() => confirm(world, name),
         "Suspended" if spec["suspend"] == true => set(world, name, &["spec", "suspend"], false.into()),
         "InvalidSpec" => set(world, name, &["spec", "path"], "".into()),
         "Denied" => set(world, name, &["spec", "policy"], json!({})),
@@ -198,7 +241,7 @@ pub fn attend(world: &mut World, name: &str) -> bool {
         }
         "Failed" | "Interrupted" => {
             // An upstream that has lost its state finds that out only when it runs.
-            if name == APP && world.stack.cloud(NETWORK).state.resources.is_empty() {
+            if name == APP && world.stack.cloud(NETWORK).backend.state.resources.is_empty() {
                 try_again(world, NETWORK);
             }
             try_again(world, name);
@@ -207,4 +250,43 @@ pub fn attend(world: &mut World, name: &str) -> bool {
         _ => {}
     }
     world.api.writes > writes
+}
+
+/// What `terrace state pull` and `terrace state push` do, once the backend is mended.
+fn recover_state(world: &mut World, name: &str) {
+    if facts(world, name).is_held() {
+        return;
+    }
+    for copy in pod::own_secrets(world, name, &[names::RESCUE_ROLE]) {
+        let state = world.api.get(Kind::Secret, &copy).unwrap().json["data"]["state"].clone();
+        world.stack.cloud(name).backend.write(serde_json::from_value(state).unwrap());
+        world.api.delete(Kind::Secret, &copy, None);
+        invariants::on_save(world, name);
+        world.reach("a person recovered a state", name);
+    }
+    world.stack.cloud(name).backend.trouble = None;
+    try_again(world, name);
+}
+
+/// Terrace must release the locks of its own dead runs, so a person does that only if its record was lost.
+fn unlock(world: &mut World, name: &str) {
+    let Some(holder) = world.stack.cloud(name).backend.holder.clone() else { return };
+    let facts = facts(world, name);
+    if facts.has_forgotten && holder != LAPTOP && !facts.holders.contains_key(&holder) {
+        world.stack.cloud(name).backend.unlock(&holder);
+        world.reach("a person released a lock", name);
+        try_again(world, name);
+    }
+}
+
+/// What `terrace confirm` does. The person thereby answers for the state, and for all that the backup does not know.
+fn confirm(world: &mut World, name: &str) {
+    let Some(record) = world.api.get(Kind::ConfigMap, &names::record(name)) else { return };
+    world.api.update(record.kind, &record.name, |json| {
+        json["metadata"]["annotations"][names::CONFIRMED_ANNOTATION] = record.uid.as_str().into();
+    });
+    let facts = facts(world, name);
+    (facts.is_restored, facts.state_swapped, facts.crashed) = (false, false, false);
+    world.reach("confirmed a restore", name);
+    try_again(world, name);
 }

@@ -3,7 +3,7 @@
 use terrace::names;
 
 use super::{
-    engine::{self, DRIFTED, RESTLESS},
+    cloud::{self, DRIFTED, RESTLESS},
     faults, invariants,
     planted::Bug,
     scenario::{self, Scenario},
@@ -27,7 +27,7 @@ impl Script for Scenario {
 
     fn attend(&self, world: &mut World) {
         if !self.perpetual_diff {
-            self.stacks.iter().any(|name| scenario::attend(world, name));
+            self.stacks.iter().any(|name| self.attend_to(world, name));
         }
     }
 }
@@ -58,14 +58,23 @@ impl Simulation {
         self.world.weather = Weather::Destructive;
         let (start, random) = (self.world.api.now, &mut self.world.random);
         let (deletion, healing) = (start + random.i64(3..STORM_SECONDS - 20), start + random.i64(1..40));
+        let accident_at = start + random.i64(10..STORM_SECONDS);
+        let backup_at = random.i64(start + 1..accident_at);
+        let mut backup = None;
         while self.world.api.now < start + STORM_SECONDS && self.world.violation.is_none() {
             self.tick();
+            if self.world.api.now == backup_at {
+                backup = Some(self.back_up());
+            }
+            if let Some(accident) = self.scenario.accident.filter(|_| self.world.api.now == accident_at) {
+                self.suffer(accident, backup.as_ref().unwrap());
+            }
             let world = &mut self.world;
             match world.random.u8(..50) {
                 0..=2 => self.scenario.edit_at_random(world),
                 3..=8 => {
                     let name = world.random.choice(self.scenario.stacks).unwrap();
-                    scenario::attend(world, name);
+                    self.scenario.attend_to(world, name);
                 }
                 _ => {}
             }
@@ -103,7 +112,13 @@ impl Simulation {
         if self.scenario.deletion.is_some() || world.violation.is_some() {
             return;
         }
-        if world.random.bool() {
+        if let Some(accident) = self.scenario.accident {
+            let backup = self.back_up();
+            scenario::set(&mut self.world, scenario::NETWORK, &["spec", "vars", "queue"], true.into());
+            self.settle();
+            self.suffer(accident, &backup);
+            scenario::rotate_password(&mut self.world);
+        } else if world.random.bool() {
             faults::drift(world, scenario::NETWORK);
             scenario::commit(world);
             scenario::try_again(world, self.scenario.stacks[self.scenario.stacks.len() - 1]);
@@ -116,8 +131,15 @@ impl Simulation {
 
     /// A fixed series of edits, each left to settle, to a module that every run would apply.
     pub fn series_of_edits(mut self, weather: Weather) -> Self {
-        let plain =
-            Scenario { perpetual_diff: true, corrects_drift: true, checks: false, habits: false, ..self.scenario };
+        let plain = Scenario {
+            perpetual_diff: true,
+            corrects_drift: true,
+            checks: false,
+            habits: false,
+            accident: None,
+            has_short_timeout: false,
+            ..self.scenario
+        };
         self.scenario = Scenario { before_apply: plain.before_apply.min(1), ..plain };
         let edits: [fn(&Scenario, &mut World); 5] = [
             |scenario, world| {
@@ -144,7 +166,7 @@ impl Simulation {
         for name in self.scenario.stacks {
             let Some(stack) = world.api.get(Kind::Stack, name) else { continue };
             let spec = serde_json::from_value(stack.json["spec"].clone()).unwrap();
-            let mut desired = engine::desired(world, &spec).unwrap_or_default();
+            let mut desired = cloud::desired(world, &spec).unwrap_or_default();
             desired.retain(|address, _| !RESTLESS.contains(&address.as_str()));
             let real = &world.stack.clouds[*name].real;
             // Drift stays until a check finds it.

@@ -2,19 +2,19 @@
 
 use serde_json::json;
 use terrace::{
-    api::stack::record::{self, Outcome, Record},
+    api::stack::record::{Outcome, Record},
     names,
 };
 
 use super::{
-    engine::{LINK, State},
+    cloud::{LINK, State},
     scenario::{self, APP, Cascade, NETWORK, Scenario},
     simulation::Simulation,
 };
 use crate::model::{
     Kind, Object, World,
     collector::{FOREGROUND, ORPHAN},
-    jobs, text,
+    jobs,
 };
 
 impl Simulation {
@@ -26,6 +26,8 @@ impl Simulation {
             waits: false,
             checks: false,
             habits: false,
+            has_short_timeout: false,
+            accident: None,
             deletion_policy: "Destroy",
             deletion: Some(Cascade(Some(finalizer))),
             ..Self::new(0, None).scenario
@@ -231,16 +233,16 @@ fn a_dependant_that_has_read_a_restored_state_runs_again_once_its_upstream_has_r
     let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
     simulation.scenario.install(&mut simulation.world);
     simulation.settle();
-    let older = simulation.world.stack.cloud(NETWORK).state.clone();
+    let older = simulation.world.stack.cloud(NETWORK).backend.state.clone();
     scenario::set(&mut simulation.world, NETWORK, &["spec", "vars", "disk"], 1.into());
     simulation.settle();
 
-    simulation.world.stack.cloud(NETWORK).state = older;
+    simulation.world.stack.cloud(NETWORK).backend.state = older;
     scenario::try_again(&mut simulation.world, APP);
     simulation.settle();
     assert_eq!(simulation.world.stack.cloud(APP).real[LINK], "0");
 
-    simulation.world.stack.cloud(NETWORK).state = State { lineage: 1, ..State::default() };
+    simulation.world.stack.cloud(NETWORK).backend.state = State { lineage: 1, ..State::default() };
     scenario::try_again(&mut simulation.world, NETWORK);
     simulation.settle();
     assert_eq!(simulation.world.stack.cloud(APP).real[LINK], "1");
@@ -328,6 +330,5 @@ fn a_value_that_the_service_drops_is_no_drift_after_a_crash() {
 }
 
 fn record(world: &World) -> Record {
-    let stored = world.api.get(Kind::ConfigMap, &names::record(NETWORK)).unwrap();
-    Record::parse(text(&stored.json["data"][record::KEY])).unwrap()
+    super::pod::record_in(&world.api.get(Kind::ConfigMap, &names::record(NETWORK)).unwrap())
 }

@@ -49,6 +49,19 @@ const EXPECTED: &[&str] = &[
     "approved despite drift",
     "approved despite a rule",
     "approved despite a loss",
+    "approved despite a restore",
+    "confirmed a restore",
+    "lost record",
+    "recreated",
+    "run Locked",
+    "locked from a laptop",
+    "released an abandoned lock",
+    "run Rescued",
+    "saved a state late",
+    "a person recovered a state",
+    "timed out",
+    "leaked a resource",
+    "lost the answer to a write",
     "beforeApply",
     "afterApply",
     "destroyed after its dependant",
@@ -108,7 +121,9 @@ fn planted_bugs_are_caught() {
                 | Invariant::AfterApplyIsPaid
                 | Invariant::UpstreamsGoFirst
                 | Invariant::ReadyIsTrue
+                | Invariant::RunsEndInTime
                 | Invariant::OnlyEditsAreDrift => simulation.storm().recover(),
+                _ if simulation.scenario.accident.is_some() => simulation.storm().recover(),
                 _ => simulation.storm(),
             };
             println!("{bug:?}, seed {seed}: {:?}", ended.world.violation.as_ref().map(|found| found.invariant));

@@ -20,6 +20,8 @@ pub const UNSEEN_MARK: &str = "unseen";
 pub const ENVIRONMENT_LABEL: &str = "terrace.dev/environment";
 /// On a Stack's Secrets: what each is for.
 pub const ROLE_LABEL: &str = "terrace.dev/role";
+pub const INPUTS_ROLE: &str = "inputs";
+pub const OUTPUTS_ROLE: &str = "outputs";
 pub const RESCUE_ROLE: &str = "rescue";
 /// The whole name of the Stack that wrote a record or a Secret.
 pub const STACK_NAME_ANNOTATION: &str = "terrace.dev/stack-name";
@@ -116,6 +118,11 @@ pub fn debug_secret(stack: &str) -> String {
 
 pub fn rescue_secret(stack: &str, run: u64, part: usize) -> String {
     with_suffix(stack, &format!("-terrace-rescue-{run}-{part:03}"))
+}
+
+/// The Secret in which the `kubernetes` backend keeps a state.
+pub fn state_secret(workspace: &str, suffix: &str) -> String {
+    format!("tfstate-{workspace}-{suffix}")
 }
 
 /// The `kubernetes` backend's `secret_suffix`: a label value, which Terraform needs to end in a letter.

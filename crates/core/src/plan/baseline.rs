@@ -14,6 +14,7 @@ use super::{
     identity::Key,
     shape::Shape,
 };
+use crate::api::stack::record::StateIdentity;
 
 /// A stored format. It holds keyed digests, and no value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -239,4 +240,24 @@ impl Baseline {
 fn are_linked(one: &Shape, other: &Shape) -> bool {
     let names = |holder: &Shape, named: &Shape| *named.get("id") != Shape::Blank && holder.contains(named.get("id"));
     names(one, other) || names(other, one)
+}
+
+/// A baseline with what it is of. A stored format.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredBaseline {
+    /// See [`basis`].
+    pub basis: String,
+    pub baseline: Baseline,
+}
+
+impl StoredBaseline {
+    /// What still holds for a plan on this basis.
+    pub fn for_basis(self, basis: &str) -> Baseline {
+        if self.basis == basis { self.baseline } else { self.baseline.only_habits() }
+    }
+}
+
+/// A baseline's values say nothing about another state, or under another key, or after an apply that never updated them.
+pub fn basis(key: &Key, state: &StateIdentity, applies: u64) -> String {
+    key.digest([&state.location, &state.lineage, &applies.to_string()])
 }

@@ -1,9 +1,9 @@
 //! A `cloud` block and the `remote` backend, which name workspaces in their own way and can run plans themselves.
 
 use serde_json::{Map, Value};
+use terrace_core::stack::run::{Attempt, Ending};
 
 use super::{module::bodies, output::Output};
-use crate::pod::ending::{Attempt, Ending};
 
 pub const CLOUD: &str = "cloud";
 pub const REMOTE: &str = "remote";

@@ -4,12 +4,11 @@ use std::{fs, os::unix::fs::symlink};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use terrace_core::api::stack::record::StateIdentity;
+use terrace_core::{api::stack::record::StateIdentity, stack::run::Attempt};
 
 use super::Engine;
 use crate::pod::{
     PRIVATE_DIR,
-    ending::Attempt,
     process::OnStop,
     secrets::{Secrets, names_a_secret},
     tree,

@@ -11,11 +11,13 @@ pub mod objects;
 pub mod output;
 pub mod progress;
 pub mod state;
+pub mod warnings;
 
 use std::{collections::BTreeMap, io::Write, path::PathBuf, process::Stdio};
 
 use terrace_core::{
     api::stack::{EngineName, record::Outcome},
+    stack::run::{Attempt, Ending},
     text,
 };
 use tokio::process::Command;
@@ -27,7 +29,6 @@ use self::{
 };
 use crate::pod::{
     Assignment, Run,
-    ending::{Attempt, Ending},
     process::{self, OnStop},
 };
 

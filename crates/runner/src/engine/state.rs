@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::Secret;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use terrace_core::{api::stack::record::StateIdentity, wire::observed::or_default};
+use terrace_core::{
+    api::stack::record::StateIdentity,
+    stack::run::{Attempt, Ending},
+    wire::observed::or_default,
+};
 
 use super::{Engine, kube_state::STATE_KEY};
-use crate::pod::{
-    ending::{Attempt, Ending},
-    process::OnStop,
-    secrets::Secrets,
-};
+use crate::pod::{process::OnStop, secrets::Secrets};
 
 /// OpenTofu keeps a state in one Secret, which holds 1 MiB.
 const WARNING_BYTES: usize = 700 * 1024;

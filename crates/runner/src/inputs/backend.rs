@@ -3,7 +3,11 @@
 use std::{fs, path::Path};
 
 use serde_json::{Map, Value};
-use terrace_core::{api::stack::Backend, plan::identity::Key};
+use terrace_core::{
+    api::stack::Backend,
+    plan::identity::Key,
+    stack::run::{Attempt, Ending},
+};
 
 use super::{kube_backend, sources::find_file};
 use crate::{
@@ -13,11 +17,7 @@ use crate::{
         kube_state::{KUBERNETES, state_secret},
         module::{self, Module},
     },
-    pod::{
-        PRIVATE_DIR, Run,
-        ending::{Attempt, Ending},
-        tree,
-    },
+    pod::{PRIVATE_DIR, Run, tree},
 };
 
 /// The settings that say where a state is, in any backend. A change to the others, such as a credential, moves nothing.

@@ -9,16 +9,14 @@ use std::{
 };
 
 use percent_encoding::utf8_percent_encode;
-use terrace_core::api::stack::Credential;
+use terrace_core::{
+    api::stack::Credential,
+    stack::run::{Attempt, Ending},
+};
 
 use crate::{
     engine::Environment,
-    pod::{
-        PRIVATE_DIR, Run,
-        cluster::Data,
-        ending::{Attempt, Ending},
-        secrets::URL_UNSAFE,
-    },
+    pod::{PRIVATE_DIR, Run, cluster::Data, secrets::URL_UNSAFE},
 };
 
 /// Keys of a credential's Secret that name or verify, and are no secret.

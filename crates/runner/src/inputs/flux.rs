@@ -15,18 +15,17 @@ use kube::api::ApiResource;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 use terrace_core::{
     api::stack::{FluxSource, StackSpec},
-    stack::flux::{self, Artifact},
+    stack::{
+        flux::{self, Artifact},
+        run::{Attempt, Ending},
+    },
     text,
 };
 use tokio::{net::TcpStream, time::timeout};
 use url::{Position, Url};
 
 use super::archive;
-use crate::pod::{
-    PRIVATE_DIR, Run,
-    cluster::plain,
-    ending::{Attempt, Ending},
-};
+use crate::pod::{PRIVATE_DIR, Run, cluster::plain};
 
 const DOWNLOAD_BYTES: usize = 256 << 20;
 const UNPACKED_BYTES: u64 = 1 << 30;

@@ -7,12 +7,12 @@
 use std::{env, fs, path::Path};
 
 use serde_json::{Map, Value, json};
-use terrace_core::api::{names, stack::EngineName};
-
-use crate::pod::{
-    PRIVATE_DIR, Run,
-    ending::{Attempt, Ending},
+use terrace_core::{
+    api::{names, stack::EngineName},
+    stack::run::{Attempt, Ending},
 };
+
+use crate::pod::{PRIVATE_DIR, Run};
 
 /// The settings that lead a `kubernetes` backend to another cluster.
 pub const ELSEWHERE: [&str; 4] = ["host", "config_path", "config_paths", "load_config_file"];

@@ -9,17 +9,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use terrace_core::{stack::WORK_DIR, text};
+use terrace_core::{
+    stack::{
+        WORK_DIR,
+        run::{Attempt, Ending},
+    },
+    text,
+};
 use walkdir::WalkDir;
 
 use super::reach::Reach;
-use crate::{
-    engine::Engine,
-    pod::{
-        PRIVATE_DIR,
-        ending::{Attempt, Ending},
-    },
-};
+use crate::{engine::Engine, pod::PRIVATE_DIR};
 
 /// The specification of pointers sets this limit.
 const POINTER_BYTES: u64 = 1024;

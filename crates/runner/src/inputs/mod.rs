@@ -13,5 +13,4 @@ pub mod reach;
 pub mod secret_sources;
 pub mod sources;
 pub mod variables;
-pub mod volumes;
 pub mod workspace;

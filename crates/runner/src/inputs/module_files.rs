@@ -10,7 +10,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use terrace_core::api::{names, stack::EngineName};
+use terrace_core::{
+    api::{names, stack::EngineName},
+    stack::run::ModuleFiles,
+};
 use walkdir::WalkDir;
 
 use super::reach::Reach;
@@ -50,55 +53,34 @@ fn is_passed_over(name: &str) -> bool {
     is_document || ENGINE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-pub struct ModuleFiles {
-    /// A digest of every file within reach.
-    pub all: String,
-    /// A digest of those that the configuration names, or of all if it may read any. Nothing if there are none.
-    named: Option<String>,
-    has_files: bool,
-    /// Whether the module uses the time of its plan, and so wants something else in each.
-    pub reads_clock: bool,
-    /// A digest of the files of the modules that `init` downloaded. It is empty if there are none.
-    pub downloads: String,
-    /// The names of the `dynamic` blocks, which a plan does not tell.
-    pub dynamic_blocks: BTreeSet<String>,
-}
-
-impl ModuleFiles {
-    /// The files of the root module in `folder` under `top`, once `init` has found the modules that it calls.
-    pub fn of(files: &SourceFiles, top: &Path, folder: &Path, engine: EngineName) -> anyhow::Result<Self> {
-        let mut text = String::new();
-        for (_, file) in module::loaded_files(folder, engine)? {
-            text += &String::from_utf8_lossy(&fs::read(file)?);
-        }
-        let mut near: Vec<(&PathBuf, &String)> = files.0.iter().collect();
-        if !near.is_empty() {
-            let reach = Reach::of(top, folder, engine, &[]);
-            near.retain(|(path, _)| reach.includes(path));
-        }
-        let downloaded = folder.join(".terraform/modules");
-        let mut downloaded = if downloaded.is_dir() { SourceFiles::read(&downloaded)?.0 } else { BTreeMap::new() };
-        // The engine's own list has its entries in no fixed order.
-        downloaded.remove(&folder.join(".terraform/modules/modules.json"));
-        let downloaded: Vec<(&PathBuf, &String)> = downloaded.iter().collect();
-        near.extend(&downloaded);
-        let reads_any = ["file(", "fileset(", "source_dir"].iter().any(|call| text.contains(call));
-        let is_named = |path: &Path| path.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
-        let named: Vec<_> = near.iter().copied().filter(|(path, _)| reads_any || is_named(path)).collect();
-        Ok(Self {
-            all: digest(&near),
-            named: (!named.is_empty()).then(|| digest(&named)),
-            has_files: !near.is_empty(),
-            reads_clock: text.contains("plantimestamp("),
-            downloads: if downloaded.is_empty() { String::new() } else { digest(&downloaded) },
-            dynamic_blocks: dynamic_blocks(&text),
-        })
+/// The files of the root module in `folder` under `top`, once `init` has found the modules that it calls.
+pub fn of(files: &SourceFiles, top: &Path, folder: &Path, engine: EngineName) -> anyhow::Result<ModuleFiles> {
+    let mut text = String::new();
+    for (_, file) in module::loaded_files(folder, engine)? {
+        text += &String::from_utf8_lossy(&fs::read(file)?);
     }
-
-    /// A digest of the files that an apply may read, if there are any. A provisioner can read whichever it likes.
-    pub fn read_by_apply(&self, runs_provisioners: bool) -> Option<&str> {
-        if runs_provisioners && self.has_files { Some(&self.all) } else { self.named.as_deref() }
+    let mut near: Vec<(&PathBuf, &String)> = files.0.iter().collect();
+    if !near.is_empty() {
+        let reach = Reach::of(top, folder, engine, &[]);
+        near.retain(|(path, _)| reach.includes(path));
     }
+    let downloaded = folder.join(".terraform/modules");
+    let mut downloaded = if downloaded.is_dir() { SourceFiles::read(&downloaded)?.0 } else { BTreeMap::new() };
+    // The engine's own list has its entries in no fixed order.
+    downloaded.remove(&folder.join(".terraform/modules/modules.json"));
+    let downloaded: Vec<(&PathBuf, &String)> = downloaded.iter().collect();
+    near.extend(&downloaded);
+    let reads_any = ["file(", "fileset(", "source_dir"].iter().any(|call| text.contains(call));
+    let is_named = |path: &Path| path.file_name().is_some_and(|name| text.contains(&*name.to_string_lossy()));
+    let named: Vec<_> = near.iter().copied().filter(|(path, _)| reads_any || is_named(path)).collect();
+    Ok(ModuleFiles {
+        all: digest(&near),
+        named: (!named.is_empty()).then(|| digest(&named)),
+        has_files: !near.is_empty(),
+        reads_clock: text.contains("plantimestamp("),
+        downloads: if downloaded.is_empty() { String::new() } else { digest(&downloaded) },
+        dynamic_blocks: dynamic_blocks(&text),
+    })
 }
 
 fn dynamic_blocks(text: &str) -> BTreeSet<String> {
@@ -118,9 +100,7 @@ mod tests {
     fn notices(module: &str, file: &str) -> (bool, bool) {
         let temporary = tempfile::tempdir().unwrap();
         let root = temporary.path().canonicalize().unwrap();
-        let reach = || {
-            ModuleFiles::of(&SourceFiles::read(&root).unwrap(), &root, &root.join("app"), EngineName::OpenTofu).unwrap()
-        };
+        let reach = || of(&SourceFiles::read(&root).unwrap(), &root, &root.join("app"), EngineName::OpenTofu).unwrap();
         crate::pod::tree::write(&root, "app/main.tf", module).unwrap();
         let before = reach();
         crate::pod::tree::write(&root, file, "new").unwrap();

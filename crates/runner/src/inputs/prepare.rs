@@ -1,10 +1,11 @@
 //! Runs `spec.runner.prepare`.
 
+use terrace_core::stack::run::{Attempt, Ending};
+
 use crate::{
     engine::Engine,
     pod::{
         Run,
-        ending::{Attempt, Ending},
         process::{self, OnStop},
     },
 };

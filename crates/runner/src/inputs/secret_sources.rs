@@ -5,7 +5,7 @@ use std::{env, path::Path};
 use k8s_openapi::api::core::v1::Secret;
 use terrace_core::{
     api::stack::{EngineName, StackSpec},
-    stack::references,
+    stack::{references, run::Attempt},
 };
 
 use super::{credentials, variables::convert};
@@ -14,7 +14,7 @@ use crate::{
         encryption,
         module::{self, Module},
     },
-    pod::{Run, cluster::data_of, ending::Attempt, secrets::Spelling},
+    pod::{Run, cluster::data_of, secrets::Spelling},
 };
 
 pub async fn learn_from_spec(run: &Run, spec: &StackSpec) -> Attempt<()> {

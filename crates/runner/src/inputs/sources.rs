@@ -8,7 +8,10 @@ use std::{
 use serde_json::json;
 use terrace_core::{
     api::stack::{ModuleSource, Source, SourceStatus},
-    stack::WORK_DIR,
+    stack::{
+        WORK_DIR,
+        run::{Attempt, Ending},
+    },
 };
 
 use super::{flux, lfs};
@@ -16,7 +19,6 @@ use crate::{
     engine::Engine,
     pod::{
         PRIVATE_DIR,
-        ending::{Attempt, Ending},
         process::{self, OnStop},
         tree,
     },

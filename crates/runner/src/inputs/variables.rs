@@ -8,9 +8,12 @@ use std::{collections::BTreeMap, fs, path::Path};
 use anyhow::Context;
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::{Value, value::RawValue};
-use terrace_core::api::{
-    names,
-    stack::{StackOutputs, StackSpec, VarsFrom, record::Encoding},
+use terrace_core::{
+    api::{
+        names,
+        stack::{StackOutputs, StackSpec, VarsFrom, record::Encoding},
+    },
+    stack::run::{Attempt, Ending},
 };
 
 use super::sources::find_file;
@@ -19,7 +22,6 @@ use crate::{
     pod::{
         Run,
         cluster::{Data, data_of},
-        ending::{Attempt, Ending},
         secrets::Secrets,
         tree,
     },

@@ -9,13 +9,16 @@ use terrace_core::{
         stack::{StackSpec, record},
     },
     plan::identity::Key,
-    stack::WORK_DIR,
+    stack::{
+        WORK_DIR,
+        run::{self, Attempt, Ending},
+    },
 };
 
 use super::{
-    backend::{self, Location},
+    backend::{self},
     credentials, lfs,
-    module_files::{ModuleFiles, SourceFiles},
+    module_files::{self, SourceFiles},
     no_proxy, prepare, secret_sources, sources, variables,
 };
 use crate::{
@@ -28,25 +31,18 @@ use crate::{
         output::Output,
         state::State,
     },
-    pod::{
-        Run,
-        ending::{Attempt, Ending},
-        process::OnStop,
-        tree,
-    },
-    store::{debug_log, saved::Inputs},
+    pod::{Run, process::OnStop, tree},
+    store::{debug_log, planned_outputs, saved::Inputs},
 };
 
 pub struct Workspace<'a> {
     pub engine: Engine<'a>,
     pub module: Module,
     pub inputs: Inputs,
-    pub location: Location,
-    pub configuration: String,
-    pub providers: String,
-    pub files: ModuleFiles,
-    /// Its field `module` is complete only with a plan's variables.
-    pub digests: record::Inputs,
+    /// A digest of where the state is.
+    pub location: String,
+    /// What the run's machine is told of it.
+    pub facts: run::Workspace,
 }
 
 /// The sources and variables of a run, before anything has run in them.
@@ -78,7 +74,7 @@ impl<'a> Fetched<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub async fn build(fetched: Fetched<'a>, spec: &StackSpec, key: &Key, dead_hosts: &[String]) -> Attempt<Self> {
+    pub async fn build(fetched: Fetched<'a>, spec: &StackSpec, key: Key, dead_hosts: &[String]) -> Attempt<Self> {
         let Fetched { mut engine, inputs, is_saved } = fetched;
         let run = engine.run;
         let layers = inputs.layers.as_deref().unwrap_or_default();
@@ -109,7 +105,7 @@ impl<'a> Workspace<'a> {
         initialised?;
         secret_sources::learn_spelling(run, &engine.folder, engine.name)?;
 
-        let location = choice.locate(run, key, &engine.folder)?;
+        let location = choice.locate(run, &key, &engine.folder)?;
         engine.state_secret.clone_from(&location.secret);
         let configuration = module::configuration_digest(&engine.folder, engine.name)?;
         let providers = lock_file::versions(&engine.folder);
@@ -127,7 +123,7 @@ impl<'a> Workspace<'a> {
             runner.prepare,
             runner.volumes
         ]);
-        let files = ModuleFiles::of(&source_files, root, &engine.folder, engine.name)?;
+        let files = module_files::of(&source_files, root, &engine.folder, engine.name)?;
         let order = &run.assignment.order;
         let values = json!([layers, runner.env, runner.env_from]).to_string();
         let digests = record::Inputs {
@@ -137,7 +133,18 @@ impl<'a> Workspace<'a> {
             downloads: if files.downloads.is_empty() { String::new() } else { key.digest([&files.downloads]) },
             module: key.digest([&values, &configuration, &providers, &files.all, &order.upstream]),
         };
-        Ok(Self { engine, module, inputs, location, configuration, providers, files, digests })
+        let stand_ins = variables::stand_ins(layers, &module);
+        let facts = run::Workspace {
+            key,
+            folder: engine.folder.clone(),
+            state_secret: location.secret,
+            configuration,
+            providers,
+            files,
+            inputs: digests,
+            about_stand_ins: if stand_ins.is_empty() { None } else { Some(planned_outputs::remark(&stand_ins)) },
+        };
+        Ok(Self { engine, module, inputs, location: location.digest, facts })
     }
 }
 

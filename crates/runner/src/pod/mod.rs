@@ -2,7 +2,6 @@
 
 pub mod cluster;
 pub mod contact;
-pub mod ending;
 pub mod process;
 pub mod secrets;
 pub mod stop;
@@ -11,8 +10,14 @@ pub mod tree;
 use std::{cell::RefCell, collections::BTreeMap};
 
 use terrace_core::{
-    api::stack::{FluxSource, record::Order},
-    stack::flux::Artifact,
+    api::{
+        names,
+        stack::{
+            FluxSource,
+            record::{self, Order},
+        },
+    },
+    stack::{flux::Artifact, run},
 };
 
 use self::{cluster::Cluster, secrets::Secrets, stop::Stop};
@@ -49,4 +54,28 @@ pub struct Run {
     pub stop: Stop,
     /// Each Flux source is read once, so that a run records the very artifacts that it fetches.
     pub artifacts: RefCell<BTreeMap<FluxSource, Artifact>>,
+}
+
+/// Begins the last line of a run's log, from which `terrace history` reads its outcome.
+pub const RESULT_PREFIX: &str = "Result: ";
+
+impl Assignment {
+    pub fn for_machine(&self) -> run::Assignment {
+        let entry = record::Run {
+            number: self.number,
+            job: format!("{}{}", names::child_prefix("Stack", &self.stack, &self.stack_uid), self.number),
+            stack_uid: self.stack_uid.clone(),
+            order: self.order.clone(),
+            pod: self.pod.clone(),
+            pod_uid: self.pod_uid.clone(),
+            host: host_name(),
+            ..record::Run::default()
+        };
+        run::Assignment { stack: self.stack.clone(), namespace: self.namespace.clone(), run: entry }
+    }
+}
+
+/// The engines name the holder of a lock by this.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

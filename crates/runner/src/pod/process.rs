@@ -7,16 +7,14 @@ use std::{
 };
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use terrace_core::stack::run::{Attempt, Ending};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, BufReader},
     process::{Child, Command},
     time::{sleep, timeout},
 };
 
-use super::{
-    ending::{Attempt, Ending},
-    stop::Stop,
-};
+use super::stop::Stop;
 
 /// A process that the command left behind may hold its pipes open for ever.
 const DRAIN: Duration = Duration::from_secs(1);

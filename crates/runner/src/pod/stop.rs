@@ -2,14 +2,15 @@
 
 use std::{cell::Cell, time::Duration};
 
-use terrace_core::api::stack::StackSpec;
+use terrace_core::{
+    api::stack::StackSpec,
+    stack::run::{Attempt, Ending},
+};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
     time::{Instant, sleep, sleep_until},
 };
-
-use super::ending::{Attempt, Ending};
 
 /// Kept back from the grace period, to save what can be saved after the engine is forced to end.
 const RESERVE: Duration = Duration::from_secs(15);

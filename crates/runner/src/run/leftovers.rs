@@ -6,28 +6,22 @@ use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Context;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{
-    ResourceExt,
-    api::{DynamicObject, ListParams},
-};
+use kube::{ResourceExt, api::ListParams};
 use terrace_core::{
     api::{names, release::Release, stack::record::Outcome},
+    stack::run::{Attempt, Ending},
     text,
 };
 
 use crate::pod::{
     Run,
     cluster::{patiently, plain},
-    ending::{Attempt, Ending},
 };
 
 /// Most Pods stop within this many seconds. For the rest the run ends, so that the status can say what it waits for.
 const POLLS: u32 = 10;
 
-pub async fn outwait(run: &Run, stack: &DynamicObject) -> Attempt<()> {
-    if !stack.labels().contains_key(names::ENVIRONMENT_LABEL) {
-        return Ok(());
-    }
+pub async fn outwait(run: &Run) -> Attempt<()> {
     let mut pods = leftovers(run).await?;
     for _ in 0..POLLS {
         if pods.is_empty() {

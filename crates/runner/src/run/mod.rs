@@ -1,14 +1,15 @@
-//! Carries out the steps of a run.
+//! Drives a run's machine, with the real engine and the real cluster.
+//!
+//! The order of the steps, and every decision between them, is in [`terrace_core::stack::run`]. Here each step is only
+//! carried out.
 
-pub mod apply;
-pub mod flow;
-pub mod judging;
-pub mod leftovers;
-pub mod planning;
-pub mod publishing;
-pub mod remarks;
-pub mod renewal;
-pub mod rescue;
-pub mod review;
-pub mod second_plan;
-pub mod upstream;
+mod applying;
+mod driver;
+mod leftovers;
+mod planning;
+mod publishing;
+mod rescue;
+mod review;
+mod upstream;
+
+pub use driver::drive;

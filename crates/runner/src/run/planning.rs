@@ -1,209 +1,113 @@
-//! Makes a saved plan and reads it.
+//! Has the engine make a saved plan, and reads it.
 
-use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::Value;
 use terrace_core::{
-    api::stack::{
-        StackSpec,
-        record::{Inputs, Outcome, StateIdentity},
-    },
-    plan::{
-        baseline::Baseline,
-        declarations::Declarations,
-        document::{Plan, parsed},
-        identity::{self, Key, Premises, VARIABLES, Values},
-        origin::{Evidence, Origins},
-        summary::Summary,
-    },
-    stack::run::claim,
+    api::stack::record::Outcome,
+    plan::document::{Plan, parsed},
+    stack::run::{Attempt, Ending, Machine, PlanCall, PlanFile, Planned, Shown},
 };
 
-use super::remarks::Warnings;
 use crate::{
-    engine::{Engine, diagnostics::Diagnostic, output::Output, state::State},
-    inputs::{volumes, workspace::Workspace},
-    pod::{
-        ending::{Attempt, Ending},
-        process::OnStop,
-        secrets::Secrets,
-    },
-    store::{baseline, ledger::Ledger},
+    engine::{Engine, diagnostics::Diagnostic, output::Output, state::State, warnings},
+    inputs::workspace::Workspace,
+    pod::{process::OnStop, secrets::Secrets},
+    store::baseline,
 };
 
-pub const PLAN_FILE: &str = "/terrace/private/plan";
+const AFTER_APPLY: &str = "/terrace/private/plan-after";
 
-pub struct Planned {
-    /// What `show -json` printed.
-    json: String,
-    pub has_changes: bool,
-    pub summary: Summary,
-    pub origins: Origins,
-    pub warnings: Warnings,
-    pub is_partial: bool,
-    pub naming: Naming,
-    /// The plan's id under version 1 of the digests. That ignored actions, so a plan with actions has none.
-    pub former_naming: Option<Naming>,
-    pub inputs: Inputs,
-    pub baseline: Baseline,
-    pub state: State,
-    pub identity: StateIdentity,
-}
-
-/// A plan's id, with the digests that make it up.
-pub struct Naming {
-    pub values: Values,
-    pub parts: BTreeMap<String, String>,
-    pub id: String,
-}
-
-impl Naming {
-    fn new(values: Values, premises: &Premises, key: &Key) -> Self {
-        let parts = identity::parts(key, &values, premises);
-        Self { id: identity::id(key, &parts), values, parts }
+pub fn path(file: PlanFile) -> &'static str {
+    match file {
+        PlanFile::Main => "/terrace/private/plan",
+        PlanFile::Probe => "/terrace/private/plan-again",
+        PlanFile::Renewed => "/terrace/private/plan-renewed",
     }
 }
 
-impl Planned {
-    pub fn document(&self) -> Attempt<Plan<'_>> {
-        parse(&self.json)
+pub async fn call(workspace: &Workspace<'_>, file: PlanFile, is_destroying: bool) -> Attempt<(PlanCall, Output)> {
+    let out = format!("-out={}", path(file));
+    let mut arguments = vec!["plan", "-json", "-input=false", "-lock=true", "-detailed-exitcode", &out];
+    if is_destroying {
+        arguments.push("-destroy");
+    }
+    let output = workspace.engine.with_progress(&arguments).await?;
+    let locked_by = output.lock().map(|lock| lock.host().into());
+    Ok((PlanCall { locked_by, may_leave_lock: output.may_leave_lock() }, output))
+}
+
+/// Releases the lock that `output` met. Returns whether that worked.
+pub async fn unlock(workspace: &Workspace<'_>, output: &Output) -> Attempt<bool> {
+    match output.lock() {
+        Some(lock) => workspace.engine.force_unlock(&lock).await,
+        None => Ok(false),
     }
 }
 
-fn parse(json: &str) -> Attempt<Plan<'_>> {
-    Plan::parse(json).map_err(|cause| Ending::invalid(format!("The plan cannot be read: {cause}")))
+/// Reads the plan that gave `output`, and the state that it was made against.
+pub async fn read(
+    workspace: &Workspace<'_>,
+    output: &Output,
+    file: PlanFile,
+    machine: &Machine,
+) -> Attempt<(Planned, State)> {
+    let engine = &workspace.engine;
+    // The state is read even after a failure, because it knows secrets that the errors may quote.
+    let state = State::pull(engine).await;
+    let is_clean = match output.exit.status.code() {
+        Some(0) => true,
+        Some(2) if !output.may_leave_lock() => false,
+        _ => return Err(classify(engine, output).await),
+    };
+    let state = state?;
+    let json: Rc<str> = show(engine, path(file)).await?.json().into();
+    let plan = workspace.facts.parse_plan(&json)?;
+    share_secrets(workspace, &plan);
+    engine.log_diagnostics(output);
+    let shown = Shown {
+        json: json.clone(),
+        is_clean,
+        warnings: warnings::of(engine, output),
+        state: state.identity(&workspace.location),
+        baseline: baseline::load(engine.run).await?,
+    };
+    Ok((machine.examine(&plan, shown)?, state))
 }
 
-pub struct Planner<'a> {
-    pub workspace: &'a Workspace<'a>,
-    pub spec: &'a StackSpec,
-    pub key: &'a Key,
-    pub destroying: bool,
+/// Returns the JSON of a plan that takes no lock, and so can be killed at any moment.
+pub async fn after_apply(workspace: &Workspace<'_>) -> Attempt<String> {
+    let engine = &workspace.engine;
+    let arguments = ["plan", "-no-color", "-input=false", "-lock=false", &format!("-out={AFTER_APPLY}")];
+    let output = engine.quietly(&arguments, OnStop::Kill).await?;
+    if !output.succeeded() {
+        return Err(engine.failure("plan after the apply", &output));
+    }
+    let json = show(engine, AFTER_APPLY).await?.json().to_owned();
+    share_secrets(workspace, &workspace.facts.parse_plan(&json)?);
+    Ok(json)
 }
 
-impl Planner<'_> {
-    pub async fn plan(&self, ledger: &mut Ledger<'_>, file: &str) -> Attempt<Planned> {
-        let Workspace { engine, location, .. } = self.workspace;
-        let output = self.call_engine(ledger, file).await?;
-        // Read after the plan: a state that was swapped before then raises a doubt, and one swapped later stales the plan.
-        let state = State::pull(engine).await;
-        let is_clean = match output.exit.status.code() {
-            Some(0) => true,
-            Some(2) if !output.may_leave_lock() => false,
-            _ => return Err(classify(engine, &output).await),
-        };
-        let state = state?;
-        let json = self.show(file).await?;
-        let plan = self.parse(&json)?;
-        self.share_secrets(&plan);
-        engine.log_diagnostics(&output);
-        if plan.errored {
-            return Err(Ending::failed("The engine marked its plan as incomplete."));
-        }
+async fn show(engine: &Engine<'_>, file: &str) -> Attempt<Output> {
+    let shown = engine.quietly(&["show", "-json", file], OnStop::Kill).await?;
+    if shown.succeeded() { Ok(shown) } else { Err(engine.failure("reading of the plan", &shown)) }
+}
 
-        let (identity, summary) = (state.identity(&location.digest), Summary::of(&plan));
-        let has_changes = if self.destroying {
-            // Where everything has already vanished, only an apply takes it out of the state.
-            !is_clean || state.resource_count() > 0
-        } else {
-            !is_clean && !summary.only_reads()
-        };
-        let basis = baseline::basis(self.key, &identity, ledger.record.applies);
-        let baseline = baseline::load(engine.run, &basis).await?;
-        let origins = self.trace(&plan, &baseline);
-        let warnings = Warnings::of(engine, &output);
-        let is_partial = warnings.is_targeted || plan.complete == Some(false);
-        let (naming, former_naming) = self.name(&plan, &summary, &identity, ledger);
-        let mut inputs = self.workspace.digests.clone();
-        // A partial plan does not show that the rest of the module is applied, so no whole plan may have the same digest.
-        let extent = if is_partial { "partial" } else { "whole" };
-        inputs.module = self.key.digest([inputs.module.as_str(), &naming.parts[VARIABLES], extent]);
-        Ok(Planned {
-            json,
-            has_changes,
-            summary,
-            origins,
-            warnings,
-            is_partial,
-            naming,
-            former_naming,
-            inputs,
-            baseline,
-            state,
-            identity,
-        })
-    }
-
-    /// The saved plan in `file`, as JSON.
-    pub async fn show(&self, file: &str) -> Attempt<String> {
-        let engine = &self.workspace.engine;
-        let shown = engine.quietly(&["show", "-json", file], OnStop::Kill).await?;
-        if shown.succeeded() { Ok(shown.json().into()) } else { Err(engine.failure("reading of the plan", &shown)) }
-    }
-
-    pub fn parse<'a>(&self, json: &'a str) -> Attempt<Plan<'a>> {
-        let mut plan = parse(json)?;
-        plan.dynamic_blocks.clone_from(&self.workspace.files.dynamic_blocks);
-        Ok(plan)
-    }
-
-    pub fn trace(&self, plan: &Plan, baseline: &Baseline) -> Origins {
-        let dies_with_pod = |path: &str| volumes::dies_with_pod(&self.spec.runner, &self.workspace.engine.folder, path);
-        Origins::of(plan, &Evidence { baseline, key: self.key, dies_with_pod: &dies_with_pod })
-    }
-
-    fn name(&self, plan: &Plan, summary: &Summary, state: &StateIdentity, ledger: &Ledger) -> (Naming, Option<Naming>) {
-        let Workspace { configuration, providers, files, .. } = self.workspace;
-        let (volatile, declarations) = (&self.spec.policy.volatile, Declarations::of(plan));
-        let has_actions = !plan.action_invocations.is_empty();
-        let runs_commands =
-            has_actions || summary.changes.iter().any(|change| declarations.has_provisioners(&change.address));
-        let premises = Premises {
-            configuration,
-            providers,
-            files: files.read_by_apply(runs_commands),
-            state,
-            record_uid: &ledger.uid(),
-            applies: ledger.record.applies,
-        };
-        let naming = Naming::new(Values::of(plan, volatile, self.key), &premises, self.key);
-        let former_premises = Premises { files: None, ..premises };
-        let former = || Naming::new(Values::of_version_1(plan, volatile, self.key), &former_premises, self.key);
-        (naming, (!has_actions).then(former))
-    }
-
-    async fn call_engine(&self, ledger: &mut Ledger<'_>, file: &str) -> Attempt<Output> {
-        let engine = &self.workspace.engine;
-        let out = format!("-out={file}");
-        let mut arguments = vec!["plan", "-json", "-input=false", "-lock=true", "-detailed-exitcode", &out];
-        arguments.extend(self.destroying.then_some("-destroy"));
-        let mut output = engine.with_progress(&arguments).await?;
-        if engine.release_abandoned(&output, &ledger.record.dead_hosts).await? {
-            output = engine.with_progress(&arguments).await?;
-        }
-        if output.may_leave_lock() {
-            claim::suspect_lock(&mut ledger.record);
-        }
-        Ok(output)
-    }
-
-    pub fn share_secrets(&self, plan: &Plan) {
-        let secrets = &self.workspace.engine.run.secrets;
-        let is_sensitive =
-            |name: &str| self.workspace.module.variables.get(name).is_some_and(|variable| variable.sensitive);
-        plan.variables
-            .iter()
-            .filter(|(name, _)| is_sensitive(name))
-            .for_each(|(_, variable)| secrets.add(&parsed(variable.value)));
-        let deltas = plan.resource_changes.iter().map(|resource| &resource.change).chain(plan.output_changes.values());
-        let sides =
-            deltas.flat_map(|delta| [(delta.before, delta.before_sensitive), (delta.after, delta.after_sensitive)]);
-        let arguments = plan.action_invocations.iter().map(|action| (action.config_values, action.config_sensitive));
-        for (value, mask) in sides.chain(arguments) {
-            if mask.is_some_and(|mask| mask.get().contains("true")) {
-                share_masked(secrets, &parsed(value), &parsed(mask));
-            }
+/// Tells the scrubber of the values that the plan marks as sensitive.
+fn share_secrets(workspace: &Workspace, plan: &Plan) {
+    let secrets = &workspace.engine.run.secrets;
+    let is_sensitive = |name: &str| workspace.module.variables.get(name).is_some_and(|variable| variable.sensitive);
+    plan.variables
+        .iter()
+        .filter(|(name, _)| is_sensitive(name))
+        .for_each(|(_, variable)| secrets.add(&parsed(variable.value)));
+    let deltas = plan.resource_changes.iter().map(|resource| &resource.change).chain(plan.output_changes.values());
+    let sides = deltas.flat_map(|delta| [(delta.before, delta.before_sensitive), (delta.after, delta.after_sensitive)]);
+    let arguments = plan.action_invocations.iter().map(|action| (action.config_values, action.config_sensitive));
+    for (value, mask) in sides.chain(arguments) {
+        if mask.is_some_and(|mask| mask.get().contains("true")) {
+            share_masked(secrets, &parsed(value), &parsed(mask));
         }
     }
 }

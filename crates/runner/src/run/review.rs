@@ -1,36 +1,28 @@
 //! Keeps a plan for people to read, and explains why an approval no longer fits.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use terrace_core::{
     api::{
         names,
-        stack::{
-            Volatile,
-            record::{OutdatedApproval, PlanRecord},
-        },
+        stack::{Volatile, record::PlanRecord},
     },
     plan::identity::{CHANGES, VARIABLES, Values},
+    stack::run::{Attempt, Machine, OutdatedPlan, PlanFile, Planned},
     text,
 };
 
-use super::planning::{PLAN_FILE, Planned, Planner};
+use super::planning;
 use crate::{
+    inputs::workspace::Workspace,
     pod::{
         Run,
         cluster::{Data, OwnSecret, data_of},
-        ending::Attempt,
         process::OnStop,
         tree,
     },
-    store::{
-        ledger::Ledger,
-        plan::{CUT_SHORT, ID_ANNOTATION, ROLE, TEXT_KEY},
-    },
+    store::plan::{CUT_SHORT, ID_ANNOTATION, ROLE, TEXT_KEY},
 };
 
 const TEXT_BYTES: usize = 600 * 1024;
@@ -40,9 +32,9 @@ const FORMER_VALUES_KEY: &str = "digests-1.json.gz";
 const VALUES_BYTES: usize = 400 * 1024;
 
 /// Writes the readable plan, and returns its Secret's name.
-pub async fn keep(planner: &Planner<'_>, made: &Planned) -> Attempt<String> {
-    let engine = &planner.workspace.engine;
-    let shown = engine.quietly(&["show", "-no-color", PLAN_FILE], OnStop::Kill).await?;
+pub async fn keep(workspace: &Workspace<'_>, made: &Planned) -> Attempt<String> {
+    let engine = &workspace.engine;
+    let shown = engine.quietly(&["show", "-no-color", planning::path(PlanFile::Main)], OnStop::Kill).await?;
     if !shown.succeeded() {
         return Err(engine.failure("reading of the plan", &shown));
     }
@@ -65,15 +57,10 @@ fn cut_short(plan: &str) -> String {
     format!("{notice}\n\n{kept}\n\n{notice}\n")
 }
 
-/// Says how `made` differs from `approved`, the plan before it. Call it before [`keep`] replaces that one.
-pub async fn explain(
-    planner: &Planner<'_>,
-    ledger: &mut Ledger<'_>,
-    approved: &PlanRecord,
-    made: &Planned,
-) -> Attempt<OutdatedApproval> {
-    let run = planner.workspace.engine.run;
-    let id = planner.spec.approved_plan.clone();
+/// Says how the run's plan differs from `approved`, the plan before it. Call it before [`keep`] replaces that one.
+pub async fn explain(run: &Run, machine: &Machine, approved: &PlanRecord) -> Attempt<OutdatedPlan> {
+    let (spec, made) = (machine.spec()?, machine.planned()?);
+    let id = &spec.approved_plan;
     let stored = run.cluster.own_secret(&names::plan_secret(&run.assignment.stack)).await?;
     let stored = stored.as_ref().map(data_of).unwrap_or_default();
     // Digests can be compared only with others of their version.
@@ -86,30 +73,32 @@ pub async fn explain(
     let parts: Vec<&str> = parts.map(String::as_str).collect();
     if parts.is_empty() {
         let explanation = format!("The approved plan {id} was not applied: an earlier Terrace gave it that id.");
-        return Ok(OutdatedApproval { id, explanation });
+        return Ok(OutdatedPlan { explanation, ..OutdatedPlan::default() });
     }
     let earlier = earlier.and_then(|packed| serde_json::from_str::<Values>(&tree::gunzip(packed).ok()?).ok());
     let differences = scrubbed(run, earlier.map(|earlier| earlier.differences(&fresh.values)).unwrap_or_default());
 
     let named: Vec<&str> = parts.iter().map(|part| if *part == CHANGES { "planned changes" } else { part }).collect();
     let place = if differences.is_empty() { String::new() } else { format!(", at {}", describe(&differences)) };
-    let mut explanation =
+    let explanation =
         format!("The approved plan {id} was not applied: a fresh plan differs in its {}{place}.", named.join(" and "));
-    if parts.iter().all(|part| [CHANGES, VARIABLES].contains(part)) {
-        // `plantimestamp()` counts whole seconds.
-        run.stop.pause(Duration::from_secs(1)).await?;
-        let again = planner.plan(ledger, &format!("{PLAN_FILE}-again")).await?;
-        let volatile = scrubbed(run, made.naming.values.differences(&again.naming.values));
-        if !volatile.is_empty() {
-            let entries = entries(&volatile);
-            explanation = format!(
-                "{explanation} It differs every time, so no approval can match until spec.policy.volatile has {entries}."
-            );
-        } else if !differences.is_empty() {
-            explanation += " If those differ in every plan, list them in spec.policy.volatile.";
-        }
+    let may_be_volatile = parts.iter().all(|part| [CHANGES, VARIABLES].contains(part));
+    Ok(OutdatedPlan { explanation, may_be_volatile, names_values: !differences.is_empty() })
+}
+
+/// Adds what to do about the `volatile` values, which have differed between two plans in a row.
+pub fn explain_volatile(run: &Run, outdated: OutdatedPlan, volatile: Vec<Volatile>) -> String {
+    let OutdatedPlan { explanation, names_values, .. } = outdated;
+    if !volatile.is_empty() {
+        let entries = entries(&scrubbed(run, volatile));
+        format!(
+            "{explanation} It differs every time, so no approval can match until spec.policy.volatile has {entries}."
+        )
+    } else if names_values {
+        format!("{explanation} If those differ in every plan, list them in spec.policy.volatile.")
+    } else {
+        explanation
     }
-    Ok(OutdatedApproval { id, explanation })
 }
 
 /// Messages cut long addresses short, after which a secret in a key would not be recognised.

@@ -1,42 +1,32 @@
 //! Reads the Stacks above this one, and asks for a run of those that must go first.
 
-use std::collections::BTreeSet;
-
 use anyhow::Context;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
     ResourceExt,
-    api::{ApiResource, DynamicObject, PostParams},
+    api::{ApiResource, PostParams},
 };
 use terrace_core::{
     api::{
         names,
         stack::{
-            Stack, StackSpec,
-            record::{self, Outcome, Record},
+            Stack,
+            record::{self, Record},
         },
     },
-    stack::run::precedence::{self, Precedence, Upstream},
+    stack::run::precedence::Upstream,
 };
 
 use crate::pod::{
     Run,
     cluster::{is_race, patiently, plain},
-    ending::{Attempt, Ending},
 };
 
-/// The Stacks that `stack` depends on, directly or not. Call it before any of their outputs is read: an upstream that had
-/// finished by then has written those of its commit.
-pub async fn read_all(run: &Run, stack: &DynamicObject, spec: &StackSpec) -> anyhow::Result<Vec<Upstream>> {
-    let direct = spec.upstream();
-    let paths = stack.data["status"]["upstream"].as_array().into_iter().flatten();
-    let further = paths.filter_map(|path| path.as_str()?.split_once('/')).filter(|(first, _)| direct.contains(first));
-    let names: BTreeSet<&str> =
-        further.filter_map(|(_, rest)| rest.rsplit('/').next()).chain(direct.iter().copied()).collect();
+/// One that is missing or unreadable is left out. The server says so, before it orders a run.
+pub async fn read_all(run: &Run, wanted: &[(String, bool)]) -> anyhow::Result<Vec<Upstream>> {
     let mut all = Vec::new();
-    for name in names {
-        // Whether an upstream is missing or unreadable is for the hook to say, which does so before it orders a run.
-        all.extend(read(run, name, direct.contains(name)).await?);
+    for (name, is_direct) in wanted {
+        all.extend(read(run, name, *is_direct).await?);
     }
     Ok(all)
 }
@@ -55,34 +45,12 @@ async fn read(run: &Run, name: &str, is_direct: bool) -> anyhow::Result<Option<U
     Ok(Some(Upstream { name: name.into(), is_direct, generation, spec, record }))
 }
 
-/// Ends the run if an upstream must go first. `record` has the sources that this run has fetched.
-pub async fn let_go_first(run: &Run, spec: &StackSpec, upstreams: &[Upstream], record: &mut Record) -> Attempt<()> {
-    record.requested_runs.retain(|name, _| upstreams.iter().any(|upstream| upstream.name == *name));
-    let (mut waits, mut waits_on_distant) = (Vec::new(), false);
-    for upstream in upstreams {
-        let name = &upstream.name;
-        match precedence::of(spec, &record.sources, upstream, record.requested_runs.get(name)) {
-            Precedence::Clear => drop(record.requested_runs.remove(name)),
-            Precedence::Answered => {}
-            Precedence::Unfinished => {
-                waits.push(format!("Waiting for Stack {name} to finish."));
-                waits_on_distant |= !upstream.is_direct;
-            }
-            Precedence::Behind(mut request) => {
-                let repeated = (record.requested_runs.get(name) == Some(&request)).then_some(request.number);
-                request.number = ask_for_run(run, name, repeated).await?.unwrap_or(request.number);
-                waits.push(format!("Waiting for Stack {name} to run the same sources first ({}).", request.versions));
-                record.requested_runs.insert(name.clone(), request);
-            }
-        }
+pub async fn ask_all(run: &Run, asks: &[(String, Option<u64>)]) -> anyhow::Result<Vec<Option<u64>>> {
+    let mut numbers = Vec::new();
+    for (stack, number) in asks {
+        numbers.push(ask_for_run(run, stack, *number).await?);
     }
-    if waits_on_distant {
-        // The hook sees only direct upstreams. Once those are waiting too, it stops starting runs that cannot plan.
-        for direct in upstreams.iter().filter(|upstream| upstream.is_direct) {
-            ask_for_run(run, &direct.name, None).await?;
-        }
-    }
-    if waits.is_empty() { Ok(()) } else { Err(Ending::new(Outcome::Postponed, waits.join(" "))) }
+    Ok(numbers)
 }
 
 /// Asks `stack` for the run `number`, or else for its next, which will fetch later than this run did. Returns the number.

@@ -2,11 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use terrace_core::{
-    api::{names, stack::record::StateIdentity},
-    plan::{baseline::Baseline, identity::Key},
-};
+use terrace_core::{api::names, plan::baseline::StoredBaseline};
 
 use crate::pod::{
     Run,
@@ -20,40 +16,26 @@ const KEY: &str = "baseline-1.json.gz";
 /// What a Secret holds, less a margin.
 const LIMIT_BYTES: usize = 1000 * 1024;
 
-/// A stored format.
-#[derive(Deserialize, Serialize)]
-struct Stored<B> {
-    /// What the baseline is of: see [`basis`].
-    basis: String,
-    baseline: B,
-}
-
-/// A baseline's values say nothing about another state, or under another key, or after an apply that never updated them.
-pub fn basis(key: &Key, state: &StateIdentity, applies: u64) -> String {
-    key.digest([&state.location, &state.lineage, &applies.to_string()])
-}
-
-/// The baseline of `basis`. Without one, plans are held against the state, and the next settled run takes a new one.
-pub async fn load(run: &Run, basis: &str) -> anyhow::Result<Baseline> {
+/// Without a baseline, plans are held against the state, and the next settled run takes a new one.
+pub async fn load(run: &Run) -> anyhow::Result<Option<StoredBaseline>> {
     let secret = run.cluster.own_secret(&names::baseline_secret(&run.assignment.stack)).await?;
-    Ok(secret.and_then(|secret| decode(&data_of(&secret), basis)).unwrap_or_default())
+    Ok(secret.and_then(|secret| decode(&data_of(&secret))))
 }
 
-fn decode(data: &Data, basis: &str) -> Option<Baseline> {
-    let stored: Stored<Baseline> = serde_json::from_str(&tree::gunzip(data.get(KEY)?).ok()?).ok()?;
-    Some(if stored.basis == basis { stored.baseline } else { stored.baseline.only_habits() })
+fn decode(data: &Data) -> Option<StoredBaseline> {
+    serde_json::from_str(&tree::gunzip(data.get(KEY)?).ok()?).ok()
 }
 
 /// A failure is only logged, since it must not make a run fail that has done its work.
-pub async fn save(run: &Run, basis: String, baseline: &Baseline) {
-    if let Err(error) = try_save(run, basis, baseline).await {
+pub async fn save(run: &Run, stored: &StoredBaseline) {
+    if let Err(error) = try_save(run, stored).await {
         run.secrets
             .log(&format!("The baseline was not saved, so hand edits are found from the state alone: {error:#}"));
     }
 }
 
-async fn try_save(run: &Run, basis: String, baseline: &Baseline) -> anyhow::Result<()> {
-    let data = encode(basis, baseline)?;
+async fn try_save(run: &Run, stored: &StoredBaseline) -> anyhow::Result<()> {
+    let data = encode(stored)?;
     let fits = !data.is_empty();
     let name = names::baseline_secret(&run.assignment.stack);
     run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations: BTreeMap::new() }).await?;
@@ -62,8 +44,8 @@ async fn try_save(run: &Run, basis: String, baseline: &Baseline) -> anyhow::Resu
 }
 
 /// One that does not fit gives no data, which still takes the place of an outdated one.
-fn encode(basis: String, baseline: &Baseline) -> anyhow::Result<Data> {
-    let packed = tree::gzip(&serde_json::to_vec(&Stored { basis, baseline })?)?;
+fn encode(stored: &StoredBaseline) -> anyhow::Result<Data> {
+    let packed = tree::gzip(&serde_json::to_vec(stored)?)?;
     Ok(if packed.len() <= LIMIT_BYTES { Data::from([(KEY.into(), packed)]) } else { Data::new() })
 }
 
@@ -76,11 +58,11 @@ mod tests {
         let text = include_str!("../../../../tests/formats/baseline-1.json");
         let data = Data::from([(KEY.into(), tree::gzip(text.as_bytes()).unwrap())]);
         let stored: serde_json::Value = serde_json::from_str(text).unwrap();
-        assert_eq!(serde_json::to_value(decode(&data, "b1").unwrap()).unwrap(), stored["baseline"]);
+        assert_eq!(serde_json::to_value(decode(&data).unwrap().for_basis("b1")).unwrap(), stored["baseline"]);
         let mut habits = stored["baseline"].clone();
         (habits["taken"], habits["resources"]) = (false.into(), serde_json::json!({}));
         assert_ne!(habits["recurring"], serde_json::json!([]));
-        assert_eq!(serde_json::to_value(decode(&data, "b2").unwrap()).unwrap(), habits);
+        assert_eq!(serde_json::to_value(decode(&data).unwrap().for_basis("b2")).unwrap(), habits);
     }
 
     #[test]
@@ -90,7 +72,8 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(1);
             let noise: String = (0..packed_kib * 1024 * 4 / 3).map(|_| random.alphanumeric()).collect();
             let json = serde_json::json!({"taken": true, "resources": {}, "recurring": [noise], "varying": []});
-            decode(&encode("b1".into(), &serde_json::from_value(json).unwrap()).unwrap(), "b1").is_some()
+            let stored = StoredBaseline { basis: "b1".into(), baseline: serde_json::from_value(json).unwrap() };
+            decode(&encode(&stored).unwrap()).is_some()
         };
         assert_eq!([980, 1010].map(is_kept), [true, false]);
     }

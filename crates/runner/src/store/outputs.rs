@@ -30,7 +30,7 @@ use crate::{
     },
 };
 
-pub const ROLE: &str = "outputs";
+pub const ROLE: &str = names::OUTPUTS_ROLE;
 const SHOWN_VALUE_BYTES: usize = 1024;
 const SHOWN_TOTAL_BYTES: usize = 16 * 1024;
 const LISTED_OUTPUTS: usize = 200;
@@ -39,7 +39,7 @@ const SECRET_BYTES: usize = 1024 * 1024;
 /// All of an object's annotations may take 256 KiB.
 const INDEX_BYTES: usize = 250 * 1024;
 
-pub struct Published {
+pub struct Written {
     pub outputs: Outputs,
     /// What the spec asked for and did not get; empty if nothing.
     pub shortfall: String,
@@ -118,7 +118,7 @@ pub async fn publish(
     key: &Key,
     state: &State,
     module: &Module,
-) -> anyhow::Result<Published> {
+) -> anyhow::Result<Written> {
     let main = names::outputs_secret(&run.assignment.stack);
     let stored: Option<Secret> = run.cluster.get(&main).await?;
     let earlier = Earlier::read(stored.as_ref());
@@ -162,7 +162,7 @@ pub async fn publish(
     }
     let values =
         rendered.iter().take(LISTED_OUTPUTS).map(|(name, output)| (name.clone(), output.status.clone())).collect();
-    Ok(Published {
+    Ok(Written {
         outputs: Outputs { values, secrets: secrets.into_iter().map(String::from).collect(), ..Outputs::default() },
         shortfall: text::sentence(&text::first_few(&shortfalls, shortfalls.len())),
     })

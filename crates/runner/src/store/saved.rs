@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use terrace_core::{
     api::{
         names,
-        stack::{Backend, SavedInputs, Source, SourceStatus},
+        stack::{Backend, SavedInputs, Source, SourceStatus, StackSpec},
     },
     stack::WORK_DIR,
     text,
@@ -20,7 +20,7 @@ use crate::pod::{
 };
 
 const VERSION: u32 = 1;
-pub const ROLE: &str = "inputs";
+pub const ROLE: &str = names::INPUTS_ROLE;
 /// What a Secret holds, less a margin.
 const LIMIT_BYTES: usize = 900 * 1024;
 const MANIFEST_KEY: &str = "inputs.json.gz";
@@ -59,6 +59,14 @@ impl Inputs {
             || format!("the saved inputs in Secret {name} cannot be read; delete it to destroy from the spec instead");
         let inputs = Self::decode(data_of(&secret)).with_context(advice)?;
         Ok(Some(inputs).filter(|inputs| inputs.stack_uid == run.assignment.stack_uid))
+    }
+
+    /// Gives the saved inputs, if there are any, the spec's backend and workspace.
+    pub async fn repoint(run: &Run, spec: &StackSpec) -> anyhow::Result<()> {
+        if let Some(saved) = Self::load(run).await? {
+            Self { backend: spec.backend.clone(), workspace: spec.workspace.clone(), ..saved }.save(run).await?;
+        }
+        Ok(())
     }
 
     fn decode(mut data: Data) -> anyhow::Result<Self> {

@@ -209,7 +209,8 @@ fn suspect(record: &mut Record, maybe_made: &Addresses, cause: &str) {
     }
 }
 
-fn note_state(record: &mut Record, state: Option<StateIdentity>) {
+/// Makes `state` the known one, if it could be read.
+pub(super) fn note_state(record: &mut Record, state: Option<StateIdentity>) {
     if let Some(state) = state {
         record.resource_count = Some(state.resources);
         record.state = Some(state);

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use terrace_core::api::stack::Runner;
+use crate::api::stack::Runner;
 
 /// Whether a file at `path`, which may be relative to the root module's `folder`, is gone when the Pod is.
 pub fn dies_with_pod(runner: &Runner, folder: &Path, path: &str) -> bool {

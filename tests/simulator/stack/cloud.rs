@@ -5,17 +5,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json, value::to_raw_value};
-use terrace::{
-    api::stack::{Action, StackSpec, record::StateIdentity},
-    names,
-    plan::{
-        baseline::{Baseline, Instance},
-        document::Plan,
-        identity::Key,
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use terrace_core::{
+    api::{
+        names,
+        stack::{Action, StackSpec, record::StateIdentity},
     },
+    plan::baseline::StoredBaseline,
 };
 
+use super::{backend::Backend, plans::SavedPlan};
 use crate::model::{Kind, World, text};
 
 /// Updated in place, and the one that drifts.
@@ -57,7 +57,7 @@ pub fn desired(world: &World, spec: &StackSpec) -> Option<Resources> {
     }
     let mut all = Resources::from([(SERVER.into(), server), (DISK.into(), spec.vars["disk"].to_string())]);
     for need in &spec.needs {
-        all.insert(LINK.into(), world.stack.clouds[&need.stack].state.resources.get(DISK)?.clone());
+        all.insert(LINK.into(), world.stack.clouds[&need.stack].backend.state.resources.get(DISK)?.clone());
     }
     for (variable, address) in
         [("queue", "model.queue"), ("stamp", STAMP), ("habits", STAMP), ("habits", PARAMETER), ("habits", FILE)]
@@ -67,7 +67,7 @@ pub fn desired(world: &World, spec: &StackSpec) -> Option<Resources> {
     Some(all)
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct State {
     pub lineage: u64,
     pub serial: u64,
@@ -93,23 +93,36 @@ pub struct Change {
     pub after: Option<String>,
 }
 
+impl Change {
+    pub fn make_in(&self, resources: &mut Resources) {
+        match &self.after {
+            Some(value) => resources.insert(self.address.clone(), value.clone()),
+            None => resources.remove(&self.address),
+        };
+    }
+}
+
 #[derive(Default)]
 pub struct Cloud {
     pub real: Resources,
-    pub state: State,
-    pub backups: Vec<State>,
+    pub backend: Backend,
     /// What applies have set, whatever people have edited since.
     pub applied: Resources,
-    /// The Stack's baseline, with the lineage and the count of applies that it is of.
-    pub baseline: ((u64, u64), Baseline),
+    pub baseline: Option<StoredBaseline>,
     refreshes: u64,
 }
 
 impl Cloud {
-    pub fn plan(&self, desired: &Resources) -> Vec<Change> {
-        let addresses: BTreeSet<&String> = desired.keys().chain(self.state.resources.keys()).collect();
+    pub fn plan(&mut self, desired: &Resources) -> SavedPlan {
+        let changes = self.changes(desired);
+        let json = self.show(&changes).into();
+        SavedPlan { id: String::new(), changes, json, state: self.backend.state.clone(), found: self.real.clone() }
+    }
+
+    fn changes(&self, desired: &Resources) -> Vec<Change> {
+        let addresses: BTreeSet<&String> = desired.keys().chain(self.backend.state.resources.keys()).collect();
         let changes = addresses.into_iter().filter_map(|address| {
-            let known = self.state.resources.get(address);
+            let known = self.backend.state.resources.get(address);
             let (before, after) = (known.and(self.real.get(address)), desired.get(address));
             let action = match (before, after) {
                 (_, None) => Action::Delete,
@@ -124,12 +137,12 @@ impl Cloud {
     }
 
     /// The plan as `show -json` prints it.
-    pub fn show(&mut self, changes: &[Change]) -> String {
+    fn show(&mut self, changes: &[Change]) -> String {
         self.refreshes += 1;
         let real = |address: &str| self.real.get(address).map(|value| self.refreshed(address, value));
         let mut planned: Vec<Value> = changes.iter().map(|change| self.show_change(change)).collect();
         let mut drifted = Vec::new();
-        for (address, known) in &self.state.resources {
+        for (address, known) in &self.backend.state.resources {
             let action = if self.real.contains_key(address) { "update" } else { "delete" };
             drifted.push(entry(
                 address,
@@ -169,86 +182,34 @@ impl Cloud {
         entry(address, json!({"actions": actions, "before": before, "after": after, "after_unknown": unknown}))
     }
 
-    /// Makes one change for real. The state learns of it only in [`Cloud::save`], which a crash skips.
+    /// Makes one change for real. The state learns of it only when the engine saves, which a crash skips.
     pub fn make(&mut self, change: &Change) {
-        set(&mut self.applied, change);
+        change.make_in(&mut self.applied);
         match change.address.as_str() {
             FILE => {}
-            PARAMETER => set(
-                &mut self.real,
-                &Change { after: change.after.as_ref().map(|_| "dropped".into()), ..change.clone() },
-            ),
-            _ => set(&mut self.real, change),
-        }
-    }
-
-    /// Writes the state, with all that the plan's refresh had `found`. What has been edited since is not in it.
-    pub fn save(&mut self, found: &Resources, planned: &[Change], made: &[Change]) {
-        if made.is_empty() {
-            return;
-        }
-        self.backups.push(self.state.clone());
-        self.state.serial += 1;
-        for (address, known) in &mut self.state.resources {
-            // After a restore, the state can be behind even in a resource that needs no change.
-            if let Some(real) = found.get(address).filter(|_| planned.iter().all(|it| it.address != *address)) {
-                known.clone_from(real);
+            PARAMETER => {
+                let after = change.after.as_ref().map(|_| "dropped".into());
+                Change { after, ..change.clone() }.make_in(&mut self.real);
             }
-        }
-        for change in planned {
-            self.state.resources.extend(change.before.clone().map(|real| (change.address.clone(), real)));
-        }
-        for change in made {
-            set(&mut self.state.resources, change);
+            _ => change.make_in(&mut self.real),
         }
     }
 
     /// What someone's `apply -refresh-only` does.
     pub fn refresh_from_a_laptop(&mut self) {
-        if let (Some(known), Some(real)) = (self.state.resources.get_mut(SERVER), self.real.get(SERVER)) {
+        if let (Some(known), Some(real)) = (self.backend.state.resources.get_mut(SERVER), self.real.get(SERVER)) {
             known.clone_from(real);
-            self.state.serial += 1;
+            self.backend.state.serial += 1;
         }
-    }
-
-    pub fn baseline(&self, applies: u64) -> Baseline {
-        let (basis, baseline) = &self.baseline;
-        if *basis == (self.state.lineage, applies) { baseline.clone() } else { baseline.clone().only_habits() }
-    }
-
-    pub fn keep_baseline(&mut self, applies: u64, baseline: Baseline) {
-        self.baseline = ((self.state.lineage, applies), baseline);
-    }
-
-    /// Has `baseline` take what an apply of `plan` has left in the state.
-    pub fn note_apply(&self, baseline: &mut Baseline, plan: &Plan, failed: Option<&Change>, key: &Key) {
-        let values: Vec<_> = self
-            .state
-            .resources
-            .iter()
-            .map(|(address, value)| (address, to_raw_value(&stored(address, value)).unwrap()))
-            .collect();
-        let state: Vec<Instance> = values
-            .iter()
-            .map(|(address, values)| Instance { address: (*address).clone(), attributes: Some(values) })
-            .collect();
-        baseline.note_apply(plan, &state, &|address| failed.is_some_and(|change| change.address == address), key);
     }
 }
 
 /// A resource's attributes, as an apply writes them into the state.
-fn stored(address: &str, value: &str) -> Value {
+pub fn stored(address: &str, value: &str) -> Value {
     json!({"value": format!("is {value}"), "tags": null, "seen": "never", "filename": (address == FILE).then_some("settings.ini")})
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "every caller makes the change on the spot")]
 fn entry(address: &str, change: Value) -> Value {
     json!({"address": address, "type": address.split('.').next(), "change": change})
-}
-
-fn set(resources: &mut Resources, change: &Change) {
-    match &change.after {
-        Some(value) => resources.insert(change.address.clone(), value.clone()),
-        None => resources.remove(&change.address),
-    };
 }

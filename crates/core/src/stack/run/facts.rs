@@ -1,0 +1,135 @@
+//! What a driver tells the machine about the world.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::{claim::ApplyFailure, ending::Ending, remarks::Warnings};
+use crate::{
+    api::stack::{
+        Gate,
+        record::{Outputs, Record, Run},
+    },
+    wire::observed::or_default,
+};
+
+/// What a run's Pod has been told.
+#[derive(Default)]
+pub struct Assignment {
+    pub stack: String,
+    pub namespace: String,
+    /// The entry with which it would take the Stack.
+    pub run: Run,
+}
+
+/// A Stack as the API server has it now. It deserializes from the object's JSON.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct LiveStack {
+    pub(super) metadata: LiveMetadata,
+    /// It stays untyped here, since someone may have edited it into something that cannot be read.
+    pub(super) spec: Value,
+    #[serde(deserialize_with = "or_default")]
+    pub(super) status: LiveStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct LiveMetadata {
+    pub uid: String,
+    pub generation: i64,
+    pub deletion_timestamp: Option<IgnoredAny>,
+    #[serde(deserialize_with = "or_default")]
+    pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct LiveStatus {
+    pub conditions: Vec<LiveCondition>,
+    pub resource_count: Option<u64>,
+    pub gate: Option<Gate>,
+    pub upstream: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct LiveCondition {
+    pub message: String,
+}
+
+/// The record, as its ConfigMap has it.
+pub struct StoredRecord {
+    pub record: Record,
+    pub version: RecordVersion,
+    /// The value of `terrace.dev/confirmed`, with which a person vouches for a record that was restored.
+    pub confirmed: Option<String>,
+}
+
+/// Which ConfigMap holds the record, and which version of it.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct RecordVersion {
+    pub uid: String,
+    pub resource_version: String,
+}
+
+/// How the engine's `plan` ended, before its result is read.
+pub struct PlanCall {
+    /// The host that holds the state's lock, if that was in the way.
+    pub locked_by: Option<String>,
+    /// Whether the engine may have failed to release its own lock.
+    pub may_leave_lock: bool,
+}
+
+/// How the engine's `apply` ended, before anything that it printed is shown.
+pub struct ApplyCall {
+    pub succeeded: bool,
+    /// Whether the engine may have failed to release its own lock.
+    pub may_leave_lock: bool,
+    /// Whether it has left the new state in a file, because the backend did not take it.
+    pub left_unsaved_state: bool,
+}
+
+/// What the engine said about its apply.
+pub enum ApplyReport {
+    Succeeded(Warnings),
+    Failed(Box<FailedApply>),
+}
+
+pub struct FailedApply {
+    pub ending: Ending,
+    /// How the engine or a provider died, if one did. Calls that were in flight may then have made resources.
+    pub crash: Option<String>,
+    /// Whether the engine said that it could not save the state.
+    pub could_not_save: bool,
+    /// What the record is to keep of it, with no secret in the message.
+    pub for_record: ApplyFailure,
+}
+
+/// How one try at giving the backend an unsaved state ended.
+pub struct Push {
+    pub was_accepted: bool,
+    /// Whether the backend will never take it, for example because it is too large.
+    pub was_refused: bool,
+}
+
+/// What writing the outputs to their Secrets has given.
+pub struct Published {
+    /// Its `version` is left for the machine to choose.
+    pub outputs: Outputs,
+    /// What the spec asked for and did not get. It is empty if there is nothing.
+    pub shortfall: String,
+    /// What a person should know even though the Stack is Ready.
+    pub warning: Option<String>,
+}
+
+/// Why the approved plan is not the one that this run has made.
+#[derive(Clone, Default)]
+pub struct OutdatedPlan {
+    pub explanation: String,
+    /// Whether only values differ, which may be ones that differ in every plan.
+    pub may_be_volatile: bool,
+    /// Whether the explanation names those values.
+    pub names_values: bool,
+}

@@ -1,0 +1,157 @@
+//! A saved plan, with all that a run works out about it before it is judged.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use super::{
+    ending::{Attempt, Ending},
+    judge::Findings,
+    remarks::Warnings,
+    workspace::{self, Workspace},
+};
+use crate::{
+    api::stack::{
+        StackSpec,
+        record::{Inputs, StateIdentity},
+    },
+    plan::{
+        baseline::{self, Baseline, StoredBaseline},
+        declarations::Declarations,
+        document::Plan,
+        identity::{self, Key, Premises, VARIABLES, Values},
+        origin::Origins,
+        summary::Summary,
+    },
+};
+
+/// What a driver has read after the engine has made a plan.
+pub struct Shown {
+    /// What `show -json` printed.
+    pub json: Rc<str>,
+    /// Whether the engine's exit code said that there are no changes.
+    pub is_clean: bool,
+    pub warnings: Warnings,
+    /// It is read after the plan. So a state that was swapped earlier raises a doubt, and one that is swapped later
+    /// makes the engine refuse the plan as stale.
+    pub state: StateIdentity,
+    pub baseline: Option<StoredBaseline>,
+}
+
+pub struct Planned {
+    json: Rc<str>,
+    pub has_changes: bool,
+    pub summary: Summary,
+    pub origins: Origins,
+    pub naming: Naming,
+    /// The plan's id under version 1 of the digests. That ignored actions, so a plan with actions has none.
+    pub former_naming: Option<Naming>,
+    pub state: StateIdentity,
+    pub inputs: Inputs,
+    pub(super) warnings: Warnings,
+    pub(super) is_partial: bool,
+    /// What it was held against.
+    pub(super) baseline: Baseline,
+}
+
+/// A plan's id, with the digests that make it up.
+pub struct Naming {
+    pub values: Values,
+    pub parts: BTreeMap<String, String>,
+    pub id: String,
+}
+
+/// The run in which a plan was made.
+pub(super) struct Circumstances<'a> {
+    pub spec: &'a StackSpec,
+    pub workspace: &'a Workspace,
+    pub record_uid: &'a str,
+    pub applies: u64,
+    pub is_destroying: bool,
+}
+
+impl Planned {
+    pub(super) fn examine(plan: &Plan, shown: Shown, run: &Circumstances) -> Attempt<Self> {
+        if plan.errored {
+            return Err(Ending::failed("The engine marked its plan as incomplete."));
+        }
+        let Shown { json, is_clean, warnings, state, baseline } = shown;
+        let key = &run.workspace.key;
+        let summary = Summary::of(plan);
+        let has_changes = if run.is_destroying {
+            // Where everything has already vanished, only an apply takes it out of the state.
+            !is_clean || state.resources > 0
+        } else {
+            !is_clean && !summary.only_reads()
+        };
+        let basis = baseline::basis(key, &state, run.applies);
+        let baseline = baseline.map(|stored| stored.for_basis(&basis)).unwrap_or_default();
+        let origins = run.workspace.trace(plan, &baseline, run.spec);
+        let (naming, former_naming) = name(plan, &summary, &state, run);
+
+        // A partial plan does not show that the rest of the module is applied, so no whole plan may have the same digest.
+        let is_partial = warnings.is_targeted || plan.complete == Some(false);
+        let extent = if is_partial { "partial" } else { "whole" };
+        let mut inputs = run.workspace.inputs.clone();
+        inputs.module = key.digest([inputs.module.as_str(), &naming.parts[VARIABLES], extent]);
+        Ok(Self {
+            json,
+            has_changes,
+            summary,
+            origins,
+            naming,
+            former_naming,
+            state,
+            inputs,
+            warnings,
+            is_partial,
+            baseline,
+        })
+    }
+
+    pub fn document(&self) -> Attempt<Plan<'_>> {
+        workspace::parse_plan(&self.json)
+    }
+
+    pub(super) fn findings(&self, deleted: bool) -> Findings<'_> {
+        Findings {
+            has_changes: self.has_changes,
+            summary: &self.summary,
+            origins: &self.origins,
+            id: &self.naming.id,
+            former_id: self.former_naming.as_ref().map(|former| former.id.as_str()),
+            parts: &self.naming.parts,
+            state: &self.state,
+            inputs: &self.inputs,
+            deleted,
+        }
+    }
+}
+
+/// The plan's id, and the one that version 1 of the digests gives it.
+fn name(plan: &Plan, summary: &Summary, state: &StateIdentity, run: &Circumstances) -> (Naming, Option<Naming>) {
+    let Workspace { key, configuration, providers, files, .. } = run.workspace;
+    let volatile = &run.spec.policy.volatile;
+    let declarations = Declarations::of(plan);
+    let has_actions = !plan.action_invocations.is_empty();
+    let has_provisioners = summary.changes.iter().any(|change| declarations.has_provisioners(&change.address));
+    let premises = Premises {
+        configuration,
+        providers,
+        files: files.read_by_apply(has_actions || has_provisioners),
+        state,
+        record_uid: run.record_uid,
+        applies: run.applies,
+    };
+    let naming = Naming::new(Values::of(plan, volatile, key), &premises, key);
+    if has_actions {
+        return (naming, None);
+    }
+    let former = Naming::new(Values::of_version_1(plan, volatile, key), &Premises { files: None, ..premises }, key);
+    (naming, Some(former))
+}
+
+impl Naming {
+    fn new(values: Values, premises: &Premises, key: &Key) -> Self {
+        let parts = identity::parts(key, &values, premises);
+        Self { id: identity::id(key, &parts), values, parts }
+    }
+}

@@ -1,0 +1,43 @@
+//! Tidies up after a destroy, and writes down how the run has ended. That write gives the Stack free for the next run.
+
+use crate::{
+    api::stack::record::Outcome,
+    stack::run::{
+        claim,
+        ending::{Attempt, Ending, Exit},
+        machine::{Machine, Step, then},
+    },
+};
+
+impl Machine {
+    /// Ends the run in the way that an earlier step has chosen.
+    pub(super) fn finish(&mut self, (): ()) -> Attempt<Step> {
+        let ending = Ending::clone(&*self.ending.get()?);
+        Ok(if ending.outcome == Outcome::Destroyed { self.finish_destroy() } else { self.end(ending) })
+    }
+
+    /// The record says that nothing is left before the state goes, so a run that dies in between is no crash.
+    pub(super) fn finish_destroy(&mut self) -> Step {
+        self.record.emptied = true;
+        self.save_record(then(Self::remove_own_objects))
+    }
+
+    pub(super) fn remove_own_objects(&mut self, (): ()) -> Attempt<Step> {
+        Ok(Step::RemoveOwnObjects(then(|run, ()| Ok(run.end(Ending::new(Outcome::Destroyed, ""))))))
+    }
+
+    pub(in crate::stack::run) fn end(&mut self, ending: Ending) -> Step {
+        if !self.holds_stack {
+            return Step::Exit(Exit::Unrecorded(ending.message));
+        }
+        self.holds_stack = false;
+        self.ending.set(ending.clone());
+        Step::Report(ending, then(Self::record_end))
+    }
+
+    fn record_end(&mut self, message: String) -> Attempt<Step> {
+        let (outcome, now) = (self.ending.get()?.outcome, self.clock());
+        claim::end(&mut self.record, outcome, &message, now);
+        Ok(self.save_record(then(|run, ()| Ok(Step::Exit(Exit::Recorded(run.ending.get()?.outcome))))))
+    }
+}

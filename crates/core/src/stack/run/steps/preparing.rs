@@ -1,0 +1,104 @@
+//! Fetches a run's inputs and runs `init`, unless an upstream must run the same sources first.
+
+use crate::{
+    api::stack::{
+        SourceStatus,
+        record::{Outcome, RequestedRun},
+    },
+    stack::run::{
+        ending::{Attempt, Ending},
+        machine::{Machine, Step, then},
+        precedence::{self, Precedence, Upstream},
+        workspace::Workspace,
+    },
+};
+
+impl Machine {
+    pub(super) fn prepare_to_apply() -> Step {
+        Step::ReadArtifacts(then(Self::read_upstreams))
+    }
+
+    /// Upstreams are read before any of their outputs, so one that had finished by then has written those of its commit.
+    fn read_upstreams(&mut self, artifacts: String) -> Attempt<Step> {
+        // Otherwise an artifact that changed after the order and then changed back would look as if it had been run.
+        if let Some(active) = &mut self.record.active {
+            active.order.artifacts = artifacts;
+        }
+        let spec = self.spec()?;
+        let direct = spec.upstream();
+        let mut all = direct.clone();
+        for path in &self.stack.status.upstream {
+            let mut stacks = path.split('/');
+            if stacks.next().is_some_and(|first| direct.contains(first)) {
+                all.extend(stacks.next_back());
+            }
+        }
+        let wanted = all.into_iter().map(|name| (name.into(), direct.contains(name))).collect();
+        Ok(Step::ReadUpstreams(wanted, then(Self::note_upstreams)))
+    }
+
+    fn note_upstreams(&mut self, upstreams: Vec<Upstream>) -> Attempt<Step> {
+        self.upstreams = upstreams;
+        Ok(Self::fetch())
+    }
+
+    pub(super) fn fetch() -> Step {
+        Step::Fetch(then(Self::let_upstreams_go_first))
+    }
+
+    /// This comes before `init`, which may have to download large providers.
+    fn let_upstreams_go_first(&mut self, sources: Vec<SourceStatus>) -> Attempt<Step> {
+        let spec = self.spec()?;
+        let Self { record, upstreams, requests, waits, .. } = self;
+        record.sources = sources;
+        record.requested_runs.retain(|name, _| upstreams.iter().any(|upstream| upstream.name == *name));
+        let mut asks = Vec::new();
+        let mut waits_on_distant = false;
+        for upstream in &*upstreams {
+            let name = &upstream.name;
+            let earlier = record.requested_runs.get(name);
+            match precedence::of(&spec, &record.sources, upstream, earlier) {
+                Precedence::Clear => {
+                    record.requested_runs.remove(name);
+                }
+                Precedence::Answered => {}
+                Precedence::Unfinished => {
+                    waits.push(format!("Waiting for Stack {name} to finish."));
+                    waits_on_distant |= !upstream.is_direct;
+                }
+                Precedence::Behind(request) => {
+                    waits.push(format!(
+                        "Waiting for Stack {name} to run the same sources first ({}).",
+                        request.versions
+                    ));
+                    let repeated = if earlier == Some(&request) { Some(request.number) } else { None };
+                    asks.push((name.clone(), repeated));
+                    requests.push((name.clone(), request));
+                }
+            }
+        }
+        if waits.is_empty() {
+            return Ok(Step::Init(then(Self::note_workspace)));
+        }
+        if waits_on_distant {
+            // The server sees only direct upstreams. Once those are waiting too, it stops starting runs that cannot plan.
+            let direct = upstreams.iter().filter(|upstream| upstream.is_direct);
+            asks.extend(direct.map(|upstream| (upstream.name.clone(), None)));
+        }
+        Ok(Step::AskUpstreams(asks, then(Self::postpone)))
+    }
+
+    fn postpone(&mut self, asked: Vec<Option<u64>>) -> Attempt<Step> {
+        for ((name, request), number) in self.requests.drain(..).zip(asked) {
+            let number = number.unwrap_or(request.number);
+            self.record.requested_runs.insert(name, RequestedRun { number, ..request });
+        }
+        Err(Ending::new(Outcome::Postponed, self.waits.join(" ")))
+    }
+
+    fn note_workspace(&mut self, workspace: Workspace) -> Attempt<Step> {
+        self.record.state_secret.clone_from(&workspace.state_secret);
+        self.workspace.set(workspace);
+        Ok(self.make_main_plan())
+    }
+}
