@@ -9,11 +9,12 @@ pub mod workloads;
 use jiff::Timestamp;
 
 use crate::{
+    api::common::WaitFor,
     text::{
         self,
         json::{self, FieldError},
     },
-    wire::observed::{Object, SeenCondition},
+    wire::observed::{Object, Objects, SeenCondition},
 };
 
 pub use crate::api::health::{Health, Rollout};
@@ -137,4 +138,13 @@ fn by_kind(object: &Object) -> Verdict {
         | ("storage.k8s.io", "StorageClass" | "CSIDriver" | "VolumeAttributesClass") => Ok(healthy()),
         _ => conditions::any_kind(object),
     }
+}
+
+/// The first object of a `waitFor` list that is not healthy, and why it is not.
+pub fn first_unhealthy<'a>(waits: &'a [WaitFor], related: &Objects) -> Option<(&'a WaitFor, String)> {
+    waits.iter().find_map(|wait| match related.find(&wait.api_version, &wait.kind, &wait.name).map(assess) {
+        None => Some((wait, "it does not exist".into())),
+        Some(assessment) if assessment.health == Health::Healthy => None,
+        Some(assessment) => Some((wait, assessment.message)),
+    })
 }

@@ -1,6 +1,7 @@
-//! What Jobs say about themselves.
+//! Jobs: what they say about themselves, and how a user's hook is run in one.
 
 pub mod once;
+pub mod template;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -125,6 +126,10 @@ impl<'a> Job<'a> {
         self.object.spec::<JobSpec>().is_ok_and(|spec| spec.suspend)
     }
 
+    pub fn has_been_started(&self) -> bool {
+        self.end.is_some() || !self.is_suspended()
+    }
+
     pub fn created_at(&self) -> Timestamp {
         self.object.metadata.creation_timestamp.unwrap_or_default()
     }
@@ -158,10 +163,10 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// Why Metacontroller cannot let it go, and what a person can do, as a clause and a sentence.
+    /// Why Metacontroller cannot start it, and what a person can do, as a clause and a sentence.
     ///
     /// Any update makes the items of a list that share a name copies of the last, and a Job's template cannot change.
-    pub fn cannot_be_let_go(&self) -> Option<String> {
+    pub fn cannot_be_started(&self) -> Option<String> {
         let live = self.is_suspended().then(|| self.object.content())?;
         let merged = merge::merged(&live, &manifest::kept_job(self.object));
         let list = merge::collapsed(&live, &merged).into_iter().next()?;

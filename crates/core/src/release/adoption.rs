@@ -3,7 +3,7 @@
 //! Any sign of an earlier life stops it until `adopt` explains that sign. An `adopt` may have been left in the spec long
 //! ago, so one that the signs contradict explains nothing.
 
-use super::{changes, jobs, lives::Earlier, observe::View, status, validate::Wanted, workload};
+use super::{changes, jobs, last_status, lives::Earlier, observe::View, pod_template, validate::Wanted};
 use crate::{
     api::{
         names,
@@ -27,7 +27,7 @@ pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
     let image = adopt.and_then(|adopt| adopt.image.as_deref());
     let last_revision = view.children.iter().filter_map(|child| view.mark_of(child)).map(|mark| mark.revision).max();
     let has_jobs = view.children.of_kind("batch/v1", "Job").next().is_some();
-    if last_revision.is_some() || has_jobs || status::tells_of_journal(view) {
+    if last_revision.is_some() || has_jobs || last_status::tells_of_journal(view) {
         let adopted = check_after_loss(view, image, &wanted.spec.image)?;
         check_against_memory(view, wanted, adopted)?;
         check_against_jobs(view, adopted)?;
@@ -60,7 +60,7 @@ fn check_after_loss<'a>(view: &View, image: Option<&'a str>, wanted: &str) -> Re
     let containers = view.children.iter().filter(|child| child.kind != "Job").flat_map(health::containers);
     let mut running: Vec<String> = containers.map(|container| container.image).collect();
     if running.is_empty() {
-        running.extend(status::last_image(view));
+        running.extend(last_status::last_image(view));
     }
     match image {
         Some(image) if image == wanted || running.is_empty() || running.iter().any(|it| it == image) => Ok(image),
@@ -252,10 +252,10 @@ fn traces<'a>(view: &View<'a>, wanted: &Wanted) -> Vec<&'a Object<'a>> {
     let mut found = Vec::new();
     for resource in &wanted.content.resources {
         let id = Id::of(resource);
-        if id.is_claim() || workload::template(resource).is_some() {
+        if id.is_claim() || pod_template::template(resource).is_some() {
             found.extend(find(id));
         }
-        for name in workload::claim_names(resource) {
+        for name in pod_template::claim_names(resource) {
             found.extend(find(Id { api_version: "v1", kind: "PersistentVolumeClaim", name: &name }));
         }
     }

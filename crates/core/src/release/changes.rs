@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Damage, content::PinnedHook, observe::View};
+use super::{content::PinnedHook, damage::Damage, observe::View};
 use crate::{
     api::release::{
         Direction,

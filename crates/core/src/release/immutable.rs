@@ -2,7 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{content::Content, observe::View, references, succession, transition, workload};
+use super::{
+    content::Content,
+    observe::View,
+    pod_template, references, succession,
+    transition::{order, outcome},
+};
 use crate::{
     manifest::{builtin, merge},
     text::{json::FieldError, quantity},
@@ -21,7 +26,7 @@ fn check_resource(view: &View, content: &Content, resource: &Value) -> Result<()
     let id = Id::of(resource);
     // The hook is never shown a Secret's values, so it cannot tell what an update would make of one.
     let live = id.among(view.children).filter(|live| !live.is_being_deleted() && live.kind != "Secret");
-    let update = live.map(|live| (live, transition::outcome(live, resource)));
+    let update = live.map(|live| (live, outcome::of_update(live, resource)));
     if let Some((live, outcome)) = &update
         && let Some(conflict) = update_conflict(live, resource, outcome)
     {
@@ -29,7 +34,7 @@ fn check_resource(view: &View, content: &Content, resource: &Value) -> Result<()
     }
     builtin::check_types(resource)?;
     if let Some((_, outcome)) = &update
-        && workload::template(resource).is_some()
+        && pod_template::template(resource).is_some()
     {
         references::check(outcome)?;
     }
@@ -44,7 +49,7 @@ pub fn live_conflict(child: &Object, new: &Value) -> Option<FieldError> {
     if child.kind == "Secret" {
         return None;
     }
-    update_conflict(child, new, &transition::outcome(child, new))
+    update_conflict(child, new, &outcome::of_update(child, new))
 }
 
 /// `outcome` is what the update would make of the child.
@@ -99,7 +104,7 @@ pub fn ignored_change(old: &Value, new: &Value) -> Option<FieldError> {
             format!("Metacontroller cannot change its type in {id}. Remove it in one edit, and add it in the next");
         return Some(FieldError::new(format!("spec{path}"), cause));
     }
-    let field = merge::misordered(old, new).filter(|_| !transition::can_reorder(new))?;
+    let field = merge::misordered(old, new).filter(|_| !order::can_reorder(new))?;
     let cause = format!(
         "Metacontroller would keep the order that {id} has, and add new items at the end. Rename those that must come \
          later, remove them in one edit and add them in the next, or delete the object"

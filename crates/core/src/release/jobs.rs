@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Damage, changes, content, observe::View, resources, transition};
+use super::{changes, content, damage::Damage, observe::View, pod_template::config_map_names, resources, transition};
 use crate::{
     api::{
         duration::Duration,
@@ -16,7 +16,7 @@ use crate::{
     },
     job::{
         Job,
-        once::{self, Context},
+        template::{self, Context},
     },
     version::Image,
     wire::id::Id,
@@ -95,7 +95,7 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
     ];
     let labels = names::job_labels(names::RELEASE_LABEL, view.parent.name());
     let context = Context { labels: &labels, env: &env };
-    let job = once::suspended_job(&job.name, view.namespace(), &job.hook, spec, &context);
+    let job = template::suspended_job(&job.name, view.namespace(), &job.hook, spec, &context);
     Ok(Prepared { job, copies: copies.into_values().collect(), has_config_maps })
 }
 
@@ -109,19 +109,4 @@ pub fn told(job: &Job, variable: &str) -> Option<String> {
 
 pub fn copy_prefix(job: &HookJob) -> String {
     format!("{}-c", job.name)
-}
-
-/// Each place in a Pod's spec that names a ConfigMap.
-pub fn config_map_names(value: &mut Value) -> Vec<&mut Value> {
-    match value {
-        Value::Object(fields) => {
-            let found = fields.iter_mut().flat_map(|(key, field)| match key.as_str() {
-                "configMap" | "configMapRef" | "configMapKeyRef" => field.get_mut("name").into_iter().collect(),
-                _ => config_map_names(field),
-            });
-            found.collect()
-        }
-        Value::Array(items) => items.iter_mut().flat_map(config_map_names).collect(),
-        _ => Vec::new(),
-    }
 }

@@ -1,20 +1,17 @@
-//! Reads the journal from the children, and writes its next entry.
+//! Reads the journal from the children.
 
 use std::{
     cell::OnceCell,
     collections::{BTreeMap, BTreeSet},
 };
 
-use serde_json::{Value, json};
-
-use super::{Damage, content::Content, observe::View, resources};
+use super::{content::Content, damage::Damage};
 use crate::{
     api::{
         names,
         release::journal::{Entry, Stage, State, VERSION},
         stack::record::Versioned,
     },
-    text::json,
     wire::observed::{Object, Objects},
 };
 
@@ -49,7 +46,7 @@ impl<'a> Journal<'a> {
         self.state.as_ref().map_err(Clone::clone)
     }
 
-    fn head_entry(&self) -> Option<&'a Object<'a>> {
+    pub fn head_entry(&self) -> Option<&'a Object<'a>> {
         self.entries.last_key_value().map(|(_, (object, _))| *object)
     }
 
@@ -96,33 +93,4 @@ pub fn referenced(state: &State) -> BTreeSet<u64> {
 pub fn is_kept(state: &State, number: u64) -> bool {
     let failed_pre_job = state.failure.as_ref().filter(|it| it.stage == Stage::PreJobs && it.job.is_some());
     referenced(state).contains(&number) || failed_pre_job.is_some_and(|failure| failure.revision.entry == number)
-}
-
-/// The next entry.
-///
-/// With the Namespace as its second owner it outlives the Release, and its label lets the next one of that name find it.
-pub fn next_entry(view: &View, state: &State, content: Option<String>) -> Value {
-    let number = view.journal.next;
-    let mut manifest = json!({
-        "apiVersion": "apps/v1",
-        "kind": "ControllerRevision",
-        "metadata": {"name": format!("{}{number}", view.prefix), "namespace": view.namespace()},
-        "revision": number,
-        "data": Entry { version: VERSION, state: state.clone(), content },
-    });
-    if let (Some(head), Ok(known)) = (view.journal.head_entry(), view.journal.state()) {
-        let stored: Value = head.data().unwrap_or_default();
-        json::keep_unknown(&stored["state"], &json!(known), &mut manifest["data"]["state"]);
-    }
-    if let Some(keeper) = resources::keeper(view) {
-        manifest["metadata"]["ownerReferences"] = keeper;
-        manifest["metadata"]["labels"][names::JOURNAL_LABEL] = names::label_value(view.parent.name()).into();
-    }
-    manifest
-}
-
-/// Whether the highest entry would go with the Release, although one that stays could be written.
-pub fn needs_lasting_entry(view: &View) -> bool {
-    let is_passing = |head: &Object| head.label(names::JOURNAL_LABEL).is_none();
-    view.journal.head_entry().is_some_and(is_passing) && resources::keeper(view).is_some()
 }

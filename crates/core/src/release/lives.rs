@@ -5,7 +5,7 @@
 //! the names that it has.
 
 use super::{
-    Damage,
+    damage::Damage,
     journal::{self, Journal},
 };
 use crate::{

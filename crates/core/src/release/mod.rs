@@ -1,26 +1,29 @@
-//! The Release's reconciler: observe the request, take the steps that it permits, and render children and a status.
+//! The Release's reconciler. Start from `observe`, which reads the request, `decide`, and `render`, which answers.
 //!
 //! A step is only ever *proposed*, as the journal's next entry. Children follow the entry that has come back in a
 //! request, so of two decisions from stale views one wins the name, and the other has no effect.
 
 pub mod adoption;
-pub mod advance;
+pub mod annotations;
 pub mod changes;
-pub mod children;
 pub mod content;
+pub mod damage;
+pub mod decide;
 pub mod immutable;
 pub mod jobs;
 pub mod journal;
+pub mod last_status;
 pub mod lives;
 pub mod needs;
 pub mod observe;
+pub mod planned;
+pub mod pod_template;
 pub mod preview;
 pub mod readiness;
 pub mod references;
-pub mod report;
+pub mod render;
 pub mod resources;
 pub mod rules;
-pub mod status;
 pub mod succession;
 pub mod transition;
 pub mod validate;
@@ -30,11 +33,14 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use self::{
-    advance::{Decision, Wait},
+    decide::decision::{Decision, Wait},
     observe::View,
 };
 use crate::{
-    api::{release::ReleaseStatus, settings::Settings},
+    api::{
+        release::{ReleaseStatus, journal::State},
+        settings::Settings,
+    },
     text::json::FieldError,
     wire::{
         child::Desired,
@@ -45,11 +51,11 @@ use crate::{
 };
 
 pub use adoption::summary;
+pub use annotations::{MIGRATED_TO, PHASE, outlives_release};
 pub use changes::{direction, direction_to};
 pub use content::images_in;
 pub use journal::referenced;
-pub use resources::{MIGRATED_TO, PHASE, outlives_release};
-pub use transition::outcome_of_handover;
+pub use transition::outcome::outcome_of_handover;
 
 /// The kinds that the shipped CompositeController declares.
 pub const CHILD_KINDS: &[Kind] = &[
@@ -69,16 +75,6 @@ pub const CHILD_KINDS: &[Kind] = &[
     ("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
 ];
 
-/// Why the journal cannot be trusted. Everything is then kept as it is.
-#[derive(Clone, Debug)]
-pub struct Damage(String);
-
-impl From<FieldError> for Damage {
-    fn from(error: FieldError) -> Self {
-        Self(error.to_string())
-    }
-}
-
 /// Checks a spec that is not an object in the cluster yet.
 pub fn check(spec: &Value, namespace: &str, kinds: &Declared, settings: &Settings) -> Result<(), FieldError> {
     preview::Side::of(spec, namespace, kinds, settings).map(drop)
@@ -91,31 +87,19 @@ pub fn sync<'a>(
     now: Timestamp,
 ) -> Result<Desired<ReleaseStatus>, FieldError> {
     let view = View::observe(request, kinds, settings, now)?;
-    let sound = || -> Result<_, Damage> {
-        let decision = advance::decide(&view)?;
-        let verdicts = readiness::judge_all(&view, &decision.state)?;
-        Ok((children::render(&view, &decision)?, verdicts, decision))
-    };
-    let answer = if let Some(entry) = view.awaited_entry() {
-        Err(Wait::Needs(adoption::half_handed_over(&view, entry)))
-    } else if let Some(entry) = view.false_start() {
-        let mut children = children::all_kept(&view)?;
-        children.retain(|child| child.id() != Id::observed(entry));
-        Ok((children, Vec::new(), Decision::withdrawing_entry()))
-    } else {
-        sound().map_err(Wait::Damaged)
-    };
-    let (children, verdicts, decision) = match answer {
-        Ok(answer) => answer,
-        Err(wait) => (children::all_kept(&view)?, Vec::new(), Decision::halted(&view, wait)),
-    };
-    let report = report::report(&view, &decision, &verdicts);
-    Ok(Desired {
-        status: status::render(&view, &decision, &verdicts, &report),
-        children,
-        wake_at: decision.wake_at,
-        finalized: matches!(decision.wait, Wait::Leaving(None)),
-        reason: report.reason,
-        decision: decision.wait.name(),
-    })
+    if let Some(entry) = view.awaited_entry() {
+        let wait = Wait::Needs(adoption::half_handed_over(&view, entry));
+        return render::keeping_all(&view, &decide::halt(&view, wait));
+    }
+    if let Some(entry) = view.false_start() {
+        // A deleted Release waits for this too, or that entry would outlive it.
+        let wait = Wait::Needs("An earlier Release's journal has come into view, so this one starts over.".into());
+        let mut desired = render::keeping_all(&view, &Decision::waiting(State::default(), wait))?;
+        desired.children.retain(|child| child.id() != Id::observed(entry));
+        return Ok(desired);
+    }
+    match decide::decide(&view).and_then(|decision| render::render(&view, &decision)) {
+        Ok(desired) => Ok(desired),
+        Err(damage) => render::keeping_all(&view, &decide::halt(&view, Wait::Damaged(damage))),
+    }
 }

@@ -9,7 +9,7 @@ use crate::{
         reason::Reason,
         release::{ReleaseNeed, ReleaseSpec},
     },
-    health::{self, Health},
+    health::{self},
     manifest,
     status::upstream,
     text,
@@ -38,14 +38,8 @@ fn unmet_need(view: &View, need: &ReleaseNeed) -> Option<String> {
 
 /// The first object of `waitFor` that is not healthy, as `Kind name: why`.
 pub fn unhealthy(view: &View, spec: &ReleaseSpec) -> Option<String> {
-    spec.wait_for.iter().find_map(|wait| {
-        let cause = match view.related.find(&wait.api_version, &wait.kind, &wait.name).map(health::assess) {
-            None => "it does not exist".into(),
-            Some(assessment) if assessment.health == Health::Healthy => return None,
-            Some(assessment) => assessment.message,
-        };
-        Some(format!("{} {}: {cause}", wait.kind, wait.name))
-    })
+    let (wait, cause) = health::first_unhealthy(&spec.wait_for, view.related)?;
+    Some(format!("{} {}: {cause}", wait.kind, wait.name))
 }
 
 /// Found now, it stops the change before its migrations.

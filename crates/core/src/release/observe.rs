@@ -2,12 +2,14 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{
-    Damage,
     content::Content,
+    damage::Damage,
     journal::Journal,
     lives::{Earlier, Lives},
+    rules,
     validate::{self, Wanted},
 };
 use crate::{
@@ -162,6 +164,19 @@ impl<'a> View<'a> {
         }
         let state = self.journal.state().ok()?;
         self.journal.only_entry().filter(|_| state.current.is_none() && state.history.is_empty())
+    }
+
+    /// The owner references with which a claim or an entry outlives the Release. None if that owner is not in view.
+    pub fn keeper(&self) -> Option<Value> {
+        let name = rules::keeper_of_claims(self.parent.name(), self.namespace());
+        let keeper = self.related.find("v1", "Namespace", name)?;
+        Some(json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]))
+    }
+
+    /// Whether the highest entry would go with the Release, although one that stays could be written.
+    pub fn needs_lasting_entry(&self) -> bool {
+        let is_passing = |head: &Object| head.label(names::JOURNAL_LABEL).is_none();
+        self.journal.head_entry().is_some_and(is_passing) && self.keeper().is_some()
     }
 
     /// The command line with which a person does `verb` to this Release.

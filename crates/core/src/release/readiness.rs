@@ -4,12 +4,7 @@ use std::cell::LazyCell;
 
 use jiff::Timestamp;
 
-use super::{
-    Damage, immutable,
-    observe::View,
-    resources::{self, Planned},
-    transition, workload,
-};
+use super::{damage::Damage, immutable, observe::View, planned::Planned, resources, transition, workload};
 use crate::{
     api::{
         health::Container,

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::workload;
+use super::pod_template;
 use crate::{text::json::FieldError, wire::id::Id};
 
 pub fn check(manifest: &Value) -> Result<(), FieldError> {
@@ -15,7 +15,7 @@ pub fn check(manifest: &Value) -> Result<(), FieldError> {
         ("batch/v1", "CronJob") => "spec.jobTemplate.spec.template",
         _ => return Ok(()),
     };
-    let Some(template) = workload::template(manifest) else { return Ok(()) };
+    let Some(template) = pod_template::template(manifest) else { return Ok(()) };
     let checked = check_labels(&manifest["spec"]["selector"], template);
     checked.and_then(|()| check_mounts(manifest, &template["spec"])).map_err(|error| error.within(path))
 }

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
-    Damage, changes, immutable, jobs,
+    annotations::{KEEP, MIGRATED_TO, PHASE, outlives_release},
+    changes,
+    damage::Damage,
+    immutable,
     observe::{Mark, View},
-    rules, succession, transition, workload,
+    planned::Planned,
+    pod_template, succession, transition, workload,
 };
 use crate::{
     api::{
@@ -20,29 +24,6 @@ use crate::{
     manifest,
     wire::{draft::Draft, id::Id, observed::Object},
 };
-
-pub const PHASE: &str = "terrace.dev/phase";
-/// On a claim, for the Release that finds it next.
-pub const MIGRATED_TO: &str = "terrace.dev/migrated-to";
-pub const KEEP: &str = "terrace.dev/keep";
-
-pub struct Planned<'a> {
-    pub id: Id<'a>,
-    pub manifest: &'a Value,
-    pub child: Option<&'a Object<'a>>,
-    pub mark: Mark,
-    /// The child is ahead of this manifest, and must not be taken back to it.
-    pub stays: bool,
-    /// An autoscaler in the same plan targets it.
-    pub has_autoscaler: bool,
-}
-
-impl<'a> Planned<'a> {
-    fn new(view: &'a View, manifest: &'a Value, mark: Mark) -> Self {
-        let id = Id::of(manifest);
-        Self { id, manifest, child: id.among(view.children), mark, stays: false, has_autoscaler: false }
-    }
-}
 
 /// The serving revision's resources, with the target's prerequisites laid over them.
 pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damage> {
@@ -121,7 +102,7 @@ fn is_new_prerequisite(view: &View, id: Id, target: &Target) -> bool {
 /// Workloads that were handed over may read a ConfigMap that was missing until an earlier target made it.
 fn is_read_by_old_pods(view: &View, id: Id) -> bool {
     let is_old = |child: &&Object| child.kind != "Job" && view.mark_of(child).is_none_or(|mark| !mark.early);
-    let reads_it = |mut spec: Value| jobs::config_map_names(&mut spec).into_iter().any(|name| name == id.name);
+    let reads_it = |mut spec: Value| pod_template::config_map_names(&mut spec).into_iter().any(|name| name == id.name);
     id.is_core("ConfigMap") && view.children.iter().filter(is_old).filter_map(|child| child.spec().ok()).any(reads_it)
 }
 
@@ -141,21 +122,11 @@ pub fn render<'a>(view: &View, state: &State, planned: &Planned<'a>) -> Option<D
         manifest.set(&["metadata", "annotations"], MIGRATED_TO, schema.image.as_str());
     }
     if outlives_release(planned.manifest) {
-        manifest.set(&["metadata"], "ownerReferences", keeper(view)?);
+        manifest.set(&["metadata"], "ownerReferences", view.keeper()?);
     }
     workload::adjust(view, &mut manifest, planned, state.stamp.as_deref());
     transition::complete_families(&mut manifest, planned);
     Some(transition::next_step(view, planned, &manifest).map_or(manifest, Draft::Set))
-}
-
-pub fn outlives_release(manifest: &Value) -> bool {
-    Id::of(manifest).is_claim() && manifest::annotation(manifest, KEEP) != Some("false")
-}
-
-/// The owner references with which a claim outlives the Release. None if that owner is not in view.
-pub fn keeper(view: &View) -> Option<Value> {
-    let keeper = view.related.find("v1", "Namespace", rules::keeper_of_claims(view.parent.name(), view.namespace()))?;
-    Some(json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]))
 }
 
 /// Whether it was deleted so that the spec's version of it, which it could not be updated to, can take its place.

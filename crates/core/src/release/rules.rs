@@ -1,6 +1,6 @@
 //! The related objects that a Release asks for.
 
-use super::workload;
+use super::pod_template;
 use crate::{
     api::{API_VERSION, names, release::ReleaseSpec, settings::Settings},
     wire::{
@@ -53,7 +53,7 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
     for resource in &spec.resources {
         let id = Id::of(resource);
         ask(id.api_version, id.kind, id.name);
-        for claim in workload::claim_names(resource) {
+        for claim in pod_template::claim_names(resource) {
             ask("v1", "PersistentVolumeClaim", &claim);
         }
     }

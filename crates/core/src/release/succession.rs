@@ -8,10 +8,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
+    annotations::PHASE,
     content::{CONTAINER_LISTS, Content},
     observe::View,
-    resources::{PHASE, Planned},
-    workload,
+    planned::Planned,
+    pod_template,
 };
 use crate::{
     api::release::{Direction, journal::State},
@@ -165,7 +166,7 @@ fn holdings(view: &View, manifest: &Value) -> BTreeSet<Holding> {
         held.extend(number.filter(|number| *number > 0).map(|number| Holding::HostPort { protocol, number }));
     }
     let mounted = items(&pod["volumes"]).filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
-    let claims = mounted.map(String::from).chain(workload::claim_names(manifest));
+    let claims = mounted.map(String::from).chain(pod_template::claim_names(manifest));
     held.extend(claims.filter(|name| !is_shared(view, name)).map(Holding::Claim));
     held
 }

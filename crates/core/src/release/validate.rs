@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::{
+    annotations::{KEEP, PHASE, REPLICAS},
     content::{Content, PinnedHook},
-    resources::{KEEP, PHASE},
-    workload::REPLICAS,
 };
 use crate::{
     api::{
@@ -14,7 +13,7 @@ use crate::{
         release::{Adopt, ReleaseNeed, ReleaseSpec},
         settings::Settings,
     },
-    job::once,
+    job::template,
     manifest,
     text::json::FieldError,
     version::Image,
@@ -44,7 +43,7 @@ pub fn wanted(
     let pinned = |hook: &Hook| PinnedHook { name: hook.name.clone(), job: hook.job.json().clone() };
     let mut content = Content { resources: resources.into(), hooks: [].into() };
     for (list, hooks) in spec.hooks.lists().into_iter().filter(|(_, hooks)| !hooks.is_empty()) {
-        once::validate(&format!("spec.hooks.{list}"), hooks)?;
+        template::validate(&format!("spec.hooks.{list}"), hooks)?;
         content.hooks.insert(list.into(), hooks.iter().map(pinned).collect());
     }
     set_images(&spec, &mut content)?;

@@ -5,7 +5,12 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{observe::View, resources::Planned};
+use super::{
+    annotations::REPLICAS,
+    observe::View,
+    planned::Planned,
+    pod_template::{template, template_path, under},
+};
 use crate::{
     api::{
         health::{Container, Rollout},
@@ -21,36 +26,7 @@ use crate::{
     },
 };
 
-pub const REPLICAS: &str = "terrace.dev/replicas";
 const STAMP: &str = "terrace.dev/outputs-digest";
-const TEMPLATES: [&[&str]; 2] = [&["template"], &["jobTemplate", "spec", "template"]];
-
-fn under<'a>(spec: &'a Value, path: &[&str]) -> &'a Value {
-    path.iter().fold(spec, |outer, field| &outer[field])
-}
-
-/// From the spec to the Pod template.
-fn template_path(manifest: &Value) -> Option<&'static [&'static str]> {
-    TEMPLATES.into_iter().find(|path| under(&manifest["spec"], path)["spec"]["containers"].is_array())
-}
-
-pub fn template(manifest: &Value) -> Option<&Value> {
-    Some(under(&manifest["spec"], template_path(manifest)?))
-}
-
-/// The spec of the Pod template.
-pub fn pod_mut(manifest: &mut Value) -> Option<&mut Value> {
-    let path = template_path(manifest)?;
-    path.iter().try_fold(manifest.get_mut("spec")?, |outer, field| outer.get_mut(field))?.get_mut("spec")
-}
-
-/// The claims of a StatefulSet's first replica, which has the oldest data.
-pub fn claim_names(manifest: &Value) -> Vec<String> {
-    let (id, spec) = (Id::of(manifest), &manifest["spec"]);
-    let first = spec["ordinals"]["start"].as_u64().unwrap_or(0);
-    let name = |template: &Value| Some(format!("{}-{}-{first}", template["metadata"]["name"].as_str()?, id.name));
-    spec["volumeClaimTemplates"].as_array().into_iter().flatten().filter_map(name).collect()
-}
 
 pub fn adjust(view: &View, draft: &mut Draft, planned: &Planned, stamp: Option<&str>) {
     let manifest = planned.manifest;

@@ -153,6 +153,10 @@ impl<'a> View<'a> {
         self.is_deleted() && policy().is_some_and(|policy| policy != "Orphan")
     }
 
+    pub fn is_namespace_deleted(&self) -> bool {
+        self.related.find("v1", "Namespace", &self.parent.metadata.namespace).is_some_and(Object::is_being_deleted)
+    }
+
     pub fn is_destroying(&self) -> bool {
         self.spec.as_ref().is_ok_and(|spec| claim::is_destroying(spec, self.is_deleted()))
     }

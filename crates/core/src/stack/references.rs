@@ -198,7 +198,7 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
         }
     }
     if parent.is_being_deleted() && !spec.hooks.after_apply.is_empty() {
-        crate::job::once::ask_for_orphans(&mut rules, parent);
+        super::receipts::ask_for_orphans(&mut rules, parent);
     }
     if super::run::claim::is_destroying(&spec, parent.is_being_deleted()) {
         rules.all(API_VERSION, "stacks", namespace);
@@ -206,4 +206,12 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
         rules.named("v1", "secrets", namespace, &names::inputs_secret(name));
     }
     rules
+}
+
+/// The Secrets of outputs that the spec asks for.
+pub fn output_secrets(name: &str, spec: &StackSpec) -> Vec<String> {
+    [names::outputs_secret(name)]
+        .into_iter()
+        .chain(spec.outputs.iter().map(|output| output.secret_name.clone()))
+        .collect()
 }

@@ -7,7 +7,7 @@ use crate::{
         settings::Settings,
         stack::{Runner, Source, StackSpec, VarsFrom},
     },
-    job::once,
+    job::template,
     text::json::FieldError,
 };
 
@@ -190,8 +190,8 @@ fn behaviour(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
         check(listed, "kind", "the operator has not listed this apiVersion and kind in the hook's --related-kinds")?;
         object_name("name", &wait.name)
     })?;
-    once::validate("hooks.beforeApply", &spec.hooks.before_apply)?;
-    once::validate("hooks.afterApply", &spec.hooks.after_apply)?;
+    template::validate("hooks.beforeApply", &spec.hooks.before_apply)?;
+    template::validate("hooks.afterApply", &spec.hooks.after_apply)?;
     check(spec.retry.max_attempts >= 1, "retry.maxAttempts", "must be at least 1")?;
     check(spec.timeout.0.as_secs() >= 1, "timeout", "must be at least 1s")?;
     check(spec.interval.is_zero() || spec.interval.0.as_secs() >= 1, "interval", "must be 0s or at least 1s")
@@ -240,5 +240,5 @@ fn runner(runner: &Runner) -> Checked {
     )?;
     check(runner.termination_grace_period_seconds >= 30, "terminationGracePeriodSeconds", "must be at least 30")?;
     let size = serde_json::to_vec(runner).map_or(0, |json| json.len());
-    check(size <= once::MANIFEST_BYTES, "", "larger than 100 KiB: move data into a ConfigMap or a Secret")
+    check(size <= template::MANIFEST_BYTES, "", "larger than 100 KiB: move data into a ConfigMap or a Secret")
 }

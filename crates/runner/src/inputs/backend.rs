@@ -9,7 +9,7 @@ use terrace_core::{
     stack::run::{Attempt, Ending},
 };
 
-use super::{kube_backend, sources::find_file};
+use super::{kube_backend, named_file::find_file};
 use crate::{
     engine::{
         Engine,

@@ -7,6 +7,7 @@ pub mod flux;
 pub mod kube_backend;
 pub mod lfs;
 pub mod module_files;
+pub mod named_file;
 pub mod no_proxy;
 pub mod prepare;
 pub mod reach;

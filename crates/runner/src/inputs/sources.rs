@@ -14,7 +14,7 @@ use terrace_core::{
     },
 };
 
-use super::{flux, lfs};
+use super::flux;
 use crate::{
     engine::Engine,
     pod::{
@@ -121,14 +121,4 @@ async fn download(engine: &Engine<'_>, module: &ModuleSource) -> Attempt<PathBuf
         Some(Ok(folder)) => Ok(folder),
         _ => Err(engine.failure("download", &output)),
     }
-}
-
-/// A file that the spec names: beside the root module in `folder`, or else from the top of the sources.
-pub fn find_file(folder: &Path, name: &str) -> Attempt<PathBuf> {
-    let root = Path::new(WORK_DIR);
-    let found =
-        [folder, root].into_iter().find_map(|base| tree::resolve(root, &base.join(name)).filter(|path| path.is_file()));
-    let found = found.ok_or_else(|| Ending::invalid(format!("there is no file {name} among the sources")))?;
-    lfs::refuse_pointer(&found)?;
-    Ok(found)
 }

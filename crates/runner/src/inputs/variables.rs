@@ -16,7 +16,7 @@ use terrace_core::{
     stack::run::{Attempt, Ending},
 };
 
-use super::sources::find_file;
+use super::named_file::find_file;
 use crate::{
     engine::module::{self, Module},
     pod::{

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 use terrace_core::{
     api::{common::Hook, names, verbatim::drop_nulls},
-    job::once,
+    job::template,
     text::json,
     wire::id::Id,
 };
@@ -48,7 +48,7 @@ impl Hooks {
         let job = without_own_fields(&meant);
         let name = self.free_name(id.name);
         let hook = json!({"name": name, "job": job["spec"]});
-        let checked = json::from_value::<Hook>(&hook).and_then(|hook| once::validate("", &[hook]));
+        let checked = json::from_value::<Hook>(&hook).and_then(|hook| template::validate("", &[hook]));
         checked.map_err(|error| error.to_string().trim_start_matches("[0].").to_string())?;
 
         warn_of_timing(id, timing, warnings);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    release::resources::Planned,
+    release::planned::Planned,
     wire::{draft::Draft, observed::Object},
 };
 

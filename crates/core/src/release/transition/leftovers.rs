@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     release::{
         content::CONTAINER_LISTS,
-        workload::{pod_mut, template},
+        pod_template::{pod_mut, template},
     },
     wire::id::Id,
 };

@@ -13,10 +13,12 @@ pub mod families;
 pub mod leftovers;
 pub mod managers;
 pub mod order;
+pub mod outcome;
 
 use serde_json::{Value, json};
 
-use super::{immutable, observe::View, resources::Planned};
+use self::outcome::remove_leftovers;
+use super::{immutable, observe::View, planned::Planned};
 use crate::{
     api::names,
     manifest::{self, merge},
@@ -24,7 +26,6 @@ use crate::{
 };
 
 pub use families::complete as complete_families;
-pub use order::can_reorder;
 
 /// On a workload between the two halves of a change of order. It names the mark that the second half brings.
 const REORDERING: &str = "terrace.dev/reordering";
@@ -88,31 +89,6 @@ fn with_old_mark(child: &Object, mut step: Value) -> Value {
         annotations.extend(old.map(|old| (names::REVISION_ANNOTATION.into(), old.into())));
     }
     step
-}
-
-/// What the API server is sent in the end, when a child is taken to `wanted`.
-pub fn outcome(child: &Object, wanted: &Value) -> Value {
-    let live = child.content();
-    let mut merged = merge::update(&live, &child.last_applied(), wanted);
-    remove_leftovers(&mut merged, wanted, &child.managed_fields());
-    merged
-}
-
-/// Likewise for a whole object that is about to be handed over.
-pub fn outcome_of_handover(live: &Value, wanted: &Value) -> Value {
-    let mut merged = merge::merged(live, wanted);
-    let writers = live["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
-    if live["kind"] != "Secret" {
-        remove_leftovers(&mut merged, wanted, &writers);
-        order::arrange(&mut merged, wanted);
-    }
-    merged
-}
-
-fn remove_leftovers(merged: &mut Value, wanted: &Value, writers: &[Value]) {
-    managers::remove_deployers_fields(merged, wanted, writers);
-    leftovers::remove_clashes(merged, wanted);
-    leftovers::remove_stale_defaults(merged, wanted);
 }
 
 /// The fields that Metacontroller has applied, with the values that they have now.

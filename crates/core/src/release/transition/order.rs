@@ -8,7 +8,7 @@ use crate::{
     manifest::merge,
     release::{
         content::CONTAINER_LISTS,
-        workload::{pod_mut, template},
+        pod_template::{pod_mut, template},
     },
     wire::id::Id,
 };

@@ -1,16 +1,15 @@
-//! How a run takes the Stack, applies at most once, and lets go. Each function is one write of the record.
+//! The rules by which a run takes the Stack, applies at most once, and gives the Stack up again.
+//!
+//! Each function changes only the record in memory. The run's machine says when that is written.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::judge;
-use crate::{
-    api::stack::{
-        DeletionPolicy, Mode, StackSpec, Verdict,
-        record::{Addresses, Crash, Ended, FailedApply, Inputs, Outcome, Phase, Purpose, Record, Run, StateIdentity},
-    },
-    stack::hooks,
+use super::doubt::doubt_in;
+use crate::api::stack::{
+    DeletionPolicy, Mode, StackSpec, Verdict,
+    record::{Addresses, Crash, Ended, FailedApply, Inputs, Outcome, Phase, Purpose, Record, Run, StateIdentity},
 };
 
 /// A lock that old is long since released, or noticed by a person.
@@ -36,21 +35,30 @@ pub enum Admission {
 
 /// Gives the Stack to `run` if its order still stands. No other run may be active: see [`close_dead`].
 pub fn claim(record: &mut Record, run: Run) -> Admission {
-    if record.active.is_some() || run.number <= record.sequence {
+    let is_number_used = run.number <= record.sequence;
+    if record.active.is_some() || is_number_used {
         return Admission::Void;
     }
+    // From here on the number is used up, even if the run goes no further.
     record.sequence = run.number;
-    let unseen = record.last.as_ref().is_some_and(|last| last.run.number > run.order.follows);
-    if unseen || run.order.purpose == Purpose::Recover {
+    let is_order_stale = record.last.as_ref().is_some_and(|last| last.run.number > run.order.follows);
+    // A run that was ordered to close a dead one has done all its work by now.
+    if is_order_stale || run.order.purpose == Purpose::Recover {
         return Admission::Void;
     }
-    // The last run's value is all that a record without a list of them knows.
-    let last_trigger = record.last.as_ref().map(|last| &last.run.order.trigger);
-    for trigger in last_trigger.into_iter().chain([&run.order.trigger]).filter(|trigger| !trigger.is_empty()) {
-        record.triggers.add(trigger);
-    }
+    use_up_triggers(record, &run);
     record.active = Some(run);
     Admission::Claimed
+}
+
+/// Notes the value of `terrace.dev/run` that this run answers, and the last run's, which an older record has not listed.
+fn use_up_triggers(record: &mut Record, run: &Run) {
+    let last_run = record.last.as_ref().map(|last| &last.run);
+    for Run { order, .. } in last_run.into_iter().chain([run]) {
+        if !order.trigger.is_empty() {
+            record.triggers.add(&order.trigger);
+        }
+    }
 }
 
 /// Notes whether the active run is to destroy, which it returns.
@@ -70,24 +78,29 @@ pub fn only_hands_over(record: &Record) -> bool {
 
 /// The UID of the Stack that the record is to go with, if it no longer has to outlive that Stack.
 ///
-/// A foreground deletion removes what a Stack owns before the hook may start a Job. So a record that says which Jobs
+/// A foreground deletion removes what a Stack owns before the server may start a Job. So a record that says which Jobs
 /// are owed gets no owner until the deletion has come, and one more run then hands it over.
 pub fn owner(record: &Record) -> Option<&str> {
-    let last = record.last.as_ref().filter(|last| last.outcome == Outcome::Destroyed && record.active.is_none())?;
-    (last.run.for_deletion || !hooks::owes_after(&last.run)).then_some(&last.run.stack_uid)
+    let (None, Some(Ended { run, outcome: Outcome::Destroyed, .. })) = (&record.active, &record.last) else {
+        return None;
+    };
+    if owes_after(run) && !run.for_deletion { None } else { Some(&run.stack_uid) }
 }
 
-/// Ends the active run on its behalf, once its Pod is known to be dead.
+/// Ends the active run on its behalf, once its Pod is known to be dead. That is a crash only in the middle of an apply.
 pub fn close_dead(record: &mut Record, cause: &str, now: Timestamp) {
-    let applying =
-        !record.emptied && record.active.as_ref().is_some_and(|run| run.phase == Phase::Applying && !run.has_applied);
+    let Some(dead) = &record.active else { return };
+    let is_finished = dead.has_applied || record.emptied;
+    let outcome = if dead.phase == Phase::Applying && !is_finished { Outcome::Crashed } else { Outcome::Failed };
     suspect_lock(record);
-    end(record, if applying { Outcome::Crashed } else { Outcome::Failed }, cause, now);
+    end(record, outcome, cause, now);
 }
 
 /// Notes that the active run may leave the state locked, which entitles a later run to release that lock.
 pub fn suspect_lock(record: &mut Record) {
-    if let Some(run) = record.active.as_ref().filter(|run| !record.dead_hosts.contains(&run.host)) {
+    if let Some(run) = &record.active
+        && !record.dead_hosts.contains(&run.host)
+    {
         record.dead_hosts.insert(0, run.host.clone());
         record.dead_hosts.truncate(REMEMBERED_HOSTS);
     }
@@ -128,7 +141,7 @@ pub fn begin_apply(record: &mut Record, state: &StateIdentity, creates: Addresse
 /// since the plan. The record must then go on knowing the earlier one, so that the next plan raises a doubt.
 pub fn is_left_by_apply(record: &Record, found: &StateIdentity, has_succeeded: bool) -> bool {
     let lacks_what_was_made = has_succeeded && found.resources == 0 && planned_creates(record) > 0;
-    let is_another = judge::doubt_in(record.state.as_ref(), found).is_some_and(|doubt| doubt.may_hide_resources);
+    let is_another = doubt_in(record.state.as_ref(), found).is_some_and(|doubt| doubt.may_hide_resources);
     !lacks_what_was_made && !is_another
 }
 
@@ -140,7 +153,11 @@ fn planned_creates(record: &Record) -> u64 {
 pub fn end_apply(record: &mut Record, state: Option<StateIdentity>, inputs: Inputs) {
     let created = planned_creates(record);
     // If the record went on knowing an empty state, an empty one would raise no doubt.
-    if let Some(known) = record.state.as_mut().filter(|known| state.is_none() && known.resources == 0 && created > 0) {
+    if let Some(known) = &mut record.state
+        && state.is_none()
+        && known.resources == 0
+        && created > 0
+    {
         (known.lineage, known.resources) = (UNREAD_LINEAGE.into(), created);
     }
     note_state(record, state);
@@ -152,7 +169,9 @@ pub fn end_apply(record: &mut Record, state: Option<StateIdentity>, inputs: Inpu
     let was_approved = record.plan.as_ref().is_some_and(|plan| plan.summary.verdict == Verdict::Ask);
     let was_looked_for = record.crash.take().is_some() && was_approved;
     record.created_again = if was_looked_for { Addresses::default() } else { tried_before };
-    (record.drift, record.habits, record.restored) = (None, None, false);
+    record.drift = None;
+    record.habits = None;
+    record.restored = false;
     record.settled = Some(inputs);
 }
 
@@ -243,4 +262,10 @@ pub fn end(record: &mut Record, outcome: Outcome, message: &str, now: Timestamp)
         };
     }
     record.last = Some(Ended { run, finished_at: now, outcome, message: message.into() });
+}
+
+/// Whether `run` went far enough to be owed its `afterApply` Jobs. Receipts would say it more exactly, but a
+/// foreground deletion takes those away.
+pub fn owes_after(run: &Run) -> bool {
+    !run.after.is_empty() && (run.phase == Phase::Applying || (run.phase == Phase::Gated && !run.before.is_empty()))
 }

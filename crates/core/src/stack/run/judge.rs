@@ -46,50 +46,64 @@ pub enum Judgement {
 pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgement {
     let destroying = claim::is_destroying(spec, found.deleted);
     let doubt = doubt_in(record.state.as_ref(), found.state);
-    record.resource_count = Some(found.state.resources);
-    if let Some(outputs) = record.outputs.as_mut().filter(|_| doubt.is_some()) {
-        // A dependant may have read this other state. So the next outputs count as new, even if they are as before.
-        outputs.digest.clear();
-    }
-    claim::suspect_unconfirmed(record, found.summary.addresses(&[Action::Create]));
-    if let Some(crash) = &mut record.crash {
-        crash.untracked = still_untracked(&crash.untracked, found.summary);
-    }
+    note_state(record, found.state, doubt.is_some());
+    note_suspects(record, found.summary);
     if !found.has_changes && !may_leak(record, spec, doubt.as_ref(), destroying) {
         return end_clean(record, spec, found, destroying);
     }
-    if doubt.is_none() {
-        record.state = Some(found.state.clone());
-    }
 
-    let cause = if destroying || doubt.is_some() {
-        // Against a state that is not the known one, a difference shows nothing about hand edits.
-        Cause::Asked
-    } else if let Some(crash) = &record.crash {
-        Cause::after_crash(found.origins, &crash.untracked, record.drift.as_ref())
-    } else {
-        Cause::of(record, found.inputs, found.origins, found.id)
-    };
+    // Against a state that is not the known one, a difference shows nothing about hand edits.
+    let cause = if destroying || doubt.is_some() { Cause::Asked } else { find_cause(record, found) };
     if !destroying {
         note_cause(record, &cause, found);
     }
     let ruling = rule(record, spec, found, &cause, doubt);
     let plan = note_plan(record, found, ruling);
-    let (verdict, is_approved) = (plan.summary.verdict, plan.is_named(&spec.approved_plan));
-
     if spec.mode == Mode::Plan && !destroying {
         return Judgement::End(Outcome::Planned);
     }
-    if verdict == Verdict::Allow || (verdict == Verdict::Ask && is_approved) {
-        return Judgement::Apply;
+    match plan.summary.verdict {
+        Verdict::Allow => Judgement::Apply,
+        Verdict::Ask if plan.is_named(&spec.approved_plan) => Judgement::Apply,
+        Verdict::Ask => end_unapplied(Outcome::Held, &cause, spec.drift),
+        Verdict::Deny => end_unapplied(Outcome::Denied, &cause, spec.drift),
     }
-    let pending = if verdict == Verdict::Deny { Outcome::Denied } else { Outcome::Held };
-    Judgement::End(match (cause, spec.drift) {
+}
+
+/// A plan that is not applied stays `pending` only if someone wants it applied. Otherwise the Stack is Ready.
+fn end_unapplied(pending: Outcome, cause: &Cause, drift: DriftMode) -> Judgement {
+    Judgement::End(match (cause, drift) {
         (Cause::Asked | Cause::AskedOverHandEdits(_), _)
         | (Cause::HandEdits(_) | Cause::Reads(_), DriftMode::Correct) => pending,
         (Cause::HandEdits(_) | Cause::Reads(_), DriftMode::Report) => Outcome::Drifted,
         (Cause::Habits, _) => Outcome::Unchanged,
     })
+}
+
+fn find_cause(record: &Record, found: &Findings) -> Cause {
+    match &record.crash {
+        Some(crash) => Cause::after_crash(found.origins, &crash.untracked, record.drift.as_ref()),
+        None => Cause::of(record, found.inputs, found.origins, found.id),
+    }
+}
+
+/// A state in doubt does not become the known one, so the doubt lasts until a person answers it or a plan is clean.
+fn note_state(record: &mut Record, state: &StateIdentity, is_in_doubt: bool) {
+    record.resource_count = Some(state.resources);
+    if !is_in_doubt {
+        record.state = Some(state.clone());
+    } else if let Some(outputs) = &mut record.outputs {
+        // A dependant may have read this other state. So the next outputs count as new, even if they are as before.
+        outputs.digest.clear();
+    }
+}
+
+/// Brings the list of resources that may exist outside the state up to date.
+fn note_suspects(record: &mut Record, summary: &Summary) {
+    claim::suspect_unconfirmed(record, summary.addresses(&[Action::Create]));
+    if let Some(crash) = &mut record.crash {
+        crash.untracked = still_untracked(&crash.untracked, summary);
+    }
 }
 
 /// Whether a plan must be made a second time before it is judged.
@@ -122,10 +136,14 @@ fn may_leak(record: &Record, spec: &StackSpec, doubt: Option<&Doubt>, destroying
     after_crash || (destroying && doubt.is_some_and(|doubt| doubt.may_hide_resources))
 }
 
+/// A plan with nothing to do shows that the state has all that the module asks for, which answers every doubt.
 fn end_clean(record: &mut Record, spec: &StackSpec, found: &Findings, destroying: bool) -> Judgement {
     record.plan = Some(PlanRecord { summary: found.summary.status(), ..PlanRecord::default() });
-    (record.state, record.settled) = (Some(found.state.clone()), Some(found.inputs.clone()));
-    (record.crash, record.drift, record.failed_apply) = (None, None, None);
+    record.state = Some(found.state.clone());
+    record.settled = Some(found.inputs.clone());
+    record.crash = None;
+    record.drift = None;
+    record.failed_apply = None;
     record.habits = cause::habits(found.origins);
     Judgement::End(match spec.mode {
         _ if destroying => Outcome::Destroyed,
@@ -158,7 +176,9 @@ fn note_cause(record: &mut Record, cause: &Cause, found: &Findings) {
 fn rule(record: &Record, spec: &StackSpec, found: &Findings, cause: &Cause, doubt: Option<Doubt>) -> Ruling {
     // A Stack in `mode: Plan` is not trusted to change anything, so its deletion approves nothing.
     let mut ruling = verdict::rule_on(&spec.policy, found.summary, found.deleted && spec.mode != Mode::Plan);
-    if let Some(crash) = record.crash.as_ref().filter(|_| !spec.retry.after_crash) {
+    if let Some(crash) = &record.crash
+        && !spec.retry.after_crash
+    {
         let what = if crash.in_create { "a failed create of the last apply" } else { "the crash of the last apply" };
         ruling.at_least(Verdict::Ask, || what.into());
     }

@@ -1,0 +1,43 @@
+//! Turns a decision into the Environment's children and status.
+
+pub mod children;
+pub mod members;
+pub mod report;
+pub mod retry;
+
+use crate::{
+    api::environment::EnvironmentStatus,
+    environment::{decide::Removal, observe::View},
+    status::conditions::Conditions,
+    text::json::FieldError,
+    wire::child::Desired,
+};
+
+pub fn render(view: &View, removal: Removal) -> Result<Desired<EnvironmentStatus>, FieldError> {
+    let members = members::assess(view);
+    let report = report::report(view, &removal, &members);
+    let generation = view.parent.metadata.generation;
+    let conditions = Conditions::new(&view.previous.conditions, generation, view.now);
+    let silences = members.iter().filter_map(|member| member.silent_until);
+    // A child may not be in view yet, and without a status that clears it for deletion the garbage collector would wait for ever.
+    let is_empty = view.children.iter().next().is_none() && !view.parent.has_finalizer("foregroundDeletion");
+    Ok(Desired {
+        children: children::render(view, &removal)?,
+        wake_at: view.expires_at.into_iter().chain(silences).filter(|at| *at > view.now).min(),
+        finalized: view.is_let_alone || is_empty,
+        reason: report.reason,
+        decision: if view.is_going { "TearDown" } else { "Keep" },
+        status: EnvironmentStatus {
+            observed_generation: generation,
+            conditions: conditions.reporting(&report).finish(),
+            namespace: view.previous.namespace.clone().unwrap_or_else(|| view.namespace.clone()),
+            changed_at: view.changed_at,
+            expires_at: view.expires_at,
+            stacks: members::tally(&members, "Stack"),
+            releases: members::tally(&members, "Release"),
+            endpoints: members::endpoints(view),
+            resources: members.into_iter().filter(|it| !it.is_identity).map(|member| member.status).collect(),
+            released: removal.released.into_iter().collect(),
+        },
+    })
+}

@@ -1,0 +1,33 @@
+//! The first step of a Release that carries on an earlier one's journal.
+//!
+//! That journal may come from a backup, after which the earlier Release went on. So a hook that it was about to run is
+//! not started without a person's word.
+
+use super::steps::Steps;
+use crate::{api::release::journal::Revision, release::changes};
+
+impl Steps<'_> {
+    pub(super) fn inherit(&mut self) {
+        let Some(heir) = self.view.heir.as_ref().filter(|heir| **heir != self.state.heir) else { return };
+        self.state.heir.clone_from(heir);
+        // The generation was the earlier object's, and a value of `terrace.dev/run` that came with this one asks for nothing.
+        self.state.generation = 0;
+        if let Some(trigger) = self.trigger() {
+            self.state.triggers.add(&trigger);
+        }
+        self.edit_target(|target| target.since = None);
+        for change in &mut self.state.changes {
+            (change.doubted, change.asked) = (true, Vec::new());
+        }
+    }
+
+    /// Whether the earlier Release may have run `hook`, and nobody has been asked about it. From now on, someone has.
+    pub(super) fn take_doubt(&mut self, revision: &Revision, hook: &str) -> bool {
+        let Some(change) = changes::of_mut(&mut self.state, revision) else { return false };
+        let is_open = change.doubted && change.asked.iter().all(|asked| asked != hook);
+        if is_open {
+            change.asked.push(hook.into());
+        }
+        is_open
+    }
+}

@@ -1,0 +1,128 @@
+//! Runs each hook's Job [at most once](crate::job::once), and records its UID and its result in the journal.
+//!
+//! One entry names the Job, which is then created suspended. The next has its UID, and a third its result.
+
+use super::{decision::Wait, steps::Steps};
+use crate::{
+    api::release::{
+        ReleaseSpec,
+        journal::{HookJob, LostJob, Revision, Stage, Target},
+    },
+    job::once::{self, Turn},
+    release::{changes, damage::Damage, jobs, last_status, readiness::SEE_EVENTS},
+};
+
+impl Steps<'_> {
+    /// Records the end of a Job that has been started. Returns whether one is still running.
+    pub(super) fn follow_job(&mut self) -> Result<bool, Damage> {
+        let Some((target, named)) = jobs::active(&self.state) else { return Ok(false) };
+        let (target, named) = (target.clone(), named.clone());
+        match once::turn(self.view.job(&named.name), named.uid.as_deref()) {
+            Turn::Run(_) => return Ok(true),
+            // Someone else has started it, so it counts.
+            Turn::Choose(job) if job.has_been_started() => {
+                self.choose(&job.object.metadata.uid);
+                return self.follow_job();
+            }
+            Turn::Create | Turn::Choose(_) => {}
+            Turn::Succeeded => self.note_success(&target, &named.hook)?,
+            Turn::Failed(job) => {
+                let HookJob { hook, name, .. } = &named;
+                self.fail(&format!("Job {name} of the hook {hook} failed: {}", job.failure(self.view.related)));
+            }
+            Turn::Vanished => self.fail_as_lost(&target, &named, "was deleted before its result was recorded")?,
+        }
+        Ok(false)
+    }
+
+    /// The stage is closed here if this was its last Job, since a new target may come before the next step.
+    fn note_success(&mut self, target: &Target, hook: &str) -> Result<(), Damage> {
+        changes::note_success(&mut self.state, &target.revision, hook);
+        self.edit_target(|target| target.job = None);
+        self.close_pre_jobs(&target.revision, target.stage)?;
+        if target.stage == Stage::PostJobs && self.next_hook(&target.revision, target.stage)?.is_none() {
+            self.finish(target);
+        }
+        Ok(())
+    }
+
+    /// Fails the target over a Job whose result nobody knows. Only a person's word starts its hook again.
+    fn fail_as_lost(&mut self, target: &Target, named: &HookJob, how: &str) -> Result<(), Damage> {
+        let HookJob { hook, name, .. } = named;
+        let stopped_by = jobs::prepare(self.view, &self.state, target, named)?.grace().after(self.view.now);
+        let digest = self.view.content(&target.revision)?.digest_of_hook(hook);
+        self.state.lost_job = Some(LostJob { name: name.clone(), stopped_by, digest });
+        self.fail(&format!(
+            "Job {name} of the hook {hook} {how}. It may have done its work: if so, annotate the Release with \
+             terrace.dev/succeeded={name}"
+        ));
+        Ok(())
+    }
+
+    /// Moves the data's version on, if no pre Job is left.
+    pub(super) fn close_pre_jobs(&mut self, revision: &Revision, stage: Stage) -> Result<(), Damage> {
+        if stage == Stage::PreJobs && self.next_hook(revision, stage)?.is_none() {
+            changes::migrate(&mut self.state, revision);
+        }
+        Ok(())
+    }
+
+    fn next_hook(&self, revision: &Revision, stage: Stage) -> Result<Option<String>, Damage> {
+        Ok(changes::owed(self.view, &self.state, revision, stage)?.into_iter().next().map(|(name, _)| name))
+    }
+
+    /// Names the stage's next Job, starts the one that is named, or ends the stage. Returns what it then waits for.
+    pub(super) fn run_jobs(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
+        if let Some(named) = &target.job {
+            if self.take_doubt(&target.revision, &named.hook) {
+                self.fail_as_lost(target, named, "was not started, since the earlier Release may have run that hook")?;
+                return Ok(None);
+            }
+            return self.start(target, named, spec);
+        }
+        match self.next_hook(&target.revision, target.stage)? {
+            Some(hook) => {
+                let name = format!("{}{}", self.view.prefix, self.view.journal.next);
+                // Names come round again after a lost journal or a restore, and that word was about another Job.
+                if self.view.parent.metadata.annotations.succeeded.as_deref() == Some(&name) {
+                    return Ok(Some(Wait::Entry));
+                }
+                self.enter(target.stage);
+                self.edit_target(|target| target.job = Some(HookJob { hook, name, uid: None }));
+            }
+            None if target.stage == Stage::PreJobs => {
+                changes::migrate(&mut self.state, &target.revision);
+                self.switch(spec);
+            }
+            None => self.finish(target),
+        }
+        Ok(None)
+    }
+
+    fn start(&mut self, target: &Target, named: &HookJob, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
+        let prepared = jobs::prepare(self.view, &self.state, target, named)?;
+        let may_run = prepared.has_config_maps && last_status::tells_of_journal(self.view);
+        if let Some(job) = self.view.job(&named.name)
+            && may_run
+            && !job.object.is_being_deleted()
+        {
+            self.choose(&job.object.metadata.uid);
+        } else if self.is_late(target, spec.timeout) {
+            let HookJob { hook, name, .. } = named;
+            let limit = spec.timeout;
+            let what = match self.view.job(name) {
+                Some(_) if !prepared.has_config_maps => "did not get its ConfigMaps",
+                _ => "could not be created",
+            };
+            self.fail(&format!("Job {name} of the hook {hook} {what} within {limit}. {SEE_EVENTS}"));
+            return Ok(None);
+        }
+        Ok(Some(Wait::Job))
+    }
+
+    fn choose(&mut self, uid: &str) {
+        if let Some(job) = self.state.target.as_mut().and_then(|target| target.job.as_mut()) {
+            job.uid = Some(uid.into());
+        }
+    }
+}

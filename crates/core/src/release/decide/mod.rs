@@ -1,0 +1,46 @@
+//! Decides a Release's next steps, by taking the recorded state as far as the request permits.
+//!
+//! Several steps may share an entry. That is safe because a step with an effect is followed by one that waits to see it.
+
+pub mod decision;
+pub mod heir;
+pub mod hooks;
+pub mod leaving;
+pub mod retarget;
+pub mod stages;
+pub mod steps;
+
+use self::{
+    decision::{Decision, Wait},
+    steps::Steps,
+};
+use super::{damage::Damage, observe::View};
+
+pub fn decide(view: &View) -> Result<Decision, Damage> {
+    let recorded = view.recorded()?;
+    if view.is_leaving {
+        return match leaving::record_last_job(view, recorded)? {
+            Some(last_step) => Ok(last_step),
+            None => Ok(leaving::leave(view, recorded.clone())),
+        };
+    }
+    let mut steps = Steps::starting_at(view, recorded.clone());
+    let wait = steps.run()?;
+    if wait.is_standstill() {
+        steps.stand_still();
+    }
+    // The journal begins with the first step that has an effect, so `adopt` can be set or mended until then.
+    let has_begun = view.journal.head.is_some() || (steps.content.is_some() && !matches!(wait, Wait::Needs(_)));
+    let is_step = has_begun && (steps.state != *recorded || matches!(wait, Wait::Entry));
+    steps.use_up_trigger();
+    let Steps { state, content, wake_at, .. } = steps;
+    let has_new_trigger = has_begun && state.triggers != recorded.triggers;
+    let is_new = is_step || has_new_trigger || view.needs_lasting_entry();
+    Ok(Decision { state, is_new, is_step, content, wait, wake_at })
+}
+
+/// The decision where the journal cannot be followed. No step is taken, but a deleted Release can still go.
+pub fn halt(view: &View, wait: Wait) -> Decision {
+    let state = view.journal.state().cloned().unwrap_or_default();
+    if view.is_leaving { leaving::leave(view, state) } else { Decision::waiting(state, wait) }
+}

@@ -1,0 +1,62 @@
+//! Renders a Release's status.
+
+use crate::{
+    api::release::{CurrentStatus, ReleaseStatus, ResourceStatus, TargetStatus, journal::State},
+    health,
+    release::{
+        decide::decision::{Decision, Wait},
+        last_status::{Previous, tells_of_journal},
+        observe::View,
+        readiness::Verdict,
+    },
+    status::conditions::{Conditions, Report},
+    text,
+};
+
+pub fn render(view: &View, decision: &Decision, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
+    let status = of_state(view, &decision.state, verdicts, report);
+    let has_whole_journal = view.journal.head.is_some() && view.journal.state().is_ok();
+    if has_whole_journal || matches!(decision.wait, Wait::CleanSlate) || !tells_of_journal(view) {
+        return status;
+    }
+    // The journal is lost or damaged, and the status may be the last sign that there was one. So that part of it stays.
+    let ReleaseStatus { current, adopted, target, history, .. } = view.parent.status().unwrap_or_default();
+    ReleaseStatus { current, adopted, target, history, ..status }
+}
+
+fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
+    let generation = view.parent.metadata.generation;
+    let previous: Previous = view.parent.status().unwrap_or_default();
+    let conditions = Conditions::new(&previous.conditions, generation, view.now);
+    let has_journal = view.journal.head.is_some();
+    let current = state.current.as_ref().filter(|_| has_journal);
+    let has_earlier_data = view.heir.is_some() || state.schema.as_ref().is_some_and(|schema| schema.entry.is_none());
+    ReleaseStatus {
+        observed_generation: generation,
+        conditions: conditions.reporting(report).finish(),
+        current: current.map(|current| CurrentStatus { revision: current.number, image: current.image.clone() }),
+        adopted: has_journal && has_earlier_data && current.is_none(),
+        target: state.target.as_ref().map(|target| TargetStatus {
+            revision: target.revision.number,
+            image: target.revision.image.clone(),
+            direction: target.revision.direction,
+            hook: target.job.as_ref().map(|job| job.hook.clone()),
+            job: target.job.as_ref().filter(|_| has_journal).map(|job| job.name.clone()),
+        }),
+        resources: verdicts.iter().map(resource).collect(),
+        endpoints: verdicts.iter().filter_map(|verdict| verdict.object).flat_map(health::endpoints).collect(),
+        history: if has_journal { state.history.clone() } else { Vec::new() },
+        upstream: view.ancestry.paths(),
+    }
+}
+
+fn resource(verdict: &Verdict) -> ResourceStatus {
+    ResourceStatus {
+        kind: verdict.id.kind.into(),
+        name: verdict.id.name.into(),
+        health: verdict.health,
+        message: text::shorten(&text::printable(&verdict.message), 500),
+        rollout: verdict.rollout,
+        containers: verdict.containers.clone(),
+    }
+}

@@ -1,0 +1,79 @@
+//! What the server can decide for a Stack.
+
+use jiff::Timestamp;
+
+use crate::api::{
+    duration::Duration,
+    stack::record::{Ended, Order, Purpose},
+};
+
+/// How long one cache is given to catch up with another before an absence is believed.
+pub const CATCH_UP: Duration = Duration::seconds(5);
+/// How long a Job may lack a Pod, or outlast its run, before that is taken as a fault.
+pub const PATIENCE: Duration = Duration::seconds(30);
+
+pub struct Decision {
+    pub step: Step,
+    pub wake_at: Option<Timestamp>,
+    /// The turn that a missed run has been put off to.
+    pub postponed_until: Option<Timestamp>,
+}
+
+pub enum Step {
+    /// Create the Job of a new run.
+    Start {
+        number: u64,
+        order: Order,
+    },
+    /// A run is under way, or the request does not yet show how it ended.
+    Follow {
+        job: String,
+        purpose: Purpose,
+        obstacle: Option<String>,
+    },
+    /// A hook's Job must end first.
+    Hook,
+    /// Something else must happen first, which the text names.
+    Wait(String),
+    /// The spec must be mended first.
+    Invalid(String),
+    /// Only a person can get it going.
+    Stop(String),
+    Suspend,
+    /// Nothing is due before `wake_at`, and this run says how things stand.
+    Rest(Box<Ended>),
+    /// Nothing is left to do for a Stack that is going, so its finalizer is removed.
+    Finalize,
+}
+
+impl Step {
+    /// The word for logs and metrics.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Start { .. } => "Start",
+            Self::Follow { .. } => "Follow",
+            Self::Hook => "Hook",
+            Self::Wait(_) => "Wait",
+            Self::Invalid(_) => "Invalid",
+            Self::Stop(_) => "Stop",
+            Self::Suspend => "Suspend",
+            Self::Rest(_) => "Rest",
+            Self::Finalize => "LetGo",
+        }
+    }
+
+    pub(super) fn follow(job: &str, purpose: Purpose) -> Self {
+        Self::Follow { job: job.into(), purpose, obstacle: None }
+    }
+
+    /// Has the Stack looked at again at `wake_at`, even if nothing changes.
+    pub(super) fn until(self, wake_at: Timestamp) -> Decision {
+        Decision { wake_at: Some(wake_at), ..self.into() }
+    }
+}
+
+impl From<Step> for Decision {
+    fn from(step: Step) -> Self {
+        Self { step, wake_at: None, postponed_until: None }
+    }
+}

@@ -1,0 +1,217 @@
+//! Takes the hooks of the active or the last run a step on, and says whether the active run's gate is open.
+
+use crate::{
+    api::{
+        common::{Hook, WaitFor},
+        stack::{
+            Gate,
+            record::{Ended, Outcome, Phase, Run},
+        },
+    },
+    health::{self},
+    job::{Job, Sidecar, template::Context},
+    stack::{
+        observe::View,
+        receipts::{Changes, HookJob, Intent, Progress},
+        run::claim::owes_after,
+    },
+    text::{self, json::FieldError},
+};
+
+#[derive(Default)]
+pub struct Hooks {
+    pub changes: Changes,
+    pub gate: Option<Gate>,
+    pub gate_waits: Option<GateWait>,
+    /// What must end before the next run, or the Stack's removal.
+    pub unfinished: Option<String>,
+    /// Why an `afterApply` Job of the last run failed.
+    pub after_failure: Option<String>,
+    /// The last run's `afterApply` Jobs that have succeeded. The status keeps them, since a foreground deletion takes
+    /// the Jobs and their receipts away before the Stack.
+    pub succeeded: Vec<String>,
+    /// Why a receipt cannot be read. No Job is then created, started or removed.
+    pub damage: Option<FieldError>,
+}
+
+/// What the active run's gate waits for, in words.
+pub enum GateWait {
+    Job(String),
+    Health(String),
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Before,
+    /// It comes with how the apply has ended, for `TERRACE_RESULT`.
+    After(&'static str),
+}
+
+impl Stage {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Before => "beforeApply",
+            Self::After(_) => "afterApply",
+        }
+    }
+}
+
+pub fn advance(view: &View) -> Hooks {
+    advance_by_receipts(view).unwrap_or_else(|damage| Hooks { damage: Some(damage), ..Hooks::default() })
+}
+
+fn advance_by_receipts(view: &View) -> Result<Hooks, FieldError> {
+    let mut hooks = Hooks::default();
+    let own = |run: &&Run| view.parent.metadata.uid == *run.stack_uid;
+    if let Some(run) = view.record.active.as_ref().filter(own) {
+        hooks.open_gate(view, run)?;
+    } else if let Some(ended) = view.last() {
+        hooks.clean_up(view, ended)?;
+    }
+    Ok(hooks)
+}
+
+impl Hooks {
+    fn open_gate(&mut self, view: &View, run: &Run) -> Result<(), FieldError> {
+        // A run whose Stack was edited withdraws, and one whose Job has ended never applies: neither needs more Jobs.
+        let is_alive =
+            view.run(run.number).is_some_and(|own| own.job.end.is_none() && !own.job.object.is_being_deleted());
+        let waits = run.phase == Phase::Gated && is_alive && run.order.generation == view.inputs.generation;
+        let spec = if waits { view.spec.as_ref().ok() } else { None };
+        let startable = spec.map_or(&[][..], |spec| &spec.hooks.before_apply);
+        for index in 0..run.before.len() {
+            let (progress, message) = self.step(view, run, Stage::Before, index, startable)?;
+            match progress {
+                Progress::Succeeded => continue,
+                Progress::Skipped => {}
+                Progress::UnderWay(_) => self.gate_waits = Some(GateWait::Job(message)),
+                Progress::Failed(_) => self.gate = Some(Gate { job: run.job.clone(), open: false, message }),
+            }
+            return Ok(());
+        }
+        let Some(spec) = spec else { return Ok(()) };
+        match health::first_unhealthy(&spec.wait_for, view.related) {
+            Some((WaitFor { kind, name, .. }, cause)) => {
+                let message = format!("The apply waits for {kind} {name} to be healthy: {}", text::sentence(&cause));
+                self.gate_waits = Some(GateWait::Health(message));
+            }
+            None => self.gate = Some(Gate { job: run.job.clone(), open: true, message: String::new() }),
+        }
+        Ok(())
+    }
+
+    /// Sees the `beforeApply` Jobs of a run that has ended through, and then runs the `afterApply` Jobs that it is owed.
+    fn clean_up(&mut self, view: &View, ended: &Ended) -> Result<(), FieldError> {
+        let run = &ended.run;
+        let prefix = format!("{}-", view.job_name(run.number));
+        self.succeeded.extend(view.previous.succeeded_hooks.iter().filter(|job| job.starts_with(&prefix)).cloned());
+        for index in 0..run.before.len() {
+            if let (Progress::UnderWay(_), message) = self.step(view, run, Stage::Before, index, &[])? {
+                self.unfinished = Some(message);
+                return Ok(());
+            }
+        }
+        if !owes_after(run) {
+            return Ok(());
+        }
+        let result = match (run.phase, ended.outcome) {
+            (Phase::Applying, Outcome::Applied | Outcome::Destroyed) => "Succeeded",
+            (Phase::Applying, _) if run.has_applied => "Succeeded",
+            (Phase::Applying, Outcome::Crashed) => "Interrupted",
+            (Phase::Applying, _) => "Failed",
+            _ => "NotApplied",
+        };
+        // Once the next run is ordered, these Jobs have all been seen to end, whatever has become of their receipts.
+        // A Job that was ordered before this run was seen to end, to recover it or from a stale view, shows nothing.
+        let moved_on = view.unclaimed().is_some_and(|next| next.order().follows >= run.number);
+        let spec = view.spec.as_ref().ok().filter(|_| !moved_on);
+        let hooks = spec.map_or(&[][..], |spec| &spec.hooks.after_apply);
+        for index in 0..run.after.len() {
+            match self.step(view, run, Stage::After(result), index, hooks)? {
+                (Progress::UnderWay(_), message) => {
+                    self.unfinished = Some(message);
+                    break;
+                }
+                (Progress::Failed(_), message) => {
+                    self.after_failure.get_or_insert(message);
+                }
+                (Progress::Succeeded | Progress::Skipped, _) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes one of a run's hooks a step on, and says how it stands. It is started only if it is among `startable`.
+    fn step(
+        &mut self,
+        view: &View,
+        run: &Run,
+        stage: Stage,
+        index: usize,
+        startable: &[Hook],
+    ) -> Result<(Progress, String), FieldError> {
+        let (letter, name) = match stage {
+            Stage::Before => ('b', &run.before[index]),
+            Stage::After(_) => ('a', &run.after[index]),
+        };
+        let first_job = format!("{}-{letter}{index}", view.job_name(run.number));
+        let job = HookJob::acting_for(view.request, &first_job)?;
+        let context = Context { labels: &view.labels(), env: &environment(view, run, stage) };
+        let has_succeeded = self.succeeded.contains(&first_job);
+        let intent = match startable.iter().find(|hook| hook.name == *name) {
+            _ if has_succeeded => Intent::GiveUp,
+            Some(hook) => Intent::Start(hook, &context),
+            // The hook may be due again once the spec is mended.
+            None if view.spec.is_err() => Intent::Keep,
+            None => Intent::GiveUp,
+        };
+        let progress = job.advance(intent, &mut self.changes)?;
+        let subject = format!("The {} hook {name} (Job {})", stage.name(), job.name);
+        let message = match &progress {
+            // Even after a success, a copy that a stale view has started is seen through.
+            Progress::UnderWay(obstacle) => self.describe_wait(view, &subject, &job.name, obstacle.as_deref()),
+            // Anything else then only shows that receipts were lost.
+            _ if has_succeeded => return Ok((Progress::Succeeded, String::new())),
+            Progress::Failed(cause) => format!("{subject} failed: {cause}"),
+            Progress::Succeeded | Progress::Skipped => String::new(),
+        };
+        if matches!(stage, Stage::After(_)) && progress == Progress::Succeeded {
+            self.succeeded.push(first_job);
+        }
+        Ok((progress, message))
+    }
+
+    /// Says why a hook that is under way has not ended.
+    fn describe_wait(&self, view: &View, subject: &str, job: &str, obstacle: Option<&str>) -> String {
+        let is_sent = self.changes.sent.last().is_some_and(|child| child.header.metadata.name == job);
+        let live = view.request.children.find("batch/v1", "Job", job);
+        if let Some(Ok(live)) = live.map(Job::read) {
+            if let Some(Sidecar { situation, advice, .. }) = live.sidecar(view.related) {
+                return format!("{subject} has not ended: {situation}. {advice} Or delete the Job to give it up.");
+            }
+            if is_sent && let Some(cause) = live.cannot_be_started() {
+                return format!("{subject} is stuck: {cause}.");
+            }
+        }
+        match obstacle {
+            Some(obstacle) => format!("{subject} is stuck: {obstacle}. Delete the Job to give it up."),
+            None if is_sent && live.is_none() => {
+                format!("{subject} is starting. If it does not appear, this Stack's Events say why.")
+            }
+            None => format!("{subject} is running."),
+        }
+    }
+}
+
+/// What a hook's containers are told.
+fn environment(view: &View, run: &Run, stage: Stage) -> Vec<(&'static str, String)> {
+    let mut variables = vec![
+        ("TERRACE_STACK", view.parent.name().into()),
+        ("TERRACE_ACTION", if run.destroying { "Destroy" } else { "Apply" }.into()),
+        ("TERRACE_PLAN_ID", view.record.plan.as_ref().map(|plan| plan.summary.id.clone()).unwrap_or_default()),
+    ];
+    if let Stage::After(result) = stage {
+        variables.push(("TERRACE_RESULT", result.into()));
+    }
+    variables
+}

@@ -1,0 +1,105 @@
+//! Finds a run that may be going on. Nothing else is decided beside one.
+//!
+//! The Jobs and the record come from different caches. So a Job that has ended is followed a little longer, until the
+//! record can be expected to show how.
+
+use jiff::Timestamp;
+
+use super::{
+    decision::{CATCH_UP, Decision, PATIENCE, Step},
+    remains,
+};
+use crate::{
+    api::{duration::Duration, stack::record::Run},
+    job::{self, Job},
+    stack::{
+        observe::{RunJob, View},
+        quota, run_job,
+    },
+};
+
+/// A Pod that has not started by now is taken as stuck, even with no Pods in view to say why.
+const START_LIMIT: Duration = Duration::seconds(120);
+
+pub fn follow(view: &View) -> Option<Decision> {
+    if let Some(newest) = view.unclaimed()
+        && let Some(following) = follow_unclaimed(view, newest)
+    {
+        return Some(following);
+    }
+    follow_active(view, view.record.active.as_ref()?)
+}
+
+/// Follows a Job that the record does not know yet.
+fn follow_unclaimed(view: &View, run: &RunJob) -> Option<Decision> {
+    let Some(end) = &run.job.end else { return follow_start(view, run) };
+    let believed_at = CATCH_UP.after(end.at);
+    if view.now >= believed_at {
+        return None;
+    }
+    Some(Step::follow(run.job.name(), run.order().purpose).until(believed_at))
+}
+
+/// Follows the run that the record names, for as long as it may be alive. After that, another run must close it.
+fn follow_active(view: &View, active: &Run) -> Option<Decision> {
+    let following = Step::follow(&active.job, active.order.purpose);
+    let job = view.run(active.number).map(|own| &own.job).filter(|job| job.name() == active.job);
+    let has_live_pod = || job::pods_of(&active.job, view.related).any(|pod| !pod.has_ended());
+    if job.is_some_and(|job| job.end.is_none()) || has_live_pod() {
+        return Some(following.into());
+    }
+    let believed_at = CATCH_UP.after(job?.end.as_ref()?.at);
+    if view.now < believed_at { Some(following.until(believed_at)) } else { None }
+}
+
+/// Follows a Job that is starting, unless it is stuck and either outdated or no longer needed.
+///
+/// Such a Job is not deleted, because the view may be stale. The next one shuts it out by taking a higher number.
+fn follow_start(view: &View, run: &RunJob) -> Option<Decision> {
+    let (job, order) = (&run.job, run.order());
+    let Delay { obstacle, look_again_at } = Delay::of(view, job);
+    let is_outdated = !order.has_same_inputs(&view.inputs) || order.settings != view.inputs.settings;
+    let is_needless =
+        view.is_leaving() && (!view.must_destroy() || remains::is_blank(view) || remains::is_destroyed(view));
+    if obstacle.is_some() && (is_outdated || is_needless) {
+        return None;
+    }
+    let following = Step::Follow { job: job.name().into(), purpose: order.purpose, obstacle };
+    Some(Decision { wake_at: look_again_at, ..following.into() })
+}
+
+/// Why a Job's Pod is not running yet.
+struct Delay {
+    obstacle: Option<String>,
+    /// When mere waiting would turn into an obstacle.
+    look_again_at: Option<Timestamp>,
+}
+
+impl Delay {
+    fn of(view: &View, job: &Job) -> Self {
+        let name = job.name();
+        // Each of these becomes the obstacle once its time has come.
+        let mut suspicions = Vec::new();
+        if !job.has_pod {
+            if let Ok(spec) = &view.spec
+                && let Some(full) = quota::refusing_pod(&run_job::resources(view, &spec.runner), view.related)
+            {
+                suspicions.push((CATCH_UP, full));
+            }
+            let advice = format!("A quota or an admission rule may be refusing it: see `kubectl describe job {name}`");
+            suspicions.push((PATIENCE, format!("it has no Pod. {advice}")));
+        } else if !job.has_running_pod {
+            let cause = format!("its Pod has not started: see `kubectl describe pod -l job-name={name}`");
+            suspicions.push((START_LIMIT, cause));
+        }
+        let is_due = |wait: Duration| view.now >= wait.after(job.created_at());
+        let waits = suspicions.iter().map(|(wait, _)| *wait).chain([PATIENCE, START_LIMIT]);
+        let next_wait =
+            if job.has_running_pod { None } else { waits.filter(|wait| !is_due(*wait)).min_by_key(|wait| wait.0) };
+        let suspected = suspicions.into_iter().find(|(wait, _)| is_due(*wait)).map(|(_, cause)| cause);
+        Self {
+            obstacle: job.obstacle(view.related).or(suspected),
+            look_again_at: next_wait.map(|wait| wait.after(job.created_at())),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Turns a decision into the Stack's children and status.
+
+pub mod children;
+pub mod drift;
+pub mod message;
+pub mod notes;
+pub mod status;
+
+use super::{
+    decide::{
+        decision::{Decision, Step},
+        hooks::Hooks,
+    },
+    observe::View,
+};
+use crate::{api::stack::StackStatus, text::json::FieldError, wire::child::Desired};
+
+pub fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<Desired<StackStatus>, FieldError> {
+    let report = message::report(view, &hooks, decision);
+    Ok(Desired {
+        status: status::render(view, &hooks, decision, &report),
+        children: children::render(view, hooks, decision)?,
+        wake_at: decision.wake_at,
+        finalized: matches!(decision.step, Step::Finalize),
+        reason: report.reason,
+        decision: decision.step.name(),
+    })
+}
