@@ -103,6 +103,12 @@ pub fn on_hold(world: &mut World, stack: &str, run: &Run) {
     world.require(other.is_none(), Invariant::OneRunAtATime, || format!("{} beside {other:?}", run.pod));
 }
 
+/// `run` writes over a record in which `active` holds the Stack.
+pub fn on_write_over(world: &mut World, stack: &str, run: &Run, active: &Run) {
+    let is_anothers = active.pod_uid != run.pod_uid && facts(world, stack).holders.contains_key(&active.pod);
+    world.require(!is_anothers, Invariant::OneRunAtATime, || format!("{} writes over {}", run.pod, active.pod));
+}
+
 /// A run may outlast its `timeout` only to rescue a state.
 pub fn on_second_of_run(world: &mut World, stack: &str, run: &Run, is_rescuing: bool) {
     const SECONDS_TO_END: i64 = 40;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use terrace::{
-    api::stack::record::{Outcome, Record},
+    api::stack::record::{self, Outcome, Record},
     names,
 };
 
@@ -327,6 +327,28 @@ fn a_value_that_the_service_drops_is_no_drift_after_a_crash() {
     let after = record(&simulation.world);
     assert!(after.crash.is_some() && after.drift.is_none(), "{after:?}");
     simulation.ends_well();
+}
+
+#[test]
+fn a_run_that_another_has_taken_the_stack_from_writes_nothing_more() {
+    let plain = Simulation::with_an_after_apply_hook(ORPHAN).scenario;
+    let scenario = Scenario { waits: true, after_apply: 0, deletion: None, ..plain };
+    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
+    simulation.scenario.install(&mut simulation.world);
+    simulation.await_that("it waits at the gate", |world| {
+        world.api.get(Kind::Stack, NETWORK).is_some_and(|stack| stack.reason() == "Waiting")
+    });
+
+    // A run cannot tell a Pod that was deleted by force from one that has died, so it takes the Stack from either.
+    let mut taken = record(&simulation.world);
+    let successor = taken.active.as_mut().unwrap();
+    (successor.number, successor.pod_uid, taken.sequence) = (2, "another-pod".into(), 2);
+    simulation.world.api.update(Kind::ConfigMap, &names::record(NETWORK), |map| {
+        map["data"][record::KEY] = json!(taken).to_string().into();
+    });
+    simulation.await_that("the first run has ended", |world| jobs::live_pods(world).is_empty());
+    assert_eq!(record(&simulation.world), taken);
+    assert!(simulation.world.trace.iter().any(|line| line.ends_with("another run has taken over this Stack")));
 }
 
 fn record(world: &World) -> Record {

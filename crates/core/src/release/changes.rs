@@ -35,8 +35,12 @@ fn leads_to(change: &Change, image: &str) -> bool {
 
 /// The change whose Jobs `revision` runs.
 pub fn of<'a>(state: &'a State, revision: &Revision) -> Option<&'a Change> {
-    let change = state.changes.iter().find(|change| leads_to(change, &revision.image));
-    change.filter(|_| revision.direction != Direction::Rollback)
+    if revision.direction == Direction::Rollback { None } else { leading_to(state, revision) }
+}
+
+/// The change to the version of `revision`.
+pub fn leading_to<'a>(state: &'a State, revision: &Revision) -> Option<&'a Change> {
+    state.changes.iter().find(|change| leads_to(change, &revision.image))
 }
 
 /// Begins the change to `image`, or takes up an earlier try at it.

@@ -1,5 +1,7 @@
 //! Carries out each step that the machine names, and keeps what one step leaves for the next.
 
+use std::rc::Rc;
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -10,7 +12,7 @@ use terrace_core::{
         record::{Outcome, StateIdentity},
     },
     plan::identity::Key,
-    stack::run::{self as machine, Attempt, Ending, Exit, LiveStack, Machine, PlanFile, Planned, Step, Then},
+    stack::run::{self as machine, Attempt, Ending, Exit, LiveStack, Machine, Patience, PlanFile, Planned, Step, Then},
     text::{self, json},
 };
 
@@ -25,7 +27,7 @@ use crate::{
     store::{
         baseline, debug_log, key,
         ledger::{self, Ledger},
-        planned_outputs,
+        planned_outputs, rescued,
         saved::Inputs,
         teardown,
     },
@@ -85,21 +87,24 @@ impl<'a> Driver<'a> {
         let run = self.run;
         match step {
             Step::ReadStack(then) => answer!(self, then, read_stack(run).await?),
-            Step::ReadRecord(then) => answer!(self, then, self.ledger.read().await?),
-            Step::WriteRecord(patience, then) => {
-                answer!(self, then, self.ledger.write(&self.machine.record, patience).await?)
+            Step::ReadRecord(patience, then) => answer!(self, then, within(patience, self.ledger.read()).await?),
+            Step::WriteRecord(over, patience, then) => {
+                answer!(self, then, within(patience, self.ledger.write(&self.machine.record, over)).await?)
             }
             Step::CheckPod(other, then) => answer!(self, then, ledger::death_of(run, &other).await?),
             Step::ListOwnSecrets(roles, then) => answer!(self, then, list_own_secrets(run, roles).await?),
             Step::FindSecrets(names, then) => answer!(self, then, find_secrets(run, names).await?),
             Step::ReadUpstreams(wanted, then) => answer!(self, then, upstream::read_all(run, &wanted).await?),
-            Step::AskUpstreams(asks, then) => answer!(self, then, upstream::ask_all(run, &asks).await?),
+            Step::AskUpstream(stack, number, then) => {
+                answer!(self, then, upstream::ask_for_run(run, &stack, number).await?)
+            }
             Step::OutwaitReleases(then) => answer!(self, then, leftovers::outwait(run).await?),
             Step::RemoveOwnObjects(then) => {
                 answer!(self, then, teardown::remove_own_objects(run, &self.machine.record).await?)
             }
 
             Step::StartTimeout(then) => answer!(self, then, run.stop.arm(&*self.machine.spec()?)),
+            Step::CheckStop(then) => answer!(self, then, run.stop.check()?),
             Step::Pause(duration, then) => answer!(self, then, run.stop.pause(duration).await?),
             Step::Sleep(duration, then) => answer!(self, then, tokio::time::sleep(duration).await),
 
@@ -163,7 +168,7 @@ impl<'a> Driver<'a> {
         self.output.as_ref().ok_or_else(Ending::out_of_turn)
     }
 
-    fn planned(&self) -> Attempt<std::rc::Rc<Planned>> {
+    fn planned(&self) -> Attempt<Rc<Planned>> {
         self.machine.planned()
     }
 
@@ -226,6 +231,13 @@ impl<'a> Driver<'a> {
     async fn pull_state(&mut self) -> Attempt<StateIdentity> {
         self.state = State::pull(&self.workspace()?.engine).await?;
         Ok(self.state.identity(&self.workspace()?.location))
+    }
+}
+
+async fn within<T>(patience: Patience, call: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    match patience {
+        Patience::Long => call.await,
+        Patience::Short => tokio::time::timeout(rescued::WRITE_LIMIT, call).await?,
     }
 }
 

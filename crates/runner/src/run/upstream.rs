@@ -45,18 +45,10 @@ async fn read(run: &Run, name: &str, is_direct: bool) -> anyhow::Result<Option<U
     Ok(Some(Upstream { name: name.into(), is_direct, generation, spec, record }))
 }
 
-pub async fn ask_all(run: &Run, asks: &[(String, Option<u64>)]) -> anyhow::Result<Vec<Option<u64>>> {
-    let mut numbers = Vec::new();
-    for (stack, number) in asks {
-        numbers.push(ask_for_run(run, stack, *number).await?);
-    }
-    Ok(numbers)
-}
-
 /// Asks `stack` for the run `number`, or else for its next, which will fetch later than this run did. Returns the number.
 ///
 /// The upstream's hook sees its record, so a note on that wakes it. A write that loses a race is made again at the next try.
-async fn ask_for_run(run: &Run, stack: &str, number: Option<u64>) -> anyhow::Result<Option<u64>> {
+pub async fn ask_for_run(run: &Run, stack: &str, number: Option<u64>) -> anyhow::Result<Option<u64>> {
     let name = names::record(stack);
     let Some(mut map) = run.cluster.get::<ConfigMap>(&name).await? else { return Ok(None) };
     let Some(number) = number.or_else(|| Some(record_in(&map)?.sequence + 1)) else { return Ok(None) };

@@ -18,16 +18,14 @@ use terrace_core::{
     stack::{
         CONTAINER,
         run::{
-            Patience, RecordVersion, StoredRecord,
+            RecordVersion, StoredRecord,
             claim::{self},
         },
     },
     text::json,
     wire::observed::Object,
 };
-use tokio::time::timeout;
 
-use super::rescued;
 use crate::pod::{
     Run,
     cluster::{is_race, patiently, plain},
@@ -59,18 +57,21 @@ impl<'a> Ledger<'a> {
         Ok(Some(StoredRecord { record, version: version_of(self.stored.insert(map)), confirmed }))
     }
 
-    /// Returns nothing if the ConfigMap is no longer as it was last read or written.
-    pub async fn write(&mut self, record: &Record, patience: Patience) -> anyhow::Result<Option<RecordVersion>> {
+    /// Returns nothing if the ConfigMap is not at the version `over`, or exists although there is no such version.
+    pub async fn write(
+        &mut self,
+        record: &Record,
+        over: Option<RecordVersion>,
+    ) -> anyhow::Result<Option<RecordVersion>> {
+        if self.stored.as_ref().map(version_of) != over {
+            return Ok(None);
+        }
         let (api, options, map) = (self.run.cluster.api::<ConfigMap>(), PostParams::default(), self.render(record)?);
         let write = patiently(async || match self.stored {
             Some(_) => api.replace(&map.name_any(), &options, &map).await,
             None => api.create(&options, &map).await,
         });
-        let written = match patience {
-            Patience::Long => write.await,
-            Patience::Short => timeout(rescued::WRITE_LIMIT, write).await?,
-        };
-        match written {
+        match write.await {
             Ok(stored) => Ok(Some(version_of(self.stored.insert(stored)))),
             Err(error) if is_race(&error) => Ok(None),
             Err(error) => Err(plain(error)).context("cannot write the record"),

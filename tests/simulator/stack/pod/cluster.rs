@@ -23,21 +23,23 @@ impl Runner {
         Some(LiveStack::deserialize(&stack).unwrap())
     }
 
-    pub(super) fn read_record(&mut self, world: &World) -> Option<StoredRecord> {
-        let map = world.api.get(Kind::ConfigMap, &names::record(&self.stack));
-        self.record_version = map.as_ref().map(|map| version_of(map).resource_version);
-        let map = map?;
+    pub(super) fn read_record(&self, world: &World) -> Option<StoredRecord> {
+        let map = world.api.get(Kind::ConfigMap, &names::record(&self.stack))?;
         let confirmed = map.json["metadata"]["annotations"][names::CONFIRMED_ANNOTATION].as_str().map(String::from);
         let mut record = record_in(&map);
         planted::in_record(world, &mut record);
         Some(StoredRecord { record, version: version_of(&map), confirmed })
     }
 
-    pub(super) fn write_record(&mut self, world: &mut World) -> Option<RecordVersion> {
+    pub(super) fn write_record(&mut self, world: &mut World, over: Option<&RecordVersion>) -> Option<RecordVersion> {
         let (name, record) = (names::record(&self.stack), &self.machine.record);
-        if world.api.get(Kind::ConfigMap, &name).map(|map| version_of(&map).resource_version) != self.record_version {
+        let stored = world.api.get(Kind::ConfigMap, &name);
+        if stored.as_deref().map(version_of).as_ref() != over {
             world.reach("lost a race for the record", &self.run.pod);
             return None;
+        }
+        if let Some(active) = stored.and_then(|map| record_in(&map).active) {
+            invariants::on_write_over(world, &self.stack, &self.run, &active);
         }
         world.api.put(Kind::ConfigMap, &name, |map| {
             map["data"] = json!({record::KEY: serde_json::to_string(record).unwrap()});
@@ -50,9 +52,7 @@ impl Runner {
             world.reach("lost the answer to a write", &self.run.pod);
             return None;
         }
-        let version = version_of(&world.api.get(Kind::ConfigMap, &name).unwrap());
-        self.record_version = Some(version.resource_version.clone());
-        Some(version)
+        world.api.get(Kind::ConfigMap, &name).as_deref().map(version_of)
     }
 
     pub(super) fn own_secrets(&self, world: &World, roles: &[&str]) -> Vec<String> {
@@ -159,17 +159,14 @@ pub fn upstreams(world: &World, wanted: &[(String, bool)]) -> Vec<Upstream> {
     wanted.iter().filter_map(read).collect()
 }
 
-pub fn ask_upstreams(world: &mut World, asks: &[(String, Option<u64>)]) -> Vec<Option<u64>> {
-    let ask = |(stack, number): &(String, Option<u64>)| {
-        let map = world.api.get(Kind::ConfigMap, &names::record(stack))?;
-        let number = number.unwrap_or(record_in(&map).sequence + 1);
-        world.api.update(map.kind, &map.name, |map| {
-            map["metadata"]["annotations"][names::WANTED_RUN_ANNOTATION] = number.to_string().into();
-        });
-        world.reach("asked an upstream to run", stack);
-        Some(number)
-    };
-    asks.iter().map(ask).collect()
+pub fn ask_for_run(world: &mut World, stack: &str, number: Option<u64>) -> Option<u64> {
+    let map = world.api.get(Kind::ConfigMap, &names::record(stack))?;
+    let number = number.unwrap_or(record_in(&map).sequence + 1);
+    world.api.update(map.kind, &map.name, |map| {
+        map["metadata"]["annotations"][names::WANTED_RUN_ANNOTATION] = number.to_string().into();
+    });
+    world.reach("asked an upstream to run", stack);
+    Some(number)
 }
 
 pub fn record_in(map: &Object) -> Record {

@@ -25,8 +25,6 @@ pub struct Runner {
     step: Option<Step>,
     stack: String,
     run: Run,
-    /// The resource version of the record as it was last read or written, if there was one.
-    record_version: Option<String>,
     engine: Engine,
     /// Whether the Pod has had its SIGTERM.
     is_terminating: bool,
@@ -96,7 +94,6 @@ impl Runner {
             step: Some(step),
             stack,
             run,
-            record_version: None,
             engine: Engine::default(),
             is_terminating: false,
             times_out_at: None,
@@ -112,13 +109,15 @@ impl Runner {
         };
         match step {
             Step::ReadStack(then) => answer!(self, world, then, Ok(self.read_stack(world))),
-            Step::ReadRecord(then) => answer!(self, world, then, Ok(self.read_record(world))),
-            Step::WriteRecord(_, then) => answer!(self, world, then, Ok(self.write_record(world))),
+            Step::ReadRecord(_, then) => answer!(self, world, then, Ok(self.read_record(world))),
+            Step::WriteRecord(over, _, then) => answer!(self, world, then, Ok(self.write_record(world, over.as_ref()))),
             Step::CheckPod(other, then) => answer!(self, world, then, Ok(cluster::death_of(world, &other))),
             Step::ListOwnSecrets(roles, then) => answer!(self, world, then, Ok(self.own_secrets(world, roles))),
             Step::FindSecrets(names, then) => answer!(self, world, then, Ok(cluster::find_secrets(world, names))),
             Step::ReadUpstreams(wanted, then) => answer!(self, world, then, Ok(cluster::upstreams(world, &wanted))),
-            Step::AskUpstreams(asks, then) => answer!(self, world, then, Ok(cluster::ask_upstreams(world, &asks))),
+            Step::AskUpstream(stack, number, then) => {
+                answer!(self, world, then, Ok(cluster::ask_for_run(world, &stack, number)))
+            }
             Step::RemoveOwnObjects(then) => {
                 self.remove_own_objects(world);
                 self.resume(world, then, Ok(()))
@@ -128,6 +127,7 @@ impl Runner {
                 self.times_out_at = Some(world.api.now + self.machine.spec().unwrap().timeout.0.as_secs());
                 self.resume(world, then, Ok(()))
             }
+            Step::CheckStop(then) => answer!(self, world, then, self.check_stop(world)),
             Step::Pause(_, then) if self.check_stop(world).is_err() => {
                 self.wakes_at = None;
                 answer!(self, world, then, self.check_stop(world))

@@ -21,13 +21,15 @@ impl Steps<'_> {
         }
     }
 
-    /// Whether the earlier Release may have run `hook`, and nobody has been asked about it. From now on, someone has.
-    pub(super) fn take_doubt(&mut self, revision: &Revision, hook: &str) -> bool {
-        let Some(change) = changes::of_mut(&mut self.state, revision) else { return false };
-        let is_open = change.doubted && change.asked.iter().all(|asked| asked != hook);
-        if is_open {
+    /// Whether the earlier Release may have run `hook`, and nobody has been asked about it.
+    pub(super) fn is_in_doubt(&self, revision: &Revision, hook: &str) -> bool {
+        let change = changes::leading_to(&self.state, revision);
+        change.is_some_and(|change| change.doubted && change.asked.iter().all(|asked| asked != hook))
+    }
+
+    pub(super) fn note_asked(&mut self, revision: &Revision, hook: &str) {
+        if let Some(change) = changes::of_mut(&mut self.state, revision) {
             change.asked.push(hook.into());
         }
-        is_open
     }
 }

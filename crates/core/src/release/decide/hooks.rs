@@ -2,7 +2,10 @@
 //!
 //! One entry names the Job, which is then created suspended. The next has its UID, and a third its result.
 
-use super::{decision::Wait, steps::Steps};
+use super::{
+    decision::Wait,
+    steps::{Next, Steps},
+};
 use crate::{
     api::release::{
         ReleaseSpec,
@@ -71,12 +74,13 @@ impl Steps<'_> {
         Ok(changes::owed(self.view, &self.state, revision, stage)?.into_iter().next().map(|(name, _)| name))
     }
 
-    /// Names the stage's next Job, starts the one that is named, or ends the stage. Returns what it then waits for.
-    pub(super) fn run_jobs(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
+    /// Names the stage's next Job, starts the one that is named, or ends the stage.
+    pub(super) fn run_jobs(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Next, Damage> {
         if let Some(named) = &target.job {
-            if self.take_doubt(&target.revision, &named.hook) {
+            if self.is_in_doubt(&target.revision, &named.hook) {
+                self.note_asked(&target.revision, &named.hook);
                 self.fail_as_lost(target, named, "was not started, since the earlier Release may have run that hook")?;
-                return Ok(None);
+                return Ok(Next::GoOn);
             }
             return self.start(target, named, spec);
         }
@@ -85,7 +89,7 @@ impl Steps<'_> {
                 let name = format!("{}{}", self.view.prefix, self.view.journal.next);
                 // Names come round again after a lost journal or a restore, and that word was about another Job.
                 if self.view.parent.metadata.annotations.succeeded.as_deref() == Some(&name) {
-                    return Ok(Some(Wait::Entry));
+                    return Ok(Next::Wait(Wait::Entry));
                 }
                 self.enter(target.stage);
                 self.edit_target(|target| target.job = Some(HookJob { hook, name, uid: None }));
@@ -96,10 +100,10 @@ impl Steps<'_> {
             }
             None => self.finish(target),
         }
-        Ok(None)
+        Ok(Next::GoOn)
     }
 
-    fn start(&mut self, target: &Target, named: &HookJob, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
+    fn start(&mut self, target: &Target, named: &HookJob, spec: &ReleaseSpec) -> Result<Next, Damage> {
         let prepared = jobs::prepare(self.view, &self.state, target, named)?;
         let may_run = prepared.has_config_maps && last_status::tells_of_journal(self.view);
         if let Some(job) = self.view.job(&named.name)
@@ -115,9 +119,9 @@ impl Steps<'_> {
                 _ => "could not be created",
             };
             self.fail(&format!("Job {name} of the hook {hook} {what} within {limit}. {SEE_EVENTS}"));
-            return Ok(None);
+            return Ok(Next::GoOn);
         }
-        Ok(Some(Wait::Job))
+        Ok(Next::Wait(Wait::Job))
     }
 
     fn choose(&mut self, uid: &str) {

@@ -1,6 +1,9 @@
 //! When a new target begins: after an edit, a retry, a change of outputs, or a failure that is rolled back.
 
-use super::{decision::Wait, steps::Steps};
+use super::{
+    decision::Wait,
+    steps::{Next, Steps},
+};
 use crate::{
     api::{
         names,
@@ -13,37 +16,41 @@ use crate::{
 };
 
 impl Steps<'_> {
-    /// Begins a new target if one is due. Returns why the spec may not be followed, if it may not.
-    pub(super) fn retarget(&mut self, wanted: &Wanted) -> Result<Option<Wait>, Damage> {
-        let is_retried = self.take_word_of_success()? || self.is_retried();
+    /// Begins a new target if one is due. It waits only if the spec may not be followed.
+    pub(super) fn retarget(&mut self, wanted: &Wanted) -> Result<Next, Damage> {
+        let is_vouched_for = self.take_word_of_success()?;
+        let is_retried = is_vouched_for || self.is_retried();
         if let Some(refusal) = self.refusal(wanted) {
-            return Ok(Some(refusal));
+            return Ok(Next::Wait(refusal));
         }
         // Whoever retries a failed Job has answered for that one.
-        if is_retried && let Some(Failure { revision, job: Some(job), .. }) = self.state.failure.clone() {
-            self.take_doubt(&revision, &job.hook);
+        if is_retried
+            && let Some(Failure { revision, job: Some(job), .. }) = self.state.failure.clone()
+            && self.is_in_doubt(&revision, &job.hook)
+        {
+            self.note_asked(&revision, &job.hook);
         }
         if is_retried || (self.is_edited(wanted) && !self.would_repeat_lost_job(wanted)) {
-            return Ok(self.pin(wanted).err());
+            return Ok(self.pin(wanted));
         }
-        Ok(self.follow_outputs(wanted).err())
+        Ok(self.follow_outputs(wanted))
     }
 
     /// Rolls the Pods if the outputs of a needed Stack have changed.
-    fn follow_outputs(&mut self, wanted: &Wanted) -> Result<(), Wait> {
-        let Some(serving) = self.state.serving.clone() else { return Ok(()) };
+    fn follow_outputs(&mut self, wanted: &Wanted) -> Next {
+        let Some(serving) = self.state.serving.clone() else { return Next::GoOn };
         // The old Pods stay untouched until the rollout, and a post Job is not repeated for the sake of new outputs.
         if self.state.target.as_ref().is_some_and(|target| target.stage != Stage::Rollout) {
-            return Ok(());
+            return Next::GoOn;
         }
         if !self.have_outputs_changed(&wanted.spec) {
             self.take_outputs(&wanted.spec);
         } else if serving.direction == Direction::Rollback {
             self.return_to(&serving, &wanted.spec);
         } else if wanted.digest == self.state.pinned {
-            self.pin(wanted)?;
+            return self.pin(wanted);
         }
-        Ok(())
+        Next::GoOn
     }
 
     /// Whether the parent in view is older than one that has been pinned.
@@ -104,8 +111,11 @@ impl Steps<'_> {
     }
 
     /// Makes the spec a new revision, and that the target.
-    fn pin(&mut self, wanted: &Wanted) -> Result<(), Wait> {
-        self.content = Some(wanted.content.pack().map_err(Wait::Invalid)?);
+    fn pin(&mut self, wanted: &Wanted) -> Next {
+        match wanted.content.pack() {
+            Ok(packed) => self.content = Some(packed),
+            Err(too_large) => return Next::Wait(Wait::Invalid(too_large)),
+        }
         let image = &wanted.spec.image;
         let direction = changes::direction_to(&self.state, image);
         changes::begin(&mut self.state, image);
@@ -117,7 +127,7 @@ impl Steps<'_> {
         }
         let (entry, digest) = (self.view.journal.next, wanted.digest.clone());
         self.begin(Revision { number: 0, image: image.clone(), direction, entry, digest }, Stage::Needs);
-        Ok(())
+        Next::GoOn
     }
 
     fn begin(&mut self, revision: Revision, stage: Stage) {

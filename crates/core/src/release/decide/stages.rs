@@ -1,6 +1,9 @@
 //! Takes the target through its stages.
 
-use super::{decision::Wait, steps::Steps};
+use super::{
+    decision::Wait,
+    steps::{Next, Steps},
+};
 use crate::{
     api::{
         duration::Duration,
@@ -34,12 +37,12 @@ impl Steps<'_> {
                 }
                 return Ok(Wait::Nothing);
             }
-            let wait = match target.stage {
+            let next = match target.stage {
                 Stage::Needs => self.await_needs(&target, spec)?,
                 Stage::Prerequisites | Stage::Rollout => self.await_health(&target, spec)?,
                 Stage::PreJobs | Stage::PostJobs => self.run_jobs(&target, spec)?,
             };
-            if let Some(wait) = wait {
+            if let Next::Wait(wait) = next {
                 return Ok(wait);
             }
         }
@@ -51,32 +54,35 @@ impl Steps<'_> {
         self.edit_target(|target| target.since = if target.failed { None } else { target.since.or(Some(now)) });
     }
 
-    fn await_needs(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
+    fn await_needs(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Next, Damage> {
         if let Some(lost) = self.state.lost_job.clone() {
             let is_early = self.view.now < lost.stopped_by;
             if is_early {
                 self.wake(lost.stopped_by);
             }
             if is_early || pods_of(&lost.name, self.view.related).any(|pod| !pod.has_ended()) {
-                return Ok(Some(Wait::Needs(format!("Waiting for the Pod of the deleted Job {} to stop.", lost.name))));
+                return Ok(Next::Wait(Wait::Needs(format!(
+                    "Waiting for the Pod of the deleted Job {} to stop.",
+                    lost.name
+                ))));
             }
             self.state.lost_job = None;
         }
-        let unmet = needs::unmet(self.view, spec, self.view.content(&target.revision)?);
-        if unmet.is_none() {
-            self.enter(Stage::Prerequisites);
+        if let Some(unmet) = needs::unmet(self.view, spec, self.view.content(&target.revision)?) {
+            return Ok(Next::Wait(Wait::Needs(unmet)));
         }
-        Ok(unmet.map(Wait::Needs))
+        self.enter(Stage::Prerequisites);
+        Ok(Next::GoOn)
     }
 
-    fn await_health(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Option<Wait>, Damage> {
+    fn await_health(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Next, Damage> {
         let is_rollout = target.stage == Stage::Rollout;
         let mut verdicts = readiness::judge_all(self.view, &self.state)?;
         verdicts.retain(|verdict| is_rollout || verdict.is_prerequisite);
         let cause = match readiness::blocker(&verdicts) {
             Some(blocker) if blocker.bearing == Bearing::Fails => {
                 self.fail(&blocker.describe());
-                return Ok(None);
+                return Ok(Next::GoOn);
             }
             Some(blocker) => Some(blocker.describe()),
             // A rollback is not held up by what the newer spec waits for.
@@ -91,22 +97,16 @@ impl Steps<'_> {
             }
             None => self.enter(Stage::PreJobs),
         }
-        Ok(None)
+        Ok(Next::GoOn)
     }
 
-    fn wait_unless_late(
-        &mut self,
-        target: &Target,
-        spec: &ReleaseSpec,
-        verdicts: &[Verdict],
-        cause: String,
-    ) -> Option<Wait> {
+    fn wait_unless_late(&mut self, target: &Target, spec: &ReleaseSpec, verdicts: &[Verdict], cause: String) -> Next {
         // A controller that had given up before this wait began will not do so again, and so cannot end it.
         let is_given_up = verdicts.iter().any(|verdict| verdict.health == Health::Failed);
         let limit = if is_given_up && spec.timeout.is_zero() { SECOND_CHANCE } else { spec.timeout };
         if self.is_late(target, limit) {
             self.fail(&format!("Not healthy within {limit}. {cause}"));
-            return None;
+            return Next::GoOn;
         }
         // An object that reports nothing counts as healthy after a while, and no event would say when.
         if let Some(since) = target.since
@@ -114,7 +114,7 @@ impl Steps<'_> {
         {
             self.wake(SILENCE.after(since));
         }
-        Some(if target.stage == Stage::Rollout { Wait::Rollout(cause) } else { Wait::Prerequisite(cause) })
+        Next::Wait(if target.stage == Stage::Rollout { Wait::Rollout(cause) } else { Wait::Prerequisite(cause) })
     }
 
     /// Whether the present wait has outlasted `limit`. If not, the Release is woken when it does.

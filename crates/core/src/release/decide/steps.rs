@@ -19,6 +19,13 @@ use crate::{
 
 const HISTORY: usize = 10;
 
+/// What follows a step.
+pub enum Next {
+    /// Another step may be possible at once.
+    GoOn,
+    Wait(Wait),
+}
+
 /// The state as the steps of this one decision have left it so far.
 pub struct Steps<'a> {
     pub view: &'a View<'a>,
@@ -44,7 +51,7 @@ impl<'a> Steps<'a> {
         if is_running {
             return Ok(self.refusal(wanted).unwrap_or(Wait::Job));
         }
-        if let Some(refusal) = self.retarget(wanted)? {
+        if let Next::Wait(refusal) = self.retarget(wanted)? {
             return Ok(refusal);
         }
         let wait = self.proceed(&wanted.spec)?;

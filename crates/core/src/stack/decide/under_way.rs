@@ -57,7 +57,8 @@ fn follow_active(view: &View, active: &Run) -> Option<Decision> {
 /// Such a Job is not deleted, because the view may be stale. The next one shuts it out by taking a higher number.
 fn follow_start(view: &View, run: &RunJob) -> Option<Decision> {
     let (job, order) = (&run.job, run.order());
-    let Delay { obstacle, look_again_at } = Delay::of(view, job);
+    let start = Start::of(view, job);
+    let obstacle = job.obstacle(view.related).or_else(|| start.obstacle(job, view.now));
     let is_outdated = !order.has_same_inputs(&view.inputs) || order.settings != view.inputs.settings;
     let is_needless =
         view.is_leaving() && (!view.must_destroy() || remains::is_blank(view) || remains::is_destroyed(view));
@@ -65,41 +66,52 @@ fn follow_start(view: &View, run: &RunJob) -> Option<Decision> {
         return None;
     }
     let following = Step::Follow { job: job.name().into(), purpose: order.purpose, obstacle };
-    Some(Decision { wake_at: look_again_at, ..following.into() })
+    Some(Decision { wake_at: start.look_again_at(job, view.now), ..following.into() })
 }
 
-/// Why a Job's Pod is not running yet.
-struct Delay {
-    obstacle: Option<String>,
-    /// When mere waiting would turn into an obstacle.
-    look_again_at: Option<Timestamp>,
+/// How far a Job has got with its Pod, by its own status.
+enum Start {
+    /// It has no Pod, and this quota leaves no room for one.
+    OverQuota(String),
+    NoPod,
+    PodPending,
+    Running,
 }
 
-impl Delay {
+impl Start {
     fn of(view: &View, job: &Job) -> Self {
-        let name = job.name();
-        // Each of these becomes the obstacle once its time has come.
-        let mut suspicions = Vec::new();
-        if !job.has_pod {
-            if let Ok(spec) = &view.spec
-                && let Some(full) = quota::refusing_pod(&run_job::resources(view, &spec.runner), view.related)
-            {
-                suspicions.push((CATCH_UP, full));
+        if job.has_running_pod {
+            return Self::Running;
+        }
+        if job.has_pod {
+            return Self::PodPending;
+        }
+        let Ok(spec) = &view.spec else { return Self::NoPod };
+        quota::refusing_pod(&run_job::resources(view, &spec.runner), view.related).map_or(Self::NoPod, Self::OverQuota)
+    }
+
+    /// What is in the way, once the wait has lasted too long to be a mere delay.
+    fn obstacle(&self, job: &Job, now: Timestamp) -> Option<String> {
+        let (name, has_waited) = (job.name(), |wait: Duration| now >= wait.after(job.created_at()));
+        match self {
+            Self::OverQuota(quota) if has_waited(CATCH_UP) => Some(quota.clone()),
+            Self::NoPod if has_waited(PATIENCE) => Some(format!(
+                "it has no Pod. A quota or an admission rule may be refusing it: see `kubectl describe job {name}`"
+            )),
+            Self::PodPending if has_waited(START_LIMIT) => {
+                Some(format!("its Pod has not started: see `kubectl describe pod -l job-name={name}`"))
             }
-            let advice = format!("A quota or an admission rule may be refusing it: see `kubectl describe job {name}`");
-            suspicions.push((PATIENCE, format!("it has no Pod. {advice}")));
-        } else if !job.has_running_pod {
-            let cause = format!("its Pod has not started: see `kubectl describe pod -l job-name={name}`");
-            suspicions.push((START_LIMIT, cause));
+            _ => None,
         }
-        let is_due = |wait: Duration| view.now >= wait.after(job.created_at());
-        let waits = suspicions.iter().map(|(wait, _)| *wait).chain([PATIENCE, START_LIMIT]);
-        let next_wait =
-            if job.has_running_pod { None } else { waits.filter(|wait| !is_due(*wait)).min_by_key(|wait| wait.0) };
-        let suspected = suspicions.into_iter().find(|(wait, _)| is_due(*wait)).map(|(_, cause)| cause);
-        Self {
-            obstacle: job.obstacle(view.related).or(suspected),
-            look_again_at: next_wait.map(|wait| wait.after(job.created_at())),
-        }
+    }
+
+    /// When the next of those waits ends. No event would say so.
+    fn look_again_at(&self, job: &Job, now: Timestamp) -> Option<Timestamp> {
+        let waits: &[Duration] = match self {
+            Self::OverQuota(_) => &[CATCH_UP, PATIENCE, START_LIMIT],
+            Self::NoPod | Self::PodPending => &[PATIENCE, START_LIMIT],
+            Self::Running => &[],
+        };
+        waits.iter().map(|wait| wait.after(job.created_at())).find(|end| now < *end)
     }
 }

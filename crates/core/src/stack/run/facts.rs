@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::Value;
 
 use super::{claim::ApplyFailure, ending::Ending, remarks::Warnings};
@@ -47,9 +50,13 @@ pub(super) struct LiveMetadata {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct LiveStatus {
+    #[serde(deserialize_with = "or_nothing")]
     pub conditions: Vec<LiveCondition>,
+    #[serde(deserialize_with = "or_nothing")]
     pub resource_count: Option<u64>,
+    #[serde(deserialize_with = "or_nothing")]
     pub gate: Option<Gate>,
+    #[serde(deserialize_with = "or_nothing")]
     pub upstream: Vec<String>,
 }
 
@@ -57,6 +64,12 @@ pub(super) struct LiveStatus {
 #[serde(default)]
 pub(super) struct LiveCondition {
     pub message: String,
+}
+
+/// The status is only a report, and another version of Terrace may have written it. A part of it that cannot be read
+/// must not stop a run.
+fn or_nothing<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(Value::deserialize(deserializer)?).unwrap_or_default())
 }
 
 /// The record, as its ConfigMap has it.

@@ -10,15 +10,15 @@ use super::{
         ApplyCall, ApplyReport, Assignment, LiveStack, OutdatedPlan, PlanCall, Published, Push, RecordVersion,
         StoredRecord,
     },
-    judge::Judgement,
     planned::Planned,
     precedence::Upstream,
+    progress::{Applying, AtGate, Claiming, Deferring, Hold, Judged, Learned, Rescue},
     workspace::Workspace,
 };
 use crate::{
     api::stack::{
         SavedInputs, SourceStatus, StackSpec, Volatile,
-        record::{PlanRecord, Record, RequestedRun, Run, StateIdentity},
+        record::{PlanRecord, Record, Run, StateIdentity},
     },
     plan::baseline::{Baseline, StoredBaseline},
 };
@@ -29,9 +29,10 @@ use crate::{
 pub enum Step {
     // These read and write the cluster.
     ReadStack(Then<Option<LiveStack>>),
-    ReadRecord(Then<Option<StoredRecord>>),
-    /// Write [`Machine::record`], if its ConfigMap is as it was last read or written. Otherwise the answer is nothing.
-    WriteRecord(Patience, Then<Option<RecordVersion>>),
+    ReadRecord(Patience, Then<Option<StoredRecord>>),
+    /// Write [`Machine::record`] over this very version of its ConfigMap, or create that if there is no version. The
+    /// answer is nothing if the cluster has anything else, even something that `ReadRecord` has since returned.
+    WriteRecord(Option<RecordVersion>, Patience, Then<Option<RecordVersion>>),
     /// Say why the Pod of this other run is dead, or nothing while it may be alive.
     CheckPod(Box<Run>, Then<Option<String>>),
     /// Name the Stack's own Secrets that have one of these roles.
@@ -40,8 +41,8 @@ pub enum Step {
     FindSecrets(Vec<String>, Then<Vec<String>>),
     /// Read these Stacks with their records, and leave out any that cannot be read. The flag marks a direct upstream.
     ReadUpstreams(Vec<(String, bool)>, Then<Vec<Upstream>>),
-    /// Ask each Stack for the run with this number, or else for its next. The answer has the numbers that were asked for.
-    AskUpstreams(Vec<(String, Option<u64>)>, Then<Vec<Option<u64>>>),
+    /// Ask this Stack for the run with this number, or else for its next. The answer is the number that was asked for.
+    AskUpstream(String, Option<u64>, Then<Option<u64>>),
     /// Wait a little for the Pods of deleted Releases to stop, and fail if some still run.
     OutwaitReleases(Then<()>),
     /// Delete the Stack's own Secrets, and its state if that is empty.
@@ -50,6 +51,8 @@ pub enum Step {
     // These pass time.
     /// Start the clock for the spec's `timeout`, after which the run is told to stop.
     StartTimeout(Then<()>),
+    /// Fail if the run has been told to stop.
+    CheckStop(Then<()>),
     /// Wait, and fail if the run is told to stop, or already has been.
     Pause(Duration, Then<()>),
     /// Wait, whether the run is told to stop or not.
@@ -118,7 +121,7 @@ pub enum Step {
     Exit(Exit),
 }
 
-/// How long a write of the record may wait for an API server that is away.
+/// How long a read or a write of the record may wait for an API server that is away.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Patience {
     Long,
@@ -157,7 +160,6 @@ impl<T> Then<T> {
 
 /// One run. It is told what has happened, and says what to do next.
 #[derive(Default)]
-#[expect(clippy::struct_excessive_bools, reason = "each is learned at another step")]
 pub struct Machine {
     /// The record as this run would write it now.
     pub record: Record,
@@ -167,11 +169,10 @@ pub struct Machine {
 
     /// The Stack as it was last read.
     pub(super) stack: LiveStack,
-    /// The record's ConfigMap as it was last read or written. There is none before a Stack's first run.
+    /// The version of the record's ConfigMap that this run may write over. There is none before a Stack's first run.
     pub(super) stored: Option<RecordVersion>,
     pub(super) claiming: Claiming,
-    /// Whether this run is the record's active one, and so must write down how it ends.
-    pub(super) holds_stack: bool,
+    pub(super) hold: Hold,
     pub(super) saving: Option<Saving>,
 
     pub(super) spec: Learned<StackSpec>,
@@ -179,10 +180,7 @@ pub struct Machine {
     pub(super) is_deleted: bool,
     pub(super) is_destroying: bool,
     pub(super) has_saved_inputs: bool,
-    pub(super) upstreams: Vec<Upstream>,
-    /// What this run asks of the upstreams that must go first, by their names, and what it says of the wait.
-    pub(super) requests: Vec<(String, RequestedRun)>,
-    pub(super) waits: Vec<String>,
+    pub(super) deferring: Deferring,
     pub(super) workspace: Learned<Workspace>,
 
     pub(super) planning: Option<Planning>,
@@ -191,19 +189,11 @@ pub struct Machine {
     pub(super) outdated: OutdatedPlan,
     pub(super) baseline: Baseline,
 
-    pub(super) reached_gate_at: Timestamp,
+    pub(super) gate: AtGate,
     pub(super) applying: Applying,
     pub(super) rescue: Rescue,
-    /// How the run is about to end, while the steps that lead there are taken.
+    /// How the run is to end, once the last steps before that have been taken.
     pub(super) ending: Learned<Ending>,
-}
-
-#[derive(Default)]
-pub(super) struct Claiming {
-    /// The record as it was read, which need not be written if the claim changes nothing.
-    pub found: Record,
-    pub confirmed: Option<String>,
-    pub is_admitted: bool,
 }
 
 pub(super) struct Saving {
@@ -216,55 +206,6 @@ pub(super) struct Planning {
     pub file: PlanFile,
     pub has_unlocked: bool,
     pub then: Then<Planned>,
-}
-
-pub(super) struct Judged {
-    pub judgement: Judgement,
-    /// Whether the plan was made against the state that the record knew.
-    pub is_state_known: bool,
-}
-
-#[derive(Default)]
-pub(super) struct Applying {
-    pub is_renewed: bool,
-    /// The record from before the apply was counted.
-    pub before: Record,
-    pub succeeded: bool,
-    /// The state that the apply has left, or why it is not known.
-    pub left: Learned<Attempt<StateIdentity>>,
-}
-
-#[derive(Default)]
-pub(super) struct Rescue {
-    pub began_at: Timestamp,
-    /// The state that the record knew before it took the unsaved one.
-    pub known: Option<StateIdentity>,
-    pub unsaved: Option<StateIdentity>,
-    /// The Secrets of a copy that the record does not name yet.
-    pub new_copy: Option<Vec<String>>,
-    pub was_accepted: bool,
-    pub was_refused: bool,
-    /// Whether the backend has the unsaved state after all.
-    pub has_succeeded: bool,
-}
-
-/// Something that a run learns on its way. Asking for it too early fails the run, so no step acts on a made-up value.
-pub(super) struct Learned<T>(Option<Rc<T>>);
-
-impl<T> Default for Learned<T> {
-    fn default() -> Self {
-        Self(None)
-    }
-}
-
-impl<T> Learned<T> {
-    pub fn set(&mut self, value: T) {
-        self.0 = Some(Rc::new(value));
-    }
-
-    pub fn get(&self) -> Attempt<Rc<T>> {
-        self.0.clone().ok_or_else(Ending::out_of_turn)
-    }
 }
 
 impl Machine {

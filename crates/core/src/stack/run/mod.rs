@@ -16,6 +16,7 @@ mod machine;
 pub mod memory;
 mod planned;
 pub mod precedence;
+mod progress;
 mod remarks;
 mod steps;
 mod volumes;

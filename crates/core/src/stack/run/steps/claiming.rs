@@ -11,8 +11,9 @@ use crate::{
         claim::{self, Admission},
         ending::{Attempt, Exit},
         facts::{LiveStack, RecordVersion, StoredRecord},
-        machine::{Claiming, Machine, Patience, Step, then},
+        machine::{Machine, Patience, Step, then},
         memory::{self, EarlierLife},
+        progress::Claiming,
     },
 };
 
@@ -25,7 +26,7 @@ impl Machine {
         match stack {
             Some(stack) if stack.metadata.uid == self.assignment.run.stack_uid => {
                 self.stack = stack;
-                Ok(Step::ReadRecord(then(Self::look_for_other_run)))
+                Ok(Step::ReadRecord(Patience::Long, then(Self::look_for_other_run)))
             }
             _ => Ok(Step::Exit(Exit::NothingToDo)),
         }

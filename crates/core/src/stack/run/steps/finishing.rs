@@ -6,6 +6,7 @@ use crate::{
         claim,
         ending::{Attempt, Ending, Exit},
         machine::{Machine, Step, then},
+        progress::Hold,
     },
 };
 
@@ -26,13 +27,16 @@ impl Machine {
         Ok(Step::RemoveOwnObjects(then(|run, ()| Ok(run.end(Ending::new(Outcome::Destroyed, ""))))))
     }
 
+    /// Every run ends here, whether a step has failed or there is none left.
     pub(in crate::stack::run) fn end(&mut self, ending: Ending) -> Step {
-        if !self.holds_stack {
-            return Step::Exit(Exit::Unrecorded(ending.message));
+        match self.hold {
+            Hold::NotYet | Hold::Ending => Step::Exit(Exit::Unrecorded(ending.message)),
+            Hold::Held => {
+                self.hold = Hold::Ending;
+                self.ending.set(ending.clone());
+                Step::Report(ending, then(Self::record_end))
+            }
         }
-        self.holds_stack = false;
-        self.ending.set(ending.clone());
-        Step::Report(ending, then(Self::record_end))
     }
 
     fn record_end(&mut self, message: String) -> Attempt<Step> {

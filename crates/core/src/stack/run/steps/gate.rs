@@ -27,7 +27,7 @@ impl Machine {
     }
 
     fn begin_to_wait(&mut self, (): ()) -> Attempt<Step> {
-        self.reached_gate_at = self.now;
+        self.gate.since = self.now;
         self.say("The plan is allowed. Waiting for the beforeApply Jobs and waitFor.");
         self.poll_gate(())
     }
@@ -58,7 +58,7 @@ impl Machine {
     /// A saved plan holds what its data sources read, and its apply uses that. So a short-lived token that a provider
     /// was configured with may have expired during a long wait, and would expire again in every retry.
     fn pass_gate(&mut self) -> Attempt<Step> {
-        if self.now.duration_since(self.reached_gate_at) < LONG_WAIT {
+        if self.now.duration_since(self.gate.since) < LONG_WAIT {
             return self.count_apply();
         }
         self.say("Planning again, since what the plan read before the wait may have expired.");
@@ -76,12 +76,12 @@ impl Machine {
 
     /// The hooks may well have changed what a plan sees, or stopped what it must reach. The allowed plan then stands.
     fn keep_first_plan(&mut self, failure: Ending) -> Attempt<Step> {
-        self.ending.set(failure);
-        Ok(Step::Pause(Duration::ZERO, then(Self::apply_first_plan)))
+        self.gate.why_not_renewed = failure.message;
+        Ok(Step::CheckStop(then(Self::apply_first_plan)))
     }
 
     fn apply_first_plan(&mut self, (): ()) -> Attempt<Step> {
-        self.say(format!("The first plan is applied, with what it read. {}", self.ending.get()?.message));
+        self.say(format!("The first plan is applied, with what it read. {}", self.gate.why_not_renewed));
         self.count_apply()
     }
 }

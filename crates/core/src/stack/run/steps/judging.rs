@@ -12,8 +12,9 @@ use crate::{
         ending::{Attempt, Ending},
         facts::OutdatedPlan,
         judge::{self, Judgement},
-        machine::{Judged, Machine, PlanFile, Step, Then, then},
+        machine::{Machine, PlanFile, Step, Then, then},
         planned::Planned,
+        progress::Judged,
         remarks,
     },
 };

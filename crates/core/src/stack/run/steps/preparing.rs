@@ -9,6 +9,7 @@ use crate::{
         ending::{Attempt, Ending},
         machine::{Machine, Step, then},
         precedence::{self, Precedence, Upstream},
+        progress::{Ask, Deferring},
         workspace::Workspace,
     },
 };
@@ -38,7 +39,7 @@ impl Machine {
     }
 
     fn note_upstreams(&mut self, upstreams: Vec<Upstream>) -> Attempt<Step> {
-        self.upstreams = upstreams;
+        self.deferring.upstreams = upstreams;
         Ok(Self::fetch())
     }
 
@@ -49,10 +50,9 @@ impl Machine {
     /// This comes before `init`, which may have to download large providers.
     fn let_upstreams_go_first(&mut self, sources: Vec<SourceStatus>) -> Attempt<Step> {
         let spec = self.spec()?;
-        let Self { record, upstreams, requests, waits, .. } = self;
+        let (record, Deferring { upstreams, asks, waits }) = (&mut self.record, &mut self.deferring);
         record.sources = sources;
         record.requested_runs.retain(|name, _| upstreams.iter().any(|upstream| upstream.name == *name));
-        let mut asks = Vec::new();
         let mut waits_on_distant = false;
         for upstream in &*upstreams {
             let name = &upstream.name;
@@ -72,8 +72,7 @@ impl Machine {
                         request.versions
                     ));
                     let repeated = if earlier == Some(&request) { Some(request.number) } else { None };
-                    asks.push((name.clone(), repeated));
-                    requests.push((name.clone(), request));
+                    asks.push_back(Ask { stack: name.clone(), repeated, request: Some(request) });
                 }
             }
         }
@@ -83,17 +82,25 @@ impl Machine {
         if waits_on_distant {
             // The server sees only direct upstreams. Once those are waiting too, it stops starting runs that cannot plan.
             let direct = upstreams.iter().filter(|upstream| upstream.is_direct);
-            asks.extend(direct.map(|upstream| (upstream.name.clone(), None)));
+            asks.extend(direct.map(|upstream| Ask { stack: upstream.name.clone(), repeated: None, request: None }));
         }
-        Ok(Step::AskUpstreams(asks, then(Self::postpone)))
+        self.ask_next_upstream()
     }
 
-    fn postpone(&mut self, asked: Vec<Option<u64>>) -> Attempt<Step> {
-        for ((name, request), number) in self.requests.drain(..).zip(asked) {
-            let number = number.unwrap_or(request.number);
-            self.record.requested_runs.insert(name, RequestedRun { number, ..request });
+    /// Once all have been asked, the run ends. The server starts another when they have run.
+    fn ask_next_upstream(&mut self) -> Attempt<Step> {
+        match self.deferring.asks.front() {
+            Some(ask) => Ok(Step::AskUpstream(ask.stack.clone(), ask.repeated, then(Self::note_request))),
+            None => Err(Ending::new(Outcome::Postponed, self.deferring.waits.join(" "))),
         }
-        Err(Ending::new(Outcome::Postponed, self.waits.join(" ")))
+    }
+
+    fn note_request(&mut self, number: Option<u64>) -> Attempt<Step> {
+        if let Some(Ask { stack, request: Some(request), .. }) = self.deferring.asks.pop_front() {
+            let number = number.unwrap_or(request.number);
+            self.record.requested_runs.insert(stack, RequestedRun { number, ..request });
+        }
+        self.ask_next_upstream()
     }
 
     fn note_workspace(&mut self, workspace: Workspace) -> Attempt<Step> {

@@ -12,7 +12,8 @@ use crate::{
     stack::run::{
         ending::{Attempt, Ending},
         facts::Push,
-        machine::{Machine, Patience, Rescue, Step, then},
+        machine::{Machine, Patience, Step, then},
+        progress::Rescue,
     },
 };
 
@@ -35,10 +36,11 @@ impl Machine {
 
     fn note_unsaved_state(&mut self, unsaved: StateIdentity) -> Attempt<Step> {
         self.rescue.unsaved = Some(unsaved);
-        self.record_copy(())
+        self.try_backend(())
     }
 
-    fn record_copy(&mut self, (): ()) -> Attempt<Step> {
+    /// Each try begins here. A copy that is new is first noted in the record.
+    fn try_backend(&mut self, (): ()) -> Attempt<Step> {
         let Some(copy) = self.rescue.new_copy.take() else { return Ok(Self::push()) };
         self.record.rescued = copy;
         // Whatever is in the backend now is older than this, and will raise a doubt.
@@ -54,12 +56,16 @@ impl Machine {
     fn verify_push(&mut self, push: Push) -> Attempt<Step> {
         self.rescue.was_accepted |= push.was_accepted;
         self.rescue.was_refused = push.was_refused;
-        if self.rescue.was_accepted { Ok(Step::CompareUnsaved(then(Self::end_if_saved))) } else { self.push_later() }
+        if self.rescue.was_accepted {
+            Ok(Step::CompareUnsaved(then(Self::end_if_saved)))
+        } else {
+            self.choose_next_try()
+        }
     }
 
     fn end_if_saved(&mut self, is_saved: bool) -> Attempt<Step> {
         if !is_saved {
-            return self.push_later();
+            return self.choose_next_try();
         }
         self.rescue.has_succeeded = true;
         self.record.rescued.clear();
@@ -67,7 +73,8 @@ impl Machine {
         Ok(Step::RemoveCopy(then(|_, ()| Ok(Self::pull_state()))))
     }
 
-    fn push_later(&mut self) -> Attempt<Step> {
+    /// The backend does not have the state. The run may give up on it only once a copy is safe.
+    fn choose_next_try(&mut self) -> Attempt<Step> {
         let has_copy = !self.record.rescued.is_empty();
         if !has_copy {
             return Ok(Step::CopyUnsaved(then(Self::pause_after_copy)));
@@ -75,12 +82,17 @@ impl Machine {
         if self.rescue.was_refused || self.now.duration_since(self.rescue.began_at) > PATIENCE {
             return self.give_up_on_backend();
         }
-        Ok(Step::Pause(PAUSE, then(Self::record_copy).or_else(|run, _| run.give_up_on_backend())))
+        Ok(Step::CheckStop(then(Self::pause).or_else(|run, _| run.give_up_on_backend())))
     }
 
     fn pause_after_copy(&mut self, copy: Option<Vec<String>>) -> Attempt<Step> {
         self.rescue.new_copy = copy;
-        Ok(Step::Sleep(PAUSE, then(Self::record_copy)))
+        self.pause(())
+    }
+
+    /// A stop does not cut this short, since the backend may be back for one last push.
+    fn pause(&mut self, (): ()) -> Attempt<Step> {
+        Ok(Step::Sleep(PAUSE, then(Self::try_backend)))
     }
 
     fn give_up_on_backend(&mut self) -> Attempt<Step> {

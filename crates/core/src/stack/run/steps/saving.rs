@@ -4,7 +4,7 @@
 //! this run went through unanswered. It is then made again, unless another run has taken the Stack in the meantime.
 
 use crate::{
-    api::stack::record::Run,
+    api::stack::record::{Record, Run},
     stack::run::{
         ending::{Attempt, Ending},
         facts::{RecordVersion, StoredRecord},
@@ -14,11 +14,33 @@ use crate::{
 
 const MOST_RACES: u32 = 10;
 
+/// What the record's ConfigMap holds after a write has lost.
+enum Found {
+    Gone,
+    StillOurs(RecordVersion),
+    OurEndIsWritten,
+    TakenOver,
+}
+
+impl Found {
+    /// `wanted` is the record that the run `own` is trying to write.
+    fn of(current: Option<StoredRecord>, wanted: &Record, own: &Run) -> Self {
+        let Some(StoredRecord { record, version, .. }) = current else { return Self::Gone };
+        if wanted.active.is_none() && record.last.is_some_and(|last| last.run.pod_uid == own.pod_uid) {
+            Self::OurEndIsWritten
+        } else if record.active.is_some_and(|active| active.pod_uid == own.pod_uid) {
+            Self::StillOurs(version)
+        } else {
+            Self::TakenOver
+        }
+    }
+}
+
 impl Machine {
     /// Makes one try. The record learns the UID of its ConfigMap, by which a later run knows a restored copy.
     pub(super) fn write_record(&mut self, patience: Patience, then: Then<Option<RecordVersion>>) -> Step {
         self.record.written_to = self.record_uid().into();
-        Step::WriteRecord(patience, then)
+        Step::WriteRecord(self.stored.clone(), patience, then)
     }
 
     pub(super) fn save_record(&mut self, then: Then<()>) -> Step {
@@ -33,7 +55,7 @@ impl Machine {
     /// Saves the record only if someone has deleted or changed it since this run last wrote it.
     pub(super) fn keep_record_in_place(&mut self, after: Then<()>) -> Step {
         self.saving = Some(Saving { patience: Patience::Long, lost_races: 0, then: after });
-        Step::ReadRecord(then(Self::save_if_disturbed).or_else(Self::fail_to_save))
+        Step::ReadRecord(Patience::Long, then(Self::save_if_disturbed).or_else(Self::fail_to_save))
     }
 
     fn save_if_disturbed(&mut self, current: Option<StoredRecord>) -> Attempt<Step> {
@@ -49,24 +71,21 @@ impl Machine {
 
     fn check_write(&mut self, written: Option<RecordVersion>) -> Attempt<Step> {
         if written.is_none() {
-            return Ok(Step::ReadRecord(then(Self::save_over).or_else(Self::fail_to_save)));
+            let patience = self.saving.as_ref().ok_or_else(Ending::out_of_turn)?.patience;
+            return Ok(Step::ReadRecord(patience, then(Self::save_over).or_else(Self::fail_to_save)));
         }
         self.stored = written;
         self.end_saving(Ok(()))
     }
 
     fn save_over(&mut self, current: Option<StoredRecord>) -> Attempt<Step> {
-        let is_own = |run: &Run| run.pod_uid == self.assignment.run.pod_uid;
-        if let Some(StoredRecord { record: current, .. }) = &current {
-            let has_this_runs_end = current.last.as_ref().is_some_and(|last| is_own(&last.run));
-            if self.record.active.is_none() && has_this_runs_end {
-                return self.end_saving(Ok(()));
-            }
-            if !current.active.as_ref().is_some_and(is_own) {
-                return self.fail_to_save(Ending::failed("another run has taken over this Stack"));
-            }
+        match Found::of(current, &self.record, &self.assignment.run) {
+            Found::Gone => self.stored = None,
+            Found::StillOurs(version) => self.stored = Some(version),
+            Found::OurEndIsWritten => return self.end_saving(Ok(())),
+            // The version stays as it was, so that no later write of this run can succeed either.
+            Found::TakenOver => return self.fail_to_save(Ending::failed("another run has taken over this Stack")),
         }
-        self.stored = current.map(|current| current.version);
         let saving = self.saving.as_mut().ok_or_else(Ending::out_of_turn)?;
         saving.lost_races += 1;
         if saving.lost_races == MOST_RACES {

@@ -7,13 +7,14 @@ use crate::{
         ending::{Attempt, Ending},
         facts::LiveStack,
         machine::{Machine, Step, then},
+        progress::Hold,
     },
     text::json,
 };
 
 impl Machine {
     pub(super) fn begin(&mut self) -> Step {
-        self.holds_stack = true;
+        self.hold = Hold::Held;
         Step::ReadStack(then(Self::read_spec))
     }
 
@@ -61,7 +62,7 @@ impl Machine {
             return Ok(self.end(Ending::new(Outcome::Destroyed, "")));
         }
         match (self.is_destroying, self.is_deleted) {
-            (true, _) => Ok(Step::LoadSavedInputs(then(Self::check_for_onlooker))),
+            (true, _) => Ok(Step::LoadSavedInputs(then(Self::look_for_outputs))),
             (false, true) => Err(Ending::new(Outcome::Withdrawn, "The Stack was deleted.")),
             (false, false) => {
                 self.record.emptied = false;
@@ -70,36 +71,36 @@ impl Machine {
         }
     }
 
-    fn check_for_onlooker(&mut self, has_saved_inputs: bool) -> Attempt<Step> {
+    /// The outputs matter only for a deleted Stack whose record says that it has only ever planned. If an earlier record
+    /// was lost, they alone show that the Stack once had charge of its state.
+    fn look_for_outputs(&mut self, has_saved_inputs: bool) -> Attempt<Step> {
         self.has_saved_inputs = has_saved_inputs;
-        if !self.is_deleted || !claim::is_onlooker(&*self.spec()?, &self.record) {
-            return self.destroy();
+        if self.is_deleted && claim::is_onlooker(&*self.spec()?, &self.record) {
+            let outputs = vec![names::outputs_secret(&self.assignment.stack)];
+            return Ok(Step::FindSecrets(outputs, then(|run, found: Vec<String>| run.begin_destroy(found.is_empty()))));
         }
-        // If its record was lost, only the outputs show that the Stack once had charge of its state.
-        let outputs = names::outputs_secret(&self.assignment.stack);
-        Ok(Step::FindSecrets(vec![outputs], then(Self::leave_state_as_found)))
+        self.begin_destroy(false)
     }
 
-    /// A Stack that has only ever planned destroys nothing. It removes only the empty state that its own `init` made.
-    fn leave_state_as_found(&mut self, found_outputs: Vec<String>) -> Attempt<Step> {
-        if !found_outputs.is_empty() {
-            return self.destroy();
+    fn begin_destroy(&mut self, has_only_planned: bool) -> Attempt<Step> {
+        let has_made_nothing = self.is_deleted && !self.has_saved_inputs && self.record.is_blank();
+        if has_only_planned {
+            self.leave_state_as_found()
+        } else if self.record.emptied || has_made_nothing {
+            Ok(self.finish_destroy())
+        } else if self.stack.metadata.labels.contains_key(names::ENVIRONMENT_LABEL) {
+            // An Environment's Releases are gone before their Pods are, and those may still use what is to be destroyed.
+            Ok(Step::OutwaitReleases(then(|_, ()| Ok(Self::fetch()))))
+        } else {
+            Ok(Self::fetch())
         }
+    }
+
+    /// The state may well be another's. So the only one that is removed is an empty one that the Stack's own `init` made.
+    fn leave_state_as_found(&mut self) -> Attempt<Step> {
         self.say("This Stack has only ever planned, so nothing is destroyed.");
         let own_state = names::state_secret(&self.spec()?.workspace, &names::state_suffix(&self.assignment.stack));
         self.record.state_secret.take_if(|name| *name != own_state);
         self.remove_own_objects(())
-    }
-
-    fn destroy(&mut self) -> Attempt<Step> {
-        let has_made_nothing = self.is_deleted && !self.has_saved_inputs && self.record.is_blank();
-        if self.record.emptied || has_made_nothing {
-            return Ok(self.finish_destroy());
-        }
-        // An Environment's Releases are gone before their Pods are, and those may still use what is to be destroyed.
-        if self.stack.metadata.labels.contains_key(names::ENVIRONMENT_LABEL) {
-            return Ok(Step::OutwaitReleases(then(|_, ()| Ok(Self::fetch()))));
-        }
-        Ok(Self::fetch())
     }
 }
