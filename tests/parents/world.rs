@@ -1,6 +1,6 @@
 //! One parent, the objects around it, and a clock.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -8,6 +8,8 @@ use terrace::{
     hook::{self, Route},
     settings::Settings,
 };
+
+use crate::stack::Outside;
 
 pub const NAMESPACE: &str = "prod";
 pub const LAST_APPLIED: &str = "metacontroller.k8s.io/last-applied-configuration";
@@ -23,6 +25,10 @@ pub struct World {
     pub admit: fn(&mut Value) -> bool,
     /// Whether the parent has stopped matching its controller's selector.
     pub is_unselected: bool,
+    /// The UIDs of the children that an orphaning deletion has taken from the parent.
+    pub orphans: Vec<Value>,
+    /// What a Stack's runs work with beyond the cluster.
+    pub outside: Outside,
     pub response: Value,
     uids: u32,
 }
@@ -55,6 +61,11 @@ pub fn with(mut object: Value, patch: &Value) -> Value {
     object
 }
 
+/// An empty object of the core API group.
+pub fn core(kind: &str, name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}})
+}
+
 impl World {
     pub fn new(kind: &str, metadata: &Value, spec: &Value) -> Self {
         let mut parent =
@@ -68,6 +79,8 @@ impl World {
             refused: Vec::new(),
             admit: |_| true,
             is_unselected: false,
+            orphans: Vec::new(),
+            outside: Outside::default(),
             response: Value::Null,
             uids: 0,
         }
@@ -120,6 +133,18 @@ impl World {
         self
     }
 
+    /// Plays the controller of another Stack or Release.
+    pub fn report(&mut self, kind: &str, name: &str, reason: &str, message: &str) -> &mut Self {
+        let status = |holds: bool| if holds { "True" } else { "False" };
+        let conditions = json!([
+            {"type": "Ready", "status": status(["Applied", "Deployed"].contains(&reason)), "reason": reason, "message": message},
+            {"type": "Stalled", "status": status(["Failed", "AwaitingApproval"].contains(&reason))},
+        ]);
+        let status =
+            json!({"observedGeneration": self.get(kind, name)["metadata"]["generation"], "conditions": conditions});
+        self.patch(kind, name, &json!({"metadata": {"finalizers": ["its-own"]}, "status": status}))
+    }
+
     /// Null if there is none.
     pub fn get(&self, kind: &str, name: &str) -> &Value {
         self.objects.get(&(kind.into(), name.into())).unwrap_or(&Value::Null)
@@ -151,6 +176,7 @@ impl World {
 
     fn is_child(&self, object: &Value) -> bool {
         object["metadata"]["labels"]["controller-uid"] == self.parent["metadata"]["uid"]
+            && !self.orphans.contains(&object["metadata"]["uid"])
     }
 
     pub fn request(&self) -> Value {
@@ -239,21 +265,6 @@ impl World {
             }
         }
         panic!("it does not settle: {:#}", self.status());
-    }
-
-    /// With `UPDATE=1`, keeps the next request as a golden file. One that exists stands for what users have stored.
-    pub fn golden(&mut self, case: &str) -> &mut Self {
-        let kind = text(&self.parent["kind"]).to_lowercase();
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(kind).join(case);
-        if !folder.exists() && std::env::var("UPDATE").is_ok_and(|update| update == "1") {
-            fs::create_dir_all(&folder).unwrap();
-            let request = if case.starts_with("customize") { json!({"parent": self.parent}) } else { self.request() };
-            fs::write(folder.join("request.json"), format!("{request:#}\n")).unwrap();
-            if self.now.to_string() != "2026-01-01T00:00:00Z" {
-                fs::write(folder.join("now"), format!("{}\n", self.now)).unwrap();
-            }
-        }
-        self
     }
 }
 

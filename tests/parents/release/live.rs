@@ -91,9 +91,12 @@ fn a_change_and_its_rollback_leave_what_a_new_object_would_have() {
             let (mut world, fresh) = (installed(std::slice::from_ref(old)), installed(std::slice::from_ref(new)));
             let before = live(&world);
             world.edit(&json!({"resources": [new]})).sync();
-            if ["account-removed", "strategy-recreate", "init-container-first"].contains(&case) {
-                world.golden(case);
-            }
+            match case {
+                "account-removed" => world.golden("account-removed"),
+                "strategy-recreate" => world.golden("strategy-recreate"),
+                "init-container-first" => world.golden("init-container-first"),
+                _ => &mut world,
+            };
             assert_eq!(live(world.is("RollingOut", "")), live(&fresh), "{case}");
             world.exceed_deadline().run();
             assert_eq!(live(world.is("RolledBack", "")), before, "{case}");

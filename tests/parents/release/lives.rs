@@ -267,9 +267,8 @@ fn a_journal_from_before_they_outlived_their_release_gets_an_entry_that_does() {
 fn a_status_or_the_label_of_a_restore_is_sign_enough() {
     let mut world = deployed(&with(hooks(), &json!({"adopt": {"install": true}})));
     world.objects.retain(|(kind, _), _| kind == "Namespace");
-    for suspend in [true, false] {
-        assert_eq!(world.edit(&json!({"suspend": suspend})).golden("only-status-left").run(), NO_JOBS);
-    }
+    assert_eq!(world.edit(&json!({"suspend": true})).golden("only-status-left").run(), NO_JOBS);
+    assert_eq!(world.edit(&json!({"suspend": false})).run(), NO_JOBS);
     assert_eq!(world.is("Waiting", "journal is gone").status()["current"]["image"], image("1"));
     assert_eq!(world.edit(&json!({"adopt": {"install": null, "image": image("1")}})).run(), NO_JOBS);
     world.is("Deployed", "");
