@@ -103,5 +103,5 @@ pub fn of_child(object: &Object) -> Option<&'static dyn Subject> {
 
 /// Of a Job or its Pod, which may have lost its owner.
 pub fn of_job(object: &Object) -> &'static dyn Subject {
-    if object.json["metadata"]["labels"][terrace::names::STACK_LABEL].is_null() { &Releases } else { &Stacks }
+    if object.json["metadata"]["labels"][terrace_core::api::names::STACK_LABEL].is_null() { &Releases } else { &Stacks }
 }

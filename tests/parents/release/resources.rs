@@ -47,6 +47,15 @@ fn a_job_waits_for_a_config_map_that_the_last_rollout_has_not_updated_yet() {
 }
 
 #[test]
+fn a_job_that_never_gets_its_config_map_says_so_at_the_timeout() {
+    let resources = |sql| json!([deployment("web"), config_map("same", "same"), config_map("sql", sql)]);
+    let mut world = deployed(&json!({"resources": resources("one"), "hooks": {"preUpgrade": [reading("a")]}}));
+    world.refused = vec!["ConfigMap"];
+    world.edit(&json!({"image": image("2"), "resources": resources("two")})).is("RunningHook", "is starting");
+    world.wait(600).is("Failed", "did not get its ConfigMaps within 10m");
+}
+
+#[test]
 fn pods_that_were_handed_over_keep_a_config_map_that_an_earlier_target_made() {
     let volumes = json!([{"name": "sql", "configMap": {"name": "sql"}}]);
     let web = with(deployment("web"), &json!({"spec": {"template": {"spec": {"volumes": volumes}}}}));

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use terrace::names::HOLDS_STATE_LABEL;
+use terrace_core::api::names::HOLDS_STATE_LABEL;
 
 use super::{
     draft::{KEYS, RUNNER, THEIRS, destroys, upstream_of, version_of},

@@ -1,7 +1,7 @@
 //! Bugs to plant, each of which the invariants must catch: in the cluster, in what the hook is told, or in its answer.
 
 use serde_json::{Value, json};
-use terrace::names::ENVIRONMENT_LABEL;
+use terrace_core::api::names::ENVIRONMENT_LABEL;
 
 use super::stories::Story;
 use crate::{

@@ -1,7 +1,7 @@
 //! One schedule: a stormy stretch, then calm until everything has settled.
 
 use serde_json::json;
-use terrace::{names::ENVIRONMENT_LABEL, settings::Settings};
+use terrace_core::api::{names::ENVIRONMENT_LABEL, settings::Settings};
 
 use super::{
     draft::{Draft, ENTRIES, RUNNER, THEIRS, is_active, version_of},

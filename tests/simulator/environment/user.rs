@@ -1,7 +1,7 @@
 //! What people do: edits, deletions, and what the status asks of them.
 
 use serde_json::json;
-use terrace::names::ENVIRONMENT_LABEL;
+use terrace_core::api::names::ENVIRONMENT_LABEL;
 
 use super::{
     draft::{self, Draft, ENTRIES, Entry, KEYS, THEIRS, upstream_of},

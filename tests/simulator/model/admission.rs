@@ -1,6 +1,6 @@
 //! The policies of `manifests/*-guard.yaml`. Each judges by a cache of its parameters, which may be stale.
 
-use terrace::names::{ENVIRONMENT_LABEL, HOLDS_STATE_LABEL};
+use terrace_core::api::names::{ENVIRONMENT_LABEL, HOLDS_STATE_LABEL};
 
 use super::{Caches, Kind, NAMESPACE, Object, World, items};
 

@@ -32,7 +32,7 @@ fn disturb_a_job(world: &mut World) {
         jobs.retain(|job| !is_finished(job));
     }
     let Some(job) = world.random.choice(jobs).filter(|job| !job.deleting) else { return };
-    let is_run = !job.json["metadata"]["annotations"][terrace::names::ORDER_ANNOTATION].is_null();
+    let is_run = !job.json["metadata"]["annotations"][terrace_core::api::names::ORDER_ANNOTATION].is_null();
     if is_finished(&job) {
         world.reach("deleted a finished Job", &job.name);
         world.api.delete(Kind::Job, &job.name, None);

@@ -7,12 +7,11 @@ use std::{
 };
 
 use serde_json::Value;
-use terrace::{
+use terrace_core::{
+    api::settings::Settings,
     hook::{self, Route},
-    settings::Settings,
 };
 
-pub use super::children::SELECTOR_LABEL;
 use super::{
     Kind, Object, Weather, World,
     cache::Caches,
@@ -20,6 +19,8 @@ use super::{
     wire::{Controller, Groups, Rule},
 };
 use crate::subject::{Invariant, SUBJECTS};
+
+pub use super::children::SELECTOR_LABEL;
 
 /// A parent with this label is outside the controller's selector.
 pub const IGNORED_LABEL: &str = "ignored";

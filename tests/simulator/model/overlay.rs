@@ -1,7 +1,7 @@
 //! The hook's settings under manifests/overlays/large, which leaves Pods out of the related kinds.
 
 use serde_json::Value;
-use terrace::settings::Settings;
+use terrace_core::api::settings::Settings;
 
 use super::text;
 

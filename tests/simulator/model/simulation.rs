@@ -1,6 +1,6 @@
 //! The models together, a second at a time.
 
-use terrace::settings::Settings;
+use terrace_core::api::settings::Settings;
 
 use super::{Caches, Kind, Weather, World, admission, faults, kubernetes::Kubernetes, metacontroller::Metacontroller};
 use crate::subject::Invariant;

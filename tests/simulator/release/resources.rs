@@ -1,7 +1,7 @@
 //! The invariants of workloads, ConfigMaps and claims.
 
 use serde_json::Value;
-use terrace::names::REVISION_ANNOTATION;
+use terrace_core::api::names::REVISION_ANNOTATION;
 
 use super::{
     draft::Essence,

@@ -1,6 +1,6 @@
 //! What stays the same throughout a schedule.
 
-use terrace::settings::Settings;
+use terrace_core::api::settings::Settings;
 
 use super::{
     database::Hooks,

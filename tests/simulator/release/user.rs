@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use serde_json::{Value, json};
-use terrace::names::{JOURNAL_LABEL, REVISION_ANNOTATION};
+use terrace_core::api::names::{JOURNAL_LABEL, REVISION_ANNOTATION};
 
 use super::{
     database::{Database, Histories},

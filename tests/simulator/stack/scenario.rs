@@ -1,7 +1,7 @@
 //! What a schedule starts with, and what its user does.
 
 use serde_json::{Value, json};
-use terrace::{names, settings::Settings};
+use terrace_core::api::{names, settings::Settings};
 
 use super::{accidents, backend::LAPTOP, cloud::DISK, invariants, pod, witness::facts};
 use crate::model::{Kind, World, metacontroller::IGNORED_LABEL, overlay, text};

@@ -1,6 +1,6 @@
 //! One schedule: a stormy stretch, then calm until everything has settled.
 
-use terrace::names;
+use terrace_core::api::names;
 
 use super::{
     cloud::{self, DRIFTED, RESTLESS},

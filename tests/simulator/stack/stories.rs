@@ -1,9 +1,9 @@
 //! Races that a search finds only rarely, each told step by step and without chance faults.
 
 use serde_json::json;
-use terrace::{
-    api::stack::record::{self, Outcome, Record},
+use terrace_core::api::{
     names,
+    stack::record::{self, Outcome, Record},
 };
 
 use super::{
