@@ -95,6 +95,11 @@ spec:
               observedGeneration: -1
             description: A view of what is in the Environment. It may lag behind.
             properties:
+              awaitsWrite:
+                description: >-
+                  It waits for Metacontroller to write one of its children. If that lasts, its
+                  `SyncError` Events say why.
+                type: boolean
               changedAt:
                 description: When this generation of the spec was first seen.
                 type: string

@@ -291,6 +291,11 @@ spec:
                   It has taken on data from before it, and has no current revision yet. If its
                   journal is lost, it does not install.
                 type: boolean
+              awaitsWrite:
+                description: >-
+                  It waits for Metacontroller to write one of its children. If that lasts, its
+                  `SyncError` Events say why.
+                type: boolean
               conditions:
                 description: "`Ready`, `Reconciling` and `Stalled`."
                 items:
@@ -369,6 +374,11 @@ spec:
                       type: array
                   type: object
                 type: array
+              failedJob:
+                description: >-
+                  The Job whose failure keeps the spec from being deployed. Unlike `target.job`,
+                  it stays after a rollback.
+                type: string
               history:
                 description: The last 10 revisions that ended, newest first.
                 items:

@@ -618,6 +618,11 @@ spec:
                   A run's Pod has started, but Terrace has not seen the record that it writes. A
                   deletion then waits for that.
                 type: boolean
+              awaitsWrite:
+                description: >-
+                  It waits for Metacontroller to write one of its children. If that lasts, its
+                  `SyncError` Events say why.
+                type: boolean
               conditions:
                 description: "`Ready`, `Reconciling` and `Stalled`, and `Drifted` once there has been an apply to drift from."
                 items:
@@ -874,6 +879,9 @@ spec:
                       type: string
                     type: array
                 type: object
+              planUsed:
+                description: An apply has begun with that plan, so it can no longer be approved.
+                type: boolean
               postponedUntil:
                 description: >-
                   When a check or a `Failed` Stack's next try starts, if its moment was missed,

@@ -91,6 +91,9 @@ pub struct EnvironmentStatus {
     pub stacks: Tally,
     /// Its Releases, counted.
     pub releases: Tally,
+    /// It waits for Metacontroller to write one of its children. If that lasts, its `SyncError` Events say why.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_write: bool,
     /// Its resources as they are now.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<MemberStatus>,

@@ -25,6 +25,8 @@ pub struct Verdict<'a> {
     pub containers: Vec<Container>,
     pub is_prerequisite: bool,
     pub is_silent: bool,
+    /// Whether Metacontroller has yet to create or update it.
+    pub awaits_write: bool,
     pub bearing: Bearing,
 }
 
@@ -78,8 +80,10 @@ fn judge<'a>(
         is_prerequisite: planned.mark.early,
         bearing: Bearing::Blocks,
         is_silent: false,
+        awaits_write: false,
     };
     let Some(object) = object else {
+        verdict.awaits_write = foreign.is_none() && view.kinds.has(id.api_version, id.kind);
         verdict.message = match foreign {
             Some((_, whose)) => format!("its name is taken by an object that {whose}"),
             None if !view.kinds.has(id.api_version, id.kind) => "the controller no longer declares its kind".into(),
@@ -95,6 +99,7 @@ fn judge<'a>(
     verdict.rollout = assessment.rollout;
     // The children predate the response, so just after a switch they are healthy and old.
     if child.is_some() && !planned.stays && !transition::has_arrived(view, planned, object) {
+        verdict.awaits_write = true;
         verdict.message = why_not_updated(planned, object);
         return verdict;
     }

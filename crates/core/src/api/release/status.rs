@@ -28,6 +28,12 @@ pub struct ReleaseStatus {
     /// The revision that is under way, or that failed and is held.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<TargetStatus>,
+    /// The Job whose failure keeps the spec from being deployed. Unlike `target.job`, it stays after a rollback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_job: Option<String>,
+    /// It waits for Metacontroller to write one of its children. If that lasts, its `SyncError` Events say why.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_write: bool,
     /// The resources as they are now.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ResourceStatus>,

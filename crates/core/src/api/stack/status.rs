@@ -22,6 +22,9 @@ pub struct StackStatus {
     /// The latest plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<PlanStatus>,
+    /// An apply has begun with that plan, so it can no longer be approved.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub plan_used: bool,
     /// The module's outputs.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub outputs: BTreeMap<String, OutputStatus>,
@@ -65,6 +68,9 @@ pub struct StackStatus {
     /// A run's Pod has started, but Terrace has not seen the record that it writes. A deletion then waits for that.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub awaits_record: bool,
+    /// It waits for Metacontroller to write one of its children. If that lasts, its `SyncError` Events say why.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_write: bool,
     /// The shortest path to each Stack that this one depends on, directly or not, as `a/b/c`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub upstream: Vec<String>,

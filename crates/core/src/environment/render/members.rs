@@ -26,6 +26,7 @@ use crate::{
     },
 };
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Member {
     pub status: MemberStatus,
     /// A Stack's or a Release's state, once its status has caught up with its spec.
@@ -36,6 +37,8 @@ pub struct Member {
     pub is_queued: bool,
     /// Whether it is kept from going until it says `Orphan`, as the spec does.
     pub awaits_orphan: bool,
+    /// Whether Metacontroller has yet to create or update it.
+    pub awaits_write: bool,
 }
 
 /// What the spec lists, in its order, and then what is on its way out.
@@ -71,6 +74,7 @@ fn member(id: Id, health: Health, reason: &str, message: &str) -> Member {
         silent_until: None,
         is_queued: false,
         awaits_orphan: false,
+        awaits_write: false,
     }
 }
 
@@ -85,6 +89,7 @@ fn of_manifest(view: &View, manifest: &Value) -> Member {
     const SEE_EVENTS: &str = "If that lasts, this Environment's SyncError Events say why";
     let id = Id::of(manifest);
     let waiting = |message: &str| member(id, Health::Progressing, "", message);
+    let unwritten = |what: &str| Member { awaits_write: true, ..waiting(&format!("{what}. {SEE_EVENTS}")) };
     match (id.among(view.children), view.foreign(id)) {
         _ if children::is_shared(view, id) => member(id, Health::Healthy, "", ""),
         (None, Some((object, _))) if is_left_behind(view, object) => {
@@ -104,12 +109,12 @@ fn of_manifest(view: &View, manifest: &Value) -> Member {
             let ground = view.wanted.as_ref().ok().and_then(|wanted| children::missing_ground(view, wanted));
             match ground.filter(|_| is_active(id)) {
                 Some(ground) => Member { is_queued: true, ..waiting(&format!("it is created after {ground}")) },
-                None => waiting(&format!("it has not appeared. {SEE_EVENTS}")),
+                None => unwritten("it has not appeared"),
             }
         }
         (Some(live), _) if live.is_being_deleted() => observed(view, live),
         (Some(live), _) if live.metadata.annotations.revision.as_deref() != Some(&children::mark(manifest)) => {
-            waiting(&format!("it has not been updated. {SEE_EVENTS}"))
+            unwritten("it has not been updated")
         }
         (Some(live), _) => observed(view, live),
     }

@@ -6,8 +6,11 @@ pub mod report;
 pub mod retry;
 
 use crate::{
-    api::environment::EnvironmentStatus,
-    environment::{decide::Removal, observe::View},
+    api::{environment::EnvironmentStatus, reason::Reason},
+    environment::{
+        decide::Removal,
+        observe::{Place, View},
+    },
     status::conditions::Conditions,
     text::json::FieldError,
     wire::child::Desired,
@@ -21,6 +24,11 @@ pub fn render(view: &View, removal: Removal) -> Result<Desired<EnvironmentStatus
     let silences = members.iter().filter_map(|member| member.silent_until);
     // A child may not be in view yet, and without a status that clears it for deletion the garbage collector would wait for ever.
     let is_empty = view.children.iter().next().is_none() && !view.parent.has_finalizer("foregroundDeletion");
+    let awaits_write = match view.place() {
+        Place::Barred(_) => false,
+        Place::Missing => report.reason == Reason::Progressing,
+        Place::Own | Place::Borrowed => members.iter().any(|member| member.awaits_write),
+    };
     Ok(Desired {
         children: children::render(view, &removal)?,
         wake_at: view.expires_at.into_iter().chain(silences).filter(|at| *at > view.now).min(),
@@ -36,6 +44,7 @@ pub fn render(view: &View, removal: Removal) -> Result<Desired<EnvironmentStatus
             stacks: members::tally(&members, "Stack"),
             releases: members::tally(&members, "Release"),
             endpoints: members::endpoints(view),
+            awaits_write,
             resources: members.into_iter().filter(|it| !it.is_identity).map(|member| member.status).collect(),
             released: removal.released.into_iter().collect(),
         },

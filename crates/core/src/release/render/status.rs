@@ -3,6 +3,7 @@
 use crate::{
     api::release::{CurrentStatus, ReleaseStatus, ResourceStatus, TargetStatus, journal::State},
     health,
+    job::Job,
     release::{
         decide::decision::{Decision, Wait},
         last_status::{Previous, tells_of_journal},
@@ -14,7 +15,8 @@ use crate::{
 };
 
 pub fn render(view: &View, decision: &Decision, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
-    let status = of_state(view, &decision.state, verdicts, report);
+    let awaits_write = awaits_write(view, decision, verdicts);
+    let status = ReleaseStatus { awaits_write, ..of_state(view, &decision.state, verdicts, report) };
     let has_whole_journal = view.journal.head.is_some() && view.journal.state().is_ok();
     if has_whole_journal || matches!(decision.wait, Wait::CleanSlate) || !tells_of_journal(view) {
         return status;
@@ -22,6 +24,18 @@ pub fn render(view: &View, decision: &Decision, verdicts: &[Verdict], report: &R
     // The journal is lost or damaged, and the status may be the last sign that there was one. So that part of it stays.
     let ReleaseStatus { current, adopted, target, history, .. } = view.parent.status().unwrap_or_default();
     ReleaseStatus { current, adopted, target, history, ..status }
+}
+
+/// Whether the next step is a write of Metacontroller's: a journal's entry, a hook's Job, or a resource.
+fn awaits_write(view: &View, decision: &Decision, verdicts: &[Verdict]) -> bool {
+    let job = decision.state.target.as_ref().and_then(|target| target.job.as_ref());
+    match decision.wait {
+        Wait::Entry => true,
+        Wait::Job => job.is_some_and(|job| view.job(&job.name).is_none_or(Job::is_suspended)),
+        Wait::Nothing if decision.is_step || job.is_some_and(|job| job.uid.is_none()) => true,
+        Wait::Nothing | Wait::Prerequisite(_) | Wait::Rollout(_) => verdicts.iter().any(|it| it.awaits_write),
+        _ => false,
+    }
 }
 
 fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
@@ -43,6 +57,8 @@ fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -
             hook: target.job.as_ref().map(|job| job.hook.clone()),
             job: target.job.as_ref().filter(|_| has_journal).map(|job| job.name.clone()),
         }),
+        failed_job: state.failure.as_ref().and_then(|failure| Some(failure.job.as_ref()?.name.clone())),
+        awaits_write: false,
         resources: verdicts.iter().map(resource).collect(),
         endpoints: verdicts.iter().filter_map(|verdict| verdict.object).flat_map(health::endpoints).collect(),
         history: if has_journal { state.history.clone() } else { Vec::new() },

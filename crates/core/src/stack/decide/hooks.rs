@@ -25,6 +25,8 @@ pub struct Hooks {
     pub gate_waits: Option<GateWait>,
     /// What must end before the next run, or the Stack's removal.
     pub unfinished: Option<String>,
+    /// Whether a hook's Job has been asked for, and is not in view yet.
+    pub is_starting: bool,
     /// Why an `afterApply` Job of the last run failed.
     pub after_failure: Option<String>,
     /// The last run's `afterApply` Jobs that have succeeded. The status keeps them, since a foreground deletion takes
@@ -182,7 +184,7 @@ impl Hooks {
     }
 
     /// Says why a hook that is under way has not ended.
-    fn describe_wait(&self, view: &View, subject: &str, job: &str, obstacle: Option<&str>) -> String {
+    fn describe_wait(&mut self, view: &View, subject: &str, job: &str, obstacle: Option<&str>) -> String {
         let is_sent = self.changes.sent.last().is_some_and(|child| child.header.metadata.name == job);
         let live = view.request.children.find("batch/v1", "Job", job);
         if let Some(Ok(live)) = live.map(Job::read) {
@@ -196,6 +198,7 @@ impl Hooks {
         match obstacle {
             Some(obstacle) => format!("{subject} is stuck: {obstacle}. Delete the Job to give it up."),
             None if is_sent && live.is_none() => {
+                self.is_starting = true;
                 format!("{subject} is starting. If it does not appear, this Stack's Events say why.")
             }
             None => format!("{subject} is running."),

@@ -5,6 +5,7 @@ use crate::{
     api::{
         duration::Duration,
         names,
+        reason::Reason,
         stack::{FailedApplyStatus, LastRun, RetryStatus, StackStatus, record::Ended},
     },
     stack::{
@@ -35,6 +36,7 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
         observed_generation: generation,
         conditions: conditions.finish(),
         plan: record.plan.as_ref().filter(|_| planned_here).map(|plan| plan.summary.clone()),
+        plan_used: planned_here && record.plan.as_ref().is_some_and(|plan| plan.applied),
         outputs: record.outputs.as_ref().map(|outputs| outputs.values.clone()).unwrap_or_default(),
         outputs_secret: record.outputs.as_ref().map(|_| names::outputs_secret(view.parent.name())),
         outputs_version: record.outputs.as_ref().map(|outputs| outputs.version.clone()).unwrap_or_default(),
@@ -56,6 +58,8 @@ pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) 
         gate: hooks.gate.clone(),
         succeeded_hooks: hooks.succeeded.clone(),
         awaits_record: view.awaits_record(),
+        awaits_write: report.reason == Reason::Running
+            && (hooks.is_starting || matches!(decision.step, Step::Start { .. })),
         upstream: view.ancestry.paths(),
     }
 }
