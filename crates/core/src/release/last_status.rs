@@ -3,7 +3,10 @@
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::observe::View;
-use crate::{api::release::ReleaseStatus, wire::observed::SeenConditions};
+use crate::{
+    api::release::ReleaseStatus,
+    wire::observed::{Object, SeenConditions},
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -27,7 +30,12 @@ struct PreviousTarget {
 /// A foreground deletion can empty the journal while the parent in view is not yet deleted. So a journal begins only
 /// while this is false, and a Job is started only while it is true: no stale parent allows both.
 pub fn tells_of_journal(view: &View) -> bool {
-    let previous: Previous = view.parent.status().unwrap_or_default();
+    status_tells_of_journal(view.parent)
+}
+
+/// Whether a Release's status holds anything that only a journal can have put there.
+pub fn status_tells_of_journal(release: &Object) -> bool {
+    let previous: Previous = release.status().unwrap_or_default();
     let names_a_job = previous.target.is_some_and(|target| target.job.is_some());
     previous.current.is_some() || previous.adopted || !previous.history.is_empty() || names_a_job
 }

@@ -25,7 +25,9 @@ use crate::{
     store::plan::{CUT_SHORT, ID_ANNOTATION, ROLE, TEXT_KEY},
 };
 
-const TEXT_BYTES: usize = 600 * 1024;
+/// The most of a plan's text that is kept. With its notices, a text that was cut short is longer than this, and no
+/// other is.
+pub const TEXT_BYTES: usize = 600 * 1024;
 /// The number is the format's version.
 const VALUES_KEY: &str = "digests-2.json.gz";
 const FORMER_VALUES_KEY: &str = "digests-1.json.gz";

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1 as core;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use crate::api::{common::Named, verbatim::Verbatim};
 
@@ -19,7 +20,7 @@ pub struct Engine {
     pub image_pull_policy: Option<PullPolicy>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema, Display)]
 pub enum EngineName {
     #[default]
     OpenTofu,
