@@ -12,10 +12,14 @@ pub mod store;
 use std::{cell::RefCell, fs, path::Path, process::ExitCode};
 
 use anyhow::Context;
+use serde_json::json;
 use terrace_core::{stack::run::Exit, text};
 
 pub use self::pod::RESULT_PREFIX;
-use self::pod::{Assignment, Run, cluster::Cluster, contact, secrets::Secrets, stop::Stop};
+use self::pod::{Assignment, Run, Termination, cluster::Cluster, contact, secrets::Secrets, stop::Stop};
+
+/// The kubelet copies this file into the Pod's status.
+const TERMINATION_LOG: &str = "/dev/termination-log";
 
 /// Carries out the run that a Job was told to.
 pub async fn run(assignment: Assignment) -> ExitCode {
@@ -33,7 +37,8 @@ pub async fn run(assignment: Assignment) -> ExitCode {
     match &exit {
         Exit::NothingToDo => run.secrets.log("Nothing is left for this Job to do."),
         Exit::Unrecorded(cause) => leave_last_words(cause),
-        Exit::Recorded(_) => {}
+        Exit::Recorded(outcome) if outcome.is_failure() => {}
+        &Exit::Recorded(outcome) => _ = fs::write(TERMINATION_LOG, json!(Termination { outcome }).to_string()),
     }
     if exit.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -52,7 +57,7 @@ async fn connect(assignment: Assignment) -> anyhow::Result<Run> {
 fn leave_last_words(cause: &str) {
     let message = text::printable(cause);
     eprintln!("{message}");
-    let _ = fs::write("/dev/termination-log", message);
+    let _ = fs::write(TERMINATION_LOG, message);
 }
 
 /// Prepares the volume that the runner's container shares with this one.

@@ -43,6 +43,12 @@ impl Lock {
     }
 }
 
+impl std::fmt::Display for Lock {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "locked by {}, since {} (lock {})", self.who, self.created, self.id)
+    }
+}
+
 impl Diagnostic {
     pub fn is_error(&self) -> bool {
         self.severity == "error"

@@ -16,7 +16,10 @@ pub mod warnings;
 use std::{collections::BTreeMap, io::Write, path::PathBuf, process::Stdio};
 
 use terrace_core::{
-    api::stack::{EngineName, record::Outcome},
+    api::stack::{
+        EngineName,
+        record::{MetLock, Outcome},
+    },
     stack::run::{Attempt, Ending},
     text,
 };
@@ -160,21 +163,22 @@ impl Engine<'_> {
                 "The workspace is locked (lock {id}). The Stack waits for it. The server shows who holds it, and can \
                  release it."
             );
-            return Ending::new(Outcome::Locked, message);
+            return Ending::locked(MetLock { id: self.run.secrets.scrub(id), who: None, since: None }, message);
         }
         if let Some(lock) = output.lock() {
             // A backend that keeps no record of the holder, as `pg`, describes the lock that was asked for instead.
             if lock.host().as_bytes() == rustix::system::uname().nodename().to_bytes() {
                 return Ending::new(Outcome::Locked, UNNAMED_HOLDER);
             }
-            let Lock { id, who, created } = lock;
-            let doubt = if who.contains('@') { "" } else { HOLDER_WITHOUT_HOST };
+            let doubt = if lock.who.contains('@') { "" } else { HOLDER_WITHOUT_HOST };
             let Assignment { stack, namespace, .. } = &self.run.assignment;
             let message = format!(
-                "The state is locked by {who}, since {created} (lock {id}). {doubt}The Stack waits for it. If that holder is dead, \
+                "The state is {lock}. {doubt}The Stack waits for it. If that holder is dead, \
                  run `terrace unlock {stack} -n {namespace}`."
             );
-            return Ending::new(Outcome::Locked, message);
+            let Lock { id, who, created } = lock;
+            let [id, who, since] = [id, who, created].map(|text| text::shorten(&self.run.secrets.scrub(&text), 300));
+            return Ending::locked(MetLock { id, who: Some(who), since: Some(since) }, message);
         }
         let abrupt = output.abrupt_end().map(|how| format!("The engine's {step} did not finish: {how}."));
         if let Some(cause) = [self.run.stop.cause(), abrupt].into_iter().flatten().reduce(|a, b| format!("{a} {b}")) {

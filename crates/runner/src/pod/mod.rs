@@ -56,8 +56,14 @@ pub struct Run {
     pub artifacts: RefCell<BTreeMap<FluxSource, Artifact>>,
 }
 
-/// Begins the last line of a run's log, from which `terrace history` reads its outcome.
+/// Begins the last line of a run's log.
 pub const RESULT_PREFIX: &str = "Result: ";
+
+/// The termination message of a run that did not fail, as JSON. It keeps the outcome for as long as the Pod exists.
+#[derive(serde::Deserialize, serde::Serialize)]
+pub struct Termination {
+    pub outcome: record::Outcome,
+}
 
 impl Assignment {
     pub fn for_machine(&self) -> run::Assignment {

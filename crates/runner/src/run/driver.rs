@@ -264,7 +264,7 @@ async fn find_secrets(run: &Run, names: Vec<String>) -> Attempt<Vec<String>> {
     Ok(present)
 }
 
-async fn report(run: &Run, Ending { outcome, message }: Ending) -> String {
+async fn report(run: &Run, Ending { outcome, message, .. }: Ending) -> String {
     // A rescue's message is a command to paste, which a chance match must not garble. What it quotes is scrubbed.
     let message = if outcome == Outcome::Rescued { message } else { run.secrets.scrub(&message) };
     let message = text::shorten(&message, MESSAGE_BYTES);

@@ -1,12 +1,14 @@
 //! How a run ends.
 
-use crate::api::stack::record::Outcome;
+use crate::api::stack::record::{MetLock, Outcome};
 
 /// How a run ends, well or badly. The record keeps it.
 #[derive(Clone, Debug)]
 pub struct Ending {
     pub outcome: Outcome,
     pub message: String,
+    /// The lock behind [`Outcome::Locked`], if the backend named it.
+    pub lock: Option<Box<MetLock>>,
 }
 
 /// The result of anything that can end a run early.
@@ -14,7 +16,12 @@ pub type Attempt<T> = Result<T, Ending>;
 
 impl Ending {
     pub fn new(outcome: Outcome, message: impl Into<String>) -> Self {
-        Self { outcome, message: message.into() }
+        Self { outcome, message: message.into(), lock: None }
+    }
+
+    /// Someone else holds the state's lock.
+    pub fn locked(lock: MetLock, message: String) -> Self {
+        Self { outcome: Outcome::Locked, message, lock: Some(Box::new(lock)) }
     }
 
     /// A failure that may pass, so the run is tried again.

@@ -54,6 +54,9 @@ pub struct Record {
     pub saved_inputs: Option<SavedInputs>,
     /// Host names of this Stack's runs that have ended and may have left the state locked.
     pub dead_hosts: Vec<String>,
+    /// The lock that was in the last run's way, if the backend named it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub met_lock: Option<MetLock>,
     /// The Secrets that hold a state which the backend refused, in order.
     pub rescued: Vec<String>,
     /// A destroy has succeeded, and only the tidying up after it is left.
@@ -87,6 +90,17 @@ pub struct Record {
     /// It has come back from a backup, and no person has confirmed that or approved an apply since.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub restored: bool,
+}
+
+/// Someone else's lock on the state.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct MetLock {
+    pub id: String,
+    /// Who took it, and when, in the backend's words. A `cloud` or `remote` backend says neither.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub who: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
 }
 
 /// What can be read of any version of a stored format.

@@ -42,6 +42,7 @@ impl Machine {
     fn record_end(&mut self, message: String) -> Attempt<Step> {
         let (outcome, now) = (self.ending.get()?.outcome, self.clock());
         claim::end(&mut self.record, outcome, &message, now);
+        self.record.met_lock = self.ending.get()?.lock.as_deref().cloned();
         Ok(self.save_record(then(|run, ()| Ok(Step::Exit(Exit::Recorded(run.ending.get()?.outcome))))))
     }
 }
