@@ -15,8 +15,8 @@ use anyhow::Context;
 use serde_json::json;
 use terrace_core::{stack::run::Exit, text};
 
-pub use self::pod::RESULT_PREFIX;
 use self::pod::{Assignment, Run, Termination, cluster::Cluster, contact, secrets::Secrets, stop::Stop};
+pub use self::{pod::RESULT_PREFIX, run::TEXT_BYTES as PLAN_TEXT_BYTES};
 
 /// The kubelet copies this file into the Pod's status.
 const TERMINATION_LOG: &str = "/dev/termination-log";

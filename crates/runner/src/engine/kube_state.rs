@@ -1,5 +1,6 @@
 //! Where the `kubernetes` backend keeps a state and its lock.
 
+use k8s_openapi::api::{coordination::v1::Lease, core::v1::Secret};
 pub use terrace_core::api::names::state_secret;
 
 pub const KUBERNETES: &str = "kubernetes";
@@ -9,4 +10,14 @@ pub const STATE_KEY: &str = "tfstate";
 
 pub fn lease_name(state_secret: &str) -> String {
     format!("lock-{state_secret}")
+}
+
+/// The gzipped state in one of the backend's Secrets, or its part of it.
+pub fn packed_in(secret: &Secret) -> Option<&[u8]> {
+    Some(&secret.data.as_ref()?.get(STATE_KEY)?.0)
+}
+
+/// The id of the lock on a state, if its Lease is held.
+pub fn lock_id(lease: &Lease) -> Option<&str> {
+    lease.spec.as_ref()?.holder_identity.as_deref()
 }

@@ -40,7 +40,11 @@ pub struct Variable {
 pub fn read_as_json(path: &Path) -> Option<Map<String, Value>> {
     let bytes = fs::read(path).ok()?;
     // The engines take any bytes in a comment, such as the accents of a file that was saved as Latin-1.
-    let text = String::from_utf8_lossy(&bytes);
+    parse_as_json(path, &String::from_utf8_lossy(&bytes))
+}
+
+/// As [`read_as_json`], for a file's text. Its `path` only says which of the two syntaxes it has.
+pub fn parse_as_json(path: &Path, text: &str) -> Option<Map<String, Value>> {
     let text = text.trim_start_matches('\u{feff}');
     if path.extension().is_some_and(|extension| extension == "json") {
         serde_json::from_str(text).ok()

@@ -6,6 +6,8 @@ use terrace_core::wire::observed::or_default;
 
 pub struct Object<'a> {
     pub address: String,
+    /// Its resource type.
+    pub kind: String,
     pub attributes: Option<&'a RawValue>,
     /// Its create failed after it had been made.
     pub is_tainted: bool,
@@ -49,6 +51,7 @@ pub fn in_state(json: &str) -> Vec<Object<'_>> {
         let module = resource.module.map(|module| format!("{module}.")).unwrap_or_default();
         objects.extend(resource.instances.into_iter().map(|instance| Object {
             address: format!("{module}{}.{}{}", resource.kind, resource.name, index(&instance.index_key)),
+            kind: resource.kind.clone(),
             attributes: instance.attributes,
             is_tainted: instance.status == "tainted",
             is_deposed: instance.deposed.is_some(),

@@ -11,7 +11,7 @@ use terrace_core::{
     wire::observed::or_default,
 };
 
-use super::{Engine, kube_state::STATE_KEY};
+use super::{Engine, kube_state};
 use crate::pod::{process::OnStop, secrets::Secrets};
 
 /// OpenTofu keeps a state in one Secret, which holds 1 MiB.
@@ -116,7 +116,7 @@ impl State {
 
 async fn stored_size(engine: &Engine<'_>) -> Option<usize> {
     let secret: Secret = engine.run.cluster.get(engine.state_secret.as_ref()?).await.ok()??;
-    Some(secret.data?.get(STATE_KEY)?.0.len())
+    Some(kube_state::packed_in(&secret)?.len())
 }
 
 /// Follows `path` as far as it leads; all that lies under that point counts.

@@ -15,9 +15,9 @@ use crate::{
         Engine,
         cloud::{self, CLOUD, REMOTE},
         kube_state::{KUBERNETES, state_secret},
-        module::{self, Module},
+        module::{self, DeclaredBackend, Module},
     },
-    pod::{PRIVATE_DIR, Run, tree},
+    pod::{PRIVATE_DIR, Run, cluster::Data, tree},
 };
 
 /// The settings that say where a state is, in any backend. A change to the others, such as a credential, moves nothing.
@@ -81,10 +81,24 @@ fn settings_argument(kind: &str, mut settings: Map<String, Value>) -> anyhow::Re
     Ok(format!("-backend-config={}", path.display()))
 }
 
+/// The backend's type, and the module's own block unless the spec asks for another type.
+pub fn kind_and_block<'a>(backend: &'a Backend, module: &'a Module) -> (&'a str, Option<&'a DeclaredBackend>) {
+    match &module.backend {
+        Some(own) if backend.kind.is_empty() || backend.kind == own.kind => (&own.kind, Some(own)),
+        _ if backend.kind.is_empty() => (KUBERNETES, None),
+        _ => (&backend.kind, None),
+    }
+}
+
+/// The settings in the Secret that `spec.backend` names.
+pub fn settings_in(secret: Data) -> Map<String, Value> {
+    let text = |value: &[u8]| String::from_utf8_lossy(value).trim_end_matches(['\r', '\n']).into();
+    secret.into_iter().map(|(name, value)| (name, text(&value))).collect()
+}
+
 pub async fn choose(engine: &Engine<'_>, backend: &Backend, workspace: &str, module: &Module) -> Attempt<Choice> {
     let (run, folder) = (engine.run, engine.folder.as_path());
-    let own = module.backend.as_ref().filter(|own| backend.kind.is_empty() || backend.kind == own.kind);
-    let kind = own.map_or(if backend.kind.is_empty() { KUBERNETES } else { &backend.kind }, |own| &own.kind);
+    let (kind, own) = kind_and_block(backend, module);
     if kind == "local" {
         return Err(Ending::invalid(
             "The module's backend is `local`, whose state would die with the Pod. Remove it, or set spec.backend.type.",
@@ -118,11 +132,7 @@ pub async fn choose(engine: &Engine<'_>, backend: &Backend, workspace: &str, mod
     let mut settings = backend.config.clone();
     if !backend.secret_name.is_empty() {
         let secret = run.cluster.secret_data(&backend.secret_name).await?;
-        settings.extend(
-            secret
-                .into_iter()
-                .map(|(name, value)| (name, String::from_utf8_lossy(&value).trim_end_matches(['\r', '\n']).into())),
-        );
+        settings.extend(settings_in(secret));
     }
     given.extend(settings.clone());
     if kind == KUBERNETES {

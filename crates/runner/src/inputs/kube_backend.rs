@@ -31,14 +31,18 @@ const IDENTITY: [(&str, &str); 5] = [
 
 type Settings = Map<String, Value>;
 
-/// The settings to add to those that the user has `given`.
-pub fn complete(run: &Run, engine: EngineName, given: &Settings) -> Attempt<Settings> {
-    let elsewhere = ELSEWHERE.iter().any(|name| given.contains_key(*name));
-    let in_cluster = match given.get("in_cluster_config") {
+/// Whether a backend with the settings that the user has `given` keeps its state in the runner's own cluster.
+pub fn is_in_cluster(given: &Settings) -> bool {
+    match given.get("in_cluster_config") {
         Some(setting) if *setting == true || *setting == "true" => true,
         Some(setting) if *setting == false || *setting == "false" => false,
-        _ => !elsewhere,
-    };
+        _ => !ELSEWHERE.iter().any(|name| given.contains_key(*name)),
+    }
+}
+
+/// The settings to add to those that the user has `given`.
+pub fn complete(run: &Run, engine: EngineName, given: &Settings) -> Attempt<Settings> {
+    let in_cluster = is_in_cluster(given);
     let mut added = match (in_cluster, given.contains_key("host")) {
         (true, false) => stay_here(engine, given)?,
         // The user has asked for the runner's token to go to that host, and the variables may complete the connection.

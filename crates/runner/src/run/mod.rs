@@ -13,3 +13,4 @@ mod review;
 mod upstream;
 
 pub use driver::drive;
+pub use review::TEXT_BYTES;

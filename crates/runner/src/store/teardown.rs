@@ -6,7 +6,7 @@ use terrace_core::api::stack::record::{Record, StateIdentity};
 use super::{baseline, debug_log, key, outputs, plan, saved};
 use crate::{
     engine::{encryption::Envelope, kube_state, state::State},
-    pod::{Run, cluster::data_of, tree},
+    pod::{Run, tree},
 };
 
 pub async fn remove_own_objects(run: &Run, record: &Record) -> anyhow::Result<()> {
@@ -24,11 +24,11 @@ pub async fn remove_own_objects(run: &Run, record: &Record) -> anyhow::Result<()
 /// A state is deleted only on the evidence of its own Secret: it has no resources, and is not locked.
 async fn remove_empty_state(run: &Run, name: &str, known: Option<&StateIdentity>) -> anyhow::Result<()> {
     let lease = run.cluster.get::<Lease>(&kube_state::lease_name(name)).await?;
-    if lease.as_ref().and_then(|lease| lease.spec.as_ref()?.holder_identity.as_ref()).is_some() {
+    if lease.as_ref().and_then(kube_state::lock_id).is_some() {
         return Ok(());
     }
     if let Some(secret) = run.cluster.get::<Secret>(name).await? {
-        let json = data_of(&secret).get(kube_state::STATE_KEY).and_then(|packed| tree::gunzip(packed).ok());
+        let json = kube_state::packed_in(&secret).and_then(|packed| tree::gunzip(packed).ok());
         if !json.is_some_and(|json| is_empty(&json, known)) {
             return Ok(());
         }
