@@ -4,6 +4,7 @@ mod cluster;
 mod documents;
 mod files;
 mod input;
+mod json;
 mod output;
 mod pick;
 mod serve;

@@ -3,7 +3,6 @@
 //! Colour is dropped unless the stream is a terminal. Text from a cluster or a file goes through [`safe`] or [`paint`].
 
 use std::{
-    fmt::Write as _,
     io::{self, Write},
     process::ExitCode,
 };
@@ -14,10 +13,13 @@ use serde::Serialize;
 use tabwriter::TabWriter;
 use terrace_core::text;
 
+use super::{json, yaml};
+
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BUSY: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
 
 /// A command's answer. An error is 1 too, and a wrong use of the command line is 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,37 +61,21 @@ impl Output {
     pub fn print(self, data: &impl Serialize, for_people: impl FnOnce() -> String) -> anyhow::Result<()> {
         let text = match self.format {
             None => for_people(),
-            Some(Format::Json) => json(data)?,
-            Some(Format::Yaml) => yaml(data)?,
+            Some(Format::Json) => json::write(data)?,
+            Some(Format::Yaml) => yaml::write(data)?,
         };
         Ok(print(text.strip_suffix('\n').unwrap_or(&text))?)
     }
 }
 
-pub fn json(data: &impl Serialize) -> anyhow::Result<String> {
-    Ok(escape_controls(&serde_json::to_string_pretty(data)?))
-}
-
-/// JSON, and YAML in double quotes, may hold as they are the controls beyond ASCII's, which a terminal obeys too.
-pub fn escape_controls(data: &str) -> String {
-    let mut escaped = String::with_capacity(data.len());
-    for c in data.chars() {
-        if c >= '\u{7f}' && text::is_unprintable(c) {
-            let _ = write!(escaped, "\\u{:04x}", u32::from(c));
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
-}
-
-pub fn yaml(data: &impl Serialize) -> anyhow::Result<String> {
-    super::yaml::write(&serde_json::to_value(data)?)
-}
-
 /// Someone else's text, without what a terminal would take as a command.
 pub fn safe(text: impl AsRef<str>) -> String {
     text::printable(text.as_ref())
+}
+
+/// Someone else's text on one line, so that it cannot pass for a line of ours.
+pub fn one_line(text: &str) -> String {
+    safe(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 pub fn paint(style: Style, text: impl AsRef<str>) -> String {

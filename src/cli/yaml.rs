@@ -5,19 +5,20 @@ use serde_json::Value;
 use serde_saphyr::DoubleQuoted;
 use terrace_core::text::is_unprintable;
 
-use super::output;
+use super::json;
 
 /// The keys that tell a reader what an object is. The others follow in the order of the alphabet.
 const LEADING_KEYS: [&str; 7] = ["apiVersion", "kind", "name", "metadata", "image", "needs", "hooks"];
 
-pub fn write(value: &Value) -> anyhow::Result<String> {
+pub fn write(data: &impl Serialize) -> anyhow::Result<String> {
+    let value = &serde_json::to_value(data)?;
     if has_unprintable_key(value) {
         // The library cannot be told to quote a key, and only quotes allow an escape. JSON is YAML too.
-        return Ok(output::json(value)? + "\n");
+        return Ok(json::write(value)? + "\n");
     }
     // A long line is not folded, so that a search finds what it holds.
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
-    Ok(output::escape_controls(&serde_saphyr::to_string_with_options(&Styled(value), options)?))
+    Ok(json::escape_controls(&serde_saphyr::to_string_with_options(&Styled(value), options)?))
 }
 
 fn has_unprintable_key(value: &Value) -> bool {

@@ -100,7 +100,6 @@ fn a_file_reads_the_same_however_it_was_saved() {
         windows.clone().into_bytes(),
         utf16(&windows, u16::to_le_bytes),
         utf16(&windows, u16::to_be_bytes),
-        utf16(SHOP, u16::to_le_bytes),
         format!("# a comment\n---\n{other}---\n---\n\u{feff}{SHOP}---\n").into_bytes(),
         format!("{:#}", as_json(SHOP)).replace("  ", "\t").into_bytes(),
         format!("{}\n{}", as_json(other), as_json(SHOP)).into_bytes(),
@@ -112,6 +111,10 @@ fn a_file_reads_the_same_however_it_was_saved() {
         assert_eq!(desk.run("terrace preview clean - -o json < file").json()["changed"], false);
     }
     desk.write("file", b"a: b\nc: caf\xe9\n").run("terrace validate file").says(1, "line 2 is neither UTF-8");
+    for unmarked in [utf16(SHOP, u16::to_le_bytes), utf16(SHOP, u16::to_be_bytes), utf16("é: a", u16::to_le_bytes)] {
+        let cause = "line 1 is neither UTF-8 nor UTF-16 with a byte order mark";
+        desk.write("file", unmarked).run("terrace validate file").says(1, cause);
+    }
     desk.write("file", "{\n\"a\": [1,\n").run("terrace validate file").says(1, "line 3");
     desk.write("file", "just text\n").run("terrace validate file").says(1, "expected an object");
 }

@@ -16,7 +16,7 @@ use serde_json::json;
 use terrace_core::{stack::run::Exit, text};
 
 use self::pod::{Assignment, Run, Termination, cluster::Cluster, contact, secrets::Secrets, stop::Stop};
-pub use self::{pod::RESULT_PREFIX, run::TEXT_BYTES as PLAN_TEXT_BYTES};
+pub use self::run::TEXT_BYTES as PLAN_TEXT_BYTES;
 
 /// The kubelet copies this file into the Pod's status.
 const TERMINATION_LOG: &str = "/dev/termination-log";

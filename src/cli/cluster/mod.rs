@@ -1,40 +1,116 @@
 //! The commands that need a cluster.
+//!
+//! `terrace_cluster` does the work. These files have the flags, the questions, the words and the colours.
 
-mod change;
-mod connection;
-mod inspect;
-mod kubeconfig;
-mod target;
+mod adopt;
+mod apply;
+mod approve;
+mod destroy;
+mod doctor;
+mod flags;
+mod history;
+mod logs;
+mod memory;
+mod outputs;
+mod plan;
+mod plan_text;
+mod refusals;
+mod screen;
+mod state;
+mod status;
+mod switches;
+mod terminal;
+mod unlock;
+mod watch;
 
+use anyhow::anyhow;
 use clap::Subcommand;
+use terrace_cluster::{Cluster, Target};
 
-use self::connection::Connection;
-pub use self::connection::ConnectionArgs;
+pub(super) use self::flags::ConnectionArgs;
 use super::output::Exit;
 
 #[derive(Subcommand)]
 pub enum Command {
-    #[command(flatten)]
-    Inspect(inspect::Command),
-    #[command(flatten)]
-    Change(change::Command),
+    /// Show Environments, Stacks, Releases and workloads as a tree, with what each waits for.
+    Status(status::Arguments),
+    /// Follow a Stack, a Release or an Environment until it is Ready or needs a person.
+    Watch(watch::Arguments),
+    /// Print the log of a Stack's or a Release's Job.
+    Logs(logs::Arguments),
+    /// List a Release's revisions, or a Stack's runs.
+    History(history::Arguments),
+    /// Check the cluster and the installation, and say how to fix what is wrong.
+    Doctor(doctor::Arguments),
+    /// Show a Stack's latest plan, destructive changes first.
+    Plan(plan::Arguments),
+    /// Show a Stack's plan, ask, and approve exactly that plan.
+    Approve(approve::Arguments),
+    /// Make or update a Stack from a local module, and follow its run.
+    Apply(apply::Arguments),
+    /// Destroy a Stack's infrastructure, and delete the Stack.
+    Destroy(destroy::Arguments),
+    /// Hand the live objects that a Release names over to it, with no restart and no Job.
+    Adopt(adopt::Arguments),
+    /// Carry on from a backup that was restored, or from what an earlier Release of the same name has left.
+    Confirm(memory::Confirm),
+    /// Forget what a deleted Release or Stack has left, so that the next one of its name starts afresh.
+    Forget(memory::Forget),
+    /// Print a Stack's outputs.
+    Outputs(outputs::Arguments),
+    /// Show who holds the lock on a Stack's state, ask, and release it.
+    Unlock(unlock::Arguments),
+    /// Read or replace a Stack's state.
+    #[command(subcommand)]
+    State(state::Command),
+    /// Try again now. This approves nothing.
+    Retry {
+        /// KIND/NAME. A bare name is a Stack's.
+        target: Target,
+        /// Count a Release's failed Job as done, and go on without running it again. With =JOB, only if it is that Job.
+        #[arg(long, value_name = "JOB", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+        succeeded: Option<String>,
+    },
+    /// Have a Stack or a Release start nothing further.
+    Suspend {
+        /// KIND/NAME. A bare name is a Stack's.
+        target: Target,
+    },
+    /// Undo `suspend`.
+    Resume {
+        /// KIND/NAME. A bare name is a Stack's.
+        target: Target,
+    },
 }
 
-pub fn run(command: Command, arguments: &ConnectionArgs) -> anyhow::Result<Exit> {
+pub(super) fn run(command: Command, arguments: &ConnectionArgs) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(async {
-        let cluster = Connection::open(arguments).await?;
-        match command {
-            Command::Inspect(command) => inspect::run(command, &cluster).await,
-            Command::Change(command) => change::run(command, &cluster).await,
-        }
-    });
+    let result = runtime.block_on(async { dispatch(command, &Cluster::connect(&arguments.access()).await?).await });
     // Dropping it would wait for a prompt that is still reading the terminal.
     runtime.shutdown_background();
-    result
+    result.map_err(|error| anyhow!(refusals::explain(&error)))
 }
 
-fn timeout(text: &str) -> Result<std::time::Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
-    parsed.ok_or("expected a duration such as 90s, 10m or 1h30m")
+async fn dispatch(command: Command, cluster: &Cluster) -> anyhow::Result<Exit> {
+    match command {
+        Command::Status(arguments) => status::run(arguments, cluster).await,
+        Command::Watch(arguments) => watch::run(arguments, cluster).await,
+        Command::Logs(arguments) => logs::run(arguments, cluster).await,
+        Command::History(arguments) => history::run(arguments, cluster).await,
+        Command::Doctor(arguments) => doctor::run(arguments, cluster).await,
+        Command::Plan(arguments) => plan::run(arguments, cluster).await,
+        Command::Approve(arguments) => approve::run(arguments, cluster).await,
+        Command::Apply(arguments) => Box::pin(apply::run(arguments, cluster)).await,
+        Command::Destroy(arguments) => Box::pin(destroy::run(arguments, cluster)).await,
+        Command::Adopt(arguments) => Box::pin(adopt::run(arguments, cluster)).await,
+        Command::Confirm(arguments) => Box::pin(memory::confirm(arguments, cluster)).await,
+        Command::Forget(arguments) => Box::pin(memory::forget(arguments, cluster)).await,
+        Command::Outputs(arguments) => outputs::run(arguments, cluster).await,
+        Command::Unlock(arguments) => unlock::run(arguments, cluster).await,
+        Command::State(command) => Box::pin(state::run(command, cluster)).await,
+        Command::Retry { target, succeeded: None } => switches::retry(&target, cluster).await,
+        Command::Retry { target, succeeded: Some(job) } => switches::count_as_done(&target, &job, cluster).await,
+        Command::Suspend { target } => switches::suspend(&target, true, cluster).await,
+        Command::Resume { target } => switches::suspend(&target, false, cluster).await,
+    }
 }

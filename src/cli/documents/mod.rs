@@ -23,7 +23,7 @@ mod syntax;
 
 use std::{cell::OnceCell, path::Path, rc::Rc};
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Spanned};
 use terrace_core::text::json::FieldError;
@@ -32,7 +32,7 @@ use self::{
     places::{Places, line_of},
     syntax::{from_yaml, is_json, parse},
 };
-use super::input;
+use super::input::{self, Flaw};
 
 pub struct Document {
     pub value: Value,
@@ -60,16 +60,23 @@ impl Source {
 }
 
 impl Document {
-    /// `file:line`, for the field at `path` or else the nearest one around it.
+    /// The line of the field at `path`, or else of the nearest one around it.
+    fn line(&self, path: &str) -> Option<u64> {
+        let (index, steps) = &self.position;
+        let top = self.source.places().get(*index)?;
+        Some(line_of(steps.iter().try_fold(top, |outer, step| outer.value.get(step))?, path))
+    }
+
+    /// `file:line`, or only the file if it goes without lines.
     pub fn place(&self, path: &str) -> String {
-        let (file, (index, steps)) = (&self.source.file, &self.position);
-        let top = self.source.places().get(*index);
-        let own = top.and_then(|top| steps.iter().try_fold(top, |outer, step| outer.value.get(step)));
-        own.map_or(file.clone(), |own| format!("{file}:{}", line_of(own, path)))
+        match self.line(path) {
+            Some(line) => format!("{}:{line}", self.source.file),
+            None => self.source.file.clone(),
+        }
     }
 
     pub fn fault(&self, error: &FieldError) -> anyhow::Error {
-        anyhow!("{}: {error}", self.place(&error.path))
+        Flaw { file: self.source.file.clone(), line: self.line(&error.path), cause: error.to_string() }.into()
     }
 
     fn unwrap_lists(mut self, found: &mut Vec<Self>) {
@@ -108,7 +115,7 @@ pub fn objects_despite_repeated_keys(path: &Path) -> anyhow::Result<(Vec<Documen
 }
 
 fn objects_in(text: &str, file: &str, repeats: DuplicateKeyPolicy) -> anyhow::Result<Vec<Document>> {
-    let values = parse(text, repeats).map_err(|cause| anyhow!("{file}: {cause}"))?;
+    let values = parse(text, repeats).map_err(|cause| Flaw::new(file, cause))?;
     let source = Source { file: file.into(), text: text.into(), documents: values.len(), places: OnceCell::new() };
     let (source, mut found) = (Rc::new(source), Vec::new());
     for (index, value) in values.into_iter().enumerate() {
@@ -126,7 +133,7 @@ pub fn json_text(path: &Path) -> anyhow::Result<String> {
     if is_json(&text) {
         return Ok(text);
     }
-    match &parse(&text, DuplicateKeyPolicy::Error).map_err(|cause| anyhow!("{file}: {cause}"))?[..] {
+    match &parse(&text, DuplicateKeyPolicy::Error).map_err(|cause| Flaw::new(&file, cause))?[..] {
         // Whoever reads it says what was expected.
         [] => Ok(String::new()),
         [only] => Ok(only.to_string()),

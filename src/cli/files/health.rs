@@ -63,7 +63,7 @@ pub fn run(Arguments { files, exit_code, output }: &Arguments) -> anyhow::Result
         let health::Assessment { health, message, rollout, .. } = assessment;
         rows.push(Row { kind: object.kind.to_string(), name: object.name().into(), health, message, rollout });
     }
-    let cells = |row: &Row| [row.kind.clone(), row.name.clone(), format!("{:?}", row.health), row.message.clone()];
+    let cells = |row: &Row| [row.kind.clone(), row.name.clone(), row.health.to_string(), row.message.clone()];
     output.print(&rows, || output::table(["KIND", "NAME", "HEALTH", "MESSAGE"], rows.iter().map(cells)))?;
     Ok(Exit::done_if(!exit_code || rows.iter().all(|row| row.health == Health::Healthy)))
 }

@@ -11,7 +11,10 @@ mod validate;
 
 use clap::Subcommand;
 
-use super::output::{self, Exit};
+use super::{
+    json,
+    output::{self, Exit},
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -41,7 +44,7 @@ pub fn run(command: Command, namespace: Option<&str>) -> anyhow::Result<Exit> {
         Command::CheckPlan(arguments) => check_plan::run(&arguments),
         Command::Health(arguments) => health::run(&arguments),
         Command::Sync(arguments) => {
-            output::print(&output::escape_controls(&arguments.answer()?.1.body))?;
+            output::print(&json::escape_controls(&arguments.answer()?.1.body))?;
             Ok(Exit::Done)
         }
         Command::Explain(arguments) => explain::run(arguments),

@@ -58,9 +58,9 @@ fn in_words(name: &str, preview: &Preview) -> String {
     let headline = match (direction, from) {
         _ if !preview.changed => format!("Release {name} stays as it is, at {to}."),
         (Direction::Upgrade | Direction::Downgrade, Some(from)) => {
-            format!("{direction:?} of {name} from {from} to {to}.")
+            format!("{direction} of {name} from {from} to {to}.")
         }
-        _ => format!("{direction:?} of {name} at {to}."),
+        _ => format!("{direction} of {name} at {to}."),
     };
     let mut lines = vec![paint(BOLD, headline)];
     if preview.denied {

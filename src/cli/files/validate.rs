@@ -62,10 +62,12 @@ pub fn run(
     let mut findings = Findings::default();
     for file in &files {
         let documents = documents::objects(file).unwrap_or_else(|error| {
-            let (place, message) = (input::name(file), format!("{error:#}"));
-            let message =
-                message.strip_prefix(&place).map_or(&*message, |rest| rest.trim_start_matches([':', ' '])).into();
-            findings.errors.push(Fault { place, message, ..Fault::default() });
+            let message = match error.downcast_ref() {
+                Some(input::Flaw { line: Some(number), cause, .. }) => format!("{number}: {cause}"),
+                Some(input::Flaw { line: None, cause, .. }) => cause.clone(),
+                None => format!("{error:#}"),
+            };
+            findings.errors.push(Fault { place: input::name(file), message, ..Fault::default() });
             Vec::new()
         });
         for document in documents.iter().filter(|document| lint::is_meant_for_terrace(&document.value)) {

@@ -15,7 +15,7 @@ use terrace_core::{
 use crate::pod::{PRIVATE_DIR, Run};
 
 /// The settings that lead a `kubernetes` backend to another cluster.
-pub const ELSEWHERE: [&str; 4] = ["host", "config_path", "config_paths", "load_config_file"];
+const ELSEWHERE: [&str; 4] = ["host", "config_path", "config_paths", "load_config_file"];
 /// The names under which a Pod finds its own cluster's API server.
 pub const OWN_NAMES: [&str; 3] =
     ["kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];

@@ -49,7 +49,8 @@ impl Hooks {
         let name = self.free_name(id.name);
         let hook = json!({"name": name, "job": job["spec"]});
         let checked = json::from_value::<Hook>(&hook).and_then(|hook| template::validate("", &[hook]));
-        checked.map_err(|error| error.to_string().trim_start_matches("[0].").to_string())?;
+        checked
+            .map_err(|error| json::FieldError::new(error.path.trim_start_matches("[0]."), error.cause).to_string())?;
 
         warn_of_timing(id, timing, warnings);
         warn_of_form(object, warnings);

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use terrace_core::wire::id::Id;
 
 use super::{jobs, timing::Timing};
-use crate::cli::output;
+use crate::cli::yaml;
 
 pub struct LeftOut {
     /// As it came.
@@ -50,7 +50,7 @@ pub fn write(path: &Path, left_out: &[LeftOut]) -> anyhow::Result<()> {
     let mut text = String::new();
     for entry in left_out {
         text += "---\n";
-        text += &output::yaml(entry.disarmed().as_ref().unwrap_or(&entry.object))?;
+        text += &yaml::write(entry.disarmed().as_ref().unwrap_or(&entry.object))?;
     }
     // It may hold Secrets.
     let mut file = fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)?;

@@ -1,0 +1,110 @@
+//! Checks the cluster and Terrace's installation in it, and says how to mend what is wrong.
+//!
+//! This file reads the cluster for each check, and the others judge what it read. Nothing is changed.
+
+mod controllers;
+mod finding;
+mod installation;
+mod metacontroller;
+mod reading;
+mod runner;
+mod served;
+
+use std::collections::BTreeMap;
+
+use kube::{
+    Client,
+    api::{DynamicObject, ListParams},
+};
+use serde::Serialize;
+use terrace_core::api::API_VERSION;
+
+pub use self::finding::{Finding, Verdict};
+use self::{
+    controllers::Hook,
+    finding::Seen,
+    metacontroller::{Process, setting},
+    reading::{all, list, served},
+};
+use crate::{
+    cluster::{Cluster, plain},
+    objects::{DEPLOYMENT, ENVIRONMENT, EVENT, NODE, RELEASE, STACK, STATEFUL_SET, Type, events::Event},
+};
+
+const POLICY: Type = ("admissionregistration.k8s.io", "v1", "ValidatingAdmissionPolicy");
+const BINDING: Type = ("admissionregistration.k8s.io", "v1", "ValidatingAdmissionPolicyBinding");
+const CONTROLLER: Type = ("metacontroller.k8s.io", "v1alpha1", "CompositeController");
+const ENDPOINTS: Type = ("discovery.k8s.io", "v1", "EndpointSlice");
+
+/// Scripts depend on the names of the checks and of these fields.
+#[derive(Serialize)]
+pub struct Check {
+    pub check: &'static str,
+    #[serde(flatten)]
+    pub finding: Finding,
+}
+
+/// Makes every check, or only the first if the API server does not answer.
+pub async fn examine(cluster: &Cluster) -> Vec<Check> {
+    let client = &cluster.client;
+    let version = match client.apiserver_version().await {
+        Ok(version) => installation::version(&version.git_version),
+        Err(error) => {
+            let fix = "Check the kubeconfig and its context: `kubectl version` must work.";
+            let finding = Verdict::Fail.because(format!("{}.", plain(error)), fix);
+            return vec![Check { check: "kubernetes", finding }];
+        }
+    };
+    let controllers = all(client, CONTROLLER).await;
+    let process = find_metacontroller(client).await;
+    let parents = if process.is_ok() { count_parents(client).await } else { 0 };
+    let checks: [(_, Seen<Finding>); _] = [
+        ("kubernetes", Ok(version)),
+        ("node", all(client, NODE).await.map(|nodes| installation::nodes(&nodes))),
+        ("crds", served(client, API_VERSION).await.map(|resources| installation::crds(&resources))),
+        ("admission-policies", check_policies(client).await),
+        ("metacontroller", process.clone().map(|it| it.running())),
+        ("metacontroller-version", setting(&process, Process::version)),
+        ("apply-strategy", setting(&process, Process::apply_strategy)),
+        ("request-rate", setting(&process, |it| it.request_rate(parents))),
+        ("controllers", check_controllers(client, controllers.clone()).await),
+        ("hook", check_hook(client, controllers).await),
+        ("runner", runner::check(cluster).await),
+    ];
+    checks.into_iter().map(|(check, Ok(finding) | Err(finding))| Check { check, finding }).collect()
+}
+
+async fn find_metacontroller(client: &Client) -> Seen<Process> {
+    metacontroller::is_installed(&served(client, "metacontroller.k8s.io/v1alpha1").await?)?;
+    Process::find(&[all(client, DEPLOYMENT).await?, all(client, STATEFUL_SET).await?].concat())
+}
+
+async fn count_parents(client: &Client) -> usize {
+    let mut count = 0;
+    for of in [STACK, RELEASE, ENVIRONMENT] {
+        count += all(client, of).await.unwrap_or_default().len();
+    }
+    count
+}
+
+async fn check_policies(client: &Client) -> Seen<Finding> {
+    Ok(installation::policies(&all(client, POLICY).await?, &all(client, BINDING).await?))
+}
+
+async fn check_controllers(client: &Client, found: Seen<Vec<DynamicObject>>) -> Seen<Finding> {
+    let ours = controllers::ours(&found?);
+    let mut served_children = BTreeMap::new();
+    for api_version in controllers::declared_versions(&ours) {
+        served_children.insert(api_version.to_string(), served(client, api_version).await?);
+    }
+    controllers::declared_kinds(&ours, &served_children)?;
+    let chosen = ListParams::default().fields("involvedObject.kind=CompositeController");
+    let events = list(client, EVENT, Some("default"), chosen).await.unwrap_or_default();
+    Ok(controllers::starts(&ours, &events.iter().map(Event::read).collect::<Vec<_>>()))
+}
+
+async fn check_hook(client: &Client, found: Seen<Vec<DynamicObject>>) -> Seen<Finding> {
+    let hook = Hook::of(&controllers::ours(&found?))?;
+    let chosen = ListParams::default().labels(&format!("kubernetes.io/service-name={}", hook.service));
+    Ok(hook.judge(&list(client, ENDPOINTS, Some(&hook.namespace), chosen).await?))
+}

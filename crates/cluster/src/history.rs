@@ -1,0 +1,180 @@
+//! Lists a Release's last revisions, or a Stack's runs, newest first.
+//!
+//! A Stack's record has the outcome of its latest run alone. Earlier runs are known for as long as their Jobs exist.
+
+use std::{collections::BTreeMap, fmt};
+
+use anyhow::{Context, anyhow, bail};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, ListParams},
+};
+use serde::{Serialize, Serializer};
+use terrace_core::{
+    api::{
+        names,
+        release::Ending,
+        stack::record::{self, Order, Outcome, Phase, Purpose, Record},
+    },
+    text::json,
+};
+use terrace_runner::pod::Termination;
+
+use crate::{
+    cluster::{Cluster, plain},
+    objects::{
+        created_at,
+        jobs::{self, JobEnd},
+    },
+    target::{Kind, Target},
+};
+
+pub enum History {
+    Revisions(Vec<Ending>),
+    Runs(Vec<Run>),
+}
+
+/// One run of a Stack. Scripts depend on the names of these fields.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub number: u64,
+    pub job: String,
+    pub generation: i64,
+    pub purpose: Purpose,
+    pub result: RunResult,
+    pub started_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+}
+
+/// How far a run has got. It is shown and serialised as one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunResult {
+    /// Its Job exists, and the record does not have it yet.
+    Starting,
+    Active(Phase),
+    Ended(Outcome),
+    /// Its Job is complete, and nothing says any more what came of it.
+    Forgotten,
+}
+
+impl fmt::Display for RunResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Starting => f.write_str("Starting"),
+            Self::Active(phase) => phase.fmt(f),
+            Self::Ended(outcome) => outcome.fmt(f),
+            Self::Forgotten => f.write_str("Ended"),
+        }
+    }
+}
+
+impl Serialize for RunResult {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+pub async fn read(cluster: &Cluster, target: &Target) -> anyhow::Result<History> {
+    match target.kind {
+        Kind::Environment => bail!(
+            "an Environment keeps no history; its Stacks and Releases do, and `terrace status environment/{}` lists them",
+            target.name
+        ),
+        Kind::Release => {
+            let release = cluster.get(target).await?;
+            let revisions: Option<Vec<Ending>> =
+                json::from_value(&release.data["status"]["history"]).context("cannot read status.history")?;
+            Ok(History::Revisions(revisions.unwrap_or_default()))
+        }
+        Kind::Stack => Ok(History::Runs(of_stack(cluster, target).await?)),
+    }
+}
+
+async fn of_stack(cluster: &Cluster, target: &Target) -> anyhow::Result<Vec<Run>> {
+    let (stack, name) = (cluster.get(target).await?, names::record(&target.name));
+    let record = record(cluster, &name).await.with_context(|| format!("cannot read the record, ConfigMap {name}"))?;
+    let mut runs = runs(&stack, &record, &jobs::of(cluster, target, &stack).await?);
+    // A Job is complete also if its run was held or postponed, and only its Pod still says which.
+    for run in &mut runs {
+        if run.result == RunResult::Forgotten
+            && let Some(outcome) = outcome_in_pod(cluster, &run.job).await
+        {
+            run.result = RunResult::Ended(outcome);
+        }
+    }
+    Ok(runs)
+}
+
+async fn record(cluster: &Cluster, name: &str) -> anyhow::Result<Record> {
+    let stored = cluster.api::<ConfigMap>().get_opt(name).await.map_err(plain)?;
+    match stored.and_then(|stored| stored.data?.remove(record::KEY)) {
+        Some(json) => Record::parse(&json).map_err(|cause| anyhow!(cause)),
+        None => Ok(Record::new()),
+    }
+}
+
+/// The outcome in the runner's termination message. An older runner leaves none.
+async fn outcome_in_pod(cluster: &Cluster, job: &str) -> Option<Outcome> {
+    let of_job = ListParams::default().labels(&format!("batch.kubernetes.io/job-name={job}"));
+    let pods = cluster.api::<Pod>().list(&of_job).await.ok()?;
+    let containers = pods.into_iter().filter_map(|pod| pod.status?.container_statuses).flatten();
+    let mut messages = containers.filter_map(|container| container.state?.terminated?.message);
+    messages.find_map(|message| Some(serde_json::from_str::<Termination>(&message).ok()?.outcome))
+}
+
+/// What the Jobs say, overruled by what the record knows of the last run and the active one.
+fn runs(stack: &DynamicObject, record: &Record, jobs: &[DynamicObject]) -> Vec<Run> {
+    let uid = stack.uid().unwrap_or_default();
+    let prefix = names::child_prefix("Stack", &stack.name_any(), &uid);
+    let mut all = BTreeMap::new();
+    for job in jobs {
+        if let Some(number) = names::number_after(&prefix, &job.name_any()) {
+            all.insert(number, of_job(number, job, record));
+        }
+    }
+    if let Some(last) = record.last.as_ref().filter(|last| last.run.stack_uid == uid) {
+        let run = of_record(&last.run, RunResult::Ended(last.outcome));
+        all.insert(run.number, Run { finished_at: Some(last.finished_at), message: last.message.clone(), ..run });
+    }
+    if let Some(active) = record.active.as_ref().filter(|active| active.stack_uid == uid) {
+        // A run whose Job died is still active in the record.
+        let has_died = all.get(&active.number).is_some_and(|run| run.result == RunResult::Ended(Outcome::Failed));
+        if !has_died {
+            all.insert(active.number, of_record(active, RunResult::Active(active.phase)));
+        }
+    }
+    all.into_values().rev().collect()
+}
+
+fn of_job(number: u64, job: &DynamicObject, record: &Record) -> Run {
+    let order = job.annotations().get(names::ORDER_ANNOTATION).map_or("", String::as_str);
+    let Order { generation, purpose, .. } = serde_json::from_str(order).unwrap_or_default();
+    let (result, finished_at, mut message) = match jobs::end(job) {
+        None => (RunResult::Starting, None, String::new()),
+        Some(JobEnd::Complete(end)) => (RunResult::Forgotten, end.last_transition_time, String::new()),
+        Some(JobEnd::Failed(end)) => (RunResult::Ended(Outcome::Failed), end.last_transition_time, end.message),
+    };
+    if record.last_apply == Some(number) {
+        message = "The last run that applied.".into();
+    }
+    Run { number, job: job.name_any(), generation, purpose, result, started_at: created_at(job), finished_at, message }
+}
+
+fn of_record(run: &record::Run, result: RunResult) -> Run {
+    Run {
+        number: run.number,
+        job: run.job.clone(),
+        generation: run.order.generation,
+        purpose: run.order.purpose,
+        result,
+        started_at: run.started_at,
+        finished_at: None,
+        message: String::new(),
+    }
+}

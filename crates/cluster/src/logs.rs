@@ -1,0 +1,116 @@
+//! Reads the log of a Stack's or a Release's Job. A log goes with its Pod.
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, ListParams},
+};
+use terrace_core::text;
+
+use crate::{
+    cluster::{Cluster, plain},
+    objects::{self, JOB, created_at, jobs},
+    parent::Parent,
+    progress::{Listener, Progress},
+    tails::{PAUSE, Tail, Tails},
+    target::{Kind, Target},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// One of the object's Jobs. The default is the latest.
+    pub job: Option<String>,
+    /// Wait for the Job to start, and read on until it has ended.
+    pub follow: bool,
+}
+
+/// Reports each line, and returns whether every container's log could be read.
+pub async fn read(
+    cluster: &Cluster,
+    target: &Target,
+    options: &Options,
+    report: impl Fn(Progress) + Send + Sync + 'static,
+) -> anyhow::Result<bool> {
+    ensure!(target.kind != Kind::Environment, "an Environment has no Jobs; its Stacks and Releases have");
+    let listener: Listener = Arc::new(report);
+    let job = choose(cluster, target, options).await?;
+    let has_ended = jobs::end(&job).is_some();
+    if options.follow && !has_ended {
+        return follow(cluster, &job, &listener).await;
+    }
+    let tails = tails(cluster, &job).await.map_err(plain).context("cannot list the Job's Pods")?;
+    let (name, namespace) = (job.name_any(), &cluster.namespace);
+    ensure!(!tails.is_empty() || !has_ended, "Job {name} has ended, and left no log");
+    ensure!(!tails.is_empty(), "Job {name} has not started: see `kubectl describe job {name} -n {namespace}`");
+    let mut is_whole = true;
+    for mut tail in tails {
+        if let Err(error) = tail.read(false, &listener).await {
+            listener(tail.failure(error));
+            is_whole = false;
+        }
+    }
+    Ok(is_whole)
+}
+
+async fn choose(cluster: &Cluster, target: &Target, options: &Options) -> anyhow::Result<DynamicObject> {
+    loop {
+        let object = cluster.get(target).await?;
+        let mut jobs = jobs::of(cluster, target, &object).await?;
+        let names: Vec<String> = jobs.iter().rev().map(ResourceExt::name_any).collect();
+        jobs.retain(|job| options.job.is_none() || job.metadata.name == options.job);
+        let parent = Parent::of(&object);
+        match (jobs.pop(), &options.job) {
+            (Some(found), _) => return Ok(found),
+            (None, Some(job)) if !names.is_empty() => {
+                bail!("{target} has no Job {job}. It has {}", text::first_few(&names, names.len()));
+            }
+            (None, None) if options.follow && parent.end(false).is_none() => tokio::time::sleep(PAUSE).await,
+            (None, _) => bail!("{target} has no Job. It is {}", parent.standing().state),
+        }
+    }
+}
+
+async fn tails(cluster: &Cluster, job: &DynamicObject) -> kube::Result<Vec<Tail>> {
+    let chosen = format!("batch.kubernetes.io/controller-uid={}", job.uid().unwrap_or_default());
+    let mut pods = cluster.api::<Pod>().list(&ListParams::default().labels(&chosen)).await?.items;
+    pods.sort_by_key(created_at);
+    let mut tails = Vec::new();
+    for pod in &pods {
+        let is_alone = pods.len() == 1 && pod.spec.as_ref().is_some_and(|spec| spec.containers.len() == 1);
+        let label = if is_alone { None } else { pod.metadata.name.as_deref() };
+        tails.extend(Tail::all(&cluster.client, pod, label));
+    }
+    Ok(tails)
+}
+
+/// Whether the Job has ended, and its logs. The Job is read first, so that one that has ended has no Pod still to come.
+async fn look(cluster: &Cluster, job: &DynamicObject) -> kube::Result<(bool, Vec<Tail>)> {
+    let has_ended = match objects::api(&cluster.client, JOB, Some(&cluster.namespace)).get_opt(&job.name_any()).await? {
+        Some(live) if live.uid() == job.uid() => jobs::end(&live).is_some(),
+        _ => true,
+    };
+    Ok((has_ended, tails(cluster, job).await?))
+}
+
+async fn follow(cluster: &Cluster, job: &DynamicObject, listener: &Listener) -> anyhow::Result<bool> {
+    let (mut following, mut is_lost) = (Tails::default(), false);
+    let mut seen = Ok(look(cluster, job).await.map_err(plain).context("cannot read the Job and its Pods")?);
+    loop {
+        let was_lost = std::mem::replace(&mut is_lost, seen.is_err());
+        match seen {
+            Ok((has_ended, tails)) => {
+                following.follow(tails, listener);
+                if has_ended {
+                    return Ok(following.finish().await);
+                }
+            }
+            Err(error) if !was_lost => listener(Progress::ConnectionLost { cause: plain(error).to_string() }),
+            Err(_) => {}
+        }
+        tokio::time::sleep(PAUSE).await;
+        seen = look(cluster, job).await;
+    }
+}

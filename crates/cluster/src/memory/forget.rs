@@ -1,0 +1,73 @@
+//! Removes what tells a new Release or Stack of an earlier one of its name. It never removes data or a state.
+
+use anyhow::ensure;
+use kube::ResourceExt;
+use serde_json::json;
+use terrace_core::{
+    api::names,
+    manifest,
+    release::{self, MIGRATED_TO},
+};
+
+use super::{
+    journals::{Journal, Remains},
+    leftovers::{self, Found},
+    stack,
+    task::{Effect, Task},
+    writes::Write,
+};
+use crate::{
+    cluster::{Cluster, plain},
+    state::copies::REPLACED_ROLE,
+    target::Target,
+};
+
+pub(super) async fn release(cluster: &Cluster, target: &Target) -> anyhow::Result<Option<Task>> {
+    let present = cluster.parents(target.kind).get_opt(&target.name).await.map_err(plain)?;
+    let Remains { mut journals, mut objects, .. } = Remains::find(cluster, &target.name, present.as_ref()).await?;
+    let held = present.as_ref().and_then(|present| journals.iter().position(|journal| journal.is_held_by(present)));
+    if let Some(held) = held.map(|index| journals.remove(index)) {
+        ensure!(!journals.is_empty(), "{target} exists, and its journal is in use. Delete the Release first");
+        objects.retain(|object| object.marked_by() != Some(&held.life));
+    }
+    objects.retain(|object| object.marked_by().is_some());
+    if journals.is_empty() && objects.is_empty() {
+        return Ok(None);
+    }
+
+    let effect = Effect::ForgetsRelease {
+        journal: journals.last().and_then(Journal::whole_state).map(|state| release::summary(&state)),
+        next_installs: held.is_none(),
+        staying: objects.iter().map(Found::to_string).collect(),
+    };
+    let unmarked =
+        json!({"annotations": {names::REVISION_ANNOTATION: null, MIGRATED_TO: null, manifest::LAST_APPLIED: null}});
+    let mut writes: Vec<Write> = objects.into_iter().map(|object| Write::Metadata(object, unmarked.clone())).collect();
+    // The oldest entry goes first, so that what is left never tells of an older version.
+    writes.extend(journals.into_iter().flat_map(|journal| journal.entries.into_values().map(Write::Delete)));
+    Ok(Some(Task { target: target.clone(), effect, writes }))
+}
+
+pub(super) async fn stack(cluster: &Cluster, target: &Target) -> anyhow::Result<Option<Task>> {
+    let name = &target.name;
+    let present = cluster.parents(target.kind).get_opt(name).await.map_err(plain)?;
+    ensure!(present.is_none(), "{target} exists, and its record is in use. Delete the Stack first");
+    let secrets = leftovers::resource(("v1", "Secret", "secrets"))?;
+    let mut objects = leftovers::list(cluster, secrets, &stack::selector(name)).await?;
+    objects.retain(|secret| secret.object.annotations().get(names::STACK_NAME_ANNOTATION) == Some(name));
+    let has_role =
+        |secret: &Found, role: &str| secret.object.labels().get(names::ROLE_LABEL).is_some_and(|it| it == role);
+    if let Some(rescued) = objects.iter().find(|secret| has_role(secret, names::RESCUE_ROLE)) {
+        anyhow::bail!(
+            "{rescued} holds a rescued state, which is the only copy. Create the Stack again to recover it, or delete \
+             its Secrets yourself"
+        );
+    }
+    objects.retain(|secret| !has_role(secret, REPLACED_ROLE));
+    objects.extend(stack::record_of(cluster, name).await?);
+    if objects.is_empty() {
+        return Ok(None);
+    }
+    let effect = Effect::ForgetsStack { deleted: objects.iter().map(Found::to_string).collect() };
+    Ok(Some(Task { target: target.clone(), effect, writes: objects.into_iter().map(Write::Delete).collect() }))
+}

@@ -1,0 +1,38 @@
+//! What a person agrees to for one Stack, Release or Environment, and the writes that bring it about.
+
+use terrace_core::api::release::Direction;
+
+use super::writes::Write;
+use crate::target::Target;
+
+pub struct Task {
+    pub target: Target,
+    pub effect: Effect,
+    pub(super) writes: Vec<Write>,
+}
+
+/// An object is named by its kind and name. A journal is summed up in the words that a Release's status uses.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    /// An Environment owns the `objects` again, and takes them down when it goes. It leaves the `unlisted` ones alone.
+    OwnsAgain { objects: Vec<String>, unlisted: Vec<String> },
+    /// A Stack's restored record and state count as true, and its policy rules again.
+    TrustsRecord { resources: u64 },
+    /// A Release carries on from an earlier one's journal. If that still `owes_jobs`, it asks again before each.
+    CarriesOn { journal: String, owes_jobs: bool, next: Option<Next> },
+    /// A Release that has its journal takes over, or deletes as spent, this many objects that an earlier one left.
+    TidiesUp { objects: usize },
+    /// A Release begins a new journal, with its data at `image`.
+    BeginsJournal { image: String, next: Next },
+    /// An earlier Release is forgotten. The `staying` objects lose its marks, and stay in place.
+    ForgetsRelease { journal: Option<String>, next_installs: bool, staying: Vec<String> },
+    /// An earlier Stack's record and Secrets are `deleted`. Its state stays.
+    ForgetsStack { deleted: Vec<String> },
+}
+
+/// The change that follows at once, from the data's version to the one in the spec.
+#[derive(Clone, Debug)]
+pub struct Next {
+    pub direction: Direction,
+    pub image: String,
+}

@@ -1,0 +1,45 @@
+//! The Jobs that a Stack or a Release still has.
+
+use anyhow::Context;
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, ListParams},
+};
+use terrace_core::api::names;
+
+use super::reading::{Condition, Conditions, JOB, created_at, is_owned_by, list};
+use crate::{
+    cluster::{Cluster, plain},
+    target::{Kind, Target},
+};
+
+/// Oldest first.
+pub(crate) async fn of(
+    cluster: &Cluster,
+    target: &Target,
+    parent: &DynamicObject,
+) -> anyhow::Result<Vec<DynamicObject>> {
+    let label = if target.kind == Kind::Stack { names::STACK_LABEL } else { names::RELEASE_LABEL };
+    let chosen = ListParams::default().labels(&format!("{label}={}", names::label_value(&target.name)));
+    let listed = list(&cluster.client, JOB, Some(&cluster.namespace), chosen).await;
+    let mut jobs = listed.map_err(plain).with_context(|| format!("cannot list the Jobs of {target}"))?;
+    jobs.retain(|job| is_owned_by(job, parent));
+    // Their names end in a number, so the longer is the later.
+    jobs.sort_by_cached_key(|job| (created_at(job), job.name_any().len(), job.name_any()));
+    Ok(jobs)
+}
+
+/// How a Job ended, with the condition that says so.
+pub(crate) enum JobEnd {
+    Complete(Condition),
+    Failed(Condition),
+}
+
+pub(crate) fn end(job: &DynamicObject) -> Option<JobEnd> {
+    let conditions = Conditions::of(job);
+    match (conditions.holding("Complete"), conditions.holding("Failed")) {
+        (Some(complete), _) => Some(JobEnd::Complete(complete.clone())),
+        (None, Some(failed)) => Some(JobEnd::Failed(failed.clone())),
+        (None, None) => None,
+    }
+}

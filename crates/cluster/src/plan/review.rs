@@ -1,0 +1,111 @@
+//! Gathers what a person should know of a plan: its summary, its text, and whether it still counts.
+
+use anyhow::{Context, bail, ensure};
+use kube::ResourceExt;
+use serde::Serialize;
+use terrace_core::api::stack::{
+    PlanStatus, Verdict,
+    record::{Outcome, Phase, Record},
+};
+use terrace_runner::{
+    PLAN_TEXT_BYTES,
+    pod::cluster::data_of,
+    store::plan::{ID_ANNOTATION, TEXT_KEY},
+};
+
+use crate::stack::Stack;
+
+/// Scripts depend on the names of these fields.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    #[serde(flatten)]
+    pub plan: PlanStatus,
+    /// An apply has used it up.
+    pub applied: bool,
+    /// The spec has changed since it was made, or a later run could not plan.
+    pub outdated: bool,
+    /// The text lacks its end, and its first and last lines say so. The summary covers the whole plan.
+    pub cut_short: bool,
+    /// The engine's own text, once [`Review::read_text`] has read it.
+    pub text: Option<String>,
+    /// How the last run ended. A plan that left the Stack `Unchanged` has only what providers and modules do by
+    /// themselves.
+    #[serde(skip)]
+    pub outcome: Option<Outcome>,
+    /// The id that an earlier Terrace gave the same plan.
+    #[serde(skip)]
+    pub former_id: Option<String>,
+}
+
+impl Review {
+    /// Reads all but the text, so it needs no right to read Secrets.
+    pub async fn read(stack: &Stack) -> anyhow::Result<Self> {
+        let plan = stack.status.plan.clone();
+        let plan = plan.with_context(|| format!("{} has no plan. {}", stack.target, stack.excuse()))?;
+        let mut record = stack.record().await?;
+        let kept = record.plan.take().filter(|kept| kept.summary.id == plan.id).unwrap_or_default();
+        Ok(Self {
+            plan,
+            applied: kept.applied,
+            outdated: !kept.applied && is_outdated(&record, stack),
+            cut_short: false,
+            text: None,
+            outcome: record.last.map(|last| last.outcome),
+            former_id: kept.former_id,
+        })
+    }
+
+    /// Takes the text only if it is this very plan's.
+    pub async fn read_text(&mut self, stack: &Stack) -> anyhow::Result<()> {
+        let Some(name) = self.plan.secret.as_ref().filter(|_| !self.plan.id.is_empty()) else { return Ok(()) };
+        let secret = stack.own_secret(name).await?.with_context(|| {
+            format!("Secret {name}, which had the plan's text, is gone. {} plans again", stack.command("retry", ""))
+        })?;
+        if secret.annotations().get(ID_ANNOTATION) != Some(&self.plan.id) {
+            bail!("a run is replacing the plan {}. Try again in a moment", self.plan.id);
+        }
+        let bytes = data_of(&secret).remove(TEXT_KEY).unwrap_or_default();
+        self.cut_short = bytes.len() > PLAN_TEXT_BYTES;
+        self.text = Some(String::from_utf8_lossy(&bytes).into_owned());
+        Ok(())
+    }
+
+    /// Whether `id` is this plan's, now or under an earlier Terrace.
+    pub fn has_id(&self, id: &str) -> bool {
+        self.plan.id == id || self.former_id.as_deref() == Some(id)
+    }
+
+    /// Fails, with the reason, unless the plan waits for an approval.
+    pub fn check_approvable(&self, stack: &Stack) -> anyhow::Result<()> {
+        let (Self { plan, applied, .. }, target) = (self, &stack.target);
+        ensure!(!plan.id.is_empty(), "the plan of {target} has no changes, so there is nothing to approve");
+        ensure!(!applied, "an apply has already used {}, so there is nothing to approve", plan.id);
+        match plan.verdict {
+            Verdict::Ask => Ok(()),
+            Verdict::Allow => bail!("the policy allows {}, so there is nothing to approve", plan.id),
+            Verdict::Deny => {
+                bail!(
+                    "{} is denied by {}, and cannot be approved. Change the module or the policy",
+                    plan.id,
+                    plan.held_by
+                )
+            }
+        }
+    }
+}
+
+fn is_outdated(record: &Record, stack: &Stack) -> bool {
+    let planned_for = match (&record.last, &record.active) {
+        (Some(last), _) => {
+            let was_stopped = last.outcome.is_failure() || matches!(last.outcome, Outcome::Locked | Outcome::Postponed);
+            if was_stopped && last.run.phase == Phase::Planning {
+                return true;
+            }
+            Some(last.run.order.generation)
+        }
+        (None, Some(active)) => Some(active.order.generation),
+        (None, None) => None,
+    };
+    planned_for < stack.object.metadata.generation
+}

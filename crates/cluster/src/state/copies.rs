@@ -1,0 +1,93 @@
+//! Reads and writes the states that are kept beside the backend: the one that a run rescued, and those that a push
+//! replaced. Both are in the runner's format for a rescue, which is gzip in parts.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, ListParams, ObjectMeta},
+};
+use terrace_core::api::names;
+use terrace_runner::{
+    pod::{cluster::data_of, tree::gunzip},
+    store::rescued::{FORMAT, PART_BYTES, PART_KEY},
+};
+
+use crate::{
+    cluster::{our_post, plain},
+    stack::Stack,
+};
+
+pub(crate) const REPLACED_ROLE: &str = "replaced";
+
+pub(super) struct Kept {
+    /// What the names of its Secrets begin with.
+    pub(super) name: String,
+    parts: Vec<Secret>,
+}
+
+/// Oldest first.
+pub(super) async fn list(stack: &Stack, role: &str) -> anyhow::Result<Vec<Kept>> {
+    let selector =
+        format!("{}={},{}={role}", names::STACK_LABEL, names::label_value(&stack.target.name), names::ROLE_LABEL);
+    let listed = stack.cluster.api::<Secret>().list(&ListParams::default().labels(&selector)).await;
+    let mut secrets = listed.map_err(plain).context("cannot list Secrets")?.items;
+    secrets.sort_by_key(ResourceExt::name_any);
+    let mut groups = BTreeMap::<String, Vec<Secret>>::new();
+    for secret in secrets.into_iter().filter(|secret| stack.owns(secret)) {
+        let name = secret.name_any();
+        groups.entry(name.rsplit_once('-').map_or(&*name, |(start, _)| start).into()).or_default().push(secret);
+    }
+    let mut all: Vec<Kept> = groups.into_iter().map(|(name, parts)| Kept { name, parts }).collect();
+    all.sort_by_key(|kept| kept.parts[0].creation_timestamp());
+    Ok(all)
+}
+
+/// Keeps a state that is about to be replaced, and returns the copy's name.
+pub(super) async fn keep(stack: &Stack, packed: &[u8]) -> anyhow::Result<String> {
+    let own = &stack.target.name;
+    let name = format!("{}-replaced-{}", names::state_suffix(own), Timestamp::now().strftime("%Y%m%d-%H%M%S%3f"));
+    let pairs = |pairs: [(&str, &str); 2]| Some(pairs.map(|(key, value)| (key.into(), value.into())).into());
+    // Last first, so that a copy which lacks a part is told by its names.
+    for (index, part) in packed.chunks(PART_BYTES).enumerate().rev() {
+        let metadata = ObjectMeta {
+            name: Some(format!("{name}-{index:03}")),
+            labels: pairs([(names::STACK_LABEL, &names::label_value(own)), (names::ROLE_LABEL, REPLACED_ROLE)]),
+            annotations: pairs([(names::STACK_NAME_ANNOTATION, own), FORMAT]),
+            ..ObjectMeta::default()
+        };
+        let data = Some([(PART_KEY.into(), ByteString(part.into()))].into());
+        let created = stack.cluster.api().create(&our_post(), &Secret { metadata, data, ..Secret::default() }).await;
+        created.map_err(plain).context("cannot keep a copy of the present state, so it was not replaced")?;
+    }
+    Ok(name)
+}
+
+impl Kept {
+    /// The first part is written last, so a copy that has it is whole.
+    pub(super) fn has_start(&self) -> bool {
+        self.parts[0].name_any().ends_with("-000")
+    }
+
+    pub(super) fn secrets(&self) -> Vec<String> {
+        self.parts.iter().map(ResourceExt::name_any).collect()
+    }
+
+    pub(super) fn read(&self) -> anyhow::Result<String> {
+        let is_known = |part: &Secret| part.annotations().get(FORMAT.0).is_some_and(|version| version == FORMAT.1);
+        ensure!(self.parts.iter().all(is_known), "{} is in a format that this Terrace cannot read", self.name);
+        let packed: Vec<u8> = self.parts.iter().filter_map(|part| data_of(part).remove(PART_KEY)).flatten().collect();
+        gunzip(&packed).with_context(|| format!("the state in the Secrets {} is not whole", self.secrets().join(" ")))
+    }
+
+    pub(super) async fn delete(&self, stack: &Stack) -> anyhow::Result<()> {
+        for name in self.secrets() {
+            let deleted = stack.cluster.api::<Secret>().delete_opt(&name, &DeleteParams::default()).await;
+            deleted.map_err(plain).with_context(|| format!("cannot delete Secret {name}"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! Reads a state, secrets and all.
+
+use anyhow::{Context, bail, ensure};
+use terrace_core::api::names::RESCUE_ROLE;
+use terrace_runner::{engine::encryption::Envelope, pod::tree::gunzip};
+
+use super::{
+    backend::{self, Place},
+    copies::{self, Kept, REPLACED_ROLE},
+    store::Store,
+};
+use crate::stack::Stack;
+
+/// Which of a Stack's states to read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The rescued state while one waits, and otherwise the backend's.
+    Latest,
+    Backend,
+    /// A state that a push has replaced: the copy of that name, or else the last one.
+    Replaced(Option<String>),
+}
+
+pub struct Pulled {
+    pub text: String,
+    /// It is the rescued state, which the backend does not have.
+    pub is_rescued: bool,
+    pub is_encrypted: bool,
+}
+
+pub async fn pull(stack: &Stack, source: &Source) -> anyhow::Result<Pulled> {
+    let (text, is_rescued) = match source {
+        Source::Latest => match copies::list(stack, RESCUE_ROLE).await?.pop() {
+            Some(rescued) => (rescued.read()?, true),
+            None => (from_backend(stack).await?, false),
+        },
+        Source::Backend => (from_backend(stack).await?, false),
+        Source::Replaced(name) => (replaced(stack, name.as_deref()).await?, false),
+    };
+    Ok(Pulled { is_encrypted: Envelope::parse(&text).is_some(), text, is_rescued })
+}
+
+async fn from_backend(stack: &Stack) -> anyhow::Result<String> {
+    let spec = stack.spec()?;
+    let store = match backend::locate(stack, &spec, &stack.record().await?).await? {
+        Place::Cluster(store) => store,
+        Place::Beyond(place) => bail!("{}", backend::by_hand(&spec, &place, "state pull")),
+    };
+    let (packed, Store { name, namespace, .. }) = (store.read().await?, &*store);
+    ensure!(!packed.is_empty(), "{} has no state: there is no Secret {name} with one in {namespace}", stack.target);
+    gunzip(&packed).with_context(|| format!("the state in Secret {name} is damaged, or is being written"))
+}
+
+async fn replaced(stack: &Stack, name: Option<&str>) -> anyhow::Result<String> {
+    let mut all = copies::list(stack, REPLACED_ROLE).await?;
+    all.retain(Kept::has_start);
+    let Some(last) = all.last() else { bail!("{} has no state that a push replaced", stack.target) };
+    let Some(name) = name else { return last.read() };
+    let names = || all.iter().map(|kept| kept.name.as_str()).collect::<Vec<_>>().join(", ");
+    let found = all.iter().find(|kept| kept.name == name);
+    found.with_context(|| format!("there is no copy {name}. There are {}", names()))?.read()
+}

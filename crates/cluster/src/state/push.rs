@@ -1,0 +1,193 @@
+//! Replaces a state under its lock, keeps a copy of the old one, and ends the rescue that the new one recovers.
+
+use anyhow::{Context, anyhow, bail, ensure};
+use terrace_core::api::{names::RESCUE_ROLE, stack::EngineName};
+use terrace_runner::{
+    engine::encryption::Envelope,
+    pod::tree::{gunzip, gzip},
+};
+
+use super::{
+    backend::{self, Place},
+    copies::{self, Kept},
+    file::StateFile,
+    lease,
+    store::Store,
+};
+use crate::{
+    refusal::Refusal,
+    stack::Stack,
+    switches::{self, Retried},
+};
+
+/// A text that has been checked to be a state.
+pub struct NewState {
+    file_name: String,
+    text: String,
+    state: StateFile,
+}
+
+impl NewState {
+    /// `file_name` is what messages call it.
+    pub fn parse(file_name: &str, text: String) -> anyhow::Result<Self> {
+        let state = StateFile::parse(&text).with_context(|| format!("{file_name} is not a state"))?;
+        Ok(Self { file_name: file_name.into(), text, state })
+    }
+}
+
+/// A rescued state that still waits. Nothing runs while its Secrets exist.
+#[derive(Clone, Debug)]
+pub struct Rescue {
+    pub secrets: Vec<String>,
+}
+
+impl Rescue {
+    /// The commands that end it, as a clause for a message.
+    pub fn how_to_end(&self, stack: &Stack) -> String {
+        let (secrets, namespace) = (self.secrets.join(" "), &stack.cluster.namespace);
+        format!("run `kubectl delete secret {secrets} -n {namespace}` and {}", stack.command("retry", ""))
+    }
+}
+
+/// What a push reports. A copy is named as [`Source::Replaced`](super::Source::Replaced) takes it.
+#[derive(Debug)]
+pub enum PushStep {
+    /// The push's own lock is still on the state.
+    LockLeft {
+        id: String,
+        cause: anyhow::Error,
+    },
+    Stored {
+        secret: String,
+        namespace: String,
+        serial: u64,
+    },
+    ReplacedKept {
+        copy: String,
+    },
+    /// The new state follows the rescued one but differs from it, so that one is kept too.
+    RescuedKept {
+        copy: String,
+    },
+    RescueEnded,
+    /// The new state is neither the rescued one nor a later version of it.
+    RescueRemains(Rescue),
+}
+
+/// A push that has been checked as far as it can be without the lock.
+pub struct Push {
+    stack: Stack,
+    new: NewState,
+    packed: Vec<u8>,
+    store: Box<Store>,
+    rescued: Vec<Kept>,
+    force: bool,
+}
+
+impl Push {
+    /// It changes nothing. With `force`, the new state may be older than the present one, or unrelated to it.
+    pub async fn prepare(stack: &Stack, new: NewState, force: bool) -> anyhow::Result<Self> {
+        let (spec, record) = (stack.spec()?, stack.record().await?);
+        ensure!(
+            !new.state.is_encrypted() || spec.engine.name == EngineName::OpenTofu,
+            "{} is encrypted, and {} runs Terraform, which cannot read it",
+            new.file_name,
+            stack.target
+        );
+        let rescued = copies::list(stack, RESCUE_ROLE).await?;
+        let store = match backend::locate(stack, &spec, &record).await? {
+            Place::Cluster(store) => store,
+            Place::Beyond(place) => {
+                let arguments = format!("state push {}{}", if force { "-force " } else { "" }, new.file_name);
+                let then = |kept: &Kept| format!(" Then {}.", Rescue { secrets: kept.secrets() }.how_to_end(stack));
+                let endings: String = rescued.iter().map(then).collect();
+                bail!("{}.{endings}", backend::by_hand(&spec, &place, &arguments));
+            }
+        };
+        // A run that waits at its gate, or is saving its state late, does not hold the lock.
+        if let Some(run) = stack.applying_run(&record).await? {
+            bail!("Job {} is applying a plan. Wait for it to end", run.job);
+        }
+        let packed = gzip(new.text.as_bytes())?;
+        store.check_size(&packed)?;
+        Ok(Self { stack: stack.clone(), new, packed, store, rescued, force })
+    }
+
+    /// Pushes, and then asks for a run, since the outputs and the plan describe the old state until one has seen this.
+    ///
+    /// Let it run to its end. Being dropped or killed would leave the state locked, or half written.
+    pub async fn carry_out(self, mut report: impl FnMut(PushStep)) -> anyhow::Result<Retried> {
+        let (stack, store) = (&self.stack, &*self.store);
+        let id = lease::take(store, "terrace state push").await?.map_err(|held| {
+            anyhow!("the state is {held}. If that holder is dead, run {}", stack.command("unlock", ""))
+        })?;
+        let replaced = self.replace().await;
+        if let Err(cause) = lease::release(store, &id).await {
+            report(PushStep::LockLeft { id, cause });
+        }
+        let copy = replaced?;
+        let (secret, namespace) = (store.name.clone(), store.namespace.clone());
+        report(PushStep::Stored { secret, namespace, serial: self.new.state.serial });
+        if let Some(copy) = copy {
+            report(PushStep::ReplacedKept { copy });
+        }
+        for rescued in &self.rescued {
+            self.end_rescue(rescued, &mut report).await?;
+        }
+        switches::retry(&stack.cluster, &stack.target).await
+    }
+
+    /// Returns the name of the old state's copy, if there was a state to lose.
+    async fn replace(&self) -> anyhow::Result<Option<String>> {
+        let old = self.store.read().await?;
+        if old == self.packed {
+            return Ok(None);
+        }
+        if !old.is_empty()
+            && !self.force
+            && let Some(conflict) = self.conflict_with(&old).await?
+        {
+            return Err(Refusal::StateConflict { conflict }.into());
+        }
+        let copy = if old.is_empty() { None } else { Some(copies::keep(&self.stack, &old).await?) };
+        let Err(error) = self.store.write(&self.packed).await else { return Ok(copy) };
+        let outcome = match (self.store.write(&old).await, copy) {
+            (Ok(()), _) => "the state was not pushed, and the old one is in place".into(),
+            (Err(_), Some(copy)) => {
+                let pull = self.stack.command("state pull", &format!("--replaced={copy}"));
+                format!("the state may be half written; {pull} gives the old one")
+            }
+            (Err(_), None) => "the state may be half written".to_string(),
+        };
+        Err(error.context(outcome))
+    }
+
+    /// Why the new state may not replace `old`, which is compressed.
+    async fn conflict_with(&self, old: &[u8]) -> anyhow::Result<Option<String>> {
+        let json = gunzip(old);
+        // That an encrypted state is empty is known only from the run that read it.
+        let known = self.stack.record().await?.state;
+        let envelope = json.as_deref().ok().and_then(Envelope::parse);
+        let is_empty = envelope.is_some_and(|envelope| envelope.is_known_to_be_empty(known.as_ref()));
+        Ok(match json.map_err(Into::into).and_then(|json| StateFile::parse(&json)) {
+            Ok(_) if is_empty && self.new.state.is_encrypted() => None,
+            Ok(present) => self.new.state.conflict_with(&present),
+            Err(error) => Some(format!("the present state cannot be read, to compare the two ({error:#})")),
+        })
+    }
+
+    async fn end_rescue(&self, kept: &Kept, report: &mut impl FnMut(PushStep)) -> anyhow::Result<()> {
+        let json = kept.read().unwrap_or_default();
+        if !StateFile::parse(&json).is_ok_and(|rescued| self.new.state.follows(&rescued)) {
+            report(PushStep::RescueRemains(Rescue { secrets: kept.secrets() }));
+            return Ok(());
+        }
+        // A higher serial may have been reached from the backend's older state, without the rescued resources.
+        if json.trim() != self.new.text.trim() {
+            report(PushStep::RescuedKept { copy: copies::keep(&self.stack, &gzip(json.as_bytes())?).await? });
+        }
+        kept.delete(&self.stack).await?;
+        report(PushStep::RescueEnded);
+        Ok(())
+    }
+}

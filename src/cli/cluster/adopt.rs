@@ -1,0 +1,125 @@
+//! `terrace adopt`.
+
+use std::{io, path::PathBuf, time::Duration};
+
+use anyhow::ensure;
+use clap::Args;
+use serde_json::Value;
+use terrace_cluster::{
+    Cluster, Refusal,
+    adopt::{Adoption, Difference, Takeover},
+    watch::Options,
+};
+use terrace_core::text;
+
+use super::{
+    flags,
+    terminal::{self, say},
+    watch,
+};
+use crate::cli::{output::Exit, pick};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The Release, as `terrace import` prints it; or - for standard input, with --yes.
+    file: PathBuf,
+    /// Which Release, if the file has several.
+    #[arg(long)]
+    name: Option<String>,
+    /// The version that is live, where no workload shows it.
+    #[arg(long)]
+    image: Option<String>,
+    /// Do not ask.
+    #[arg(long, short)]
+    yes: bool,
+    /// Only show what would change.
+    #[arg(long, conflicts_with = "yes")]
+    dry_run: bool,
+    /// Go on although a Pod template differs from the live one.
+    #[arg(long)]
+    allow_restart: bool,
+    /// How long to wait for the Release to be Ready. 0s is no limit.
+    #[arg(long, default_value = "10m", value_parser = flags::timeout)]
+    timeout: Duration,
+}
+
+pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+    let picked = pick::require(&arguments.file, "Release", arguments.name.as_deref())?;
+    ensure!(
+        !picked.is_member(),
+        "this Release is part of an Environment, which cannot adopt. Put it in a file of its own"
+    );
+    let surveyed = Adoption::survey(cluster, picked.manifest(), arguments.image.as_deref()).await;
+    let adoption = surveyed.map_err(|error| match error.downcast_ref() {
+        Some(Refusal::BadManifest(fault)) => picked.fault(fault.clone()),
+        _ => error,
+    })?;
+    if adoption.is_complete() {
+        say(format!("{} already has all that the file names.", adoption.target))?;
+    } else {
+        show(&adoption)?;
+        if !arguments.allow_restart {
+            adoption.refuse_restarts()?;
+        }
+    }
+    if arguments.dry_run {
+        return Ok(Exit::Done);
+    }
+    if !adoption.is_complete() {
+        if !terminal::may_change("Hand these over?", arguments.yes).await? {
+            return Ok(Exit::No);
+        }
+        adoption.hand_over().await?;
+    }
+    let options = Options { timeout: Some(arguments.timeout), until_gone: false };
+    let exit = watch::follow(&adoption.cluster, &adoption.target, options).await?.end.into();
+    if exit == Exit::Done {
+        adoption.finish().await?;
+    }
+    // The objects are the Release's by now, however it is doing.
+    advise(&adoption, picked.manifest())?;
+    Ok(exit)
+}
+
+fn show(adoption: &Adoption) -> io::Result<()> {
+    say(format!("{} takes these over at {}, and runs no Job:", adoption.target, adoption.image()))?;
+    for Takeover { object, would_restart, differences, unhealthy } in adoption.takeovers() {
+        let effect = match (would_restart, differences.is_empty()) {
+            (true, _) => "its Pods would restart",
+            (false, true) => "unchanged",
+            (false, false) => "changed",
+        };
+        say(format!("  {object}: {effect}"))?;
+        for Difference { path, values } in differences {
+            match values {
+                Some((old, new)) => say(format!("    {path}: {} becomes {}", brief(&old), brief(&new)))?,
+                None => say(format!("    {path}: changes"))?,
+            }
+        }
+        if let Some(cause) = unhealthy {
+            terminal::warn(format!("{object} is not healthy, and the Release will wait for it: {cause}."));
+        }
+    }
+    adoption.missing().iter().try_for_each(|object| say(format!("  {object}: created")))
+}
+
+fn brief(value: &Value) -> String {
+    if value.is_null() { "nothing".into() } else { text::shorten(&value.to_string(), 60) }
+}
+
+fn advise(adoption: &Adoption, file: &Value) -> io::Result<()> {
+    let (namespace, live) = (adoption.cluster.namespace(), adoption.image());
+    if let Some(next) = file["spec"]["image"].as_str().filter(|next| *next != live) {
+        say(format!("The file has {next}. Apply it to go there from {live}, with its Jobs."))?;
+    }
+    for name in adoption.helm_releases() {
+        say(format!(
+            "Do not run `helm uninstall {name}`: it would delete these objects. To retire the Helm release, delete only \
+             its records:\n  kubectl delete secret --namespace {namespace} --selector owner=helm,name={name}"
+        ))?;
+    }
+    let name = &adoption.target.name;
+    say(format!(
+        "To undo this and keep everything running:\n  kubectl delete release {name} --namespace {namespace} --cascade=orphan"
+    ))
+}

@@ -1,0 +1,27 @@
+//! `terrace logs`.
+
+use clap::Args;
+use terrace_cluster::{
+    Cluster, Target,
+    logs::{self, Options},
+};
+
+use super::screen::Screen;
+use crate::cli::output::Exit;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// stack/NAME or release/NAME. A bare name is a Stack's.
+    target: Target,
+    /// One of its Jobs. The default is the latest.
+    #[arg(long, value_name = "NAME")]
+    job: Option<String>,
+    /// Keep printing until the Job has ended.
+    #[arg(short, long)]
+    follow: bool,
+}
+
+pub(super) async fn run(Arguments { target, job, follow }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+    let is_whole = logs::read(cluster, &target, &Options { job, follow }, Screen::about(&target).listener()).await?;
+    Ok(Exit::done_if(is_whole))
+}
