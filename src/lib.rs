@@ -3,6 +3,8 @@
 //! The library's interface is [`hook::answer`], a pure function from a request to its response, with the
 //! [`settings`] that it takes. The hidden modules are public only for the binary and the project's tests.
 
+#![warn(unreachable_pub)]
+
 #[doc(hidden)]
 pub mod cli;
 mod server;

@@ -11,14 +11,14 @@ use encoding_rs::UTF_8;
 
 /// What is wrong in a file that could be opened.
 #[derive(Debug)]
-pub struct Flaw {
+pub(super) struct Flaw {
     pub file: String,
     pub line: Option<u64>,
     pub cause: String,
 }
 
 impl Flaw {
-    pub fn new(file: &str, cause: impl Into<String>) -> Self {
+    pub(super) fn new(file: &str, cause: impl Into<String>) -> Self {
         Self { file: file.into(), line: None, cause: cause.into() }
     }
 }
@@ -34,12 +34,12 @@ impl fmt::Display for Flaw {
 
 impl std::error::Error for Flaw {}
 
-pub fn name(path: &Path) -> String {
+pub(super) fn name(path: &Path) -> String {
     if path == "-" { "standard input".into() } else { path.display().to_string() }
 }
 
 /// The text of `path`, or of standard input for `-`. It is UTF-8, unless a byte order mark says UTF-16.
-pub fn read(path: &Path) -> anyhow::Result<String> {
+pub(super) fn read(path: &Path) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     let read = if path == "-" {
         io::stdin().read_to_end(&mut bytes)

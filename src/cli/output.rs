@@ -15,11 +15,11 @@ use terrace_core::text;
 
 use super::{json, yaml};
 
-pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const BUSY: Style = AnsiColor::Yellow.on_default();
-pub const BAD: Style = AnsiColor::Red.on_default();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const BUSY: Style = AnsiColor::Yellow.on_default();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
 
 /// A command's answer. An error is 1 too, and a wrong use of the command line is 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub enum Exit {
 }
 
 impl Exit {
-    pub fn done_if(holds: bool) -> Self {
+    pub(crate) fn done_if(holds: bool) -> Self {
         if holds { Self::Done } else { Self::No }
     }
 }
@@ -44,13 +44,13 @@ impl From<Exit> for ExitCode {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub(super) enum Format {
     Json,
     Yaml,
 }
 
 #[derive(Args, Clone, Copy)]
-pub struct Output {
+pub(super) struct Output {
     /// Print data for a script instead of text for a person.
     #[arg(short = 'o', long = "output", value_name = "FORMAT")]
     pub format: Option<Format>,
@@ -58,7 +58,7 @@ pub struct Output {
 
 impl Output {
     /// Prints `data` in the format that was asked for, or else what `for_people` gives.
-    pub fn print(self, data: &impl Serialize, for_people: impl FnOnce() -> String) -> anyhow::Result<()> {
+    pub(super) fn print(self, data: &impl Serialize, for_people: impl FnOnce() -> String) -> anyhow::Result<()> {
         let text = match self.format {
             None => for_people(),
             Some(Format::Json) => json::write(data)?,
@@ -69,21 +69,21 @@ impl Output {
 }
 
 /// Someone else's text, without what a terminal would take as a command.
-pub fn safe(text: impl AsRef<str>) -> String {
+pub(super) fn safe(text: impl AsRef<str>) -> String {
     text::printable(text.as_ref())
 }
 
 /// Someone else's text on one line, so that it cannot pass for a line of ours.
-pub fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     safe(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-pub fn paint(style: Style, text: impl AsRef<str>) -> String {
+pub(crate) fn paint(style: Style, text: impl AsRef<str>) -> String {
     format!("{style}{}{style:#}", safe(text))
 }
 
 /// Aligned columns. The cells are made safe, and kept to one line.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let line = |cells: [String; N]| cells.map(|cell| safe(cell).replace(['\n', '\t'], " ")).join("\t") + "\n";
     let text: String = [header.map(String::from)].into_iter().chain(rows).map(line).collect();
     let mut writer = TabWriter::new(Vec::new()).padding(3);
@@ -93,7 +93,7 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
 }
 
 /// Prints a line. A reader that has seen enough, such as `head`, is no error.
-pub fn print(line: &str) -> io::Result<()> {
+pub(super) fn print(line: &str) -> io::Result<()> {
     match writeln!(anstream::stdout(), "{line}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
@@ -101,6 +101,6 @@ pub fn print(line: &str) -> io::Result<()> {
 }
 
 /// Prints a line to standard error, where it does not mix with the result.
-pub fn note(line: &str) {
+pub(super) fn note(line: &str) {
     let _ = writeln!(anstream::stderr(), "{line}");
 }

@@ -11,29 +11,29 @@ use super::{
     input,
 };
 
-pub struct Picked {
+pub(super) struct Picked {
     document: Document,
     /// Its index among the resources, if it is inside an Environment.
     index: Option<usize>,
 }
 
 impl Picked {
-    pub fn manifest(&self) -> &Value {
+    pub(super) fn manifest(&self) -> &Value {
         self.index.map_or(&self.document.value, |index| &self.document.value["spec"]["resources"][index])
     }
 
-    pub fn is_member(&self) -> bool {
+    pub(crate) fn is_member(&self) -> bool {
         self.index.is_some()
     }
 
-    pub fn fault(&self, error: FieldError) -> anyhow::Error {
+    pub(super) fn fault(&self, error: FieldError) -> anyhow::Error {
         self.document
             .fault(&error.within(&self.index.map(|index| format!("spec.resources[{index}]")).unwrap_or_default()))
     }
 }
 
 /// It may be inside an Environment. None if the file is empty, or lacks the one that is named.
-pub fn optional(path: &Path, kind: &str, name: Option<&str>) -> anyhow::Result<Option<Picked>> {
+pub(super) fn optional(path: &Path, kind: &str, name: Option<&str>) -> anyhow::Result<Option<Picked>> {
     let is = |manifest: &Value, kind: &str| Id::of(manifest).api_version == API_VERSION && manifest["kind"] == kind;
     let fits = |manifest: &Value| is(manifest, kind) && name.is_none_or(|name| Id::of(manifest).name == name);
     let mut documents = documents::objects(path)?;
@@ -56,14 +56,14 @@ pub fn optional(path: &Path, kind: &str, name: Option<&str>) -> anyhow::Result<O
     }
 }
 
-pub fn require(path: &Path, kind: &str, name: Option<&str>) -> anyhow::Result<Picked> {
+pub(super) fn require(path: &Path, kind: &str, name: Option<&str>) -> anyhow::Result<Picked> {
     let named = name.map(|name| format!(" {name}")).unwrap_or_default();
     optional(path, kind, name)?
         .ok_or_else(|| anyhow::anyhow!("{} has no {kind}{named} in {API_VERSION}", input::name(path)))
 }
 
 /// The namespace to check a manifest in. With none given, that is whichever its resources name first.
-pub fn namespace_of<'a>(manifest: &'a Value, given: Option<&'a str>) -> &'a str {
+pub(super) fn namespace_of<'a>(manifest: &'a Value, given: Option<&'a str>) -> &'a str {
     let own = |manifest: &'a Value| manifest["metadata"]["namespace"].as_str().filter(|name| !name.is_empty());
     let of_resources = || manifest["spec"]["resources"].as_array()?.iter().find_map(own);
     own(manifest).or(given).or_else(of_resources).unwrap_or("default")

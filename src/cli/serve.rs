@@ -13,7 +13,7 @@ use super::settings::SettingsArgs;
 use crate::server::{self, Limits, TlsFiles};
 
 #[derive(Args)]
-pub struct ServeArgs {
+pub(super) struct ServeArgs {
     /// The address to listen on. `[::]:8080` is every address of both families, or of IPv4 where there is no IPv6.
     #[arg(long, env = "TERRACE_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
@@ -65,7 +65,7 @@ struct LimitArgs {
     stop_timeout: Duration,
 }
 
-pub fn run(arguments: ServeArgs, answer: Answerer) -> anyhow::Result<()> {
+pub(super) fn run(arguments: ServeArgs, answer: Answerer) -> anyhow::Result<()> {
     let ServeArgs { listen, tls_cert, tls_key, token_file, capture, capture_limit, settings, limits } = arguments;
     let capture = capture.map(|folder| (folder, capture_limit as u64));
     ensure!(

@@ -10,7 +10,7 @@ use super::json;
 /// The keys that tell a reader what an object is. The others follow in the order of the alphabet.
 const LEADING_KEYS: [&str; 7] = ["apiVersion", "kind", "name", "metadata", "image", "needs", "hooks"];
 
-pub fn write(data: &impl Serialize) -> anyhow::Result<String> {
+pub(super) fn write(data: &impl Serialize) -> anyhow::Result<String> {
     let value = &serde_json::to_value(data)?;
     if has_unprintable_key(value) {
         // The library cannot be told to quote a key, and only quotes allow an escape. JSON is YAML too.

@@ -18,27 +18,27 @@ use super::{limits::Limits, problem::Problem};
 /// Past this size, a chunked body gets a buffer for the largest body at once.
 const GROWN_BYTES: usize = 256 << 10;
 
-pub struct Admission {
+pub(super) struct Admission {
     limits: Limits,
     requests: Arc<Semaphore>,
     bytes: Arc<Semaphore>,
 }
 
 /// A whole body. It holds its share of the limits until it is dropped.
-pub struct Admitted {
+pub(super) struct Admitted {
     pub body: Vec<u8>,
     _place: OwnedSemaphorePermit,
     room: OwnedSemaphorePermit,
 }
 
 impl Admission {
-    pub fn new(limits: Limits) -> Self {
+    pub(super) fn new(limits: Limits) -> Self {
         let semaphore = |permits: usize| Arc::new(Semaphore::new(permits.min(Semaphore::MAX_PERMITS)));
         Self { limits, requests: semaphore(limits.requests_in_flight), bytes: semaphore(limits.bytes_in_flight) }
     }
 
     /// Nothing waits for room: Metacontroller queues a refused sync itself, and meanwhile has its worker back.
-    pub async fn admit(&self, body: Body) -> Result<Admitted, Problem> {
+    pub(super) async fn admit(&self, body: Body) -> Result<Admitted, Problem> {
         let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
         self.check_size(declared)?;
         let place = self.requests.clone().try_acquire_owned().map_err(|_| {
@@ -96,7 +96,7 @@ impl Admission {
 
 impl Admitted {
     /// Frees the request, and lets the response hold its share until it is sent: a client may be slow to read.
-    pub fn exchange_for(self, response: String) -> Bytes {
+    pub(crate) fn exchange_for(self, response: String) -> Bytes {
         Bytes::from_owner(Self { body: response.into_bytes(), ..self })
     }
 }

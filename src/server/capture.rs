@@ -21,7 +21,7 @@ const MARKER: &str = "captured";
 /// A request takes about ten times its size while it is rewritten.
 const MOST_REQUEST_BYTES: usize = 8 << 20;
 
-pub struct Capture {
+pub(super) struct Capture {
     folder: PathBuf,
     limit: u64,
     /// Oldest first.
@@ -35,7 +35,7 @@ struct Saved {
 }
 
 impl Capture {
-    pub fn open(folder: PathBuf, limit: u64) -> anyhow::Result<Self> {
+    pub(super) fn open(folder: PathBuf, limit: u64) -> anyhow::Result<Self> {
         let prepared = create_private(&folder).and_then(|()| tempfile::tempfile_in(&folder));
         prepared.with_context(|| format!("cannot write captures to {}", folder.display()))?;
         let markers = walkdir::WalkDir::new(&folder).min_depth(3).max_depth(3).into_iter().flatten();
@@ -52,7 +52,7 @@ impl Capture {
     }
 
     /// A failure is logged, and never reaches the answer.
-    pub fn save(&self, route: Route, body: &[u8], settings: &Settings, now: Timestamp) {
+    pub(super) fn save(&self, route: Route, body: &[u8], settings: &Settings, now: Timestamp) {
         if let Err(error) = self.try_save(route, body, settings, now) {
             tracing::warn!(cause = format!("{error:#}"), "not captured");
         }

@@ -27,7 +27,7 @@ use super::{
 const LINGER: Duration = Duration::from_millis(500);
 
 /// What all connections share.
-pub struct Endpoint {
+pub(super) struct Endpoint {
     pub router: Router,
     pub tls: Option<Reloaded<TlsAcceptor>>,
     pub limits: Limits,
@@ -36,7 +36,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub async fn serve(self: Arc<Self>, stream: TcpStream, progress: Arc<Progress>) {
+    pub(super) async fn serve(self: Arc<Self>, stream: TcpStream, progress: Arc<Progress>) {
         // Only speed depends on it.
         let _ = stream.set_nodelay(true);
         let Some(tls) = &self.tls else { return self.converse(stream, &progress).await };

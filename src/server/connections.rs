@@ -9,18 +9,18 @@ use super::{
     phase::{Phase, Progress},
 };
 
-pub struct Connections {
+pub(super) struct Connections {
     endpoint: Arc<Endpoint>,
     open: Vec<(JoinHandle<()>, Arc<Progress>)>,
 }
 
 impl Connections {
-    pub fn new(endpoint: Endpoint) -> Self {
+    pub(super) fn new(endpoint: Endpoint) -> Self {
         Self { endpoint: Arc::new(endpoint), open: Vec::new() }
     }
 
     /// A new connection is always served, since it may be a probe. At the limit, an old one gives way.
-    pub fn serve(&mut self, stream: TcpStream) {
+    pub(super) fn serve(&mut self, stream: TcpStream) {
         self.open.retain(|(task, _)| !task.is_finished());
         if self.open.len() >= self.endpoint.limits.connections {
             self.close_longest_waiting();
@@ -38,7 +38,7 @@ impl Connections {
         }
     }
 
-    pub async fn all_closed(self) {
+    pub(crate) async fn all_closed(self) {
         for (task, _) in self.open {
             // A panic is already in the log.
             let _ = task.await;

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 /// The most that a request's line and headers may take, which is also the size of each connection's read buffer.
-pub const HEAD_BYTES: usize = 64 << 10;
+pub(crate) const HEAD_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub(crate) struct Limits {
     pub body_bytes: usize,
     pub bytes_in_flight: usize,
     pub requests_in_flight: usize,

@@ -13,7 +13,7 @@ use prometheus_client::{
 };
 use terrace_core::hook::Answer;
 
-pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct Answered {
@@ -28,7 +28,7 @@ struct Decided {
     reason: &'static str,
 }
 
-pub struct Metrics {
+pub(super) struct Metrics {
     registry: Registry,
     requests: Family<Answered, Counter>,
     decisions: Family<Decided, Counter>,
@@ -37,7 +37,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         let (requests, decisions) = (Family::default(), Family::default());
         let duration = Histogram::new(exponential_buckets(0.000_05, 4.0, 9));
         let size = Histogram::new(exponential_buckets(4096.0, 4.0, 8));
@@ -54,11 +54,11 @@ impl Metrics {
         Self { registry, requests, decisions, duration, size }
     }
 
-    pub fn count_request(&self, route: &'static str, code: u16) {
+    pub(crate) fn count_request(&self, route: &'static str, code: u16) {
         self.requests.get_or_create(&Answered { route, code }).inc();
     }
 
-    pub fn count_decision(&self, answer: &Answer, bytes: usize, took: Duration) {
+    pub(crate) fn count_decision(&self, answer: &Answer, bytes: usize, took: Duration) {
         self.decisions
             .get_or_create(&Decided { kind: answer.kind, decision: answer.decision, reason: answer.reason })
             .inc();
@@ -66,7 +66,7 @@ impl Metrics {
         self.size.observe(f64::from(u32::try_from(bytes).unwrap_or(u32::MAX)));
     }
 
-    pub fn render(&self) -> String {
+    pub(super) fn render(&self) -> String {
         let mut page = String::new();
         // Writing to a string cannot fail.
         let _ = text::encode(&mut page, &self.registry);

@@ -27,7 +27,7 @@ use tokio::{
 
 use self::{admission::Admission, connection::Endpoint, connections::Connections, metrics::Metrics, token::Token};
 
-pub use self::{limits::Limits, tls::TlsFiles};
+pub(crate) use self::{limits::Limits, tls::TlsFiles};
 
 /// Each thread costs memory, and one answers far more than Metacontroller can ask.
 const MOST_THREADS: usize = 4;
@@ -35,7 +35,7 @@ const MOST_THREADS: usize = 4;
 /// The pause after a failure to accept, such as a lack of file descriptors, which would otherwise spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-pub struct Options {
+pub(crate) struct Options {
     pub listen: SocketAddr,
     pub tls: Option<TlsFiles>,
     pub token_file: Option<PathBuf>,
@@ -47,7 +47,7 @@ pub struct Options {
 }
 
 /// Serves until SIGTERM or SIGINT, then finishes the requests in flight.
-pub fn run(options: Options) -> anyhow::Result<()> {
+pub(crate) fn run(options: Options) -> anyhow::Result<()> {
     outcome::log_panics();
     let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
     let runtime = tokio::runtime::Builder::new_multi_thread()

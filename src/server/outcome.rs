@@ -14,10 +14,10 @@ use tower_http::catch_panic::CatchPanicLayer;
 use super::{metrics::Metrics, problem::Problem};
 
 /// The label of every path but the three hooks'.
-pub const OTHER_ROUTE: &str = "other";
+pub(crate) const OTHER_ROUTE: &str = "other";
 
 /// A response is whole before its first byte is sent, so a panic cannot leave a part of one.
-pub fn layer(router: Router, metrics: Arc<Metrics>) -> Router {
+pub(super) fn layer(router: Router, metrics: Arc<Metrics>) -> Router {
     let on_panic = |_: Box<dyn Any + Send>| {
         Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal error: the hook's log says where").into_response()
     };
@@ -25,13 +25,13 @@ pub fn layer(router: Router, metrics: Arc<Metrics>) -> Router {
 }
 
 /// Logs only where a panic happened: its message may quote the request.
-pub fn log_panics() {
+pub(crate) fn log_panics() {
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(location = panic.location().map(tracing::field::display), "panicked");
     }));
 }
 
-pub fn record_refusal(metrics: &Metrics, route: &'static str, problem: &Problem) {
+pub(crate) fn record_refusal(metrics: &Metrics, route: &'static str, problem: &Problem) {
     metrics.count_request(route, problem.code.as_u16());
     tracing::warn!(route, code = problem.code.as_u16(), cause = problem.cause, "refused");
 }

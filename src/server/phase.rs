@@ -16,7 +16,7 @@ use tokio::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
+pub(super) enum Phase {
     Idle,
     ReadingHeaders,
     /// The request is with its route, which has its own timeout for the body.
@@ -24,18 +24,18 @@ pub enum Phase {
     Writing,
 }
 
-pub struct Progress(Mutex<(Phase, Instant)>);
+pub(super) struct Progress(Mutex<(Phase, Instant)>);
 
 impl Progress {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self(Mutex::new((Phase::Idle, Instant::now())))
     }
 
-    pub fn get(&self) -> (Phase, Instant) {
+    pub(super) fn get(&self) -> (Phase, Instant) {
         *self.lock()
     }
 
-    pub fn enter(&self, phase: Phase) {
+    pub(super) fn enter(&self, phase: Phase) {
         *self.lock() = (phase, Instant::now());
     }
 
@@ -51,7 +51,7 @@ impl Progress {
 }
 
 /// A stream that notes the first byte of a request and the last of a response.
-pub struct Watched<'a, S> {
+pub(super) struct Watched<'a, S> {
     pub stream: &'a mut S,
     pub progress: &'a Progress,
 }

@@ -15,17 +15,17 @@ const CAUSE_BYTES: usize = 1000;
 
 /// Metacontroller copies a refusal's body into an Event, so it never holds a value from the request.
 #[derive(Clone, Debug)]
-pub struct Problem {
+pub(super) struct Problem {
     pub code: StatusCode,
     pub cause: String,
 }
 
 impl Problem {
-    pub fn new(code: StatusCode, cause: impl AsRef<str>) -> Self {
+    pub(super) fn new(code: StatusCode, cause: impl AsRef<str>) -> Self {
         Self { code, cause: text::shorten(cause.as_ref(), CAUSE_BYTES) }
     }
 
-    pub fn body(&self) -> String {
+    pub(super) fn body(&self) -> String {
         format!("{}\n", serde_json::json!({"error": self.cause}))
     }
 }

@@ -14,11 +14,11 @@ use anyhow::Context;
 const INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
-pub struct Reloaded<T>(Arc<RwLock<T>>);
+pub(super) struct Reloaded<T>(Arc<RwLock<T>>);
 
 impl<T: Clone + Send + Sync + 'static> Reloaded<T> {
     /// Fails if the files are bad now. Files that turn bad later are logged, and the last good value stays.
-    pub fn watch(
+    pub(super) fn watch(
         what: &'static str,
         paths: Vec<PathBuf>,
         parse: fn(&[Vec<u8>]) -> anyhow::Result<T>,
@@ -51,7 +51,7 @@ impl<T: Clone + Send + Sync + 'static> Reloaded<T> {
         Ok(shared)
     }
 
-    pub fn current(&self) -> T {
+    pub(super) fn current(&self) -> T {
         self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }

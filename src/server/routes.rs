@@ -28,7 +28,7 @@ use super::{
 /// than the handover would.
 const INLINE_BYTES: usize = 1 << 20;
 
-pub struct Hook {
+pub(super) struct Hook {
     pub answer: Answerer,
     pub settings: Settings,
     pub token: Option<Reloaded<Token>>,
@@ -37,7 +37,7 @@ pub struct Hook {
     pub metrics: Arc<Metrics>,
 }
 
-pub fn router(hook: Hook) -> Router {
+pub(crate) fn router(hook: Hook) -> Router {
     let render = async |State(hook): State<Arc<Hook>>| ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], hook.metrics.render());
     Router::new()
         .route("/sync", hook_route(Route::Sync, "sync"))

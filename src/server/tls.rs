@@ -11,12 +11,12 @@ use tokio_rustls::TlsAcceptor;
 
 use super::reload::Reloaded;
 
-pub struct TlsFiles {
+pub(crate) struct TlsFiles {
     pub certificate: PathBuf,
     pub key: PathBuf,
 }
 
-pub fn watch(files: TlsFiles) -> anyhow::Result<Reloaded<TlsAcceptor>> {
+pub(super) fn watch(files: TlsFiles) -> anyhow::Result<Reloaded<TlsAcceptor>> {
     Reloaded::watch("certificate", vec![files.certificate, files.key], |pems| acceptor(&pems[0], &pems[1]))
 }
 

@@ -11,10 +11,10 @@ use super::{problem::Problem, reload::Reloaded};
 
 /// A digest, so that the time of a comparison does not show the token's length either.
 #[derive(Clone)]
-pub struct Token([u8; 32]);
+pub(super) struct Token([u8; 32]);
 
 impl Token {
-    pub fn watch(path: PathBuf) -> anyhow::Result<Reloaded<Self>> {
+    pub(super) fn watch(path: PathBuf) -> anyhow::Result<Reloaded<Self>> {
         Reloaded::watch("token", vec![path], |files| Self::parse(&files[0]))
     }
 
@@ -26,7 +26,7 @@ impl Token {
         Ok(Self(Sha256::digest(token).into()))
     }
 
-    pub fn check(&self, headers: &HeaderMap) -> Result<(), Problem> {
+    pub(super) fn check(&self, headers: &HeaderMap) -> Result<(), Problem> {
         let offered = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let cause = match offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer")) {
             Some((_, token)) if Sha256::digest(token.trim())[..].ct_eq(&self.0).into() => return Ok(()),

@@ -6,6 +6,7 @@
 //!
 //! Programs should depend on the package `terrace`, whose interface is stable. This one's is not.
 
+#![warn(unreachable_pub)]
 #![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod api;

@@ -3,6 +3,8 @@
 //! Imports point downwards through `run`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
 //! and modules are public, so that the command line treats those exactly as a run does.
 
+#![warn(unreachable_pub)]
+
 pub mod engine;
 pub mod inputs;
 pub mod pod;
@@ -16,7 +18,6 @@ use serde_json::json;
 use terrace_core::{stack::run::Exit, text};
 
 use self::pod::{Assignment, Run, Termination, cluster::Cluster, contact, secrets::Secrets, stop::Stop};
-pub use self::run::TEXT_BYTES as PLAN_TEXT_BYTES;
 
 /// The kubelet copies this file into the Pod's status.
 const TERMINATION_LOG: &str = "/dev/termination-log";
@@ -37,8 +38,11 @@ pub async fn run(assignment: Assignment) -> ExitCode {
     match &exit {
         Exit::NothingToDo => run.secrets.log("Nothing is left for this Job to do."),
         Exit::Unrecorded(cause) => leave_last_words(cause),
+        // A failed Pod's message would be taken for the cause of its death, and its Job already shows that it failed.
         Exit::Recorded(outcome) if outcome.is_failure() => {}
-        &Exit::Recorded(outcome) => _ = fs::write(TERMINATION_LOG, json!(Termination { outcome }).to_string()),
+        Exit::Recorded(outcome) => {
+            let _ = fs::write(TERMINATION_LOG, json!(Termination { outcome: *outcome }).to_string());
+        }
     }
     if exit.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -20,7 +20,7 @@ use super::{
 use crate::cli::{output::Exit, pick};
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The Release, as `terrace import` prints it; or - for standard input, with --yes.
     file: PathBuf,
     /// Which Release, if the file has several.

@@ -17,7 +17,7 @@ use super::{approve, flags, terminal};
 use crate::cli::{input, output::Exit};
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The Stack.
     #[arg(value_name = "NAME", value_parser = flags::stack)]
     target: Target,

@@ -13,7 +13,7 @@ use super::{flags, plan::render, terminal, watch};
 use crate::cli::output::{self, Exit};
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The Stack.
     #[arg(value_name = "NAME", value_parser = flags::stack)]
     target: Target,

@@ -22,7 +22,7 @@ use crate::cli::output::{self, Exit};
 const ASK_FOR_PLAN: &str = "Put it in `mode: Destroy` to get a plan? You are asked again before anything is destroyed.";
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The Stack.
     #[arg(value_name = "NAME", value_parser = flags::stack)]
     target: Target,

@@ -9,7 +9,7 @@ use terrace_cluster::{
 use crate::cli::output::{self, Exit, Output, one_line};
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     #[command(flatten)]
     output: Output,
 }

@@ -7,7 +7,7 @@ use terrace_cluster::{Access, Kind, Target};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
-pub struct ConnectionArgs {
+pub(crate) struct ConnectionArgs {
     /// The namespace. The default is the context's.
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,

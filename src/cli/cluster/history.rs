@@ -10,7 +10,7 @@ use terrace_core::{api::release::Ending, text};
 use crate::cli::output::{self, Exit, Output, one_line};
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// stack/NAME or release/NAME. A bare name is a Stack's.
     target: Target,
     #[command(flatten)]

@@ -10,7 +10,7 @@ use super::screen::Screen;
 use crate::cli::output::Exit;
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// stack/NAME or release/NAME. A bare name is a Stack's.
     target: Target,
     /// One of its Jobs. The default is the latest.

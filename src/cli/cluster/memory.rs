@@ -28,7 +28,7 @@ struct Asking {
 }
 
 #[derive(Args)]
-pub struct Confirm {
+pub(crate) struct Confirm {
     /// KIND/NAME. The default is all that waits in the namespace.
     target: Option<Target>,
     /// The version that a Release's data is at, where its journal is missing or says otherwise.
@@ -39,7 +39,7 @@ pub struct Confirm {
 }
 
 #[derive(Args)]
-pub struct Forget {
+pub(crate) struct Forget {
     /// release/NAME or stack/NAME.
     target: Target,
     #[command(flatten)]

@@ -31,7 +31,7 @@ pub(super) use self::flags::ConnectionArgs;
 use super::output::Exit;
 
 #[derive(Subcommand)]
-pub enum Command {
+pub(super) enum Command {
     /// Show Environments, Stacks, Releases and workloads as a tree, with what each waits for.
     Status(status::Arguments),
     /// Follow a Stack, a Release or an Environment until it is Ready or needs a person.

@@ -18,7 +18,7 @@ use crate::cli::{
 };
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The Stack.
     #[arg(value_name = "NAME", value_parser = flags::stack)]
     target: Target,

@@ -21,7 +21,7 @@ const HAS_HIDDEN: &str =
     "*** stands for a value from a Secret. To show one that is no secret, list its key in spec.publicKeys.";
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The Stack.
     #[arg(value_name = "NAME", value_parser = flags::stack)]
     target: Target,

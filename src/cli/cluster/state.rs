@@ -18,7 +18,7 @@ use super::{
 use crate::cli::{input, output::Exit};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub(crate) enum Command {
     /// Print the state, secrets and all. While a rescued state waits, it is that one.
     Pull {
         /// The Stack.

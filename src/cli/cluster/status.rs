@@ -12,7 +12,7 @@ use super::screen::style_of;
 use crate::cli::output::{self, BAD, BOLD, BUSY, DIM, Exit, Output, one_line, paint};
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// KIND/NAME: stack, release, environment, deployment, statefulset, daemonset, cronjob, helmrelease or service.
     /// A bare name is a Stack's. The default is everything in the namespace.
     #[arg(value_name = "KIND/NAME")]

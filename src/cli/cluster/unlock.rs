@@ -12,7 +12,7 @@ use super::{flags, terminal};
 use crate::cli::output::Exit;
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The Stack.
     #[arg(value_name = "NAME", value_parser = flags::stack)]
     target: Target,

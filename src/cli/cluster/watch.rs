@@ -12,7 +12,7 @@ use super::{flags, screen::Screen};
 use crate::cli::output::Exit;
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// KIND/NAME. A bare name is a Stack's.
     target: Target,
     /// Give up after this long, such as 90s or 10m. The default, and 0s, is never.

@@ -34,7 +34,7 @@ use self::{
 };
 use super::input::{self, Flaw};
 
-pub struct Document {
+pub(super) struct Document {
     pub value: Value,
     source: Rc<Source>,
     /// Its position among the file's documents, and then the keys and indexes that lead to it through Lists.
@@ -68,14 +68,14 @@ impl Document {
     }
 
     /// `file:line`, or only the file if it goes without lines.
-    pub fn place(&self, path: &str) -> String {
+    pub(super) fn place(&self, path: &str) -> String {
         match self.line(path) {
             Some(line) => format!("{}:{line}", self.source.file),
             None => self.source.file.clone(),
         }
     }
 
-    pub fn fault(&self, error: &FieldError) -> anyhow::Error {
+    pub(super) fn fault(&self, error: &FieldError) -> anyhow::Error {
         Flaw { file: self.source.file.clone(), line: self.line(&error.path), cause: error.to_string() }.into()
     }
 
@@ -101,12 +101,12 @@ impl Document {
 }
 
 /// The objects in a file, with Lists unwrapped.
-pub fn objects(path: &Path) -> anyhow::Result<Vec<Document>> {
+pub(super) fn objects(path: &Path) -> anyhow::Result<Vec<Document>> {
     objects_in(&input::read(path)?, &input::name(path), DuplicateKeyPolicy::Error)
 }
 
 /// For what a tool has rendered, which its user cannot mend. With what is wrong with it, if anything is.
-pub fn objects_despite_repeated_keys(path: &Path) -> anyhow::Result<(Vec<Document>, Option<String>)> {
+pub(crate) fn objects_despite_repeated_keys(path: &Path) -> anyhow::Result<(Vec<Document>, Option<String>)> {
     let (text, file) = (input::read(path)?, input::name(path));
     match objects_in(&text, &file, DuplicateKeyPolicy::Error) {
         Ok(documents) => Ok((documents, None)),
@@ -128,7 +128,7 @@ fn objects_in(text: &str, file: &str, repeats: DuplicateKeyPolicy) -> anyhow::Re
 }
 
 /// A file's one document as JSON. JSON is passed on as it is, so that its numbers and its faults stay what they are.
-pub fn json_text(path: &Path) -> anyhow::Result<String> {
+pub(crate) fn json_text(path: &Path) -> anyhow::Result<String> {
     let (text, file) = (input::read(path)?, input::name(path));
     if is_json(&text) {
         return Ok(text);

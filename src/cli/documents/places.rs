@@ -12,16 +12,16 @@ const SEPARATORS: [char; 4] = ['.', '[', ']', '"'];
 
 /// Where the parts of a value are, each by its key or its index.
 #[derive(Default)]
-pub struct Places(BTreeMap<String, Spanned<Places>>);
+pub(super) struct Places(BTreeMap<String, Spanned<Places>>);
 
 impl Places {
-    pub fn get(&self, key: &str) -> Option<&Spanned<Self>> {
+    pub(super) fn get(&self, key: &str) -> Option<&Spanned<Self>> {
         self.0.get(key)
     }
 }
 
 /// The line of the field at `path`, or else of the nearest one around it.
-pub fn line_of(places: &Spanned<Places>, path: &str) -> u64 {
+pub(crate) fn line_of(places: &Spanned<Places>, path: &str) -> u64 {
     // A key may hold dots, so the path is not split. The longest key that it begins with is the next step.
     let path = path.trim_start_matches(SEPARATORS);
     let mut ends = [path.len()].into_iter().chain(path.rmatch_indices(SEPARATORS).map(|(at, _)| at));

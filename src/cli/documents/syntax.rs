@@ -19,11 +19,11 @@ const MOST_TEXT_MIB: usize = 64;
 /// Of anchors, of aliases, and of merge keys.
 const MOST_ALIASES: usize = 50_000;
 
-pub fn is_json(text: &str) -> bool {
+pub(super) fn is_json(text: &str) -> bool {
     text.trim_start().starts_with(['{', '['])
 }
 
-pub fn parse(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<Value>, String> {
+pub(super) fn parse(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<Value>, String> {
     if !is_json(text) {
         return from_yaml(text, repeats);
     }
@@ -40,7 +40,7 @@ pub fn parse(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<Value>, Stri
     }
 }
 
-pub fn from_yaml<T: DeserializeOwned>(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<T>, String> {
+pub(crate) fn from_yaml<T: DeserializeOwned>(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<T>, String> {
     read_yaml(text, repeats).map_err(|error| match (&error, error.location()) {
         // The library would quote the value.
         (Error::NonFiniteFloat { .. }, Some(at)) => {

@@ -18,7 +18,7 @@ use crate::cli::{
 };
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// What `tofu show -json PLAN` or `terraform show -json PLAN` printed, or - for standard input.
     #[arg(value_name = "PLAN.json")]
     plan: PathBuf,
@@ -35,7 +35,7 @@ pub struct Arguments {
     output: Output,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<Exit> {
+pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Exit> {
     #[derive(Deserialize)]
     struct Shape {
         planned_values: Option<serde::de::IgnoredAny>,

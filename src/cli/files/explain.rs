@@ -20,7 +20,7 @@ use super::{golden, request};
 use crate::cli::output::{BAD, BOLD, BUSY, Exit, GOOD, Output, paint, safe};
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     #[command(flatten)]
     request: request::Arguments,
     #[command(flatten)]
@@ -56,7 +56,7 @@ struct Entry {
     note: String,
 }
 
-pub fn run(Arguments { mut request, output }: Arguments) -> anyhow::Result<Exit> {
+pub(super) fn run(Arguments { mut request, output }: Arguments) -> anyhow::Result<Exit> {
     // A golden file or a capture is explained at its own time.
     if request.now.is_none() && request.file.with_file_name("response.json").is_file() {
         request.now = Some(golden::time_of(&request.file)?);

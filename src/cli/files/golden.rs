@@ -24,7 +24,7 @@ use crate::cli::{
 const DEFAULT_NOW: Timestamp = Timestamp::constant(1_767_225_600, 0);
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Each folder under it with a request.json is a case.
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -36,7 +36,7 @@ pub struct Arguments {
 }
 
 /// The time at which a golden file is answered.
-pub fn time_of(request: &Path) -> anyhow::Result<Timestamp> {
+pub(crate) fn time_of(request: &Path) -> anyhow::Result<Timestamp> {
     let file = request.with_file_name("now");
     let parse = |text: String| {
         text.trim().parse().ok().with_context(|| format!("{}: expected a time such as {DEFAULT_NOW}", file.display()))
@@ -44,7 +44,7 @@ pub fn time_of(request: &Path) -> anyhow::Result<Timestamp> {
     if file.is_file() { input::read(&file).and_then(parse) } else { Ok(DEFAULT_NOW) }
 }
 
-pub fn run(Arguments { folder, update, settings }: Arguments) -> anyhow::Result<Exit> {
+pub(super) fn run(Arguments { folder, update, settings }: Arguments) -> anyhow::Result<Exit> {
     let settings = Settings::from(settings);
     let (mut same, mut updated, mut failed) = (0, 0, 0);
     for entry in WalkDir::new(&folder).follow_links(true).sort_by_file_name() {

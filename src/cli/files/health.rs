@@ -18,7 +18,7 @@ use crate::cli::{
 };
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Objects as `kubectl get -o yaml` or `-o json` prints them, or - for standard input.
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -39,7 +39,7 @@ struct Row {
     rollout: Option<Rollout>,
 }
 
-pub fn run(Arguments { files, exit_code, output }: &Arguments) -> anyhow::Result<Exit> {
+pub(super) fn run(Arguments { files, exit_code, output }: &Arguments) -> anyhow::Result<Exit> {
     let mut documents = Vec::new();
     for file in files {
         documents.extend(documents::objects(file)?);

@@ -17,7 +17,7 @@ use super::{
 };
 
 #[derive(Subcommand)]
-pub enum Command {
+pub(super) enum Command {
     /// Check Stacks, Releases and Environments, misspelt fields included.
     Validate(validate::Arguments),
     /// Show which way a Release would change, and the Jobs that would run.
@@ -36,7 +36,7 @@ pub enum Command {
     Test(golden::Arguments),
 }
 
-pub fn run(command: Command, namespace: Option<&str>) -> anyhow::Result<Exit> {
+pub(super) fn run(command: Command, namespace: Option<&str>) -> anyhow::Result<Exit> {
     match command {
         Command::Validate(arguments) => validate::run(arguments, namespace),
         Command::Preview(arguments) => preview::run(&arguments, namespace),

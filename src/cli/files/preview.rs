@@ -16,7 +16,7 @@ use crate::cli::{
 };
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The Release as it is deployed. An empty file stands for none.
     old: PathBuf,
     /// The Release as it is to be.
@@ -31,7 +31,7 @@ pub struct Arguments {
     output: Output,
 }
 
-pub fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exit> {
+pub(super) fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exit> {
     let Arguments { old, new, name, exit_code, output } = arguments;
     ensure!(old != "-" || new != "-", "only one of the two files can be standard input");
     let new = pick::require(new, "Release", name.as_deref())?;

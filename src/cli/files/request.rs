@@ -12,7 +12,7 @@ use crate::cli::{documents, input, settings::SettingsArgs};
 
 #[derive(Args)]
 #[group(skip)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The request, or - for standard input.
     pub file: PathBuf,
     /// The time to answer at, in RFC 3339. The default is the present.
@@ -26,7 +26,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum RouteArg {
+pub(crate) enum RouteArg {
     Sync,
     Finalize,
     Customize,
@@ -34,7 +34,7 @@ pub enum RouteArg {
 
 impl Arguments {
     /// With the request's JSON.
-    pub fn answer(self) -> anyhow::Result<(String, Answer)> {
+    pub(crate) fn answer(self) -> anyhow::Result<(String, Answer)> {
         let request = documents::json_text(&self.file)?;
         let route = match self.route {
             None => route_of(&request),
@@ -49,7 +49,7 @@ impl Arguments {
 }
 
 /// Metacontroller sends `children` to every hook but `customize`.
-pub fn route_of(request: &str) -> Route {
+pub(crate) fn route_of(request: &str) -> Route {
     #[derive(Deserialize)]
     struct WithChildren {
         #[expect(dead_code, reason = "only its presence counts")]

@@ -18,7 +18,7 @@ use crate::cli::{
 };
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Manifests, or - for standard input. Other kinds among them are passed over.
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Arguments {
     settings: SettingsArgs,
 }
 
-pub fn kind(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn kind(text: &str) -> Result<(String, String), &'static str> {
     let (api_version, kind) = text.rsplit_once('/').ok_or("expected APIVERSION/KIND, such as v1/Secret")?;
     Ok((api_version.into(), kind.into()))
 }
@@ -54,7 +54,7 @@ struct Fault {
     message: String,
 }
 
-pub fn run(
+pub(super) fn run(
     Arguments { files, kinds, lenient, output, settings }: Arguments,
     namespace: Option<&str>,
 ) -> anyhow::Result<Exit> {

@@ -8,9 +8,8 @@ use terrace_core::api::stack::{
     record::{Outcome, Phase, Record},
 };
 use terrace_runner::{
-    PLAN_TEXT_BYTES,
     pod::cluster::data_of,
-    store::plan::{ID_ANNOTATION, TEXT_KEY},
+    store::plan::{ID_ANNOTATION, TEXT_BYTES, TEXT_KEY},
 };
 
 use crate::stack::Stack;
@@ -66,7 +65,7 @@ impl Review {
             bail!("a run is replacing the plan {}. Try again in a moment", self.plan.id);
         }
         let bytes = data_of(&secret).remove(TEXT_KEY).unwrap_or_default();
-        self.cut_short = bytes.len() > PLAN_TEXT_BYTES;
+        self.cut_short = bytes.len() > TEXT_BYTES;
         self.text = Some(String::from_utf8_lossy(&bytes).into_owned());
         Ok(())
     }

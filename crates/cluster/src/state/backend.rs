@@ -16,7 +16,7 @@ use terrace_core::api::{
 use terrace_runner::{
     engine::{
         self,
-        kube_state::{self, KUBERNETES},
+        kube_state::KUBERNETES,
         module::{self, Module},
     },
     inputs::{
@@ -107,7 +107,7 @@ async fn complete(stack: &Stack, spec: &StackSpec, mut settings: Settings) -> an
 
 /// The `secret_suffix` that the last run found. A run names its Secret only if that is in the Stack's namespace.
 fn last_suffix(spec: &StackSpec, record: &Record) -> Option<String> {
-    let prefix = kube_state::state_secret(&spec.workspace, "");
+    let prefix = names::state_secret(&spec.workspace, "");
     Some(record.state_secret.as_ref()?.strip_prefix(&prefix)?.into())
 }
 

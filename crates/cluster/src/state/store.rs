@@ -13,10 +13,10 @@ use kube::{
     api::{DeleteParams, ObjectMeta},
 };
 use terrace_core::api::{
-    names,
+    names::{self, state_secret},
     stack::{EngineName, StackSpec},
 };
-use terrace_runner::engine::kube_state::{STATE_KEY, packed_in, state_secret};
+use terrace_runner::engine::kube_state::{STATE_KEY, packed_in};
 
 use crate::cluster::{Cluster, find, our_post, plain};
 

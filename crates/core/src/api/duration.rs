@@ -17,7 +17,7 @@ impl Duration {
         Self(SignedDuration::from_secs(seconds))
     }
 
-    pub fn is_zero(self) -> bool {
+    pub(crate) fn is_zero(self) -> bool {
         self.0.is_zero()
     }
 

@@ -66,7 +66,7 @@ pub fn label_value(name: &str) -> String {
 }
 
 /// The labels of a Job and its Pods. `parent_label` is [`STACK_LABEL`] or [`RELEASE_LABEL`].
-pub fn job_labels(parent_label: &str, parent: &str) -> BTreeMap<String, String> {
+pub(crate) fn job_labels(parent_label: &str, parent: &str) -> BTreeMap<String, String> {
     [(parent_label.into(), label_value(parent)), (NO_BACKUP_LABEL.0.into(), NO_BACKUP_LABEL.1.into())].into()
 }
 
@@ -178,13 +178,13 @@ pub fn is_label_value(value: &str) -> bool {
 }
 
 /// Whether `key` is legal for a label or an annotation.
-pub fn is_metadata_key(key: &str) -> bool {
+pub(crate) fn is_metadata_key(key: &str) -> bool {
     let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
     is_object_name(prefix) && !name.is_empty() && is_label_value(name)
 }
 
 /// Whether `key` is legal in the data of a Secret or a ConfigMap.
-pub fn is_data_key(key: &str) -> bool {
+pub(crate) fn is_data_key(key: &str) -> bool {
     (1..=253).contains(&key.len())
         && key != "."
         && !key.starts_with("..")

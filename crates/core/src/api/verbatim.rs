@@ -72,17 +72,17 @@ impl<T> JsonSchema for Verbatim<T> {
     }
 }
 
-pub fn open_object(_: &mut SchemaGenerator) -> Schema {
+pub(crate) fn open_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
-pub fn any_value(_: &mut SchemaGenerator) -> Schema {
+pub(crate) fn any_value(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"x-kubernetes-preserve-unknown-fields": true})
 }
 
-pub fn open_objects(generator: &mut SchemaGenerator) -> Schema {
+pub(crate) fn open_objects(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "array", "maxItems": MOST_RESOURCES, "items": open_object(generator)})
 }
 
 /// In a Release or an Environment.
-pub const MOST_RESOURCES: usize = 2000;
+pub(crate) const MOST_RESOURCES: usize = 2000;

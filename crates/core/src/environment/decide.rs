@@ -19,18 +19,18 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Removal {
+pub(super) struct Removal {
     /// What may be deleted now, as `Kind/name`.
     pub released: BTreeSet<String>,
     /// Why the namespace stays, in a sentence, once nothing of the Environment's is left to run.
     pub hold: Option<String>,
 }
 
-pub fn key(id: Id) -> String {
+pub(super) fn key(id: Id) -> String {
     format!("{}/{}", id.kind, id.name)
 }
 
-pub fn decide(view: &View) -> Removal {
+pub(super) fn decide(view: &View) -> Removal {
     let doomed: Vec<&Object> = view.children.iter().filter(|child| is_doomed(view, child)).collect();
     let (next, hold) = match Turn::of(view, doomed) {
         Turn::Releases(releases) => (releases, None),
@@ -92,7 +92,7 @@ fn may_go_now(view: &View, child: &Object) -> bool {
 }
 
 /// Whether the child is to go, because the Environment is going or its spec no longer lists the child.
-pub fn is_doomed(view: &View, child: &Object) -> bool {
+pub(super) fn is_doomed(view: &View, child: &Object) -> bool {
     if view.is_going {
         return true;
     }
@@ -111,12 +111,12 @@ fn is_half_updated(view: &View, child: &Object) -> bool {
 }
 
 /// Whether the spec says to keep a Stack's infrastructure.
-pub fn is_to_be_orphaned(view: &View, child: &Object) -> bool {
+pub(crate) fn is_to_be_orphaned(view: &View, child: &Object) -> bool {
     listed(view, child).is_some_and(|member| member["spec"]["deletionPolicy"] == "Orphan")
 }
 
 /// Whether the spec says so, and the Stack has not heard yet.
-pub fn would_destroy_unasked(view: &View, child: &Object) -> bool {
+pub(crate) fn would_destroy_unasked(view: &View, child: &Object) -> bool {
     is_to_be_orphaned(view, child) && child.spec::<Value>().is_ok_and(|spec| spec["deletionPolicy"] == "Destroy")
 }
 

@@ -3,10 +3,10 @@
 //! A child is removed in two steps. First the status clears it for deletion, which is what the admission policy reads.
 //! Once that status has come back in a request, the child is left out.
 
-pub mod decide;
-pub mod observe;
-pub mod render;
-pub mod rules;
+mod decide;
+mod observe;
+mod render;
+pub(crate) mod rules;
 pub mod validate;
 
 use jiff::Timestamp;

@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-pub struct View<'a> {
+pub(super) struct View<'a> {
     pub parent: &'a Object<'a>,
     pub children: &'a Objects<'a>,
     pub related: &'a Objects<'a>,
@@ -36,7 +36,7 @@ pub struct View<'a> {
 /// What is carried over from the last status.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Previous<'a> {
+pub(super) struct Previous<'a> {
     #[serde(borrow)]
     pub conditions: SeenConditions<'a>,
     observed_generation: i64,
@@ -47,7 +47,7 @@ pub struct Previous<'a> {
 }
 
 /// How the namespace stands.
-pub enum Place {
+pub(super) enum Place {
     Missing,
     Own,
     Borrowed,
@@ -56,7 +56,7 @@ pub enum Place {
 }
 
 impl<'a> View<'a> {
-    pub fn observe(request: &'a Request<'a>, kinds: &Declared, settings: &Settings, now: Timestamp) -> Self {
+    pub(super) fn observe(request: &'a Request<'a>, kinds: &Declared, settings: &Settings, now: Timestamp) -> Self {
         let Request { parent, children, related, .. } = request;
         let previous: Previous = parent.status().unwrap_or_default();
         let namespace = namespace_of(parent);
@@ -85,7 +85,7 @@ impl<'a> View<'a> {
         }
     }
 
-    pub fn place(&self) -> Place {
+    pub(super) fn place(&self) -> Place {
         let (name, label) = (&self.namespace, names::label_value(self.parent.name()));
         let id = Id { api_version: "v1", kind: "Namespace", name };
         let own = id.among(self.children);
@@ -110,7 +110,7 @@ impl<'a> View<'a> {
     }
 
     /// The object that has this name and is not the Environment's, with whose it is.
-    pub fn foreign(&self, id: Id) -> Option<(&'a Object<'a>, String)> {
+    pub(super) fn foreign(&self, id: Id) -> Option<(&'a Object<'a>, String)> {
         manifest::foreign(id, self.parent, self.children, self.related)
     }
 }

@@ -7,10 +7,10 @@ use crate::{
 };
 
 /// The labels of what holds a state: the `kubernetes` backend's Secrets, and rescued ones.
-pub const STATE_LABELS: [(&str, &str); 2] = [("tfstate", "true"), (names::ROLE_LABEL, names::RESCUE_ROLE)];
+pub(crate) const STATE_LABELS: [(&str, &str); 2] = [("tfstate", "true"), (names::ROLE_LABEL, names::RESCUE_ROLE)];
 
 /// Metacontroller caches these by generation, so they depend on the spec, the name and the deletion alone.
-pub fn rules(parent: &Object, kinds: &Declared) -> Rules {
+pub(crate) fn rules(parent: &Object, kinds: &Declared) -> Rules {
     let (namespace, spec) = (&namespace_of(parent), parent.spec::<EnvironmentSpec>().ok());
     let mut rules = Rules::default();
     rules.named("v1", "namespaces", "", namespace);

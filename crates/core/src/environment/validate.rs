@@ -69,7 +69,7 @@ pub fn wanted(
     })
 }
 
-pub fn is_terrace(id: Id, kind: &str) -> bool {
+pub(crate) fn is_terrace(id: Id, kind: &str) -> bool {
     id.api_version == API_VERSION && id.kind == kind
 }
 

@@ -27,7 +27,7 @@ struct Status<'a> {
     conditions: SeenConditions<'a>,
 }
 
-pub fn job(object: &Object) -> Verdict {
+pub(super) fn job(object: &Object) -> Verdict {
     let (spec, status): (Spec, Status) = (object.spec()?, object.status()?);
     Ok(if let Some(failure) = status.conditions.holding("Failed") {
         failed(citing("it failed", failure), Some(failure))
@@ -41,11 +41,11 @@ pub fn job(object: &Object) -> Verdict {
 }
 
 /// Its last run may be older than its template, and its next may be a month away.
-pub fn cron_job(object: &Object) -> Verdict {
+pub(super) fn cron_job(object: &Object) -> Verdict {
     Ok(Health::Healthy.because(if object.spec::<Spec>()?.suspend { "it is suspended" } else { "" }))
 }
 
-pub fn pod(object: &Object) -> Verdict {
+pub(super) fn pod(object: &Object) -> Verdict {
     let status: Status = object.status()?;
     let pod = Pod::read(object);
     let message = |cause: Option<String>, otherwise: &str| quote(cause.as_deref().unwrap_or(otherwise));
@@ -60,7 +60,7 @@ pub fn pod(object: &Object) -> Verdict {
 }
 
 /// Only its storage class knows whether a pending claim waits for a Pod.
-pub fn claim(object: &Object) -> Verdict {
+pub(super) fn claim(object: &Object) -> Verdict {
     Ok(match &*object.status::<Status>()?.phase {
         "Bound" => healthy(),
         "Lost" => Health::Failed.because("it has lost its volume"),
@@ -68,7 +68,7 @@ pub fn claim(object: &Object) -> Verdict {
     })
 }
 
-pub fn namespace(object: &Object) -> Verdict {
+pub(super) fn namespace(object: &Object) -> Verdict {
     Ok(match &*object.status::<Status>()?.phase {
         "Active" => healthy(),
         "Terminating" => Health::Terminating.because("it is being deleted"),
@@ -76,7 +76,7 @@ pub fn namespace(object: &Object) -> Verdict {
     })
 }
 
-pub fn service(object: &Object) -> Verdict {
+pub(super) fn service(object: &Object) -> Verdict {
     if object.spec::<Spec>()?.kind == "LoadBalancer" { by_address(object) } else { Ok(healthy()) }
 }
 
@@ -98,14 +98,14 @@ struct LoadBalancer {
 }
 
 /// An empty entry counts: it is how a controller with no address to give says that it is done.
-pub fn by_address(object: &Object) -> Verdict {
+pub(crate) fn by_address(object: &Object) -> Verdict {
     let status: Addresses = object.status()?;
     let has_none = status.load_balancer.ingress.is_empty() && status.addresses.is_empty();
     Ok(if has_none { Health::Progressing.because("it has not been given an address") } else { healthy() })
 }
 
 /// It only warns, since new Pods have no metrics. It cites reasons, since the messages name Pods that come and go.
-pub fn autoscaler(object: &Object) -> Verdict {
+pub(super) fn autoscaler(object: &Object) -> Verdict {
     // `autoscaling/v1` has its conditions in an annotation.
     let annotated = object.metadata.annotations.autoscaler_conditions.and_then(Escaped::text);
     let conditions: SeenConditions = match &annotated {
@@ -121,7 +121,7 @@ pub fn autoscaler(object: &Object) -> Verdict {
     }))
 }
 
-pub fn disruption_budget(object: &Object) -> Verdict {
+pub(crate) fn disruption_budget(object: &Object) -> Verdict {
     let status: Status = object.status()?;
     // This comes first, since a sync that fails does not record the generation.
     Ok(match status.conditions.get("DisruptionAllowed").filter(|allowed| allowed.reason == "SyncFailed") {

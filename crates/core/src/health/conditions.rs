@@ -92,7 +92,7 @@ impl<'a> Report<'a> {
     }
 }
 
-pub fn any_kind(object: &Object) -> Verdict {
+pub(crate) fn any_kind(object: &Object) -> Verdict {
     let report = Report::read(object)?;
     let ready = if report.status.conditions.get("Ready").is_some() { "Ready" } else { "Available" };
     // Calling this healthy would let an apply start in the moment before a controller first writes a status.
@@ -101,13 +101,13 @@ pub fn any_kind(object: &Object) -> Verdict {
     Ok(report.by_convention(ready).unwrap_or_else(silent))
 }
 
-pub fn by_name(object: &Object, kind: &str) -> Verdict {
+pub(super) fn by_name(object: &Object, kind: &str) -> Verdict {
     Ok(Report::read(object)?.by(kind).unwrap_or_else(|| {
         Health::Progressing.because(format!("it has no {} condition, which terrace.dev/ready-when names", quote(kind)))
     }))
 }
 
-pub fn helm_release(object: &Object, ready: &str) -> Verdict {
+pub(super) fn helm_release(object: &Object, ready: &str) -> Verdict {
     let report = Report::read(object)?;
     let verdict = report.by_convention(ready).unwrap_or_else(|| Health::Progressing.because(NEVER_SEEN));
     // After a rollback, `Ready` tells of the rollback's success. The cause is in these.
@@ -119,7 +119,7 @@ pub fn helm_release(object: &Object, ready: &str) -> Verdict {
     })
 }
 
-pub fn definition(object: &Object) -> Verdict {
+pub(super) fn definition(object: &Object) -> Verdict {
     let report = Report::read(object)?;
     Ok(match report.current_with("NamesAccepted", "False") {
         Some(refused) => failed(citing("its names are refused", refused), Some(refused)),

@@ -1,10 +1,10 @@
 //! Whether an object is healthy, from the object alone.
 
-pub mod builtin;
-pub mod conditions;
-pub mod inventory;
+mod builtin;
+mod conditions;
+mod inventory;
 pub mod pods;
-pub mod workloads;
+mod workloads;
 
 use jiff::Timestamp;
 
@@ -141,7 +141,7 @@ fn by_kind(object: &Object) -> Verdict {
 }
 
 /// The first object of a `waitFor` list that is not healthy, and why it is not.
-pub fn first_unhealthy<'a>(waits: &'a [WaitFor], related: &Objects) -> Option<(&'a WaitFor, String)> {
+pub(crate) fn first_unhealthy<'a>(waits: &'a [WaitFor], related: &Objects) -> Option<(&'a WaitFor, String)> {
     waits.iter().find_map(|wait| match related.find(&wait.api_version, &wait.kind, &wait.name).map(assess) {
         None => Some((wait, "it does not exist".into())),
         Some(assessment) if assessment.health == Health::Healthy => None,

@@ -123,7 +123,7 @@ fn awaiting_deletion(spec: &Spec, rollout: Rollout) -> Option<String> {
     })
 }
 
-pub fn deployment(object: &Object) -> Verdict {
+pub(super) fn deployment(object: &Object) -> Verdict {
     let (spec, status): (Spec, Status) = (object.spec()?, object.status()?);
     let wanted = spec.replicas();
     let rollout = status.rollout(wanted, status.updated_replicas);
@@ -149,7 +149,7 @@ pub fn deployment(object: &Object) -> Verdict {
     Ok(conclude(object, &status, rollout, verdict))
 }
 
-pub fn stateful_set(object: &Object) -> Verdict {
+pub(super) fn stateful_set(object: &Object) -> Verdict {
     let (spec, mut status): (Spec, Status) = (object.spec()?, object.status()?);
     let wanted = spec.replicas();
     let partition = if spec.is_on_delete() { 0 } else { spec.update_strategy.rolling_update.partition.max(0) };
@@ -172,7 +172,7 @@ pub fn stateful_set(object: &Object) -> Verdict {
     Ok(conclude(object, &status, rollout, verdict))
 }
 
-pub fn daemon_set(object: &Object) -> Verdict {
+pub(super) fn daemon_set(object: &Object) -> Verdict {
     let (spec, status): (Spec, Status) = (object.spec()?, object.status()?);
     let wanted = status.desired_number_scheduled.into();
     let rollout = status.rollout(wanted, status.updated_replicas);
@@ -185,7 +185,7 @@ pub fn daemon_set(object: &Object) -> Verdict {
 }
 
 /// It never replaces a Pod for its template, and does not count the old ones.
-pub fn replica_set(object: &Object) -> Verdict {
+pub(crate) fn replica_set(object: &Object) -> Verdict {
     let (spec, status): (Spec, Status) = (object.spec()?, object.status()?);
     let wanted = spec.replicas();
     let rollout = status.rollout(wanted, status.replicas);

@@ -31,7 +31,7 @@ const OWN_RELATED: [(&str, &str); 9] = [
 const MAY_OUTLIVE_PARENT: [&str; 2] = ["PersistentVolumeClaim", "ControllerRevision"];
 
 /// Names are made from these, and a rule without a namespace would search the whole cluster.
-pub fn parent(parent: &Object, is_namespaced: bool) -> Result<(), FieldError> {
+pub(super) fn parent(parent: &Object, is_namespaced: bool) -> Result<(), FieldError> {
     let metadata = &parent.metadata;
     let (field, cause) = if !names::is_object_name(&metadata.name) {
         ("name", "not a legal name for an object")
@@ -47,7 +47,7 @@ pub fn parent(parent: &Object, is_namespaced: bool) -> Result<(), FieldError> {
     Err(FieldError::new(format!("parent.metadata.{field}"), cause))
 }
 
-pub fn children(children: &[Child], parent: &Object, namespace: &str, kinds: &Declared) -> Result<(), String> {
+pub(super) fn children(children: &[Child], parent: &Object, namespace: &str, kinds: &Declared) -> Result<(), String> {
     let mut seen = BTreeSet::new();
     for (index, child) in children.iter().enumerate() {
         let Header { api_version, kind, metadata } = &child.header;
@@ -86,7 +86,7 @@ fn place_of<'a>(Header { api_version, kind, metadata }: &'a Header, parent: &Obj
     if is_namespace { &metadata.name } else { &metadata.namespace }
 }
 
-pub fn rules(rules: &Rules, namespace: &str, kinds: &Declared, settings: &Settings) -> Result<(), String> {
+pub(super) fn rules(rules: &Rules, namespace: &str, kinds: &Declared, settings: &Settings) -> Result<(), String> {
     for (index, rule) in rules.iter().enumerate() {
         let listed = OWN_RELATED.contains(&(&rule.api_version, &rule.resource))
             || kinds.has_resource(&rule.api_version, &rule.resource)

@@ -1,4 +1,4 @@
-//! Metacontroller's wire format: a request in, a response out, and nothing else.
+//! Answers Metacontroller: a request goes in, a response comes out, and nothing else happens.
 
 mod check;
 
@@ -14,7 +14,7 @@ use crate::{
         kinds::{Declared, Kind},
         nesting,
         observed::{self, Object, Request},
-        related::Rules,
+        response,
     },
 };
 
@@ -77,12 +77,6 @@ impl From<FieldError> for Refusal {
     }
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct CustomizeResponse<'a> {
-    related_resources: &'a Rules,
-}
-
 /// What a server does with each request: [`answer`], except in a benchmark.
 #[doc(hidden)]
 pub type Answerer = fn(Route, &[u8], &Settings, Timestamp) -> Result<Answer, Refusal>;
@@ -119,7 +113,7 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
             Parent::Environment => environment::rules::rules(parent, kinds),
         };
         check::rules(&rules, &namespace, kinds, settings).map_err(Refusal::Unsafe)?;
-        (encode(&CustomizeResponse { related_resources: &rules })?, "Customize", "")
+        (response::customize(&rules).map_err(unwritable)?, "Customize", "")
     } else {
         let reply = Reply { request, kinds, namespace: &namespace, strays: &strays, now };
         match kind {
@@ -180,34 +174,12 @@ impl Reply<'_> {
         for stray in self.strays {
             desired.children.push(Child::new(&manifest::kept(stray))?);
         }
-        Ok((encode_sync(&desired, self.request.finalizing, self.now)?, desired.decision, desired.reason.into()))
+        let body = response::sync(&desired, self.request.finalizing, self.now).map_err(unwritable)?;
+        Ok((body, desired.decision, desired.reason.into()))
     }
 }
 
-fn encode_sync<Status: Serialize>(
-    desired: &Desired<Status>,
-    finalizing: bool,
-    now: Timestamp,
-) -> Result<String, Refusal> {
-    // The children are JSON already, which serde_json would take only after scanning it again.
-    let status = encode(&desired.status)?;
-    let mut parts = vec![r#"{"status":"#, &status, r#","children":["#];
-    for (index, child) in desired.children.iter().enumerate() {
-        parts.extend([if index == 0 { "" } else { "," }, child.json()]);
-    }
-    parts.push("]");
-    // Rounded up, so that the timer never fires just short of its moment.
-    let seconds = desired.wake_at.map(|at| ((at.duration_since(now).as_secs_f64() * 10.0).ceil() / 10.0).max(0.1));
-    let seconds = seconds.as_ref().map(encode).transpose()?;
-    parts.extend(seconds.iter().flat_map(|seconds| [r#","resyncAfterSeconds":"#, seconds]));
-    // Metacontroller obeys this from the sync hook too, and would then add its finalizer again, for ever.
-    if finalizing {
-        parts.push(if desired.finalized { r#","finalized":true"# } else { r#","finalized":false"# });
-    }
-    parts.push("}");
-    Ok(parts.concat())
-}
-
-fn encode(response: &impl Serialize) -> Result<String, Refusal> {
-    serde_json::to_string(response).map_err(|error| Refusal::Unsafe(error.to_string()))
+#[expect(clippy::needless_pass_by_value, reason = "it is passed to `map_err`")]
+fn unwritable(error: serde_json::Error) -> Refusal {
+    Refusal::Unsafe(error.to_string())
 }

@@ -1,6 +1,6 @@
 //! Jobs: what they say about themselves, and how a user's hook is run in one.
 
-pub mod once;
+pub(crate) mod once;
 pub mod template;
 
 use jiff::Timestamp;
@@ -126,7 +126,7 @@ impl<'a> Job<'a> {
         self.object.spec::<JobSpec>().is_ok_and(|spec| spec.suspend)
     }
 
-    pub fn has_been_started(&self) -> bool {
+    pub(crate) fn has_been_started(&self) -> bool {
         self.end.is_some() || !self.is_suspended()
     }
 
@@ -151,7 +151,7 @@ impl<'a> Job<'a> {
     }
 
     /// What keeps it open after its own container has ended.
-    pub fn sidecar(&self, related: &Objects) -> Option<Sidecar> {
+    pub(crate) fn sidecar(&self, related: &Objects) -> Option<Sidecar> {
         if self.end.is_some() {
             return None;
         }
@@ -166,7 +166,7 @@ impl<'a> Job<'a> {
     /// Why Metacontroller cannot start it, and what a person can do, as a clause and a sentence.
     ///
     /// Any update makes the items of a list that share a name copies of the last, and a Job's template cannot change.
-    pub fn cannot_be_started(&self) -> Option<String> {
+    pub(crate) fn cannot_be_started(&self) -> Option<String> {
         let live = self.is_suspended().then(|| self.object.content())?;
         let merged = merge::merged(&live, &manifest::kept_job(self.object));
         let list = merge::collapsed(&live, &merged).into_iter().next()?;

@@ -11,7 +11,7 @@ use super::Job;
 use crate::manifest;
 
 /// How a Job whose result is not yet recorded stands.
-pub enum Turn<'j, 'a> {
+pub(crate) enum Turn<'j, 'a> {
     /// There is no Job and no recorded UID. Create the Job, suspended.
     Create,
     /// The Job is there. Record its UID. Someone else may have started it already.
@@ -29,7 +29,7 @@ pub enum Turn<'j, 'a> {
 }
 
 /// `job` is the Job in view that has the name, and `chosen` the UID that has been recorded for that name.
-pub fn turn<'j, 'a>(job: Option<&'j Job<'a>>, chosen: Option<&str>) -> Turn<'j, 'a> {
+pub(crate) fn turn<'j, 'a>(job: Option<&'j Job<'a>>, chosen: Option<&str>) -> Turn<'j, 'a> {
     match (job, chosen) {
         (None, None) => Turn::Create,
         (Some(job), None) => Turn::Choose(job),
@@ -44,12 +44,12 @@ pub fn turn<'j, 'a>(job: Option<&'j Job<'a>>, chosen: Option<&str>) -> Turn<'j, 
 }
 
 /// Whether another Job of this name has been chosen. This one must then never start, and can be deleted.
-pub fn is_copy(job: &Job, chosen: Option<&str>) -> bool {
+pub(crate) fn is_copy(job: &Job, chosen: Option<&str>) -> bool {
     chosen.is_some_and(|uid| job.object.metadata.uid != uid)
 }
 
 /// The manifest that starts a suspended Job, or keeps it running.
-pub fn started(job: &Job) -> Value {
+pub(crate) fn started(job: &Job) -> Value {
     let mut manifest = manifest::kept_job(job.object);
     if !manifest["spec"].is_object() {
         manifest["spec"] = json!({});

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Metacontroller copies a child into an annotation, and all annotations together may hold 256 KiB.
-pub const MANIFEST_BYTES: usize = 100 * 1024;
+pub(crate) const MANIFEST_BYTES: usize = 100 * 1024;
 
 /// What the Job is told, and how its Pods are found.
 pub struct Context<'a> {
@@ -20,7 +20,7 @@ pub struct Context<'a> {
 }
 
 /// The Job for the hook called `hook`, from the user's `spec`. It is [started](super::once) by a later update.
-pub fn suspended_job(name: &str, namespace: &str, hook: &str, mut spec: Value, context: &Context) -> Value {
+pub(crate) fn suspended_job(name: &str, namespace: &str, hook: &str, mut spec: Value, context: &Context) -> Value {
     spec["suspend"] = true.into();
     default(&mut spec["backoffLimit"], 0);
     let template = &mut spec["template"];

@@ -12,7 +12,7 @@ use crate::{
 /// What etcd takes in one request, unless its operator has raised that.
 const MOST_BYTES: usize = 1536 * 1024;
 
-pub fn check(manifest: &Value) -> Vec<FieldError> {
+pub(super) fn check(manifest: &Value) -> Vec<FieldError> {
     static CRDS: LazyLock<Vec<(&str, Value)>> = LazyLock::new(crd::all);
     let mut faults = Vec::new();
     let size = manifest.to_string().len();

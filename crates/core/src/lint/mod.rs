@@ -1,6 +1,6 @@
 //! Checks a manifest without a cluster: what the API server would refuse or drop, and what the hook would.
 
-pub mod limits;
+mod limits;
 
 use std::collections::HashSet;
 

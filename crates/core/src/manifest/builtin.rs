@@ -14,7 +14,7 @@ pub fn check_types(manifest: &Value) -> Result<(), FieldError> {
 }
 
 /// The paths of the fields that the kind does not have, at least in the version of Kubernetes that Terrace knows.
-pub fn unknown_fields(manifest: &Value) -> Result<Vec<String>, FieldError> {
+pub(crate) fn unknown_fields(manifest: &Value) -> Result<Vec<String>, FieldError> {
     let id = Id::of(manifest);
     match (id.api_version, id.kind) {
         ("v1", "ConfigMap") => json::unknown_fields::<core::v1::ConfigMap>(manifest),

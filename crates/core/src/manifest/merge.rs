@@ -17,7 +17,7 @@ fn key_of(items: &[Value]) -> Option<&'static str> {
 }
 
 /// The key by which the versions of one list are merged.
-pub fn key_of_all(lists: &[&[Value]]) -> Option<&'static str> {
+pub(crate) fn key_of_all(lists: &[&[Value]]) -> Option<&'static str> {
     KEYS.into_iter().find(|key| lists.iter().copied().flatten().all(|item| item.get(key).is_some()))
 }
 
@@ -96,7 +96,7 @@ pub fn surplus(merged: &Value, right: &Value) -> Value {
 }
 
 /// The path of each list in which an update has made different items of `live` copies of one another.
-pub fn collapsed(live: &Value, merged: &Value) -> Vec<String> {
+pub(crate) fn collapsed(live: &Value, merged: &Value) -> Vec<String> {
     let under = |step: &str, live, merged| collapsed(live, merged).iter().map(|path| json::join(step, path)).collect();
     let has_copies = |items: &[Value]| items.iter().enumerate().any(|(index, item)| items[..index].contains(item));
     match (live, merged) {
@@ -157,7 +157,7 @@ pub fn differences<'a>(old: &'a Value, new: &'a Value) -> Vec<(String, &'a Value
 }
 
 /// Refuses items that would be merged into one, such as a port for both TCP and UDP.
-pub fn check_keys(value: &Value) -> Result<(), FieldError> {
+pub(crate) fn check_keys(value: &Value) -> Result<(), FieldError> {
     match value {
         Value::Object(fields) => {
             fields.iter().try_for_each(|(name, field)| check_keys(field).map_err(|error| error.within(name)))
@@ -184,18 +184,18 @@ pub fn check_keys(value: &Value) -> Result<(), FieldError> {
 }
 
 /// The path of a list whose order matters, and which an update from `old` to `new` would leave in the wrong one.
-pub fn misordered(old: &Value, new: &Value) -> Option<String> {
+pub(crate) fn misordered(old: &Value, new: &Value) -> Option<String> {
     find_misordered(old, new, order_matters)
 }
 
 /// Whether the update would leave anything under `field` in another order or of another type than `new` has.
-pub fn would_garble(old: &Value, new: &Value, field: &str) -> bool {
+pub(crate) fn would_garble(old: &Value, new: &Value, field: &str) -> bool {
     find_misordered(old, &json!({field: new[field]}), |_, _, _| true).is_some()
         || retyped(&old[field], &new[field]).is_some()
 }
 
 /// The path of a map or a list that `new` makes something else, and which the update would only empty.
-pub fn retyped(old: &Value, new: &Value) -> Option<String> {
+pub(crate) fn retyped(old: &Value, new: &Value) -> Option<String> {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
             new.iter().find_map(|(field, new)| Some(format!(".{field}{}", retyped(old.get(field)?, new)?)))

@@ -1,7 +1,7 @@
 //! Users' manifests, which become children: what is refused, and how one that is already there is kept.
 
 pub mod builtin;
-pub mod indexed;
+pub(crate) mod indexed;
 pub mod merge;
 
 use std::collections::BTreeSet;
@@ -55,7 +55,7 @@ pub fn clean_all(
 }
 
 /// A `null` means something among a Stack's variables, and may in a custom kind, as in a chart's values.
-pub fn drop_idle_nulls(manifest: &mut Value) {
+pub(crate) fn drop_idle_nulls(manifest: &mut Value) {
     let group = Id::of(manifest).api_version.rsplit_once('/').map_or("", |(group, _)| group);
     let open: &[&str] = match group {
         "terrace.dev" => &["/spec/vars", "/spec/resources"],
@@ -111,11 +111,11 @@ fn check_metadata(metadata: &Value, namespace: &str) -> Result<(), FieldError> {
     check_annotations(&metadata["annotations"]).map_err(|error| error.within("annotations"))
 }
 
-pub fn check_annotations(annotations: &Value) -> Result<(), FieldError> {
+pub(crate) fn check_annotations(annotations: &Value) -> Result<(), FieldError> {
     check_strings(annotations, |key, _| RESERVED_ANNOTATIONS.contains(&key).then_some("not allowed: it is set for you"))
 }
 
-pub fn check_labels(labels: &Value) -> Result<(), FieldError> {
+pub(crate) fn check_labels(labels: &Value) -> Result<(), FieldError> {
     check_strings(labels, label_fault)
 }
 
@@ -124,7 +124,7 @@ fn label_fault(key: &str, value: &str) -> Option<&'static str> {
     reserved.or((!names::is_label_value(value)).then_some("not a legal value for a label"))
 }
 
-pub fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Result<(), FieldError> {
+pub(crate) fn check_strings(map: &Value, fault: impl Fn(&str, &str) -> Option<&'static str>) -> Result<(), FieldError> {
     if !map.is_null() && !map.is_object() {
         return Err(FieldError::new("", "expected a map of strings"));
     }
@@ -193,7 +193,7 @@ pub fn kept(child: &Object) -> Value {
 }
 
 /// What keeps a child of a kind that is never updated.
-pub fn stub(child: &Object) -> Value {
+pub(crate) fn stub(child: &Object) -> Value {
     let id = Id::observed(child);
     let mut manifest = json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": {"name": id.name}});
     if !child.metadata.namespace.is_empty() {
@@ -203,13 +203,13 @@ pub fn stub(child: &Object) -> Value {
 }
 
 /// Whether `owners` is the one kind of owner reference that a child may be given: a Namespace, which keeps it alive.
-pub fn is_namespace_owner(owners: &Value) -> bool {
+pub(crate) fn is_namespace_owner(owners: &Value) -> bool {
     matches!(owners.as_array().map(Vec::as_slice), Some([owner])
         if owner["apiVersion"] == "v1" && owner["kind"] == "Namespace" && owner.get("controller").is_none())
 }
 
 /// Like [`kept`], but with the values that the child has now, so that Metacontroller puts no hand edit back.
-pub fn left_alone(child: &Object) -> Value {
+pub(crate) fn left_alone(child: &Object) -> Value {
     let mut manifest = kept(child);
     if child.kind == "Secret" {
         return manifest;
@@ -226,7 +226,7 @@ pub fn left_alone(child: &Object) -> Value {
 ///
 /// Most of a Job's spec is immutable, so an update that put a rewritten image back would be refused, and with it the
 /// change of `suspend` that lets the Job go. That one field stays as Terrace last set it.
-pub fn kept_job(job: &Object) -> Value {
+pub(crate) fn kept_job(job: &Object) -> Value {
     let mut manifest = kept(job);
     if let (Some(applied), Ok(mut live)) = (manifest.get_mut("spec"), job.spec::<serde_json::Map<_, _>>()) {
         live.extend(applied.get("suspend").map(|own| ("suspend".to_string(), own.clone())));
@@ -236,7 +236,7 @@ pub fn kept_job(job: &Object) -> Value {
 }
 
 /// Who holds the name, if it is not `parent`: a phrase such as `belongs to Release shop`.
-pub fn other_holder(object: &Object, parent: &Object) -> Option<String> {
+pub(crate) fn other_holder(object: &Object, parent: &Object) -> Option<String> {
     match object.controller() {
         Some(owner) if owner.uid == parent.metadata.uid => None,
         Some(owner) => Some(format!("belongs to {} {}", owner.kind, owner.name)),
@@ -256,7 +256,7 @@ pub fn foreign<'a>(
 }
 
 /// What a person can do about an object that has the name of one of `parent`'s resources.
-pub fn remedy_for_name(object: &Object, parent: &Object) -> String {
+pub(crate) fn remedy_for_name(object: &Object, parent: &Object) -> String {
     if object.controller().is_some() {
         "Remove it there, or rename it in spec.resources".into()
     } else {

@@ -43,7 +43,7 @@ pub(super) struct Sides {
 }
 
 impl Sides {
-    pub fn of(resource: &ResourceChange, key: &Key) -> Self {
+    pub(super) fn of(resource: &ResourceChange, key: &Key) -> Self {
         let delta = &resource.change;
         let real = Shape::of(delta.before, key);
         let wanted =
@@ -51,7 +51,7 @@ impl Sides {
         Self { real, wanted }
     }
 
-    pub fn names(&self) -> BTreeSet<&str> {
+    pub(super) fn names(&self) -> BTreeSet<&str> {
         self.real.names().chain(self.wanted.names()).collect()
     }
 
@@ -95,7 +95,7 @@ impl Baseline {
     /// What is still true of a baseline whose values are outdated, as after a crash: a service that dropped a value
     /// yesterday drops it today, and that is no hand edit.
     #[must_use]
-    pub fn only_habits(self) -> Self {
+    fn only_habits(self) -> Self {
         Self { recurring: self.recurring, varying: self.varying, ..Self::default() }
     }
 
@@ -144,7 +144,7 @@ impl Baseline {
     }
 
     /// Forgets the resources that are neither in the state nor in the module. `plan` must cover the whole module.
-    pub fn forget_absent(&mut self, plan: &Plan) {
+    pub(crate) fn forget_absent(&mut self, plan: &Plan) {
         let present: BTreeSet<&str> =
             managed(plan).flat_map(|resource| [resource.address_in_state(), &resource.address]).collect();
         self.resources.retain(|address, _| present.contains(address.as_str()));

@@ -14,7 +14,7 @@ use super::{
 };
 
 /// The `resource` blocks of every module, by address.
-pub struct Declarations<'a> {
+pub(crate) struct Declarations<'a> {
     blocks: BTreeMap<String, Block<'a>>,
     dynamic_blocks: BTreeSet<String>,
 }
@@ -50,7 +50,7 @@ struct Block<'a> {
 }
 
 impl<'a> Declarations<'a> {
-    pub fn of(plan: &Plan<'a>) -> Self {
+    pub(crate) fn of(plan: &Plan<'a>) -> Self {
         let configuration = plan.configuration.and_then(|raw| serde_json::from_str::<Configuration>(raw.get()).ok());
         let mut modules: Vec<(String, Module)> =
             configuration.into_iter().map(|found| (String::new(), found.root_module)).collect();
@@ -88,7 +88,7 @@ impl<'a> Declarations<'a> {
         }
     }
 
-    pub fn has_provisioners(&self, address: &str) -> bool {
+    pub(crate) fn has_provisioners(&self, address: &str) -> bool {
         self.blocks.get(&without_indexes(address)).is_some_and(|block| !block.provisioners.is_empty())
     }
 }
@@ -105,12 +105,12 @@ pub(super) enum Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    pub fn of_resource(settings: &'a Value) -> Self {
+    pub(super) fn of_resource(settings: &'a Value) -> Self {
         Self::Blocks(vec![settings])
     }
 
     /// The setting of the attribute or key `name` inside this one.
-    pub fn within(&self, name: &str) -> Self {
+    pub(super) fn within(&self, name: &str) -> Self {
         let Self::Blocks(blocks) = self else { return self.clone() };
         let mut nested = Vec::new();
         for found in blocks.iter().filter_map(|block| block.get(name)) {

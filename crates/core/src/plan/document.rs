@@ -73,12 +73,12 @@ pub struct ResourceChange<'a> {
 
 impl ResourceChange<'_> {
     /// Whether it is the current object of a `resource` block, and not a data source or a deposed object.
-    pub fn is_managed(&self) -> bool {
+    pub(crate) fn is_managed(&self) -> bool {
         !["data", "ephemeral"].contains(&self.mode.as_str()) && self.deposed.is_none()
     }
 
     /// The address under which the state had it before this plan.
-    pub fn address_in_state(&self) -> &str {
+    pub(crate) fn address_in_state(&self) -> &str {
         self.previous_address.as_deref().unwrap_or(&self.address)
     }
 }
@@ -113,7 +113,7 @@ impl<'a> Plan<'a> {
 
     /// The texts and numbers that the refresh found and the state did not have, each as JSON. An output that shows one of
     /// them has moved with the world, and not with the module.
-    pub fn refreshed_values(&self) -> BTreeSet<String> {
+    pub(crate) fn refreshed_values(&self) -> BTreeSet<String> {
         let mut refreshed = BTreeSet::new();
         for drift in &self.resource_drift {
             let (mut recorded, mut real) = (BTreeSet::new(), BTreeSet::new());
@@ -135,7 +135,7 @@ fn collect_leaves(value: &Value, leaves: &mut BTreeSet<String>) {
 }
 
 impl Delta<'_> {
-    pub fn is_no_op(&self) -> bool {
+    pub(crate) fn is_no_op(&self) -> bool {
         self.actions == ["no-op"]
     }
 }

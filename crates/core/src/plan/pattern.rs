@@ -6,31 +6,31 @@ use wildmatch::WildMatchPattern;
 type Glob = WildMatchPattern<'*', '\0'>;
 
 /// Matches what any of its patterns matches, or everything if it has none.
-pub struct Patterns(Vec<Glob>);
+pub(super) struct Patterns(Vec<Glob>);
 
 impl Patterns {
-    pub fn of_names(patterns: &[String]) -> Self {
+    pub(crate) fn of_names(patterns: &[String]) -> Self {
         Self(patterns.iter().map(|pattern| Glob::new(pattern)).collect())
     }
 
     /// As with `-target`, an address also covers its instances and what it holds.
-    pub fn of_addresses(patterns: &[String]) -> Self {
+    pub(crate) fn of_addresses(patterns: &[String]) -> Self {
         let widened = patterns.iter().flat_map(|pattern| ["", ".*", "[*"].map(|tail| format!("{pattern}{tail}")));
         Self(widened.map(|pattern| Glob::new(&pattern)).collect())
     }
 
-    pub fn match_name(&self, name: &str) -> bool {
+    pub(crate) fn match_name(&self, name: &str) -> bool {
         self.0.is_empty() || self.0.iter().any(|pattern| pattern.matches(name))
     }
 
     /// Adding `count` to a module must not slip its resources past a rule, so indexes may be left out.
-    pub fn match_address(&self, address: &str) -> bool {
+    pub(crate) fn match_address(&self, address: &str) -> bool {
         self.match_name(address) || (address.contains('[') && self.match_name(&without_indexes(address)))
     }
 }
 
 /// The address of the block that declares an instance.
-pub fn without_indexes(address: &str) -> String {
+pub(crate) fn without_indexes(address: &str) -> String {
     let mut plain = String::new();
     let (mut in_index, mut in_quotes, mut escaped) = (false, false, false);
     for c in address.chars() {

@@ -16,7 +16,7 @@ const DIGEST_DIGITS: usize = 10;
 /// Part of the baseline, and so a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(untagged)]
-pub enum Shape {
+pub(super) enum Shape {
     /// Null or empty. As an attribute, also `""`, `false` and `0`.
     #[default]
     Blank,
@@ -33,12 +33,12 @@ static BLANK: Shape = Shape::Blank;
 
 impl Shape {
     /// The shape of a resource's attributes.
-    pub fn of(values: Option<&RawValue>, key: &Key) -> Self {
+    pub(super) fn of(values: Option<&RawValue>, key: &Key) -> Self {
         Self::planned(values, None, key)
     }
 
     /// The shape of attributes of which those in the mask `unknown` are known only after the apply.
-    pub fn planned(values: Option<&RawValue>, unknown: Option<&RawValue>, key: &Key) -> Self {
+    pub(super) fn planned(values: Option<&RawValue>, unknown: Option<&RawValue>, key: &Key) -> Self {
         Self::read(&parsed(values), &parsed(unknown), Place::Block, key)
     }
 
@@ -79,14 +79,14 @@ impl Shape {
         if set.is_empty() { Self::Blank } else { Self::Map(set) }
     }
 
-    pub fn get(&self, name: &str) -> &Self {
+    pub(super) fn get(&self, name: &str) -> &Self {
         match self {
             Self::Map(fields) => fields.get(name).unwrap_or(&BLANK),
             _ => &BLANK,
         }
     }
 
-    pub fn set(&mut self, name: &str, value: Self) {
+    pub(super) fn set(&mut self, name: &str, value: Self) {
         let mut fields = match std::mem::take(self) {
             Self::Map(fields) => fields,
             _ => BTreeMap::new(),
@@ -101,17 +101,17 @@ impl Shape {
         }
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         let fields = if let Self::Map(fields) = self { Some(fields) } else { None };
         fields.into_iter().flat_map(BTreeMap::keys).map(String::as_str)
     }
 
-    pub fn items(&self) -> &[Self] {
+    pub(super) fn items(&self) -> &[Self] {
         if let Self::List(items) = self { items } else { &[] }
     }
 
     /// Whether `part` is this shape, or is anywhere in it.
-    pub fn contains(&self, part: &Self) -> bool {
+    pub(super) fn contains(&self, part: &Self) -> bool {
         match self {
             _ if self == part => true,
             Self::List(items) => items.iter().any(|item| item.contains(part)),
@@ -120,7 +120,7 @@ impl Shape {
         }
     }
 
-    pub fn has_unknown(&self) -> bool {
+    pub(crate) fn has_unknown(&self) -> bool {
         match self {
             Self::Unknown => true,
             Self::List(items) => items.iter().any(Self::has_unknown),
@@ -130,7 +130,7 @@ impl Shape {
     }
 
     /// The shape as text, which differs for different shapes.
-    pub fn spelled_out(&self) -> String {
+    pub(crate) fn spelled_out(&self) -> String {
         match self {
             Self::Blank => "-".into(),
             Self::Unknown => "?".into(),

@@ -52,7 +52,7 @@ impl Summary {
 
     /// Whether all that the plan does is read. The data source of a `check` block is read again by every apply, which the
     /// engine's exit code counts as a change.
-    pub fn only_reads(&self) -> bool {
+    pub(crate) fn only_reads(&self) -> bool {
         self.reads && self.changes.is_empty() && !self.outputs_changed
     }
 

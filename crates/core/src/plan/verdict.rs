@@ -15,14 +15,14 @@ pub struct Ruling {
 
 impl Ruling {
     /// Takes the worse of the two. Of equals, the first stands.
-    pub fn at_least(&mut self, verdict: Verdict, held_by: impl FnOnce() -> String) {
+    pub(crate) fn at_least(&mut self, verdict: Verdict, held_by: impl FnOnce() -> String) {
         if verdict > self.verdict {
             *self = Self { verdict, held_by: held_by() };
         }
     }
 
     /// Asks, for a `cause` that the approver must know first. So it is named even where a rule asks as well.
-    pub fn ask_first_of_all(&mut self, cause: &str) {
+    pub(crate) fn ask_first_of_all(&mut self, cause: &str) {
         match self.verdict {
             Verdict::Allow => *self = Self { verdict: Verdict::Ask, held_by: cause.into() },
             Verdict::Ask => self.held_by = format!("{cause}, and by {}", self.held_by),

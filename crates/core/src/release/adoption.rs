@@ -22,7 +22,7 @@ use crate::{
 type Checked = Result<(), String>;
 
 /// The first state, or what a person must say before there can be one.
-pub fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
+pub(crate) fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
     let adopt = wanted.spec.adopt.as_ref();
     let image = adopt.and_then(|adopt| adopt.image.as_deref());
     let last_revision = view.children.iter().filter_map(|child| view.mark_of(child)).map(|mark| mark.revision).max();
@@ -225,7 +225,7 @@ fn ways_on(view: &View, earlier: &Earlier) -> String {
 }
 
 /// Why nothing moves while only a part of an earlier journal has been handed over.
-pub fn half_handed_over(view: &View, entry: &Object) -> String {
+pub(crate) fn half_handed_over(view: &View, entry: &Object) -> String {
     format!(
         "ControllerRevision {} is part of this Release's journal, and has not been handed over. If that lasts, run {}.",
         entry.name(),
@@ -234,7 +234,7 @@ pub fn half_handed_over(view: &View, entry: &Object) -> String {
 }
 
 /// Whether a Release has applied the object, which nothing controls any more.
-pub fn is_left_behind(object: &Object) -> bool {
+pub(crate) fn is_left_behind(object: &Object) -> bool {
     has_mark(object) && object.label("controller-uid").is_some() && object.controller().is_none()
 }
 

@@ -34,17 +34,17 @@ fn leads_to(change: &Change, image: &str) -> bool {
 }
 
 /// The change whose Jobs `revision` runs.
-pub fn of<'a>(state: &'a State, revision: &Revision) -> Option<&'a Change> {
+pub(super) fn of<'a>(state: &'a State, revision: &Revision) -> Option<&'a Change> {
     if revision.direction == Direction::Rollback { None } else { leading_to(state, revision) }
 }
 
 /// The change to the version of `revision`.
-pub fn leading_to<'a>(state: &'a State, revision: &Revision) -> Option<&'a Change> {
+pub(crate) fn leading_to<'a>(state: &'a State, revision: &Revision) -> Option<&'a Change> {
     state.changes.iter().find(|change| leads_to(change, &revision.image))
 }
 
 /// Begins the change to `image`, or takes up an earlier try at it.
-pub fn begin(state: &mut State, image: &str) {
+pub(super) fn begin(state: &mut State, image: &str) {
     let direction = direction_to(state, image);
     let schema = state.schema.as_ref();
     let is_owed = |change: &Change| schema.is_some_and(|schema| leads_to(change, &schema.image));
@@ -74,7 +74,7 @@ pub fn begin(state: &mut State, image: &str) {
 /// The name of the list of hooks that a change runs at a stage. It is the spec's field, and the journal stores it.
 ///
 /// A change that keeps the version runs no hooks, and neither does a rollback.
-pub fn list_name(direction: Direction, stage: Stage) -> Option<&'static str> {
+pub(crate) fn list_name(direction: Direction, stage: Stage) -> Option<&'static str> {
     let (pre, post) = match direction {
         Direction::Install => ("preInstall", "postInstall"),
         Direction::Upgrade => ("preUpgrade", "postUpgrade"),
@@ -85,7 +85,7 @@ pub fn list_name(direction: Direction, stage: Stage) -> Option<&'static str> {
 }
 
 /// The hooks of `revision` at a stage that have not succeeded, in order, each as `preUpgrade/migrate`.
-pub fn owed<'a>(
+pub(super) fn owed<'a>(
     view: &'a View,
     state: &State,
     revision: &Revision,
@@ -98,18 +98,18 @@ pub fn owed<'a>(
     Ok(hooks.filter(|(name, _)| !change.succeeded.contains(name)).collect())
 }
 
-pub fn of_mut<'a>(state: &'a mut State, revision: &Revision) -> Option<&'a mut Change> {
+pub(crate) fn of_mut<'a>(state: &'a mut State, revision: &Revision) -> Option<&'a mut Change> {
     state.changes.iter_mut().find(|change| leads_to(change, &revision.image))
 }
 
-pub fn note_success(state: &mut State, revision: &Revision, hook: &str) {
+pub(crate) fn note_success(state: &mut State, revision: &Revision, hook: &str) {
     if let Some(change) = of_mut(state, revision).filter(|change| change.succeeded.iter().all(|known| known != hook)) {
         change.succeeded.push(hook.into());
     }
 }
 
 /// The pre Jobs of `revision` have all succeeded, so the database is at its version.
-pub fn migrate(state: &mut State, revision: &Revision) {
+pub(super) fn migrate(state: &mut State, revision: &Revision) {
     if direction_to(state, &revision.image) != Direction::Update {
         state.changes.retain(|change| leads_to(change, &revision.image));
     }
@@ -117,7 +117,7 @@ pub fn migrate(state: &mut State, revision: &Revision) {
 }
 
 /// The post Jobs have too, so a hook that is added later waits for the next change.
-pub fn complete(state: &mut State, revision: &Revision) {
+pub(super) fn complete(state: &mut State, revision: &Revision) {
     if revision.direction != Direction::Rollback {
         state.changes.retain(|change| !leads_to(change, &revision.image));
     }

@@ -18,7 +18,7 @@ use crate::{
     wire::id::Id,
 };
 
-pub const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
+pub(crate) const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 /// Metacontroller copies an entry into an annotation of 256 KiB, in which the state needs room too.
 const MOST_PACKED: usize = 216 * 1024;
 /// Far more than a Release can hold, however many of its images grow.
@@ -43,19 +43,19 @@ impl Content {
     }
 
     /// Returns whether any container has the image's repository.
-    pub fn set_image(&mut self, image: &Image) -> bool {
+    pub(crate) fn set_image(&mut self, image: &Image) -> bool {
         let jobs = self.hooks.values_mut().flatten().map(|hook| &mut hook.job);
         self.resources.edit().iter_mut().chain(jobs).map(|manifest| set_image(manifest, image)).sum::<usize>() > 0
     }
 
     /// For a name such as `preUpgrade/migrate`.
-    pub fn digest_of_hook(&self, name: &str) -> String {
+    pub(crate) fn digest_of_hook(&self, name: &str) -> String {
         let (list, name) = name.split_once('/').unwrap_or_default();
         let hooks = self.hooks.get(list).into_iter().flatten().filter(|hook| hook.name == name);
         names::digest(hooks.map(|hook| hook.job.to_string()), 16)
     }
 
-    pub fn to_json(&self) -> Vec<u8> {
+    pub(crate) fn to_json(&self) -> Vec<u8> {
         serde_json::to_vec(self).unwrap_or_default()
     }
 
@@ -87,7 +87,7 @@ impl Content {
 }
 
 /// Gives `image` to each container of its repository, wherever in the manifest that is, and counts them.
-pub fn set_image(manifest: &mut Value, image: &Image) -> usize {
+pub(crate) fn set_image(manifest: &mut Value, image: &Image) -> usize {
     let in_list = |containers: &mut Vec<Value>| {
         let references = containers.iter_mut().filter_map(|container| container.get_mut("image"));
         let matches = |old: &&mut Value| {

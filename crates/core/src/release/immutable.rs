@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Checks what is about to be pinned against the children.
-pub fn check(view: &View, content: &Content) -> Result<(), FieldError> {
+pub(super) fn check(view: &View, content: &Content) -> Result<(), FieldError> {
     for (index, resource) in content.resources.iter().enumerate() {
         check_resource(view, content, resource).map_err(|error| error.within(&format!("spec.resources[{index}]")))?;
     }
@@ -45,7 +45,7 @@ fn check_resource(view: &View, content: &Content, resource: &Value) -> Result<()
 }
 
 /// Why a child cannot be updated to `new`.
-pub fn live_conflict(child: &Object, new: &Value) -> Option<FieldError> {
+pub(crate) fn live_conflict(child: &Object, new: &Value) -> Option<FieldError> {
     if child.kind == "Secret" {
         return None;
     }
@@ -86,13 +86,13 @@ fn update_conflict(child: &Object, new: &Value, outcome: &Value) -> Option<Field
 }
 
 /// Why an object that was made from `old` cannot be updated to `new`.
-pub fn conflict(old: &Value, new: &Value) -> Option<FieldError> {
+pub(super) fn conflict(old: &Value, new: &Value) -> Option<FieldError> {
     let refused = immutable_field(old, new, new).map(|field| refused_by_kubernetes(Id::of(new), field));
     refused.or_else(|| ignored_change(old, new))
 }
 
 /// A change that the update would not make, although it would succeed.
-pub fn ignored_change(old: &Value, new: &Value) -> Option<FieldError> {
+pub(crate) fn ignored_change(old: &Value, new: &Value) -> Option<FieldError> {
     let id = Id::of(new);
     let (from, to) = (&old["spec"], &new["spec"]);
     let is_headless = |spec: &Value| spec["clusterIP"] == "None";
@@ -113,7 +113,7 @@ pub fn ignored_change(old: &Value, new: &Value) -> Option<FieldError> {
 }
 
 /// Whether the manifest of a claim asks for more than the claim does. Only the API server knows if its class allows it.
-pub fn grows(claim: &Object, new: &Value) -> bool {
+pub(crate) fn grows(claim: &Object, new: &Value) -> bool {
     let size = claim.spec().ok().and_then(|spec| storage(&spec));
     size.zip(storage(&new["spec"])).is_some_and(|(from, to)| to > from)
 }

@@ -22,10 +22,10 @@ use crate::{
     wire::id::Id,
 };
 
-pub const FROM_IMAGE: &str = "TERRACE_FROM_IMAGE";
-pub const TO_IMAGE: &str = "TERRACE_TO_IMAGE";
+pub(crate) const FROM_IMAGE: &str = "TERRACE_FROM_IMAGE";
+pub(crate) const TO_IMAGE: &str = "TERRACE_TO_IMAGE";
 
-pub struct Prepared {
+pub(super) struct Prepared {
     /// Suspended.
     pub job: Value,
     /// The Job's own copies of the ConfigMaps whose names still have other content.
@@ -36,19 +36,19 @@ pub struct Prepared {
 
 impl Prepared {
     /// How long its Pod can outlive it.
-    pub fn grace(&self) -> Duration {
+    pub(super) fn grace(&self) -> Duration {
         let seconds = self.job["spec"]["template"]["spec"]["terminationGracePeriodSeconds"].as_i64();
         Duration::seconds(seconds.unwrap_or(30).clamp(0, 86_400) + 5)
     }
 }
 
 /// The target's Job, unless that has failed.
-pub fn active(state: &State) -> Option<(&Target, &HookJob)> {
+pub(super) fn active(state: &State) -> Option<(&Target, &HookJob)> {
     let target = state.target.as_ref().filter(|target| !target.failed)?;
     Some((target, target.job.as_ref()?))
 }
 
-pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Result<Prepared, Damage> {
+pub(super) fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Result<Prepared, Damage> {
     let owed = changes::owed(view, state, &target.revision, target.stage)?;
     let hook = owed.into_iter().find(|(name, _)| *name == job.hook);
     let ((_, hook), change) = hook
@@ -100,13 +100,13 @@ pub fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Re
 }
 
 /// What a Job was told in one of Terrace's variables.
-pub fn told(job: &Job, variable: &str) -> Option<String> {
+pub(super) fn told(job: &Job, variable: &str) -> Option<String> {
     let spec: Value = job.object.spec().ok()?;
     let containers = spec["template"]["spec"]["containers"].as_array()?;
     let mut entries = containers.iter().filter_map(|container| container["env"].as_array()).flatten();
     Some(entries.find(|entry| entry["name"] == variable)?["value"].as_str()?.into())
 }
 
-pub fn copy_prefix(job: &HookJob) -> String {
+pub(crate) fn copy_prefix(job: &HookJob) -> String {
     format!("{}-c", job.name)
 }

@@ -46,11 +46,11 @@ impl<'a> Journal<'a> {
         self.state.as_ref().map_err(Clone::clone)
     }
 
-    pub fn head_entry(&self) -> Option<&'a Object<'a>> {
+    pub(crate) fn head_entry(&self) -> Option<&'a Object<'a>> {
         self.entries.last_key_value().map(|(_, (object, _))| *object)
     }
 
-    pub fn only_entry(&self) -> Option<&'a Object<'a>> {
+    pub(crate) fn only_entry(&self) -> Option<&'a Object<'a>> {
         self.head_entry().filter(|_| self.entries.len() == 1)
     }
 

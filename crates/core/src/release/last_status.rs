@@ -47,6 +47,6 @@ pub fn is_ready(view: &View) -> bool {
 }
 
 /// The version that the status last knew to be healthy.
-pub fn last_image(view: &View) -> Option<String> {
+pub(crate) fn last_image(view: &View) -> Option<String> {
     Some(view.parent.status::<ReleaseStatus>().ok()?.current?.image)
 }

@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-pub struct Lives<'a> {
+pub(super) struct Lives<'a> {
     /// The [`names::life`] of the Release in view.
     pub own: String,
     /// That of the Release which began its journal.
@@ -41,7 +41,7 @@ struct Entry<'a> {
 }
 
 impl<'a> Lives<'a> {
-    pub fn observe(Request { parent, children, related, .. }: &'a Request<'a>) -> Self {
+    pub(super) fn observe(Request { parent, children, related, .. }: &'a Request<'a>) -> Self {
         let (stem, own) = (names::child_stem("Release", parent.name()), names::life(&parent.metadata.uid));
         let mut others = entries(related, &stem);
         // The related objects are read after the children, so they may show an entry that the Release has just made.
@@ -77,7 +77,7 @@ impl Earlier<'_> {
     }
 
     /// Whether a person has said that this very Release's `adopt.image` knows better.
-    pub fn is_overruled_for(&self, release: &Object) -> bool {
+    pub(crate) fn is_overruled_for(&self, release: &Object) -> bool {
         self.entry.metadata.annotations.confirmed.as_ref() == Some(&release.metadata.uid)
     }
 

@@ -3,31 +3,31 @@
 //! A step is only ever *proposed*, as the journal's next entry. Children follow the entry that has come back in a
 //! request, so of two decisions from stale views one wins the name, and the other has no effect.
 
-pub mod adoption;
-pub mod annotations;
-pub mod changes;
-pub mod content;
-pub mod damage;
-pub mod decide;
-pub mod immutable;
-pub mod jobs;
+mod adoption;
+mod annotations;
+mod changes;
+mod content;
+mod damage;
+mod decide;
+mod immutable;
+mod jobs;
 pub mod journal;
 pub mod last_status;
-pub mod lives;
-pub mod needs;
-pub mod observe;
-pub mod planned;
-pub mod pod_template;
+mod lives;
+mod needs;
+mod observe;
+mod planned;
+mod pod_template;
 pub mod preview;
-pub mod readiness;
-pub mod references;
-pub mod render;
-pub mod resources;
+mod readiness;
+mod references;
+mod render;
+mod resources;
 pub mod rules;
-pub mod succession;
-pub mod transition;
-pub mod validate;
-pub mod workload;
+mod succession;
+mod transition;
+mod validate;
+mod workload;
 
 use jiff::Timestamp;
 use serde_json::Value;

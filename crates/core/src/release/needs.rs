@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The first thing that is missing, in a sentence.
-pub fn unmet(view: &View, spec: &ReleaseSpec, content: &Content) -> Option<String> {
+pub(crate) fn unmet(view: &View, spec: &ReleaseSpec, content: &Content) -> Option<String> {
     let needed = spec.needs.iter().find_map(|need| unmet_need(view, need));
     let unhealthy = || unhealthy(view, spec).map(|cause| text::sentence(&format!("Waiting for {cause}")));
     needed.or_else(unhealthy).or_else(|| taken_name(view, content))
@@ -37,7 +37,7 @@ fn unmet_need(view: &View, need: &ReleaseNeed) -> Option<String> {
 }
 
 /// The first object of `waitFor` that is not healthy, as `Kind name: why`.
-pub fn unhealthy(view: &View, spec: &ReleaseSpec) -> Option<String> {
+pub(super) fn unhealthy(view: &View, spec: &ReleaseSpec) -> Option<String> {
     let (wait, cause) = health::first_unhealthy(&spec.wait_for, view.related)?;
     Some(format!("{} {}: {cause}", wait.kind, wait.name))
 }
@@ -57,7 +57,7 @@ fn taken_name(view: &View, content: &Content) -> Option<String> {
 }
 
 /// A digest of the outputs of each needed Stack whose outputs are in view.
-pub fn outputs(view: &View, spec: &ReleaseSpec) -> BTreeMap<String, String> {
+pub(super) fn outputs(view: &View, spec: &ReleaseSpec) -> BTreeMap<String, String> {
     let digest = |stack: &String| {
         let outputs = upstream::outputs_of(stack, view.related).ok()?.outputs;
         let parts = outputs.iter().flat_map(|(name, output)| [name, &output.digest]);

@@ -56,7 +56,7 @@ pub struct View<'a> {
 
 /// Which revision a resource has been set to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mark {
+pub(crate) struct Mark {
     pub revision: u64,
     /// Whether that was done ahead of the switch, as a prerequisite.
     pub early: bool,
@@ -135,19 +135,19 @@ impl<'a> View<'a> {
         manifest::foreign(id, self.parent, self.children, self.related)
     }
 
-    pub fn mark_of(&self, object: &Object) -> Option<Mark> {
+    pub(crate) fn mark_of(&self, object: &Object) -> Option<Mark> {
         let text = object.metadata.annotations.revision.as_deref()?;
         let (revision, rest) = text.split_once('@')?;
         let early = rest.strip_prefix(&self.journal_life).filter(|rest| ["", EARLY].contains(rest))? == EARLY;
         Some(Mark { revision: revision.parse::<u32>().ok()?.into(), early })
     }
 
-    pub fn mark_text(&self, mark: Mark) -> String {
+    pub(crate) fn mark_text(&self, mark: Mark) -> String {
         format!("{}@{}{}", mark.revision, self.journal_life, if mark.early { EARLY } else { "" })
     }
 
     /// An entry that has not been handed over yet, and without which the journal is not whole.
-    pub fn awaited_entry(&self) -> Option<&'a Object<'a>> {
+    pub(crate) fn awaited_entry(&self) -> Option<&'a Object<'a>> {
         let is_needed = |number: u64| Some(number) > self.journal.head || self.journal.state().is_err();
         self.awaited.iter().find(|(number, _)| is_needed(*number)).map(|(_, entry)| *entry)
     }
@@ -156,7 +156,7 @@ impl<'a> View<'a> {
     ///
     /// A journal is numbered from above the earlier ones that were in view. One cache holds all entries, in the order of
     /// their creation, so one that was missed is in view as soon as the new entry is.
-    pub fn false_start(&self) -> Option<&'a Object<'a>> {
+    pub(crate) fn false_start(&self) -> Option<&'a Object<'a>> {
         let (head, earlier) = (self.journal.head?, self.earlier.as_ref()?);
         let has_had_effect = !self.jobs.is_empty() || self.children.iter().any(|child| self.mark_of(child).is_some());
         if head > earlier.number || self.heir.is_some() || has_had_effect {
@@ -174,7 +174,7 @@ impl<'a> View<'a> {
     }
 
     /// Whether the highest entry would go with the Release, although one that stays could be written.
-    pub fn needs_lasting_entry(&self) -> bool {
+    pub(crate) fn needs_lasting_entry(&self) -> bool {
         let is_passing = |head: &Object| head.label(names::JOURNAL_LABEL).is_none();
         self.journal.head_entry().is_some_and(is_passing) && self.keeper().is_some()
     }

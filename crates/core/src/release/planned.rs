@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::observe::{Mark, View};
 use crate::wire::{id::Id, observed::Object};
 
-pub struct Planned<'a> {
+pub(super) struct Planned<'a> {
     pub id: Id<'a>,
     pub manifest: &'a Value,
     pub child: Option<&'a Object<'a>>,
@@ -17,7 +17,7 @@ pub struct Planned<'a> {
 }
 
 impl<'a> Planned<'a> {
-    pub fn new(view: &'a View, manifest: &'a Value, mark: Mark) -> Self {
+    pub(super) fn new(view: &'a View, manifest: &'a Value, mark: Mark) -> Self {
         let id = Id::of(manifest);
         Self { id, manifest, child: id.among(view.children), mark, stays: false, has_autoscaler: false }
     }

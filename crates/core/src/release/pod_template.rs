@@ -6,27 +6,27 @@ use crate::wire::id::Id;
 
 const TEMPLATES: [&[&str]; 2] = [&["template"], &["jobTemplate", "spec", "template"]];
 
-pub fn under<'a>(spec: &'a Value, path: &[&str]) -> &'a Value {
+pub(super) fn under<'a>(spec: &'a Value, path: &[&str]) -> &'a Value {
     path.iter().fold(spec, |outer, field| &outer[field])
 }
 
 /// From the spec to the Pod template.
-pub fn template_path(manifest: &Value) -> Option<&'static [&'static str]> {
+pub(crate) fn template_path(manifest: &Value) -> Option<&'static [&'static str]> {
     TEMPLATES.into_iter().find(|path| under(&manifest["spec"], path)["spec"]["containers"].is_array())
 }
 
-pub fn template(manifest: &Value) -> Option<&Value> {
+pub(super) fn template(manifest: &Value) -> Option<&Value> {
     Some(under(&manifest["spec"], template_path(manifest)?))
 }
 
 /// The spec of the Pod template.
-pub fn pod_mut(manifest: &mut Value) -> Option<&mut Value> {
+pub(crate) fn pod_mut(manifest: &mut Value) -> Option<&mut Value> {
     let path = template_path(manifest)?;
     path.iter().try_fold(manifest.get_mut("spec")?, |outer, field| outer.get_mut(field))?.get_mut("spec")
 }
 
 /// The claims of a StatefulSet's first replica, which has the oldest data.
-pub fn claim_names(manifest: &Value) -> Vec<String> {
+pub(crate) fn claim_names(manifest: &Value) -> Vec<String> {
     let (id, spec) = (Id::of(manifest), &manifest["spec"]);
     let first = spec["ordinals"]["start"].as_u64().unwrap_or(0);
     let name = |template: &Value| Some(format!("{}-{}-{first}", template["metadata"]["name"].as_str()?, id.name));
@@ -34,7 +34,7 @@ pub fn claim_names(manifest: &Value) -> Vec<String> {
 }
 
 /// Each place in a Pod's spec that names a ConfigMap.
-pub fn config_map_names(value: &mut Value) -> Vec<&mut Value> {
+pub(crate) fn config_map_names(value: &mut Value) -> Vec<&mut Value> {
     match value {
         Value::Object(fields) => {
             let found = fields.iter_mut().flat_map(|(key, field)| match key.as_str() {

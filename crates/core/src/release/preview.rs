@@ -44,7 +44,7 @@ impl Side {
     }
 
     /// What the hook checks only when it pins a revision.
-    pub fn check_whole(&self, old: Option<&Self>) -> Result<(), FieldError> {
+    pub(crate) fn check_whole(&self, old: Option<&Self>) -> Result<(), FieldError> {
         for (index, resource) in self.0.content.resources.iter().enumerate() {
             let before = old.and_then(|old| old.0.content.find(Id::of(resource)));
             let conflict = before.and_then(|before| immutable::conflict(before, resource));

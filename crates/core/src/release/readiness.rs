@@ -14,9 +14,9 @@ use crate::{
     wire::{id::Id, observed::Object},
 };
 
-pub const SEE_EVENTS: &str = "If that lasts, this Release's SyncError Events say why";
+pub(crate) const SEE_EVENTS: &str = "If that lasts, this Release's SyncError Events say why";
 
-pub struct Verdict<'a> {
+pub(super) struct Verdict<'a> {
     pub id: Id<'a>,
     pub object: Option<&'a Object<'a>>,
     pub health: Health,
@@ -32,7 +32,7 @@ pub struct Verdict<'a> {
 
 /// What a resource means for the attempt, worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Bearing {
+pub(super) enum Bearing {
     /// Its controller has given up on this very attempt.
     Fails,
     Blocks,
@@ -40,12 +40,12 @@ pub enum Bearing {
 }
 
 impl Verdict<'_> {
-    pub fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         format!("{}: {}", self.id, self.message)
     }
 }
 
-pub fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, Damage> {
+pub(crate) fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, Damage> {
     let since = state.target.as_ref().and_then(|target| target.since);
     let is_rollback = state.target.as_ref().is_some_and(|target| target.revision.direction == Direction::Rollback);
     let plan = resources::plan(view, state)?;
@@ -55,7 +55,7 @@ pub fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, 
 }
 
 /// The one that best explains the wait: a failure, else a workload, since the rest mostly wait for that.
-pub fn blocker<'v, 'a>(verdicts: impl IntoIterator<Item = &'v Verdict<'a>>) -> Option<&'v Verdict<'a>> {
+pub(crate) fn blocker<'v, 'a>(verdicts: impl IntoIterator<Item = &'v Verdict<'a>>) -> Option<&'v Verdict<'a>> {
     let blocking = verdicts.into_iter().filter(|verdict| verdict.bearing != Bearing::None);
     blocking.min_by_key(|verdict| (verdict.bearing, verdict.object.is_some(), verdict.rollout.is_none()))
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::pod_template;
 use crate::{text::json::FieldError, wire::id::Id};
 
-pub fn check(manifest: &Value) -> Result<(), FieldError> {
+pub(super) fn check(manifest: &Value) -> Result<(), FieldError> {
     let id = Id::of(manifest);
     let path = match (id.api_version, id.kind) {
         ("apps/v1", "Deployment" | "DaemonSet" | "StatefulSet") => "spec.template",

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// The serving revision's resources, with the target's prerequisites laid over them.
-pub fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damage> {
+pub(super) fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damage> {
     let mut plan = Vec::new();
     if let Some(serving) = &state.serving {
         for manifest in &view.content(serving)?.resources {
@@ -107,7 +107,7 @@ fn is_read_by_old_pods(view: &View, id: Id) -> bool {
 }
 
 /// What to send for `planned`. With nothing, a child that is there is kept as it is.
-pub fn render<'a>(view: &View, state: &State, planned: &Planned<'a>) -> Option<Draft<'a>> {
+pub(super) fn render<'a>(view: &View, state: &State, planned: &Planned<'a>) -> Option<Draft<'a>> {
     let id = planned.id;
     if planned.stays || !view.kinds.has(id.api_version, id.kind) {
         return None;
@@ -140,7 +140,7 @@ fn makes_way(view: &View, state: &State, planned: &Planned) -> bool {
 /// Whether a child that the deployed revision does not have is to be deleted.
 ///
 /// One without this Release's mark was handed over and never applied, so nothing says that it is spent.
-pub fn is_removable(view: &View, state: &State, child: &Object) -> bool {
+pub(crate) fn is_removable(view: &View, state: &State, child: &Object) -> bool {
     if state.serving.as_ref().is_none_or(|serving| serving.direction == Direction::Rollback && holds_data(child)) {
         return false;
     }

@@ -48,7 +48,7 @@ enum Holding {
 }
 
 /// Whether a child that `plan` does not have is in the way of a newer resource that it has.
-pub fn is_in_the_way(view: &View, state: &State, plan: &[Planned], child: &Object) -> bool {
+pub(super) fn is_in_the_way(view: &View, state: &State, plan: &[Planned], child: &Object) -> bool {
     let Some(mark) = view.mark_of(child).filter(|_| state.target.is_some() && child.kind != "ConfigMap") else {
         return false;
     };
@@ -72,7 +72,7 @@ pub fn is_in_the_way(view: &View, state: &State, plan: &[Planned], child: &Objec
 /// Takes out of `plan` each resource from before the Jobs whose place a newer such resource takes, or has taken.
 ///
 /// Otherwise the serving revision would keep a renamed database, or bring it back beside its successor.
-pub fn give_way(view: &View, state: &State, plan: &mut Vec<Planned>) {
+pub(crate) fn give_way(view: &View, state: &State, plan: &mut Vec<Planned>) {
     let Some(serving) = &state.serving else { return };
     let target = state.target.as_ref().and_then(|target| view.content(&target.revision).ok());
     let coming: Vec<&Value> =
@@ -99,7 +99,7 @@ pub fn give_way(view: &View, state: &State, plan: &mut Vec<Planned>) {
 }
 
 /// Refuses a node port that another Service of the revision has, and would not let go of in time.
-pub fn check_node_ports(view: &View, content: &Content, service: &Value) -> Result<(), FieldError> {
+pub(crate) fn check_node_ports(view: &View, content: &Content, service: &Value) -> Result<(), FieldError> {
     let id = Id::of(service);
     for (index, port) in items(&service["spec"]["ports"]).enumerate().filter(|(_, port)| port["nodePort"].is_i64()) {
         let own = id.among(view.children).map(|live| holdings(view, &live.content())).unwrap_or_default();

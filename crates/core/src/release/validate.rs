@@ -31,7 +31,7 @@ pub struct Wanted {
 
 type Checked = Result<(), FieldError>;
 
-pub fn wanted(
+pub(super) fn wanted(
     mut spec: ReleaseSpec,
     namespace: &str,
     prefix: &str,

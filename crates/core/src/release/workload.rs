@@ -28,7 +28,7 @@ use crate::{
 
 const STAMP: &str = "terrace.dev/outputs-digest";
 
-pub fn adjust(view: &View, draft: &mut Draft, planned: &Planned, stamp: Option<&str>) {
+pub(crate) fn adjust(view: &View, draft: &mut Draft, planned: &Planned, stamp: Option<&str>) {
     let manifest = planned.manifest;
     if manifest["spec"].is_object() && is_autoscaled(view, planned) {
         leave_replicas(draft, planned.child);
@@ -66,7 +66,7 @@ fn has_release_label(live: &Object) -> bool {
 /// Whether a hand edit has stopped the workload or given it another version, so that its health is not the manifest's.
 ///
 /// Nothing else is compared, since admission may rewrite a field for good: an image's registry or digest, for one.
-pub fn is_displaced(view: &View, planned: &Planned, containers: &[Container], rollout: Option<Rollout>) -> bool {
+pub(crate) fn is_displaced(view: &View, planned: &Planned, containers: &[Container], rollout: Option<Rollout>) -> bool {
     #[derive(Deserialize)]
     struct Scale {
         replicas: i64,
@@ -100,7 +100,7 @@ fn scale_target(autoscaler_spec: &Value) -> Option<(&str, &str)> {
 }
 
 /// The kind and name of each workload that an autoscaler among `resources` targets.
-pub fn scale_targets<'a>(resources: impl Iterator<Item = &'a Value>) -> BTreeSet<(&'a str, &'a str)> {
+pub(crate) fn scale_targets<'a>(resources: impl Iterator<Item = &'a Value>) -> BTreeSet<(&'a str, &'a str)> {
     let autoscalers = resources.filter(|resource| resource["kind"].as_str().is_some_and(is_autoscaler));
     autoscalers.filter_map(|autoscaler| scale_target(&autoscaler["spec"])).collect()
 }
@@ -109,7 +109,12 @@ fn is_autoscaled(view: &View, planned: &Planned) -> bool {
     is_scaled_by_others(planned.manifest, planned.child, planned.has_autoscaler, view.children)
 }
 
-pub fn is_scaled_by_others(manifest: &Value, live: Option<&Object>, has_autoscaler: bool, children: &Objects) -> bool {
+pub(crate) fn is_scaled_by_others(
+    manifest: &Value,
+    live: Option<&Object>,
+    has_autoscaler: bool,
+    children: &Objects,
+) -> bool {
     if let Some(choice) = manifest::annotation(manifest, REPLICAS) {
         return choice == "External";
     }

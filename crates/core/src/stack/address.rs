@@ -4,7 +4,7 @@
 const SECRET_PARAMETERS: [&str; 3] = ["sshkey", "aws_access_key_secret", "aws_access_token"];
 
 /// `address` is a Git URL, or whatever a `module` block's `source` takes.
-pub fn has_password(address: &str) -> bool {
+pub(crate) fn has_password(address: &str) -> bool {
     let address = without_getter(address);
     let Some((_, after_scheme)) = address.split_once("://") else {
         // The getter makes a URL of `user:password@host/path`, while `user@host:path` has no password.
@@ -18,7 +18,7 @@ pub fn has_password(address: &str) -> bool {
     }
 }
 
-pub fn has_secret_parameter(address: &str) -> bool {
+pub(crate) fn has_secret_parameter(address: &str) -> bool {
     let Some((_, query)) = address.split_once('?') else { return false };
     url::form_urlencoded::parse(query.as_bytes()).any(|(name, _)| SECRET_PARAMETERS.contains(&&*name))
 }

@@ -51,7 +51,7 @@ fn is_tried_together(spec: &StackSpec, name: &str, related: &Objects) -> bool {
 }
 
 /// Why the Stacks that this one needs do not let it run yet.
-pub fn unapplied(spec: &StackSpec, related: &Objects) -> Option<String> {
+pub(crate) fn unapplied(spec: &StackSpec, related: &Objects) -> Option<String> {
     spec.upstream().into_iter().find_map(|name| {
         let wanted = if is_tried_together(spec, name, related) { Reason::Planned } else { Reason::Applied };
         upstream::unmet("Stack", name, wanted, "spec.needs and spec.varsFrom", related)
@@ -59,20 +59,20 @@ pub fn unapplied(spec: &StackSpec, related: &Objects) -> Option<String> {
 }
 
 /// Whether a run of an upstream has ended after `time`.
-pub fn has_run_since(spec: &StackSpec, related: &Objects, time: Timestamp) -> bool {
+pub(crate) fn has_run_since(spec: &StackSpec, related: &Objects, time: Timestamp) -> bool {
     spec.upstream().into_iter().any(|name| status_of(name, related).last_run.finished_at > time)
 }
 
 /// Stands for all the outputs of the Stacks in `needs`, any of which the module may read from their states.
 /// It is empty while one of them is unknown.
-pub fn upstream_version(spec: &StackSpec, related: &Objects) -> String {
+pub(crate) fn upstream_version(spec: &StackSpec, related: &Objects) -> String {
     let needed = spec.needs.iter().filter(|need| !is_tried_together(spec, &need.stack, related));
     let versions: Vec<String> = needed.map(|need| status_of(&need.stack, related).outputs_version).collect();
     if versions.is_empty() || versions.contains(&String::new()) { String::new() } else { names::digest(versions, 16) }
 }
 
 /// The digest of each output that this Stack uses, or why one is not there.
-pub fn output_versions(spec: &StackSpec, related: &Objects) -> Result<Vec<String>, String> {
+pub(crate) fn output_versions(spec: &StackSpec, related: &Objects) -> Result<Vec<String>, String> {
     let mut versions = Vec::new();
     for (position, entry) in spec.vars_from.iter().enumerate() {
         let Some(stack) = &entry.stack else { continue };

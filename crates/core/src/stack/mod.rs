@@ -3,18 +3,18 @@
 //! The server only starts runs. Whether one may apply is decided in [`run`], inside its Pod and against the live record.
 //! So a decision that is made from a stale view costs a Job, and never an apply.
 
-pub mod address;
-pub mod decide;
+mod address;
+mod decide;
 pub mod dependencies;
 pub mod flux;
-pub mod observe;
-pub mod quota;
-pub mod receipts;
+mod observe;
+mod quota;
+mod receipts;
 pub mod references;
-pub mod render;
+mod render;
 pub mod run;
-pub mod run_job;
-pub mod validate;
+mod run_job;
+pub(crate) mod validate;
 
 use jiff::Timestamp;
 

@@ -21,7 +21,7 @@ use crate::{
     wire::observed::{self, Escaped, Object, Objects, Request, SeenConditions, Text},
 };
 
-pub struct View<'a> {
+pub(super) struct View<'a> {
     pub request: &'a Request<'a>,
     pub parent: &'a Object<'a>,
     pub related: &'a Objects<'a>,
@@ -46,7 +46,7 @@ pub struct View<'a> {
 /// The little that is carried over from the last status.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct PreviousStatus<'a> {
+pub(super) struct PreviousStatus<'a> {
     #[serde(borrow)]
     pub conditions: SeenConditions<'a>,
     pub resource_count: Option<u64>,
@@ -56,19 +56,23 @@ pub struct PreviousStatus<'a> {
     pub awaits_record: bool,
 }
 
-pub struct RunJob<'a> {
+pub(super) struct RunJob<'a> {
     pub number: u64,
     pub job: Job<'a>,
 }
 
 impl RunJob<'_> {
-    pub fn order(&self) -> Order {
+    pub(super) fn order(&self) -> Order {
         self.job.object.metadata.annotations.order.and_then(Escaped::parse).unwrap_or_default()
     }
 }
 
 impl<'a> View<'a> {
-    pub fn observe(request: &'a Request<'a>, settings: &'a Settings, now: Timestamp) -> Result<Self, FieldError> {
+    pub(super) fn observe(
+        request: &'a Request<'a>,
+        settings: &'a Settings,
+        now: Timestamp,
+    ) -> Result<Self, FieldError> {
         let (parent, related) = (&request.parent, &request.related);
         let spec = parent.spec().and_then(|spec| validate(&spec, parent.name(), settings).map(|()| spec));
         let record_map = related.find("v1", "ConfigMap", &names::record(parent.name()));
@@ -134,16 +138,16 @@ impl<'a> View<'a> {
     }
 
     /// Being finalized is not enough: a Stack that stops matching the controller's selector is finalized too.
-    pub fn is_deleted(&self) -> bool {
+    pub(super) fn is_deleted(&self) -> bool {
         self.parent.is_being_deleted()
     }
 
-    pub fn is_leaving(&self) -> bool {
+    pub(crate) fn is_leaving(&self) -> bool {
         self.is_deleted() || self.request.finalizing
     }
 
     /// Whether its deletion must destroy. This is read even from a spec that is otherwise broken.
-    pub fn must_destroy(&self) -> bool {
+    pub(super) fn must_destroy(&self) -> bool {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Policy {
@@ -153,40 +157,40 @@ impl<'a> View<'a> {
         self.is_deleted() && policy().is_some_and(|policy| policy != "Orphan")
     }
 
-    pub fn is_namespace_deleted(&self) -> bool {
+    pub(crate) fn is_namespace_deleted(&self) -> bool {
         self.related.find("v1", "Namespace", &self.parent.metadata.namespace).is_some_and(Object::is_being_deleted)
     }
 
-    pub fn is_destroying(&self) -> bool {
+    pub(super) fn is_destroying(&self) -> bool {
         self.spec.as_ref().is_ok_and(|spec| claim::is_destroying(spec, self.is_deleted()))
     }
 
     /// The last run that ended, unless it was run for an earlier Stack of this name.
-    pub fn last(&self) -> Option<&Ended> {
+    pub(super) fn last(&self) -> Option<&Ended> {
         self.record.last.as_ref().filter(|last| self.parent.metadata.uid == *last.run.stack_uid)
     }
 
-    pub fn run(&self, number: u64) -> Option<&RunJob<'a>> {
+    pub(super) fn run(&self, number: u64) -> Option<&RunJob<'a>> {
         self.runs.iter().find(|run| run.number == number)
     }
 
     /// The newest Job, if the record does not know it yet.
-    pub fn unclaimed(&self) -> Option<&RunJob<'a>> {
+    pub(super) fn unclaimed(&self) -> Option<&RunJob<'a>> {
         self.runs.last().filter(|run| run.number > self.record.sequence)
     }
 
     /// Whether there is no record in view, although a run may have written one. The status remembers a Job that is gone.
-    pub fn awaits_record(&self) -> bool {
+    pub(crate) fn awaits_record(&self) -> bool {
         let may_have_run = |run: &RunJob| run.job.has_running_pod || run.job.end.is_some();
         self.record.sequence == 0 && (self.previous.awaits_record || self.runs.iter().any(may_have_run))
     }
 
     /// The number of the run that a Job or a receipt belongs to.
-    pub fn run_of(&self, child: &Object) -> Option<u64> {
+    pub(crate) fn run_of(&self, child: &Object) -> Option<u64> {
         names::number_after("", child.name().strip_prefix(&self.prefix)?.split('-').next()?)
     }
 
-    pub fn next_number(&self) -> u64 {
+    pub(crate) fn next_number(&self) -> u64 {
         let highest = self.request.children.iter().filter_map(|child| self.run_of(child)).max();
         // An orphaning deletion hides Jobs whose names stay taken, even ones that never reached the record.
         let gap = if self.is_deleted() && highest.is_none() { 100 } else { 1 };
@@ -195,16 +199,16 @@ impl<'a> View<'a> {
         highest.unwrap_or(0).max(self.record.sequence).saturating_add(gap)
     }
 
-    pub fn job_name(&self, number: u64) -> String {
+    pub(super) fn job_name(&self, number: u64) -> String {
         format!("{}{number}", self.prefix)
     }
 
-    pub fn labels(&self) -> BTreeMap<String, String> {
+    pub(super) fn labels(&self) -> BTreeMap<String, String> {
         names::job_labels(names::STACK_LABEL, self.parent.name())
     }
 
     /// With the record gone, the last status is the only sign that there is something to lose.
-    pub fn resource_count(&self) -> Option<u64> {
+    pub(super) fn resource_count(&self) -> Option<u64> {
         self.record.resource_count.or(self.previous.resource_count)
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{text::quantity::thousandths, wire::observed::Objects};
 
 /// Why the quotas leave no room for the Pod of a run whose container has `resources`.
-pub fn refusing_pod(resources: &Value, related: &Objects) -> Option<String> {
+pub(crate) fn refusing_pod(resources: &Value, related: &Objects) -> Option<String> {
     refusing(related, |key| match key {
         "pods" | "count/pods" => Some(json!(1)),
         "cpu" | "memory" => Some(resources["requests"][key].clone()),
@@ -17,7 +17,7 @@ pub fn refusing_pod(resources: &Value, related: &Objects) -> Option<String> {
 }
 
 /// Whether every quota would admit a request for `memory` if nothing else ran.
-pub fn allows_memory(memory: &str, related: &Objects) -> bool {
+pub(crate) fn allows_memory(memory: &str, related: &Objects) -> bool {
     let asked = thousandths(&json!(memory));
     related.of_kind("v1", "ResourceQuota").all(|quota| {
         let status = quota.status::<Value>().unwrap_or_default();
@@ -26,7 +26,7 @@ pub fn allows_memory(memory: &str, related: &Objects) -> bool {
     })
 }
 
-pub fn refusing_job(related: &Objects) -> Option<String> {
+pub(crate) fn refusing_job(related: &Objects) -> Option<String> {
     refusing(related, |key| (key == "count/jobs.batch").then(|| json!(1)))
 }
 

@@ -27,7 +27,7 @@ use crate::{
 const NAME_BYTES: usize = 63;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub(super) enum Progress {
     /// It has not been started, and was not to be.
     Skipped,
     /// It is on its way, unless the text says what keeps its Pod from running.
@@ -38,7 +38,7 @@ pub enum Progress {
 
 /// What to do about a Job that has not been started. One that has is always seen through.
 #[derive(Clone, Copy)]
-pub enum Intent<'a> {
+pub(super) enum Intent<'a> {
     Start(&'a Hook, &'a Context<'a>),
     /// It may be due again later, and a receipt that is not yet in view may already name it.
     Keep,
@@ -47,7 +47,7 @@ pub enum Intent<'a> {
 
 /// What hooks ask of the Stack's children.
 #[derive(Default)]
-pub struct Changes {
+pub(super) struct Changes {
     /// Children to create or update.
     pub sent: Vec<Child>,
     /// The names of Jobs to delete.
@@ -55,7 +55,7 @@ pub struct Changes {
 }
 
 /// All that a request has under one Job's name.
-pub struct HookJob<'a> {
+pub(super) struct HookJob<'a> {
     request: &'a Request<'a>,
     pub name: String,
     job: Option<Job<'a>>,
@@ -65,7 +65,7 @@ pub struct HookJob<'a> {
 
 impl<'a> HookJob<'a> {
     /// The Job that does the work of the one called `name`: that one itself, or a stand-in.
-    pub fn acting_for(request: &'a Request<'a>, name: &str) -> Result<Self, FieldError> {
+    pub(crate) fn acting_for(request: &'a Request<'a>, name: &str) -> Result<Self, FieldError> {
         let mut acting = Self::read(request, name.into())?;
         while acting.has_room_for_stand_in() && acting.needs_stand_in() {
             acting = Self::read(request, acting.name + "r")?;
@@ -114,7 +114,7 @@ impl<'a> HookJob<'a> {
     }
 
     /// Takes the Job one step on.
-    pub fn advance(&self, intent: Intent, changes: &mut Changes) -> Result<Progress, FieldError> {
+    pub(super) fn advance(&self, intent: Intent, changes: &mut Changes) -> Result<Progress, FieldError> {
         if let Some(orphan) = self.orphan()
             && orphan.has_been_started()
             && self.ended.is_none()
@@ -201,7 +201,7 @@ impl<'a> HookJob<'a> {
 }
 
 /// An orphaning deletion takes a parent's children out of its requests, while their names stay taken.
-pub fn ask_for_orphans(rules: &mut Rules, parent: &Object) {
+pub(crate) fn ask_for_orphans(rules: &mut Rules, parent: &Object) {
     let metadata = &parent.metadata;
     for (api_version, resource) in [("batch/v1", "jobs"), ("apps/v1", "controllerrevisions")] {
         rules.labelled(api_version, resource, &metadata.namespace, ("controller-uid", &metadata.uid));

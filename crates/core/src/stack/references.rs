@@ -209,7 +209,7 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
 }
 
 /// The Secrets of outputs that the spec asks for.
-pub fn output_secrets(name: &str, spec: &StackSpec) -> Vec<String> {
+pub(crate) fn output_secrets(name: &str, spec: &StackSpec) -> Vec<String> {
     [names::outputs_secret(name)]
         .into_iter()
         .chain(spec.outputs.iter().map(|output| output.secret_name.clone()))

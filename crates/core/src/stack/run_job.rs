@@ -24,7 +24,7 @@ const STORAGE: &str = "ephemeral-storage";
 /// The runner keeps `timeout` itself. The Pod's deadline only backs it up, and includes pulling the images.
 const DEADLINE_MARGIN_SECONDS: i64 = 600;
 
-pub fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) -> Result<Child, FieldError> {
+pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) -> Result<Child, FieldError> {
     let runner = &spec.runner;
     let order = json!(order).to_string();
     let mut labels = runner.pod_metadata.labels.clone();
@@ -130,7 +130,7 @@ fn pod(view: &View, spec: &StackSpec, number: u64, order: &str) -> Value {
 /// processor time is only slower.
 ///
 /// Under a quota that could never admit that, a run asks for as little as small modules need, and so still starts.
-pub fn resources(view: &View, runner: &Runner) -> Value {
+pub(super) fn resources(view: &View, runner: &Runner) -> Value {
     let requesting = |memory: &str| json!({"requests": {"cpu": "50m", "memory": memory}});
     let mut resources = match &runner.resources {
         Some(own) => json!(own),

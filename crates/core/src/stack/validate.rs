@@ -31,7 +31,7 @@ fn object_name(path: &str, name: &str) -> Checked {
 }
 
 /// Whether `path` stays inside the folder that it is joined to.
-pub fn is_confined(path: &str) -> bool {
+fn is_confined(path: &str) -> bool {
     !path.starts_with('/') && !path.contains('\0') && path.split('/').all(|part| part != ".." && part.len() <= 255)
 }
 
@@ -57,7 +57,7 @@ fn argument(path: &str, text: &str) -> Checked {
     )
 }
 
-pub fn validate(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
+pub(crate) fn validate(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
     inputs(spec, settings).and_then(|()| behaviour(spec, name, settings)).map_err(|error| error.within("spec"))
 }
 

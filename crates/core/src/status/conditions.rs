@@ -11,7 +11,7 @@ use crate::{
 const MESSAGE_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub(crate) enum Standing {
     Ready,
     /// It will get there without a person.
     Reconciling,
@@ -22,27 +22,27 @@ pub enum Standing {
 }
 
 /// How a parent stands, in a word and a sentence.
-pub struct Report {
+pub(crate) struct Report {
     pub reason: Reason,
     pub standing: Standing,
     pub message: String,
 }
 
 impl Report {
-    pub fn new(reason: Reason, standing: Standing, message: impl Into<String>) -> Self {
+    pub(crate) fn new(reason: Reason, standing: Standing, message: impl Into<String>) -> Self {
         Self { reason, standing, message: message.into() }
     }
 
-    pub fn reconciling(reason: Reason, message: impl Into<String>) -> Self {
+    pub(crate) fn reconciling(reason: Reason, message: impl Into<String>) -> Self {
         Self::new(reason, Standing::Reconciling, message)
     }
 
-    pub fn stalled(reason: Reason, message: impl Into<String>) -> Self {
+    pub(crate) fn stalled(reason: Reason, message: impl Into<String>) -> Self {
         Self::new(reason, Standing::Stalled, message)
     }
 
     /// Adds sentences to the message. An empty text adds nothing.
-    pub fn and(mut self, more: &str) -> Self {
+    pub(crate) fn and(mut self, more: &str) -> Self {
         if !more.is_empty() {
             self.message = format!("{} {more}", text::sentence(&self.message)).trim().into();
         }
@@ -50,7 +50,7 @@ impl Report {
     }
 }
 
-pub struct Conditions<'a> {
+pub(crate) struct Conditions<'a> {
     previous: &'a SeenConditions<'a>,
     generation: i64,
     now: Timestamp,
@@ -58,12 +58,12 @@ pub struct Conditions<'a> {
 }
 
 impl<'a> Conditions<'a> {
-    pub fn new(previous: &'a SeenConditions<'a>, generation: i64, now: Timestamp) -> Self {
+    pub(crate) fn new(previous: &'a SeenConditions<'a>, generation: i64, now: Timestamp) -> Self {
         Self { previous, generation, now: Timestamp::from_second(now.as_second()).unwrap_or(now), list: Vec::new() }
     }
 
     /// Sets `Ready`, `Reconciling` and `Stalled`, of which at most one holds.
-    pub fn reporting(mut self, report: &Report) -> Self {
+    pub(crate) fn reporting(mut self, report: &Report) -> Self {
         let (standing, reason, message) = (report.standing, report.reason.into(), report.message.as_str());
         self.set("Ready", standing == Standing::Ready, reason, message);
         for (kind, when) in [("Reconciling", Standing::Reconciling), ("Stalled", Standing::Stalled)] {
@@ -73,7 +73,7 @@ impl<'a> Conditions<'a> {
     }
 
     /// The transition time moves only with the status, so an unchanged world gives an unchanged answer.
-    pub fn set(&mut self, kind: &str, holds: bool, reason: &str, message: &str) {
+    pub(crate) fn set(&mut self, kind: &str, holds: bool, reason: &str, message: &str) {
         let status = if holds { "True" } else { "False" };
         let since = self.previous.with_status(kind, status).and_then(|previous| previous.last_transition_time);
         self.list.push(Condition {
@@ -86,7 +86,7 @@ impl<'a> Conditions<'a> {
         });
     }
 
-    pub fn finish(self) -> Vec<Condition> {
+    pub(crate) fn finish(self) -> Vec<Condition> {
         self.list
     }
 }

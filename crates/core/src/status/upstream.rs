@@ -28,7 +28,7 @@ pub fn state_of(parent: &Object) -> Option<Reason> {
 }
 
 /// Why the parent `name` is not in the state `wanted`. `fields` is where the dependency is written.
-pub fn unmet(kind: &str, name: &str, wanted: Reason, fields: &str, related: &Objects) -> Option<String> {
+pub(crate) fn unmet(kind: &str, name: &str, wanted: Reason, fields: &str, related: &Objects) -> Option<String> {
     let Some(parent) = related.find(API_VERSION, kind, name) else {
         return Some(format!("{kind} {name} does not exist. Create it, or change {fields}."));
     };

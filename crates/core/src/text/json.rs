@@ -102,7 +102,7 @@ pub fn keep_unknown(stored: &Value, known: &Value, next: &mut Value) {
     }
 }
 
-pub const UNKNOWN_FIELD: &str = "unknown field: is it misspelt?";
+pub(crate) const UNKNOWN_FIELD: &str = "unknown field: is it misspelt?";
 
 /// Like [`from_value`], but refuses a field that `T` does not have.
 pub fn strictly<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, FieldError> {
@@ -112,7 +112,7 @@ pub fn strictly<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, FieldErro
 }
 
 /// The paths of the fields in `value` that `T` does not have.
-pub fn unknown_fields<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<Vec<String>, FieldError> {
+pub(crate) fn unknown_fields<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<Vec<String>, FieldError> {
     fn spell(path: &Path) -> String {
         match path {
             Path::Root => String::new(),

@@ -1,7 +1,7 @@
 //! Keeps messages short and harmless.
 
 pub mod json;
-pub mod quantity;
+pub(crate) mod quantity;
 
 /// `text` cut to about `limit` bytes, at a character's edge.
 pub fn shorten(text: &str, limit: usize) -> String {
@@ -23,7 +23,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// How many items of a list a message names.
-pub const FEW: usize = 5;
+pub(crate) const FEW: usize = 5;
 
 /// `a, b, c and 4 more`, for a list of `total` items that begins with `items`.
 pub fn first_few(items: &[impl AsRef<str>], total: usize) -> String {
@@ -32,7 +32,7 @@ pub fn first_few(items: &[impl AsRef<str>], total: usize) -> String {
 }
 
 /// As [`first_few`], for items that are yet to be scrubbed. A secret that was cut in two would not be recognised.
-pub fn first_few_uncut(items: &[String], total: usize) -> String {
+pub(crate) fn first_few_uncut(items: &[String], total: usize) -> String {
     let shown = &items[..items.len().min(FEW)];
     match total.saturating_sub(shown.len()) {
         0 => shown.join(", "),

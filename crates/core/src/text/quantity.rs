@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// In thousandths, the finest that Kubernetes keeps, and rounded so that equal amounts compare equal.
-pub fn thousandths(quantity: &Value) -> Option<f64> {
+pub(crate) fn thousandths(quantity: &Value) -> Option<f64> {
     let with_unit = |text: &str| {
         let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
         let (letter, base) = unit.strip_suffix('i').map_or((unit, 1000_f64), |letter| (letter, 1024.0));

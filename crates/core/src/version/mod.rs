@@ -1,7 +1,7 @@
 //! Image references, and the order between their versions.
 
-pub mod reference;
-pub mod tag;
+mod reference;
+mod tag;
 
 use std::{cmp::Ordering, fmt};
 

@@ -4,13 +4,13 @@ use std::net::Ipv6Addr;
 
 const DEFAULT_REGISTRY: &str = "docker.io";
 
-pub struct Parts<'a> {
+pub(super) struct Parts<'a> {
     pub repository: String,
     pub tag: Option<&'a str>,
     pub digest: Option<&'a str>,
 }
 
-pub fn split(text: &str) -> Result<Parts<'_>, &'static str> {
+pub(super) fn split(text: &str) -> Result<Parts<'_>, &'static str> {
     require(!text.is_empty(), "the reference is empty")?;
     require(!text.contains(char::is_whitespace), "the reference has white space")?;
     require(!text.contains("://"), "the reference must not begin with a scheme such as https://")?;

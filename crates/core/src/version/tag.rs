@@ -14,7 +14,7 @@ const TIMES: [&str; 5] = ["00-00-00", "000000", "00-00", "0000", ""];
 const STAGES: [(&str, Option<u8>); 6] =
     [("alpha", Some(0)), ("beta", Some(1)), ("rc", Some(2)), ("preview", None), ("pre", None), ("snapshot", None)];
 
-pub struct Version<'a> {
+pub(super) struct Version<'a> {
     prefix: &'a str,
     scheme: Scheme,
     numbers: Vec<Number<'a>>,
@@ -55,7 +55,7 @@ impl<'a> Number<'a> {
 
 impl<'a> Version<'a> {
     /// Nothing for a tag that is not clearly a version. The tag is ASCII.
-    pub fn read(tag: &'a str) -> Option<Self> {
+    pub(super) fn read(tag: &'a str) -> Option<Self> {
         let (prefix, rest) = tag.split_at(tag.find(|c: char| c.is_ascii_digit())?);
         let prefix = prefix.strip_suffix(['v', 'V']).unwrap_or(prefix);
         if !prefix.is_empty() && !prefix.ends_with(SEPARATORS) {
@@ -67,7 +67,7 @@ impl<'a> Version<'a> {
         is_boundary(rest).then_some(Self { prefix, scheme, numbers, pre_release, variant, revision })
     }
 
-    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+    pub(super) fn compare(&self, other: &Self) -> Option<Ordering> {
         if self.prefix != other.prefix || self.scheme != other.scheme {
             return None;
         }

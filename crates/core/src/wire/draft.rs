@@ -7,7 +7,7 @@ use serde_json::Value;
 
 #[derive(Serialize)]
 #[serde(untagged)]
-pub enum Draft<'a> {
+pub(crate) enum Draft<'a> {
     Shared(&'a Value),
     Set(Value),
     Fields(BTreeMap<&'a str, Draft<'a>>),
@@ -15,11 +15,11 @@ pub enum Draft<'a> {
 
 impl<'a> Draft<'a> {
     /// Makes the objects on `path` that are missing. Where something else is in their place, nothing changes.
-    pub fn set(&mut self, path: &[&'a str], key: &'a str, value: impl Into<Value>) {
+    pub(crate) fn set(&mut self, path: &[&'a str], key: &'a str, value: impl Into<Value>) {
         self.open(path).map(|fields| fields.insert(key, Self::Set(value.into())));
     }
 
-    pub fn remove(&mut self, path: &[&'a str], key: &str) {
+    pub(crate) fn remove(&mut self, path: &[&'a str], key: &str) {
         self.open(path).map(|fields| fields.remove(key));
     }
 

@@ -71,7 +71,7 @@ impl<'a> Declared<'a> {
             || self.shipped.iter().any(|it| (it.0, it.1) == (api_version, kind) && self.has_resource(it.0, it.2))
     }
 
-    pub fn has_resource(&self, api_version: &str, resource: &str) -> bool {
+    pub(crate) fn has_resource(&self, api_version: &str, resource: &str) -> bool {
         match self.listed() {
             Some(listed) => listed.iter().any(|it| it.api_version == api_version && it.resource == resource),
             None => self.shipped.iter().any(|it| (it.0, it.2) == (api_version, resource)),
@@ -79,7 +79,7 @@ impl<'a> Declared<'a> {
     }
 
     /// Whether a related rule could name the kind.
-    pub fn can_watch(&self, api_version: &str, kind: &str) -> bool {
+    pub(crate) fn can_watch(&self, api_version: &str, kind: &str) -> bool {
         self.has(api_version, kind) && (self.listed().is_none() || self.resource(api_version, kind).is_some())
     }
 

@@ -2,10 +2,11 @@
 //!
 //! Every request passes through here, so this is the one place where code may trade plainness for speed.
 
-pub mod child;
-pub mod draft;
+pub(crate) mod child;
+pub(crate) mod draft;
 pub mod id;
 pub mod kinds;
-pub mod nesting;
+pub(crate) mod nesting;
 pub mod observed;
-pub mod related;
+pub(crate) mod related;
+pub(crate) mod response;

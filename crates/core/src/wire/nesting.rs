@@ -9,7 +9,7 @@ const BLOCK: usize = 64;
 const EVEN_BITS: u64 = 0x5555_5555_5555_5555;
 
 /// The offset of the first bracket that opens more than `limit` levels. The text need not be valid JSON.
-pub fn first_too_deep(json: &[u8], limit: usize) -> Option<usize> {
+pub(crate) fn first_too_deep(json: &[u8], limit: usize) -> Option<usize> {
     dispatch!(Level::new(), simd => scan(simd, json, limit))
 }
 

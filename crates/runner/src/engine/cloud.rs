@@ -5,8 +5,8 @@ use terrace_core::stack::run::{Attempt, Ending};
 
 use super::{module::bodies, output::Output};
 
-pub const CLOUD: &str = "cloud";
-pub const REMOTE: &str = "remote";
+pub(crate) const CLOUD: &str = "cloud";
+pub(crate) const REMOTE: &str = "remote";
 const DEFAULT: &str = "default";
 
 const REMOTE_EXECUTION: &str = "The workspace has remote execution, and Terrace applies only a plan that it has made \
@@ -14,7 +14,7 @@ const REMOTE_EXECUTION: &str = "The workspace has remote execution, and Terrace 
     Stack the variables and credentials that the workspace holds.";
 
 /// The value of `TF_WORKSPACE` for `wanted`, which is `spec.workspace`. An empty one leaves the choice to the block.
-pub fn workspace_variable(kind: &str, settings: &Map<String, Value>, wanted: &str) -> Attempt<String> {
+pub(crate) fn workspace_variable(kind: &str, settings: &Map<String, Value>, wanted: &str) -> Attempt<String> {
     let setting = |name: &str| bodies(settings.get("workspaces")).into_iter().find_map(|block| block.get(name));
     let name = setting("name").and_then(Value::as_str).filter(|name| !name.is_empty());
     match (kind, name) {
@@ -41,7 +41,7 @@ pub fn workspace_variable(kind: &str, settings: &Map<String, Value>, wanted: &st
 /// A workspace with remote execution would be sent the variables, and would plan and apply out of the policy's sight. No
 /// command tells the execution mode. But a remote plan refuses any parallelism other than the default of 10, before it
 /// uploads anything, while a local one does not mind.
-pub fn plan_arguments(own: &str) -> String {
+pub(crate) fn plan_arguments(own: &str) -> String {
     let words: Vec<&str> = own.split([' ', '=']).filter(|word| !word.is_empty()).collect();
     let parallelism = words.windows(2).rfind(|pair| pair[0].ends_with("-parallelism")).map(|pair| pair[1]);
     match parallelism {
@@ -51,7 +51,7 @@ pub fn plan_arguments(own: &str) -> String {
 }
 
 /// How the run ends, if the engine has refused to plan because the workspace runs remotely.
-pub fn refusal(output: &Output) -> Option<Ending> {
+pub(crate) fn refusal(output: &Output) -> Option<Ending> {
     const SIGNS: [&str; 3] = [
         "Custom parallelism values are currently not supported",
         "Saving a generated plan is currently not supported",
@@ -61,7 +61,7 @@ pub fn refusal(output: &Output) -> Option<Ending> {
 }
 
 /// The id of a workspace's lock that was in the way: `organization/workspace`.
-pub fn lock_id(output: &Output) -> Option<&str> {
+pub(crate) fn lock_id(output: &Output) -> Option<&str> {
     output.errors().find_map(|error| Some(error.detail.split_once("(lock ID: \"")?.1.split_once('"')?.0))
 }
 

@@ -50,18 +50,18 @@ impl std::fmt::Display for Lock {
 }
 
 impl Diagnostic {
-    pub fn is_error(&self) -> bool {
+    pub(crate) fn is_error(&self) -> bool {
         self.severity == "error"
     }
 
     /// A Secret or an upstream may have more keys than the module uses. The Stack has its own warning for `spec.vars`.
-    pub fn is_about_spare_variable(&self) -> bool {
+    pub(crate) fn is_about_spare_variable(&self) -> bool {
         let is_spare = self.summary == "Values for undeclared variables"
             || (self.summary == "Value for undeclared variable" && self.detail.contains("~terrace-"));
         is_spare && !self.is_error()
     }
 
-    pub fn mentions(&self, words: &str) -> bool {
+    pub(crate) fn mentions(&self, words: &str) -> bool {
         self.summary.contains(words) || self.detail.split_whitespace().collect::<Vec<_>>().join(" ").contains(words)
     }
 
@@ -77,7 +77,7 @@ impl Diagnostic {
     }
 
     /// Whether a variable, rather than the world, is at fault. `validate` does not see these.
-    pub fn is_about_inputs(&self) -> bool {
+    pub(crate) fn is_about_inputs(&self) -> bool {
         const SUMMARIES: [&str; 5] = [
             "No value for required variable",
             "Invalid value for input variable",
@@ -90,7 +90,7 @@ impl Diagnostic {
     }
 
     /// Whether an error of `init` lies in the configuration, and not in fetching what that names.
-    pub fn is_about_configuration(&self) -> bool {
+    pub(crate) fn is_about_configuration(&self) -> bool {
         const FETCHING: [&str; 9] =
             ["download", "registry", "query", "install", "retriev", "access", "not found", "version", "failed"];
         let summary = self.summary.to_lowercase();
@@ -119,7 +119,7 @@ impl fmt::Display for Diagnostic {
 }
 
 /// Reads the errors of a command that has no `-json`, or has it only in recent versions.
-pub fn from_text(text: &str) -> Vec<Diagnostic> {
+pub(crate) fn from_text(text: &str) -> Vec<Diagnostic> {
     let mut found: Vec<Diagnostic> = Vec::new();
     for line in text.lines() {
         let line = line.strip_prefix("│ ").unwrap_or(line);

@@ -15,7 +15,7 @@ use crate::pod::{
 };
 
 /// It holds what an `encryption` block would, in HCL or JSON.
-pub const VARIABLE: &str = "TF_ENCRYPTION";
+pub(crate) const VARIABLE: &str = "TF_ENCRYPTION";
 /// It sorts after every other override file, so its backend wins.
 const OVERRIDE_FILE: &str = "~~terrace_override.tf";
 
@@ -40,7 +40,7 @@ impl Envelope {
 }
 
 /// Tells the scrubber of the passphrases and keys in the text of [`VARIABLE`], which errors can quote on their own.
-pub fn share_keys(configuration: &str, secrets: &Secrets) {
+pub(crate) fn share_keys(configuration: &str, secrets: &Secrets) {
     fn share(value: &Value, secrets: &Secrets) {
         match value {
             Value::Array(items) => items.iter().for_each(|item| share(item, secrets)),
@@ -63,7 +63,7 @@ pub fn share_keys(configuration: &str, secrets: &Secrets) {
 ///
 /// No command decrypts a file, but `state pull` decrypts what a backend holds. So the module gets a `local` backend at
 /// that file for one command, with a data folder of its own that spares it an `init` and leaves the real backend's alone.
-pub async fn decrypt(engine: &Engine<'_>, file: &str) -> Attempt<String> {
+pub(crate) async fn decrypt(engine: &Engine<'_>, file: &str) -> Attempt<String> {
     let data_folder = tempfile::tempdir_in(PRIVATE_DIR)?;
     for installed in ["modules", "providers"] {
         let real = engine.folder.join(".terraform").join(installed);

@@ -32,7 +32,7 @@ const AFTER_ACCEPTANCE: [&str; 20] = [
 ];
 
 #[derive(Debug, Default)]
-pub struct FailedCreates {
+pub(crate) struct FailedCreates {
     pub all: Addresses,
     /// Those whose error is no plain refusal.
     pub maybe_made: Addresses,
@@ -40,12 +40,12 @@ pub struct FailedCreates {
     pub unconfirmed: Addresses,
 }
 
-pub fn is_about(error: &Diagnostic, address: &str) -> bool {
+pub(crate) fn is_about(error: &Diagnostic, address: &str) -> bool {
     // The engine's own complaints about a provider's answer name the resource only in their text.
     error.address == address || (error.address.is_empty() && error.mentions(&format!("changes to {address},")))
 }
 
-pub fn find(plan: &Plan, errors: &[&Diagnostic], state: &[Object]) -> FailedCreates {
+pub(crate) fn find(plan: &Plan, errors: &[&Diagnostic], state: &[Object]) -> FailedCreates {
     let (mut all, mut maybe_made, mut unconfirmed) = (Vec::new(), Vec::new(), Vec::new());
     for resource in &plan.resource_changes {
         let (address, actions) = (resource.address.as_str(), &resource.change.actions);

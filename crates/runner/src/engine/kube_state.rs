@@ -1,7 +1,6 @@
 //! Where the `kubernetes` backend keeps a state and its lock.
 
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Secret};
-pub use terrace_core::api::names::state_secret;
 
 pub const KUBERNETES: &str = "kubernetes";
 

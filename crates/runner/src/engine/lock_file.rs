@@ -20,7 +20,7 @@ fn attribute<'a>(provider: &'a Block, name: &str) -> Option<&'a Expression> {
     provider.body.attributes().find(|attribute| attribute.key() == name).map(hcl::Attribute::expr)
 }
 
-pub fn versions(folder: &Path) -> String {
+pub(crate) fn versions(folder: &Path) -> String {
     let version = |provider: &Block| attribute(provider, "version").map(ToString::to_string).unwrap_or_default();
     read(folder)
         .blocks()
@@ -35,7 +35,7 @@ pub fn versions(folder: &Path) -> String {
 /// A `zh:` checksum is there for the archive of every platform, so a download that fails it is not the locked package,
 /// and stays refused. An `h1:` checksum is all that an unpacked mirror or cache can be checked against, and a lock file
 /// has those only for the platforms that it was made on.
-pub fn drop_foreign_checksums(folder: &Path, init: &Output) -> anyhow::Result<Vec<String>> {
+pub(crate) fn drop_foreign_checksums(folder: &Path, init: &Output) -> anyhow::Result<Vec<String>> {
     if std::env::var("TF_CLI_ARGS_init").is_ok_and(|arguments| arguments.contains("-lockfile=readonly")) {
         return Ok(Vec::new());
     }

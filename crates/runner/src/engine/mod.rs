@@ -1,17 +1,17 @@
 //! Calls `tofu` or `terraform`, and lets through to the log only what is known to be safe.
 
-pub mod cloud;
+pub(crate) mod cloud;
 pub mod diagnostics;
 pub mod encryption;
-pub mod failed_creates;
+pub(crate) mod failed_creates;
 pub mod kube_state;
-pub mod lock_file;
+pub(crate) mod lock_file;
 pub mod module;
 pub mod objects;
-pub mod output;
-pub mod progress;
-pub mod state;
-pub mod warnings;
+pub(crate) mod output;
+mod progress;
+pub(crate) mod state;
+pub(crate) mod warnings;
 
 use std::{collections::BTreeMap, io::Write, path::PathBuf, process::Stdio};
 
@@ -84,12 +84,12 @@ impl Engine<'_> {
     }
 
     /// Runs a command whose output is data, and logs none of it.
-    pub async fn quietly(&self, arguments: &[&str], on_stop: OnStop) -> Attempt<Output> {
+    pub(crate) async fn quietly(&self, arguments: &[&str], on_stop: OnStop) -> Attempt<Output> {
         self.capture(self.command(program(self.name)).args(arguments), on_stop).await
     }
 
     /// Runs a command that reads `input`, such as the answer to a question.
-    pub async fn with_input(&self, arguments: &[&str], input: &str, on_stop: OnStop) -> Attempt<Output> {
+    pub(crate) async fn with_input(&self, arguments: &[&str], input: &str, on_stop: OnStop) -> Attempt<Output> {
         let (reader, mut writer) = std::io::pipe()?;
         let input = input.to_string();
         // A pipe holds little, so it is filled while the command runs. The write ends when the command does.
@@ -104,7 +104,7 @@ impl Engine<'_> {
     }
 
     /// Runs `plan` or `apply` with `-json`, and logs its progress.
-    pub async fn with_progress(&self, arguments: &[&str]) -> Attempt<Output> {
+    pub(crate) async fn with_progress(&self, arguments: &[&str]) -> Attempt<Output> {
         let (mut diagnostics, mut suppressed) = (Vec::new(), false);
         let on_line = |line: &str| {
             let event: Event = serde_json::from_str(line).unwrap_or_default();
@@ -126,21 +126,21 @@ impl Engine<'_> {
         Ok(Output { exit, stdout: String::new(), diagnostics })
     }
 
-    pub async fn force_unlock(&self, lock: &Lock) -> Attempt<bool> {
+    pub(crate) async fn force_unlock(&self, lock: &Lock) -> Attempt<bool> {
         self.run.secrets.log(&format!("Releasing the state lock that {} left behind.", lock.host()));
         Ok(!lock.id.starts_with('-')
             && self.quietly(&["force-unlock", "-force", &lock.id], OnStop::Finish).await?.succeeded())
     }
 
     /// Releases the lock that `output` met, if its holder is among `dead_hosts`. Returns whether to try again.
-    pub async fn release_abandoned(&self, output: &Output, dead_hosts: &[String]) -> Attempt<bool> {
+    pub(crate) async fn release_abandoned(&self, output: &Output, dead_hosts: &[String]) -> Attempt<bool> {
         match output.lock().filter(|lock| dead_hosts.iter().any(|host| host == lock.host())) {
             Some(lock) => self.force_unlock(&lock).await,
             None => Ok(false),
         }
     }
 
-    pub fn log_diagnostics(&self, output: &Output) {
+    pub(crate) fn log_diagnostics(&self, output: &Output) {
         for diagnostic in output.diagnostics.iter().filter(|diagnostic| !diagnostic.is_about_spare_variable()) {
             self.run.secrets.log(&format!("{}: {}", diagnostic.severity, self.describe(diagnostic)));
         }

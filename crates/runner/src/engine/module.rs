@@ -132,7 +132,7 @@ impl Module {
 
 /// The configuration files of the root module in `folder` and of every module that `init` found it to call, each with the
 /// key of its module.
-pub fn loaded_files(folder: &Path, engine: EngineName) -> io::Result<Vec<(String, PathBuf)>> {
+pub(crate) fn loaded_files(folder: &Path, engine: EngineName) -> io::Result<Vec<(String, PathBuf)>> {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Manifest {
@@ -159,7 +159,7 @@ pub fn loaded_files(folder: &Path, engine: EngineName) -> io::Result<Vec<(String
 }
 
 /// A digest of the [`loaded_files`].
-pub fn configuration_digest(folder: &Path, engine: EngineName) -> io::Result<String> {
+pub(crate) fn configuration_digest(folder: &Path, engine: EngineName) -> io::Result<String> {
     let mut parts = Vec::new();
     for (key, file) in loaded_files(folder, engine)? {
         parts.push(format!("{key}/{}", file.file_name().unwrap_or_default().display()).into_bytes());

@@ -18,7 +18,7 @@ impl Output {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
     }
 
-    pub fn mentions(&self, words: &str) -> bool {
+    pub(crate) fn mentions(&self, words: &str) -> bool {
         self.errors().any(|error| error.mentions(words)) || self.exit.stderr.contains(words)
     }
 
@@ -35,7 +35,7 @@ impl Output {
             .or_else(|| lost_provider.then(|| "a provider crashed or was killed, perhaps for lack of memory".into()))
     }
 
-    pub fn abrupt_end(&self) -> Option<String> {
+    pub(crate) fn abrupt_end(&self) -> Option<String> {
         // Go's runtime aborts with the code that also means "the plan has changes".
         let aborted = self.exit.status.code() == Some(2) && self.exit.stderr.contains("goroutine ");
         self.exit.abrupt_end().or_else(|| aborted.then(|| "it crashed, with exit code 2".into()))

@@ -8,7 +8,7 @@ use crate::pod::secrets::Secrets;
 /// The fields of a `-json` line that are read. Others can hold values, or the whole state.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Event {
+pub(super) struct Event {
     #[serde(rename = "type")]
     kind: String,
     #[serde(rename = "@message")]
@@ -47,11 +47,11 @@ struct Resource {
 
 impl Event {
     /// Whether the engine has hidden a provisioner's output, because that was given a sensitive value.
-    pub fn is_suppressed(&self) -> bool {
+    pub(crate) fn is_suppressed(&self) -> bool {
         self.hook.output.contains("output suppressed due to")
     }
 
-    pub fn log_line(&self, secrets: &Secrets) -> Option<String> {
+    pub(crate) fn log_line(&self, secrets: &Secrets) -> Option<String> {
         let Progress { resource: Resource { addr }, action, output } = &self.hook;
         let (Doing::Verb(action) | Doing::Invocation(Resource { addr: action })) = action;
         Some(match self.kind.as_str() {

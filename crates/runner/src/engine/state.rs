@@ -99,7 +99,7 @@ impl State {
         }
     }
 
-    pub fn share_secrets(&self, secrets: &Secrets) {
+    pub(crate) fn share_secrets(&self, secrets: &Secrets) {
         let parse = |raw: &RawValue| serde_json::from_str::<Value>(raw.get()).unwrap_or_default();
         self.outputs.values().filter(|output| output.sensitive).for_each(|output| secrets.add(&parse(&output.value)));
         let marked = self

@@ -6,7 +6,7 @@ use super::{Engine, diagnostics::Diagnostic, output::Output};
 
 const REMARK_BYTES: usize = 400;
 
-pub fn of(engine: &Engine, output: &Output) -> Warnings {
+pub(crate) fn of(engine: &Engine, output: &Output) -> Warnings {
     let mut warnings = Warnings::default();
     for warning in output.diagnostics.iter().filter(|diagnostic| !diagnostic.is_error()) {
         let described = engine.describe(warning).split_whitespace().collect::<Vec<_>>().join(" ");

@@ -16,7 +16,7 @@ use crate::pod::tree;
 const UNREADABLE: &str = "it is not a whole gzipped tar";
 
 /// Writes only under `root`, and reads no more than `limit` bytes of tar. Of a file's mode, only `x` is kept.
-pub fn unpack(packed: impl Read, root: &Path, limit: u64) -> anyhow::Result<()> {
+pub(super) fn unpack(packed: impl Read, root: &Path, limit: u64) -> anyhow::Result<()> {
     let mut archive = Archive::new(MultiGzDecoder::new(packed).take(limit));
     let written = archive.entries()?.try_for_each(|entry| write(entry.context(UNREADABLE)?, root));
     ensure!(archive.into_inner().limit() > 0, "it unpacks to more than {} MiB", limit >> 20);

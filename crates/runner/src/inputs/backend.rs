@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use serde_json::{Map, Value};
 use terrace_core::{
-    api::stack::Backend,
+    api::{names::state_secret, stack::Backend},
     plan::identity::Key,
     stack::run::{Attempt, Ending},
 };
@@ -14,7 +14,7 @@ use crate::{
     engine::{
         Engine,
         cloud::{self, CLOUD, REMOTE},
-        kube_state::{KUBERNETES, state_secret},
+        kube_state::KUBERNETES,
         module::{self, DeclaredBackend, Module},
     },
     pod::{PRIVATE_DIR, Run, cluster::Data, tree},
@@ -61,7 +61,7 @@ pub struct Location {
 }
 
 /// The fields of `settings` as lines of HCL. JSON is HCL too, once no string in it can start a template.
-pub fn assignments(settings: &Value) -> anyhow::Result<String> {
+pub(crate) fn assignments(settings: &Value) -> anyhow::Result<String> {
     let line = |(name, value): (&String, &Value)| {
         anyhow::ensure!(hcl::Identifier::new(name.as_str()).is_ok(), "{name} is not the name of a setting");
         Ok(format!("{name} = {}\n", value.to_string().replace('$', r"\u0024").replace('%', r"\u0025")))
@@ -149,7 +149,7 @@ pub async fn choose(engine: &Engine<'_>, backend: &Backend, workspace: &str, mod
 
 impl Choice {
     /// Whether the backend might plan and apply on its own server.
-    pub fn may_run_remotely(&self) -> bool {
+    pub(crate) fn may_run_remotely(&self) -> bool {
         [CLOUD, REMOTE].contains(&self.kind.as_str())
     }
 

@@ -20,9 +20,9 @@ use crate::{
 };
 
 /// Keys of a credential's Secret that name or verify, and are no secret.
-pub const PUBLIC_KEYS: [&str; 3] = ["username", "known_hosts", "ca.crt"];
+pub(crate) const PUBLIC_KEYS: [&str; 3] = ["username", "known_hosts", "ca.crt"];
 /// Keys of a credential's Secret that are secret, whatever `spec.publicKeys` says.
-pub const SECRET_KEYS: [&str; 4] = ["password", "token", "identity", "ssh-privatekey"];
+pub(crate) const SECRET_KEYS: [&str; 4] = ["password", "token", "identity", "ssh-privatekey"];
 
 #[derive(Default)]
 struct Files {
@@ -43,7 +43,7 @@ fn write_private(name: &str, content: &str) -> std::io::Result<String> {
     Ok(path.display().to_string())
 }
 
-pub async fn install(run: &Run, credentials: &[Credential]) -> Attempt<Environment> {
+pub(super) async fn install(run: &Run, credentials: &[Credential]) -> Attempt<Environment> {
     let mut files = Files::default();
     for (index, credential) in credentials.iter().enumerate() {
         let data = run.cluster.secret_data(&credential.secret_name).await?;

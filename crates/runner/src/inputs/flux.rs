@@ -59,7 +59,7 @@ async fn artifact(run: &Run, source: &FluxSource) -> Attempt<Artifact> {
 }
 
 /// The version of the artifacts that this run works with.
-pub async fn version(run: &Run, spec: &StackSpec) -> Attempt<String> {
+pub(crate) async fn version(run: &Run, spec: &StackSpec) -> Attempt<String> {
     let mut artifacts = Vec::new();
     for source in flux::sources(spec) {
         artifacts.push(artifact(run, source).await?);
@@ -68,7 +68,7 @@ pub async fn version(run: &Run, spec: &StackSpec) -> Attempt<String> {
 }
 
 /// Unpacks the artifact of `source` into `folder`, and returns its revision.
-pub async fn fetch(run: &Run, source: &FluxSource, folder: &Path) -> Attempt<String> {
+pub(crate) async fn fetch(run: &Run, source: &FluxSource, folder: &Path) -> Attempt<String> {
     let artifact = artifact(run, source).await?;
     let place = format!("the artifact of {source}");
     fetch_checked(run, &artifact, folder).await.map_err(|ending| ending.within(&place))?;

@@ -17,7 +17,7 @@ use crate::pod::{PRIVATE_DIR, Run};
 /// The settings that lead a `kubernetes` backend to another cluster.
 const ELSEWHERE: [&str; 4] = ["host", "config_path", "config_paths", "load_config_file"];
 /// The names under which a Pod finds its own cluster's API server.
-pub const OWN_NAMES: [&str; 3] =
+pub(crate) const OWN_NAMES: [&str; 3] =
     ["kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
 const OWN_AUTHORITY: &str = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 /// Each variable that gives the backend an identity, with its setting.

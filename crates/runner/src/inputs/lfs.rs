@@ -41,7 +41,7 @@ fn storage() -> PathBuf {
 }
 
 /// Has Git fetch LFS files at each checkout: the runner's own, those of submodules, and those that the engine makes.
-pub fn enable(engine: &Engine) -> Attempt<()> {
+pub(super) fn enable(engine: &Engine) -> Attempt<()> {
     let git_config = engine.environment.iter().find(|(name, _)| name == "GIT_CONFIG_GLOBAL");
     let Some((_, git_config)) = git_config.filter(|_| is_installed()) else { return Ok(()) };
     // A download that fails leaves its pointer, so that a file which the module never reads cannot stop the run.
@@ -54,7 +54,7 @@ pub fn enable(engine: &Engine) -> Attempt<()> {
 }
 
 /// Ends the run if the root module, or one that it is known to call, may read a pointer.
-pub fn refuse_pointers(engine: &Engine) -> Attempt<()> {
+pub(crate) fn refuse_pointers(engine: &Engine) -> Attempt<()> {
     if pointers_are_wanted() {
         return Ok(());
     }
@@ -80,7 +80,7 @@ pub fn refuse_pointers(engine: &Engine) -> Attempt<()> {
 }
 
 /// Ends the run if `file`, which is certain to be read, is a pointer.
-pub fn refuse_pointer(file: &Path) -> Attempt<()> {
+pub(crate) fn refuse_pointer(file: &Path) -> Attempt<()> {
     match Pointer::read(file) {
         Some(pointer) => Err(refusal(&[pointer])),
         None => Ok(()),

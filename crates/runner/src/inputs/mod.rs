@@ -1,17 +1,17 @@
 //! Turns a Stack's spec into a working directory: its sources, variables, credentials and backend.
 
-pub mod archive;
+mod archive;
 pub mod backend;
-pub mod credentials;
-pub mod flux;
+mod credentials;
+pub(crate) mod flux;
 pub mod kube_backend;
-pub mod lfs;
-pub mod module_files;
-pub mod named_file;
-pub mod no_proxy;
-pub mod prepare;
-pub mod reach;
-pub mod secret_sources;
-pub mod sources;
+mod lfs;
+mod module_files;
+mod named_file;
+mod no_proxy;
+mod prepare;
+mod reach;
+mod secret_sources;
+mod sources;
 pub mod variables;
-pub mod workspace;
+pub(crate) mod workspace;

@@ -24,11 +24,11 @@ const ENGINE_ENDINGS: [&str; 7] = [".tf", ".tofu", ".tfvars", ".tf.json", ".tofu
 const DOCUMENT_NAMES: [&str; 4] = ["readme", "license", "changelog", "codeowners"];
 
 /// A digest of each such file among the sources, by path.
-pub struct SourceFiles(BTreeMap<PathBuf, String>);
+pub(super) struct SourceFiles(BTreeMap<PathBuf, String>);
 
 impl SourceFiles {
     /// Call it before anything runs in `root`: what a run generates there may differ each time.
-    pub fn read(root: &Path) -> anyhow::Result<Self> {
+    pub(super) fn read(root: &Path) -> anyhow::Result<Self> {
         let mut digests = BTreeMap::new();
         for entry in WalkDir::new(root).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
             let entry = entry?;
@@ -54,7 +54,7 @@ fn is_passed_over(name: &str) -> bool {
 }
 
 /// The files of the root module in `folder` under `top`, once `init` has found the modules that it calls.
-pub fn of(files: &SourceFiles, top: &Path, folder: &Path, engine: EngineName) -> anyhow::Result<ModuleFiles> {
+pub(super) fn of(files: &SourceFiles, top: &Path, folder: &Path, engine: EngineName) -> anyhow::Result<ModuleFiles> {
     let mut text = String::new();
     for (_, file) in module::loaded_files(folder, engine)? {
         text += &String::from_utf8_lossy(&fs::read(file)?);

@@ -11,7 +11,7 @@ use super::lfs;
 use crate::pod::tree;
 
 /// It lies beside the root module in `folder`, or else is named from the top of the sources.
-pub fn find_file(folder: &Path, name: &str) -> Attempt<PathBuf> {
+pub(crate) fn find_file(folder: &Path, name: &str) -> Attempt<PathBuf> {
     let root = Path::new(WORK_DIR);
     let found =
         [folder, root].into_iter().find_map(|base| tree::resolve(root, &base.join(name)).filter(|path| path.is_file()));

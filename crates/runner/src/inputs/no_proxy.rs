@@ -6,7 +6,7 @@ use super::kube_backend::OWN_NAMES;
 use crate::engine::Environment;
 
 /// The lists of hosts that need no proxy, with the API server on them. `variable` reads the Pod's environment.
-pub fn environment(variable: impl Fn(&str) -> Option<String>) -> Environment {
+pub(super) fn environment(variable: impl Fn(&str) -> Option<String>) -> Environment {
     let given = |name: &str| variable(name).filter(|value| !value.trim().is_empty());
     // Go prefers the first spelling and curl the second, and each takes the other when its own is missing.
     let lists = [("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")].map(|(name, other)| {

@@ -13,7 +13,7 @@ use crate::{
 /// How much of the end of each stream a failure quotes.
 const QUOTED_BYTES: usize = 1000;
 
-pub async fn run(engine: &Engine<'_>, command: &[String]) -> Attempt<()> {
+pub(super) async fn run(engine: &Engine<'_>, command: &[String]) -> Attempt<()> {
     let Some((program, arguments)) = command.split_first() else { return Ok(()) };
     let Run { secrets, stop, .. } = engine.run;
     let mut printed = String::new();

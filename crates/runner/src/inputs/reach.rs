@@ -23,7 +23,7 @@ const SET_ASIDE: [&str; 4] = [".terraform", ".github", "doc", "docs"];
 /// What ends a path in an expression, a template, a pattern or a shell command.
 const DELIMITERS: &str = "\"'{}()[],=:;$%*?\\<>|&\n";
 
-pub struct Reach {
+pub(super) struct Reach {
     /// The top of the sources.
     top: PathBuf,
     modules: BTreeSet<PathBuf>,
@@ -33,7 +33,7 @@ pub struct Reach {
 
 impl Reach {
     /// The reach of the root module in `root`. `values` are those of variables that no file holds.
-    pub fn of(top: &Path, root: &Path, engine: EngineName, values: &[String]) -> Self {
+    pub(super) fn of(top: &Path, root: &Path, engine: EngineName, values: &[String]) -> Self {
         let mut reach = Self { top: top.into(), modules: BTreeSet::new(), named: BTreeSet::new() };
         reach.add_module(root, engine);
         for folder in installed_modules(root) {
@@ -53,7 +53,7 @@ impl Reach {
         reach
     }
 
-    pub fn includes(&self, file: &Path) -> bool {
+    pub(super) fn includes(&self, file: &Path) -> bool {
         for place in self.modules.iter().chain(&self.named) {
             let Ok(below) = file.strip_prefix(place) else { continue };
             let holds_a_module = self.modules.iter().any(|module| module.starts_with(place));

@@ -17,7 +17,7 @@ use crate::{
     pod::{Run, cluster::data_of, secrets::Spelling},
 };
 
-pub async fn learn_from_spec(run: &Run, spec: &StackSpec) -> Attempt<()> {
+pub(crate) async fn learn_from_spec(run: &Run, spec: &StackSpec) -> Attempt<()> {
     run.secrets.list_as_public(&spec.public_keys);
     for used in references::of(spec).into_iter().filter(|used| used.kind == references::Kind::Secret) {
         let Some(secret) = run.cluster.get::<Secret>(used.name).await? else { continue };
@@ -65,7 +65,7 @@ fn variables_from(spec: &StackSpec, secret: &str, key: &str) -> Vec<String> {
 }
 
 /// A variable that is declared sensitive is secret, wherever its value comes from.
-pub fn learn_from_environment(run: &Run, module: &Module) {
+pub(crate) fn learn_from_environment(run: &Run, module: &Module) {
     for (name, variable) in module.variables.iter().filter(|(_, variable)| variable.sensitive) {
         let Ok(text) = env::var(format!("TF_VAR_{name}")) else { continue };
         run.secrets.add_text(&text);
@@ -76,7 +76,7 @@ pub fn learn_from_environment(run: &Run, module: &Module) {
 }
 
 /// Call it after `init`: a word counts only once every module has had the chance to call it a secret.
-pub fn learn_spelling(run: &Run, folder: &Path, engine: EngineName) -> Attempt<()> {
+pub(crate) fn learn_spelling(run: &Run, folder: &Path, engine: EngineName) -> Attempt<()> {
     if run.secrets.is_empty() {
         return Ok(());
     }

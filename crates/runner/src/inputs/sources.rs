@@ -24,7 +24,7 @@ use crate::{
     },
 };
 
-pub async fn fetch_all(engine: &Engine<'_>, sources: &[Source]) -> Attempt<Vec<SourceStatus>> {
+pub(crate) async fn fetch_all(engine: &Engine<'_>, sources: &[Source]) -> Attempt<Vec<SourceStatus>> {
     let mut statuses = Vec::new();
     for (index, source) in sources.iter().enumerate() {
         let scratch = tempfile::tempdir_in(PRIVATE_DIR)?;

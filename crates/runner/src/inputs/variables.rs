@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// The variables of `module` that get a stand-in, and no real value from a later layer.
-pub fn stand_ins<'a>(layers: &'a [Layer], module: &Module) -> Vec<&'a String> {
+pub(crate) fn stand_ins<'a>(layers: &'a [Layer], module: &Module) -> Vec<&'a String> {
     let mut names = Vec::new();
     for layer in layers {
         names.retain(|name| !layer.typed.contains_key(*name) && !layer.texts.contains_key(*name));
@@ -180,7 +180,7 @@ fn check_scalars(layers: &[Layer], module: &Module) -> Attempt<()> {
 }
 
 /// Tells the scrubber of the secret values in this run's layers, and in the `earlier` ones that were saved.
-pub fn share_secrets(layers: &[Layer], earlier: &[Layer], secrets: &Secrets) {
+pub(crate) fn share_secrets(layers: &[Layer], earlier: &[Layer], secrets: &Secrets) {
     let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
     for layer in layers.iter().chain(earlier) {
         if layer.secret_name.is_some() {

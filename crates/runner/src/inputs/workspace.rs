@@ -35,7 +35,7 @@ use crate::{
     store::{debug_log, planned_outputs, saved::Inputs},
 };
 
-pub struct Workspace<'a> {
+pub(crate) struct Workspace<'a> {
     pub engine: Engine<'a>,
     pub module: Module,
     pub inputs: Inputs,
@@ -46,7 +46,7 @@ pub struct Workspace<'a> {
 }
 
 /// The sources and variables of a run, before anything has run in them.
-pub struct Fetched<'a> {
+pub(crate) struct Fetched<'a> {
     engine: Engine<'a>,
     pub inputs: Inputs,
     is_saved: bool,
@@ -54,7 +54,7 @@ pub struct Fetched<'a> {
 
 impl<'a> Fetched<'a> {
     /// With `saved` inputs, the spec gives only the engine, the credentials and the Pod.
-    pub async fn get(run: &'a Run, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Self> {
+    pub(crate) async fn get(run: &'a Run, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Self> {
         secret_sources::learn_from_spec(run, spec).await?;
         let workspace = saved.as_ref().map_or(&spec.workspace, |saved| &saved.workspace);
         let engine = Engine {
@@ -74,7 +74,12 @@ impl<'a> Fetched<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    pub async fn build(fetched: Fetched<'a>, spec: &StackSpec, key: Key, dead_hosts: &[String]) -> Attempt<Self> {
+    pub(crate) async fn build(
+        fetched: Fetched<'a>,
+        spec: &StackSpec,
+        key: Key,
+        dead_hosts: &[String],
+    ) -> Attempt<Self> {
         let Fetched { mut engine, inputs, is_saved } = fetched;
         let run = engine.run;
         let layers = inputs.layers.as_deref().unwrap_or_default();

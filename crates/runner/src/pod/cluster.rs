@@ -69,7 +69,7 @@ impl Complaints {
 }
 
 /// Why a call failed, in words that are safe to log: what the API server says may quote what was sent to it.
-pub fn cause_of(error: &kube::Error) -> String {
+pub(crate) fn cause_of(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => format!("it answered with status {}", status.code),
         kube::Error::SerdeError(_) => "its answer cannot be read".into(),
@@ -79,7 +79,7 @@ pub fn cause_of(error: &kube::Error) -> String {
 }
 
 /// Repeats `call` through an outage. An answer from the API server, a refusal too, comes back at once.
-pub async fn patiently<T>(mut call: impl AsyncFnMut() -> kube::Result<T>) -> kube::Result<T> {
+pub(crate) async fn patiently<T>(mut call: impl AsyncFnMut() -> kube::Result<T>) -> kube::Result<T> {
     let deadline = Instant::now() + PATIENCE;
     let mut complaints = Complaints::default();
     loop {
@@ -158,16 +158,16 @@ impl Cluster {
             .context("cannot read the Stack")
     }
 
-    pub async fn get_untyped(&self, kind: &ApiResource, name: &str) -> kube::Result<Option<DynamicObject>> {
+    pub(crate) async fn get_untyped(&self, kind: &ApiResource, name: &str) -> kube::Result<Option<DynamicObject>> {
         let api = Api::<DynamicObject>::namespaced_with(self.client.clone(), &self.namespace, kind);
         patiently(async || api.get_opt(name).await).await
     }
 
-    pub async fn secret_data(&self, name: &str) -> anyhow::Result<Data> {
+    pub(crate) async fn secret_data(&self, name: &str) -> anyhow::Result<Data> {
         Ok(data_of(&self.get(name).await?.with_context(|| format!("Secret {name} does not exist"))?))
     }
 
-    pub async fn config_map_data(&self, name: &str) -> anyhow::Result<Data> {
+    pub(crate) async fn config_map_data(&self, name: &str) -> anyhow::Result<Data> {
         let map: ConfigMap = self.get(name).await?.with_context(|| format!("ConfigMap {name} does not exist"))?;
         let text = map.data.into_iter().flatten().map(|(key, value)| (key, value.into_bytes()));
         Ok(text.chain(map.binary_data.into_iter().flatten().map(|(key, value)| (key, value.0))).collect())
@@ -210,7 +210,7 @@ impl Cluster {
     }
 
     /// Writes a Secret if it differs, keeping others' labels and annotations. Returns false if it is someone else's.
-    pub async fn put_unless_taken(&self, wanted: &OwnSecret<'_>) -> anyhow::Result<bool> {
+    pub(crate) async fn put_unless_taken(&self, wanted: &OwnSecret<'_>) -> anyhow::Result<bool> {
         let (api, name, options) = (self.api::<Secret>(), wanted.name, PostParams::default());
         let mut races = 0;
         loop {

@@ -17,13 +17,13 @@ const CALL_LIMIT: Duration = Duration::from_secs(8);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{} (at {address}: {cause}). {}", kind.problem(), kind.advice())]
-pub struct Failure {
+pub(crate) struct Failure {
     pub kind: NoContact,
     address: String,
     cause: String,
 }
 
-pub async fn establish(cluster: &Cluster) -> Result<(), Failure> {
+pub(crate) async fn establish(cluster: &Cluster) -> Result<(), Failure> {
     let deadline = Instant::now() + PATIENCE;
     let mut complaints = Complaints::default();
     loop {

@@ -1,10 +1,10 @@
 //! What every part of a run works with: its assignment, the cluster, the known secrets, and the signal to stop.
 
 pub mod cluster;
-pub mod contact;
-pub mod process;
-pub mod secrets;
-pub mod stop;
+pub(crate) mod contact;
+pub(crate) mod process;
+pub(crate) mod secrets;
+pub(crate) mod stop;
 pub mod tree;
 
 use std::{cell::RefCell, collections::BTreeMap};
@@ -23,7 +23,7 @@ use terrace_core::{
 use self::{cluster::Cluster, secrets::Secrets, stop::Stop};
 
 /// Holds what must not lie among the sources: credentials, the plan file, downloads.
-pub const PRIVATE_DIR: &str = "/terrace/private";
+pub(crate) const PRIVATE_DIR: &str = "/terrace/private";
 
 pub const MESSAGE_BYTES: usize = 3000;
 
@@ -57,7 +57,7 @@ pub struct Run {
 }
 
 /// Begins the last line of a run's log.
-pub const RESULT_PREFIX: &str = "Result: ";
+pub(crate) const RESULT_PREFIX: &str = "Result: ";
 
 /// The termination message of a run that did not fail, as JSON. It keeps the outcome for as long as the Pod exists.
 #[derive(serde::Deserialize, serde::Serialize)]
@@ -66,7 +66,7 @@ pub struct Termination {
 }
 
 impl Assignment {
-    pub fn for_machine(&self) -> run::Assignment {
+    pub(crate) fn for_machine(&self) -> run::Assignment {
         let entry = record::Run {
             number: self.number,
             job: format!("{}{}", names::child_prefix("Stack", &self.stack, &self.stack_uid), self.number),

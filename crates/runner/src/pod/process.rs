@@ -22,7 +22,7 @@ const SAVING_LIMIT: Duration = Duration::from_mins(2);
 const KEPT_ERROR_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum OnStop {
+pub(crate) enum OnStop {
     /// It holds nothing that could be lost.
     Kill,
     /// One signal, to the engine alone: a signal to its group would kill the providers in mid-call.
@@ -40,7 +40,7 @@ pub struct Exit {
 
 impl Exit {
     /// Why it ended without putting its affairs in order, if it did.
-    pub fn abrupt_end(&self) -> Option<String> {
+    pub(crate) fn abrupt_end(&self) -> Option<String> {
         match self.status.signal() {
             _ if self.forced => Some("it did not stop within the grace period, and was forced to".into()),
             Some(9) => Some("it was killed (SIGKILL), most likely for lack of memory".into()),
@@ -52,7 +52,12 @@ impl Exit {
     }
 }
 
-pub async fn run(command: &mut Command, stop: &Stop, on_stop: OnStop, mut on_line: impl FnMut(&str)) -> Attempt<Exit> {
+pub(crate) async fn run(
+    command: &mut Command,
+    stop: &Stop,
+    on_stop: OnStop,
+    mut on_line: impl FnMut(&str),
+) -> Attempt<Exit> {
     if on_stop != OnStop::Finish {
         stop.check()?;
     }

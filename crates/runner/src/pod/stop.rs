@@ -46,7 +46,7 @@ impl Stop {
     }
 
     /// Starts the clock for `timeout`.
-    pub fn arm(&self, spec: &StackSpec) {
+    pub(crate) fn arm(&self, spec: &StackSpec) {
         self.grace.set(Duration::from_secs(spec.runner.termination_grace_period_seconds.into()));
         let (sender, timeout) = (self.request.clone(), spec.timeout);
         tokio::spawn(async move {
@@ -69,7 +69,7 @@ impl Stop {
     }
 
     /// Ends shortly before the kubelet would kill the Pod.
-    pub async fn grace_is_over(&self) {
+    pub(crate) async fn grace_is_over(&self) {
         self.requested().await;
         let since = self.request.borrow().as_ref().map_or_else(Instant::now, |request| request.at);
         sleep_until(since + self.grace.get().saturating_sub(RESERVE)).await;

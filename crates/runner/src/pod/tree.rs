@@ -22,7 +22,7 @@ fn entries(root: &Path) -> impl Iterator<Item = anyhow::Result<(PathBuf, DirEntr
 }
 
 /// Makes the folder `relative` under `root`. It never follows a link, which an earlier source may have aimed anywhere.
-pub fn make_folder(root: &Path, relative: &Path) -> anyhow::Result<PathBuf> {
+pub(crate) fn make_folder(root: &Path, relative: &Path) -> anyhow::Result<PathBuf> {
     let mut path = root.to_owned();
     for component in relative.components() {
         match component {
@@ -40,7 +40,7 @@ pub fn make_folder(root: &Path, relative: &Path) -> anyhow::Result<PathBuf> {
 }
 
 /// Clears the place for the file `relative` under `root`.
-pub fn make_room(root: &Path, relative: &Path) -> anyhow::Result<PathBuf> {
+pub(crate) fn make_room(root: &Path, relative: &Path) -> anyhow::Result<PathBuf> {
     let name = relative.file_name().with_context(|| format!("{} is not a file's name", relative.display()))?;
     let path = make_folder(root, relative.parent().unwrap_or(Path::new("")))?.join(name);
     match path.symlink_metadata() {

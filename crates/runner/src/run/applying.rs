@@ -20,12 +20,12 @@ use crate::{
     pod::MESSAGE_BYTES,
 };
 
-pub async fn call(workspace: &Workspace<'_>, file: PlanFile) -> Attempt<Output> {
+pub(super) async fn call(workspace: &Workspace<'_>, file: PlanFile) -> Attempt<Output> {
     workspace.engine.with_progress(&["apply", "-json", "-input=false", "-lock=true", planning::path(file)]).await
 }
 
 /// `state` is the JSON of the state that the apply has left. It is empty if that is not known.
-pub fn read(workspace: &Workspace, output: &Output, planned: &Planned, state: &str) -> Attempt<ApplyReport> {
+pub(super) fn read(workspace: &Workspace, output: &Output, planned: &Planned, state: &str) -> Attempt<ApplyReport> {
     let engine = &workspace.engine;
     if output.succeeded() {
         engine.log_diagnostics(output);
@@ -45,7 +45,7 @@ pub fn read(workspace: &Workspace, output: &Output, planned: &Planned, state: &s
 }
 
 /// Has `baseline` take the values that the apply has left in `state`.
-pub fn note_in(
+pub(super) fn note_in(
     mut baseline: Baseline,
     workspace: &Workspace,
     output: &Output,

@@ -34,7 +34,7 @@ use crate::{
 };
 
 /// Takes a run from its first step to its last.
-pub async fn drive(run: &Run) -> Exit {
+pub(crate) async fn drive(run: &Run) -> Exit {
     let (machine, mut step) = Machine::start(run.assignment.for_machine());
     let mut driver = Driver {
         run,

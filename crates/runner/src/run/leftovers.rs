@@ -21,7 +21,7 @@ use crate::pod::{
 /// Most Pods stop within this many seconds. For the rest the run ends, so that the status can say what it waits for.
 const POLLS: u32 = 10;
 
-pub async fn outwait(run: &Run) -> Attempt<()> {
+pub(crate) async fn outwait(run: &Run) -> Attempt<()> {
     let mut pods = leftovers(run).await?;
     for _ in 0..POLLS {
         if pods.is_empty() {

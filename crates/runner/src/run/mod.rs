@@ -12,5 +12,4 @@ mod rescue;
 mod review;
 mod upstream;
 
-pub use driver::drive;
-pub use review::TEXT_BYTES;
+pub(crate) use driver::drive;

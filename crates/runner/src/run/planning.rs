@@ -19,7 +19,7 @@ use crate::{
 
 const AFTER_APPLY: &str = "/terrace/private/plan-after";
 
-pub fn path(file: PlanFile) -> &'static str {
+pub(super) fn path(file: PlanFile) -> &'static str {
     match file {
         PlanFile::Main => "/terrace/private/plan",
         PlanFile::Probe => "/terrace/private/plan-again",
@@ -27,7 +27,11 @@ pub fn path(file: PlanFile) -> &'static str {
     }
 }
 
-pub async fn call(workspace: &Workspace<'_>, file: PlanFile, is_destroying: bool) -> Attempt<(PlanCall, Output)> {
+pub(super) async fn call(
+    workspace: &Workspace<'_>,
+    file: PlanFile,
+    is_destroying: bool,
+) -> Attempt<(PlanCall, Output)> {
     let out = format!("-out={}", path(file));
     let mut arguments = vec!["plan", "-json", "-input=false", "-lock=true", "-detailed-exitcode", &out];
     if is_destroying {
@@ -39,7 +43,7 @@ pub async fn call(workspace: &Workspace<'_>, file: PlanFile, is_destroying: bool
 }
 
 /// Releases the lock that `output` met. Returns whether that worked.
-pub async fn unlock(workspace: &Workspace<'_>, output: &Output) -> Attempt<bool> {
+pub(super) async fn unlock(workspace: &Workspace<'_>, output: &Output) -> Attempt<bool> {
     match output.lock() {
         Some(lock) => workspace.engine.force_unlock(&lock).await,
         None => Ok(false),
@@ -47,7 +51,7 @@ pub async fn unlock(workspace: &Workspace<'_>, output: &Output) -> Attempt<bool>
 }
 
 /// Reads the plan that gave `output`, and the state that it was made against.
-pub async fn read(
+pub(super) async fn read(
     workspace: &Workspace<'_>,
     output: &Output,
     file: PlanFile,
@@ -77,7 +81,7 @@ pub async fn read(
 }
 
 /// Returns the JSON of a plan that takes no lock, and so can be killed at any moment.
-pub async fn after_apply(workspace: &Workspace<'_>) -> Attempt<String> {
+pub(super) async fn after_apply(workspace: &Workspace<'_>) -> Attempt<String> {
     let engine = &workspace.engine;
     let arguments = ["plan", "-no-color", "-input=false", "-lock=false", &format!("-out={AFTER_APPLY}")];
     let output = engine.quietly(&arguments, OnStop::Kill).await?;

@@ -8,7 +8,7 @@ use terrace_core::{
 
 use crate::{engine::state::State, inputs::workspace::Workspace, store::outputs};
 
-pub async fn publish(workspace: &Workspace<'_>, spec: &StackSpec, state: &State) -> Attempt<Published> {
+pub(super) async fn publish(workspace: &Workspace<'_>, spec: &StackSpec, state: &State) -> Attempt<Published> {
     let key = &workspace.facts.key;
     let written = outputs::publish(workspace.engine.run, spec, key, state, &workspace.module).await?;
     let digest = key.digest(state.outputs.iter().flat_map(|(name, output)| [name.as_str(), output.value.get()]));

@@ -24,7 +24,7 @@ const FILE: &str = "errored.tfstate";
 /// The first is for a state that could not be decrypted: `state push` takes only plain text.
 const REFUSALS: [&str; 5] = ["is encrypted", "Too long", "too large", "exceeded quota", "denied request"];
 
-pub struct Unsaved {
+pub(super) struct Unsaved {
     /// The file as it is, so that a copy of an encrypted state stays encrypted.
     bytes: Vec<u8>,
     decrypted: Option<String>,
@@ -32,13 +32,13 @@ pub struct Unsaved {
 }
 
 impl Unsaved {
-    pub fn find(workspace: &Workspace) -> Option<Self> {
+    pub(super) fn find(workspace: &Workspace) -> Option<Self> {
         let bytes = fs::read(workspace.engine.folder.join(FILE)).ok()?;
         Some(Self { bytes, decrypted: None, last_push: None })
     }
 
     /// Returns the names of the Secrets, if all of them were written.
-    pub async fn copy(&self, run: &Run) -> Option<Vec<String>> {
+    pub(super) async fn copy(&self, run: &Run) -> Option<Vec<String>> {
         let copied = async { rescued::save(run, &tree::gzip(&self.bytes)?).await };
         match copied.await {
             Ok(names) => Some(names),
@@ -49,11 +49,11 @@ impl Unsaved {
         }
     }
 
-    pub async fn remove_copy(&self, run: &Run) -> anyhow::Result<()> {
+    pub(super) async fn remove_copy(&self, run: &Run) -> anyhow::Result<()> {
         rescued::remove(run, &tree::gzip(&self.bytes)?).await
     }
 
-    pub async fn read(&mut self, workspace: &Workspace<'_>) -> StateIdentity {
+    pub(super) async fn read(&mut self, workspace: &Workspace<'_>) -> StateIdentity {
         if Envelope::parse(&self.text()).is_some() {
             self.decrypted = encryption::decrypt(&workspace.engine, FILE).await.ok();
         }
@@ -70,7 +70,7 @@ impl Unsaved {
         }
     }
 
-    pub async fn push(&mut self, workspace: &Workspace<'_>) -> Push {
+    pub(super) async fn push(&mut self, workspace: &Workspace<'_>) -> Push {
         let pushed = self.push_past_own_lock(workspace).await;
         let push = Push {
             was_accepted: pushed.as_ref().is_ok_and(Output::succeeded),
@@ -95,7 +95,7 @@ impl Unsaved {
         }
     }
 
-    pub fn explain_push(&self, workspace: &Workspace) -> String {
+    pub(crate) fn explain_push(&self, workspace: &Workspace) -> String {
         match &self.last_push {
             Some(Ok(output)) => workspace.engine.failure("saving of the state", output).message,
             Some(Err(ending)) => ending.message.clone(),
@@ -104,7 +104,7 @@ impl Unsaved {
     }
 
     /// Whether the backend has the same resources and outputs. A push may change the serial and the engine's version.
-    pub async fn is_in_backend(&self, workspace: &Workspace<'_>) -> bool {
+    pub(crate) async fn is_in_backend(&self, workspace: &Workspace<'_>) -> bool {
         let Ok(stored) = State::pull(&workspace.engine).await else { return false };
         match (serde_json::from_str::<Value>(&stored.json), serde_json::from_str::<Value>(&self.text())) {
             (Ok(stored), Ok(own)) => ["resources", "outputs"].iter().all(|part| stored[part] == own[part]),

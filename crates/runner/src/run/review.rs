@@ -22,19 +22,16 @@ use crate::{
         process::OnStop,
         tree,
     },
-    store::plan::{CUT_SHORT, ID_ANNOTATION, ROLE, TEXT_KEY},
+    store::plan::{CUT_SHORT, ID_ANNOTATION, ROLE, TEXT_BYTES, TEXT_KEY},
 };
 
-/// The most of a plan's text that is kept. With its notices, a text that was cut short is longer than this, and no
-/// other is.
-pub const TEXT_BYTES: usize = 600 * 1024;
 /// The number is the format's version.
 const VALUES_KEY: &str = "digests-2.json.gz";
 const FORMER_VALUES_KEY: &str = "digests-1.json.gz";
 const VALUES_BYTES: usize = 400 * 1024;
 
 /// Writes the readable plan, and returns its Secret's name.
-pub async fn keep(workspace: &Workspace<'_>, made: &Planned) -> Attempt<String> {
+pub(super) async fn keep(workspace: &Workspace<'_>, made: &Planned) -> Attempt<String> {
     let engine = &workspace.engine;
     let shown = engine.quietly(&["show", "-no-color", planning::path(PlanFile::Main)], OnStop::Kill).await?;
     if !shown.succeeded() {
@@ -60,7 +57,7 @@ fn cut_short(plan: &str) -> String {
 }
 
 /// Says how the run's plan differs from `approved`, the plan before it. Call it before [`keep`] replaces that one.
-pub async fn explain(run: &Run, machine: &Machine, approved: &PlanRecord) -> Attempt<OutdatedPlan> {
+pub(super) async fn explain(run: &Run, machine: &Machine, approved: &PlanRecord) -> Attempt<OutdatedPlan> {
     let (spec, made) = (machine.spec()?, machine.planned()?);
     let id = &spec.approved_plan;
     let stored = run.cluster.own_secret(&names::plan_secret(&run.assignment.stack)).await?;
@@ -89,7 +86,7 @@ pub async fn explain(run: &Run, machine: &Machine, approved: &PlanRecord) -> Att
 }
 
 /// Adds what to do about the `volatile` values, which have differed between two plans in a row.
-pub fn explain_volatile(run: &Run, outdated: OutdatedPlan, volatile: Vec<Volatile>) -> String {
+pub(crate) fn explain_volatile(run: &Run, outdated: OutdatedPlan, volatile: Vec<Volatile>) -> String {
     let OutdatedPlan { explanation, names_values, .. } = outdated;
     if !volatile.is_empty() {
         let entries = entries(&scrubbed(run, volatile));

@@ -23,7 +23,7 @@ use crate::pod::{
 };
 
 /// One that is missing or unreadable is left out. The server says so, before it orders a run.
-pub async fn read_all(run: &Run, wanted: &[(String, bool)]) -> anyhow::Result<Vec<Upstream>> {
+pub(super) async fn read_all(run: &Run, wanted: &[(String, bool)]) -> anyhow::Result<Vec<Upstream>> {
     let mut all = Vec::new();
     for (name, is_direct) in wanted {
         all.extend(read(run, name, *is_direct).await?);
@@ -48,7 +48,7 @@ async fn read(run: &Run, name: &str, is_direct: bool) -> anyhow::Result<Option<U
 /// Asks `stack` for the run `number`, or else for its next, which will fetch later than this run did. Returns the number.
 ///
 /// The upstream's hook sees its record, so a note on that wakes it. A write that loses a race is made again at the next try.
-pub async fn ask_for_run(run: &Run, stack: &str, number: Option<u64>) -> anyhow::Result<Option<u64>> {
+pub(super) async fn ask_for_run(run: &Run, stack: &str, number: Option<u64>) -> anyhow::Result<Option<u64>> {
     let name = names::record(stack);
     let Some(mut map) = run.cluster.get::<ConfigMap>(&name).await? else { return Ok(None) };
     let Some(number) = number.or_else(|| Some(record_in(&map)?.sequence + 1)) else { return Ok(None) };

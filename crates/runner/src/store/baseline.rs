@@ -10,14 +10,14 @@ use crate::pod::{
     tree,
 };
 
-pub const ROLE: &str = "baseline";
+pub(crate) const ROLE: &str = "baseline";
 /// The number is the format's version.
 const KEY: &str = "baseline-1.json.gz";
 /// What a Secret holds, less a margin.
 const LIMIT_BYTES: usize = 1000 * 1024;
 
 /// Without a baseline, plans are held against the state, and the next settled run takes a new one.
-pub async fn load(run: &Run) -> anyhow::Result<Option<StoredBaseline>> {
+pub(crate) async fn load(run: &Run) -> anyhow::Result<Option<StoredBaseline>> {
     let secret = run.cluster.own_secret(&names::baseline_secret(&run.assignment.stack)).await?;
     Ok(secret.and_then(|secret| decode(&data_of(&secret))))
 }
@@ -27,7 +27,7 @@ fn decode(data: &Data) -> Option<StoredBaseline> {
 }
 
 /// A failure is only logged, since it must not make a run fail that has done its work.
-pub async fn save(run: &Run, stored: &StoredBaseline) {
+pub(crate) async fn save(run: &Run, stored: &StoredBaseline) {
     if let Err(error) = try_save(run, stored).await {
         run.secrets
             .log(&format!("The baseline was not saved, so hand edits are found from the state alone: {error:#}"));

@@ -22,7 +22,7 @@ use crate::{
     pod::{Run, cluster::OwnSecret, secrets::Secrets, tree},
 };
 
-pub const ROLE: &str = "debug";
+pub(crate) const ROLE: &str = "debug";
 const KEY: &str = "log.gz";
 const FILE: &str = "/terrace/private/debug.log";
 const SWITCHES: [&str; 4] = ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER", "TF_LOG_CLOUD"];
@@ -36,7 +36,7 @@ const CUT_NOTICE: &str = "The start of this log was dropped, to fit it into a Se
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The variables that lead the engine's log into a file.
-pub fn environment() -> Environment {
+pub(crate) fn environment() -> Environment {
     let mut environment = Environment::new();
     let mut is_wanted = false;
     for switch in SWITCHES {
@@ -64,7 +64,7 @@ fn has_own_file() -> bool {
 }
 
 /// Writes this run's log to the Stack's Secret. Once no log is asked for, it removes that Secret.
-pub async fn keep(run: &Run, outcome: Outcome) {
+pub(crate) async fn keep(run: &Run, outcome: Outcome) {
     // A destroy has just removed the Stack's Secrets, and must leave none behind.
     if outcome == Outcome::Destroyed {
         return;

@@ -10,10 +10,10 @@ use crate::pod::{
     cluster::{OwnSecret, data_of},
 };
 
-pub const ROLE: &str = "key";
+pub(crate) const ROLE: &str = "key";
 
 /// The key of the Stack's digests, made at random by its first run.
-pub async fn load_or_make(run: &Run) -> anyhow::Result<Key> {
+pub(crate) async fn load_or_make(run: &Run) -> anyhow::Result<Key> {
     let name = names::key_secret(&run.assignment.stack);
     let stored = run.cluster.own_secret(&name).await?;
     if let Some(key) = stored.and_then(|secret| Key::new(data_of(&secret).get("key")?)) {

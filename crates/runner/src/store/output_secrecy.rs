@@ -12,7 +12,7 @@ use terrace_core::plan::identity::Key;
 use crate::pod::secrets::Secrets;
 
 /// On the Secret of outputs. It holds [`Causes`].
-pub const ANNOTATION: &str = "terrace.dev/secret-because";
+pub(crate) const ANNOTATION: &str = "terrace.dev/secret-because";
 const VERSION: u32 = 1;
 /// Stands for a cause that no key can make public.
 const FOR_GOOD: &str = "always";
@@ -21,7 +21,7 @@ const MOST_CAUSES: usize = 8;
 
 /// A stored format.
 #[derive(Deserialize, Serialize)]
-pub struct Causes {
+pub(super) struct Causes {
     version: u32,
     /// For each secret output, keyed digests of the values in it that made it so. Older runners wrote none.
     outputs: BTreeMap<String, BTreeSet<String>>,
@@ -35,16 +35,16 @@ impl Default for Causes {
 
 impl Causes {
     /// What cannot be read counts as unknown, which keeps outputs secret.
-    pub fn parse(text: &str) -> Self {
+    pub(super) fn parse(text: &str) -> Self {
         serde_json::from_str(text).ok().filter(|causes: &Self| causes.version == VERSION).unwrap_or_default()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.outputs.is_empty()
     }
 }
 
-pub struct Candidate<'a> {
+pub(super) struct Candidate<'a> {
     pub name: &'a str,
     pub value: &'a Value,
     pub sensitive: bool,
@@ -52,7 +52,7 @@ pub struct Candidate<'a> {
     pub was_secret: bool,
 }
 
-pub struct Secrecy<'a> {
+pub(super) struct Secrecy<'a> {
     secrets: &'a Secrets,
     key: &'a Key,
     earlier: Causes,
@@ -61,11 +61,11 @@ pub struct Secrecy<'a> {
 }
 
 impl<'a> Secrecy<'a> {
-    pub fn new(secrets: &'a Secrets, key: &'a Key, earlier: Causes) -> Self {
+    pub(super) fn new(secrets: &'a Secrets, key: &'a Key, earlier: Causes) -> Self {
         Self { secrets, key, earlier, causes: Causes::default() }
     }
 
-    pub fn is_secret(&mut self, output: &Candidate) -> bool {
+    pub(super) fn is_secret(&mut self, output: &Candidate) -> bool {
         if !output.sensitive && !output.was_secret && !self.secrets.are_in(output.value) {
             return false;
         }

@@ -32,13 +32,13 @@ const STAND_IN: &str = "known-after-apply";
 /// A stored format, by the output's name.
 #[derive(Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct PlannedOutput {
+pub(crate) struct PlannedOutput {
     pub json: String,
     pub secret: bool,
     pub has_stand_in: bool,
 }
 
-pub async fn publish(run: &Run, plan: &Plan<'_>) -> anyhow::Result<()> {
+pub(crate) async fn publish(run: &Run, plan: &Plan<'_>) -> anyhow::Result<()> {
     let mut outputs = BTreeMap::new();
     for (name, delta) in plan.output_changes.iter().filter(|(_, delta)| delta.actions != ["delete"]) {
         let mut output = planned(delta);
@@ -80,7 +80,7 @@ fn fill_in(value: &mut Value, unknown: &Value) -> bool {
 
 /// The planned outputs that `entry` takes, by the variable that receives each. There are none unless both this Stack and
 /// the upstream are in `mode: Plan`.
-pub async fn read(
+pub(crate) async fn read(
     run: &Run,
     spec: &StackSpec,
     entry: &StackOutputs,
@@ -110,7 +110,7 @@ pub async fn read(
 }
 
 /// What to tell a person whose plan was given stand-ins for `variables`.
-pub fn remark(variables: &[&String]) -> String {
+pub(crate) fn remark(variables: &[&String]) -> String {
     let names = terrace_core::text::first_few(variables, variables.len());
     format!(
         "The text \"{STAND_IN}\" stands in for values of {names} that an upstream knows only after its apply. To try \

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use crate::pod::{Run, cluster::OwnSecret};
 
 /// How long one write to the API server may take, so that the backend is tried soon if only the API server is away.
-pub const WRITE_LIMIT: Duration = Duration::from_secs(10);
+pub(crate) const WRITE_LIMIT: Duration = Duration::from_secs(10);
 pub const PART_KEY: &str = "part";
 
 /// The annotation with the format's version.

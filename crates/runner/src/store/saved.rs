@@ -20,7 +20,7 @@ use crate::pod::{
 };
 
 const VERSION: u32 = 1;
-pub const ROLE: &str = names::INPUTS_ROLE;
+pub(crate) const ROLE: &str = names::INPUTS_ROLE;
 /// What a Secret holds, less a margin.
 const LIMIT_BYTES: usize = 900 * 1024;
 const MANIFEST_KEY: &str = "inputs.json.gz";
@@ -29,7 +29,7 @@ const FILES_KEY: &str = "sources.tar.gz";
 /// A stored format.
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Inputs {
+pub(crate) struct Inputs {
     pub version: u32,
     pub stack_uid: String,
     pub path: String,
@@ -46,13 +46,13 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn pack_files(&mut self) -> anyhow::Result<()> {
+    pub(crate) fn pack_files(&mut self) -> anyhow::Result<()> {
         self.files = tree::pack(Path::new(WORK_DIR), LIMIT_BYTES)?;
         Ok(())
     }
 
     /// What an earlier Stack of this name saved does not count: it may lead to a state that this one never named.
-    pub async fn load(run: &Run) -> anyhow::Result<Option<Self>> {
+    pub(crate) async fn load(run: &Run) -> anyhow::Result<Option<Self>> {
         let name = names::inputs_secret(&run.assignment.stack);
         let Some(secret) = run.cluster.own_secret(&name).await? else { return Ok(None) };
         let advice =
@@ -62,7 +62,7 @@ impl Inputs {
     }
 
     /// Gives the saved inputs, if there are any, the spec's backend and workspace.
-    pub async fn repoint(run: &Run, spec: &StackSpec) -> anyhow::Result<()> {
+    pub(crate) async fn repoint(run: &Run, spec: &StackSpec) -> anyhow::Result<()> {
         if let Some(saved) = Self::load(run).await? {
             Self { backend: spec.backend.clone(), workspace: spec.workspace.clone(), ..saved }.save(run).await?;
         }
@@ -103,7 +103,7 @@ impl Inputs {
     }
 
     /// What to fetch where the files were not saved: the saved origins, or else `of_spec` at the saved commits.
-    pub fn take_origins(&mut self, of_spec: &[Source]) -> Result<Vec<Source>, String> {
+    pub(crate) fn take_origins(&mut self, of_spec: &[Source]) -> Result<Vec<Source>, String> {
         if let Some(origins) = self.origins.take() {
             return Ok(origins);
         }
@@ -121,7 +121,7 @@ impl Inputs {
         Ok(origins)
     }
 
-    pub async fn save(&self, run: &Run) -> anyhow::Result<SavedInputs> {
+    pub(crate) async fn save(&self, run: &Run) -> anyhow::Result<SavedInputs> {
         let data = self.encode()?;
         let extent = if data.contains_key(FILES_KEY) { SavedInputs::Complete } else { SavedInputs::CommitOnly };
         let name = names::inputs_secret(&run.assignment.stack);

@@ -9,7 +9,7 @@ use crate::{
     pod::{Run, tree},
 };
 
-pub async fn remove_own_objects(run: &Run, record: &Record) -> anyhow::Result<()> {
+pub(crate) async fn remove_own_objects(run: &Run, record: &Record) -> anyhow::Result<()> {
     if let Some(name) = &record.state_secret {
         remove_empty_state(run, name, record.state.as_ref()).await?;
     }

@@ -51,7 +51,7 @@ fn uses(sorted: &Sorted) -> BTreeMap<String, Use> {
     uses
 }
 
-pub fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image> {
+pub(super) fn choose(given: Option<&str>, sorted: &mut Sorted) -> anyhow::Result<Image> {
     let uses = uses(sorted);
     let all = || text::first_few(&uses.keys().collect::<Vec<_>>(), uses.len());
     let given = given.map(Image::parse).transpose().map_err(|cause| anyhow!("--image: {cause}"))?;

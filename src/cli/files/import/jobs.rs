@@ -19,19 +19,19 @@ use super::{
 const MOVE_IT: &str = "If the workloads wait for it, move it to preInstall and preUpgrade.";
 
 #[derive(Default)]
-pub struct Hooks {
+pub(super) struct Hooks {
     /// By the name of the list, such as `preUpgrade`.
     pub lists: BTreeMap<&'static str, Vec<Value>>,
     /// The names that are taken, each with the last number that was put after it to make another.
     taken: HashMap<String, u64>,
 }
 
-pub fn is_job(object: &Value) -> bool {
+pub(crate) fn is_job(object: &Value) -> bool {
     Id::of(object).kind == "Job" && Id::of(object).api_version.starts_with("batch/")
 }
 
 /// Names an object that may have only a `generateName`.
-pub fn id_of(object: &Value) -> Id<'_> {
+pub(crate) fn id_of(object: &Value) -> Id<'_> {
     let metadata = &object["metadata"];
     let name = metadata["name"].as_str().or(metadata["generateName"].as_str());
     let name = name.unwrap_or(if is_job(object) || Id::of(object).is_core("Pod") { "job" } else { "without a name" });
@@ -40,7 +40,12 @@ pub fn id_of(object: &Value) -> Id<'_> {
 
 impl Hooks {
     /// The error says why it can be no hook.
-    pub fn add(&mut self, object: &Value, timing: Option<&Timing>, warnings: &mut Warnings) -> Result<(), String> {
+    pub(super) fn add(
+        &mut self,
+        object: &Value,
+        timing: Option<&Timing>,
+        warnings: &mut Warnings,
+    ) -> Result<(), String> {
         let id = id_of(object);
         let mut meant = as_job(object);
         values::fill_empty_entries(&mut meant);

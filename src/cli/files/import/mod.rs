@@ -40,7 +40,7 @@ const CLIENT_SIDE_BYTES: usize = 250 * 1024;
 const MOST_NEEDS: usize = 100;
 
 #[derive(Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// What `helm template`, `helm get manifest` and `helm get hooks`, or `kustomize build` printed; or - for standard input.
     file: PathBuf,
     /// The Release's name.
@@ -62,7 +62,7 @@ pub struct Arguments {
     output: Output,
 }
 
-pub fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exit> {
+pub(super) fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Result<Exit> {
     ensure!(names::is_object_name(&arguments.name), "--name: not a legal name for an object");
     let (documents, repeated_key) = documents::objects_despite_repeated_keys(&arguments.file)?;
     if let Some(odd) =

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-pub fn secrets<'a>(manifests: impl Iterator<Item = &'a Value>) -> BTreeSet<&'a str> {
+pub(super) fn secrets<'a>(manifests: impl Iterator<Item = &'a Value>) -> BTreeSet<&'a str> {
     required(manifests, &["secret", "secretRef", "secretKeyRef"])
 }
 
-pub fn config_maps<'a>(manifests: impl Iterator<Item = &'a Value>) -> BTreeSet<&'a str> {
+pub(super) fn config_maps<'a>(manifests: impl Iterator<Item = &'a Value>) -> BTreeSet<&'a str> {
     required(manifests, &["configMap", "configMapRef", "configMapKeyRef"])
 }
 

@@ -16,7 +16,7 @@ use super::{
     warnings::Warnings,
 };
 
-pub struct Resources<'a> {
+pub(super) struct Resources<'a> {
     namespace: &'a str,
     kinds: &'a Declared<'a>,
     list: Vec<Entry>,
@@ -31,12 +31,12 @@ struct Entry {
 }
 
 impl<'a> Resources<'a> {
-    pub fn new(namespace: &'a str, kinds: &'a Declared<'a>) -> Self {
+    pub(super) fn new(namespace: &'a str, kinds: &'a Declared<'a>) -> Self {
         Self { namespace, kinds, list: Vec::new(), positions: HashMap::new() }
     }
 
     /// `is_early` makes it a prerequisite of the pre Jobs. The error says why a Release cannot hold it.
-    pub fn add(
+    pub(super) fn add(
         &mut self,
         object: &Value,
         timing: Option<&Timing>,
@@ -82,7 +82,7 @@ impl<'a> Resources<'a> {
         Ok(cleaned)
     }
 
-    pub fn into_manifests(self) -> Vec<Value> {
+    pub(crate) fn into_manifests(self) -> Vec<Value> {
         let finish = |Entry { mut manifest, is_early, .. }| {
             if is_early {
                 manifest["metadata"]["annotations"][release::PHASE] = "BeforeHooks".into();

@@ -13,7 +13,7 @@ use terrace_core::wire::id::Id;
 use super::{jobs, timing::Timing};
 use crate::cli::yaml;
 
-pub struct LeftOut {
+pub(super) struct LeftOut {
     /// As it came.
     pub object: Value,
     pub reason: String,
@@ -24,7 +24,7 @@ pub struct LeftOut {
 
 impl LeftOut {
     /// A sentence for the user.
-    pub fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         let held_back =
             if self.disarmed().is_some() { " With --rest it is written so that it cannot start." } else { "" };
         format!("{}: {}.{held_back}", jobs::id_of(&self.object), self.reason)
@@ -46,7 +46,7 @@ impl LeftOut {
     }
 }
 
-pub fn write(path: &Path, left_out: &[LeftOut]) -> anyhow::Result<()> {
+pub(super) fn write(path: &Path, left_out: &[LeftOut]) -> anyhow::Result<()> {
     let mut text = String::new();
     for entry in left_out {
         text += "---\n";

@@ -34,14 +34,14 @@ const CLUSTER_SCOPED: [&str; 14] = [
     "ValidatingWebhookConfiguration",
 ];
 
-pub struct Sorted {
+pub(super) struct Sorted {
     pub resources: Vec<Value>,
     pub hooks: BTreeMap<&'static str, Vec<Value>>,
     pub left_out: Vec<LeftOut>,
     pub warnings: Warnings,
 }
 
-pub fn sort(objects: &[Value], namespace: &str, kinds: &Declared) -> Sorted {
+pub(super) fn sort(objects: &[Value], namespace: &str, kinds: &Declared) -> Sorted {
     let (waves, scope) = (Waves::of(objects), Scope { namespace, kinds, stream: objects.iter().map(Id::of).collect() });
     let (mut resources, mut hooks) = (Resources::new(namespace, kinds), Hooks::default());
     let (mut left_out, mut warnings, mut jobs) = (Vec::new(), Warnings::default(), Vec::new());
@@ -86,7 +86,7 @@ fn becomes_hook(object: &Value, timing: Option<&Timing>) -> bool {
 }
 
 /// Whether a Release could hold it, as far as its kind says.
-pub fn is_of_a_held_kind(object: &Value, kinds: &Declared) -> bool {
+pub(crate) fn is_of_a_held_kind(object: &Value, kinds: &Declared) -> bool {
     let id = Id::of(object);
     kinds.has(id.api_version, id.kind) || becomes_hook(object, Timing::of(object).as_ref())
 }
@@ -168,7 +168,7 @@ impl Scope<'_> {
     }
 }
 
-pub fn namespace_of(object: &Value) -> Option<&str> {
+pub(super) fn namespace_of(object: &Value) -> Option<&str> {
     object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
 }
 

@@ -8,10 +8,10 @@ const ARGO: &str = "argocd.argoproj.io/hook";
 const WEIGHT: &str = "helm.sh/hook-weight";
 const WAVE: &str = "argocd.argoproj.io/sync-wave";
 const PRE: [&str; 2] = ["preInstall", "preUpgrade"];
-pub const POST: [&str; 2] = ["postInstall", "postUpgrade"];
+pub(super) const POST: [&str; 2] = ["postInstall", "postUpgrade"];
 
 #[derive(Default)]
-pub struct Timing {
+pub(super) struct Timing {
     /// The lists of `spec.hooks` that it belongs in.
     pub lists: Vec<&'static str>,
     /// Argo CD's Sync, which runs among the resources by its wave.
@@ -23,7 +23,7 @@ pub struct Timing {
 
 impl Timing {
     /// None for an object that is no hook. Helm's annotation wins, since only it tells an upgrade from an install.
-    pub fn of(object: &Value) -> Option<Self> {
+    pub(super) fn of(object: &Value) -> Option<Self> {
         let mut timing = Self { is_helms: annotation(object, HELM).is_some(), ..Self::default() };
         for event in annotation(object, HELM).or_else(|| annotation(object, ARGO))?.split(',').map(str::trim) {
             match &*event.to_lowercase() {
@@ -50,28 +50,28 @@ impl Timing {
     }
 
     /// Places a Sync hook before the rollout or after it.
-    pub fn settle(&mut self, is_before: bool) {
+    pub(super) fn settle(&mut self, is_before: bool) {
         self.add(if is_before { &PRE } else { &POST });
     }
 
-    pub fn is_usable(&self) -> bool {
+    pub(crate) fn is_usable(&self) -> bool {
         self.is_amid || !self.lists.is_empty()
     }
 
-    pub fn is_early(&self) -> bool {
+    pub(super) fn is_early(&self) -> bool {
         self.lists.iter().any(|list| list.starts_with("pre"))
     }
 
     /// Whether it runs after the rollout of an install or an upgrade.
-    pub fn is_late(&self) -> bool {
+    pub(super) fn is_late(&self) -> bool {
         self.lists.iter().any(|list| POST.contains(list))
     }
 
-    pub fn is_for_rollbacks(&self) -> bool {
+    pub(crate) fn is_for_rollbacks(&self) -> bool {
         self.lists.iter().any(|list| list.ends_with("Downgrade"))
     }
 
-    pub fn is_test(&self) -> bool {
+    pub(crate) fn is_test(&self) -> bool {
         self.others.iter().all(|event| event.starts_with("test"))
     }
 }
@@ -87,16 +87,16 @@ fn number(value: &Value) -> Option<i64> {
 }
 
 /// Both tools take a weight that is no number as 0.
-pub fn weight(object: &Value) -> i64 {
+pub(super) fn weight(object: &Value) -> i64 {
     order(object).and_then(|(_, value)| number(value)).unwrap_or(0)
 }
 
 /// The key of an annotation that was meant to give a weight, and does not.
-pub fn unreadable_weight(object: &Value) -> Option<&'static str> {
+pub(crate) fn unreadable_weight(object: &Value) -> Option<&'static str> {
     order(object).filter(|(_, value)| number(value).is_none()).map(|(key, _)| key)
 }
 
-pub fn strip_annotations(object: &mut Value) {
+pub(crate) fn strip_annotations(object: &mut Value) {
     let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) else { return };
     annotations.retain(|key, _| !key.starts_with(HELM) && !key.starts_with(ARGO));
     if annotations.is_empty() {

@@ -23,7 +23,7 @@ const QUANTITY_MAPS: [&str; 4] = ["hard", "limits", "overhead", "requests"];
 
 /// A template often leaves a key without a value. In a map of strings or of quantities, the API server then stores
 /// the key with an empty value, whereas a Release would drop it.
-pub fn fill_empty_entries(object: &mut Value) {
+pub(crate) fn fill_empty_entries(object: &mut Value) {
     let id = Id::of(object);
     let is_service = id.is_core("Service");
     let is_built_in = !id.api_version.contains('.') || id.api_version.starts_with("networking.k8s.io/");
@@ -57,7 +57,7 @@ fn fill(map: &mut Value, empty: &str) {
 }
 
 /// Kubernetes takes the last of two variables with one name, and Metacontroller cannot keep both.
-pub fn drop_overridden_variables(id: Id, value: &mut Value, warnings: &mut Warnings) {
+pub(crate) fn drop_overridden_variables(id: Id, value: &mut Value, warnings: &mut Warnings) {
     if let Some(env) = value.get_mut("env").and_then(Value::as_array_mut) {
         *env = without_overridden(id, env, warnings);
     }

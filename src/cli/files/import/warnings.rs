@@ -7,19 +7,19 @@ use terrace_core::manifest::merge;
 
 /// Each thing is said once, of all the objects that it is true of.
 #[derive(Default)]
-pub struct Warnings {
+pub(super) struct Warnings {
     /// Each text with its subjects, in the order in which they first came up.
     said: Vec<(String, Vec<String>)>,
     positions: HashMap<String, usize>,
 }
 
 impl Warnings {
-    pub fn add(&mut self, sentences: String) {
+    pub(super) fn add(&mut self, sentences: String) {
         self.said.push((sentences, Vec::new()));
     }
 
     /// `predicate` continues a sentence that begins with the subject.
-    pub fn about(&mut self, subject: impl Display, predicate: impl Into<String>) {
+    pub(super) fn about(&mut self, subject: impl Display, predicate: impl Into<String>) {
         let position = *self.positions.entry(predicate.into()).or_insert_with_key(|predicate| {
             self.said.push((predicate.clone(), Vec::new()));
             self.said.len() - 1
@@ -31,7 +31,7 @@ impl Warnings {
     }
 
     /// Names the fields of `before` that `after` lacks. They are found by comparison, so none can go unmentioned.
-    pub fn about_losses(&mut self, subject: impl Display, before: &Value, after: &Value, reason: &str) {
+    pub(crate) fn about_losses(&mut self, subject: impl Display, before: &Value, after: &Value, reason: &str) {
         let is_empty = |value: &Value| value.as_object().is_some_and(|fields| fields.values().all(Value::is_null));
         let differences = merge::differences(before, after).into_iter();
         let lost: Vec<String> = differences.filter(|(_, old, _)| !is_empty(old)).map(|(path, ..)| path).collect();
@@ -40,7 +40,7 @@ impl Warnings {
         }
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = String> {
+    pub(super) fn lines(&self) -> impl Iterator<Item = String> {
         self.said.iter().map(|(text, subjects)| match &subjects[..] {
             [] => text.clone(),
             [only] => format!("{only} {text}"),

@@ -22,7 +22,7 @@ const GOES_WITH: &str = "terrace.dev/goes-with";
 /// The generation of the Environment that last made sure that a Stack, which it is about to delete, destroys nothing.
 const ORPHANS_AT: &str = "terrace.dev/orphans-at";
 
-pub fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> {
+pub(super) fn render(view: &View, removal: &Removal) -> Result<Vec<Child>, FieldError> {
     let mut due = match &view.wanted {
         Ok(wanted) if !view.is_let_alone => applied(view, wanted),
         _ => BTreeMap::new(),
@@ -105,7 +105,7 @@ fn applied<'a>(view: &View, wanted: &'a Wanted) -> BTreeMap<Id<'a>, Value> {
 ///
 /// A quota or a policy must hold for their first run. And a Stack that is still being destroyed after a revival would wait
 /// for ever for a new dependant, and that for it.
-pub fn missing_ground<'a>(view: &View, wanted: &'a Wanted) -> Option<Id<'a>> {
+pub(crate) fn missing_ground<'a>(view: &View, wanted: &'a Wanted) -> Option<Id<'a>> {
     wanted.members.iter().map(Id::of).find(|id| match id.among(view.children) {
         Some(live) => is_active(*id) && live.is_being_deleted(),
         None => !is_active(*id) && !is_shared(view, *id),
@@ -113,12 +113,12 @@ pub fn missing_ground<'a>(view: &View, wanted: &'a Wanted) -> Option<Id<'a>> {
 }
 
 /// A namespace that is borrowed may have a runner's identity already.
-pub fn is_shared(view: &View, id: Id) -> bool {
+pub(super) fn is_shared(view: &View, id: Id) -> bool {
     crate::environment::validate::IDENTITY.contains(&id) && view.foreign(id).is_some()
 }
 
 /// Tells a child that has been updated from one that is healthy and old.
-pub fn mark(manifest: &Value) -> String {
+pub(super) fn mark(manifest: &Value) -> String {
     names::digest([manifest.to_string()], 16)
 }
 

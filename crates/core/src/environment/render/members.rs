@@ -27,7 +27,7 @@ use crate::{
 };
 
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
-pub struct Member {
+pub(super) struct Member {
     pub status: MemberStatus,
     /// A Stack's or a Release's state, once its status has caught up with its spec.
     pub reason: Option<Reason>,
@@ -42,7 +42,7 @@ pub struct Member {
 }
 
 /// What the spec lists, in its order, and then what is on its way out.
-pub fn assess(view: &View) -> Vec<Member> {
+pub(super) fn assess(view: &View) -> Vec<Member> {
     let wanted = view.wanted.as_ref().ok().filter(|_| !view.is_going);
     let listed = wanted.map_or(&[][..], |wanted| &*wanted.members);
     let is_other = |child: &&Object| {
@@ -160,12 +160,12 @@ fn of_parent(live: &Object) -> Member {
     member(id, health, &ready.reason, &ready.message)
 }
 
-pub fn tally(members: &[Member], kind: &str) -> Tally {
+pub(super) fn tally(members: &[Member], kind: &str) -> Tally {
     let all = members.iter().filter(|member| member.status.kind == kind);
     Tally { total: all.clone().count(), ready: all.filter(|member| member.status.health == Health::Healthy).count() }
 }
 
-pub fn endpoints(view: &View) -> Vec<ReleaseEndpoint> {
+pub(super) fn endpoints(view: &View) -> Vec<ReleaseEndpoint> {
     let of_release = |release: &Object| {
         let (name, status) = (release.name().to_string(), release.status::<ParentStatus>().unwrap_or_default());
         status.endpoints.into_iter().map(move |endpoint| ReleaseEndpoint { release: name.clone(), endpoint })

@@ -1,9 +1,9 @@
 //! Turns a decision into the Environment's children and status.
 
-pub mod children;
-pub mod members;
-pub mod report;
-pub mod retry;
+mod children;
+mod members;
+mod report;
+mod retry;
 
 use crate::{
     api::{environment::EnvironmentStatus, reason::Reason},
@@ -16,7 +16,7 @@ use crate::{
     wire::child::Desired,
 };
 
-pub fn render(view: &View, removal: Removal) -> Result<Desired<EnvironmentStatus>, FieldError> {
+pub(super) fn render(view: &View, removal: Removal) -> Result<Desired<EnvironmentStatus>, FieldError> {
     let members = members::assess(view);
     let report = report::report(view, &removal, &members);
     let generation = view.parent.metadata.generation;

@@ -11,7 +11,7 @@ use crate::{
     text::{self, plural, sentence},
 };
 
-pub fn report(view: &View, removal: &Removal, members: &[Member]) -> Report {
+pub(super) fn report(view: &View, removal: &Removal, members: &[Member]) -> Report {
     if view.is_let_alone {
         return Report::new(
             Reason::Waiting,

@@ -16,7 +16,7 @@ const PASSED_ON: &str = "terrace.dev/environment-run";
 const LISTED: &str = "terrace.dev/listed-run";
 
 /// The annotations to lay over those of the member's manifest.
-pub fn annotations(view: &View, member: &Value) -> Vec<(&'static str, String)> {
+pub(super) fn annotations(view: &View, member: &Value) -> Vec<(&'static str, String)> {
     let live = Id::of(member).among(view.children);
     let applied = live.map(Object::last_applied).unwrap_or_default();
     let listed = manifest::annotation(member, RUN);

@@ -1,10 +1,10 @@
 //! What Pods say about themselves. They only explain, so one that cannot be read is passed over.
 
-pub mod obstacle;
-pub mod sidecar;
+mod obstacle;
+mod sidecar;
 #[cfg(test)]
 mod tests;
-pub mod workload;
+mod workload;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -185,7 +185,7 @@ impl<'a> Pod<'a> {
     }
 
     /// [`Self::death`], for a message that has named the Pod already.
-    pub fn own_death(&self) -> Option<String> {
+    pub(crate) fn own_death(&self) -> Option<String> {
         self.death_as("the Pod")
     }
 

@@ -10,7 +10,7 @@ const STEADY_RUN: SignedDuration = SignedDuration::from_mins(10);
 
 /// The best explanation comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
+pub(super) enum Rank {
     Crashing,
     CannotPull,
     Unschedulable,
@@ -21,7 +21,7 @@ pub enum Rank {
     Lull,
 }
 
-pub struct Obstacle {
+pub(super) struct Obstacle {
     pub rank: Rank,
     container: Option<String>,
     predicate: String,
@@ -36,11 +36,11 @@ impl Obstacle {
         Self { rank, container: Some(container.name.to_string()), predicate }
     }
 
-    pub fn reads_like(&self, other: &Self) -> bool {
+    pub(crate) fn reads_like(&self, other: &Self) -> bool {
         self.container == other.container && self.predicate == other.predicate
     }
 
-    pub fn describe(&self, pod: &str) -> String {
+    pub(super) fn describe(&self, pod: &str) -> String {
         let predicate = text::shorten(&text::printable(self.predicate.trim_end_matches(['.', ':', ' ', '\n'])), 1000);
         match &self.container {
             Some(container) => format!("container {container} of {pod} {predicate}"),
@@ -56,7 +56,7 @@ impl Pod<'_> {
     }
 
     /// Why it is not ready, for a message that has named the Pod already.
-    pub fn own_wait(&self) -> Option<String> {
+    pub(crate) fn own_wait(&self) -> Option<String> {
         self.wait().map(|wait| wait.describe("the Pod"))
     }
 

@@ -16,7 +16,7 @@ impl Pod<'_> {
     /// the manifest lists itself looks like any other container.
     ///
     /// A native sidecar is an init container, which the kubelet stops by itself.
-    pub fn sidecar(&self, own: &[&str]) -> Option<Sidecar> {
+    pub(crate) fn sidecar(&self, own: &[&str]) -> Option<Sidecar> {
         let (containers, restarts) = (&self.status.container_statuses, self.spec().restart_policy == "OnFailure");
         let code = |container: &ContainerStatus| {
             container.state.terminated.as_ref().map(|end| end.exit_code).filter(|code| *code == 0 || !restarts)

@@ -19,7 +19,7 @@ const DEEPEST: usize = 32;
 type Sides<'a> = [Option<&'a RawValue>; 3];
 
 /// The effect of `delta` on the attribute whose three sides are `texts`, or nothing if it has none.
-pub fn on_attribute(delta: &Delta, texts: &[String; 3], setting: &Setting) -> Option<String> {
+pub(crate) fn on_attribute(delta: &Delta, texts: &[String; 3], setting: &Setting) -> Option<String> {
     let makes_object = delta.actions.iter().any(|action| action == "create");
     // The state's version, which is part of the id, says which object is deleted. What that object holds does not matter.
     if delta.after.is_none() && !makes_object {
@@ -30,7 +30,7 @@ pub fn on_attribute(delta: &Delta, texts: &[String; 3], setting: &Setting) -> Op
 }
 
 /// The effect on an output, less the parts that only show one of the `refreshed` values.
-pub fn on_output(delta: &Delta, refreshed: &BTreeSet<String>) -> Option<String> {
+pub(crate) fn on_output(delta: &Delta, refreshed: &BTreeSet<String>) -> Option<String> {
     let sides = [delta.before, delta.after, delta.after_unknown];
     Walk { makes_object: false, refreshed }.effect(sides, &Setting::Expression, 0)
 }

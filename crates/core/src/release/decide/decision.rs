@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::{api::release::journal::State, release::damage::Damage, text::json::FieldError};
 
-pub struct Decision {
+pub(crate) struct Decision {
     pub state: State,
     /// Whether `state` is to become the next entry.
     pub is_new: bool,
@@ -17,7 +17,7 @@ pub struct Decision {
 }
 
 /// Why it goes no further.
-pub enum Wait {
+pub(crate) enum Wait {
     /// The state says how things stand: deployed, failed or rolled back.
     Nothing,
     Invalid(FieldError),
@@ -43,7 +43,7 @@ pub enum Wait {
 
 impl Wait {
     /// The word for logs and metrics.
-    pub fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Nothing => "Rest",
             Self::Invalid(_) => "Invalid",
@@ -59,14 +59,14 @@ impl Wait {
     }
 
     /// Whether the Release stands still until a person acts, so that its clock stops.
-    pub fn is_standstill(&self) -> bool {
+    pub(crate) fn is_standstill(&self) -> bool {
         matches!(self, Self::Invalid(_) | Self::Suspended | Self::Denied(_))
     }
 }
 
 impl Decision {
     /// A decision that writes no entry.
-    pub fn waiting(state: State, wait: Wait) -> Self {
+    pub(crate) fn waiting(state: State, wait: Wait) -> Self {
         Self { state, is_new: false, is_step: false, content: None, wait, wake_at: None }
     }
 }

@@ -14,7 +14,7 @@ use crate::{
 const PATIENCE: Duration = Duration::seconds(30);
 
 /// Writes down how the last Job has ended, since the Job goes with the Release and the journal stays.
-pub fn record_last_job(view: &View, recorded: &State) -> Result<Option<Decision>, Damage> {
+pub(crate) fn record_last_job(view: &View, recorded: &State) -> Result<Option<Decision>, Damage> {
     // Metacontroller creates nothing once the garbage collector has the parent.
     if view.parent.has_finalizer("foregroundDeletion") || view.parent.has_finalizer("orphan") {
         return Ok(None);
@@ -32,7 +32,7 @@ pub fn record_last_job(view: &View, recorded: &State) -> Result<Option<Decision>
 }
 
 /// A migration is not cut short by a deletion, unless it cannot start anyway.
-pub fn leave(view: &View, state: State) -> Decision {
+pub(super) fn leave(view: &View, state: State) -> Decision {
     // After an orphaning deletion, the journal and the Jobs are in view only as related objects.
     let orphaned = Journal::read(view.related, &view.prefix, 0);
     let latest = orphaned.state().ok().filter(|_| orphaned.head > view.journal.head).unwrap_or(&state);

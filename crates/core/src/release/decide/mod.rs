@@ -2,13 +2,13 @@
 //!
 //! Several steps may share an entry. That is safe because a step with an effect is followed by one that waits to see it.
 
-pub mod decision;
-pub mod heir;
-pub mod hooks;
-pub mod leaving;
-pub mod retarget;
-pub mod stages;
-pub mod steps;
+pub(super) mod decision;
+mod heir;
+mod hooks;
+mod leaving;
+mod retarget;
+mod stages;
+mod steps;
 
 use self::{
     decision::{Decision, Wait},
@@ -16,7 +16,7 @@ use self::{
 };
 use super::{damage::Damage, observe::View};
 
-pub fn decide(view: &View) -> Result<Decision, Damage> {
+pub(super) fn decide(view: &View) -> Result<Decision, Damage> {
     let recorded = view.recorded()?;
     if view.is_leaving {
         return match leaving::record_last_job(view, recorded)? {
@@ -40,7 +40,7 @@ pub fn decide(view: &View) -> Result<Decision, Damage> {
 }
 
 /// The decision where the journal cannot be followed. No step is taken, but a deleted Release can still go.
-pub fn halt(view: &View, wait: Wait) -> Decision {
+pub(crate) fn halt(view: &View, wait: Wait) -> Decision {
     let state = view.journal.state().cloned().unwrap_or_default();
     if view.is_leaving { leaving::leave(view, state) } else { Decision::waiting(state, wait) }
 }

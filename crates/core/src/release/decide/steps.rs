@@ -20,14 +20,14 @@ use crate::{
 const HISTORY: usize = 10;
 
 /// What follows a step.
-pub enum Next {
+pub(super) enum Next {
     /// Another step may be possible at once.
     GoOn,
     Wait(Wait),
 }
 
 /// The state as the steps of this one decision have left it so far.
-pub struct Steps<'a> {
+pub(super) struct Steps<'a> {
     pub view: &'a View<'a>,
     pub state: State,
     /// The packed content of a revision that a step has pinned.
@@ -36,12 +36,12 @@ pub struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    pub fn starting_at(view: &'a View<'a>, state: State) -> Self {
+    pub(crate) fn starting_at(view: &'a View<'a>, state: State) -> Self {
         Self { view, state, content: None, wake_at: None }
     }
 
     /// Takes every step that the request permits, and says why there is no further one.
-    pub fn run(&mut self) -> Result<Wait, Damage> {
+    pub(super) fn run(&mut self) -> Result<Wait, Damage> {
         self.inherit();
         let is_running = self.follow_job()?;
         let wanted = match self.admit() {
@@ -92,7 +92,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Stops the clock, and gives up a Job that has not been started.
-    pub fn stand_still(&mut self) {
+    pub(crate) fn stand_still(&mut self) {
         if let Some(target) = &mut self.state.target
             && !target.failed
         {
@@ -102,12 +102,12 @@ impl<'a> Steps<'a> {
     }
 
     /// A digest of the value of `terrace.dev/run`.
-    pub fn trigger(&self) -> Option<String> {
+    pub(super) fn trigger(&self) -> Option<String> {
         self.view.parent.metadata.annotations.run.as_deref().map(|run| names::digest([run], 16))
     }
 
     /// Remembers the value of `terrace.dev/run`, unless it still has a retry to ask for.
-    pub fn use_up_trigger(&mut self) {
+    pub(crate) fn use_up_trigger(&mut self) {
         if let Some(trigger) = self.trigger()
             && !self.has_new_trigger()
         {
@@ -116,28 +116,28 @@ impl<'a> Steps<'a> {
     }
 
     /// Whether there is a failure, and `terrace.dev/run` has a value that it has never had.
-    pub fn has_new_trigger(&self) -> bool {
+    pub(crate) fn has_new_trigger(&self) -> bool {
         let (Some(failure), Some(trigger)) = (&self.state.failure, self.trigger()) else { return false };
         failure.trigger != trigger && !self.state.triggers.has(&trigger)
     }
 
-    pub fn wake(&mut self, at: Timestamp) {
+    pub(crate) fn wake(&mut self, at: Timestamp) {
         self.wake_at = Some(self.wake_at.map_or(at, |known| known.min(at)));
     }
 
-    pub fn edit_target(&mut self, edit: impl FnOnce(&mut Target)) {
+    pub(crate) fn edit_target(&mut self, edit: impl FnOnce(&mut Target)) {
         if let Some(target) = &mut self.state.target {
             edit(target);
         }
     }
 
-    pub fn enter(&mut self, stage: Stage) {
+    pub(super) fn enter(&mut self, stage: Stage) {
         let now = self.view.now;
         self.edit_target(|target| (target.stage, target.since, target.job) = (stage, Some(now), None));
     }
 
     /// Stops the target at its stage.
-    pub fn fail(&mut self, message: &str) {
+    pub(super) fn fail(&mut self, message: &str) {
         let message = text::shorten(&text::printable(&text::sentence(message)), 2000);
         self.note_ending(Outcome::Failed, &message);
         let trigger = self.trigger().unwrap_or_default();
@@ -154,7 +154,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Adds the target to the history, unless it has failed and is there already.
-    pub fn note_ending(&mut self, result: Outcome, message: &str) {
+    pub(crate) fn note_ending(&mut self, result: Outcome, message: &str) {
         let Some(Target { revision, started_at, failed: false, .. }) = &self.state.target else { return };
         let ending = Ending {
             revision: revision.number,

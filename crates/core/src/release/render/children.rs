@@ -25,7 +25,7 @@ use crate::{
 const KEPT_JOBS: usize = 10;
 
 /// They follow the recorded state. Of the decided one there is only the entry that proposes it.
-pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
+pub(super) fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
     let state = view.recorded()?;
     let mut children = Vec::new();
     let plan = resources::plan(view, state)?;
@@ -81,7 +81,7 @@ pub fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
     Ok(children)
 }
 
-pub fn all_kept(view: &View) -> Result<Vec<Child>, FieldError> {
+pub(crate) fn all_kept(view: &View) -> Result<Vec<Child>, FieldError> {
     view.children.iter().map(|child| Child::new(&keep(view, child))).collect()
 }
 

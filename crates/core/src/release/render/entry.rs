@@ -14,7 +14,7 @@ use crate::{
 /// The next entry.
 ///
 /// With the Namespace as its second owner it outlives the Release, and its label lets the next one of that name find it.
-pub fn next_entry(view: &View, state: &State, content: Option<String>) -> Value {
+pub(super) fn next_entry(view: &View, state: &State, content: Option<String>) -> Value {
     let number = view.journal.next;
     let mut manifest = json!({
         "apiVersion": "apps/v1",

@@ -1,9 +1,9 @@
 //! Turns a decision into the Release's children and status.
 
-pub mod children;
-pub mod entry;
-pub mod report;
-pub mod status;
+mod children;
+mod entry;
+mod report;
+mod status;
 
 use super::{
     damage::Damage,
@@ -17,13 +17,13 @@ use crate::{
     wire::child::{Child, Desired},
 };
 
-pub fn render(view: &View, decision: &Decision) -> Result<Desired<ReleaseStatus>, Damage> {
+pub(super) fn render(view: &View, decision: &Decision) -> Result<Desired<ReleaseStatus>, Damage> {
     let verdicts = readiness::judge_all(view, &decision.state)?;
     Ok(with_status(view, decision, &verdicts, children::render(view, decision)?))
 }
 
 /// The answer where the journal cannot be followed, in which every child stays as it is.
-pub fn keeping_all(view: &View, decision: &Decision) -> Result<Desired<ReleaseStatus>, FieldError> {
+pub(crate) fn keeping_all(view: &View, decision: &Decision) -> Result<Desired<ReleaseStatus>, FieldError> {
     Ok(with_status(view, decision, &[], children::all_kept(view)?))
 }
 

@@ -24,7 +24,7 @@ use crate::{
 
 const RETRY: &str = "Change the spec, or annotate the Release with a new terrace.dev/run to try again.";
 
-pub fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report {
+pub(super) fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report {
     let state = &decision.state;
     let still_running = jobs::active(state).map(|(_, job)| format!(" Job {} runs to its end.", job.name));
     let still_running = still_running.unwrap_or_default();

@@ -14,7 +14,7 @@ use crate::{
     text,
 };
 
-pub fn render(view: &View, decision: &Decision, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
+pub(super) fn render(view: &View, decision: &Decision, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
     let awaits_write = awaits_write(view, decision, verdicts);
     let status = ReleaseStatus { awaits_write, ..of_state(view, &decision.state, verdicts, report) };
     let has_whole_journal = view.journal.head.is_some() && view.journal.state().is_ok();

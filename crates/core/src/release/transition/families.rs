@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// The `ipFamilyPolicy` that a new Service would get, if the live one has to be told.
-pub fn policy_to_restore(child: &Object, live: &Value, merged: &Value, wanted: &Value) -> Option<&'static str> {
+pub(crate) fn policy_to_restore(child: &Object, live: &Value, merged: &Value, wanted: &Value) -> Option<&'static str> {
     let (live, merged, wanted) = (&live["spec"], &merged["spec"], &wanted["spec"]);
     if !child.is("v1", "Service") || !wanted["ipFamilyPolicy"].is_null() || wanted["type"] == "ExternalName" {
         return None;
@@ -24,7 +24,7 @@ pub fn policy_to_restore(child: &Object, live: &Value, merged: &Value, wanted: &
 /// Adds the second family that the API server gave a Service whose manifest names only the first.
 ///
 /// It would take an update without that family for a request to release it, and refuse.
-pub fn complete(draft: &mut Draft, planned: &Planned) {
+pub(crate) fn complete(draft: &mut Draft, planned: &Planned) {
     let spec = &planned.manifest["spec"];
     if let Some([first]) = spec["ipFamilies"].as_array().map(Vec::as_slice)
         && planned.id.is_core("Service")

@@ -17,7 +17,7 @@ const HANDLERS: &[&str] = &["exec", "grpc", "httpGet", "sleep", "tcpSocket"];
 const VALUE_SOURCES: &[&str] = &["configMapKeyRef", "fieldRef", "fileKeyRef", "resourceFieldRef", "secretKeyRef"];
 
 /// Removes what the API server would refuse beside the fields of `wanted`.
-pub fn remove_clashes(merged: &mut Value, wanted: &Value) {
+pub(crate) fn remove_clashes(merged: &mut Value, wanted: &Value) {
     let id = Id::of(wanted);
     let Some(spec) = merged.get_mut("spec") else { return };
     match (id.api_version, id.kind) {
@@ -55,7 +55,7 @@ pub fn remove_clashes(merged: &mut Value, wanted: &Value) {
 }
 
 /// Removes the defaults that the API server would not give a new object.
-pub fn remove_stale_defaults(merged: &mut Value, wanted: &Value) {
+pub(crate) fn remove_stale_defaults(merged: &mut Value, wanted: &Value) {
     let id = Id::of(wanted);
     let (Some(spec), wanted_spec) = (merged.get_mut("spec"), &wanted["spec"]) else { return };
     let strategy = &wanted_spec["updateStrategy"]["type"];

@@ -47,12 +47,12 @@ impl<'a> Owned<'a> {
 /// Removes from `merged` what the tool that deployed the object before has set, and `wanted` lacks.
 ///
 /// Had that tool made the next upgrade, it would have done the same. Hand edits and the work of controllers stay.
-pub fn remove_deployers_fields(merged: &mut Value, wanted: &Value, writers: &[Value]) {
+pub(crate) fn remove_deployers_fields(merged: &mut Value, wanted: &Value, writers: &[Value]) {
     remove_fields_of(merged, wanted, writers, |manager| DEPLOYERS.iter().any(|name| manager == name));
 }
 
 /// Removes from `merged` what anyone but Metacontroller has set, and `wanted` lacks.
-pub fn remove_others_fields(merged: &mut Value, wanted: &Value, writers: &[Value]) {
+pub(crate) fn remove_others_fields(merged: &mut Value, wanted: &Value, writers: &[Value]) {
     remove_fields_of(merged, wanted, writers, |_| true);
 }
 

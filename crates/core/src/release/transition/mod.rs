@@ -9,11 +9,11 @@
 //!    held. The manifest itself then adds them at the end.
 //! 3. If the API server would keep a value that the manifest leaves out, the manifest is sent with the default.
 
-pub mod families;
-pub mod leftovers;
-pub mod managers;
-pub mod order;
-pub mod outcome;
+mod families;
+mod leftovers;
+mod managers;
+pub(super) mod order;
+pub(super) mod outcome;
 
 use serde_json::{Value, json};
 
@@ -25,18 +25,18 @@ use crate::{
     wire::{draft::Draft, observed::Object},
 };
 
-pub use families::complete as complete_families;
+pub(super) use families::complete as complete_families;
 
 /// On a workload between the two halves of a change of order. It names the mark that the second half brings.
 const REORDERING: &str = "terrace.dev/reordering";
 
 /// Whether the last update of the child was to the planned manifest.
-pub fn has_arrived(view: &View, planned: &Planned, child: &Object) -> bool {
+pub(super) fn has_arrived(view: &View, planned: &Planned, child: &Object) -> bool {
     view.mark_of(child) == Some(planned.mark) && child.metadata.annotations.reordering.is_none()
 }
 
 /// What to send before `wanted`, if anything.
-pub fn next_step(view: &View, planned: &Planned, wanted: &Draft) -> Option<Value> {
+pub(super) fn next_step(view: &View, planned: &Planned, wanted: &Draft) -> Option<Value> {
     let child = planned.child.filter(|child| child.kind != "Secret")?;
     let is_due = !has_arrived(view, planned, child);
     if !is_due && !child.has_several_writers() {

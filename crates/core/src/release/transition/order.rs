@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Whether the workload's rollout can be held.
-pub fn can_reorder(manifest: &Value) -> bool {
+pub(crate) fn can_reorder(manifest: &Value) -> bool {
     let (id, spec) = (Id::of(manifest), &manifest["spec"]);
     match (id.api_version, id.kind) {
         ("apps/v1", "Deployment" | "StatefulSet") | ("batch/v1", "CronJob") => true,
@@ -27,7 +27,7 @@ pub fn can_reorder(manifest: &Value) -> bool {
 }
 
 /// `wanted` with its rollout held, and without the items that `merged` has too early. None if there are none.
-pub fn first_half(merged: &Value, wanted: &Value) -> Option<Value> {
+pub(crate) fn first_half(merged: &Value, wanted: &Value) -> Option<Value> {
     let live = &template(merged).filter(|_| can_reorder(wanted))?["spec"];
     let mut half = wanted.clone();
     let pod = pod_mut(&mut half)?;
@@ -77,7 +77,7 @@ fn held(mut manifest: Value) -> Value {
 }
 
 /// Whether `merged` still has an item of `wanted` that `half` leaves out.
-pub fn postponed_in(merged: &Value, half: &Value, wanted: &Value) -> bool {
+pub(crate) fn postponed_in(merged: &Value, half: &Value, wanted: &Value) -> bool {
     let pods = [merged, half, wanted].map(|manifest| template(manifest).map_or(&Value::Null, |it| &it["spec"]));
     let has_postponed = |[merged, half, wanted]: [&Value; 3], list: &str| {
         items(&wanted[list])
@@ -90,7 +90,7 @@ pub fn postponed_in(merged: &Value, half: &Value, wanted: &Value) -> bool {
 }
 
 /// Gives `merged` the order that it has after both halves.
-pub fn arrange(merged: &mut Value, wanted: &Value) {
+pub(crate) fn arrange(merged: &mut Value, wanted: &Value) {
     if let Some(half) = first_half(merged, wanted) {
         let template = |manifest: &Value| json!({"spec": template(manifest).map(|it| &it["spec"])});
         let (mut half, wanted) = (template(&half), template(wanted));

@@ -6,7 +6,7 @@ use super::{leftovers, managers, order};
 use crate::{manifest::merge, wire::observed::Object};
 
 /// For a child that is taken to `wanted`.
-pub fn of_update(child: &Object, wanted: &Value) -> Value {
+pub(crate) fn of_update(child: &Object, wanted: &Value) -> Value {
     let live = child.content();
     let mut merged = merge::update(&live, &child.last_applied(), wanted);
     remove_leftovers(&mut merged, wanted, &child.managed_fields());
@@ -24,7 +24,7 @@ pub fn outcome_of_handover(live: &Value, wanted: &Value) -> Value {
     merged
 }
 
-pub fn remove_leftovers(merged: &mut Value, wanted: &Value, writers: &[Value]) {
+pub(crate) fn remove_leftovers(merged: &mut Value, wanted: &Value, writers: &[Value]) {
     managers::remove_deployers_fields(merged, wanted, writers);
     leftovers::remove_clashes(merged, wanted);
     leftovers::remove_stale_defaults(merged, wanted);

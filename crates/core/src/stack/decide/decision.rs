@@ -8,18 +8,18 @@ use crate::api::{
 };
 
 /// How long one cache is given to catch up with another before an absence is believed.
-pub const CATCH_UP: Duration = Duration::seconds(5);
+pub(crate) const CATCH_UP: Duration = Duration::seconds(5);
 /// How long a Job may lack a Pod, or outlast its run, before that is taken as a fault.
-pub const PATIENCE: Duration = Duration::seconds(30);
+pub(crate) const PATIENCE: Duration = Duration::seconds(30);
 
-pub struct Decision {
+pub(crate) struct Decision {
     pub step: Step,
     pub wake_at: Option<Timestamp>,
     /// The turn that a missed run has been put off to.
     pub postponed_until: Option<Timestamp>,
 }
 
-pub enum Step {
+pub(crate) enum Step {
     /// Create the Job of a new run.
     Start {
         number: u64,
@@ -48,7 +48,7 @@ pub enum Step {
 
 impl Step {
     /// The word for logs and metrics.
-    pub fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Start { .. } => "Start",
             Self::Follow { .. } => "Follow",

@@ -19,7 +19,7 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Hooks {
+pub(crate) struct Hooks {
     pub changes: Changes,
     pub gate: Option<Gate>,
     pub gate_waits: Option<GateWait>,
@@ -37,7 +37,7 @@ pub struct Hooks {
 }
 
 /// What the active run's gate waits for, in words.
-pub enum GateWait {
+pub(crate) enum GateWait {
     Job(String),
     Health(String),
 }
@@ -58,7 +58,7 @@ impl Stage {
     }
 }
 
-pub fn advance(view: &View) -> Hooks {
+pub(crate) fn advance(view: &View) -> Hooks {
     advance_by_receipts(view).unwrap_or_else(|damage| Hooks { damage: Some(damage), ..Hooks::default() })
 }
 

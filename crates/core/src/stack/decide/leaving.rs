@@ -45,7 +45,7 @@ impl NextRun {
 }
 
 /// Returns nothing if the Stack needs its next run as any other Stack does: a destroy, or one that closes a dead run.
-pub fn decide(view: &View) -> Option<Decision> {
+pub(super) fn decide(view: &View) -> Option<Decision> {
     let next_run = NextRun::of(view);
     // A destroyed Stack's record must get the Stack as its owner, or it would stay behind.
     let would_leave_record = view.is_deleted() && remains::is_destroyed(view) && claim::owner(&view.record).is_none();

@@ -3,13 +3,13 @@
 //! The questions are asked in a fixed order, and the first that has an answer decides. So nothing is started while a run
 //! or a hook is under way, and a Stack that is going starts only the runs that its deletion needs.
 
-pub mod decision;
-pub mod hooks;
+pub(super) mod decision;
+pub(super) mod hooks;
 mod leaving;
 mod next_run;
 mod remains;
-pub mod retry;
-pub mod schedule;
+pub(super) mod retry;
+mod schedule;
 mod under_way;
 
 use self::{
@@ -23,7 +23,7 @@ use crate::{
     text::json::FieldError,
 };
 
-pub fn decide(view: &View, hooks: &Hooks) -> Decision {
+pub(super) fn decide(view: &View, hooks: &Hooks) -> Decision {
     if let Some(damage) = &hooks.damage {
         return with_damaged_receipt(view, damage);
     }

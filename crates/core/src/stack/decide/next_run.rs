@@ -30,7 +30,7 @@ use crate::{
 /// How often a run is tried while it meets a lock, or waits for an upstream.
 const POLL: Duration = Duration::seconds(20);
 
-pub fn decide(view: &View, spec: &StackSpec, hooks: &Hooks) -> Decision {
+pub(super) fn decide(view: &View, spec: &StackSpec, hooks: &Hooks) -> Decision {
     let ended = match last_attempt(view) {
         Some(ended) if still_stands(view, hooks, &ended) => ended,
         _ => return start(view, spec, Purpose::Change, 0),

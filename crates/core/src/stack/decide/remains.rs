@@ -11,7 +11,7 @@ use crate::{
 
 /// Whether the record in view is behind. A Job that has succeeded has written the record, so one that the record does
 /// not know shows it. After an orphaning deletion, that Job is a related object.
-pub fn may_be_behind(view: &View) -> bool {
+pub(crate) fn may_be_behind(view: &View) -> bool {
     let mut jobs = view.request.children.of_kind("batch/v1", "Job").chain(view.related.of_kind("batch/v1", "Job"));
     jobs.any(|job| {
         let is_unknown = names::number_after(&view.prefix, job.name()) > Some(view.record.sequence);
@@ -20,14 +20,14 @@ pub fn may_be_behind(view: &View) -> bool {
 }
 
 /// Whether the record in view is of a Stack that is not destroyed, and shows no run that was ordered after the deletion.
-pub fn predates_deletion(view: &View) -> bool {
+pub(crate) fn predates_deletion(view: &View) -> bool {
     // A deletion raises the generation.
     let is_later = view.last().is_some_and(|last| last.run.order.generation >= view.inputs.generation);
     view.record.sequence > 0 && !is_destroyed(view) && !is_later
 }
 
 /// Whether a destroy would have nothing to remove.
-pub fn is_blank(view: &View) -> bool {
+pub(super) fn is_blank(view: &View) -> bool {
     if may_be_behind(view) || view.record_error.is_some() {
         return false;
     }
@@ -50,12 +50,12 @@ fn is_onlooker(view: &View) -> bool {
     has_record && !has_outputs && view.spec.as_ref().is_ok_and(|spec| claim::is_onlooker(spec, &view.record))
 }
 
-pub fn is_destroyed(view: &View) -> bool {
+pub(super) fn is_destroyed(view: &View) -> bool {
     view.last().is_some_and(|last| last.outcome == Outcome::Destroyed)
 }
 
 /// Whether the next run does without the sources and variables that the spec names.
-pub fn needs_no_inputs(view: &View) -> bool {
+pub(crate) fn needs_no_inputs(view: &View) -> bool {
     // A first apply that crashed has saved its inputs, but never said so in the record.
     let has_saved = view.record.saved_inputs != Some(SavedInputs::CommitOnly)
         && view.related.find("v1", "Secret", &names::inputs_secret(view.parent.name())).is_some();

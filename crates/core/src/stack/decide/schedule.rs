@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// The delay after `failures` failed runs in a row.
-pub fn backoff(retry: &Retry, failures: u32) -> Duration {
+pub(super) fn backoff(retry: &Retry, failures: u32) -> Duration {
     let halves = (1_i128 << failures.clamp(1, 60)) - 1;
     let millis = (retry.backoff_scale.0.as_millis() * halves / 2).min(retry.max_delay.0.as_millis());
     Duration(SignedDuration::from_millis(i64::try_from(millis).unwrap_or_default()))
@@ -16,7 +16,7 @@ pub fn backoff(retry: &Retry, failures: u32) -> Duration {
 
 /// Each Stack has its own moment in the interval, so Stacks that were made together are not checked together. A
 /// moment that comes within a tenth of the interval of the last run is passed over.
-pub fn next_check(uid: &str, interval: Duration, last: Timestamp) -> Option<Timestamp> {
+pub(crate) fn next_check(uid: &str, interval: Duration, last: Timestamp) -> Option<Timestamp> {
     let period = Some(interval.0.as_secs()).filter(|seconds| *seconds > 0)?;
     let offset = i64::from_str_radix(&names::digest([uid, "check"], 12), 16).ok()? % period;
     let earliest = last.as_second() + period / 10 + 1;
@@ -24,7 +24,7 @@ pub fn next_check(uid: &str, interval: Duration, last: Timestamp) -> Option<Time
 }
 
 /// The later turn that a recurring run waits for, having missed `due`. Else every Stack would run at once after an outage.
-pub fn postponement(
+pub(crate) fn postponement(
     due: Timestamp,
     interval: Duration,
     previous: &PreviousStatus,

@@ -21,7 +21,7 @@ use crate::{
 /// A Pod that has not started by now is taken as stuck, even with no Pods in view to say why.
 const START_LIMIT: Duration = Duration::seconds(120);
 
-pub fn follow(view: &View) -> Option<Decision> {
+pub(super) fn follow(view: &View) -> Option<Decision> {
     if let Some(newest) = view.unclaimed()
         && let Some(following) = follow_unclaimed(view, newest)
     {

@@ -18,7 +18,7 @@ use crate::{
 /// Finished runs whose Jobs stay for their logs, beside that of the last apply.
 const KEPT_RUNS: usize = 2;
 
-pub fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<Vec<Child>, FieldError> {
+pub(super) fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<Vec<Child>, FieldError> {
     let mut children = hooks.changes.sent;
     for object in view.request.children.iter() {
         let name = object.name();

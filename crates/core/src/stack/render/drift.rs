@@ -10,7 +10,7 @@ use crate::{
     status::conditions::Conditions,
 };
 
-pub fn set_condition(view: &View, conditions: &mut Conditions) {
+pub(crate) fn set_condition(view: &View, conditions: &mut Conditions) {
     let record = &view.record;
     if let Some(drift) = &record.drift {
         conditions.set("Drifted", true, DriftReason::DriftFound.into(), &describe_drift(view, drift));

@@ -44,7 +44,7 @@ fn try_again(view: &View) -> String {
     format!("To try again now, run {}, or set the annotation terrace.dev/run to a new value.", command(view, "retry"))
 }
 
-pub fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
+pub(crate) fn report(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
     let kept_open = view.runs.iter().rev().find_map(|run| Some((run.job.name(), run.job.sidecar(view.related)?)));
     let note = kept_open.map(|(job, sidecar)| {
         let advice = format!("{} Or delete the Job, as its runner has ended.", sidecar.advice);
@@ -224,7 +224,7 @@ fn held(view: &View, spec: &StackSpec, plan: &PlanRecord) -> Report {
     report.and(&hand_edit).and(&about_restore(view)).and(&approval(view, summary))
 }
 
-pub fn approval(view: &View, plan: &PlanStatus) -> String {
+pub(crate) fn approval(view: &View, plan: &PlanStatus) -> String {
     match plan.verdict {
         Verdict::Deny => format!("Its plan is denied by {}.", plan.held_by),
         _ => format!("To apply it, run {}, or set spec.approvedPlan to {}.", command(view, "approve"), plan.id),

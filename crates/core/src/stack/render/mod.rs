@@ -1,10 +1,10 @@
 //! Turns a decision into the Stack's children and status.
 
-pub mod children;
-pub mod drift;
-pub mod message;
-pub mod notes;
-pub mod status;
+mod children;
+mod drift;
+pub(super) mod message;
+mod notes;
+mod status;
 
 use super::{
     decide::{
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{api::stack::StackStatus, text::json::FieldError, wire::child::Desired};
 
-pub fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<Desired<StackStatus>, FieldError> {
+pub(super) fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<Desired<StackStatus>, FieldError> {
     let report = message::report(view, &hooks, decision);
     Ok(Desired {
         status: status::render(view, &hooks, decision, &report),

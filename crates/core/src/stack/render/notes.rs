@@ -12,7 +12,7 @@ use crate::{
 const QUOTED_BYTES: usize = 1500;
 
 /// What a plan's counts do not tell. `command` is the one that shows all of it.
-pub fn about_plan(plan: &PlanStatus, command: &str) -> String {
+pub(crate) fn about_plan(plan: &PlanStatus, command: &str) -> String {
     let mut notes = Vec::new();
     if plan.partial {
         notes.push("The plan was partial, as with -target: the rest of the module may not be applied.".into());
@@ -31,14 +31,14 @@ pub fn about_plan(plan: &PlanStatus, command: &str) -> String {
 }
 
 /// The failed apply that came before the last run.
-pub fn about_failed_apply(record: &Record) -> String {
+pub(crate) fn about_failed_apply(record: &Record) -> String {
     let Some(failed) = &record.failed_apply else { return String::new() };
     let how = if failed.partial { "failed half way, and the outputs are from before it" } else { "failed" };
     format!("The last apply (Job {}) {how}. {}", failed.job, sentence(&text::shorten(&failed.message, QUOTED_BYTES)))
 }
 
 /// What the apply that has just failed leaves behind, beside its error.
-pub fn about_remains(record: &Record) -> String {
+pub(crate) fn about_remains(record: &Record) -> String {
     let Some(failed) = &record.failed_apply else { return String::new() };
     let mut notes = Vec::new();
     if failed.partial {
@@ -53,7 +53,7 @@ pub fn about_remains(record: &Record) -> String {
     notes.join(" ")
 }
 
-pub fn about_repeated_creates(record: &Record) -> String {
+pub(crate) fn about_repeated_creates(record: &Record) -> String {
     if record.created_again.is_empty() {
         return String::new();
     }
@@ -61,7 +61,7 @@ pub fn about_repeated_creates(record: &Record) -> String {
 }
 
 /// What was edited by hand, and how to keep it. An approval alone would undo it.
-pub fn about_hand_edit(drift: &Drift) -> String {
+pub(crate) fn about_hand_edit(drift: &Drift) -> String {
     if drift.from_reads || drift.addresses.is_empty() {
         return String::new();
     }
@@ -73,7 +73,7 @@ pub fn about_hand_edit(drift: &Drift) -> String {
     }
 }
 
-pub fn about_crash(crash: &Crash) -> String {
+pub(crate) fn about_crash(crash: &Crash) -> String {
     let what = if crash.in_create {
         "A create failed after the service may have accepted it."
     } else {

@@ -19,7 +19,7 @@ use crate::{
     status::conditions::{Conditions, Report},
 };
 
-pub fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) -> StackStatus {
+pub(super) fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &Report) -> StackStatus {
     let generation = view.parent.metadata.generation;
     let mut conditions = Conditions::new(&view.previous.conditions, generation, view.now).reporting(report);
     let record = &view.record;

@@ -52,7 +52,7 @@ impl Cause {
         if hand_edits.is_empty() { Self::Asked } else { Self::AskedOverHandEdits(hand_edits) }
     }
 
-    pub fn is_asked(&self) -> bool {
+    pub(crate) fn is_asked(&self) -> bool {
         matches!(self, Self::Asked | Self::AskedOverHandEdits(_))
     }
 }

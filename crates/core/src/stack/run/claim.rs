@@ -62,7 +62,7 @@ fn use_up_triggers(record: &mut Record, run: &Run) {
 }
 
 /// Notes whether the active run is to destroy, which it returns.
-pub fn note_direction(record: &mut Record, spec: &StackSpec, deleted: bool) -> bool {
+pub(crate) fn note_direction(record: &mut Record, spec: &StackSpec, deleted: bool) -> bool {
     let destroying = is_destroying(spec, deleted);
     if let Some(run) = &mut record.active {
         (run.destroying, run.for_deletion) = (destroying, deleted);
@@ -71,7 +71,7 @@ pub fn note_direction(record: &mut Record, spec: &StackSpec, deleted: bool) -> b
 }
 
 /// Whether the active run has nothing to do but give the record its [`owner`], as the deleted Stack is destroyed already.
-pub fn only_hands_over(record: &Record) -> bool {
+pub(crate) fn only_hands_over(record: &Record) -> bool {
     let (Some(run), Some(last)) = (&record.active, &record.last) else { return false };
     run.for_deletion && last.outcome == Outcome::Destroyed && last.run.stack_uid == run.stack_uid
 }
@@ -88,7 +88,7 @@ pub fn owner(record: &Record) -> Option<&str> {
 }
 
 /// Ends the active run on its behalf, once its Pod is known to be dead. That is a crash only in the middle of an apply.
-pub fn close_dead(record: &mut Record, cause: &str, now: Timestamp) {
+pub(crate) fn close_dead(record: &mut Record, cause: &str, now: Timestamp) {
     let Some(dead) = &record.active else { return };
     let is_finished = dead.has_applied || record.emptied;
     let outcome = if dead.phase == Phase::Applying && !is_finished { Outcome::Crashed } else { Outcome::Failed };
@@ -97,7 +97,7 @@ pub fn close_dead(record: &mut Record, cause: &str, now: Timestamp) {
 }
 
 /// Notes that the active run may leave the state locked, which entitles a later run to release that lock.
-pub fn suspect_lock(record: &mut Record) {
+pub(crate) fn suspect_lock(record: &mut Record) {
     if let Some(run) = &record.active
         && !record.dead_hosts.contains(&run.host)
     {
@@ -107,7 +107,7 @@ pub fn suspect_lock(record: &mut Record) {
 }
 
 /// Pins the hooks that the run is owed. Returns whether it must now wait for `status.gate`.
-pub fn reach_gate(record: &mut Record, spec: &StackSpec) -> bool {
+pub(crate) fn reach_gate(record: &mut Record, spec: &StackSpec) -> bool {
     let gated = !spec.hooks.before_apply.is_empty() || !spec.wait_for.is_empty();
     if let Some(run) = &mut record.active {
         run.before = spec.hooks.before_apply.iter().map(|hook| hook.name.clone()).collect();
@@ -213,7 +213,7 @@ pub fn fail_apply(record: &mut Record, before: &Record, state: Option<StateIdent
 
 /// A refresh drops from the state what the provider cannot read back. If a plan then `creates` that anew, the first one
 /// may still exist.
-pub fn suspect_unconfirmed<'a>(record: &mut Record, creates: impl Iterator<Item = &'a str>) {
+pub(crate) fn suspect_unconfirmed<'a>(record: &mut Record, creates: impl Iterator<Item = &'a str>) {
     let Some(failed) = &mut record.failed_apply else { return };
     let dropped: Addresses = creates.filter(|address| failed.unconfirmed.may_contain(address)).collect();
     failed.failed_creates = union(&failed.failed_creates, &dropped);
@@ -266,6 +266,6 @@ pub fn end(record: &mut Record, outcome: Outcome, message: &str, now: Timestamp)
 
 /// Whether `run` went far enough to be owed its `afterApply` Jobs. Receipts would say it more exactly, but a
 /// foreground deletion takes those away.
-pub fn owes_after(run: &Run) -> bool {
+pub(crate) fn owes_after(run: &Run) -> bool {
     !run.after.is_empty() && (run.phase == Phase::Applying || (run.phase == Phase::Gated && !run.before.is_empty()))
 }

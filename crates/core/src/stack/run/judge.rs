@@ -110,12 +110,12 @@ fn note_suspects(record: &mut Record, summary: &Summary) {
 ///
 /// A plan without changes makes `found` the known state. But that is read after the plan, and the state may have been
 /// deleted or replaced in between. A second plan, with the same state before and after it, rules that out.
-pub fn must_plan_again(record: &Record, has_changes: bool, found: &StateIdentity) -> bool {
+pub(crate) fn must_plan_again(record: &Record, has_changes: bool, found: &StateIdentity) -> bool {
     !has_changes && doubt_in(record.state.as_ref(), found).is_some_and(|doubt| doubt.may_hide_resources)
 }
 
 /// Whether [`judge`] has found that the real world has all that the module asks for, in a state that is the Stack's own.
-pub fn has_settled(record: &Record, inputs: &Inputs, state: &StateIdentity) -> bool {
+pub(crate) fn has_settled(record: &Record, inputs: &Inputs, state: &StateIdentity) -> bool {
     record.settled.as_ref() == Some(inputs) && record.state.as_ref() == Some(state) && record.crash.is_none()
 }
 

@@ -96,11 +96,11 @@ impl<T> Default for Learned<T> {
 }
 
 impl<T> Learned<T> {
-    pub fn set(&mut self, value: T) {
+    pub(super) fn set(&mut self, value: T) {
         self.0 = Some(Rc::new(value));
     }
 
-    pub fn get(&self) -> Attempt<Rc<T>> {
+    pub(super) fn get(&self) -> Attempt<Rc<T>> {
         self.0.clone().ok_or_else(Ending::out_of_turn)
     }
 }

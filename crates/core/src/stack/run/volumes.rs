@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::api::stack::Runner;
 
 /// Whether a file at `path`, which may be relative to the root module's `folder`, is gone when the Pod is.
-pub fn dies_with_pod(runner: &Runner, folder: &Path, path: &str) -> bool {
+pub(super) fn dies_with_pod(runner: &Runner, folder: &Path, path: &str) -> bool {
     let mut whole = PathBuf::new();
     for component in folder.join(path).components() {
         if component == Component::ParentDir {

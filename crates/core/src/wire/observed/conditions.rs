@@ -31,7 +31,7 @@ impl<'a> SeenConditions<'a> {
         self.0.iter().find(|condition| condition.kind == kind)
     }
 
-    pub fn with_status(&self, kind: &str, status: &str) -> Option<&SeenCondition<'a>> {
+    pub(crate) fn with_status(&self, kind: &str, status: &str) -> Option<&SeenCondition<'a>> {
         self.get(kind).filter(|condition| condition.status == status)
     }
 

@@ -23,7 +23,8 @@ use crate::text::json::{self, FieldError};
 pub use conditions::{SeenCondition, SeenConditions};
 pub use escaped::Escaped;
 pub use objects::Objects;
-pub use raw::{RESERVED_KEY, Raw, has_reserved_key};
+pub use raw::Raw;
+pub(crate) use raw::{RESERVED_KEY, has_reserved_key};
 
 /// A string that borrows from the request unless it has escapes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -185,7 +186,7 @@ impl<'a> Object<'a> {
         self.kind == kind && self.api_version == api_version
     }
 
-    pub fn is_being_deleted(&self) -> bool {
+    pub(crate) fn is_being_deleted(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
     }
 
@@ -193,7 +194,7 @@ impl<'a> Object<'a> {
         lenient::<Vec<Text>>(self.metadata.finalizers).iter().any(|finalizer| finalizer == name)
     }
 
-    pub fn has_owner(&self) -> bool {
+    pub(crate) fn has_owner(&self) -> bool {
         !self.owners().is_empty()
     }
 
@@ -219,7 +220,7 @@ impl<'a> Object<'a> {
     }
 
     /// Who has set fields through a subresource, such as `scale`.
-    pub fn managers_through(&self, subresource: &str) -> impl Iterator<Item = Text<'a>> {
+    pub(crate) fn managers_through(&self, subresource: &str) -> impl Iterator<Item = Text<'a>> {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Entry<'a> {
@@ -234,7 +235,7 @@ impl<'a> Object<'a> {
     }
 
     /// Whether more than one manager has written it, apart from its status and its scale.
-    pub fn has_several_writers(&self) -> bool {
+    pub(crate) fn has_several_writers(&self) -> bool {
         // This is asked of every resource on every sync, and a search is much quicker than decoding the list.
         let count = |key: &str| {
             self.metadata.managed_fields.map_or(0, |raw| memchr::memmem::find_iter(raw.get().as_bytes(), key).count())
@@ -285,7 +286,7 @@ impl<'a> Object<'a> {
 
     /// Whether a Secret or a ConfigMap has `key`. The values are skipped.
     #[allow(clippy::zero_sized_map_values, reason = "a set cannot be read from a JSON object")]
-    pub fn has_key(&self, key: &str) -> bool {
+    pub(crate) fn has_key(&self, key: &str) -> bool {
         [self.data, self.binary_data]
             .into_iter()
             .any(|data| part::<BTreeMap<String, IgnoredAny>>("data", data).is_ok_and(|keys| keys.contains_key(key)))

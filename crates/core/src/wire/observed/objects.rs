@@ -43,7 +43,7 @@ impl<'a> Objects<'a> {
     }
 
     /// Takes out what lies in another namespace: the namespace is the trust boundary.
-    pub fn confine_to(&mut self, namespace: &str) -> Vec<Object<'a>> {
+    pub(crate) fn confine_to(&mut self, namespace: &str) -> Vec<Object<'a>> {
         self.take(|object| !object.metadata.namespace.is_empty() && object.metadata.namespace != *namespace)
     }
 

@@ -23,12 +23,12 @@ impl<'a> Raw<'a> {
     }
 }
 
-pub const RESERVED_KEY: &str = "an object begins with the key $serde_json::private::RawValue, which is reserved";
+pub(crate) const RESERVED_KEY: &str = "an object begins with the key $serde_json::private::RawValue, which is reserved";
 
 /// What that second scan is for: a `Value` would take the string under a key of the marker's name for JSON.
 ///
 /// Only a hand-made request can hide the name in escapes. `serde_json` then expands that one string, and none inside it.
-pub fn has_reserved_key(json: &str) -> bool {
+pub(crate) fn has_reserved_key(json: &str) -> bool {
     memchr_iter(b'$', json.as_bytes()).any(|at| json[at..].starts_with(MARKER))
         && serde_json::from_str::<&RawValue>(json).is_err()
 }

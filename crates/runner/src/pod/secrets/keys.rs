@@ -42,7 +42,7 @@ fn words(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(String::from).collect()
 }
 
-pub fn names_a_secret(name: &str) -> bool {
+pub(crate) fn names_a_secret(name: &str) -> bool {
     words(name).iter().any(|word| {
         SECRET_WORDS.contains(&word.as_str())
             || SECRET_PARTS.iter().any(|part| word.contains(part))
@@ -51,17 +51,17 @@ pub fn names_a_secret(name: &str) -> bool {
 }
 
 /// A plan is full of these words, so hiding one would hide nothing and would garble the plan.
-pub fn is_keyword(value: &str) -> bool {
+pub(crate) fn is_keyword(value: &str) -> bool {
     ["true", "false", "null"].iter().any(|keyword| value.eq_ignore_ascii_case(keyword))
 }
 
 /// The other ways to write a boolean in a variable of the environment.
-pub fn is_switch(value: &str) -> bool {
+pub(crate) fn is_switch(value: &str) -> bool {
     ["0", "1", "yes", "no", "on", "off"].iter().any(|switch| value.eq_ignore_ascii_case(switch))
 }
 
 /// Whether `value`, in an entry called `name`, is a region or a zone.
-pub fn is_place(name: &str, value: &str) -> bool {
+pub(crate) fn is_place(name: &str, value: &str) -> bool {
     let mut words = words(name);
     // OpenStack has `OS_REGION_NAME`.
     words.pop_if(|last| last == "name");
@@ -103,7 +103,7 @@ fn is_compass_region(value: &str) -> bool {
 }
 
 /// Whether `value` reads as a name, such as `postgres` or `db.example.com`, and not as something generated.
-pub fn is_word(value: &str) -> bool {
+pub(super) fn is_word(value: &str) -> bool {
     let is_readable = |part: &str| {
         let has_digit = part.contains(|character: char| character.is_ascii_digit());
         part.chars().all(char::is_alphanumeric) && part.len() <= if has_digit { 15 } else { 20 }

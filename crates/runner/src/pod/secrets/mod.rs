@@ -3,9 +3,9 @@
 //! A Secret often holds settings beside its credentials, and hiding those would leave no plan readable. So each value
 //! has a [`Standing`], and a value that comes up twice keeps the stricter one.
 
-pub mod keys;
-pub mod search;
-pub mod spelling;
+mod keys;
+mod search;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -20,12 +20,12 @@ use terrace_core::text;
 
 use self::search::Search;
 
-pub use keys::names_a_secret;
-pub use spelling::Spelling;
+pub(crate) use keys::names_a_secret;
+pub(crate) use spelling::Spelling;
 
 /// Shorter values turn up in any text by chance, and hiding them there would give them away.
 const SHORTEST: usize = 4;
-pub const URL_UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+pub(crate) const URL_UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Standing {
@@ -147,17 +147,17 @@ fn leaves(value: &Value, visit: &mut impl FnMut(&str)) {
 /// Learning values.
 impl Secrets {
     /// Takes `spec.publicKeys`. It must come before the entries that it names.
-    pub fn list_as_public(&self, keys: &[String]) {
+    pub(crate) fn list_as_public(&self, keys: &[String]) {
         self.0.borrow_mut().public_keys = keys.to_vec();
     }
 
     /// Adds an entry of a Secret, which may be no secret. `names` are its key, and the variables that receive it.
-    pub fn add_entry(&self, names: &[&str], value: impl Into<Value>) {
+    pub(crate) fn add_entry(&self, names: &[&str], value: impl Into<Value>) {
         self.0.borrow_mut().add_named(names, &value.into(), false);
     }
 
     /// Adds a text that is known to be secret.
-    pub fn add_text(&self, text: &str) {
+    pub(crate) fn add_text(&self, text: &str) {
         self.0.borrow_mut().add_with_parts(text, Standing::Secret);
     }
 
@@ -167,7 +167,7 @@ impl Secrets {
     }
 
     /// Adds an attribute that the engine marks. A whole block may be marked, so its short values mean nothing.
-    pub fn add_marked(&self, value: &Value) {
+    pub(crate) fn add_marked(&self, value: &Value) {
         leaves(value, &mut |leaf| {
             if leaf.len() >= SHORTEST {
                 self.0.borrow_mut().add(leaf, Standing::Secret);
@@ -176,7 +176,7 @@ impl Secrets {
     }
 
     /// Notes a value that its origin calls public, so that an output which was hidden for it can be shown again.
-    pub fn add_public(&self, value: &Value) {
+    pub(crate) fn add_public(&self, value: &Value) {
         leaves(value, &mut |leaf| self.0.borrow_mut().add_with_parts(leaf, Standing::Public));
     }
 
@@ -184,7 +184,7 @@ impl Secrets {
         self.0.borrow().values.is_empty()
     }
 
-    pub fn learn_spelling(&self, spelling: Spelling) {
+    pub(crate) fn learn_spelling(&self, spelling: Spelling) {
         let mut known = self.0.borrow_mut();
         known.spelling = spelling;
         known.search.take();
@@ -193,12 +193,12 @@ impl Secrets {
 
 /// Judging values.
 impl Secrets {
-    pub fn are_in(&self, value: &Value) -> bool {
+    pub(crate) fn are_in(&self, value: &Value) -> bool {
         !self.found_in(value).is_empty()
     }
 
     /// The secret values that `value` holds.
-    pub fn found_in(&self, value: &Value) -> BTreeSet<String> {
+    pub(crate) fn found_in(&self, value: &Value) -> BTreeSet<String> {
         let known = self.0.borrow();
         let search = known.search();
         let mut found: BTreeSet<String> = search.values_in(&value.to_string()).collect();
@@ -212,13 +212,13 @@ impl Secrets {
     }
 
     /// The values that could have been secret, and have turned out not to be.
-    pub fn public_values(&self) -> Vec<String> {
+    pub(crate) fn public_values(&self) -> Vec<String> {
         let known = self.0.borrow();
         known.values.keys().filter(|value| !known.search().is_value(value)).cloned().collect()
     }
 
     /// Whether `value` holds a public value, and leaves no room for a secret beside those and the module's own words.
-    pub fn is_plain_throughout(&self, value: &Value) -> bool {
+    pub(crate) fn is_plain_throughout(&self, value: &Value) -> bool {
         const ACCOUNTED_FOR: &str = "\n";
         let mut public = self.public_values();
         let mut rest = value.to_string();
@@ -245,7 +245,7 @@ impl Secrets {
 
 /// Letting text out.
 impl Secrets {
-    pub fn scrub(&self, text: &str) -> String {
+    pub(crate) fn scrub(&self, text: &str) -> String {
         let known = self.0.borrow();
         let hidden = known.search().hide_in(text);
         let printable = text::printable(&hidden);
@@ -253,7 +253,7 @@ impl Secrets {
     }
 
     /// Scrubs only the instance keys in `text`. The rest of an address is written in the module, and no secret.
-    pub fn scrub_keys(&self, text: &str) -> String {
+    pub(crate) fn scrub_keys(&self, text: &str) -> String {
         let (mut scrubbed, mut rest) = (String::new(), text);
         while let Some((before, from_key)) = rest.split_once("[\"") {
             let (key, after) = from_key.split_at(closing_quote(from_key));

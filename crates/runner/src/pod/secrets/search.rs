@@ -17,9 +17,9 @@ use super::{SHORTEST, URL_UNSAFE};
 /// A shorter line of a value with several lines counts only where it stands alone.
 const SHORTEST_LINE: usize = 8;
 /// Longer needles would make the automaton huge, and few texts are long enough to hold one.
-pub const LONGEST_COMPILED: usize = 256;
+pub(crate) const LONGEST_COMPILED: usize = 256;
 
-pub struct Search {
+pub(super) struct Search {
     values: Vec<String>,
     /// It is absent if it could not be built, and then every text counts as secret.
     automaton: Option<AhoCorasick>,
@@ -34,7 +34,7 @@ type Match = (Range<usize>, usize);
 
 impl Search {
     /// `values` must be sorted.
-    pub fn new(values: Vec<String>) -> Self {
+    pub(super) fn new(values: Vec<String>) -> Self {
         let (mut patterns, mut owners) = (Vec::new(), Vec::new());
         let (mut long_needles, mut short_lines) = (Vec::new(), BTreeMap::new());
         for (owner, value) in values.iter().enumerate().filter(|(_, value)| value.len() >= SHORTEST) {
@@ -59,16 +59,16 @@ impl Search {
     }
 
     /// Whether `text` is one of the values, which may be too short to be searched for.
-    pub fn is_value(&self, text: &str) -> bool {
+    pub(crate) fn is_value(&self, text: &str) -> bool {
         self.values.binary_search_by(|value| value.as_str().cmp(text)).is_ok()
     }
 
-    pub fn values_in(&self, text: &str) -> impl Iterator<Item = String> {
+    pub(crate) fn values_in(&self, text: &str) -> impl Iterator<Item = String> {
         self.matches(text).into_iter().map(|(_, owner)| self.values[owner].clone())
     }
 
     /// `text` with every match hidden, overlapping ones too.
-    pub fn hide_in(&self, text: &str) -> String {
+    pub(crate) fn hide_in(&self, text: &str) -> String {
         let mut matches = self.matches(text);
         matches.sort_by_key(|(place, _)| place.start);
         let (mut shown, mut done) = (String::new(), 0);

@@ -6,7 +6,7 @@ use super::{keys::names_a_secret, leaves};
 use crate::engine::module::bodies;
 
 #[derive(Default)]
-pub struct Spelling {
+pub(crate) struct Spelling {
     /// The names and values in the files, one on each line. Comments and descriptions are left out.
     open: String,
     /// The values that the files themselves treat as secret, such as a default password.
@@ -15,7 +15,7 @@ pub struct Spelling {
 
 impl Spelling {
     /// Adds a configuration file, in the form of JSON.
-    pub fn add_file(&mut self, file: &Map<String, Value>) {
+    pub(crate) fn add_file(&mut self, file: &Map<String, Value>) {
         for (kind, blocks) in file {
             let labels = match kind.as_str() {
                 "resource" | "data" | "ephemeral" | "action" => 2,
@@ -79,7 +79,7 @@ impl Spelling {
     }
 
     /// Whether the files have `word` as a whole word, and nowhere as the value of something secret.
-    pub fn spells(&self, word: &str) -> bool {
+    pub(crate) fn spells(&self, word: &str) -> bool {
         let quoted = format!("\"{word}\"");
         if self.guarded.iter().any(|text| text == word || text.contains(&quoted)) {
             return false;

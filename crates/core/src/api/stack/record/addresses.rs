@@ -21,7 +21,7 @@ impl Addresses {
 
     /// Keeps only as many as a message names.
     #[must_use]
-    pub fn only_first_few(mut self) -> Self {
+    pub(crate) fn only_first_few(mut self) -> Self {
         self.listed.truncate(crate::text::FEW);
         self
     }

@@ -21,7 +21,7 @@ pub const VERSION: u32 = 1;
 /// The record's key in its ConfigMap.
 pub const KEY: &str = "record.json";
 /// Lists of addresses are cut to this length, which keeps the record and the status small.
-pub const LISTED_ADDRESSES: usize = 50;
+pub(crate) const LISTED_ADDRESSES: usize = 50;
 /// What stands in for a secret value.
 pub const HIDDEN: &str = "***";
 
@@ -137,7 +137,7 @@ impl Record {
     }
 
     /// Whether no run has applied anything or taken charge of a state, which is when outputs are first written.
-    pub fn has_only_planned(&self) -> bool {
+    pub(crate) fn has_only_planned(&self) -> bool {
         self.applies == 0 && self.outputs.is_none() && !self.replaces_lost
     }
 }

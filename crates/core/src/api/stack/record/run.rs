@@ -34,7 +34,7 @@ pub struct Order {
 
 impl Order {
     /// Whether the inputs that a run would have `now` are the ones that this order had.
-    pub fn has_same_inputs(&self, now: &Self) -> bool {
+    pub(crate) fn has_same_inputs(&self, now: &Self) -> bool {
         self.generation == now.generation
             && self.trigger == now.trigger
             && self.references == now.references
