@@ -1,6 +1,7 @@
 //! What happens to a Stack's real resources and its backend behind its back.
 
 use super::{
+    ambush::Ambush,
     backend::{LAPTOP, Trouble},
     cloud::{DRIFTED, SERVER, State},
     witness::{Facts, facts},
@@ -82,7 +83,10 @@ fn lock_from_a_laptop(world: &mut World, stack: &str) {
 
 /// Strikes just as the engine is about to save a state.
 pub fn strike_backend(world: &mut World, stack: &str) {
-    if world.strikes(Weather::Destructive, 6) {
+    if let Some(Ambush::Unsaved(trouble)) = world.stack.ambush {
+        world.stack.ambush = None;
+        world.stack.cloud(stack).backend.trouble = Some(trouble);
+    } else if world.strikes(Weather::Destructive, 6) {
         let away = Trouble::AwayUntil(world.api.now + world.random.i64(1..20));
         let trouble = world.random.choice([away, away, Trouble::Refuses, Trouble::DropsPushes]);
         world.log(format!("the backend has trouble: {trouble:?}"));

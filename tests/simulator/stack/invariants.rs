@@ -26,6 +26,9 @@ use crate::{
     subject::Invariant,
 };
 
+/// No cache is ever further behind than this many seconds.
+const LONGEST_STALL: i64 = 60;
+
 pub fn on_response(world: &mut World, stack: &Object, body: &str, response: &Value) {
     world.require(!body.contains(CANARY), Invariant::NoSecretLeaks, || body.into());
     let status = &response["status"];
@@ -85,6 +88,8 @@ pub fn on_omission(world: &mut World, child: &Object) {
         .stack
         .stacks
         .values()
+        // A Job that the lost record had shut out can take the Stack after all. Deleting it stops its run gracefully.
+        .filter(|facts| facts.lost_record_at.is_none_or(|at| world.api.now > at + LONGEST_STALL))
         .flat_map(|facts| facts.holders.keys())
         .any(|pod| world.api.get(Kind::Pod, pod).is_some_and(|pod| pod.is_controlled_by(child)));
     let is_running_hook = world.stack.hooks.get(&child.name) == Some(&None)
@@ -94,6 +99,7 @@ pub fn on_omission(world: &mut World, child: &Object) {
 
 /// A run has written a record that names it as the active one.
 pub fn on_hold(world: &mut World, stack: &str, run: &Run) {
+    forget_namesake(world, stack, run);
     let since = world.api.now;
     let holders = &mut facts(world, stack).holders;
     let other =
@@ -101,6 +107,17 @@ pub fn on_hold(world: &mut World, stack: &str, run: &Run) {
     let new = Holder { job: run.job.clone(), generation: run.order.generation, since, ..Holder::default() };
     holders.entry(run.pod.clone()).or_insert(new).is_forgotten = false;
     world.require(other.is_none(), Invariant::OneRunAtATime, || format!("{} beside {other:?}", run.pod));
+}
+
+/// The numbers of runs come round again after a lost record. A new Job under an old name is then no repetition.
+fn forget_namesake(world: &mut World, stack: &str, run: &Run) {
+    let Some(job) = world.api.get(Kind::Pod, &run.pod).and_then(|pod| pod.controller.clone()) else { return };
+    let earlier = world.stack.job_uids.insert(run.job.clone(), job.clone());
+    if earlier.is_some_and(|earlier| earlier != job) && facts(world, stack).has_forgotten {
+        let (witness, prefix) = (&mut world.stack, format!("{}-", run.job));
+        witness.applied_jobs.remove(&run.job);
+        witness.hooks.retain(|hook, _| !hook.starts_with(&prefix));
+    }
 }
 
 /// `run` writes over a record in which `active` holds the Stack.
@@ -160,11 +177,14 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
     let is_first = world.stack.applied_jobs.insert(job.clone());
     world.require(is_first, Invariant::NoApplyIsRepeated, || job.clone());
 
-    let stack = world.api.get(Kind::Stack, name).unwrap();
+    let Some(stack) = facts(world, name).holders[&run.pod].stack_at_apply.clone() else {
+        return world.require(false, Invariant::NoApplyIsRepeated, || format!("the record does not count {job}"));
+    };
     let spec = &stack.json["spec"];
     let must_destroy = if stack.deleting { spec["deletionPolicy"] == "Destroy" } else { spec["mode"] == "Destroy" };
     let loses_disk = changes.iter().any(|change| change.address == DISK && change.action != Action::Create);
     let forbidden = spec["suspend"] == true
+        || stack.uid != run.stack_uid
         || stack.generation() != run.order.generation
         || run.destroying != must_destroy
         || (!must_destroy && (stack.deleting || spec["mode"] == "Plan"))
@@ -283,10 +303,12 @@ pub fn on_release(world: &mut World, seen: &Object) {
 }
 
 pub fn on_apply_noted(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
-    let is_approved = world.api.get(Kind::Stack, name).is_some_and(|it| it.json["spec"]["approvedPlan"] == planned.id);
+    let stack = world.api.get(Kind::Stack, name);
+    let is_approved = stack.as_ref().is_some_and(|stack| stack.json["spec"]["approvedPlan"] == planned.id);
     let holder = facts(world, name).holders.get_mut(&run.pod).unwrap();
     if !holder.has_noted_apply {
         (holder.has_noted_apply, holder.is_spending_approval) = (true, is_approved);
+        holder.stack_at_apply = stack;
     }
 }
 
@@ -331,6 +353,9 @@ pub fn on_end(world: &mut World, stack: &str, run: &Run, outcome: Outcome) {
     // A destroy is allowed to leave what a state has lost only if a person has approved that.
     if outcome == Outcome::Destroyed {
         facts.is_restored = false;
+        // A destroy that had no need of the engine has not released a dead run's lock, and its record now starts over.
+        let is_locked = world.stack.cloud(stack).backend.holder.is_some();
+        self::facts(world, stack).has_forgotten |= is_locked;
     }
 }
 
@@ -341,6 +366,7 @@ pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
     let facts = facts(world, stack_of(pod));
     let Some(holder) = facts.holders.remove(&pod.name) else { return };
     facts.seems_crashed |= holder.has_noted_apply;
+    facts.note_dead_host(&pod.name);
     // The approval has answered the doubt, even if the run dies just before the engine starts.
     if holder.is_spending_approval && !holder.is_applying {
         facts.state_swapped = false;
@@ -388,8 +414,9 @@ pub fn on_unlock(world: &mut World, stack: &str, run: &Run, holder: &str) {
 }
 
 pub fn on_lost_record(world: &mut World, stack: &str) {
+    let now = world.api.now;
     let facts = facts(world, stack);
-    facts.has_forgotten = true;
+    (facts.has_forgotten, facts.lost_record_at) = (true, Some(now));
     facts.holders.values_mut().for_each(|holder| holder.is_forgotten = true);
     // Only the record says which hooks a run is owed.
     world.stack.owed.retain(|_, owner| owner != stack);

@@ -1,6 +1,7 @@
 //! Stacks, with the real machine of a run, and models of an engine, a backend and a cloud.
 
 mod accidents;
+mod ambush;
 mod backend;
 mod cloud;
 mod faults;

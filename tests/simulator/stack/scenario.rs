@@ -268,11 +268,11 @@ fn recover_state(world: &mut World, name: &str) {
     try_again(world, name);
 }
 
-/// Terrace must release the locks of its own dead runs, so a person does that only if its record was lost.
+/// Terrace must release the locks of its own dead runs, so a person does that only if the record has forgotten the run.
 fn unlock(world: &mut World, name: &str) {
     let Some(holder) = world.stack.cloud(name).backend.holder.clone() else { return };
     let facts = facts(world, name);
-    if facts.has_forgotten && holder != LAPTOP && !facts.holders.contains_key(&holder) {
+    if !facts.can_remember(&holder) && holder != LAPTOP && !facts.holders.contains_key(&holder) {
         world.stack.cloud(name).backend.unlock(&holder);
         world.reach("a person released a lock", name);
         try_again(world, name);

@@ -3,6 +3,7 @@
 use terrace_core::api::names;
 
 use super::{
+    ambush,
     cloud::{self, DRIFTED, RESTLESS},
     faults, invariants,
     planted::Bug,
@@ -51,7 +52,12 @@ impl Simulation {
     pub fn storm(mut self) -> Self {
         self.scenario.install(&mut self.world);
         // In a storm an upstream is seldom Applied, so its dependant would hardly ever get to run.
-        if self.scenario.stacks.len() > 1 && self.world.random.u8(..4) > 0 {
+        // And a Stack's first apply, of which nothing is known beforehand, would seldom meet an ambush.
+        let is_ambushed = self.world.random.u8(..5) == 0;
+        if is_ambushed {
+            ambush::lay(&mut self.world, &self.scenario);
+        }
+        if is_ambushed || (self.scenario.stacks.len() > 1 && self.world.random.u8(..4) > 0) {
             scenario::heal_proxy(&mut self.world);
             (0..30).for_each(|_| self.tick());
         }
@@ -93,6 +99,7 @@ impl Simulation {
         self.settle();
         self.prompt_only_the_dependant();
         self.aftershock();
+        self.ambush_a_run();
         self.check_the_end();
         self
     }
@@ -126,6 +133,25 @@ impl Simulation {
             faults::swap_state(world, scenario::NETWORK);
             scenario::rotate_password(world);
         }
+        self.settle();
+    }
+
+    /// The run is either one with something to apply, or one that only plans.
+    fn ambush_a_run(&mut self) {
+        let world = &mut self.world;
+        if world.api.get(Kind::Stack, scenario::NETWORK).is_none() || world.violation.is_some() {
+            return;
+        }
+        ambush::lay(world, &self.scenario);
+        if world.random.u8(..4) > 0 {
+            scenario::rotate_password(world);
+        } else {
+            scenario::try_again(world, scenario::NETWORK);
+        }
+        self.settle();
+        // What a run has made of a lost state shows only in the next one.
+        self.world.stack.ambush = None;
+        scenario::try_again(&mut self.world, scenario::NETWORK);
         self.settle();
     }
 

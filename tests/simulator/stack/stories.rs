@@ -8,7 +8,7 @@ use terrace_core::api::{
 
 use super::{
     cloud::{LINK, State},
-    scenario::{self, APP, Cascade, NETWORK, Scenario},
+    scenario::{self, APP, Accident, Cascade, NETWORK, Scenario},
     simulation::Simulation,
 };
 use crate::model::{
@@ -346,9 +346,24 @@ fn a_run_that_another_has_taken_the_stack_from_writes_nothing_more() {
     simulation.world.api.update(Kind::ConfigMap, &names::record(NETWORK), |map| {
         map["data"][record::KEY] = json!(taken).to_string().into();
     });
-    simulation.await_that("the first run has ended", |world| jobs::live_pods(world).is_empty());
+    simulation.await_that("the first run gives up", |world| {
+        world.trace.iter().any(|line| line.ends_with("another run has taken over this Stack"))
+    });
     assert_eq!(record(&simulation.world), taken);
-    assert!(simulation.world.trace.iter().any(|line| line.ends_with("another run has taken over this Stack")));
+}
+
+#[test]
+fn a_backup_from_the_first_plan_does_not_have_everything_created_again() {
+    let mut simulation = Simulation::with_hooks_and_policy(0, "Orphan");
+    simulation.scenario.deletion = None;
+    let has_record = |world: &World| world.api.get(Kind::ConfigMap, &names::record(NETWORK)).is_some();
+    simulation.await_that("the first run has the Stack", has_record);
+    let backup = simulation.back_up();
+    simulation.settle();
+
+    simulation.suffer(Accident::Restore { with_state: true }, &backup);
+    simulation.await_that("a plan is held", |world| record(world).last.is_some_and(|it| it.outcome == Outcome::Held));
+    assert_eq!(simulation.world.stack.applies, 1);
 }
 
 fn record(world: &World) -> Record {

@@ -122,6 +122,7 @@ fn planted_bugs_are_caught() {
                 | Invariant::UpstreamsGoFirst
                 | Invariant::ReadyIsTrue
                 | Invariant::RunsEndInTime
+                | Invariant::NoStateIsLost
                 | Invariant::OnlyEditsAreDrift => simulation.storm().recover(),
                 _ if simulation.scenario.accident.is_some() => simulation.storm().recover(),
                 _ => simulation.storm(),

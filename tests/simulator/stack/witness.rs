@@ -1,18 +1,23 @@
 //! What has really happened to each Stack, whatever Terrace has recorded.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use super::{
+    ambush::Ambush,
     cloud::{Change, Cloud, Repository},
     planted::Bug,
 };
-use crate::model::World;
+use crate::model::{Object, World};
 
 #[derive(Default)]
 pub struct Witness {
     pub bug: Option<Bug>,
     /// Whether the Stacks have a short `timeout`, without which an engine that hangs would outlast the schedule.
     pub may_hang: bool,
+    pub ambush: Option<Ambush>,
     /// The real resources and the state, by Stack.
     pub clouds: BTreeMap<String, Cloud>,
     pub stacks: BTreeMap<String, Facts>,
@@ -21,6 +26,8 @@ pub struct Witness {
     /// What each id stood for when it was first shown.
     pub plans: BTreeMap<String, Vec<Change>>,
     pub spent_plans: BTreeSet<String>,
+    /// The UID of the last Job of each name that has held its Stack.
+    pub job_uids: BTreeMap<String, String>,
     pub applied_jobs: BTreeSet<String>,
     /// Each hook Job that has started, and whether it succeeded once it has ended.
     pub hooks: BTreeMap<String, Option<bool>>,
@@ -53,6 +60,10 @@ pub struct Facts {
     pub is_restored: bool,
     /// A record has been lost, with all that it knew of locks, hooks and drift.
     pub has_forgotten: bool,
+    /// When that was last so. A cache may go on showing the lost record for a while.
+    pub lost_record_at: Option<i64>,
+    /// The Pods of the runs that may have left a lock, oldest first.
+    pub dead_hosts: Vec<String>,
     /// No second plan has followed the last apply.
     pub is_unfinished: bool,
     /// A run died after it had noted its apply. To the next run this is a crash, even if the engine had not started.
@@ -72,6 +83,8 @@ pub struct Holder {
     /// The record that named it has been deleted, and it has not written another yet.
     pub is_forgotten: bool,
     pub has_noted_apply: bool,
+    /// The Stack as it was at that moment. An edit that comes later may miss the apply.
+    pub stack_at_apply: Option<Rc<Object>>,
     /// A person has approved the very plan whose apply it has noted.
     pub is_spending_approval: bool,
     /// Its engine has begun to apply, and the record does not say yet how that ended.
@@ -84,6 +97,18 @@ pub struct Holder {
 impl Facts {
     pub fn is_held(&self) -> bool {
         !self.holders.is_empty()
+    }
+
+    pub fn note_dead_host(&mut self, host: &str) {
+        if self.dead_hosts.iter().all(|known| known != host) {
+            self.dead_hosts.push(host.into());
+        }
+    }
+
+    /// Whether the record can still know that this host's run is dead. It keeps the last five.
+    pub fn can_remember(&self, host: &str) -> bool {
+        let age = self.dead_hosts.iter().rev().position(|known| known == host);
+        !self.has_forgotten && age.is_none_or(|age| age < 5)
     }
 
     pub fn is_setting_server(&self) -> bool {

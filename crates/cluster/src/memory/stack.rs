@@ -32,6 +32,7 @@ pub(super) async fn task(cluster: &Cluster, stack: &DynamicObject) -> anyhow::Re
     let text = map.object.data["data"][record::KEY].as_str().unwrap_or_default();
     let mut record = Record::parse(text).map_err(|cause| anyhow::anyhow!("{map} is not a record: {cause}"))?;
     let uid = map.object.uid().unwrap_or_default();
+    record.restored |= memory::may_be_copy_of_first_write(&record, &stack.uid().unwrap_or_default());
     // An earlier confirmation counts only once a run has noted it, since it may have been interrupted.
     memory::note_restore(&mut record, &uid, None);
     if !record.restored {

@@ -19,11 +19,13 @@ use super::Runner;
 use crate::{
     model::{Weather, World},
     stack::{
+        ambush::Ambush,
         backend::Saved,
         cloud::{self, Change, LINK, Resources, State},
         faults, invariants,
         plans::SavedPlan,
         planted,
+        witness::facts,
     },
 };
 
@@ -137,7 +139,8 @@ impl Runner {
 
     /// Takes the state's lock for a call, or says why the engine does not begin.
     fn begin_call(&mut self, world: &mut World) -> Attempt<()> {
-        let hangs = world.stack.may_hang && world.strikes(Weather::Destructive, 10);
+        let is_ambushed = world.stack.ambush.take_if(|ambush| *ambush == Ambush::Hang).is_some();
+        let hangs = is_ambushed || (world.stack.may_hang && world.strikes(Weather::Destructive, 10));
         world.stack.cloud(&self.stack).backend.lock(&self.run.host, world.api.now)?;
         self.engine.call = Some(Call { made: 0, hangs });
         Ok(())
@@ -150,6 +153,7 @@ impl Runner {
         let stays = world.strikes(Weather::Destructive, 25) || world.stack.cloud(&self.stack).backend.is_away(now);
         if stays {
             world.reach("left a lock", &self.run.job);
+            facts(world, &self.stack).note_dead_host(&self.run.host);
         } else {
             world.stack.cloud(&self.stack).backend.unlock(&self.run.host);
         }

@@ -13,7 +13,7 @@ use terrace_core::{
 
 pub use self::cluster::{own_secrets, record_in};
 use self::engine::Engine;
-use super::{invariants, planted};
+use super::{ambush, invariants, planted};
 use crate::{
     model::{NAMESPACE, Object, Weather, World, jobs::JOB_LABEL, text},
     subject::Process,
@@ -103,6 +103,7 @@ impl Runner {
     }
 
     fn take(&mut self, world: &mut World, step: Step) -> Step {
+        ambush::before_step(world, &self.stack, &step);
         let step = match planted::instead_of(world, &mut self.machine, step) {
             Ok(next) => return next,
             Err(step) => step,

@@ -31,3 +31,12 @@ pub fn note_restore(record: &mut Record, uid: &str, confirmed: Option<&str>) {
     let is_copy = !record.written_to.is_empty() && record.written_to != uid;
     record.restored = (record.restored || is_copy) && confirmed != Some(uid);
 }
+
+/// Whether `record` may be a copy although it names no ConfigMap, as a record that has been written only once cannot.
+///
+/// Its only run then never got any further for a Stack that is gone. So either a backup was taken during that run, and
+/// knows nothing of what the run went on to create, or the Stack was made again just as the run died.
+pub fn may_be_copy_of_first_write(record: &Record, stack_uid: &str) -> bool {
+    let is_written_once = record.written_to.is_empty() && record.last.is_none();
+    is_written_once && record.active.as_ref().is_some_and(|run| run.stack_uid != stack_uid)
+}

@@ -77,6 +77,8 @@ impl Machine {
 
     fn claim(&mut self) -> Attempt<Step> {
         if let Some(stored) = &self.stored {
+            let stack_uid = &self.assignment.run.stack_uid;
+            self.record.restored |= memory::may_be_copy_of_first_write(&self.claiming.found, stack_uid);
             memory::note_restore(&mut self.record, &stored.uid, self.claiming.confirmed.as_deref());
         }
         let entry = Run { started_at: self.clock(), ..self.assignment.run.clone() };
