@@ -1,5 +1,6 @@
-//! What a request costs over HTTP on one core, beside the floor and a baseline. docs/performance.md has the method.
+//! What a request costs over HTTP on one core, beside the floor and the baseline. docs/performance.md has the method.
 
+mod baseline;
 mod load;
 mod payloads;
 mod server;
@@ -21,7 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 struct Arguments {
-    /// Another hook to compare with. It takes `-listen ADDR` and serves `POST /sync`.
+    /// A hook to compare with in place of benches/baseline. It takes `-listen ADDR` and serves `POST /sync`.
     #[arg(long, value_name = "PROGRAM")]
     baseline: Option<PathBuf>,
     /// How often each server takes its turn with each payload.
@@ -40,11 +41,13 @@ fn main() -> anyhow::Result<ExitCode> {
         return Ok(terrace::cli::main_with(|_, body, _, _| scan(body)));
     }
     let arguments = Arguments::parse();
+    // This comes first, since starting a server holds this process to one core.
+    let baseline = arguments.baseline.clone().map_or_else(baseline::build, Ok)?;
     let cores = Cores::split()?;
     let terrace = Server::terrace(env!("CARGO_BIN_EXE_terrace").as_ref(), &cores)?;
     let floor = Server::terrace(&std::env::current_exe()?, &cores)?;
-    let baseline = arguments.baseline.as_deref().map(|program| Server::baseline(program, &cores)).transpose()?;
-    let servers: Vec<&Server> = [&terrace, &floor].into_iter().chain(&baseline).collect();
+    let baseline = Server::baseline(&baseline, &cores)?;
+    let servers = [&terrace, &floor, &baseline];
     let [stack, release, tenfold, unready, unready_tenfold] = payloads::all()?;
 
     println!("{:<12} {:>9} {:<9} {:>11} {:>16}", "payload", "bytes", "server", "requests/s", "CPU µs/request");
@@ -59,10 +62,8 @@ fn main() -> anyhow::Result<ExitCode> {
     for (payload, turns, least) in
         [(&stack, &captured[0], 4.0), (&release, &captured[1], 7.0), (&tenfold, &scaled[1], 7.0)]
     {
-        if let Some(baseline) = turns.get(2) {
-            let gain = ratio(&turns[0], baseline, Sample::rate);
-            all_met &= report(&format!("{}: times the baseline's rate", payload.name), gain, "at least", least);
-        }
+        let gain = ratio(&turns[0], &turns[2], Sample::rate);
+        all_met &= report(&format!("{}: times the baseline's rate", payload.name), gain, "at least", least);
         let cost = ratio(&turns[0], &turns[1], Sample::cost);
         all_met &= report(&format!("{}: times the floor's cost", payload.name), cost, "at most", 2.0);
     }
@@ -72,10 +73,7 @@ fn main() -> anyhow::Result<ExitCode> {
     }
     all_met &= report("MiB resident after the captured payloads", memory[0].resident, "at most", 15.0);
     println!("Of those, {:.1} MiB are heap and stacks.", memory[0].own);
-    match memory.get(2) {
-        Some(Memory { resident, own }) => println!("The baseline had {resident:.1} MiB, and {own:.1} MiB."),
-        None => println!("The comparison with a baseline was SKIPPED: name one with --baseline."),
-    }
+    println!("The baseline had {:.1} MiB, and {:.1} MiB.", memory[2].resident, memory[2].own);
     Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
