@@ -1,18 +1,21 @@
 //! Downloads the artifact of a Flux source, and checks it against its digest.
 
 use std::{
-    fs::File,
-    io::{self, Read, Seek, Write},
+    io::{self, Seek, Write},
     path::Path,
     time::Duration,
 };
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use http_body_util::{BodyExt, Empty};
-use hyper::{Request, StatusCode, body::Bytes, client::conn::http1, header::HOST};
-use hyper_util::rt::TokioIo;
+use hyper::{StatusCode, body::Bytes};
+use hyper_timeout::TimeoutConnector;
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::TokioExecutor,
+};
 use kube::api::ApiResource;
-use sha2::{Digest, Sha256, Sha384, Sha512};
+use sha2::{Sha256, Sha384, Sha512, digest::DynDigest};
 use terrace_core::{
     api::stack::{FluxSource, StackSpec},
     stack::{
@@ -21,8 +24,7 @@ use terrace_core::{
     },
     text,
 };
-use tokio::{net::TcpStream, time::timeout};
-use url::{Position, Url};
+use url::Url;
 
 use super::archive;
 use crate::pod::{PRIVATE_DIR, Run, cluster::plain};
@@ -79,10 +81,10 @@ pub(crate) async fn fetch(run: &Run, source: &FluxSource, folder: &Path) -> Atte
 
 async fn fetch_checked(run: &Run, artifact: &Artifact, folder: &Path) -> Attempt<()> {
     let (algorithm, _) = artifact.digest.split_once(':').unwrap_or_default();
-    let checksum = match algorithm {
-        "sha256" => checksum::<Sha256>,
-        "sha384" => checksum::<Sha384>,
-        "sha512" => checksum::<Sha512>,
+    let mut hasher: Box<dyn DynDigest> = match algorithm {
+        "sha256" => Box::new(Sha256::default()),
+        "sha384" => Box::new(Sha384::default()),
+        "sha512" => Box::new(Sha512::default()),
         _ => {
             return Err(Ending::invalid(format!(
                 "a digest by {algorithm:?} cannot be checked. Set source-controller's --artifact-digest-algo to sha256, \
@@ -94,12 +96,15 @@ async fn fetch_checked(run: &Run, artifact: &Artifact, folder: &Path) -> Attempt
     let url = url.ok_or_else(|| Ending::invalid("its URL is not an http:// one, as source-controller gives"))?;
 
     let mut file = tempfile::tempfile_in(PRIVATE_DIR)?;
+    let keep = |data: &[u8]| {
+        hasher.update(data);
+        file.write_all(data)
+    };
     tokio::select! {
-        downloaded = download(&url, &mut file) => downloaded?,
+        downloaded = download(&url, SILENCE, keep) => downloaded?,
         () = run.stop.requested() => run.stop.check()?,
     }
-    file.rewind()?;
-    let found = format!("{algorithm}:{}", checksum(&mut file)?);
+    let found = format!("{algorithm}:{}", hex::encode(hasher.finalize()));
     if found != artifact.digest {
         let promised = &artifact.digest;
         return Err(Ending::failed(format!("the download has the digest {found}, not {promised}, and was not used")));
@@ -108,43 +113,109 @@ async fn fetch_checked(run: &Run, artifact: &Artifact, folder: &Path) -> Attempt
     archive::unpack(file, folder, UNPACKED_BYTES).map_err(|error| Ending::invalid(format!("{error:#}")))
 }
 
-fn checksum<D: Digest>(file: &mut File) -> io::Result<String> {
-    let (mut hasher, mut buffer) = (D::new(), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hex::encode(hasher.finalize())),
-            length => hasher.update(&buffer[..length]),
-        }
-    }
-}
-
-async fn unless_silent<T, E: Into<anyhow::Error>>(step: impl Future<Output = Result<T, E>>) -> anyhow::Result<T> {
-    timeout(SILENCE, step).await.map_err(|_| anyhow!("no answer in {} s", SILENCE.as_secs()))?.map_err(Into::into)
-}
-
-/// The server is in the cluster, so no proxy is used and no redirect followed.
-async fn download(url: &Url, file: &mut File) -> anyhow::Result<()> {
+/// Passes the body at `url` to `keep`, piece by piece. It gives up once the server has said nothing for `silence`.
+///
+/// The server is in the cluster, so this uses a client that knows no proxy and follows no redirect.
+async fn download(url: &Url, silence: Duration, mut keep: impl FnMut(&[u8]) -> io::Result<()>) -> anyhow::Result<()> {
     let address = format!("{}:{}", url.host_str().unwrap_or_default(), url.port().unwrap_or(80));
-    let stream = unless_silent(TcpStream::connect(&address)).await.map_err(|error| {
-        anyhow!("cannot reach {address}: {error}. Flux's default NetworkPolicy admits no Pod of another namespace.")
-    })?;
-    let (mut sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(connection);
-    let request = Request::get(&url[Position::BeforePath..Position::AfterQuery])
-        .header(HOST, &url[Position::BeforeHost..Position::AfterPort])
-        .body(Empty::<Bytes>::new())?;
-    let response =
-        unless_silent(sender.send_request(request)).await.with_context(|| format!("cannot ask {address}"))?;
+    let mut connector = TimeoutConnector::new(HttpConnector::new());
+    connector.set_connect_timeout(Some(silence));
+    connector.set_read_timeout(Some(silence));
+    let client = Client::builder(TokioExecutor::new()).build::<_, Empty<Bytes>>(connector);
+
+    let response = match client.get(url.as_str().parse()?).await {
+        Ok(response) => response,
+        Err(error) if error.is_connect() => bail!(
+            "cannot reach {address}: {}. Flux's default NetworkPolicy admits no Pod of another namespace.",
+            cause(error, silence)
+        ),
+        Err(error) => bail!("cannot ask {address}: {}", cause(error, silence)),
+    };
     ensure!(response.status() == StatusCode::OK, "{address} answered {} for {}", response.status(), url.path());
 
     let (mut body, mut length) = (response.into_body(), 0);
-    while let Some(frame) =
-        unless_silent(async { body.frame().await.transpose() }).await.context("the download broke off")?
-    {
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|error| anyhow!("the download broke off: {}", cause(error, silence)))?;
         let data = frame.into_data().unwrap_or_default();
         length += data.len();
         ensure!(length <= DOWNLOAD_BYTES, "it is larger than {} MiB", DOWNLOAD_BYTES >> 20);
-        file.write_all(&data)?;
+        keep(&data)?;
     }
     Ok(())
+}
+
+/// What went wrong, without the layers that the client wraps around it.
+fn cause(error: impl Into<anyhow::Error>, silence: Duration) -> String {
+    let error = error.into();
+    let mut io_errors = error.chain().filter_map(|layer| layer.downcast_ref::<io::Error>());
+    if io_errors.any(|error| error.kind() == io::ErrorKind::TimedOut) {
+        format!("no answer in {} s", silence.as_secs())
+    } else {
+        error.root_cause().to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        io::{BufRead, BufReader},
+        net::{SocketAddr, TcpListener},
+        thread,
+    };
+
+    use super::*;
+
+    /// Answers one request with `pieces`, a moment apart, and then says nothing until the client leaves.
+    fn server(pieces: &'static [&str]) -> SocketAddr {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        thread::spawn(move || {
+            let (mut socket, _) = listener.accept().unwrap();
+            BufReader::new(&socket).lines().map(Result::unwrap).find(String::is_empty);
+            for piece in pieces {
+                socket.write_all(piece.as_bytes()).unwrap();
+                thread::sleep(Duration::from_millis(400));
+            }
+            io::copy(&mut socket, &mut io::sink())
+        });
+        address
+    }
+
+    async fn get(address: SocketAddr) -> Result<Vec<u8>, String> {
+        let url = Url::parse(&format!("http://{address}/a.tar.gz")).unwrap();
+        let mut body = Vec::new();
+        let downloaded = download(&url, Duration::from_secs(2), |data| body.write_all(data)).await;
+        downloaded.map(|()| body).map_err(|error| format!("{error:#}"))
+    }
+
+    #[tokio::test]
+    async fn a_slow_download_may_take_longer_than_a_silence() {
+        let slow = server(&["HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\n", "a", "b", "c", "d", "e", "f"]);
+        assert_eq!(get(slow).await, Ok(b"abcdef".into()));
+    }
+
+    #[tokio::test]
+    async fn a_silence_ends_it_before_the_answer_and_within_it() {
+        let (mute, halting) = (server(&[]), server(&["HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nabc"]));
+        let (before, within) = tokio::join!(get(mute), get(halting));
+        assert_eq!(before, Err(format!("cannot ask {mute}: no answer in 2 s")));
+        assert_eq!(within, Err("the download broke off: no answer in 2 s".into()));
+    }
+
+    #[tokio::test]
+    async fn a_redirect_is_not_followed() {
+        let moved = server(&["HTTP/1.1 302 Found\r\nLocation: /b.tar.gz\r\nContent-Length: 0\r\n\r\n"]);
+        assert_eq!(get(moved).await, Err(format!("{moved} answered 302 Found for /a.tar.gz")));
+    }
+
+    #[tokio::test]
+    async fn a_refused_connection_points_to_the_network_policy() {
+        // The socket holds the port, and does not listen.
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let address = socket.local_addr().unwrap();
+        let said = get(address).await.unwrap_err();
+        assert!(said.starts_with(&format!("cannot reach {address}: Connection refused")), "{said}");
+        assert!(said.contains("NetworkPolicy"), "{said}");
+    }
 }
