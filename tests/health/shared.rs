@@ -11,6 +11,8 @@ pub fn path(name: &str) -> PathBuf {
 }
 
 /// The rows of a table, without its header.
+///
+/// No registry has this data, so a missing table skips the test even if `NO_SKIPS` is set.
 pub fn table(name: &str) -> Option<Vec<Vec<String>>> {
     if !path(name).exists() {
         // Unlike `eprintln!`, this is shown for a test that passes.

@@ -48,8 +48,11 @@ impl Program {
         Self::find("tests/packaging/find-promtool", &[])
     }
 
+    /// A program that cannot be installed skips the test, or fails it if `NO_SKIPS` is set.
     fn find(installer: &str, arguments: &[&str]) -> Option<Self> {
         let found = Self(project(installer)).try_run(arguments).inspect_err(|cause| {
+            let may_skip = std::env::var_os("NO_SKIPS").is_none_or(|value| value.is_empty());
+            assert!(may_skip, "NO_SKIPS is set, and a program could not be installed: {}", cause.trim());
             let thread = std::thread::current();
             let test = thread.name().unwrap_or("A test");
             // Unlike `eprintln!`, this is shown for a test that passes.
