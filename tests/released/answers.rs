@@ -15,7 +15,7 @@ use walkdir::WalkDir;
 use crate::{
     compare::{assert_none, losses, name_of},
     samples,
-    server::{NOW, terrace},
+    support::{NOW, terrace},
 };
 
 const GOLDENS: usize = 160;

@@ -9,7 +9,7 @@ use crate::{
     api_server,
     compare::{assert_none, losses},
     samples,
-    server::terrace,
+    support::terrace,
 };
 
 #[test]

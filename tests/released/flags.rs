@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{compare::assert_none, samples, server::terrace};
+use crate::{compare::assert_none, samples, support::terrace};
 
 /// The engines' default images move with their releases, as docs/install.md says under Upgrading.
 const MOVING_DEFAULTS: [&str; 2] = ["--opentofu-image", "--terraform-image"];

@@ -15,7 +15,7 @@ mod flags;
 mod library;
 mod routes;
 mod samples;
+mod stored;
 #[allow(dead_code, unused_imports, reason = "the server's tests use the rest")]
 #[path = "../server/support/mod.rs"]
-mod server;
-mod stored;
+mod support;

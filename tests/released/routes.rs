@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{compare::assert_none, samples, server::Server};
+use crate::{compare::assert_none, samples, support::Server};
 
 /// Makes each call that the release was given, and returns those that got another code.
 fn replay(server: &Server) -> Vec<String> {
