@@ -1,8 +1,8 @@
 //! Today's types hold every field that the release stored.
 //!
-//! No answer or command shows these formats whole, so this file alone reaches into the crates.
+//! No answer or command shows these formats whole, so this file alone reaches into the core.
 
-use std::io::Read;
+use std::{collections::BTreeSet, io::Read};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Serialize, de::DeserializeOwned};
@@ -18,7 +18,6 @@ use terrace_core::{
     },
     plan::identity::{self, Key, Values},
 };
-use terrace_runner::store::saved::Inputs;
 
 use crate::{
     compare::{assert_none, losses},
@@ -66,9 +65,25 @@ fn the_records_open_whole() {
     }
 }
 
+/// The type of the saved inputs is private to the runner, whose own test opens `tests/formats/inputs-1.json` whole. So that
+/// file must have every field that the release wrote. The test of an upgrade destroys from inputs that the release saved.
 #[test]
-fn the_saved_inputs_open_whole() {
-    assert_whole::<Inputs>("inputs", &unzip(&secret("database-terrace-inputs", "inputs.json.gz")));
+fn the_runners_sample_of_saved_inputs_has_every_field() {
+    fn fields(inputs: &Value) -> BTreeSet<String> {
+        let items = |list: &'static str| inputs[list].as_array().unwrap().iter().map(move |item| (list, item));
+        let parts = [("inputs", inputs), ("backend", &inputs["backend"])];
+        let mut all = BTreeSet::new();
+        for (name, part) in parts.into_iter().chain(items("sources")).chain(items("layers")) {
+            all.extend(part.as_object().unwrap().keys().map(|field| format!("{name}.{field}")));
+        }
+        all
+    }
+    let stored = unzip(&secret("database-terrace-inputs", "inputs.json.gz"));
+    let tested: Value = serde_json::from_str(include_str!("../formats/inputs-1.json")).unwrap();
+    assert_eq!(stored["version"], tested["version"]);
+    assert_none(
+        &fields(&stored).difference(&fields(&tested)).map(|field| format!("{field} is gone")).collect::<Vec<_>>(),
+    );
 }
 
 #[test]
