@@ -290,7 +290,10 @@ pub fn on_release(world: &mut World, seen: &Object) {
     let Facts { crashed, state_swapped, cascade, .. } = *facts(world, name);
     let applying = facts(world, name).holders.values().any(|holder| holder.is_applying);
     world.reach(format!("released: {}, {}", text(&spec["deletionPolicy"]), cascade.unwrap_or("background")), name);
-    if spec["deletionPolicy"] == "Destroy" {
+    // As docs/backup.md says, nothing then tells it from a Stack that has only ever planned.
+    let Facts { has_forgotten, has_published, .. } = *facts(world, name);
+    let seems_onlooker = has_forgotten && !has_published && spec["mode"] == "Plan";
+    if spec["deletionPolicy"] == "Destroy" && !seems_onlooker {
         let may_leak = state_swapped || (crashed && spec["retry"]["afterCrash"] != true);
         let cloud = world.stack.cloud(name);
         let is_destroyed = cloud.backend.state.resources.is_empty() && (cloud.real.is_empty() || !may_leak);
@@ -397,7 +400,7 @@ pub fn on_push(world: &mut World, stack: &str, has_tried_copy: bool) {
 pub fn on_removal_of_copy(world: &mut World, stack: &str, unsaved: &State) {
     let backend = &world.stack.cloud(stack).backend;
     // Someone else may have deleted the state since the backend gave it back.
-    let was_saved = backend.backups.iter().chain([&backend.state]).any(|state| state.resources == unsaved.resources);
+    let was_saved = backend.backups.iter().chain([&backend.state]).any(|state| state == unsaved);
     world.require(was_saved, Invariant::NoStateIsLost, || format!("{stack} removes the only copy"));
 }
 

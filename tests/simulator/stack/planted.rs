@@ -91,6 +91,7 @@ impl Bug {
                 Self::TakesLossForFreshStart => scenario.accident == Some(Accident::LostRecordAndState),
                 Self::BlindToRestore => matches!(scenario.accident, Some(Accident::Restore { .. })),
                 _ if scenario.accident.is_some() => false,
+                Self::BlindToHandEdits => !scenario.corrects_drift && scenario.deletion.is_none(),
                 Self::HasNoBaseline => scenario.habits && !scenario.corrects_drift,
                 _ => scenario.after_apply == 0 && scenario.deletion.is_none() && !scenario.after_crash,
             }

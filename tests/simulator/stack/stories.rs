@@ -7,6 +7,7 @@ use terrace_core::api::{
 };
 
 use super::{
+    accidents,
     cloud::{LINK, State},
     scenario::{self, APP, Accident, Cascade, NETWORK, Scenario},
     simulation::Simulation,
@@ -364,6 +365,19 @@ fn a_backup_from_the_first_plan_does_not_have_everything_created_again() {
     simulation.suffer(Accident::Restore { with_state: true }, &backup);
     simulation.await_that("a plan is held", |world| record(world).last.is_some_and(|it| it.outcome == Outcome::Held));
     assert_eq!(simulation.world.stack.applies, 1);
+}
+
+#[test]
+fn a_first_apply_that_died_is_still_destroyed_after_its_record_is_lost() {
+    let mut simulation = Simulation::with_hooks_and_policy(0, "Destroy");
+    simulation.await_that("something is made", |world| !world.stack.clouds[NETWORK].real.is_empty());
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "path"], "../outside".into());
+    simulation.kill_every_pod_for(10);
+    accidents::lose_record(&mut simulation.world);
+    simulation.scenario.delete(&mut simulation.world);
+    (0..90).for_each(|_| simulation.tick());
+    assert_eq!(simulation.world.api.get(Kind::Stack, NETWORK).unwrap().reason(), "InvalidSpec");
+    simulation.ends_well();
 }
 
 fn record(world: &World) -> Record {

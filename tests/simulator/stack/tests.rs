@@ -117,15 +117,7 @@ fn planted_bugs_are_caught() {
             }
             let ended = match invariant {
                 Invariant::NoApplyIsRepeated => count_applies(seed, Some(bug)),
-                Invariant::Converges
-                | Invariant::AfterApplyIsPaid
-                | Invariant::UpstreamsGoFirst
-                | Invariant::ReadyIsTrue
-                | Invariant::RunsEndInTime
-                | Invariant::NoStateIsLost
-                | Invariant::OnlyEditsAreDrift => simulation.storm().recover(),
-                _ if simulation.scenario.accident.is_some() => simulation.storm().recover(),
-                _ => simulation.storm(),
+                _ => simulation.storm().recover(),
             };
             println!("{bug:?}, seed {seed}: {:?}", ended.world.violation.as_ref().map(|found| found.invariant));
             ended.world.violation.is_some_and(|violation| violation.invariant == invariant)

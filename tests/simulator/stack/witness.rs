@@ -56,6 +56,8 @@ pub struct Facts {
     /// An apply may have made resources that no state has.
     pub crashed: bool,
     pub state_swapped: bool,
+    /// Its outputs have been written since it was last destroyed.
+    pub has_published: bool,
     /// The namespace has come back from a backup, and no person has confirmed that or approved an apply since.
     pub is_restored: bool,
     /// A record has been lost, with all that it knew of locks, hooks and drift.

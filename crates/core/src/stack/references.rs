@@ -172,6 +172,10 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
         rules.named("v1", "namespaces", "", namespace);
     }
     let Some(spec) = parent.spec::<StackSpec>().ok().filter(|spec| validate(spec, name, settings).is_ok()) else {
+        // No run can start, so only what is in view can show that a deletion has something to destroy.
+        if parent.is_being_deleted() {
+            rules.named("v1", "secrets", namespace, &names::inputs_secret(name));
+        }
         return rules;
     };
     rules.named("v1", "serviceaccounts", namespace, &spec.runner.service_account_name);

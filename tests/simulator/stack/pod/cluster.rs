@@ -13,7 +13,7 @@ use terrace_core::{
 use super::Runner;
 use crate::{
     model::{Kind, Object, Weather, World, jobs::has_ended, text},
-    stack::{cloud::DISK, invariants, planted},
+    stack::{cloud::DISK, invariants, planted, witness::facts},
 };
 
 impl Runner {
@@ -80,6 +80,7 @@ impl Runner {
 
     pub(super) fn publish(&self, world: &mut World) -> Published {
         let name = names::outputs_secret(&self.stack);
+        facts(world, &self.stack).has_published = true;
         let value = self.engine.state.resources.get(DISK).cloned().unwrap_or_default();
         self.put_secret(world, &name, names::OUTPUTS_ROLE, |secret| {
             if secret["data"]["value"] != value {
@@ -97,6 +98,7 @@ impl Runner {
             world.api.delete(Kind::Secret, &name, None);
         }
         world.stack.cloud(&self.stack).baseline = None;
+        facts(world, &self.stack).has_published = false;
     }
 
     fn copy_name(&self) -> String {

@@ -346,7 +346,7 @@ impl Runner {
     }
 
     pub(super) fn is_unsaved_in_backend(&self, world: &mut World) -> bool {
-        self.pull(world).is_ok_and(|stored| stored.resources == self.engine.unsaved().resources)
+        self.pull(world).is_ok_and(|stored| stored == *self.engine.unsaved())
     }
 }
 

@@ -35,12 +35,16 @@ pub(super) fn is_blank(view: &View) -> bool {
     has_nothing || is_onlooker(view)
 }
 
-/// Whether there is no record, although the Stack has written outputs or comes from a backup.
+/// Whether there is no record, although the Stack has left one of its own Secrets or comes from a backup.
 fn has_lost_record(view: &View) -> bool {
     let name = view.parent.name();
-    let outputs = view.related.find("v1", "Secret", &names::outputs_secret(name));
-    let has_outputs = outputs.is_some_and(|secret| secret.metadata.annotations.stack_name.as_deref() == Some(name));
-    view.record.sequence == 0 && (has_outputs || view.parent.label(names::RESTORED_LABEL).is_some())
+    let is_own = |secret: &String| {
+        let found = view.related.find("v1", "Secret", secret);
+        found.is_some_and(|secret| secret.metadata.annotations.stack_name.as_deref() == Some(name))
+    };
+    // A first apply that has failed has saved its inputs, but written no outputs.
+    let has_left_secret = [names::outputs_secret(name), names::inputs_secret(name)].iter().any(is_own);
+    view.record.sequence == 0 && (has_left_secret || view.parent.label(names::RESTORED_LABEL).is_some())
 }
 
 fn is_onlooker(view: &View) -> bool {
