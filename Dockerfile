@@ -7,7 +7,7 @@ WORKDIR /src
 COPY image image
 RUN image/install-compiler "$TARGETARCH"
 COPY . .
-RUN image/compile "$TARGETARCH" release /out
+RUN image/compile "$TARGETARCH" image /out
 
 FROM scratch
 ARG TARGETARCH
