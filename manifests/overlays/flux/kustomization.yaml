@@ -1,4 +1,4 @@
-# Lets Stacks take their sources from Flux, whose source-controller 1.6 or later must be installed. See docs/stack.md.
+# Lets Stacks take their sources from Flux, whose source-controller 1.6 or later must be installed. See docs/flux.md.
 #
 # List it under `components`, beside manifests/ under `resources`, and likewise beside each namespace's manifests/runner.
 apiVersion: kustomize.config.k8s.io/v1alpha1
