@@ -184,7 +184,7 @@ spec:
                 type: integer
               released:
                 description: >-
-                  What the Environment has let go of, as `Kind/name`. An admission policy refuses
+                  What the Environment allows to be deleted, as `Kind/name`. An admission policy refuses
                   to delete the rest.
                 items:
                   type: string

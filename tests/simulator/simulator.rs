@@ -1,4 +1,5 @@
-//! Runs the real hook and the real runner's protocol against a model of everything else, on a virtual clock.
+//! Runs Terrace's real decisions, and the machine that orders a run's steps, against a model of everything else,
+//! on a virtual clock.
 //!
 //! `SCHEDULES=n` sets how many seeds are tried, and `FIRST=n` where they begin. `SEED=n` replays one, and prints
 //! all that happened in it.

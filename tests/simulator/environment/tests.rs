@@ -1,3 +1,5 @@
+//! Searches the schedules of an Environment, and checks that the invariants catch planted bugs.
+
 use super::{planted::Bug, simulation::Simulation, stories::Story};
 use crate::search::Search;
 

@@ -1,3 +1,5 @@
+//! Searches the schedules of a Release, and checks that the invariants catch planted bugs.
+
 use super::{database::Step, planted::Bug, simulation::Simulation, stories::Story};
 use crate::{
     model::Weather,

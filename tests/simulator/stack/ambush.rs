@@ -25,12 +25,14 @@ pub enum Ambush {
     Unsaved(Trouble),
     /// The engine's next call hangs.
     Hang,
+    /// The engine crashes after its next change, which the state then lacks.
+    Crash,
 }
 
 pub fn lay(world: &mut World, scenario: &Scenario) {
     let away = Trouble::AwayUntil(world.api.now + world.random.i64(10..40));
     let mut choices = [away, away, Trouble::Refuses, Trouble::DropsPushes].map(Ambush::Unsaved).to_vec();
-    choices.extend([Ambush::StateLostAfterPlan, Ambush::StateLostAfterApply]);
+    choices.extend([Ambush::StateLostAfterPlan, Ambush::StateLostAfterApply, Ambush::Crash]);
     if scenario.has_short_timeout {
         choices.extend([Ambush::Hang; 6]);
     }

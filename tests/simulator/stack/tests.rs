@@ -1,3 +1,5 @@
+//! Searches the schedules of a Stack, and checks that the invariants catch planted bugs.
+
 use super::{planted::Bug, simulation::Simulation};
 use crate::{
     model::Weather,

@@ -100,7 +100,7 @@ pub struct EnvironmentStatus {
     /// The addresses of its Releases' load balancers and Ingresses.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub endpoints: Vec<ReleaseEndpoint>,
-    /// What the Environment has let go of, as `Kind/name`. An admission policy refuses to delete the rest.
+    /// What the Environment allows to be deleted, as `Kind/name`. An admission policy refuses to delete the rest.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub released: Vec<String>,
 }

@@ -36,10 +36,7 @@ impl<T> Deref for Verbatim<T> {
 pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {
-            // Looking is much quicker than `retain`.
-            if fields.values().any(Value::is_null) {
-                fields.retain(|_, field| !field.is_null());
-            }
+            fields.retain(|_, field| !field.is_null());
             fields.values_mut().for_each(drop_nulls);
         }
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),

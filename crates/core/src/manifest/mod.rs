@@ -1,6 +1,7 @@
 //! Users' manifests, which become children: what is refused, and how one that is already there is kept.
 
 pub mod builtin;
+pub(crate) mod edit;
 pub(crate) mod indexed;
 pub mod merge;
 

@@ -21,8 +21,8 @@ use crate::{
             journal::{Stage, State, Target},
         },
     },
-    manifest,
-    wire::{draft::Draft, id::Id, observed::Object},
+    manifest::{self, edit},
+    wire::{id::Id, observed::Object},
 };
 
 /// The serving revision's resources, with the target's prerequisites laid over them.
@@ -107,7 +107,7 @@ fn is_read_by_old_pods(view: &View, id: Id) -> bool {
 }
 
 /// What to send for `planned`. With nothing, a child that is there is kept as it is.
-pub(super) fn render<'a>(view: &View, state: &State, planned: &Planned<'a>) -> Option<Draft<'a>> {
+pub(super) fn render(view: &View, state: &State, planned: &Planned) -> Option<Value> {
     let id = planned.id;
     if planned.stays || !view.kinds.has(id.api_version, id.kind) {
         return None;
@@ -115,18 +115,18 @@ pub(super) fn render<'a>(view: &View, state: &State, planned: &Planned<'a>) -> O
     if planned.child.is_none() && (view.foreign(id).is_some() || makes_way(view, state, planned)) {
         return None;
     }
-    let mut manifest = Draft::Shared(planned.manifest);
-    manifest.set(&["metadata"], "namespace", view.namespace());
-    manifest.set(&["metadata", "annotations"], names::REVISION_ANNOTATION, view.mark_text(planned.mark));
+    let mut manifest = planned.manifest.clone();
+    edit::set(&mut manifest, &["metadata"], "namespace", view.namespace());
+    edit::set(&mut manifest, &["metadata", "annotations"], names::REVISION_ANNOTATION, view.mark_text(planned.mark));
     if let Some(schema) = state.schema.as_ref().filter(|_| id.is_claim()) {
-        manifest.set(&["metadata", "annotations"], MIGRATED_TO, schema.image.as_str());
+        edit::set(&mut manifest, &["metadata", "annotations"], MIGRATED_TO, schema.image.as_str());
     }
     if outlives_release(planned.manifest) {
-        manifest.set(&["metadata"], "ownerReferences", view.keeper()?);
+        edit::set(&mut manifest, &["metadata"], "ownerReferences", view.keeper()?);
     }
     workload::adjust(view, &mut manifest, planned, state.stamp.as_deref());
     transition::complete_families(&mut manifest, planned);
-    Some(transition::next_step(view, planned, &manifest).map_or(manifest, Draft::Set))
+    Some(transition::next_step(view, planned, &manifest).unwrap_or(manifest))
 }
 
 /// Whether it was deleted so that the spec's version of it, which it could not be updated to, can take its place.

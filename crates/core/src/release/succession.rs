@@ -98,7 +98,7 @@ pub(crate) fn give_way(view: &View, state: &State, plan: &mut Vec<Planned>) {
     });
 }
 
-/// Refuses a node port that another Service of the revision has, and would not let go of in time.
+/// Refuses a node port that another Service of the revision has, and would not give up in time.
 pub(crate) fn check_node_ports(view: &View, content: &Content, service: &Value) -> Result<(), FieldError> {
     let id = Id::of(service);
     for (index, port) in items(&service["spec"]["ports"]).enumerate().filter(|(_, port)| port["nodePort"].is_i64()) {

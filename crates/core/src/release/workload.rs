@@ -16,11 +16,9 @@ use crate::{
         health::{Container, Rollout},
         names,
     },
-    health::pods::Template,
-    manifest,
+    manifest::{self, edit},
     version::Image,
     wire::{
-        draft::Draft,
         id::Id,
         observed::{Object, Objects, Text},
     },
@@ -28,7 +26,7 @@ use crate::{
 
 const STAMP: &str = "terrace.dev/outputs-digest";
 
-pub(crate) fn adjust(view: &View, draft: &mut Draft, planned: &Planned, stamp: Option<&str>) {
+pub(crate) fn adjust(view: &View, draft: &mut Value, planned: &Planned, stamp: Option<&str>) {
     let manifest = planned.manifest;
     if manifest["spec"].is_object() && is_autoscaled(view, planned) {
         leave_replicas(draft, planned.child);
@@ -38,7 +36,7 @@ pub(crate) fn adjust(view: &View, draft: &mut Draft, planned: &Planned, stamp: O
     // A template of a custom kind may have anything in these places, and is then left as it is.
     let place_of = |map| [&["spec"], path, &["metadata", map]].concat();
     if let Some(stamp) = stamp {
-        draft.set(&place_of("annotations"), STAMP, stamp);
+        edit::set(draft, &place_of("annotations"), STAMP, stamp);
     }
     // The label finds the Pods. It is not worth restarting those of a workload that was handed over.
     let is_untouched = |live: &Value| {
@@ -47,20 +45,10 @@ pub(crate) fn adjust(view: &View, draft: &mut Draft, planned: &Planned, stamp: O
             && manifest::annotation(live, STAMP) == stamp
             && images(live) == images(template)
     };
-    let unlabelled = planned.child.filter(|live| path.len() > 1 || !has_release_label(live));
-    if !unlabelled.and_then(|live| live.spec().ok()).is_some_and(|spec| is_untouched(under(&spec, path))) {
-        draft.set(&place_of("labels"), names::RELEASE_LABEL, names::label_value(view.parent.name()));
+    let live_spec: Option<Value> = planned.child.and_then(|live| live.spec().ok());
+    if !live_spec.is_some_and(|spec| is_untouched(under(&spec, path))) {
+        edit::set(draft, &place_of("labels"), names::RELEASE_LABEL, names::label_value(view.parent.name()));
     }
-}
-
-/// Spares most workloads the decoding of their whole spec.
-fn has_release_label(live: &Object) -> bool {
-    #[derive(Deserialize)]
-    struct Spec<'a> {
-        #[serde(borrow)]
-        template: Template<'a>,
-    }
-    live.spec().is_ok_and(|spec: Spec| spec.template.labels().contains_key(names::RELEASE_LABEL))
 }
 
 /// Whether a hand edit has stopped the workload or given it another version, so that its health is not the manifest's.
@@ -130,11 +118,11 @@ pub(crate) fn is_scaled_by_others(
         && !removed.any(|child| child.spec().is_ok_and(|spec| targets(&spec)))
 }
 
-fn leave_replicas(draft: &mut Draft, live: Option<&Object>) {
+fn leave_replicas(draft: &mut Value, live: Option<&Object>) {
     // Metacontroller removes a field that it applied before and is no longer given, which would mean one replica.
     let was_applied = live.filter(|live| !live.last_applied()["spec"]["replicas"].is_null());
     match was_applied.and_then(|live| live.spec::<Value>().ok()?.get("replicas").cloned()) {
-        Some(count) => draft.set(&["spec"], "replicas", count),
-        None => draft.remove(&["spec"], "replicas"),
+        Some(count) => edit::set(draft, &["spec"], "replicas", count),
+        None => edit::remove(draft, &["spec"], "replicas"),
     }
 }

@@ -3,7 +3,6 @@
 //! Every request passes through here, so this is the one place where code may trade plainness for speed.
 
 pub(crate) mod child;
-pub(crate) mod draft;
 pub mod id;
 pub mod kinds;
 pub(crate) mod nesting;

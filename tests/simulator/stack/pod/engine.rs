@@ -253,7 +253,13 @@ impl Runner {
         }
         let (made, fails) = (call.made, stop.is_err() || world.strikes(Weather::Destructive, 10));
         let Some(change) = plan.changes.get(made).cloned() else { return Some(Ok(self.end_apply(world, plan, None))) };
-        let aftermath = if fails { Some(draw_aftermath(world, &change, stop.is_err())) } else { None };
+        let aftermath = if fails {
+            Some(draw_aftermath(world, &change, stop.is_err()))
+        } else if world.stack.ambush.take_if(|ambush| *ambush == Ambush::Crash).is_some() {
+            Some(Aftermath::Crashed)
+        } else {
+            None
+        };
         if matches!(aftermath, None | Some(Aftermath::Leaked | Aftermath::Crashed)) {
             invariants::on_change(world, &plan);
             world.stack.cloud(&self.stack).make(&change);

@@ -143,7 +143,7 @@ fn finish(view: &View, wanted: &Value) -> Value {
     manifest
 }
 
-/// A teardown lets go of the Stacks once no Release is in view, and the garbage collector may act on that at any later
+/// A teardown allows the deletion of the Stacks once no Release is in view, and the garbage collector may act on that at any later
 /// time. So a Release is created suspended, and starts only after it has been in view.
 fn hold_until_seen(manifest: &mut Value) {
     manifest["spec"]["suspend"] = true.into();

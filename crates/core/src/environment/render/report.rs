@@ -83,7 +83,7 @@ fn going(view: &View, removal: &Removal, members: &[Member]) -> Report {
         return Report::stalled(Reason::TearingDown, format!("{lead}{hold}"));
     }
     let of_kind = |kind: &str| {
-        // One that awaits `Orphan` is not let go of, and those that are may be waiting for it.
+        // One that awaits `Orphan` may not be deleted yet, and those that may could be waiting for it.
         let is_next =
             |it: &Member| it.awaits_orphan || removal.released.contains(&format!("{kind}/{}", it.status.name));
         let all = members.iter().filter(|member| member.status.kind == kind);

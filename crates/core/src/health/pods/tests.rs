@@ -1,3 +1,5 @@
+//! Tests what is read from a workload's Pods.
+
 use serde_json::{Value, json};
 
 use super::{Neighbours, Pod};

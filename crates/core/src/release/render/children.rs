@@ -31,8 +31,11 @@ pub(super) fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Dam
     let plan = resources::plan(view, state)?;
     let stands_still = view.is_leaving || view.is_suspended();
     if !stands_still {
-        let drafts = plan.iter().filter_map(|planned| resources::render(view, state, planned));
-        children.extend(drafts.map(|draft| Child::new(&draft)));
+        for planned in &plan {
+            if let Some(manifest) = resources::render(view, state, planned) {
+                children.push(Child::new(&manifest));
+            }
+        }
     }
     let mut send = |manifest: Value| children.push(Child::new(&manifest));
     if let Some((target, named)) = jobs::active(state) {

@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    release::planned::Planned,
-    wire::{draft::Draft, observed::Object},
-};
+use crate::{manifest::edit, release::planned::Planned, wire::observed::Object};
 
 /// The `ipFamilyPolicy` that a new Service would get, if the live one has to be told.
 pub(crate) fn policy_to_restore(child: &Object, live: &Value, merged: &Value, wanted: &Value) -> Option<&'static str> {
@@ -24,7 +21,7 @@ pub(crate) fn policy_to_restore(child: &Object, live: &Value, merged: &Value, wa
 /// Adds the second family that the API server gave a Service whose manifest names only the first.
 ///
 /// It would take an update without that family for a request to release it, and refuse.
-pub(crate) fn complete(draft: &mut Draft, planned: &Planned) {
+pub(crate) fn complete(draft: &mut Value, planned: &Planned) {
     let spec = &planned.manifest["spec"];
     if let Some([first]) = spec["ipFamilies"].as_array().map(Vec::as_slice)
         && planned.id.is_core("Service")
@@ -32,7 +29,7 @@ pub(crate) fn complete(draft: &mut Draft, planned: &Planned) {
         && let Some(live) = planned.child.and_then(|child| child.spec::<Value>().ok())
         && let Some([one, other]) = live["ipFamilies"].as_array().map(Vec::as_slice)
     {
-        draft.set(&["spec"], "ipFamilies", json!([first, if one == first { other } else { one }]));
+        edit::set(draft, &["spec"], "ipFamilies", json!([first, if one == first { other } else { one }]));
     }
 }
 

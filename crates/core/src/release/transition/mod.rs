@@ -22,7 +22,7 @@ use super::{immutable, observe::View, planned::Planned};
 use crate::{
     api::names,
     manifest::{self, merge},
-    wire::{draft::Draft, observed::Object},
+    wire::observed::Object,
 };
 
 pub(super) use families::complete as complete_families;
@@ -36,43 +36,43 @@ pub(super) fn has_arrived(view: &View, planned: &Planned, child: &Object) -> boo
 }
 
 /// What to send before `wanted`, if anything.
-pub(super) fn next_step(view: &View, planned: &Planned, wanted: &Draft) -> Option<Value> {
+pub(super) fn next_step(view: &View, planned: &Planned, wanted: &Value) -> Option<Value> {
     let child = planned.child.filter(|child| child.kind != "Secret")?;
     let is_due = !has_arrived(view, planned, child);
     if !is_due && !child.has_several_writers() {
         return None;
     }
-    let (live, wanted) = (child.content(), json!(wanted));
+    let live = child.content();
     let applied = applied_as_live(child, &live);
-    let merged = merge::update(&live, &applied, &wanted);
+    let merged = merge::update(&live, &applied, wanted);
     let mut right = merged.clone();
     if !is_due {
         // Between revisions only what keeps a hand edit from being put back goes. What admission has set has no
         // manager, and would return after each update.
         let mut unedited = merged.clone();
-        managers::remove_others_fields(&mut unedited, &wanted, &child.managed_fields());
+        managers::remove_others_fields(&mut unedited, wanted, &child.managed_fields());
         let before = unedited.clone();
-        leftovers::remove_clashes(&mut unedited, &wanted);
-        leftovers::remove_clashes(&mut right, &wanted);
+        leftovers::remove_clashes(&mut unedited, wanted);
+        leftovers::remove_clashes(&mut right, wanted);
         return with_fields(&applied, &merge::surplus(&merged, &right)).filter(|_| unedited == before);
     }
-    if immutable::ignored_change(&live, &wanted).is_some() {
+    if immutable::ignored_change(&live, wanted).is_some() {
         return Some(manifest::kept(child));
     }
-    remove_leftovers(&mut right, &wanted, &child.managed_fields());
+    remove_leftovers(&mut right, wanted, &child.managed_fields());
     if let Some(step) = with_fields(&applied, &merge::surplus(&merged, &right)) {
         return Some(step);
     }
-    if let Some(policy) = families::policy_to_restore(child, &live, &merged, &wanted) {
-        return Some(with_old_mark(child, merge::merged(&wanted, &json!({"spec": {"ipFamilyPolicy": policy}}))));
+    if let Some(policy) = families::policy_to_restore(child, &live, &merged, wanted) {
+        return Some(with_old_mark(child, merge::merged(wanted, &json!({"spec": {"ipFamilyPolicy": policy}}))));
     }
 
     // One try is all, since admission may have an order of its own.
     let mark = view.mark_text(planned.mark);
     let is_half_done = child.metadata.annotations.reordering.as_deref() == Some(&mark);
-    let mut half = order::first_half(&merged, &wanted).filter(|_| !is_half_done)?;
+    let mut half = order::first_half(&merged, wanted).filter(|_| !is_half_done)?;
     // An item can be taken out only once Metacontroller has applied it.
-    if order::postponed_in(&merge::update(&live, &applied, &half), &half, &wanted) {
+    if order::postponed_in(&merge::update(&live, &applied, &half), &half, wanted) {
         let mut present = json!({"spec": wanted["spec"]});
         merge::follow(&mut present, &live);
         return with_fields(&applied, &present);

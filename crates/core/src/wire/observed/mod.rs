@@ -177,6 +177,16 @@ pub struct Annotations<'a> {
     pub last_applied: Option<Escaped<'a>>,
 }
 
+/// An entry of `managedFields`, without the fields.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Writer<'a> {
+    #[serde(borrow)]
+    manager: Text<'a>,
+    #[serde(borrow)]
+    subresource: Text<'a>,
+}
+
 impl<'a> Object<'a> {
     pub fn name(&self) -> &str {
         &self.metadata.name
@@ -221,26 +231,14 @@ impl<'a> Object<'a> {
 
     /// Who has set fields through a subresource, such as `scale`.
     pub(crate) fn managers_through(&self, subresource: &str) -> impl Iterator<Item = Text<'a>> {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Entry<'a> {
-            #[serde(borrow)]
-            manager: Text<'a>,
-            #[serde(borrow)]
-            subresource: Text<'a>,
-        }
-        // The list is long, and a search is much quicker than decoding it.
-        let entries: Vec<Entry> = lenient(self.metadata.managed_fields.filter(|raw| raw.get().contains(subresource)));
-        entries.into_iter().filter(move |entry| entry.subresource == subresource).map(|entry| entry.manager)
+        let writers: Vec<Writer> = self.managed_fields();
+        writers.into_iter().filter(move |writer| writer.subresource == subresource).map(|writer| writer.manager)
     }
 
     /// Whether more than one manager has written it, apart from its status and its scale.
     pub(crate) fn has_several_writers(&self) -> bool {
-        // This is asked of every resource on every sync, and a search is much quicker than decoding the list.
-        let count = |key: &str| {
-            self.metadata.managed_fields.map_or(0, |raw| memchr::memmem::find_iter(raw.get().as_bytes(), key).count())
-        };
-        count("\"manager\"") > count("\"subresource\"") + 1
+        let writers: Vec<Writer> = self.managed_fields();
+        writers.iter().filter(|writer| writer.subresource.is_empty()).count() > 1
     }
 
     /// The object as a manifest, with only its name for metadata. A Secret's values are left out.

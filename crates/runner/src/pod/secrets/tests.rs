@@ -1,3 +1,5 @@
+//! Tests that secret values are hidden.
+
 use serde_json::json;
 
 use super::{search::LONGEST_COMPILED, *};
