@@ -184,8 +184,8 @@ spec:
                 type: integer
               released:
                 description: >-
-                  What the Environment allows to be deleted, as `Kind/name`. An admission policy refuses
-                  to delete the rest.
+                  What the Environment allows to be deleted, as `Kind/name`. An admission policy
+                  refuses to delete the rest.
                 items:
                   type: string
                 type: array
