@@ -1,28 +1,24 @@
 //! The invariants, checked against what really happened and never against what Terrace recorded.
 
+mod hooks;
+mod state;
+
+pub use hooks::*;
 use serde_json::Value;
-use terrace_core::api::{
-    names,
-    stack::{
-        Action,
-        record::{Outcome, Purpose, Run},
-    },
+pub use state::*;
+use terrace_core::api::stack::{
+    Action,
+    record::{Outcome, Purpose, Run},
 };
 
 use super::{
-    backend::LAPTOP,
     cloud::{Change, DISK, DRIFTED, LINK, Resources, SERVER, State},
     plans::SavedPlan,
-    pod::own_secrets,
     scenario::{APP, CANARY, NETWORK, PROXY, SHORT_TIMEOUT},
-    witness::{Facts, Holder, Witness, facts},
+    witness::{Facts, Holder, facts},
 };
 use crate::{
-    model::{
-        Kind, Object, World,
-        jobs::{JOB_LABEL, has_ended},
-        text,
-    },
+    model::{Kind, Object, World, jobs::has_ended, text},
     subject::Invariant,
 };
 
@@ -223,62 +219,6 @@ pub fn on_change(world: &mut World, planned: &SavedPlan) {
     world.stack.spent_plans.insert(planned.id.clone());
 }
 
-fn job_of(pod: &Object) -> &str {
-    // An `r` marks the stand-in for a hook's Job that was orphaned before it could start.
-    text(&pod.json["metadata"]["labels"][JOB_LABEL]).trim_end_matches('r')
-}
-
-fn stack_of(pod: &Object) -> &str {
-    text(&pod.json["metadata"]["labels"][names::STACK_LABEL])
-}
-
-pub fn on_disturbance(world: &mut World, job: &str) {
-    world.stack.given_up.insert(job.trim_end_matches('r').into());
-}
-
-pub fn on_hook_start(world: &mut World, pod: &Object) {
-    let (job, stack) = (job_of(pod), stack_of(pod));
-    let (run, place) = job.rsplit_once('-').unwrap();
-    let (stage, index) = (&place[..1], place[1..].parse::<usize>().unwrap());
-    let is_after = stage == "a";
-    world.reach(if is_after { "afterApply" } else { "beforeApply" }, job);
-
-    let cascade = facts(world, stack).cascade;
-    let is_first = world.stack.hooks.insert(job.into(), None).is_none();
-    world.require(is_first || (is_after && cascade == Some("foregroundDeletion")), Invariant::HooksRunOnce, || {
-        job.into()
-    });
-
-    // A Job that is taken away ends in its own time, and nothing is left to wait on.
-    let hooks = &world.stack.hooks;
-    let is_in_view = |other: &String| cascade.is_none() && !world.stack.given_up.contains(other);
-    let overlaps = hooks.iter().any(|(other, result)| {
-        other != job && other.starts_with(&format!("{run}-")) && result.is_none() && is_in_view(other)
-    });
-    let in_order = if is_after {
-        world.stack.stacks[stack].holders.values().all(|holder| holder.job != run)
-    } else {
-        let follows = index == 0 || hooks.get(&format!("{run}-b{}", index - 1)) == Some(&Some(true));
-        follows && !hooks.contains_key(&format!("{run}-a0")) && !world.stack.applied_jobs.contains(run)
-    };
-    world.require(in_order && !overlaps, Invariant::HooksRunInOrder, || job.into());
-    if !is_after {
-        owe_after_apply(world, stack, run);
-    }
-}
-
-fn owe_after_apply(world: &mut World, name: &str, run: &str) {
-    let Some(stack) = world.api.get(Kind::Stack, name) else { return };
-    let count = stack.json["spec"]["hooks"]["afterApply"].as_array().map_or(0, Vec::len);
-    world.stack.owed.extend((0..count).map(|index| (format!("{run}-a{index}"), name.into())));
-}
-
-pub fn require_after_apply_is_paid(world: &mut World) {
-    let Witness { owed, hooks, given_up, .. } = &world.stack;
-    let unpaid = owed.keys().find(|job| !hooks.contains_key(*job) && !given_up.contains(*job)).cloned();
-    world.require(unpaid.is_none(), Invariant::AfterApplyIsPaid, || format!("{unpaid:?}"));
-}
-
 /// `seen` is the Stack as the hook was shown it.
 pub fn on_release(world: &mut World, seen: &Object) {
     let name = seen.name.as_str();
@@ -378,60 +318,4 @@ pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
         (facts.crashed, facts.is_unfinished) = (true, true);
         world.reach("killed in mid-apply", &pod.name);
     }
-}
-
-fn rescued_states(world: &World, stack: &str) -> Vec<State> {
-    let read = |name: &String| world.api.get(Kind::Secret, name).unwrap().json["data"]["state"].clone();
-    let copies = own_secrets(world, stack, &[names::RESCUE_ROLE]);
-    copies.iter().map(|name| serde_json::from_value(read(name)).unwrap()).collect()
-}
-
-/// While a rescued state waits, the one in the backend is out of date.
-pub fn on_engine_start(world: &mut World, stack: &str, run: &Run) {
-    let is_clear = rescued_states(world, stack).is_empty();
-    world.require(is_clear, Invariant::NoStateIsLost, || format!("{} runs beside a rescued state", run.job));
-}
-
-/// A push may hang for longer than the Pod has left, so a copy must have been tried before it.
-pub fn on_push(world: &mut World, stack: &str, has_tried_copy: bool) {
-    world.require(has_tried_copy, Invariant::NoStateIsLost, || format!("{stack} pushes before it copies"));
-}
-
-pub fn on_removal_of_copy(world: &mut World, stack: &str, unsaved: &State) {
-    let backend = &world.stack.cloud(stack).backend;
-    // Someone else may have deleted the state since the backend gave it back.
-    let was_saved = backend.backups.iter().chain([&backend.state]).any(|state| state == unsaved);
-    world.require(was_saved, Invariant::NoStateIsLost, || format!("{stack} removes the only copy"));
-}
-
-pub fn on_exit_with_unsaved_state(world: &mut World, stack: &str, run: &Run, unsaved: &State) {
-    let is_kept = rescued_states(world, stack).contains(unsaved) || world.stack.cloud(stack).backend.state == *unsaved;
-    world.require(is_kept, Invariant::NoStateIsLost, || format!("{} ends with the only copy", run.job));
-}
-
-/// A run may release the lock of a run that has ended, or its own.
-pub fn on_unlock(world: &mut World, stack: &str, run: &Run, holder: &str) {
-    let is_in_use = holder == LAPTOP || (holder != run.pod && facts(world, stack).holders.contains_key(holder));
-    world.require(!is_in_use, Invariant::OnlyAbandonedLocksAreReleased, || format!("{} unlocks {holder}", run.job));
-    world.reach("released an abandoned lock", &run.job);
-}
-
-pub fn on_lost_record(world: &mut World, stack: &str) {
-    let now = world.api.now;
-    let facts = facts(world, stack);
-    (facts.has_forgotten, facts.lost_record_at) = (true, Some(now));
-    facts.holders.values_mut().for_each(|holder| holder.is_forgotten = true);
-    // Only the record says which hooks a run is owed.
-    world.stack.owed.retain(|_, owner| owner != stack);
-}
-
-pub fn on_restore(world: &mut World, stack: &str, has_record: bool, state_goes_back: bool) {
-    on_lost_record(world, stack);
-    let facts = facts(world, stack);
-    (facts.is_restored, facts.is_unfinished) = (has_record, true);
-    facts.state_swapped |= state_goes_back;
-}
-
-pub fn on_recreation(world: &mut World, stack: &str) {
-    facts(world, stack).cascade = None;
 }
