@@ -30,6 +30,8 @@ pub enum Invariant {
     DestroyBeforeRelease,
     DependantsGoFirst,
     UpstreamsGoFirst,
+    DependantsFollow,
+    ReadsAreNotApplied,
     OnlyEditsAreDrift,
     NoSecretLeaks,
     OnlyAbandonedLocksAreReleased,

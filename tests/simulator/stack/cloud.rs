@@ -113,17 +113,20 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    pub fn plan(&mut self, desired: &Resources) -> SavedPlan {
-        let changes = self.changes(desired);
-        let json = self.show(&changes).into();
-        SavedPlan { id: String::new(), changes, json, state: self.backend.state.clone(), found: self.real.clone() }
+    /// `in_pod` is what this run's own apply has written into its Pod.
+    pub fn plan(&mut self, desired: &Resources, in_pod: &Resources) -> SavedPlan {
+        let mut found = self.real.clone();
+        found.extend(in_pod.clone());
+        let changes = self.changes(desired, &found);
+        let json = self.show(&changes, &found).into();
+        SavedPlan { id: String::new(), changes, json, state: self.backend.state.clone(), found }
     }
 
-    fn changes(&self, desired: &Resources) -> Vec<Change> {
+    fn changes(&self, desired: &Resources, found: &Resources) -> Vec<Change> {
         let addresses: BTreeSet<&String> = desired.keys().chain(self.backend.state.resources.keys()).collect();
         let changes = addresses.into_iter().filter_map(|address| {
             let known = self.backend.state.resources.get(address);
-            let (before, after) = (known.and(self.real.get(address)), desired.get(address));
+            let (before, after) = (known.and(found.get(address)), desired.get(address));
             let action = match (before, after) {
                 (_, None) => Action::Delete,
                 (None, _) => Action::Create,
@@ -137,13 +140,13 @@ impl Cloud {
     }
 
     /// The plan as `show -json` prints it.
-    fn show(&mut self, changes: &[Change]) -> String {
+    fn show(&mut self, changes: &[Change], found: &Resources) -> String {
         self.refreshes += 1;
-        let real = |address: &str| self.real.get(address).map(|value| self.refreshed(address, value));
+        let real = |address: &str| found.get(address).map(|value| self.refreshed(address, value));
         let mut planned: Vec<Value> = changes.iter().map(|change| self.show_change(change)).collect();
         let mut drifted = Vec::new();
         for (address, known) in &self.backend.state.resources {
-            let action = if self.real.contains_key(address) { "update" } else { "delete" };
+            let action = if found.contains_key(address) { "update" } else { "delete" };
             drifted.push(entry(
                 address,
                 json!({"actions": [action], "before": stored(address, known), "after": real(address)}),
@@ -183,10 +186,10 @@ impl Cloud {
     }
 
     /// Makes one change for real. The state learns of it only when the engine saves, which a crash skips.
-    pub fn make(&mut self, change: &Change) {
+    pub fn make(&mut self, change: &Change, in_pod: &mut Resources) {
         change.make_in(&mut self.applied);
         match change.address.as_str() {
-            FILE => {}
+            FILE => change.make_in(in_pod),
             PARAMETER => {
                 let after = change.after.as_ref().map(|_| "dropped".into());
                 Change { after, ..change.clone() }.make_in(&mut self.real);

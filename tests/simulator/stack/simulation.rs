@@ -98,6 +98,7 @@ impl Simulation {
     pub fn recover(mut self) -> Self {
         self.settle();
         self.prompt_only_the_dependant();
+        self.change_what_the_dependant_reads();
         self.aftershock();
         self.ambush_a_run();
         self.check_the_end();
@@ -111,6 +112,23 @@ impl Simulation {
             scenario::try_again(&mut self.world, scenario::APP);
             self.settle();
         }
+    }
+
+    /// Nobody prompts the dependant after its upstream has changed, or has recovered from an older state.
+    fn change_what_the_dependant_reads(&mut self) {
+        if self.scenario.stacks.len() == 1 || !self.scenario.reads_state || self.scenario.deletion.is_some() {
+            return;
+        }
+        scenario::set(&mut self.world, scenario::NETWORK, &["spec", "vars", "disk"], "larger".into());
+        self.settle();
+        invariants::require_that_the_dependant_follows(&mut self.world);
+
+        faults::swap_state(&mut self.world, scenario::NETWORK);
+        scenario::try_again(&mut self.world, scenario::APP);
+        self.settle();
+        scenario::rotate_password(&mut self.world);
+        self.settle();
+        invariants::require_that_the_dependant_follows(&mut self.world);
     }
 
     /// Drift and an older state matter most to a Stack that has settled, which in the storm is rare.

@@ -77,6 +77,13 @@ pub fn on_apply_of_commit(world: &mut World, stack: &str, run: &Run, commit: u64
     }
 }
 
+/// For a calm in which [`NETWORK`] has run last.
+pub fn require_that_the_dependant_follows(world: &mut World) {
+    let disk = world.stack.cloud(NETWORK).backend.state.resources.get(DISK).cloned();
+    let link = world.stack.cloud(APP).real.get(LINK).cloned();
+    world.require(link == disk, Invariant::DependantsFollow, || format!("{APP} has {link:?} for {disk:?}"));
+}
+
 /// A Job that can never claim its Stack, or a copy that was never let go, may be dropped.
 pub fn on_omission(world: &mut World, child: &Object) {
     world.reach("pruned", &child.name);
@@ -186,6 +193,9 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
         || (!must_destroy && (stack.deleting || spec["mode"] == "Plan"))
         || (spec["policy"]["rules"][0]["then"] == "Deny" && loses_disk);
     world.require(!forbidden, Invariant::OnlyAllowedOrApproved, || format!("{job} under {spec}"));
+    // Every plan reads for a `check` block. One that does no more is applied only to answer a doubt.
+    let has_purpose = !changes.is_empty() || run.destroying || spec["approvedPlan"] == planned.id;
+    world.require(has_purpose, Invariant::ReadsAreNotApplied, || job.clone());
     if let Some(cause) = needs_approval(&stack, facts(world, name), run.destroying, changes) {
         let approved = text(&spec["approvedPlan"]);
         let fits = world.stack.plans.get(approved) == Some(&effects(changes));

@@ -11,7 +11,7 @@ use terrace_core::{
     plan::{baseline::Baseline, document::Plan, identity::Key},
     stack::run::{
         ApplyCall, ApplyReport, Attempt, Ending, FailedApply, ModuleFiles, OutdatedPlan, PlanCall, PlanFile, Planned,
-        Push, Shown, Step, Then, Warnings, Workspace, claim::ApplyFailure,
+        Push, Shown, Step, Then, Warnings, Workspace, apply::ApplyFailure,
     },
 };
 
@@ -35,6 +35,8 @@ pub struct Engine {
     pub commit: u64,
     /// The state as it was last pulled for the main plan, or after the apply.
     pub state: State,
+    /// The resources that are files in this Pod.
+    files: Resources,
     /// The call that is under way.
     call: Option<Call>,
     /// How the last plan has ended.
@@ -179,7 +181,7 @@ impl Runner {
             return None;
         }
         let has_failed = world.strikes(Weather::Destructive, 10);
-        let plan = world.stack.cloud(&self.stack).plan(&self.engine.desired);
+        let plan = world.stack.cloud(&self.stack).plan(&self.engine.desired, &self.engine.files);
         let may_leave_lock = self.end_call(world);
         let plan = if has_failed || may_leave_lock { Err(Ending::failed("The plan failed.")) } else { Ok(plan) };
         self.engine.last_plan = Some(stop.and(plan));
@@ -262,7 +264,7 @@ impl Runner {
         };
         if matches!(aftermath, None | Some(Aftermath::Leaked | Aftermath::Crashed)) {
             invariants::on_change(world, &plan);
-            world.stack.cloud(&self.stack).make(&change);
+            world.stack.cloud(&self.stack).make(&change, &mut self.engine.files);
         }
         let Some(aftermath) = aftermath else {
             call.made += 1;
@@ -333,7 +335,7 @@ impl Runner {
         self.check_stop(world)?;
         self.pull(world)?;
         invariants::on_second_plan(world, &self.stack);
-        Ok(world.stack.cloud(&self.stack).plan(&self.engine.desired).json.to_string())
+        Ok(world.stack.cloud(&self.stack).plan(&self.engine.desired, &self.engine.files).json.to_string())
     }
 
     /// A push takes a second, in which the Pod may die.
