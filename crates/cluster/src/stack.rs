@@ -14,7 +14,7 @@ use terrace_core::{
     },
     text::json::from_value,
 };
-use terrace_runner::store::ledger::death;
+use terrace_runner::{pod::ownership, store::ledger::death};
 
 use crate::{
     cluster::{Cluster, find},
@@ -74,7 +74,7 @@ impl Stack {
     }
 
     pub(crate) fn owns(&self, secret: &Secret) -> bool {
-        secret.annotations().get(names::STACK_NAME_ANNOTATION) == Some(&self.target.name)
+        ownership::owns(&self.target.name, secret)
     }
 
     pub(crate) async fn own_secret(&self, name: &str) -> anyhow::Result<Option<Secret>> {

@@ -10,9 +10,10 @@ use anyhow::Context;
 use ignore::WalkBuilder;
 use relative_path::RelativePath;
 use terrace_core::api::stack::EngineName;
-use terrace_runner::engine::module::Module;
-
-use crate::state::file::{self, StateFile};
+use terrace_runner::engine::{
+    module::Module,
+    state_file::{self, StateFile},
+};
 
 /// The name of the files that list what is not sent, in the syntax of `.gitignore`.
 pub const IGNORE_FILE: &str = ".terraformignore";
@@ -80,7 +81,7 @@ pub(super) fn states(folder: &Path) -> Vec<String> {
         folders.flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten()).map(|entry| entry.path());
     let is_empty = |json: &str| {
         json.trim().is_empty()
-            || StateFile::parse(json).is_ok_and(|it| !it.is_encrypted() && file::deletions(json).is_empty())
+            || StateFile::parse(json).is_ok_and(|it| !it.is_encrypted() && state_file::deletions(json).is_empty())
     };
     let states = files.filter(|path| path.extension().is_some_and(|extension| extension == "tfstate"));
     let full = states.filter(|path| fs::read_to_string(path).is_ok_and(|json| !is_empty(&json)));

@@ -13,18 +13,19 @@ use terrace_core::{
     api::stack::{DeletionPolicy, StackSpec, Verdict},
     plan::{summary::Summary, verdict},
 };
-use terrace_runner::pod::tree::gunzip;
+use terrace_runner::{
+    engine::state_file::{self, StateFile},
+    pod::tree::gunzip,
+};
 
-pub use self::trial::Trial;
 use crate::{
     owners,
     refusal::Refusal,
     stack::Stack,
-    state::{
-        backend::{self, Place},
-        file::{self, StateFile},
-    },
+    state::backend::{self, Place},
 };
+
+pub use self::trial::Trial;
 
 /// A destroy that nothing forbids so far.
 pub struct Destroy {
@@ -118,7 +119,7 @@ async fn known_deletions(stack: &Stack) -> anyhow::Result<Option<Summary>> {
     match (StateFile::parse(&json), record.state) {
         // A destroy works from the backend of the last apply, which the spec may have left since.
         (Ok(state), Some(known)) if !state.is_encrypted() && state.lineage == known.lineage => {
-            Ok(Some(Summary { changes: file::deletions(&json), ..Summary::default() }))
+            Ok(Some(Summary { changes: state_file::deletions(&json), ..Summary::default() }))
         }
         _ => Ok(None),
     }

@@ -20,10 +20,13 @@ use terrace_runner::{
         module::{self, Module},
     },
     inputs::{
-        backend::{kind_and_block, settings_in},
+        backend::{kind_and_block, settings_from_sources, settings_from_spec},
         kube_backend,
     },
-    pod::{cluster::data_of, tree},
+    pod::{
+        cluster::{Data, data_of},
+        tree,
+    },
 };
 
 use super::store::Store;
@@ -92,13 +95,14 @@ pub(crate) async fn locate(stack: &Stack, spec: &StackSpec, record: &Record) -> 
 /// Lays `spec.backend` over the settings that the sources declare. It also returns the names of those that stay
 /// unknown.
 async fn complete(stack: &Stack, spec: &StackSpec, mut settings: Settings) -> anyhow::Result<(Settings, Vec<String>)> {
-    let mut given = spec.backend.config.clone();
-    let name = &spec.backend.secret_name;
-    if !name.is_empty() {
-        let secret = find::<Secret>(&stack.cluster.api(), name).await?;
-        let secret = secret.with_context(|| format!("Secret {name} of spec.backend does not exist"))?;
-        given.extend(settings_in(data_of(&secret)));
-    }
+    let secret = match spec.backend.secret_name.as_str() {
+        "" => Data::new(),
+        name => {
+            let secret = find::<Secret>(&stack.cluster.api(), name).await?;
+            data_of(&secret.with_context(|| format!("Secret {name} of spec.backend does not exist"))?)
+        }
+    };
+    let given = settings_from_spec(&spec.backend, secret);
     let mut unknown = evaluate(&mut settings, &spec.vars);
     unknown.retain(|name| !given.contains_key(name));
     settings.extend(given);
@@ -163,11 +167,11 @@ fn read_backend(top: &Path, spec: &StackSpec) -> Option<(String, Settings)> {
     let folder = inside(top.join(&spec.path))?;
     let module = Module::read(&folder, spec.engine.name).ok().filter(|module| module.is_whole)?;
     let (kind, own) = kind_and_block(&spec.backend, &module);
-    let mut settings = own.map(|own| own.settings.clone()).unwrap_or_default();
+    let mut files = Vec::new();
     for file in &spec.backend.config_files {
-        settings.extend(module::read_as_json(&inside(folder.join(file)).or_else(|| inside(top.join(file)))?)?);
+        files.push(module::read_as_json(&inside(folder.join(file)).or_else(|| inside(top.join(file)))?)?);
     }
-    Some((kind.into(), settings))
+    Some((kind.into(), settings_from_sources(own, files)))
 }
 
 #[cfg(test)]

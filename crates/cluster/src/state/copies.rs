@@ -3,17 +3,17 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use jiff::Timestamp;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{
     ResourceExt,
-    api::{DeleteParams, ListParams, ObjectMeta},
+    api::{DeleteParams, ObjectMeta},
 };
 use terrace_core::api::names;
 use terrace_runner::{
-    pod::{cluster::data_of, tree::gunzip},
-    store::rescued::{FORMAT, PART_BYTES, PART_KEY},
+    pod::{ownership, tree::gunzip},
+    store::rescued::{self, Part},
 };
 
 use crate::{
@@ -31,9 +31,7 @@ pub(super) struct Kept {
 
 /// Oldest first.
 pub(super) async fn list(stack: &Stack, role: &str) -> anyhow::Result<Vec<Kept>> {
-    let selector =
-        format!("{}={},{}={role}", names::STACK_LABEL, names::label_value(&stack.target.name), names::ROLE_LABEL);
-    let listed = stack.cluster.api::<Secret>().list(&ListParams::default().labels(&selector)).await;
+    let listed = stack.cluster.api::<Secret>().list(&ownership::with_role(&stack.target.name, role)).await;
     let mut secrets = listed.map_err(plain).context("cannot list Secrets")?.items;
     secrets.sort_by_key(ResourceExt::name_any);
     let mut groups = BTreeMap::<String, Vec<Secret>>::new();
@@ -50,16 +48,12 @@ pub(super) async fn list(stack: &Stack, role: &str) -> anyhow::Result<Vec<Kept>>
 pub(super) async fn keep(stack: &Stack, packed: &[u8]) -> anyhow::Result<String> {
     let own = &stack.target.name;
     let name = format!("{}-replaced-{}", names::state_suffix(own), Timestamp::now().strftime("%Y%m%d-%H%M%S%3f"));
-    let pairs = |pairs: [(&str, &str); 2]| Some(pairs.map(|(key, value)| (key.into(), value.into())).into());
     // Last first, so that a copy which lacks a part is told by its names.
-    for (index, part) in packed.chunks(PART_BYTES).enumerate().rev() {
-        let metadata = ObjectMeta {
-            name: Some(format!("{name}-{index:03}")),
-            labels: pairs([(names::STACK_LABEL, &names::label_value(own)), (names::ROLE_LABEL, REPLACED_ROLE)]),
-            annotations: pairs([(names::STACK_NAME_ANNOTATION, own), FORMAT]),
-            ..ObjectMeta::default()
-        };
-        let data = Some([(PART_KEY.into(), ByteString(part.into()))].into());
+    for (index, Part { data, annotations }) in rescued::split(packed).into_iter().enumerate().rev() {
+        let name = Some(format!("{name}-{index:03}"));
+        let mut metadata = ObjectMeta { name, annotations: Some(annotations), ..ObjectMeta::default() };
+        ownership::mark(own, &mut metadata, REPLACED_ROLE);
+        let data = Some(data.into_iter().map(|(key, bytes)| (key, ByteString(bytes))).collect());
         let created = stack.cluster.api().create(&our_post(), &Secret { metadata, data, ..Secret::default() }).await;
         created.map_err(plain).context("cannot keep a copy of the present state, so it was not replaced")?;
     }
@@ -77,9 +71,8 @@ impl Kept {
     }
 
     pub(super) fn read(&self) -> anyhow::Result<String> {
-        let is_known = |part: &Secret| part.annotations().get(FORMAT.0).is_some_and(|version| version == FORMAT.1);
-        ensure!(self.parts.iter().all(is_known), "{} is in a format that this Terrace cannot read", self.name);
-        let packed: Vec<u8> = self.parts.iter().filter_map(|part| data_of(part).remove(PART_KEY)).flatten().collect();
+        let packed = rescued::join(&self.parts)
+            .with_context(|| format!("{} is in a format that this Terrace cannot read", self.name))?;
         gunzip(&packed).with_context(|| format!("the state in the Secrets {} is not whole", self.secrets().join(" ")))
     }
 

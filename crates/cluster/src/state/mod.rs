@@ -5,7 +5,6 @@
 
 pub(crate) mod backend;
 pub(crate) mod copies;
-pub(crate) mod file;
 mod lease;
 mod pull;
 mod push;

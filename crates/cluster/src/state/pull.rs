@@ -2,7 +2,7 @@
 
 use anyhow::{Context, bail, ensure};
 use terrace_core::api::names::RESCUE_ROLE;
-use terrace_runner::{engine::encryption::Envelope, pod::tree::gunzip};
+use terrace_runner::{engine::state_file::StateFile, pod::tree::gunzip};
 
 use super::{
     backend::{self, Place},
@@ -37,7 +37,7 @@ pub async fn pull(stack: &Stack, source: &Source) -> anyhow::Result<Pulled> {
         Source::Backend => (from_backend(stack).await?, false),
         Source::Replaced(name) => (replaced(stack, name.as_deref()).await?, false),
     };
-    Ok(Pulled { is_encrypted: Envelope::parse(&text).is_some(), text, is_rescued })
+    Ok(Pulled { is_encrypted: StateFile::parse_encrypted(&text).is_some(), text, is_rescued })
 }
 
 async fn from_backend(stack: &Stack) -> anyhow::Result<String> {

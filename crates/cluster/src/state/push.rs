@@ -3,14 +3,13 @@
 use anyhow::{Context, anyhow, bail, ensure};
 use terrace_core::api::{names::RESCUE_ROLE, stack::EngineName};
 use terrace_runner::{
-    engine::encryption::Envelope,
+    engine::state_file::StateFile,
     pod::tree::{gunzip, gzip},
 };
 
 use super::{
     backend::{self, Place},
     copies::{self, Kept},
-    file::StateFile,
     lease,
     store::Store,
 };
@@ -164,13 +163,11 @@ impl Push {
 
     /// Why the new state may not replace `old`, which is compressed.
     async fn conflict_with(&self, old: &[u8]) -> anyhow::Result<Option<String>> {
-        let json = gunzip(old);
-        // That an encrypted state is empty is known only from the run that read it.
         let known = self.stack.record().await?.state;
-        let envelope = json.as_deref().ok().and_then(Envelope::parse);
-        let is_empty = envelope.is_some_and(|envelope| envelope.is_known_to_be_empty(known.as_ref()));
-        Ok(match json.map_err(Into::into).and_then(|json| StateFile::parse(&json)) {
-            Ok(_) if is_empty && self.new.state.is_encrypted() => None,
+        let is_encrypted_and_empty =
+            |present: &StateFile| present.is_encrypted() && present.is_known_to_be_empty(known.as_ref());
+        Ok(match gunzip(old).map_err(Into::into).and_then(|json| StateFile::parse(&json)) {
+            Ok(present) if is_encrypted_and_empty(&present) && self.new.state.is_encrypted() => None,
             Ok(present) => self.new.state.conflict_with(&present),
             Err(error) => Some(format!("the present state cannot be read, to compare the two ({error:#})")),
         })

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 use terrace_core::stack::run::{Attempt, Ending};
 
-use super::{module::bodies, output::Output};
+use super::output::Output;
+use crate::pod::hcl_blocks::bodies;
 
 pub(crate) const CLOUD: &str = "cloud";
 pub(crate) const REMOTE: &str = "remote";

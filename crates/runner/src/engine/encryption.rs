@@ -2,9 +2,8 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
-use terrace_core::{api::stack::record::StateIdentity, stack::run::Attempt};
+use terrace_core::stack::run::Attempt;
 
 use super::Engine;
 use crate::pod::{
@@ -18,26 +17,6 @@ use crate::pod::{
 pub(crate) const VARIABLE: &str = "TF_ENCRYPTION";
 /// It sorts after every other override file, so its backend wins.
 const OVERRIDE_FILE: &str = "~~terrace_override.tf";
-
-/// What an encrypted state leaves readable.
-#[derive(Deserialize)]
-pub struct Envelope {
-    lineage: String,
-    serial: u64,
-    encryption_version: String,
-}
-
-impl Envelope {
-    /// Returns nothing for a state that is not encrypted.
-    pub fn parse(json: &str) -> Option<Self> {
-        serde_json::from_str(json).ok().filter(|envelope: &Self| !envelope.encryption_version.is_empty())
-    }
-
-    /// Whether this is the very state that a run has read, and found to have no resources.
-    pub fn is_known_to_be_empty(&self, known: Option<&StateIdentity>) -> bool {
-        known.is_some_and(|known| known.resources == 0 && known.lineage == self.lineage && known.serial == self.serial)
-    }
-}
 
 /// Tells the scrubber of the passphrases and keys in the text of [`VARIABLE`], which errors can quote on their own.
 pub(crate) fn share_keys(configuration: &str, secrets: &Secrets) {
@@ -93,23 +72,6 @@ pub(crate) async fn decrypt(engine: &Engine<'_>, file: &str) -> Attempt<String> 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_encrypted_state_is_empty_only_at_the_serial_that_a_run_has_read() {
-        let json = r#"{"lineage": "a", "serial": 4, "encrypted_data": "eA==", "encryption_version": "v0"}"#;
-        let envelope = Envelope::parse(json).unwrap();
-        let known = |lineage: &str, serial, resources| StateIdentity {
-            lineage: lineage.into(),
-            serial,
-            resources,
-            ..StateIdentity::default()
-        };
-        assert!(envelope.is_known_to_be_empty(Some(&known("a", 4, 0))));
-        for other in [None, Some(known("a", 3, 0)), Some(known("b", 4, 0)), Some(known("a", 4, 1))] {
-            assert!(!envelope.is_known_to_be_empty(other.as_ref()), "{other:?}");
-        }
-        assert!(Envelope::parse(r#"{"lineage": "a", "serial": 4, "resources": []}"#).is_none());
-    }
 
     #[test]
     fn a_passphrase_is_hidden_apart_from_its_configuration() {

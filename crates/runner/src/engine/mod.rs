@@ -2,15 +2,16 @@
 
 pub(crate) mod cloud;
 pub mod diagnostics;
-pub mod encryption;
+pub(crate) mod encryption;
 pub(crate) mod failed_creates;
 pub mod kube_state;
 pub(crate) mod lock_file;
 pub mod module;
-pub mod objects;
+pub(crate) mod objects;
 pub(crate) mod output;
 mod progress;
 pub(crate) mod state;
+pub mod state_file;
 pub(crate) mod warnings;
 
 use std::{collections::BTreeMap, io::Write, path::PathBuf, process::Stdio};

@@ -10,6 +10,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use terrace_core::api::{names, stack::EngineName};
 
+use crate::pod::hcl_blocks::bodies;
+
 #[derive(Debug, Default)]
 pub struct Module {
     pub has_files: bool,
@@ -50,15 +52,6 @@ pub fn parse_as_json(path: &Path, text: &str) -> Option<Map<String, Value>> {
         serde_json::from_str(text).ok()
     } else {
         hcl::from_str(&text.replace("\r\n", "\n")).ok()
-    }
-}
-
-/// A block's bodies: in JSON, a repeated block is an array.
-pub fn bodies(value: Option<&Value>) -> Vec<&Map<String, Value>> {
-    match value {
-        Some(Value::Object(body)) => vec![body],
-        Some(Value::Array(items)) => items.iter().filter_map(Value::as_object).collect(),
-        _ => Vec::new(),
     }
 }
 

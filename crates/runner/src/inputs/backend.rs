@@ -90,10 +90,20 @@ pub fn kind_and_block<'a>(backend: &'a Backend, module: &'a Module) -> (&'a str,
     }
 }
 
-/// The settings in the Secret that `spec.backend` names.
-pub fn settings_in(secret: Data) -> Map<String, Value> {
-    let text = |value: &[u8]| String::from_utf8_lossy(value).trim_end_matches(['\r', '\n']).into();
-    secret.into_iter().map(|(name, value)| (name, text(&value))).collect()
+/// The settings that the sources give: the module's own block, with each of `spec.backend.configFiles` laid over it.
+pub fn settings_from_sources(own: Option<&DeclaredBackend>, files: Vec<Map<String, Value>>) -> Map<String, Value> {
+    let mut settings = own.map(|own| own.settings.clone()).unwrap_or_default();
+    settings.extend(files.into_iter().flatten());
+    settings
+}
+
+/// The settings of `spec.backend`, with the `secret` that it names laid over them. They win over those of the sources.
+pub fn settings_from_spec(backend: &Backend, secret: Data) -> Map<String, Value> {
+    let mut settings = backend.config.clone();
+    for (name, value) in secret {
+        settings.insert(name, String::from_utf8_lossy(&value).trim_end_matches(['\r', '\n']).into());
+    }
+    settings
 }
 
 pub async fn choose(engine: &Engine<'_>, backend: &Backend, workspace: &str, module: &Module) -> Attempt<Choice> {
@@ -118,22 +128,22 @@ pub async fn choose(engine: &Engine<'_>, backend: &Backend, workspace: &str, mod
         tree::write(folder, file, format!("terraform {{\n  backend \"{kind}\" {{}}\n}}\n"))?;
     }
 
-    let mut given = own.map(|own| own.settings.clone()).unwrap_or_default();
-    let mut arguments = Vec::new();
+    let (mut files, mut arguments) = (Vec::new(), Vec::new());
     for file in &backend.config_files {
         let path = find_file(folder, file).map_err(|ending| ending.within("spec.backend.configFiles"))?;
-        given.extend(module::read_as_json(&path).unwrap_or_default());
+        files.push(module::read_as_json(&path).unwrap_or_default());
         // The engine would read a path that holds `=` as a setting.
         let extension = if path.extension().is_some_and(|extension| extension == "json") { ".json" } else { "" };
         let copy = Path::new(PRIVATE_DIR).join(format!("spec.backend.configFiles[{}]{extension}", arguments.len()));
         fs::copy(path, &copy)?;
         arguments.push(format!("-backend-config={}", copy.display()));
     }
-    let mut settings = backend.config.clone();
-    if !backend.secret_name.is_empty() {
-        let secret = run.cluster.secret_data(&backend.secret_name).await?;
-        settings.extend(settings_in(secret));
-    }
+    let secret = match backend.secret_name.as_str() {
+        "" => Data::new(),
+        name => run.cluster.secret_data(name).await?,
+    };
+    let mut settings = settings_from_spec(backend, secret);
+    let mut given = settings_from_sources(own, files);
     given.extend(settings.clone());
     if kind == KUBERNETES {
         settings.extend(kube_backend::complete(run, engine.name, &given)?);

@@ -25,11 +25,11 @@ use crate::{
     engine::{
         Engine, Environment, cloud,
         diagnostics::Diagnostic,
-        encryption::Envelope,
         lock_file,
         module::{self, Module},
         output::Output,
         state::State,
+        state_file::StateFile,
     },
     pod::{Run, process::OnStop, tree},
     store::{debug_log, planned_outputs, saved::Inputs},
@@ -217,7 +217,9 @@ fn read_module(engine: &Engine) -> Attempt<Module> {
         ));
     }
     let local = fs::read_to_string(folder.join("terraform.tfstate")).unwrap_or_default();
-    if Envelope::parse(&local).is_some() || State::parse(local.trim()).is_ok_and(|state| state.resource_count() > 0) {
+    if StateFile::parse_encrypted(&local).is_some()
+        || State::parse(local.trim()).is_ok_and(|state| state.resource_count() > 0)
+    {
         return Err(Ending::invalid(
             "The sources hold a terraform.tfstate with resources. Move it to a backend with `state push`, and take it out of the sources.",
         ));

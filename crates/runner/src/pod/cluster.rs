@@ -9,11 +9,13 @@ use k8s_openapi::{
 };
 use kube::{
     Api, Client, Config, Resource, ResourceExt,
-    api::{ApiResource, DeleteParams, DynamicObject, ListParams, ObjectMeta, PostParams, Preconditions},
+    api::{ApiResource, DeleteParams, DynamicObject, ObjectMeta, PostParams, Preconditions},
 };
 use serde::de::DeserializeOwned;
-use terrace_core::api::{names, stack::Stack};
+use terrace_core::api::stack::Stack;
 use tokio::time::{Instant, sleep, timeout};
+
+use super::ownership;
 
 /// How long the API server may be away before a call gives up.
 const PATIENCE: Duration = Duration::from_mins(10);
@@ -174,14 +176,11 @@ impl Cluster {
     }
 
     pub fn owns(&self, object: &impl ResourceExt) -> bool {
-        object.annotations().get(names::STACK_NAME_ANNOTATION) == Some(&self.stack)
+        ownership::owns(&self.stack, object)
     }
 
     pub fn mark(&self, metadata: &mut ObjectMeta, role: &str) {
-        let labels = metadata.labels.get_or_insert_default();
-        labels.insert(names::STACK_LABEL.into(), names::label_value(&self.stack));
-        labels.insert(names::ROLE_LABEL.into(), role.into());
-        metadata.annotations.get_or_insert_default().insert(names::STACK_NAME_ANNOTATION.into(), self.stack.clone());
+        ownership::mark(&self.stack, metadata, role);
     }
 
     /// One of the Stack's own Secrets. Someone else's of that name is an error.
@@ -193,10 +192,8 @@ impl Cluster {
     }
 
     pub async fn own_secrets(&self, role: &str) -> anyhow::Result<Vec<Secret>> {
-        let selector =
-            format!("{}={},{}={role}", names::STACK_LABEL, names::label_value(&self.stack), names::ROLE_LABEL);
-        let listed =
-            patiently(async || self.api::<Secret>().list(&ListParams::default().labels(&selector)).await).await;
+        let with_role = ownership::with_role(&self.stack, role);
+        let listed = patiently(async || self.api::<Secret>().list(&with_role).await).await;
         Ok(listed
             .map_err(plain)
             .context("cannot list Secrets")?

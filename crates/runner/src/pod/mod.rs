@@ -2,6 +2,8 @@
 
 pub mod cluster;
 pub(crate) mod contact;
+pub(crate) mod hcl_blocks;
+pub mod ownership;
 pub(crate) mod process;
 pub(crate) mod secrets;
 pub(crate) mod stop;

@@ -2,7 +2,7 @@
 
 use terrace_core::{
     plan::baseline::{Baseline, Instance},
-    stack::run::{ApplyReport, Attempt, FailedApply, PlanFile, Planned, claim::ApplyFailure},
+    stack::run::{ApplyReport, Attempt, FailedApply, PlanFile, Planned, apply::ApplyFailure},
     text,
 };
 

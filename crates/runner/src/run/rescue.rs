@@ -2,18 +2,13 @@
 
 use std::{borrow::Cow, fs};
 
-use serde_json::Value;
 use terrace_core::{
     api::stack::record::StateIdentity,
     stack::run::{Attempt, Push},
 };
 
 use crate::{
-    engine::{
-        encryption::{self, Envelope},
-        output::Output,
-        state::State,
-    },
+    engine::{encryption, output::Output, state::State, state_file::StateFile},
     inputs::workspace::Workspace,
     pod::{Run, host_name, process::OnStop, tree},
     store::rescued,
@@ -54,7 +49,7 @@ impl Unsaved {
     }
 
     pub(super) async fn read(&mut self, workspace: &Workspace<'_>) -> StateIdentity {
-        if Envelope::parse(&self.text()).is_some() {
+        if StateFile::parse_encrypted(&self.text()).is_some() {
             self.decrypted = encryption::decrypt(&workspace.engine, FILE).await.ok();
         }
         let state = State::parse(&self.text()).unwrap_or_default();
@@ -106,8 +101,8 @@ impl Unsaved {
     /// Whether the backend has the same resources and outputs. A push may change the serial and the engine's version.
     pub(crate) async fn is_in_backend(&self, workspace: &Workspace<'_>) -> bool {
         let Ok(stored) = State::pull(&workspace.engine).await else { return false };
-        match (serde_json::from_str::<Value>(&stored.json), serde_json::from_str::<Value>(&self.text())) {
-            (Ok(stored), Ok(own)) => ["resources", "outputs"].iter().all(|part| stored[part] == own[part]),
+        match (StateFile::parse(&stored.json), StateFile::parse(&self.text())) {
+            (Ok(stored), Ok(own)) => stored.has_contents_of(&own),
             _ => false,
         }
     }

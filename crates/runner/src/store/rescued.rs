@@ -1,32 +1,59 @@
 //! Keeps a copy of a state that the backend has not taken, in Secrets.
+//!
+//! The stored format is the gzipped state, cut into parts. The command line reads and writes it through this module.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Context;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
 use terrace_core::api::names;
 use tokio::time::timeout;
 
-use crate::pod::{Run, cluster::OwnSecret};
+use crate::pod::{
+    Run,
+    cluster::{Data, OwnSecret, data_of},
+};
 
 /// How long one write to the API server may take, so that the backend is tried soon if only the API server is away.
 pub(crate) const WRITE_LIMIT: Duration = Duration::from_secs(10);
-pub const PART_KEY: &str = "part";
-
+const PART_KEY: &str = "part";
+const PART_BYTES: usize = 900 * 1024;
 /// The annotation with the format's version.
-pub const FORMAT: (&str, &str) = ("terrace.dev/format", "1");
+pub(crate) const FORMAT: (&str, &str) = ("terrace.dev/format", "1");
 
-pub const PART_BYTES: usize = 900 * 1024;
+/// What one Secret of a copy holds.
+pub struct Part {
+    pub data: Data,
+    pub annotations: BTreeMap<String, String>,
+}
+
+pub fn split(packed: &[u8]) -> Vec<Part> {
+    let part = |bytes: &[u8]| Part {
+        data: [(PART_KEY.into(), bytes.into())].into(),
+        annotations: [(FORMAT.0.into(), FORMAT.1.into())].into(),
+    };
+    packed.chunks(PART_BYTES).map(part).collect()
+}
+
+/// The gzipped state in `parts`, which are in the order of their names. There is none if a part is of another version.
+pub fn join(parts: &[Secret]) -> Option<Vec<u8>> {
+    let mut packed = Vec::new();
+    for part in parts {
+        if part.annotations().get(FORMAT.0)? != FORMAT.1 {
+            return None;
+        }
+        packed.extend(data_of(part).remove(PART_KEY).unwrap_or_default());
+    }
+    Some(packed)
+}
 
 /// Writes the gzipped state, in as many parts as it needs. Returns the names of their Secrets.
-pub async fn save(run: &Run, packed: &[u8]) -> anyhow::Result<Vec<String>> {
+pub(crate) async fn save(run: &Run, packed: &[u8]) -> anyhow::Result<Vec<String>> {
     let mut written = Vec::new();
-    for (name, part) in parts(run, packed) {
-        let secret = OwnSecret {
-            name: &name,
-            role: names::RESCUE_ROLE,
-            data: [(PART_KEY.into(), part.into())].into(),
-            annotations: BTreeMap::from([(FORMAT.0.into(), FORMAT.1.into())]),
-        };
+    for (index, Part { data, annotations }) in split(packed).into_iter().enumerate() {
+        let name = name_of_part(run, index);
+        let secret = OwnSecret { name: &name, role: names::RESCUE_ROLE, data, annotations };
         timeout(WRITE_LIMIT, run.cluster.put(secret)).await.context("the API server does not answer")??;
         written.push(name);
     }
@@ -34,17 +61,15 @@ pub async fn save(run: &Run, packed: &[u8]) -> anyhow::Result<Vec<String>> {
 }
 
 /// Removes this run's copy, and no other: each holds a state that the backend has never had.
-pub async fn remove(run: &Run, packed: &[u8]) -> anyhow::Result<()> {
-    for (name, _) in parts(run, packed) {
-        if let Some(secret) = run.cluster.own_secret(&name).await? {
+pub(crate) async fn remove(run: &Run, packed: &[u8]) -> anyhow::Result<()> {
+    for index in 0..packed.len().div_ceil(PART_BYTES) {
+        if let Some(secret) = run.cluster.own_secret(&name_of_part(run, index)).await? {
             run.cluster.delete(&secret).await?;
         }
     }
     Ok(())
 }
 
-/// The names of the Secrets of this run's copy, each with its part.
-fn parts<'a>(run: &Run, packed: &'a [u8]) -> Vec<(String, &'a [u8])> {
-    let name = |index: usize| names::rescue_secret(&run.assignment.stack, run.assignment.number, index);
-    packed.chunks(PART_BYTES).enumerate().map(|(index, part)| (name(index), part)).collect()
+fn name_of_part(run: &Run, index: usize) -> String {
+    names::rescue_secret(&run.assignment.stack, run.assignment.number, index)
 }

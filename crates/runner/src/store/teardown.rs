@@ -5,7 +5,7 @@ use terrace_core::api::stack::record::{Record, StateIdentity};
 
 use super::{baseline, debug_log, key, outputs, plan, saved};
 use crate::{
-    engine::{encryption::Envelope, kube_state, state::State},
+    engine::{kube_state, state::State, state_file::StateFile},
     pod::{Run, tree},
 };
 
@@ -41,7 +41,7 @@ async fn remove_empty_state(run: &Run, name: &str, known: Option<&StateIdentity>
 }
 
 fn is_empty(json: &str, known: Option<&StateIdentity>) -> bool {
-    match Envelope::parse(json) {
+    match StateFile::parse_encrypted(json) {
         Some(encrypted) => encrypted.is_known_to_be_empty(known),
         None => json.contains("\"resources\"") && State::parse(json).is_ok_and(|state| state.resource_count() == 0),
     }

@@ -75,7 +75,8 @@ impl<'a> Resources<'a> {
         let cleaned =
             manifest::clean_all(vec![without_cluster_fields(&meant)], self.namespace, self.kinds, builtin::check_types);
         let explain = |error: FieldError| {
-            error.to_string().trim_start_matches("spec.resources[0]").trim_start_matches(['.', ':', ' ']).to_string()
+            let within_object = error.path.trim_start_matches("spec.resources[0]").trim_start_matches('.');
+            FieldError::new(within_object, error.cause).to_string()
         };
         let cleaned = cleaned.map_err(explain)?.remove(0);
         warnings.about_losses(id, &meant, &cleaned, "that is for the cluster to set");

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{keys::names_a_secret, leaves};
-use crate::engine::module::bodies;
+use crate::pod::hcl_blocks::bodies;
 
 #[derive(Default)]
 pub(crate) struct Spelling {

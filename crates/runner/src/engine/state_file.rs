@@ -1,19 +1,26 @@
-//! Checks that a text is a state, and says whether one state may replace another.
+//! Reads a state as the engines store it, and compares one with another.
+//!
+//! A run and the command line both use it, so they agree on what is encrypted and on which state may replace which.
 
 use anyhow::ensure;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use terrace_core::{api::stack::Action, plan::summary::Change, wire::observed::or_default};
-use terrace_runner::engine::objects;
+use terrace_core::{
+    api::stack::{Action, record::StateIdentity},
+    plan::summary::Change,
+    wire::observed::or_default,
+};
+
+use super::objects;
 
 const PLAIN_OVER_ENCRYPTED: &str = "it is plain text and the present state is encrypted, so OpenTofu could read it only \
     with an `unencrypted` method as its fallback. `tofu state push` in the module encrypts it";
 
 /// OpenTofu leaves the lineage and serial of an encrypted state readable.
 #[derive(Deserialize)]
-pub(crate) struct StateFile {
-    pub(crate) lineage: String,
-    pub(crate) serial: u64,
+pub struct StateFile {
+    pub lineage: String,
+    pub serial: u64,
     version: Option<u64>,
     encrypted_data: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
@@ -23,13 +30,18 @@ pub(crate) struct StateFile {
 }
 
 impl StateFile {
-    pub(crate) fn parse(json: &str) -> anyhow::Result<Self> {
+    pub fn parse(json: &str) -> anyhow::Result<Self> {
         let state: Self = terrace_core::text::json::from_str(json)?;
         ensure!(state.version == Some(4) || state.is_encrypted(), "version: only states of format 4 are understood");
         Ok(state)
     }
 
-    pub(crate) fn is_encrypted(&self) -> bool {
+    /// Returns nothing for any text but an encrypted state.
+    pub fn parse_encrypted(json: &str) -> Option<Self> {
+        Self::parse(json).ok().filter(Self::is_encrypted)
+    }
+
+    pub fn is_encrypted(&self) -> bool {
         self.encrypted_data.is_some()
     }
 
@@ -37,16 +49,27 @@ impl StateFile {
         !self.is_encrypted() && self.outputs.is_empty() && self.resources.is_empty()
     }
 
-    /// Whether this is `other`, or a later version of it.
-    pub(crate) fn follows(&self, other: &Self) -> bool {
-        let is_same = self.encrypted_data == other.encrypted_data
+    /// Whether this is the very state that a run has read, and found to have no resources. Of an encrypted state,
+    /// nothing else can tell that.
+    pub fn is_known_to_be_empty(&self, known: Option<&StateIdentity>) -> bool {
+        known.is_some_and(|known| known.resources == 0 && known.lineage == self.lineage && known.serial == self.serial)
+    }
+
+    /// Whether both have the same resources and outputs, whatever their serials and the engine that wrote them.
+    pub(crate) fn has_contents_of(&self, other: &Self) -> bool {
+        self.encrypted_data == other.encrypted_data
             && self.outputs == other.outputs
-            && self.resources == other.resources;
+            && self.resources == other.resources
+    }
+
+    /// Whether this is `other`, or a later version of it.
+    pub fn follows(&self, other: &Self) -> bool {
+        let is_same = self.has_contents_of(other);
         self.lineage == other.lineage && (self.serial > other.serial || (self.serial == other.serial && is_same))
     }
 
     /// Why the engines would not push this over `present` unless forced.
-    pub(crate) fn conflict_with(&self, present: &Self) -> Option<String> {
+    pub fn conflict_with(&self, present: &Self) -> Option<String> {
         let Self { lineage, serial, .. } = self;
         if present.is_encrypted() && !self.is_encrypted() {
             Some(PLAIN_OVER_ENCRYPTED.into())
@@ -63,7 +86,7 @@ impl StateFile {
 }
 
 /// What a destroy would do to the state `json`, under the addresses that its plan would have.
-pub(crate) fn deletions(json: &str) -> Vec<Change> {
+pub fn deletions(json: &str) -> Vec<Change> {
     let delete = |objects::Object { address, kind, .. }| Change {
         address,
         previous_address: None,
@@ -110,6 +133,25 @@ mod tests {
         let encrypted = StateFile::parse(r#"{"lineage": "c", "serial": 1, "encrypted_data": "eA=="}"#).unwrap();
         assert!(present.conflict_with(&encrypted).is_some());
         assert!(state("c", 2, &["x"]).conflict_with(&encrypted).unwrap().contains("plain text"));
+    }
+
+    #[test]
+    fn an_encrypted_state_is_empty_only_at_the_serial_that_a_run_has_read() {
+        let json = r#"{"lineage": "a", "serial": 4, "encrypted_data": "eA==", "encryption_version": "v0"}"#;
+        let encrypted = StateFile::parse_encrypted(json).unwrap();
+        let known = |lineage: &str, serial, resources| StateIdentity {
+            lineage: lineage.into(),
+            serial,
+            resources,
+            ..StateIdentity::default()
+        };
+        assert!(encrypted.is_known_to_be_empty(Some(&known("a", 4, 0))));
+        for other in [None, Some(known("a", 3, 0)), Some(known("b", 4, 0)), Some(known("a", 4, 1))] {
+            assert!(!encrypted.is_known_to_be_empty(other.as_ref()), "{other:?}");
+        }
+        assert!(
+            StateFile::parse_encrypted(r#"{"version": 4, "lineage": "a", "serial": 4, "resources": []}"#).is_none()
+        );
     }
 
     #[test]
