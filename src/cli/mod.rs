@@ -34,9 +34,9 @@ enum Command {
     Cluster(cluster::Command),
     #[command(flatten)]
     Files(files::Command),
-    /// Serve the hook over HTTP.
+    /// Answer Metacontroller's requests over HTTP.
     Serve(serve::ServeArgs),
-    /// Carry out one run of a Stack. The hook's Jobs call this.
+    /// Carry out one run of a Stack. A Stack's Jobs call this.
     Run(pod::Assignment),
     /// Print a script that completes `terrace` in a shell.
     #[command(alias = "completions")]

@@ -23,7 +23,7 @@ pub(super) struct ServeArgs {
     /// The certificate's private key, in PEM.
     #[arg(long, env = "TERRACE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// Require this file's bearer token of every hook request. It is read again when it changes.
+    /// Require this file's bearer token of every request from Metacontroller. It is read again when it changes.
     #[arg(long, env = "TERRACE_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Save requests and responses here as golden files, without the values of Secrets. Literals in a spec stay.
@@ -48,7 +48,7 @@ struct LimitArgs {
     #[arg(long, env = "TERRACE_MAX_BYTES_IN_FLIGHT", value_name = "SIZE", default_value = "128MiB")]
     #[arg(value_parser = size)]
     max_bytes_in_flight: usize,
-    /// The most hook requests in flight. Probes and /metrics do not count.
+    /// The most requests from Metacontroller in flight. Probes and /metrics do not count.
     #[arg(long, env = "TERRACE_MAX_REQUESTS", value_name = "COUNT", default_value = "128")]
     max_requests: NonZero<usize>,
     /// The most open connections. Past it, the one that has waited longest is closed.

@@ -1,3 +1,5 @@
+//! What a Stack reads from a Flux source, and which changes of it start a run.
+
 use serde_json::{Value, json};
 
 use crate::{object, ready, record, sync};

@@ -1,3 +1,5 @@
+//! How a Stack judges the objects in its `waitFor`.
+
 use serde_json::{Value, json};
 
 use crate::{job_name, object, ready, record, running_job, sync};

@@ -1,3 +1,5 @@
+//! A bad Stack spec is refused with its field, and one that only looks bad is run.
+
 use serde_json::{Value, json};
 
 use crate::{job_name, ready, running_job, sync};

@@ -1,3 +1,5 @@
+//! The health of the built-in kinds that are no workloads.
+
 use serde_json::json;
 use terrace::health::of_json;
 

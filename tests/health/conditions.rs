@@ -1,3 +1,5 @@
+//! The health of any other kind, which is read from its conditions.
+
 use serde_json::json;
 
 use crate::Case;

@@ -1,3 +1,5 @@
+//! The health of the kinds that keep a number of Pods running.
+
 use serde_json::json;
 use terrace::health::{Health, Rollout};
 

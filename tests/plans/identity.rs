@@ -1,3 +1,5 @@
+//! A plan's id changes with what its apply would do, and with nothing else.
+
 use serde_json::{Value, json};
 use terrace::{
     api::stack::Volatile,

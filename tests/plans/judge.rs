@@ -1,3 +1,5 @@
+//! What a run does with its plan, given the record and the spec.
+
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};

@@ -1,3 +1,5 @@
+//! What is kept of a plan, tested on plans that real engines have made.
+
 use std::{fs, path::Path};
 
 use serde_json::{Value, json};

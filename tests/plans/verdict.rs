@@ -1,3 +1,5 @@
+//! How a policy's rules give a plan its verdict.
+
 use serde_json::{Value, json};
 use terrace::{
     api::stack::Verdict::{self, Allow, Ask, Deny},

@@ -14,14 +14,6 @@ use support::{manifests::*, modules::*, *};
 const RELEASED_IMAGE: &str = "localhost/terrace-released:test";
 const TODAYS_IMAGE: &str = "localhost/terrace:test";
 
-/// More state than one Secret holds, so that it is rescued in two parts.
-const NOISE: &str = r#"
-resource "terraform_data" "noise" {
-  count = 9
-  input = join("", [for step in range(1000) : base64sha512("${count.index}/${step}")])
-}
-"#;
-
 #[test]
 #[ignore = "needs the test cluster"]
 fn work_that_the_release_began_is_finished_once_and_nothing_is_lost() {

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
 use terrace_core::{
-    api::{duration::Duration, names},
+    api::{common::Condition, decision::DecisionName, duration::Duration, names},
     hook::Answer,
     manifest::{self, merge},
     text::json,
@@ -62,14 +62,16 @@ pub(super) fn run(Arguments { mut request, output }: Arguments) -> anyhow::Resul
         request.now = Some(golden::time_of(&request.file)?);
     }
     let (text, answer) = request.answer()?;
-    let explanation = explain(&json::from_str(&text)?, answer)?;
-    output.print(&explanation, || in_words(&explanation))?;
+    let decision: DecisionName = answer.decision.parse()?;
+    let explanation = explain(&json::from_str(&text)?, answer, decision)?;
+    output.print(&explanation, || in_words(&explanation, decision))?;
     Ok(Exit::Done)
 }
 
 fn explain(
     request: &Request,
-    Answer { body, kind, namespace, name, decision, reason, .. }: Answer,
+    Answer { body, kind, namespace, name, reason, .. }: Answer,
+    decision: DecisionName,
 ) -> anyhow::Result<Explanation> {
     let response: Value = serde_json::from_str(&body)?;
     let list = |field: &str| response[field].as_array().map_or(&[][..], Vec::as_slice);
@@ -77,9 +79,9 @@ fn explain(
         kind,
         namespace,
         name,
-        decision,
+        decision: decision.into(),
         reason,
-        message: response["status"]["conditions"][0]["message"].as_str().unwrap_or_default().into(),
+        message: message_of_ready(&response),
         resync_after_seconds: response["resyncAfterSeconds"].as_f64(),
         finalized: response["finalized"].as_bool(),
         related_resources: list("relatedResources").to_vec(),
@@ -96,8 +98,15 @@ fn explain(
     }
     let answered: BTreeSet<Id> = list("children").iter().map(Id::of).collect();
     let omitted = request.children.iter().map(Id::observed).filter(|id| !answered.contains(id));
-    explanation.deleted.extend(omitted.filter(|_| decision != "Customize").map(|id| entry(id, String::new())));
+    explanation
+        .deleted
+        .extend(omitted.filter(|_| decision != DecisionName::Customize).map(|id| entry(id, String::new())));
     Ok(explanation)
+}
+
+fn message_of_ready(response: &Value) -> String {
+    let conditions: Vec<Condition> = json::from_value(&response["status"]["conditions"]).unwrap_or_default();
+    conditions.into_iter().find(|condition| condition.kind == "Ready").map(|ready| ready.message).unwrap_or_default()
 }
 
 fn purpose(child: &Value) -> String {
@@ -121,29 +130,29 @@ fn changes(live: &Object, desired: &Value) -> String {
     terrace_core::text::first_few(&paths, paths.len())
 }
 
-fn meaning(kind: &str, decision: &str) -> &'static str {
-    match (kind, decision) {
-        (_, "Customize") => "asks for these related objects",
-        (_, "Start") => "starts a run",
-        (_, "Follow") => "follows the run that is under way",
-        (_, "Hook") => "sees a hook's Job through",
-        (_, "Wait") => "waits",
-        (_, "Prepare") => "waits for its prerequisites",
-        (_, "RollOut") => "rolls out its target",
-        (_, "Invalid") => "refuses its spec, and keeps what runs",
-        (_, "Deny") => "refuses a downgrade",
-        (_, "Stop") => "stops until a person acts",
-        (_, "Suspend") => "stands still",
-        (_, "LetGo") => "is let go",
-        (_, "TearDown") => "is taken down",
-        ("Environment", _) => "keeps its namespace and resources as its spec has them",
-        _ => "has nothing to start",
+fn meaning(decision: DecisionName) -> &'static str {
+    match decision {
+        DecisionName::Customize => "asks for these related objects",
+        DecisionName::Start => "starts a run",
+        DecisionName::Follow => "follows the run that is under way",
+        DecisionName::Hook => "sees a hook's Job through",
+        DecisionName::Wait => "waits",
+        DecisionName::Prepare => "waits for its prerequisites",
+        DecisionName::RollOut => "rolls out its target",
+        DecisionName::Invalid => "refuses its spec, and keeps what runs",
+        DecisionName::Deny => "refuses a downgrade",
+        DecisionName::Stop => "stops until a person acts",
+        DecisionName::Suspend => "stands still",
+        DecisionName::LetGo => "has nothing left to wait for",
+        DecisionName::TearDown => "is taken down",
+        DecisionName::Keep => "keeps its namespace and resources as its spec has them",
+        DecisionName::Rest => "has nothing to start",
     }
 }
 
-fn in_words(it: &Explanation) -> String {
+fn in_words(it: &Explanation, decision: DecisionName) -> String {
     let place = if it.namespace.is_empty() { String::new() } else { format!(" in {}", it.namespace) };
-    let mut text = paint(BOLD, format!("{} {}{place} {}.", it.kind, it.name, meaning(it.kind, it.decision))) + "\n";
+    let mut text = paint(BOLD, format!("{} {}{place} {}.", it.kind, it.name, meaning(decision))) + "\n";
     let mut line = |line: String| writeln!(text, "{line}").unwrap_or_default();
     for rule in &it.related_resources {
         let words = |value: &Value| value.as_str().unwrap_or_default().to_string();
@@ -158,7 +167,7 @@ fn in_words(it: &Explanation) -> String {
         };
         line(safe(format!("  {}: {which}", words(&rule["resource"]))));
     }
-    if it.decision == "Customize" {
+    if decision == DecisionName::Customize {
         return text;
     }
     line(safe(format!("It is {}: {}\n", it.reason, it.message)));

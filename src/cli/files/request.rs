@@ -18,7 +18,7 @@ pub(crate) struct Arguments {
     /// The time to answer at, in RFC 3339. The default is the present.
     #[arg(long, value_name = "TIME")]
     pub now: Option<Timestamp>,
-    /// The hook to call. The default is sync, or customize for a request without `children`.
+    /// The route to call. The default is sync, or customize for a request without `children`.
     #[arg(long, value_enum)]
     pub route: Option<RouteArg>,
     #[command(flatten)]

@@ -76,14 +76,6 @@ fn a_lock_is_released_only_as_shown_and_a_push_loses_nothing() {
     }
 }
 
-/// About 1.2 MiB of state that does not compress.
-const NOISE: &str = r#"
-resource "terraform_data" "noise" {
-  count = 9
-  input = join("", [for step in range(1000) : base64sha512("${count.index}/${step}")])
-}
-"#;
-
 #[test]
 #[ignore = "needs the test cluster"]
 fn a_rescued_state_is_recovered_into_terraforms_several_secrets() {

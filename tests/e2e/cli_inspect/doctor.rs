@@ -1,3 +1,5 @@
+//! `terrace doctor` says what is wrong with an installation, and what it could not check.
+
 use super::{as_viewer, terrace};
 use crate::support::{manifests::*, *};
 

@@ -1,3 +1,5 @@
+//! `terrace status` shows a parent with its members and workloads.
+
 use super::{as_viewer, create, terrace};
 use crate::support::{manifests::*, *};
 

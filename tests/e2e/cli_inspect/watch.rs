@@ -1,3 +1,5 @@
+//! `terrace watch` follows a parent until it is Ready, is gone, or waits for a person.
+
 use super::{Running, create, terrace};
 use crate::support::{manifests::*, modules::*, *};
 

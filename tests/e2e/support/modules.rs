@@ -17,6 +17,14 @@ resource "terraform_data" "main" {
 output "value" { value = terraform_data.main.output }
 "#;
 
+/// About 1.2 MiB of state that does not compress. That is more than one Secret holds, so it is rescued in two parts.
+pub const NOISE: &str = r#"
+resource "terraform_data" "noise" {
+  count = 9
+  input = join("", [for step in range(1000) : base64sha512("${count.index}/${step}")])
+}
+"#;
+
 /// One thing for each of `names`.
 pub const THINGS: &str = r#"
 variable "names" { default = ["a"] }

@@ -1,3 +1,5 @@
+//! The stories of a Release.
+
 mod admission;
 mod failures;
 mod live;

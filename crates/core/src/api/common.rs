@@ -21,7 +21,7 @@ pub struct Named {
 pub struct WaitFor {
     /// The object's API version, such as `apps/v1`.
     pub api_version: String,
-    /// The object's kind. It must be among the hook's `--related-kinds`.
+    /// The object's kind. It must be among the Terrace server's `--related-kinds`.
     pub kind: String,
     /// The object's name.
     pub name: String,

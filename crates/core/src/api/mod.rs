@@ -2,6 +2,7 @@
 
 pub mod common;
 pub mod crd;
+pub mod decision;
 pub mod duration;
 pub mod environment;
 pub mod health;

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
@@ -12,9 +13,12 @@ use super::{
     validate::{IDENTITY, is_active, is_terrace},
 };
 use crate::{
-    api::{API_VERSION, names, reason::Reason, stack::StackSpec},
+    api::{
+        API_VERSION, names,
+        reason::Reason,
+        stack::{DeletionPolicy, StackSpec},
+    },
     status::upstream,
-    text,
     wire::{id::Id, observed::Object},
 };
 
@@ -22,8 +26,15 @@ use crate::{
 pub(super) struct Removal {
     /// What may be deleted now, as `Kind/name`.
     pub released: BTreeSet<String>,
-    /// Why the namespace stays, in a sentence, once nothing of the Environment's is left to run.
-    pub hold: Option<String>,
+    pub hold: Option<Hold>,
+}
+
+/// What stays although nothing of the Environment's is left to run. Each variant names the objects that it stays for.
+pub(super) enum Hold {
+    /// The runner's identity stays in a borrowed namespace, where others' Stacks need it to save their states.
+    IdentityForStacks(Vec<String>),
+    NamespaceForStacks(Vec<String>),
+    NamespaceForStates(Vec<String>),
 }
 
 pub(super) fn key(id: Id) -> String {
@@ -51,8 +62,8 @@ enum Turn<'a> {
     Stacks(Vec<&'a Object<'a>>),
     /// What those have used, and the namespace.
     Rest(Vec<&'a Object<'a>>),
-    /// The rest stays, for the reason in this sentence.
-    Held(String),
+    /// The rest stays.
+    Held(Hold),
 }
 
 impl<'a> Turn<'a> {
@@ -66,7 +77,7 @@ impl<'a> Turn<'a> {
         } else if !stacks.is_empty() {
             Self::Stacks(stacks)
         } else if view.is_going
-            && let Some(why) = keeps_namespace(view)
+            && let Some(why) = find_hold(view)
         {
             Self::Held(why)
         } else {
@@ -97,7 +108,7 @@ pub(super) fn is_doomed(view: &View, child: &Object) -> bool {
         return true;
     }
     let (Ok(wanted), id) = (&view.wanted, Id::observed(child)) else { return false };
-    // One that was handed over and never applied is not known to be spent.
+    // A child that was handed over, and that no spec has listed yet, may be about to be listed. So it stays.
     let is_applied = child.metadata.annotations.revision.is_some();
     is_applied && !view.is_let_alone && !id.is_core("Namespace") && wanted.members.find(id).is_none()
 }
@@ -110,14 +121,23 @@ fn is_half_updated(view: &View, child: &Object) -> bool {
     child.metadata.annotations.revision.as_deref() == Some(names::REORDERING_MARK) && listed(view, child).is_some()
 }
 
-/// Whether the spec says to keep a Stack's infrastructure.
-pub(crate) fn is_to_be_orphaned(view: &View, child: &Object) -> bool {
-    listed(view, child).is_some_and(|member| member["spec"]["deletionPolicy"] == "Orphan")
+/// The one field of a Stack's spec that is read here, so that it counts even if the rest is broken.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Deletion {
+    deletion_policy: DeletionPolicy,
 }
 
-/// Whether the spec says so, and the Stack has not heard yet.
+/// Whether the Environment's spec says outright to keep a Stack's infrastructure.
+pub(crate) fn is_to_be_orphaned(view: &View, child: &Object) -> bool {
+    let Some(member) = listed(view, child) else { return false };
+    Deletion::deserialize(&member["spec"]).is_ok_and(|spec| spec.deletion_policy == DeletionPolicy::Orphan)
+}
+
+/// Whether the Environment's spec says `Orphan`, and the live Stack still says `Destroy`.
 pub(crate) fn would_destroy_unasked(view: &View, child: &Object) -> bool {
-    is_to_be_orphaned(view, child) && child.spec::<Value>().is_ok_and(|spec| spec["deletionPolicy"] == "Destroy")
+    is_to_be_orphaned(view, child)
+        && child.spec::<Deletion>().is_ok_and(|live| live.deletion_policy == DeletionPolicy::Destroy)
 }
 
 fn is_busy(child: &Object) -> bool {
@@ -133,34 +153,32 @@ fn without_dependants<'a>(stacks: &[&'a Object<'a>]) -> Vec<&'a Object<'a>> {
 }
 
 /// Why the namespace, or the runner's identity in a borrowed one, must stay although the Environment is going.
-fn keeps_namespace(view: &View) -> Option<String> {
-    let (name, own) = (&view.namespace, view.children.find("v1", "Namespace", &view.namespace));
-    let namespace = own.or_else(|| view.related.find("v1", "Namespace", name)).filter(|it| !it.is_being_deleted())?;
-    if namespace.metadata.annotations.allow_deletion.as_deref() == Some("true") {
+fn find_hold(view: &View) -> Option<Hold> {
+    let own = view.children.find("v1", "Namespace", &view.namespace);
+    let namespace = own.or_else(|| view.related.find("v1", "Namespace", &view.namespace))?;
+    if namespace.is_being_deleted() || namespace.metadata.annotations.allow_deletion.as_deref() == Some("true") {
         return None;
     }
-    let list = |objects: Vec<&Object>| {
-        let names: Vec<String> = objects.into_iter().map(|it| Id::observed(it).to_string()).collect();
-        (!names.is_empty()).then(|| text::first_few(&names, names.len()))
-    };
-    let stacks = list(view.related.of_kind(API_VERSION, "Stack").collect());
-    if own.is_none() {
-        // Without it, an apply that is under way could not save its state.
-        let stacks = stacks.filter(|_| IDENTITY.iter().any(|id| id.among(view.children).is_some()))?;
-        return Some(format!(
-            "The runner's identity in {name} is kept for {stacks}, which the Environment does not own. Delete that, or \
-             delete the Environment with --cascade=orphan to leave the identity there."
-        ));
+    let stacks = names_of(view.related.of_kind(API_VERSION, "Stack"));
+    let states = names_of(state_holders(view));
+    let has_identity = IDENTITY.iter().any(|id| id.among(view.children).is_some());
+    match own {
+        None if has_identity && !stacks.is_empty() => Some(Hold::IdentityForStacks(stacks)),
+        Some(_) if !stacks.is_empty() => Some(Hold::NamespaceForStacks(stacks)),
+        Some(_) if !states.is_empty() => Some(Hold::NamespaceForStates(states)),
+        _ => None,
     }
+}
+
+/// The Secrets that have a state in them, and the records that tell of one.
+fn state_holders<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Object<'a>> {
     let has = |object: &Object, (key, value): (&str, &str)| object.label(key).as_deref() == Some(value);
-    let states = view.related.of_kind("v1", "Secret").filter(|it| STATE_LABELS.into_iter().any(|label| has(it, label)));
-    let records = view.related.of_kind("v1", "ConfigMap").filter(|it| has(it, (names::HOLDS_STATE_LABEL, "true")));
-    let (what, remedy) = match stacks {
-        Some(stacks) => (format!("{stacks}, which the Environment does not own"), "Delete that"),
-        None => (format!("a state, in {}", list(states.chain(records).collect())?), "Save and delete that"),
-    };
-    Some(format!(
-        "The namespace {name} is kept, because it holds {what}. {remedy}, or annotate the Namespace with \
-         terrace.dev/allow-deletion=true to lose it."
-    ))
+    let is_state = move |secret: &&Object| STATE_LABELS.into_iter().any(|label| has(secret, label));
+    let tells_of_state = move |record: &&Object| has(record, (names::HOLDS_STATE_LABEL, "true"));
+    let states = view.related.of_kind("v1", "Secret").filter(is_state);
+    states.chain(view.related.of_kind("v1", "ConfigMap").filter(tells_of_state))
+}
+
+fn names_of<'a>(objects: impl Iterator<Item = &'a Object<'a>>) -> Vec<String> {
+    objects.map(|object| Id::observed(object).to_string()).collect()
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    api::{API_VERSION, settings::Settings},
+    api::{API_VERSION, decision::DecisionName, settings::Settings},
     environment, manifest, release, stack,
     text::json::{self, FieldError},
     wire::{
@@ -113,7 +113,7 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
             Parent::Environment => environment::rules::rules(parent, kinds),
         };
         check::rules(&rules, &namespace, kinds, settings).map_err(Refusal::Unsafe)?;
-        (response::customize(&rules).map_err(unwritable)?, "Customize", "")
+        (response::customize(&rules).map_err(unwritable)?, DecisionName::Customize.into(), "")
     } else {
         let reply = Reply { request, kinds, namespace: &namespace, strays: &strays, now };
         match kind {
@@ -175,7 +175,7 @@ impl Reply<'_> {
             desired.children.push(Child::new(&manifest::kept(stray))?);
         }
         let body = response::sync(&desired, self.request.finalizing, self.now).map_err(unwritable)?;
-        Ok((body, desired.decision, desired.reason.into()))
+        Ok((body, desired.decision.into(), desired.reason.into()))
     }
 }
 

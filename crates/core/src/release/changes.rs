@@ -84,6 +84,12 @@ pub(crate) fn list_name(direction: Direction, stage: Stage) -> Option<&'static s
     Some(if stage < Stage::Rollout { pre } else { post })
 }
 
+/// Whether a hook, given as `preUpgrade/migrate`, is in one of the lists for a downgrade.
+pub(super) fn is_for_downgrade(hook: &str) -> bool {
+    let list = hook.split_once('/').map(|(list, _)| list);
+    [Stage::PreJobs, Stage::PostJobs].into_iter().any(|stage| list_name(Direction::Downgrade, stage) == list)
+}
+
 /// The hooks of `revision` at a stage that have not succeeded, in order, each as `preUpgrade/migrate`.
 pub(super) fn owed<'a>(
     view: &'a View,

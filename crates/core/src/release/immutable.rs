@@ -4,8 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::{
     content::Content,
+    holdings,
     observe::View,
-    pod_template, references, succession,
+    pod_template, references,
     transition::{order, outcome},
 };
 use crate::{
@@ -39,7 +40,7 @@ fn check_resource(view: &View, content: &Content, resource: &Value) -> Result<()
         references::check(outcome)?;
     }
     if id.is_core("Service") {
-        succession::check_node_ports(view, content, resource)?;
+        holdings::check_node_ports(view, content, resource)?;
     }
     Ok(())
 }

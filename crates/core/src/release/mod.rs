@@ -9,6 +9,7 @@ mod changes;
 mod content;
 mod damage;
 mod decide;
+mod holdings;
 mod immutable;
 mod jobs;
 pub mod journal;

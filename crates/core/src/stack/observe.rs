@@ -157,6 +157,16 @@ impl<'a> View<'a> {
         self.is_deleted() && policy().is_some_and(|policy| policy != "Orphan")
     }
 
+    pub(super) fn has_secret(&self, name: &str) -> bool {
+        self.related.find("v1", "Secret", name).is_some()
+    }
+
+    /// Whether a run of this Stack has written the Secret, and not someone else who chose the same name.
+    pub(super) fn has_own_secret(&self, name: &str) -> bool {
+        let Some(secret) = self.related.find("v1", "Secret", name) else { return false };
+        secret.metadata.annotations.stack_name.as_deref() == Some(self.parent.name())
+    }
+
     pub(crate) fn is_namespace_deleted(&self) -> bool {
         self.related.find("v1", "Namespace", &self.parent.metadata.namespace).is_some_and(Object::is_being_deleted)
     }

@@ -9,7 +9,10 @@ use super::{
     id::Id,
     observed::{RESERVED_KEY, has_reserved_key},
 };
-use crate::{api::reason::Reason, text::json::FieldError};
+use crate::{
+    api::{decision::DecisionName, reason::Reason},
+    text::json::FieldError,
+};
 
 /// A child as it will be sent. Its header is read from that very JSON, so a check on the header cannot be fooled.
 #[derive(Debug)]
@@ -73,5 +76,5 @@ pub struct Desired<Status> {
     /// `Ready`'s reason.
     pub reason: Reason,
     /// The decision in one word, for logs and metrics.
-    pub decision: &'static str,
+    pub decision: DecisionName,
 }

@@ -15,7 +15,7 @@ use terrace_core::{
     },
     stack::run::{
         ApplyCall, ApplyReport, Attempt, Ending, FailedApply, LiveStack, Machine, ModuleFiles, OutdatedPlan, PlanCall,
-        PlanFile, Planned, Published, Push, Shown, Step, Warnings, Workspace, claim::ApplyFailure,
+        PlanFile, Planned, Published, Push, Shown, Step, Warnings, Workspace, apply::ApplyFailure,
     },
 };
 

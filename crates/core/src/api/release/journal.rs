@@ -37,7 +37,7 @@ pub struct State {
     /// Digests of the values of `terrace.dev/run` that are used up.
     #[serde(skip_serializing_if = "Triggers::is_empty")]
     pub triggers: Triggers,
-    /// The digest of that spec's content.
+    /// The digest of the content of the spec that was last pinned.
     pub pinned: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,

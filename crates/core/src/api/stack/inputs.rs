@@ -53,7 +53,7 @@ pub struct ModuleSource {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 pub struct FluxSource {
-    /// The object's kind. It must be among the hook's `--related-kinds`.
+    /// The object's kind. It must be among the Terrace server's `--related-kinds`.
     pub kind: FluxKind,
     /// The object's name.
     #[schemars(length(min = 1))]

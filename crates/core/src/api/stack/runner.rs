@@ -14,7 +14,7 @@ use crate::api::{common::Named, verbatim::Verbatim};
 pub struct Engine {
     /// OpenTofu (the default) or Terraform.
     pub name: EngineName,
-    /// Any image with `tofu` or `terraform` on its PATH. The default is set on the hook.
+    /// Any image with `tofu` or `terraform` on its PATH. The default is set on the Terrace server.
     pub image: String,
     /// The image's pull policy.
     pub image_pull_policy: Option<PullPolicy>,
@@ -57,7 +57,7 @@ pub struct Runner {
     pub image_pull_secrets: Vec<Named>,
     /// Where the Pod may run.
     pub scheduling: Scheduling,
-    /// As on a Pod. Its fields replace the defaults, which run as the hook's `--runner-user`.
+    /// As on a Pod. Its fields replace the defaults, which run as the Terrace server's `--runner-user`.
     pub security_context: Option<Verbatim<core::PodSecurityContext>>,
     /// How long a stopped engine may take to finish its calls and save the state. The default is 900.
     #[schemars(range(min = 30))]

@@ -5,12 +5,12 @@ mod members;
 mod report;
 mod retry;
 
+use super::{
+    decide::Removal,
+    observe::{Place, View},
+};
 use crate::{
-    api::{environment::EnvironmentStatus, reason::Reason},
-    environment::{
-        decide::Removal,
-        observe::{Place, View},
-    },
+    api::{decision::DecisionName, environment::EnvironmentStatus, reason::Reason},
     status::conditions::Conditions,
     text::json::FieldError,
     wire::child::Desired,
@@ -34,7 +34,7 @@ pub(super) fn render(view: &View, removal: Removal) -> Result<Desired<Environmen
         wake_at: view.expires_at.into_iter().chain(silences).filter(|at| *at > view.now).min(),
         finalized: view.is_let_alone || is_empty,
         reason: report.reason,
-        decision: if view.is_going { "TearDown" } else { "Keep" },
+        decision: if view.is_going { DecisionName::TearDown } else { DecisionName::Keep },
         status: EnvironmentStatus {
             observed_generation: generation,
             conditions: conditions.reporting(&report).finish(),

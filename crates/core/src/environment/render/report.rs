@@ -4,7 +4,7 @@ use super::members::{self, Member};
 use crate::{
     api::{environment::MemberStatus, health::Health, reason::Reason},
     environment::{
-        decide::Removal,
+        decide::{Hold, Removal},
         observe::{Place, View},
     },
     status::conditions::{Report, Standing},
@@ -76,11 +76,32 @@ fn describe(MemberStatus { kind, name, reason, message, .. }: &MemberStatus) -> 
     sentence(format!("{kind} {name}{state}: {message}").trim_end_matches([':', ' ']))
 }
 
+fn explain(hold: &Hold, namespace: &str) -> String {
+    let list = |names: &[String]| text::first_few(names, names.len());
+    let (what, remedy) = match hold {
+        Hold::IdentityForStacks(stacks) => {
+            return format!(
+                "The runner's identity in {namespace} is kept for {}, which the Environment does not own. Delete that, \
+                 or delete the Environment with --cascade=orphan to leave the identity there.",
+                list(stacks)
+            );
+        }
+        Hold::NamespaceForStacks(stacks) => {
+            (format!("{}, which the Environment does not own", list(stacks)), "Delete that")
+        }
+        Hold::NamespaceForStates(states) => (format!("a state, in {}", list(states)), "Save and delete that"),
+    };
+    format!(
+        "The namespace {namespace} is kept, because it holds {what}. {remedy}, or annotate the Namespace with \
+         terrace.dev/allow-deletion=true to lose it."
+    )
+}
+
 fn going(view: &View, removal: &Removal, members: &[Member]) -> Report {
     let has_expired = !view.parent.is_being_deleted();
     let lead = if has_expired { "spec.ttl has ended. " } else { "" };
     if let Some(hold) = &removal.hold {
-        return Report::stalled(Reason::TearingDown, format!("{lead}{hold}"));
+        return Report::stalled(Reason::TearingDown, format!("{lead}{}", explain(hold, &view.namespace)));
     }
     let of_kind = |kind: &str| {
         // One that awaits `Orphan` may not be deleted yet, and those that may could be waiting for it.

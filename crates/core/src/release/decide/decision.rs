@@ -2,18 +2,29 @@
 
 use jiff::Timestamp;
 
-use crate::{api::release::journal::State, release::damage::Damage, text::json::FieldError};
+use crate::{
+    api::{decision::DecisionName, release::journal::State},
+    release::damage::Damage,
+    text::json::FieldError,
+};
 
 pub(crate) struct Decision {
     pub state: State,
-    /// Whether `state` is to become the next entry.
-    pub is_new: bool,
-    /// Whether that entry has a step in it. One that only brings the journal up to date holds up no report.
-    pub is_step: bool,
+    pub entry: NextEntry,
     /// The packed content of a revision that it pins.
     pub content: Option<String>,
     pub wait: Wait,
     pub wake_at: Option<Timestamp>,
+}
+
+/// Whether the decided state is to be written to the journal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NextEntry {
+    None,
+    /// It only brings the journal up to date, and so holds up no report.
+    Bookkeeping,
+    /// It has a step in it, which takes effect once it has come back in a request.
+    Step,
 }
 
 /// Why it goes no further.
@@ -43,18 +54,18 @@ pub(crate) enum Wait {
 
 impl Wait {
     /// The word for logs and metrics.
-    pub(crate) fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> DecisionName {
         match self {
-            Self::Nothing => "Rest",
-            Self::Invalid(_) => "Invalid",
-            Self::Suspended => "Suspend",
-            Self::Denied(_) => "Deny",
-            Self::Damaged(_) => "Stop",
-            Self::Needs(_) | Self::CleanSlate | Self::Leaving(Some(_)) | Self::Entry => "Wait",
-            Self::Prerequisite(_) => "Prepare",
-            Self::Rollout(_) => "RollOut",
-            Self::Job => "Hook",
-            Self::Leaving(None) => "LetGo",
+            Self::Nothing => DecisionName::Rest,
+            Self::Invalid(_) => DecisionName::Invalid,
+            Self::Suspended => DecisionName::Suspend,
+            Self::Denied(_) => DecisionName::Deny,
+            Self::Damaged(_) => DecisionName::Stop,
+            Self::Needs(_) | Self::CleanSlate | Self::Leaving(Some(_)) | Self::Entry => DecisionName::Wait,
+            Self::Prerequisite(_) => DecisionName::Prepare,
+            Self::Rollout(_) => DecisionName::RollOut,
+            Self::Job => DecisionName::Hook,
+            Self::Leaving(None) => DecisionName::LetGo,
         }
     }
 
@@ -67,6 +78,6 @@ impl Wait {
 impl Decision {
     /// A decision that writes no entry.
     pub(crate) fn waiting(state: State, wait: Wait) -> Self {
-        Self { state, is_new: false, is_step: false, content: None, wait, wake_at: None }
+        Self { state, entry: NextEntry::None, content: None, wait, wake_at: None }
     }
 }

@@ -87,7 +87,8 @@ impl Steps<'_> {
         match self.next_hook(&target.revision, target.stage)? {
             Some(hook) => {
                 let name = format!("{}{}", self.view.prefix, self.view.journal.next);
-                // Names come round again after a lost journal or a restore, and that word was about another Job.
+                // Names come round again after a lost journal or a restore. A leftover `terrace.dev/succeeded` must
+                // not vouch for a new Job, so an empty entry uses this name up.
                 if self.view.parent.metadata.annotations.succeeded.as_deref() == Some(&name) {
                     return Ok(Next::Wait(Wait::Entry));
                 }

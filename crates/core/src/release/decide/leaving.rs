@@ -1,7 +1,7 @@
 //! What a Release that is being deleted still waits for. It starts nothing.
 
 use super::{
-    decision::{Decision, Wait},
+    decision::{Decision, NextEntry, Wait},
     steps::Steps,
 };
 use crate::{
@@ -28,22 +28,47 @@ pub(crate) fn record_last_job(view: &View, recorded: &State) -> Result<Option<De
     let mut steps = Steps::starting_at(view, recorded.clone());
     steps.follow_job()?;
     let wait = Wait::Entry;
-    Ok(Some(Decision { state: steps.state, is_new: true, is_step: true, content: None, wait, wake_at: Some(deadline) }))
+    Ok(Some(Decision { state: steps.state, entry: NextEntry::Step, content: None, wait, wake_at: Some(deadline) }))
 }
 
 /// A migration is not cut short by a deletion, unless it cannot start anyway.
 pub(super) fn leave(view: &View, state: State) -> Decision {
-    // After an orphaning deletion, the journal and the Jobs are in view only as related objects.
+    let started = started_job_uid(view, &state);
+    let deadline = PATIENCE.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
+    let is_patient = view.now < deadline;
+    let orphans = orphaned_jobs(view);
+    let mut jobs = view.jobs.iter().map(|(_, job)| job).chain(&orphans);
+    let Some(running) = jobs.find(|job| holds_up_deletion(view, job, started.as_deref(), is_patient)) else {
+        return Decision::waiting(state, Wait::Leaving(None));
+    };
+    let wake_at = if is_patient { Some(deadline) } else { None };
+    Decision { wake_at, ..Decision::waiting(state, Wait::Leaving(Some(running.name().into()))) }
+}
+
+/// `started` is the UID of the one Job that may run. While `is_patient`, a Job may still get its Pod.
+fn holds_up_deletion(view: &View, job: &Job, started: Option<&str>, is_patient: bool) -> bool {
+    if job.end.is_some() || job.obstacle(view.related).is_some() {
+        return false;
+    }
+    // A stale view may show a Job as suspended that has been started since.
+    let may_run = !job.is_suspended() || started == Some(&job.object.metadata.uid);
+    may_run && (job.has_pod || is_patient)
+}
+
+/// The UID of the Job that the latest entry allows to run.
+fn started_job_uid(view: &View, recorded: &State) -> Option<String> {
+    // After an orphaning deletion, the journal is in view only as related objects.
     let orphaned = Journal::read(view.related, &view.prefix, 0);
-    let latest = orphaned.state().ok().filter(|_| orphaned.head > view.journal.head).unwrap_or(&state);
-    let related = view.related.of_kind("batch/v1", "Job").filter(|job| job.name().starts_with(&view.prefix));
-    let related: Vec<Job> = related.filter_map(|job| Job::read(job).ok()).collect();
-    let chosen = jobs::active(latest).and_then(|(_, job)| job.uid.as_deref());
-    let patience = PATIENCE.after(view.parent.metadata.deletion_timestamp.unwrap_or_default());
-    let running = view.jobs.iter().map(|(_, job)| job).chain(&related).find(|job| {
-        let is_stuck = job.obstacle(view.related).is_some() || (!job.has_pod && view.now >= patience);
-        job.end.is_none() && !is_stuck && (!job.is_suspended() || chosen == Some(&job.object.metadata.uid))
-    });
-    let wake_at = if running.is_some() && view.now < patience { Some(patience) } else { None };
-    Decision { wake_at, ..Decision::waiting(state, Wait::Leaving(running.map(|job| job.name().into()))) }
+    let latest = match orphaned.state() {
+        Ok(state) if orphaned.head > view.journal.head => state,
+        _ => recorded,
+    };
+    let (_, job) = jobs::active(latest)?;
+    job.uid.clone()
+}
+
+/// The Release's Jobs that an orphaning deletion has taken out of its children.
+fn orphaned_jobs<'a>(view: &View<'a>) -> Vec<Job<'a>> {
+    let own = view.related.of_kind("batch/v1", "Job").filter(|job| job.name().starts_with(&view.prefix));
+    own.filter_map(|job| Job::read(job).ok()).collect()
 }

@@ -6,12 +6,13 @@ pub(super) mod decision;
 mod heir;
 mod hooks;
 mod leaving;
+mod outputs;
 mod retarget;
 mod stages;
 mod steps;
 
 use self::{
-    decision::{Decision, Wait},
+    decision::{Decision, NextEntry, Wait},
     steps::Steps,
 };
 use super::{damage::Damage, observe::View};
@@ -31,12 +32,18 @@ pub(super) fn decide(view: &View) -> Result<Decision, Damage> {
     }
     // The journal begins with the first step that has an effect, so `adopt` can be set or mended until then.
     let has_begun = view.journal.head.is_some() || (steps.content.is_some() && !matches!(wait, Wait::Needs(_)));
-    let is_step = has_begun && (steps.state != *recorded || matches!(wait, Wait::Entry));
+    let has_stepped = steps.state != *recorded || matches!(wait, Wait::Entry);
+    // This comes after the comparison, because using up a value of `terrace.dev/run` is no step.
     steps.use_up_trigger();
     let Steps { state, content, wake_at, .. } = steps;
-    let has_new_trigger = has_begun && state.triggers != recorded.triggers;
-    let is_new = is_step || has_new_trigger || view.needs_lasting_entry();
-    Ok(Decision { state, is_new, is_step, content, wait, wake_at })
+    let entry = if has_begun && has_stepped {
+        NextEntry::Step
+    } else if (has_begun && state.triggers != recorded.triggers) || view.needs_lasting_entry() {
+        NextEntry::Bookkeeping
+    } else {
+        NextEntry::None
+    };
+    Ok(Decision { state, entry, content, wait, wake_at })
 }
 
 /// The decision where the journal cannot be followed. No step is taken, but a deleted Release can still go.

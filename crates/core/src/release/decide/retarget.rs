@@ -5,52 +5,58 @@ use super::{
     steps::{Next, Steps},
 };
 use crate::{
-    api::{
-        names,
-        release::{
-            Direction, Downgrade, OnFailure, Outcome, ReleaseSpec,
-            journal::{Failure, Revision, Stage, Target},
-        },
+    api::release::{
+        Direction, Downgrade, OnFailure, Outcome, ReleaseSpec,
+        journal::{Failure, Revision, Stage, Target},
     },
-    release::{changes, damage::Damage, immutable, needs, validate::Wanted},
+    release::{changes, damage::Damage, immutable, validate::Wanted},
 };
+
+/// Why a new target is due.
+enum Occasion {
+    /// A person has asked for another try, or has said that the failed Job did its work.
+    Retry,
+    Edit,
+}
 
 impl Steps<'_> {
     /// Begins a new target if one is due. It waits only if the spec may not be followed.
     pub(super) fn retarget(&mut self, wanted: &Wanted) -> Result<Next, Damage> {
-        let is_vouched_for = self.take_word_of_success()?;
-        let is_retried = is_vouched_for || self.is_retried();
+        let is_vouched_for = self.is_failed_job_vouched_for();
+        // A person's word counts even while the spec may not be followed.
+        if is_vouched_for {
+            self.count_failed_job_as_success()?;
+        }
         if let Some(refusal) = self.refusal(wanted) {
             return Ok(Next::Wait(refusal));
         }
-        // Whoever retries a failed Job has answered for that one.
-        if is_retried
-            && let Some(Failure { revision, job: Some(job), .. }) = self.state.failure.clone()
+        Ok(match self.occasion(wanted, is_vouched_for) {
+            Some(Occasion::Retry) => {
+                self.note_answer_for_failed_job();
+                self.pin(wanted)
+            }
+            Some(Occasion::Edit) => self.pin(wanted),
+            None => self.follow_outputs(wanted),
+        })
+    }
+
+    fn occasion(&self, wanted: &Wanted, is_vouched_for: bool) -> Option<Occasion> {
+        if is_vouched_for || self.is_retried() {
+            Some(Occasion::Retry)
+        } else if self.is_edited(wanted) && !self.would_repeat_lost_job(wanted) {
+            Some(Occasion::Edit)
+        } else {
+            None
+        }
+    }
+
+    /// Whoever retries a failed Job has answered for that one, even if an earlier Release may have run it.
+    fn note_answer_for_failed_job(&mut self) {
+        if let Some(Failure { revision, job: Some(job), .. }) = self.state.failure.clone()
             && self.is_in_doubt(&revision, &job.hook)
         {
             self.note_asked(&revision, &job.hook);
         }
-        if is_retried || (self.is_edited(wanted) && !self.would_repeat_lost_job(wanted)) {
-            return Ok(self.pin(wanted));
-        }
-        Ok(self.follow_outputs(wanted))
-    }
-
-    /// Rolls the Pods if the outputs of a needed Stack have changed.
-    fn follow_outputs(&mut self, wanted: &Wanted) -> Next {
-        let Some(serving) = self.state.serving.clone() else { return Next::GoOn };
-        // The old Pods stay untouched until the rollout, and a post Job is not repeated for the sake of new outputs.
-        if self.state.target.as_ref().is_some_and(|target| target.stage != Stage::Rollout) {
-            return Next::GoOn;
-        }
-        if !self.have_outputs_changed(&wanted.spec) {
-            self.take_outputs(&wanted.spec);
-        } else if serving.direction == Direction::Rollback {
-            self.return_to(&serving, &wanted.spec);
-        } else if wanted.digest == self.state.pinned {
-            return self.pin(wanted);
-        }
-        Next::GoOn
     }
 
     /// Whether the parent in view is older than one that has been pinned.
@@ -68,7 +74,8 @@ impl Steps<'_> {
         let Some(lost) = self.state.lost_job.as_ref().filter(|lost| lost.name == job.name) else { return false };
         let is_same_version = changes::direction(Some(&revision.image), &wanted.spec.image) == Direction::Update;
         // A downgrade's hooks are those of the revision that is left, so no edit of the spec changes them.
-        let is_same_hook = job.hook.contains("Downgrade/") || wanted.content.digest_of_hook(&job.hook) == lost.digest;
+        let is_same_hook =
+            changes::is_for_downgrade(&job.hook) || wanted.content.digest_of_hook(&job.hook) == lost.digest;
         is_same_version && is_same_hook
     }
 
@@ -76,29 +83,32 @@ impl Steps<'_> {
         self.has_new_trigger() && !self.is_behind()
     }
 
-    /// Counts the failed Job as a success if a person says so, with `terrace.dev/succeeded`. Returns whether one has.
-    fn take_word_of_success(&mut self) -> Result<bool, Damage> {
-        let Some(Failure { revision, stage, job: Some(job), .. }) = self.state.failure.clone() else {
-            return Ok(false);
-        };
-        if self.is_behind() || self.view.parent.metadata.annotations.succeeded.as_deref() != Some(&job.name) {
-            return Ok(false);
-        }
+    /// Whether a person has named the failed Job in `terrace.dev/succeeded`.
+    fn is_failed_job_vouched_for(&self) -> bool {
+        let Some(Failure { job: Some(job), .. }) = &self.state.failure else { return false };
+        !self.is_behind() && self.view.parent.metadata.annotations.succeeded.as_deref() == Some(&job.name)
+    }
+
+    fn count_failed_job_as_success(&mut self) -> Result<(), Damage> {
+        let Some(Failure { revision, stage, job: Some(job), .. }) = self.state.failure.clone() else { return Ok(()) };
         changes::note_success(&mut self.state, &revision, &job.hook);
         // An earlier Terrace has dropped the failed revision's content after a rollback. The retry then moves the schema.
         if self.view.journal.content(revision.entry).is_ok() {
             self.close_pre_jobs(&revision, stage)?;
         }
-        Ok(true)
+        Ok(())
     }
 
     /// Why the spec may not be followed, though it is valid in itself.
     pub(super) fn refusal(&self, wanted: &Wanted) -> Option<Wait> {
         let would_begin = self.is_edited(wanted) || self.is_retried();
         let under_way = self.state.target.as_ref().filter(|target| !target.failed);
-        let goes_down = changes::direction_to(&self.state, &wanted.spec.image) == Direction::Downgrade;
-        if goes_down && wanted.spec.downgrade == Downgrade::Deny && (would_begin || under_way.is_some()) {
-            return Some(Wait::Denied(self.state.schema.as_ref()?.image.clone()));
+        if let Some(schema) = &self.state.schema
+            && changes::direction(Some(&schema.image), &wanted.spec.image) == Direction::Downgrade
+            && wanted.spec.downgrade == Downgrade::Deny
+            && (would_begin || under_way.is_some())
+        {
+            return Some(Wait::Denied(schema.image.clone()));
         }
         // An object can be handed over, or made anew, while a pinned target waits for its first Job.
         let is_before_jobs = under_way.is_some_and(|target| target.stage < Stage::PreJobs) && !self.is_behind();
@@ -111,7 +121,7 @@ impl Steps<'_> {
     }
 
     /// Makes the spec a new revision, and that the target.
-    fn pin(&mut self, wanted: &Wanted) -> Next {
+    pub(super) fn pin(&mut self, wanted: &Wanted) -> Next {
         match wanted.content.pack() {
             Ok(packed) => self.content = Some(packed),
             Err(too_large) => return Next::Wait(Wait::Invalid(too_large)),
@@ -158,7 +168,7 @@ impl Steps<'_> {
         }
     }
 
-    fn return_to(&mut self, revision: &Revision, spec: &ReleaseSpec) {
+    pub(super) fn return_to(&mut self, revision: &Revision, spec: &ReleaseSpec) {
         self.begin(Revision { direction: Direction::Rollback, ..revision.clone() }, Stage::Rollout);
         self.switch(spec);
     }
@@ -168,21 +178,5 @@ impl Steps<'_> {
         self.state.serving = self.state.target.as_ref().map(|target| target.revision.clone());
         self.take_outputs(spec);
         self.enter(Stage::Rollout);
-    }
-
-    fn have_outputs_changed(&self, spec: &ReleaseSpec) -> bool {
-        let known = &self.state.outputs;
-        needs::outputs(self.view, spec).iter().any(|(stack, digest)| known.get(stack).is_some_and(|it| it != digest))
-    }
-
-    /// Notes the outputs that the Pods have from now on. Those of a Stack that is out of view are remembered.
-    fn take_outputs(&mut self, spec: &ReleaseSpec) {
-        let have_changed = self.have_outputs_changed(spec);
-        let outputs = &mut self.state.outputs;
-        outputs.retain(|stack, _| spec.needs.iter().any(|need| need.stack.as_ref() == Some(stack)));
-        outputs.extend(needs::outputs(self.view, spec));
-        if have_changed {
-            self.state.stamp = Some(names::digest(outputs.values(), 16));
-        }
     }
 }

@@ -82,7 +82,8 @@ impl<'a> Steps<'a> {
         }
         if view.journal.head.is_none() {
             let first = adoption::first_state(view, wanted).map_err(Wait::Needs)?;
-            // This answer clears the status, and that write comes back after any deletion.
+            // The journal may be gone because the Release is being deleted, which a stale view does not show yet. This
+            // answer clears the status, and a view that has that write also has the deletion.
             if last_status::tells_of_journal(view) {
                 return Err(Wait::CleanSlate);
             }

@@ -12,7 +12,7 @@ use crate::{
     release::{
         annotations,
         damage::Damage,
-        decide::decision::{Decision, Wait},
+        decide::decision::{Decision, NextEntry, Wait},
         jobs, journal,
         observe::View,
         resources, succession,
@@ -51,7 +51,7 @@ pub(super) fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Dam
             }
         }
     }
-    if decision.is_new {
+    if decision.entry != NextEntry::None {
         send(entry::next_entry(view, &decision.state, decision.content.clone()));
     }
 

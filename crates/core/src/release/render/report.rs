@@ -12,7 +12,7 @@ use crate::{
     job::{Job, Sidecar},
     release::{
         damage::Damage,
-        decide::decision::{Decision, Wait},
+        decide::decision::{Decision, NextEntry, Wait},
         jobs,
         observe::View,
         readiness::{self, SEE_EVENTS, Verdict},
@@ -75,7 +75,7 @@ pub(super) fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> 
         ),
         Wait::Leaving(None) => Report::reconciling(Reason::Waiting, "The Release is going away."),
         Wait::Entry => recording(view),
-        Wait::Nothing if decision.is_step => recording(view),
+        Wait::Nothing if decision.entry == NextEntry::Step => recording(view),
         Wait::Nothing => settled(view, state, verdicts),
     }
 }

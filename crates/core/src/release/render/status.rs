@@ -5,7 +5,7 @@ use crate::{
     health,
     job::Job,
     release::{
-        decide::decision::{Decision, Wait},
+        decide::decision::{Decision, NextEntry, Wait},
         last_status::{Previous, tells_of_journal},
         observe::View,
         readiness::Verdict,
@@ -32,7 +32,7 @@ fn awaits_write(view: &View, decision: &Decision, verdicts: &[Verdict]) -> bool 
     match decision.wait {
         Wait::Entry => true,
         Wait::Job => job.is_some_and(|job| view.job(&job.name).is_none_or(Job::is_suspended)),
-        Wait::Nothing if decision.is_step || job.is_some_and(|job| job.uid.is_none()) => true,
+        Wait::Nothing if decision.entry == NextEntry::Step || job.is_some_and(|job| job.uid.is_none()) => true,
         Wait::Nothing | Wait::Prerequisite(_) | Wait::Rollout(_) => verdicts.iter().any(|it| it.awaits_write),
         _ => false,
     }

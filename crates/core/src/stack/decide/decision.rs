@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::api::{
+    decision::DecisionName,
     duration::Duration,
     stack::record::{Ended, Order, Purpose},
 };
@@ -48,17 +49,17 @@ pub(crate) enum Step {
 
 impl Step {
     /// The word for logs and metrics.
-    pub(crate) fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> DecisionName {
         match self {
-            Self::Start { .. } => "Start",
-            Self::Follow { .. } => "Follow",
-            Self::Hook => "Hook",
-            Self::Wait(_) => "Wait",
-            Self::Invalid(_) => "Invalid",
-            Self::Stop(_) => "Stop",
-            Self::Suspend => "Suspend",
-            Self::Rest(_) => "Rest",
-            Self::Finalize => "LetGo",
+            Self::Start { .. } => DecisionName::Start,
+            Self::Follow { .. } => DecisionName::Follow,
+            Self::Hook => DecisionName::Hook,
+            Self::Wait(_) => DecisionName::Wait,
+            Self::Invalid(_) => DecisionName::Invalid,
+            Self::Stop(_) => DecisionName::Stop,
+            Self::Suspend => DecisionName::Suspend,
+            Self::Rest(_) => DecisionName::Rest,
+            Self::Finalize => DecisionName::LetGo,
         }
     }
 

@@ -1,5 +1,7 @@
 //! Takes the hooks of the active or the last run a step on, and says whether the active run's gate is open.
 
+use strum::IntoStaticStr;
+
 use crate::{
     api::{
         common::{Hook, WaitFor},
@@ -45,8 +47,28 @@ pub(crate) enum GateWait {
 #[derive(Clone, Copy)]
 enum Stage {
     Before,
-    /// It comes with how the apply has ended, for `TERRACE_RESULT`.
-    After(&'static str),
+    After(ApplyResult),
+}
+
+/// How the apply has ended. An `afterApply` Job gets the variant's name as `TERRACE_RESULT`.
+#[derive(Clone, Copy, IntoStaticStr)]
+enum ApplyResult {
+    Succeeded,
+    Failed,
+    Interrupted,
+    NotApplied,
+}
+
+impl ApplyResult {
+    fn of(Ended { run, outcome, .. }: &Ended) -> Self {
+        match (run.phase, outcome) {
+            (Phase::Applying, Outcome::Applied | Outcome::Destroyed) => Self::Succeeded,
+            (Phase::Applying, _) if run.has_applied => Self::Succeeded,
+            (Phase::Applying, Outcome::Crashed) => Self::Interrupted,
+            (Phase::Applying, _) => Self::Failed,
+            _ => Self::NotApplied,
+        }
+    }
 }
 
 impl Stage {
@@ -116,20 +138,13 @@ impl Hooks {
         if !owes_after(run) {
             return Ok(());
         }
-        let result = match (run.phase, ended.outcome) {
-            (Phase::Applying, Outcome::Applied | Outcome::Destroyed) => "Succeeded",
-            (Phase::Applying, _) if run.has_applied => "Succeeded",
-            (Phase::Applying, Outcome::Crashed) => "Interrupted",
-            (Phase::Applying, _) => "Failed",
-            _ => "NotApplied",
-        };
         // Once the next run is ordered, these Jobs have all been seen to end, whatever has become of their receipts.
         // A Job that was ordered before this run was seen to end, to recover it or from a stale view, shows nothing.
         let moved_on = view.unclaimed().is_some_and(|next| next.order().follows >= run.number);
         let spec = view.spec.as_ref().ok().filter(|_| !moved_on);
         let hooks = spec.map_or(&[][..], |spec| &spec.hooks.after_apply);
         for index in 0..run.after.len() {
-            match self.step(view, run, Stage::After(result), index, hooks)? {
+            match self.step(view, run, Stage::After(ApplyResult::of(ended)), index, hooks)? {
                 (Progress::UnderWay(_), message) => {
                     self.unfinished = Some(message);
                     break;
@@ -160,18 +175,17 @@ impl Hooks {
         let job = HookJob::acting_for(view.request, &first_job)?;
         let context = Context { labels: &view.labels(), env: &environment(view, run, stage) };
         let has_succeeded = self.succeeded.contains(&first_job);
-        let intent = match startable.iter().find(|hook| hook.name == *name) {
-            _ if has_succeeded => Intent::GiveUp,
-            Some(hook) => Intent::Start(hook, &context),
-            // The hook may be due again once the spec is mended.
-            None if view.spec.is_err() => Intent::Keep,
-            None => Intent::GiveUp,
-        };
+        let hook = startable.iter().find(|hook| hook.name == *name);
+        let intent = if has_succeeded { Intent::GiveUp } else { intent_for(view, hook, &context) };
         let progress = job.advance(intent, &mut self.changes)?;
         let subject = format!("The {} hook {name} (Job {})", stage.name(), job.name);
         let message = match &progress {
             // Even after a success, a copy that a stale view has started is seen through.
-            Progress::UnderWay(obstacle) => self.describe_wait(view, &subject, &job.name, obstacle.as_deref()),
+            Progress::UnderWay(obstacle) => {
+                let wait = HookWait::of(view, &self.changes, &job.name, obstacle.as_deref());
+                self.is_starting |= matches!(wait, HookWait::Starting);
+                wait.describe(&subject)
+            }
             // Anything else then only shows that receipts were lost.
             _ if has_succeeded => return Ok((Progress::Succeeded, String::new())),
             Progress::Failed(cause) => format!("{subject} failed: {cause}"),
@@ -182,26 +196,56 @@ impl Hooks {
         }
         Ok((progress, message))
     }
+}
 
-    /// Says why a hook that is under way has not ended.
-    fn describe_wait(&mut self, view: &View, subject: &str, job: &str, obstacle: Option<&str>) -> String {
-        let is_sent = self.changes.sent.last().is_some_and(|child| child.header.metadata.name == job);
+/// `hook` is missing if it may not be started now.
+fn intent_for<'a>(view: &View, hook: Option<&'a Hook>, context: &'a Context<'a>) -> Intent<'a> {
+    match hook {
+        Some(hook) => Intent::Start(hook, context),
+        // The hook may be due again once the spec is mended.
+        None if view.spec.is_err() => Intent::Keep,
+        None => Intent::GiveUp,
+    }
+}
+
+/// Why a hook that is under way has not ended.
+enum HookWait {
+    /// Its Job has been asked for, and is not in view yet.
+    Starting,
+    Running,
+    Sidecar(Sidecar),
+    CannotBeStarted(String),
+    Stuck(String),
+}
+
+impl HookWait {
+    fn of(view: &View, changes: &Changes, job: &str, obstacle: Option<&str>) -> Self {
+        let is_sent = changes.sent.last().is_some_and(|child| child.header.metadata.name == job);
         let live = view.request.children.find("batch/v1", "Job", job);
         if let Some(Ok(live)) = live.map(Job::read) {
-            if let Some(Sidecar { situation, advice, .. }) = live.sidecar(view.related) {
-                return format!("{subject} has not ended: {situation}. {advice} Or delete the Job to give it up.");
+            if let Some(sidecar) = live.sidecar(view.related) {
+                return Self::Sidecar(sidecar);
             }
             if is_sent && let Some(cause) = live.cannot_be_started() {
-                return format!("{subject} is stuck: {cause}.");
+                return Self::CannotBeStarted(cause);
             }
         }
         match obstacle {
-            Some(obstacle) => format!("{subject} is stuck: {obstacle}. Delete the Job to give it up."),
-            None if is_sent && live.is_none() => {
-                self.is_starting = true;
-                format!("{subject} is starting. If it does not appear, this Stack's Events say why.")
+            Some(obstacle) => Self::Stuck(obstacle.into()),
+            None if is_sent && live.is_none() => Self::Starting,
+            None => Self::Running,
+        }
+    }
+
+    fn describe(&self, subject: &str) -> String {
+        match self {
+            Self::Starting => format!("{subject} is starting. If it does not appear, this Stack's Events say why."),
+            Self::Running => format!("{subject} is running."),
+            Self::Sidecar(Sidecar { situation, advice, .. }) => {
+                format!("{subject} has not ended: {situation}. {advice} Or delete the Job to give it up.")
             }
-            None => format!("{subject} is running."),
+            Self::CannotBeStarted(cause) => format!("{subject} is stuck: {cause}."),
+            Self::Stuck(obstacle) => format!("{subject} is stuck: {obstacle}. Delete the Job to give it up."),
         }
     }
 }
@@ -214,7 +258,7 @@ fn environment(view: &View, run: &Run, stage: Stage) -> Vec<(&'static str, Strin
         ("TERRACE_PLAN_ID", view.record.plan.as_ref().map(|plan| plan.summary.id.clone()).unwrap_or_default()),
     ];
     if let Stage::After(result) = stage {
-        variables.push(("TERRACE_RESULT", result.into()));
+        variables.push(("TERRACE_RESULT", <&str>::from(result).into()));
     }
     variables
 }

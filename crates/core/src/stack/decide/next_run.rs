@@ -141,7 +141,7 @@ fn has_lost_outputs(view: &View, spec: &StackSpec) -> bool {
     let Some(outputs) = &view.record.outputs else { return false };
     let mut promised =
         references::output_secrets(view.parent.name(), spec).into_iter().filter(|name| outputs.secrets.contains(name));
-    promised.any(|name| view.related.find("v1", "Secret", &name).is_none())
+    promised.any(|name| !view.has_secret(&name))
 }
 
 fn start(view: &View, spec: &StackSpec, purpose: Purpose, failures: u32) -> Decision {

@@ -38,18 +38,15 @@ pub(super) fn is_blank(view: &View) -> bool {
 /// Whether there is no record, although the Stack has left one of its own Secrets or comes from a backup.
 fn has_lost_record(view: &View) -> bool {
     let name = view.parent.name();
-    let is_own = |secret: &String| {
-        let found = view.related.find("v1", "Secret", secret);
-        found.is_some_and(|secret| secret.metadata.annotations.stack_name.as_deref() == Some(name))
-    };
     // A first apply that has failed has saved its inputs, but written no outputs.
-    let has_left_secret = [names::outputs_secret(name), names::inputs_secret(name)].iter().any(is_own);
+    let has_left_secret =
+        view.has_own_secret(&names::outputs_secret(name)) || view.has_own_secret(&names::inputs_secret(name));
     view.record.sequence == 0 && (has_left_secret || view.parent.label(names::RESTORED_LABEL).is_some())
 }
 
 fn is_onlooker(view: &View) -> bool {
     // Without a record, only the outputs would show that the Stack once had charge of its state.
-    let has_outputs = view.related.find("v1", "Secret", &names::outputs_secret(view.parent.name())).is_some();
+    let has_outputs = view.has_secret(&names::outputs_secret(view.parent.name()));
     let has_record = view.record.sequence > 0;
     has_record && !has_outputs && view.spec.as_ref().is_ok_and(|spec| claim::is_onlooker(spec, &view.record))
 }
@@ -60,10 +57,19 @@ pub(super) fn is_destroyed(view: &View) -> bool {
 
 /// Whether the next run does without the sources and variables that the spec names.
 pub(crate) fn needs_no_inputs(view: &View) -> bool {
+    // A run that the record still names is only closed.
+    if view.record.active.is_some() {
+        return true;
+    }
+    if !view.is_destroying() {
+        return false;
+    }
+    let has_nothing_left = view.record.emptied || is_destroyed(view) || (view.is_deleted() && is_blank(view));
+    has_nothing_left || has_saved_inputs(view)
+}
+
+fn has_saved_inputs(view: &View) -> bool {
     // A first apply that crashed has saved its inputs, but never said so in the record.
-    let has_saved = view.record.saved_inputs != Some(SavedInputs::CommitOnly)
-        && view.related.find("v1", "Secret", &names::inputs_secret(view.parent.name())).is_some();
-    view.record.active.is_some()
-        || (view.is_destroying()
-            && (has_saved || view.record.emptied || is_destroyed(view) || view.is_deleted() && is_blank(view)))
+    view.record.saved_inputs != Some(SavedInputs::CommitOnly)
+        && view.has_secret(&names::inputs_secret(view.parent.name()))
 }

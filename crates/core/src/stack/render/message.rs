@@ -164,10 +164,8 @@ fn at_rest(view: &View, spec: &StackSpec, hooks: &Hooks, ended: &Ended, will_ret
 
 fn applied(view: &View, spec: &StackSpec, ended: &Ended) -> Report {
     let name = view.parent.name();
-    let foreign = references::output_secrets(name, spec).into_iter().find(|secret| {
-        let found = view.related.find("v1", "Secret", secret);
-        found.is_some_and(|found| found.metadata.annotations.stack_name.as_deref() != Some(name))
-    });
+    let is_foreign = |secret: &String| view.has_secret(secret) && !view.has_own_secret(secret);
+    let foreign = references::output_secrets(name, spec).into_iter().find(is_foreign);
     if let Some(secret) = foreign {
         return say(
             Reason::Waiting,

@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::{claim::ApplyFailure, ending::Ending, remarks::Warnings};
+use super::{apply::ApplyFailure, ending::Ending, remarks::Warnings};
 use crate::{
     api::stack::{
         Gate,

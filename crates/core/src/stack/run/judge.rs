@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
+    apply,
     cause::{self, Cause},
     claim,
 };
@@ -42,31 +43,74 @@ pub enum Judgement {
     End(Outcome),
 }
 
+/// What the run is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aim {
+    Apply,
+    /// The Stack is in `mode: Plan`, so its plan is judged and shown, and never applied.
+    Show,
+    Destroy,
+}
+
+impl Aim {
+    fn of(spec: &StackSpec, deleted: bool) -> Self {
+        if claim::is_destroying(spec, deleted) {
+            Self::Destroy
+        } else if spec.mode == Mode::Plan {
+            Self::Show
+        } else {
+            Self::Apply
+        }
+    }
+}
+
 /// Judges the plan of the record's active run, and notes the plan and what it shows in the record.
 pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgement {
-    let destroying = claim::is_destroying(spec, found.deleted);
     let doubt = doubt_in(record.state.as_ref(), found.state);
-    note_state(record, found.state, doubt.is_some());
+    note_found_state(record, found.state, doubt.is_some());
     note_suspects(record, found.summary);
-    if !found.has_changes && !may_leak(record, spec, doubt.as_ref(), destroying) {
-        return end_clean(record, spec, found, destroying);
-    }
 
-    // Against a state that is not the known one, a difference shows nothing about hand edits.
-    let cause = if destroying || doubt.is_some() { Cause::Asked } else { find_cause(record, found) };
-    if !destroying {
-        note_cause(record, &cause, found);
+    let aim = Aim::of(spec, found.deleted);
+    let is_clean = !found.has_changes && !may_leak(record, spec, doubt.as_ref(), aim);
+    match (aim, is_clean) {
+        (Aim::Apply, true) => end_clean(record, found, Outcome::Unchanged),
+        (Aim::Show, true) => end_clean(record, found, Outcome::Planned),
+        (Aim::Destroy, true) => end_clean(record, found, Outcome::Destroyed),
+        (Aim::Apply, false) => judge_changes(record, spec, found, doubt),
+        (Aim::Show, false) => {
+            judge_changes(record, spec, found, doubt);
+            Judgement::End(Outcome::Planned)
+        }
+        (Aim::Destroy, false) => pass_verdict(record, spec, found, &Cause::Asked, doubt),
     }
-    let ruling = rule(record, spec, found, &cause, doubt);
+}
+
+fn judge_changes(record: &mut Record, spec: &StackSpec, found: &Findings, doubt: Option<Doubt>) -> Judgement {
+    let cause = match (&doubt, &record.crash) {
+        // Against a state that is not the known one, a difference shows nothing about hand edits.
+        (Some(_), _) => Cause::Asked,
+        (None, Some(crash)) => Cause::after_crash(found.origins, &crash.untracked, record.drift.as_ref()),
+        (None, None) => Cause::of(record, found.inputs, found.origins, found.id),
+    };
+    note_cause(record, &cause, found);
+    pass_verdict(record, spec, found, &cause, doubt)
+}
+
+/// Notes the plan with its verdict, and says whether it may be applied now.
+fn pass_verdict(
+    record: &mut Record,
+    spec: &StackSpec,
+    found: &Findings,
+    cause: &Cause,
+    doubt: Option<Doubt>,
+) -> Judgement {
+    let ruling = rule(record, spec, found, cause, doubt);
     let plan = note_plan(record, found, ruling);
-    if spec.mode == Mode::Plan && !destroying {
-        return Judgement::End(Outcome::Planned);
-    }
     match plan.summary.verdict {
         Verdict::Allow => Judgement::Apply,
         Verdict::Ask if plan.is_named(&spec.approved_plan) => Judgement::Apply,
-        Verdict::Ask => end_unapplied(Outcome::Held, &cause, spec.drift),
-        Verdict::Deny => end_unapplied(Outcome::Denied, &cause, spec.drift),
+        Verdict::Ask => end_unapplied(Outcome::Held, cause, spec.drift),
+        Verdict::Deny => end_unapplied(Outcome::Denied, cause, spec.drift),
     }
 }
 
@@ -80,15 +124,8 @@ fn end_unapplied(pending: Outcome, cause: &Cause, drift: DriftMode) -> Judgement
     })
 }
 
-fn find_cause(record: &Record, found: &Findings) -> Cause {
-    match &record.crash {
-        Some(crash) => Cause::after_crash(found.origins, &crash.untracked, record.drift.as_ref()),
-        None => Cause::of(record, found.inputs, found.origins, found.id),
-    }
-}
-
 /// A state in doubt does not become the known one, so the doubt lasts until a person answers it or a plan is clean.
-fn note_state(record: &mut Record, state: &StateIdentity, is_in_doubt: bool) {
+fn note_found_state(record: &mut Record, state: &StateIdentity, is_in_doubt: bool) {
     record.resource_count = Some(state.resources);
     if !is_in_doubt {
         record.state = Some(state.clone());
@@ -100,7 +137,7 @@ fn note_state(record: &mut Record, state: &StateIdentity, is_in_doubt: bool) {
 
 /// Brings the list of resources that may exist outside the state up to date.
 fn note_suspects(record: &mut Record, summary: &Summary) {
-    claim::suspect_unconfirmed(record, summary.addresses(&[Action::Create]));
+    apply::suspect_unconfirmed(record, summary.addresses(&[Action::Create]));
     if let Some(crash) = &mut record.crash {
         crash.untracked = still_untracked(&crash.untracked, summary);
     }
@@ -128,7 +165,8 @@ fn still_untracked(suspects: &Addresses, summary: &Summary) -> Addresses {
 }
 
 /// Whether resources may exist that the plan cannot see. Even a plan with nothing to do then asks.
-fn may_leak(record: &Record, spec: &StackSpec, doubt: Option<&Doubt>, destroying: bool) -> bool {
+fn may_leak(record: &Record, spec: &StackSpec, doubt: Option<&Doubt>, aim: Aim) -> bool {
+    let destroying = aim == Aim::Destroy;
     let after_crash = match &record.crash {
         Some(crash) if !spec.retry.after_crash => destroying || !crash.untracked.is_empty(),
         _ => false,
@@ -137,7 +175,7 @@ fn may_leak(record: &Record, spec: &StackSpec, doubt: Option<&Doubt>, destroying
 }
 
 /// A plan with nothing to do shows that the state has all that the module asks for, which answers every doubt.
-fn end_clean(record: &mut Record, spec: &StackSpec, found: &Findings, destroying: bool) -> Judgement {
+fn end_clean(record: &mut Record, found: &Findings, outcome: Outcome) -> Judgement {
     record.plan = Some(PlanRecord { summary: found.summary.status(), ..PlanRecord::default() });
     record.state = Some(found.state.clone());
     record.settled = Some(found.inputs.clone());
@@ -145,11 +183,7 @@ fn end_clean(record: &mut Record, spec: &StackSpec, found: &Findings, destroying
     record.drift = None;
     record.failed_apply = None;
     record.habits = cause::habits(found.origins);
-    Judgement::End(match spec.mode {
-        _ if destroying => Outcome::Destroyed,
-        Mode::Plan => Outcome::Planned,
-        Mode::Apply | Mode::Destroy => Outcome::Unchanged,
-    })
+    Judgement::End(outcome)
 }
 
 fn note_cause(record: &mut Record, cause: &Cause, found: &Findings) {

@@ -7,7 +7,7 @@ use crate::{
     },
     plan::baseline::Baseline,
     stack::run::{
-        claim,
+        apply, claim,
         ending::{Attempt, Ending},
         facts::{ApplyCall, ApplyReport, FailedApply, LiveStack},
         machine::{Machine, PlanFile, Step, then},
@@ -21,7 +21,7 @@ impl Machine {
     pub(super) fn count_apply(&mut self) -> Attempt<Step> {
         let planned = self.planned()?;
         let creates = planned.summary.addresses(&[Action::Create, Action::Replace]).collect();
-        self.applying.before = claim::begin_apply(&mut self.record, &planned.state, creates);
+        self.applying.before = apply::begin_apply(&mut self.record, &planned.state, creates);
         Ok(self.save_record(then(Self::take_last_look).or_else(Self::uncount_apply)))
     }
 
@@ -62,7 +62,7 @@ impl Machine {
     }
 
     fn check_pulled_state(&mut self, state: StateIdentity) -> Attempt<Step> {
-        if claim::is_left_by_apply(&self.record, &state, self.applying.succeeded) {
+        if apply::is_left_by_apply(&self.record, &state, self.applying.succeeded) {
             return self.read_apply(Ok(state));
         }
         self.read_apply(Err(Ending::failed("The apply succeeded, but its state has been deleted or replaced since.")))
@@ -92,7 +92,7 @@ impl Machine {
 
     fn note_success(&mut self, warnings: &Warnings) -> Attempt<Step> {
         let (left, inputs) = (self.left_state(), self.planned()?.inputs.clone());
-        claim::end_apply(&mut self.record, left.clone().ok(), inputs);
+        apply::end_apply(&mut self.record, left.clone().ok(), inputs);
         self.record.providers = self.workspace.get()?.provider_versions();
         if let Some(plan) = &mut self.record.plan {
             warnings.note_in(&mut plan.summary);
@@ -107,13 +107,14 @@ impl Machine {
 
     /// Resources may exist that the state lacks. So an unchanged state proves nothing, and the apply stays counted.
     fn note_crash(&mut self, failed: &FailedApply) -> Attempt<Step> {
-        claim::note_state(&mut self.record, self.applying.left.get()?.as_ref().clone().ok());
+        apply::note_state(&mut self.record, self.applying.left.get()?.as_ref().clone().ok());
         let mut message = failed.ending.message.clone();
         if let Some(how) = &failed.crash
             && !message.contains(how)
         {
             message = format!("{how}. {message}");
         }
+        // Either the runner has guessed at a lack of memory, or the engine or a provider has reported one.
         if let Some(limit) = memory_limit(&*self.spec()?)
             && message.contains("memory")
         {
@@ -129,7 +130,7 @@ impl Machine {
         }
         let left = self.left_state().ok();
         let earlier_failure = self.record.failed_apply.clone();
-        claim::fail_apply(&mut self.record, &self.applying.before, left.clone(), for_record);
+        apply::fail_apply(&mut self.record, &self.applying.before, left.clone(), for_record);
         // An apply that met someone else's lock never began, and the Stack merely waits.
         if ending.outcome == Outcome::Locked {
             self.record.failed_apply = earlier_failure;

@@ -1,0 +1,32 @@
+//! Names the server's decisions for logs, metrics and `terrace explain`. Dashboards depend on the names, which never change.
+
+use strum::{EnumString, IntoStaticStr};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+pub enum DecisionName {
+    /// Any kind answers a customize request so.
+    Customize,
+
+    // Stacks and Releases have these.
+    Rest,
+    Wait,
+    Hook,
+    Invalid,
+    Stop,
+    Suspend,
+    /// The finalizer may be removed.
+    LetGo,
+
+    // Only a Stack has these.
+    Start,
+    Follow,
+
+    // Only a Release has these.
+    Prepare,
+    RollOut,
+    Deny,
+
+    // Only an Environment has these.
+    Keep,
+    TearDown,
+}
