@@ -1,4 +1,4 @@
-//! Terrace runs OpenTofu and Terraform from Kubernetes, as a stateless Metacontroller hook.
+//! Terrace runs OpenTofu and Terraform from Kubernetes, as a stateless server that Metacontroller calls.
 //!
 //! The library's interface is [`hook::answer`], a pure function from a request to its response, with the
 //! [`settings`] that it takes. The hidden modules are public only for the binary and the project's tests.

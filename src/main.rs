@@ -1,4 +1,4 @@
-//! The `terrace` binary: hook, runner and command line in one.
+//! Starts the `terrace` binary, which is the server, the runner and the command line in one.
 
 /// The image's C library is musl, whose allocator is slow.
 #[global_allocator]

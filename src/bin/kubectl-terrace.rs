@@ -1,4 +1,5 @@
-//! `kubectl terrace`: kubectl finds a plugin by its file's name. This hands over to the `terrace` beside it.
+//! Provides `kubectl terrace` by handing over to the `terrace` beside it, since kubectl finds a plugin by its file's
+//! name.
 
 use std::{
     env,

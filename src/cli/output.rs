@@ -1,4 +1,4 @@
-//! What the commands print, and how they end.
+//! Prints what the commands have to say, and defines their exit codes.
 //!
 //! Colour is dropped unless the stream is a terminal. Text from a cluster or a file goes through [`safe`] or [`paint`].
 

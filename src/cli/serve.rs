@@ -1,4 +1,4 @@
-//! `terrace serve`.
+//! Implements `terrace serve`, which sets up the log and starts the server with its flags.
 
 use std::{io, net::SocketAddr, num::NonZero, path::PathBuf, time::Duration};
 

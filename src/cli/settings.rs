@@ -1,4 +1,4 @@
-//! The flags that bear on an answer, which `serve` and `sync` share.
+//! Defines the flags that bear on an answer, which `serve`, `sync`, `explain`, `test` and `validate` share.
 
 use clap::Args;
 use terrace_core::api::settings::{self, RelatedKind, RunnerUser, Settings, Storage};

@@ -124,7 +124,7 @@ fn redacted(mut request: Value, route: Route) -> Value {
             *data = data.as_object().into_iter().flatten().map(|(key, _)| (key.clone(), Value::from(""))).collect();
         }
     }
-    // The controller's hooks may have credentials in their URLs.
+    // The URLs at which the controller calls the server may have credentials in them.
     retain(request.get_mut("controller"), |key| key == "spec");
     retain(request.pointer_mut("/controller/spec"), |key| key == "childResources");
     // A golden file says by its shape which route it is for.

@@ -1,4 +1,4 @@
-//! One connection, from its handshake to its close.
+//! Serves one connection, from its handshake to its close.
 
 use std::{future::poll_fn, io, pin::pin, sync::Arc, task::Poll, time::Duration};
 

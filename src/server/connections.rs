@@ -1,4 +1,4 @@
-//! The open connections, and the limit on their number.
+//! Tracks the open connections, and enforces the limit on their number.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! What the server allows its clients.
+//! Defines the limits that the server sets on its clients.
 
 use std::time::Duration;
 

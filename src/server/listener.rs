@@ -1,4 +1,4 @@
-//! The listening socket.
+//! Opens the listening socket.
 
 use std::{
     io,

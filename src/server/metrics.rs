@@ -1,4 +1,4 @@
-//! Prometheus metrics. Every label comes from a closed set, and none from a request.
+//! Keeps the server's Prometheus metrics. Every label comes from a closed set, and none from a request.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The hook over HTTP.
+//! Serves Metacontroller's requests over HTTP.
 
 mod admission;
 mod capture;

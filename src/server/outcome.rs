@@ -1,4 +1,4 @@
-//! What happens around every request: a panic becomes a 500, and the outcome is counted and logged.
+//! Wraps every request, so that a panic becomes a 500 and the outcome is counted and logged.
 
 use std::{any::Any, sync::Arc};
 
@@ -13,7 +13,7 @@ use tower_http::catch_panic::CatchPanicLayer;
 
 use super::{metrics::Metrics, problem::Problem};
 
-/// The label of every path but the three hooks'.
+/// The label of every path but the three that Metacontroller calls.
 pub(crate) const OTHER_ROUTE: &str = "other";
 
 /// A response is whole before its first byte is sent, so a panic cannot leave a part of one.

@@ -1,4 +1,4 @@
-//! What a connection is waiting for, and since when.
+//! Tracks what a connection is waiting for, and since when.
 //!
 //! Hyper has one timeout for an idle connection and for slow headers, and none for a client that does not read. The
 //! first must be long and the others short, so the phases are told apart here, from the traffic.

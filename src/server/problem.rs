@@ -1,4 +1,4 @@
-//! Refusals over HTTP.
+//! Turns a refusal into an HTTP response.
 
 use axum::{
     Extension,
@@ -35,7 +35,7 @@ impl From<Refusal> for Problem {
         let code = match refusal {
             Refusal::Malformed(_) | Refusal::TooDeep { .. } => StatusCode::BAD_REQUEST,
             Refusal::UnknownKind => StatusCode::UNPROCESSABLE_ENTITY,
-            // An answer that would have been unsafe is the hook's own fault.
+            // An answer that would have been unsafe is the server's own fault.
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(code, refusal.to_string())

@@ -1,4 +1,4 @@
-//! The routes.
+//! Routes HTTP requests: Metacontroller's `/sync`, `/finalize` and `/customize`, the probes, and `/metrics`.
 
 use std::{panic::resume_unwind, sync::Arc, time::Instant};
 

@@ -1,4 +1,4 @@
-//! The server's certificate.
+//! Loads the server's certificate and key, and loads them again when their files change.
 
 use std::{path::PathBuf, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! The bearer token.
+//! Checks a request's bearer token against the one in a file, in constant time.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The user's cluster, found as kubectl finds it, and the reads and writes that every module needs.
+//! Finds the user's cluster as kubectl does, and provides the reads and writes that every module needs.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -84,7 +84,7 @@ impl Cluster {
         Api::namespaced(self.client.clone(), &self.namespace)
     }
 
-    /// Terrace's own kinds are read untyped, since a spec that the hook refuses must still be shown.
+    /// Terrace's own kinds are read untyped, since a spec that the server refuses must still be shown.
     pub(crate) fn parents(&self, kind: Kind) -> Api<DynamicObject> {
         match kind {
             Kind::Environment => Api::all_with(self.client.clone(), &kind.resource()),

@@ -1,5 +1,5 @@
-//! What people do to objects (review, approve, follow, history), as functions that return data. The CLI, the console
-//! and the notifier only present it.
+//! Provides what people do to objects (review, approve, follow, history) as functions that return data. A front end,
+//! such as the CLI, a console or a notifier, only presents it.
 //!
 //! Start with [`Cluster::connect`], and name an object with a [`Target`]. Each public module is one thing that a person
 //! does, and all of them keep these rules:

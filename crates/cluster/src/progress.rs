@@ -1,4 +1,4 @@
-//! What is reported while an object or a log is followed.
+//! Defines what is reported while an object or a log is followed.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The errors that a caller can answer by asking in another way.
+//! Defines the errors that a caller can answer by asking in another way.
 //!
 //! Each one says only what is wrong, since the way to answer it is a flag in one program and a button in another. Find
 //! one in an error with `anyhow::Error::downcast_ref`.

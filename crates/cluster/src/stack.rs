@@ -1,4 +1,4 @@
-//! A Stack as it was read, and the objects that its runs keep.
+//! Reads a Stack, and the objects that its runs keep.
 
 use anyhow::{Context, anyhow};
 use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret};

@@ -1,4 +1,4 @@
-//! The small edits: try again, count a failed Job as done, suspend and resume. None of them approves anything.
+//! Makes the small edits: try again, count a failed Job as done, suspend and resume. None of them approves anything.
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;

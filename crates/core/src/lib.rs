@@ -1,4 +1,4 @@
-//! Terrace's decisions, as pure functions.
+//! Makes Terrace's decisions, as pure functions.
 //!
 //! [`hook::answer`] turns one of Metacontroller's requests into its response, and [`stack::run`] tells a run what to do
 //! next. Nothing here can read a clock, a file or the environment, or reach the network: no dependency is a runtime or

@@ -1,4 +1,4 @@
-//! What runs in the Pods that Terrace starts: one run of a Stack, inside its Job.
+//! Carries out one run of a Stack, in the Pod of the Job that Terrace has started for it.
 //!
 //! Imports point downwards through `run`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
 //! and modules are public, so that the command line treats those exactly as a run does.

@@ -1,4 +1,4 @@
-//! `terrace adopt`.
+//! Implements `terrace adopt`, which shows what would change, asks, and hands live objects over to a Release.
 
 use std::{io, path::PathBuf, time::Duration};
 

@@ -1,4 +1,4 @@
-//! `terrace apply`.
+//! Implements `terrace apply`, which makes or updates a Stack from a local module, and follows its run.
 
 use std::{io, path::PathBuf, time::Duration};
 

@@ -1,4 +1,4 @@
-//! `terrace approve`, and the same question in the middle of `apply` and `destroy`.
+//! Implements `terrace approve`, and asks the same question in the middle of `apply` and `destroy`.
 
 use anyhow::ensure;
 use clap::Args;

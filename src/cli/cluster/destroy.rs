@@ -1,4 +1,6 @@
-//! `terrace destroy`. It shows what would go, from the state or else from a plan, and asks before it deletes the Stack.
+//! Implements `terrace destroy`.
+//!
+//! It shows what would go, from the state or else from a plan, and asks before it deletes the Stack.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! `terrace doctor`.
+//! Implements `terrace doctor`, which prints what each check of the installation has found.
 
 use clap::Args;
 use terrace_cluster::{

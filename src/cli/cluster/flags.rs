@@ -1,4 +1,4 @@
-//! The flags, and the parsers of values, that several commands share.
+//! Defines the flags, and the parsers of values, that several commands share.
 
 use std::{path::PathBuf, time::Duration};
 

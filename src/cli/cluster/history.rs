@@ -1,4 +1,4 @@
-//! `terrace history`.
+//! Implements `terrace history`, which lists a Release's revisions or a Stack's runs.
 
 use clap::Args;
 use terrace_cluster::{

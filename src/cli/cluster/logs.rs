@@ -1,4 +1,4 @@
-//! `terrace logs`.
+//! Implements `terrace logs`, which prints the log of a Stack's or a Release's Job.
 
 use clap::Args;
 use terrace_cluster::{

@@ -1,4 +1,4 @@
-//! `terrace confirm` and `terrace forget`. They show all that there is to do, ask once, and then write.
+//! Implements `terrace confirm` and `terrace forget`. They show all that there is to do, ask once, and then write.
 
 use anyhow::ensure;
 use clap::Args;

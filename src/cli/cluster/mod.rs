@@ -1,4 +1,4 @@
-//! The commands that need a cluster.
+//! Defines and runs the commands that need a cluster.
 //!
 //! `terrace_cluster` does the work. These files have the flags, the questions, the words and the colours.
 

@@ -1,4 +1,4 @@
-//! `terrace outputs`.
+//! Implements `terrace outputs`, which prints a Stack's outputs, and sensitive values only when it is asked to.
 
 use anyhow::{Context, ensure};
 use clap::Args;

@@ -1,4 +1,4 @@
-//! `terrace plan`, and the plan as the other commands show it.
+//! Implements `terrace plan`, and renders a plan for the other commands that show one.
 
 use clap::Args;
 use terrace_cluster::{Cluster, Stack, Target, plan::Review};

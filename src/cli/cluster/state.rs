@@ -1,4 +1,4 @@
-//! `terrace state pull` and `push`.
+//! Implements `terrace state pull` and `terrace state push`.
 
 use std::{
     io,

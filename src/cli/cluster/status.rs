@@ -1,4 +1,4 @@
-//! `terrace status`, which draws the objects as a tree.
+//! Implements `terrace status`, which draws the objects as a tree.
 
 use clap::Args;
 use jiff::Timestamp;

@@ -1,4 +1,4 @@
-//! `terrace retry`, `suspend` and `resume`.
+//! Implements `terrace retry`, `suspend` and `resume`.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! `terrace unlock`.
+//! Implements `terrace unlock`, which shows who holds the lock on a state, asks, and releases it.
 
 use anyhow::{bail, ensure};
 use clap::Args;

@@ -1,4 +1,4 @@
-//! `terrace watch`, which `apply`, `destroy` and `adopt` also end with.
+//! Implements `terrace watch`, which `apply`, `destroy` and `adopt` also end with.
 
 use std::time::Duration;
 

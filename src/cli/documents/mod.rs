@@ -1,4 +1,4 @@
-//! The documents in a file: JSON or YAML, several of them, or a List. They are read as kubectl reads them.
+//! Reads the documents in a file as kubectl does: JSON or YAML, several of them, or a List.
 
 /// The methods of a `Visitor` that cares only about lists and maps.
 macro_rules! accept_scalars {

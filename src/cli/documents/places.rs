@@ -1,4 +1,4 @@
-//! The line on which each part of a document begins.
+//! Finds the line on which each part of a document begins.
 
 use std::{collections::BTreeMap, fmt};
 

@@ -1,4 +1,4 @@
-//! `terrace check-plan`.
+//! Implements `terrace check-plan`, which tries a policy on a plan from `show -json`.
 
 use std::path::PathBuf;
 

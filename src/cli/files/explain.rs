@@ -1,4 +1,4 @@
-//! `terrace explain`.
+//! Implements `terrace explain`, which says in words what the server would answer to a request.
 
 use std::{collections::BTreeSet, fmt::Write};
 

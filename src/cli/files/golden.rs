@@ -1,4 +1,4 @@
-//! `terrace test`.
+//! Implements `terrace test`, which answers the request of each golden file and compares that with its response.
 
 use std::{
     fs,

@@ -1,4 +1,4 @@
-//! `terrace health`.
+//! Implements `terrace health`, which judges the health of the objects in files.
 
 use std::{collections::HashMap, path::PathBuf};
 

@@ -1,4 +1,4 @@
-//! The commands that need no cluster.
+//! Defines and runs the commands that need no cluster.
 
 mod check_plan;
 mod explain;

@@ -1,4 +1,4 @@
-//! `terrace preview`.
+//! Implements `terrace preview`, which shows what a change of a Release would do, and which Jobs would run.
 
 use std::path::PathBuf;
 

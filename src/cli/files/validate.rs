@@ -1,4 +1,4 @@
-//! `terrace validate`.
+//! Implements `terrace validate`, which checks the Stacks, Releases and Environments in files.
 
 use std::path::PathBuf;
 

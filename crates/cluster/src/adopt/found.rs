@@ -1,4 +1,4 @@
-//! One live object that a Release names, and what handing it over would change in it.
+//! Works out, by a dry run, what handing a live object over to a Release would change in it.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! The writes of an adoption: the Release, and then the label that gives it each object.
+//! Makes the writes of an adoption: it creates the Release, and then sets the label that gives it each object.
 
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ use crate::{
 /// How long Metacontroller is given to look at a new Release.
 const FIRST_LOOK: Duration = Duration::from_mins(1);
 
-/// Nothing is handed over until the hook has accepted the spec.
+/// Nothing is handed over until the server has accepted the spec.
 pub(super) async fn create(cluster: &Cluster, target: &Target, manifest: &Value) -> anyhow::Result<DynamicObject> {
     let mut manifest = manifest.clone();
     manifest["metadata"]["namespace"] = cluster.namespace.as_str().into();

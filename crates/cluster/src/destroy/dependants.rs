@@ -1,4 +1,4 @@
-//! Finds what would hold up a Stack's destroy, by the hook's own rule.
+//! Finds what would hold up a Stack's destroy, by the server's own rule.
 
 use anyhow::Context;
 use kube::{ResourceExt, api::ListParams};
@@ -17,7 +17,7 @@ pub(super) async fn of(stack: &Stack) -> anyhow::Result<Option<String>> {
     let mut related = json!({});
     for kind in [Kind::Stack, Kind::Release] {
         let listed = match stack.cluster.parents(kind).list(&ListParams::default()).await {
-            // Who may not see them may still delete the Stack, and the hook waits for them all the same.
+            // Who may not see them may still delete the Stack, and the server waits for them all the same.
             Err(error) if objects::is_forbidden(&error) => continue,
             listed => listed.map_err(plain).context("cannot look for what depends on the Stack")?,
         };

@@ -1,4 +1,4 @@
-//! Judges Terrace's CompositeControllers, and the hook that they call.
+//! Judges Terrace's CompositeControllers, and the server that they call.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 

@@ -1,4 +1,4 @@
-//! What a check has found, and how to mend it.
+//! Defines what a check reports: what it has found, and how to mend that.
 
 use serde::Serialize;
 

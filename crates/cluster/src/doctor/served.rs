@@ -1,4 +1,4 @@
-//! What the API server's discovery says of the resources of one API version.
+//! Holds what the API server's discovery says of the resources of one API version.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 

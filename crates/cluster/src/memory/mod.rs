@@ -1,6 +1,6 @@
 //! Takes a person's word on what an earlier life has left: to carry on from it, or to forget it.
 //!
-//! The hook cannot write to what is not a child, so it only waits and says why. [`confirm`] and [`forget`] find all
+//! The server cannot write to what is not a child, so it only waits and says why. [`confirm`] and [`forget`] find all
 //! that there is to do, and change nothing. [`carry_out`] then writes. Any write may be the last, and asking again
 //! finds the rest.
 

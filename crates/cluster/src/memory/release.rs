@@ -89,7 +89,7 @@ pub(super) async fn task(
     Ok(None)
 }
 
-/// Whether the hook takes the Release's status as a sign that it has had a journal.
+/// Whether the server takes the Release's status as a sign that it has had a journal.
 fn tells_of_journal(release: &DynamicObject) -> anyhow::Result<bool> {
     Ok(release::last_status::status_tells_of_journal(&from_str(&json!(release).to_string())?))
 }
@@ -143,7 +143,7 @@ impl Successor<'_> {
         Ok(self.task(self.begins_at(image), writes))
     }
 
-    /// The hook checks the spec's `adopt` against what was left, so all of that stays.
+    /// The server checks the spec's `adopt` against what was left, so all of that stays.
     fn follow_adopt(&self, image: &str) -> Option<Task> {
         let writes: Vec<Write> = self.named_objects().into_iter().map(|object| self.hand_over(object)).collect();
         (!writes.is_empty()).then(|| self.task(self.begins_at(image), writes))
@@ -165,10 +165,10 @@ impl Successor<'_> {
         self.release.data["spec"]["image"].as_str().unwrap_or_default()
     }
 
-    /// The journal goes first, from its highest entry, so that the hook never takes an older one for the last.
+    /// The journal goes first, from its highest entry, so that the server never takes an older one for the last.
     fn hand_over_with(&self, journal: &Journal) -> Vec<Write> {
         let entries: Vec<&Found> = journal.entries.values().rev().filter(|it| !it.is_held_by(self.release)).collect();
-        // The hook waits while it sees an entry that is not yet its own, and it sees only those that have the label.
+        // The server waits while it sees an entry that is not yet its own, and it sees only those that have the label.
         let label = json!({"labels": {names::JOURNAL_LABEL: names::label_value(&self.target.name)}});
         let unlabelled = entries.iter().filter(|entry| !entry.object.labels().contains_key(names::JOURNAL_LABEL));
         let mut writes: Vec<Write> = unlabelled.map(|entry| Write::Metadata((*entry).clone(), label.clone())).collect();

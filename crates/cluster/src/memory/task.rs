@@ -1,4 +1,4 @@
-//! What a person agrees to for one Stack, Release or Environment, and the writes that bring it about.
+//! Defines a task: what a person agrees to for one Stack, Release or Environment, and the writes that bring it about.
 
 use terrace_core::api::release::Direction;
 

@@ -1,4 +1,6 @@
-//! The writes that a task is made of. Each is for the very object that was read.
+//! Carries out the writes that a task is made of.
+//!
+//! A change of metadata or a deletion reaches only the very object that was read. An edit of a parent goes by its name.
 
 use std::time::Duration;
 
@@ -26,7 +28,7 @@ pub(super) enum Write {
     Delete(Found),
     /// Merges this into a parent.
     Edit(Target, Value),
-    /// Sets a Release's `adopt.image`, and waits until the hook has seen it. Each kind has its own cache, so a later
+    /// Sets a Release's `adopt.image`, and waits until the server has seen it. Each kind has its own cache, so a later
     /// write could otherwise overtake this one.
     Adopt(Target, String),
 }

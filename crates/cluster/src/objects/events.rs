@@ -1,4 +1,4 @@
-//! What an Event says, whichever of the two Event APIs wrote it.
+//! Reads an Event, whichever of the two Event APIs wrote it.
 
 use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};

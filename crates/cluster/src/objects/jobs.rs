@@ -1,4 +1,4 @@
-//! The Jobs that a Stack or a Release still has.
+//! Lists the Jobs that a Stack or a Release still has, and says how one has ended.
 
 use anyhow::Context;
 use kube::{

@@ -1,4 +1,4 @@
-//! The kinds that this crate knows by name, and how an untyped object is listed and read.
+//! Names the kinds that this crate knows, and lists and reads untyped objects.
 
 use jiff::Timestamp;
 use kube::{

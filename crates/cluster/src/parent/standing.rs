@@ -102,7 +102,7 @@ impl<'a> Parent<'a> {
         }
     }
 
-    /// Whether the hook has answered for the present generation.
+    /// Whether the server has answered for the present generation.
     pub(crate) fn is_observed(&self) -> bool {
         self.status.observed_generation >= self.object.metadata.generation
     }

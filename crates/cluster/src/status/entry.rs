@@ -1,4 +1,4 @@
-//! One object in the tree. Scripts depend on the names under which these fields are serialised.
+//! Defines one object in the tree. Scripts depend on the names under which these fields are serialised.
 
 use std::collections::BTreeMap;
 

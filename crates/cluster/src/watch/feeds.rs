@@ -1,4 +1,4 @@
-//! One watch for each kind that can say something about the object.
+//! Keeps one watch for each kind that can say something about the object that is followed.
 
 use futures_util::{
     StreamExt,

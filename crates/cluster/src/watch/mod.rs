@@ -28,7 +28,7 @@ use crate::{
     target::{Kind, Target},
 };
 
-/// How long the hook is given to answer `terrace.dev/run`, before the status from before it is believed.
+/// How long the server is given to answer `terrace.dev/run`, before the status from before it is believed.
 const RETRY_GRACE: Duration = Duration::from_secs(5);
 /// How long the last lines of the logs are waited for. A sidecar's never end.
 const LAST_LINES: Duration = Duration::from_secs(8);

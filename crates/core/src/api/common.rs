@@ -1,4 +1,4 @@
-//! Types that do not belong to one kind.
+//! Defines the API types that do not belong to one kind.
 
 use jiff::Timestamp;
 use k8s_openapi::api::batch::v1::JobSpec;

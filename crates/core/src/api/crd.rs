@@ -1,4 +1,4 @@
-//! The CRDs, as `manifests/crds` has them.
+//! Generates the CRDs that `manifests/crds` holds, from the kinds' types.
 
 use kube_core::CustomResourceExt;
 use serde_json::{Value, json};
@@ -33,7 +33,7 @@ fn finish(mut crd: Value) -> Value {
     crd
 }
 
-/// Defaults stay in the hook, so that a stored spec is what the user wrote and GitOps tools see no difference.
+/// Defaults stay in the server, so that a stored spec is what the user wrote and GitOps tools see no difference.
 fn tidy(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else { return };
     keywords.remove("default");

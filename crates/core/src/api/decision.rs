@@ -1,4 +1,6 @@
-//! Names the server's decisions for logs, metrics and `terrace explain`. Dashboards depend on the names, which never change.
+//! Names the server's decisions for logs, metrics and `terrace explain`.
+//!
+//! Dashboards depend on the names, which never change.
 
 use strum::{EnumString, IntoStaticStr};
 

@@ -1,4 +1,4 @@
-//! Durations as Kubernetes writes them: `90s`, `1h30m`.
+//! Reads and writes durations as Kubernetes does: `90s`, `1h30m`. One that is negative or over ten years is refused.
 
 use std::{borrow::Cow, fmt};
 

@@ -1,4 +1,4 @@
-//! An Environment: a namespace with Stacks and Releases in it.
+//! Defines the spec and the status of an Environment, which is a namespace with Stacks and Releases in it.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What a status says about the objects that a parent looks after.
+//! Defines what a status says about the objects that a parent looks after.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! The kinds' types, from which the CRDs are generated, and the formats that are stored beside them.
+//! Defines the kinds' types, from which the CRDs are generated, and the formats that are stored beside them.
 
 pub mod common;
 pub mod crd;

@@ -1,4 +1,6 @@
-//! The names of the objects that Terrace makes. Users' objects depend on them, so they never change.
+//! Names the objects, labels and annotations that Terrace makes, and checks whether a name is legal.
+//!
+//! Users' objects depend on these names, so they never change.
 
 use std::collections::BTreeMap;
 

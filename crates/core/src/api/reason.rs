@@ -1,4 +1,4 @@
-//! The reasons that Terrace gives in conditions. Users' scripts and alerts depend on their names, which never change.
+//! Defines the reasons given in conditions. Users' scripts and alerts depend on their names, which never change.
 
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 

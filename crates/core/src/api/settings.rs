@@ -1,4 +1,4 @@
-//! What the operator sets on the hook.
+//! Defines the settings that the operator gives the Terrace server.
 
 use std::{fmt, str::FromStr};
 

@@ -1,4 +1,4 @@
-//! The values of `terrace.dev/run` that are used up, as a record and a journal store them.
+//! Remembers the values of `terrace.dev/run` that are used up, in the form that a record and a journal store.
 //!
 //! A GitOps tool puts an old value back after each `terrace retry`, and that must not count as one more.
 

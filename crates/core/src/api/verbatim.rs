@@ -1,4 +1,4 @@
-//! A piece of a Kubernetes object that the user writes and Terrace passes on.
+//! Wraps a piece of a Kubernetes object that the user writes and Terrace passes on, so that unknown fields survive.
 
 use std::{borrow::Cow, ops::Deref};
 

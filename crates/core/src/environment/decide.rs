@@ -1,6 +1,7 @@
-//! Decides which children go next. The order is Releases, Stacks with their dependants first, what those use, and the namespace.
+//! Decides which children go next.
 //!
-//! The order is the same for a teardown and for entries that leave `spec.resources` together.
+//! The order is Releases, Stacks with their dependants first, what those use, and the namespace.
+//! It is the same for a teardown and for entries that leave `spec.resources` together.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! The Environment's reconciler. Start from `observe`, which reads the request, `decide`, and `render`, which answers.
+//! Reconciles an Environment: `observe` reads the request, `decide` chooses what to remove, and `render` answers.
 //!
 //! A child is removed in two steps. First the status clears it for deletion, which is what the admission policy reads.
 //! Once that status has come back in a request, the child is left out.

@@ -1,4 +1,4 @@
-//! What a request says about an Environment.
+//! Reads what a request says about an Environment: its spec, its namespace, and whether it is being taken down.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! The related objects that an Environment asks for.
+//! Lists the related objects that an Environment asks Metacontroller for.
 
 use super::{namespace_of, validate::IDENTITY};
 use crate::{

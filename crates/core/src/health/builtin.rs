@@ -1,4 +1,4 @@
-//! Kubernetes' own kinds, other than those that count replicas.
+//! Judges the health of Kubernetes' own kinds, other than those that count replicas.
 
 use serde::{Deserialize, de::IgnoredAny};
 

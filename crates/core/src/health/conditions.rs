@@ -1,4 +1,4 @@
-//! The kinds that are judged by their conditions.
+//! Judges an object's health by its conditions, which is also how an unknown kind is judged.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;

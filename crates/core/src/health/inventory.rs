@@ -1,4 +1,6 @@
-//! What an object runs, and where it can be reached. An object that cannot be read has neither.
+//! Lists the containers that an object runs, and the addresses at which it can be reached.
+//!
+//! An object that cannot be read has neither.
 
 use serde::Deserialize;
 

@@ -1,4 +1,4 @@
-//! Whether an object is healthy, from the object alone.
+//! Judges whether an object is healthy, from the object alone.
 
 mod builtin;
 mod conditions;

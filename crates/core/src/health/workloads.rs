@@ -1,4 +1,4 @@
-//! The kinds that keep a number of Pods running.
+//! Judges the health of the kinds that keep a number of Pods running.
 
 use serde::Deserialize;
 

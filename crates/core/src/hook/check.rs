@@ -1,4 +1,6 @@
-//! Metacontroller writes whatever it is given, with its own rights. Every response passes through here first.
+//! Checks a request's parent, and the children and related rules that a reconciler answers with.
+//!
+//! Metacontroller writes whatever it is given, with its own rights. So every response passes through here first.
 
 use std::collections::BTreeSet;
 

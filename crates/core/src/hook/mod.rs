@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-/// Which of Metacontroller's hooks is called.
+/// Which of the server's routes Metacontroller has called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Route {

@@ -1,4 +1,4 @@
-//! Jobs: what they say about themselves, and how a user's hook is run in one.
+//! Reads how a Job is doing and why it has failed. The submodules build a hook's Job and run it at most once.
 
 pub(crate) mod once;
 pub mod template;
@@ -29,7 +29,7 @@ pub struct JobEnd {
 
 /// Why a runner gave up on the API server before its claim.
 ///
-/// Each has an exit code, because that is all that the Job's own condition tells a hook which sees no Pods.
+/// Each has an exit code, because that is all that the Job's own condition tells a server which sees no Pods.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoContact {
     Unreachable,

@@ -1,4 +1,4 @@
-//! The manifest of a hook's Job, and the checks on what a user has written for it.
+//! Builds the manifest of a hook's Job, and checks what a user has written for it.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The limits that the API server sets on Terrace's kinds: those in their schemas, and that on any object's size.
+//! Checks the API server's limits on Terrace's kinds: those in their schemas, and that on any object's size.
 
 use std::sync::LazyLock;
 

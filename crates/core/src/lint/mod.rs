@@ -1,4 +1,4 @@
-//! Checks a manifest without a cluster: what the API server would refuse or drop, and what the hook would.
+//! Checks a manifest without a cluster: what the API server would refuse or drop, and what the server would.
 
 mod limits;
 

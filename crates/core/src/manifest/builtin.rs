@@ -1,4 +1,4 @@
-//! The types of Kubernetes' own kinds.
+//! Checks a manifest of one of Kubernetes' own kinds for fields that are unknown or of the wrong type.
 
 use k8s_openapi::api::{apps, autoscaling, batch, core, networking, policy};
 use serde_json::Value;

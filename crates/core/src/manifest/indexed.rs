@@ -1,4 +1,4 @@
-//! Manifests in the user's order, among which one is found without a walk over all.
+//! Keeps manifests in the user's order, and finds one by its id without a walk over all.
 
 use std::{cell::OnceCell, ops::Deref, slice};
 

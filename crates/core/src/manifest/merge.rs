@@ -1,7 +1,8 @@
-//! What Metacontroller's way of updating a child would get wrong without a word.
+//! Models how Metacontroller updates a child, and finds what such an update would silently get wrong.
 //!
-//! It merges a list item by item if all items have one of some conventional keys. Items that share a value of that key
-//! become copies of the last, and the live order is kept, with new items at the end. Other lists are replaced whole.
+//! Metacontroller merges a list item by item if all items have one of some conventional keys. Items that share a value
+//! of that key become copies of the last, and the live order is kept, with new items at the end. Other lists are
+//! replaced whole.
 
 use std::collections::BTreeMap;
 

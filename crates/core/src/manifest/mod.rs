@@ -1,4 +1,4 @@
-//! Users' manifests, which become children: what is refused, and how one that is already there is kept.
+//! Checks the manifests that users give as children, and builds those that keep an existing child as it is.
 
 pub mod builtin;
 pub(crate) mod edit;
@@ -226,7 +226,7 @@ pub(crate) fn left_alone(child: &Object) -> Value {
 /// What keeps a Job as it is, whatever admission made of it when it was created.
 ///
 /// Most of a Job's spec is immutable, so an update that put a rewritten image back would be refused, and with it the
-/// change of `suspend` that lets the Job go. That one field stays as Terrace last set it.
+/// change of `suspend` that starts the Job. That one field stays as Terrace last set it.
 pub(crate) fn kept_job(job: &Object) -> Value {
     let mut manifest = kept(job);
     if let (Some(applied), Ok(mut live)) = (manifest.get_mut("spec"), job.spec::<serde_json::Map<_, _>>()) {

@@ -1,8 +1,8 @@
-//! The real world as the Stack last agreed with it. A hand edit is a difference from this.
+//! Keeps the baseline: the real world as the Stack last agreed with it. A hand edit is a difference from the baseline.
 //!
 //! The state cannot stand in for it. A clean plan does not write the state, so the state misses a hand edit that the
-//! module has since adopted. An apply or a refresh from a laptop does write it, and so hides an edit. And a provider may
-//! store a value there that it never managed to set.
+//! module has since adopted. An apply or a refresh from a laptop does write it, and so hides an edit. And a provider
+//! may store a value there that it never managed to set.
 
 use std::collections::{BTreeMap, BTreeSet};
 

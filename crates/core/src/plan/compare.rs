@@ -1,7 +1,7 @@
-//! The three-way comparison of one value: as it was agreed, as it really is, and as the plan wants it.
+//! Compares one value three ways: as it was agreed, as it really is, and as the plan wants it.
 //!
-//! Only a part that the plan changes counts. If that part is no longer as it was agreed, the plan overwrites a hand edit.
-//! If the plan wants it to be something other than was agreed, the module demands that. Both can be true.
+//! Only a part that the plan changes counts. If that part is no longer as it was agreed, the plan overwrites a hand
+//! edit. If the plan wants it to be something other than was agreed, the module demands that. Both can be true.
 
 use std::collections::{BTreeMap, BTreeSet};
 

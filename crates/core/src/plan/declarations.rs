@@ -1,4 +1,4 @@
-//! What the module's `resource` blocks set, from the plan's `configuration`.
+//! Reads what the module's `resource` blocks set, from the plan's `configuration`.
 //!
 //! A value that is known only after the apply is either computed by the provider or set by the module. Only the
 //! configuration tells which.

@@ -1,4 +1,6 @@
-//! The parts of `show -json` that Terrace reads. Values stay raw: they may be huge, and numbers keep every digit.
+//! Parses the parts of the engine's `show -json` that Terrace reads, and refuses any format but 1.x.
+//!
+//! Values stay raw, since they may be huge and numbers must keep every digit.
 
 use std::collections::{BTreeMap, BTreeSet};
 

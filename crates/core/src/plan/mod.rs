@@ -1,4 +1,7 @@
-//! What a plan does, why, whether it may, and what it is called. All from the engine's `show -json`.
+//! Reads a plan from the engine's `show -json`, and works out what a run needs to know about it.
+//!
+//! `summary` says what the plan does, `origin` why it does that, `verdict` whether the policy allows it, and `identity`
+//! gives it its id.
 
 pub mod baseline;
 mod compare;

@@ -1,4 +1,4 @@
-//! Where each change of a plan comes from: the module, a hand edit, or one of the habits of providers.
+//! Finds where each change of a plan comes from: the module, a hand edit, or a provider's harmless diff.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! Patterns for types and addresses, in which only `*` is special.
+//! Matches types and addresses against a policy's patterns, in which only `*` is special.
 
 use wildmatch::WildMatchPattern;
 

@@ -1,4 +1,4 @@
-//! A resource's values, reduced to what tells whether two of them mean the same.
+//! Reduces a resource's values to a shape, which tells whether two of them mean the same.
 //!
 //! Providers write an unset attribute in many ways, and change from one to another between an apply and the next
 //! refresh. A shape has one way. It also holds only keyed digests of values, so it can be stored without their secrets.

@@ -1,4 +1,4 @@
-//! A plan's changes, without their values.
+//! Lists and counts a plan's changes, without their values. An action that Terrace does not know counts as destructive.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,6 @@
-//! What the policy says to a plan.
+//! Gives the policy's verdict on a plan, and names the rule behind an `Ask` or a `Deny`.
+//!
+//! Each change takes its first matching rule, and the plan takes the worst verdict.
 
 use super::{
     pattern::Patterns,

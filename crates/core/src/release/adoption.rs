@@ -1,7 +1,7 @@
-//! Where a Release with no journal starts from.
+//! Decides what state a Release with no journal starts from, or what a person must say before it can start.
 //!
-//! Any sign of an earlier life stops it until `adopt` explains that sign. An `adopt` may have been left in the spec long
-//! ago, so one that the signs contradict explains nothing.
+//! Any sign of an earlier life stops the Release until `adopt` explains that sign. An `adopt` may have been left in the
+//! spec long ago, so one that the signs contradict explains nothing.
 
 use super::{changes, jobs, last_status, lives::Earlier, observe::View, pod_template, validate::Wanted};
 use crate::{

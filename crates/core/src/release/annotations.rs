@@ -1,4 +1,4 @@
-//! The annotations on a Release's objects.
+//! Names the annotations on a Release's objects, and says which objects outlive the Release.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! Which way a version changes, and which Jobs that change still owes.
+//! Works out the direction of a change of version, and tracks which hooks that change still owes.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,6 @@
-//! What a revision pins: its resources and hooks, with their images set. Part of the journal's stored format.
+//! Defines what a revision pins: its resources and hooks, with their images set.
+//!
+//! This is part of the journal's stored format.
 
 use std::{
     collections::BTreeMap,

@@ -1,4 +1,4 @@
-//! The one way in which a Release's decision can fail.
+//! Defines the only error of a Release's decision, which is that the journal cannot be trusted.
 
 use crate::text::json::FieldError;
 

@@ -1,4 +1,4 @@
-//! Changes that an update cannot make, which must be found before the migrations and not after them.
+//! Finds the changes that an update cannot make to an object. They must be found before the migrations, not after them.
 
 use serde_json::{Map, Value, json};
 
@@ -25,7 +25,7 @@ pub(super) fn check(view: &View, content: &Content) -> Result<(), FieldError> {
 
 fn check_resource(view: &View, content: &Content, resource: &Value) -> Result<(), FieldError> {
     let id = Id::of(resource);
-    // The hook is never shown a Secret's values, so it cannot tell what an update would make of one.
+    // The server is never shown a Secret's values, so it cannot tell what an update would make of one.
     let live = id.among(view.children).filter(|live| !live.is_being_deleted() && live.kind != "Secret");
     let update = live.map(|live| (live, outcome::of_update(live, resource)));
     if let Some((live, outcome)) = &update

@@ -1,4 +1,4 @@
-//! The Job of the hook whose turn it is, with the ConfigMaps that it reads.
+//! Prepares the Job of the hook whose turn it is, with the ConfigMaps that it reads. The Job's manifest is suspended.
 
 use std::collections::BTreeMap;
 

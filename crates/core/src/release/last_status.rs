@@ -1,4 +1,4 @@
-//! What a Release's last status tells. It is a sign of an earlier journal, and never the memory itself.
+//! Reads a Release's last status. That is a sign that there has been a journal, and never takes the journal's place.
 
 use serde::{Deserialize, de::IgnoredAny};
 

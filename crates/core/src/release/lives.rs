@@ -1,4 +1,4 @@
-//! Which journal is this Release's, among those that Releases of its name have written.
+//! Finds which journal is this Release's, among those that Releases of its name have written.
 //!
 //! A journal outlives its Release, and a backup holds it too. A new Release finds it as a related object, and does
 //! nothing with it. Once a person has handed its entries over, they are children, and the Release carries it on under

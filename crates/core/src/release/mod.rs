@@ -1,4 +1,4 @@
-//! The Release's reconciler. Start from `observe`, which reads the request, `decide`, and `render`, which answers.
+//! Reconciles a Release: `observe` reads the request, `decide` chooses the next steps, and `render` answers.
 //!
 //! A step is only ever *proposed*, as the journal's next entry. Children follow the entry that has come back in a
 //! request, so of two decisions from stale views one wins the name, and the other has no effect.

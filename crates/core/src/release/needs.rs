@@ -1,4 +1,4 @@
-//! What must be in place before a change begins.
+//! Checks what must be in place before a change begins: `needs`, `waitFor`, and free names for the Release's objects.
 
 use std::collections::BTreeMap;
 

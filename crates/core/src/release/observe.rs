@@ -1,4 +1,4 @@
-//! What a request says about a Release. Any part of it may be stale, each kind by a different amount.
+//! Reads what a request says about a Release. Any part of it may be stale, each kind by a different amount.
 
 use jiff::Timestamp;
 use serde::Deserialize;

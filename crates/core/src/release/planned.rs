@@ -1,4 +1,4 @@
-//! A manifest that the journal's state calls for, beside the child that it is for.
+//! Pairs a manifest that the journal's state calls for with the child that it is for, if that exists.
 
 use serde_json::Value;
 

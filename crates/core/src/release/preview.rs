@@ -1,4 +1,6 @@
-//! What a change from one spec to another would do, if the first is deployed and complete.
+//! Works out, without a cluster, what a change from one spec to another would do.
+//!
+//! It assumes that the first spec is deployed and complete.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -43,7 +45,7 @@ impl Side {
         Some(manifest)
     }
 
-    /// What the hook checks only when it pins a revision.
+    /// What the server checks only when it pins a revision.
     pub(crate) fn check_whole(&self, old: Option<&Self>) -> Result<(), FieldError> {
         for (index, resource) in self.0.content.resources.iter().enumerate() {
             let before = old.and_then(|old| old.0.content.find(Id::of(resource)));

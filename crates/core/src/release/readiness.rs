@@ -1,4 +1,6 @@
-//! Whether the resources have become what a state calls for.
+//! Judges whether each resource has become what the journal's state calls for, and is healthy.
+//!
+//! A child that has yet to be updated holds up the rollout, however healthy it is.
 
 use std::cell::LazyCell;
 

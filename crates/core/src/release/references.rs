@@ -1,7 +1,7 @@
 //! Finds a part of a workload that names another part which is not there.
 //!
-//! The API server would refuse such an update, but only after the migrations. Only edits are checked: an admission webhook
-//! may complete a manifest, and then the object that exists shows what it adds.
+//! The API server would refuse such an update, but only after the migrations. Only edits are checked: an admission
+//! webhook may complete a manifest, and then the object that exists shows what it adds.
 
 use serde_json::Value;
 

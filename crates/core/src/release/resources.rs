@@ -1,4 +1,4 @@
-//! Which manifests a state calls for, and how each is sent.
+//! Chooses the manifests that the journal's state calls for, and completes each one for sending.
 
 use std::collections::BTreeMap;
 

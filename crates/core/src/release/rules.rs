@@ -1,4 +1,4 @@
-//! The related objects that a Release asks for.
+//! Lists the related objects that a Release asks Metacontroller for.
 
 use super::pod_template;
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-/// Metacontroller caches these by generation, so they depend on the spec and the name alone.
+/// Metacontroller caches these by generation, so they depend on the spec, the name and the deletion alone.
 pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
     let namespace = &*parent.metadata.namespace;
     let mut rules = Rules::default();
@@ -22,7 +22,7 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
     rules.named("v1", "namespaces", "", keeper_of_claims(parent.name(), namespace));
     let journal = (names::JOURNAL_LABEL, &*names::label_value(parent.name()));
     rules.labelled("apps/v1", "controllerrevisions", namespace, journal);
-    // An orphaning deletion takes a running Job, and the entry that let it go, out of the children.
+    // An orphaning deletion takes a running Job, and the entry that started it, out of the children.
     if parent.is_being_deleted() {
         for (api_version, _, resource) in [kinds::JOB, kinds::CONTROLLER_REVISION] {
             rules.labelled(api_version, resource, namespace, ("controller-uid", &parent.metadata.uid));

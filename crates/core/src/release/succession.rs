@@ -1,6 +1,7 @@
 //! Removes an old object early if it holds something that its successor needs, such as a host port.
 //!
-//! Other objects that a revision no longer has stay until that revision is healthy. With these in place, it never would be.
+//! Other objects that a revision no longer has stay until that revision is healthy. With these in place, it never would
+//! be.
 
 use std::cell::LazyCell;
 

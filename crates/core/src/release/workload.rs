@@ -1,4 +1,7 @@
-//! What a Release adds to, or leaves out of, a manifest that makes Pods.
+//! Adjusts a manifest that makes Pods, and notices a hand edit that has stopped the workload or changed its version.
+//!
+//! A Release may add its label and a digest of its Stacks' outputs to the Pod template. It leaves the replicas alone
+//! where something else scales them.
 
 use std::collections::BTreeSet;
 

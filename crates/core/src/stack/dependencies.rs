@@ -1,4 +1,4 @@
-//! Order between a Stack and others, and the outputs that pass between them.
+//! Says when a Stack must wait for its upstreams or its dependants, and tracks the outputs that pass between them.
 
 use jiff::Timestamp;
 use serde::Deserialize;

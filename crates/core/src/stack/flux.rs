@@ -1,4 +1,4 @@
-//! What the hook and the runner both know of Flux's sources.
+//! Reads the artifacts of Flux's sources. The server and the runner both use it, so they agree on their version.
 
 use serde::Deserialize;
 

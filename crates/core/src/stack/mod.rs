@@ -1,7 +1,7 @@
-//! The Stack's reconciler. Start from `observe`, which reads the request, `decide`, and `render`, which answers.
+//! Reconciles a Stack: `observe` reads the request, `decide` chooses the next step, and `render` answers.
 //!
-//! The server only starts runs. Whether one may apply is decided in [`run`], inside its Pod and against the live record.
-//! So a decision that is made from a stale view costs a Job, and never an apply.
+//! The server only starts runs. Whether one may apply is decided in [`run`], inside its Pod and against the live
+//! record. So a decision that is made from a stale view costs a Job, and never an apply.
 
 mod address;
 mod decide;

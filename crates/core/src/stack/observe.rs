@@ -1,4 +1,4 @@
-//! What a request says about a Stack. Any part of it may be stale, each by a different amount.
+//! Reads what a request says about a Stack. Any part of it may be stale, each by a different amount.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! Which ResourceQuota holds a run back. Only an Environment's Stacks have the quotas in view.
+//! Finds the ResourceQuota that holds a run back. Only an Environment's Stacks have the quotas in view.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! The other objects that a Stack uses: which to ask for, which are missing, and whether any has changed.
+//! Tracks the other objects that a Stack uses: which to ask for, which are missing, and which version each has.
 
 use k8s_openapi::api::core::v1::Volume;
 
@@ -146,7 +146,7 @@ pub fn missing(spec: &StackSpec, related: &Objects, inputs_are_saved: bool) -> O
 
 /// The version of each ConfigMap and Secret in use.
 ///
-/// Versions, not content: the hook reads no Secret, and a value that is changed and changed back while a run reads it
+/// Versions, not content: the server reads no Secret, and a value that is changed and changed back while a run reads it
 /// must not look untouched.
 pub fn versions(spec: &StackSpec, related: &Objects) -> Vec<String> {
     let version = |reference: Reference| match related.find("v1", reference.kind.name(), reference.name) {

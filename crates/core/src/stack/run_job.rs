@@ -1,6 +1,6 @@
-//! The Job of one run.
+//! Builds the Job of one run.
 //!
-//! It carries only the order. The runner reads the rest live, so no source, variable or secret is in a Job's spec.
+//! The Job carries only the order. The runner reads the rest live, so no source, variable or secret is in a Job's spec.
 
 use serde_json::{Value, json};
 

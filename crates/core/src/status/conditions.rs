@@ -1,4 +1,4 @@
-//! Conditions that kstatus, and so `kubectl wait`, Flux and Helm, understand.
+//! Builds conditions that kstatus, and so `kubectl wait`, Flux and Helm, understand.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! What one parent reads of another that it depends on.
+//! Reads the state and the outputs of a parent that another depends on, and finds cycles among such dependencies.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! Kubernetes quantities: `500m`, `1Gi`, `2e3`.
+//! Reads Kubernetes quantities, such as `500m`, `1Gi` and `2e3`.
 
 use serde_json::Value;
 

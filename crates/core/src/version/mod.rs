@@ -1,4 +1,4 @@
-//! Image references, and the order between their versions.
+//! Parses image references, and orders their versions. Two images have no order if it is in doubt.
 
 mod reference;
 mod tag;

@@ -1,4 +1,4 @@
-//! The syntax of `[registry[:port]/]path[:tag][@digest]`, as container runtimes accept it.
+//! Parses `[registry[:port]/]path[:tag][@digest]`, as container runtimes accept it.
 
 use std::net::Ipv6Addr;
 

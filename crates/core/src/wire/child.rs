@@ -1,4 +1,4 @@
-//! A desired child, and the answer that carries it.
+//! Defines a desired child, and the reconciler's answer that carries it.
 
 use std::collections::BTreeMap;
 

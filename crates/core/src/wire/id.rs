@@ -1,4 +1,4 @@
-//! What names an object within a namespace.
+//! Identifies an object within a namespace, by its API version, kind and name.
 
 use serde_json::Value;
 

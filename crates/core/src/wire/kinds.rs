@@ -1,4 +1,4 @@
-//! The kinds of children that a parent's CompositeController declares.
+//! Says which kinds of children a parent's CompositeController declares.
 //!
 //! Metacontroller would create a child of any kind, with its own rights, and then never see it again.
 

@@ -1,4 +1,4 @@
-//! Metacontroller's format: how a request is read and a response is written.
+//! Reads requests and writes responses in Metacontroller's format.
 //!
 //! Every request passes through here, so this is the one place where code may trade plainness for speed.
 

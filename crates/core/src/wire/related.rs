@@ -1,4 +1,4 @@
-//! The rules with which a parent asks Metacontroller for related objects.
+//! Builds the rules with which a parent asks Metacontroller for related objects.
 //!
 //! Every event on a related kind costs Metacontroller a walk over all rules of all parents, so names share a rule.
 

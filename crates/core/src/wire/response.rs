@@ -1,4 +1,4 @@
-//! Writes the responses of Metacontroller's hooks.
+//! Writes the server's responses to Metacontroller.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -30,7 +30,7 @@ pub(crate) fn sync<Status: Serialize>(
     let seconds = desired.wake_at.map(|at| ((at.duration_since(now).as_secs_f64() * 10.0).ceil() / 10.0).max(0.1));
     let seconds = seconds.as_ref().map(serde_json::to_string).transpose()?;
     parts.extend(seconds.iter().flat_map(|seconds| [r#","resyncAfterSeconds":"#, seconds]));
-    // Metacontroller obeys this from the sync hook too, and would then add its finalizer again, for ever.
+    // Metacontroller obeys this in the answer to a sync too, and would then add its finalizer again, for ever.
     if finalizing {
         parts.push(if desired.finalized { r#","finalized":true"# } else { r#","finalized":false"# });
     }

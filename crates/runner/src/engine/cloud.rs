@@ -1,4 +1,5 @@
-//! A `cloud` block and the `remote` backend, which name workspaces in their own way and can run plans themselves.
+//! Handles a `cloud` block and the `remote` backend, which name workspaces in their own way and can run plans
+//! themselves. A plan that would run remotely is refused.
 
 use serde_json::{Map, Value};
 use terrace_core::stack::run::{Attempt, Ending};

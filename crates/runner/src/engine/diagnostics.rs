@@ -1,5 +1,6 @@
-//! The engine's errors, reduced to the fields that are safe to show. Snippets of source are dropped: one line of a
-//! variables file can hold every secret.
+//! Reads the engine's errors, and keeps only the fields that are safe to show.
+//!
+//! Snippets of source are dropped, since one line of a variables file can hold every secret.
 
 use std::fmt;
 

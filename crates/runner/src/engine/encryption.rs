@@ -1,4 +1,6 @@
-//! OpenTofu's encrypted states. The runner holds no key, so whatever must be read is read by the engine.
+//! Has OpenTofu decrypt a state, and tells the scrubber of the keys in `TF_ENCRYPTION`.
+//!
+//! The runner decrypts nothing itself, so whatever must be read is read by the engine.
 
 use std::{fs, os::unix::fs::symlink};
 

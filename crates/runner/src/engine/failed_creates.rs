@@ -1,7 +1,7 @@
 //! Finds the creates that a failed apply may have left outside the state.
 //!
-//! A provider makes a resource, and then waits for it or reads it back. If that second step fails before the provider has
-//! noted the id, the resource exists and the state does not know it.
+//! A provider makes a resource, and then waits for it or reads it back. If that second step fails before the provider
+//! has noted the id, the resource exists and the state does not know it.
 
 use terrace_core::{api::stack::record::Addresses, plan::document::Plan};
 

@@ -1,4 +1,4 @@
-//! Where the `kubernetes` backend keeps a state and its lock.
+//! Says where the `kubernetes` backend keeps a state and its lock.
 
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Secret};
 

@@ -1,4 +1,4 @@
-//! The dependency lock file: the providers' versions, and checksums that were made on another platform.
+//! Reads the providers' versions from the dependency lock file, and drops checksums that were made on another platform.
 
 use std::{fs, path::Path};
 

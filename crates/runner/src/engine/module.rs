@@ -1,4 +1,6 @@
-//! What a module's files declare. The engine remains the judge of them: a file that cannot be read here is passed over.
+//! Reads what a module's files declare.
+//!
+//! The engine remains the judge of them, so a file that cannot be read here is passed over.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -1,4 +1,4 @@
-//! The objects in a state, under the addresses that a plan gives them.
+//! Lists the managed objects in a state, under the addresses that a plan gives them.
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};

@@ -1,4 +1,4 @@
-//! What one call of the engine printed, and how it ended.
+//! Holds what one call of the engine printed, and says how it ended.
 
 use super::diagnostics::{Diagnostic, Lock};
 use crate::pod::process::Exit;

@@ -1,4 +1,4 @@
-//! The lines that the engine prints under `-json`, and which of them are safe to log.
+//! Reads the lines that the engine prints under `-json`, and picks out what is safe to log.
 
 use serde::Deserialize;
 

@@ -1,3 +1,5 @@
+//! Has Git fetch LFS files, and keeps the engine from reading their pointers.
+//!
 //! Git LFS keeps a large file outside the repository, and commits a pointer of three lines in its place.
 //!
 //! If the image has git-lfs, every checkout fetches the real files. A pointer that remains, from whatever source, stops

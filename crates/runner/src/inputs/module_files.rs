@@ -1,4 +1,4 @@
-//! The files, other than its configuration, that a module may read: templates, scripts, archives.
+//! Computes digests of the files, other than its configuration, that a module may read: templates, scripts, archives.
 //!
 //! A plan does not show them where they are read only during the apply, or feed a value that is not yet known. In a
 //! monorepo most files are nothing to the module, so only those within its reach count.

@@ -1,7 +1,7 @@
-//! Which files among the sources a module may read.
+//! Works out which files among the sources a module may read.
 //!
-//! A path can be computed, so this is an estimate, which errs towards yes. It takes in the folder of every module that is
-//! called, each path that their strings and the variables spell out, and wherever a link in any of those leads.
+//! A path can be computed, so this is an estimate, which errs towards yes. It takes in the folder of every module that
+//! is called, each path that their strings and the variables spell out, and wherever a link in any of those leads.
 
 use std::{
     collections::BTreeSet,

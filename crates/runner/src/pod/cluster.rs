@@ -1,4 +1,4 @@
-//! The runner's reads and writes in its namespace.
+//! Reads and writes objects in the runner's namespace, and waits out an outage of the API server for up to ten minutes.
 
 use std::{collections::BTreeMap, fmt::Debug, time::Duration};
 

@@ -1,4 +1,4 @@
-//! A runner's first contact with the API server.
+//! Makes a runner's first contact with the API server.
 //!
 //! A runner that cannot get through has one way to tell the Stack: to exit. Before its claim it has nothing to lose by
 //! that, so it gives up soon. Once it has been answered, it waits out an outage as [`super::cluster::patiently`] does.

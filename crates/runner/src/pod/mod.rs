@@ -1,4 +1,4 @@
-//! What every part of a run works with: its assignment, the cluster, the known secrets, and the signal to stop.
+//! Holds what every part of a run works with: its assignment, the cluster, the known secrets, and the signal to stop.
 
 pub mod cluster;
 pub(crate) mod contact;

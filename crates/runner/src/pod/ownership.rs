@@ -1,7 +1,7 @@
 //! Marks an object as a Stack's own, and recognises such an object again.
 //!
-//! These objects outlive their Stack, so they have no owner reference. A label holds only a shortened name, so it serves
-//! to list them, and an annotation with the whole name decides whose they are.
+//! These objects outlive their Stack, so they have no owner reference. A label holds only a shortened name, so it
+//! serves to list them, and an annotation with the whole name decides whose they are.
 
 use kube::{
     ResourceExt,

@@ -1,4 +1,4 @@
-//! The two reasons to end a run early: the Pod is told to stop, or `timeout` has passed.
+//! Tells a run to end early, either because its Pod is told to stop or because `timeout` has passed.
 
 use std::{cell::Cell, time::Duration};
 

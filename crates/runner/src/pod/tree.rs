@@ -1,4 +1,4 @@
-//! Folders of source files: laying one over another, naming their content, and packing them.
+//! Lays folders of source files over one another, hashes their content, and packs them.
 
 use std::{
     fs,

@@ -1,6 +1,6 @@
 //! Keeps an Environment's destroy from starting under the Pods of Releases that are gone.
 //!
-//! A Release is gone before its Pods are, and nothing that safety depends on may need Pods in the hook's view.
+//! A Release is gone before its Pods are, and nothing that safety depends on may need Pods in the server's view.
 
 use std::{collections::BTreeSet, time::Duration};
 

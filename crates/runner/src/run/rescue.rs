@@ -1,4 +1,4 @@
-//! A state that the engine has left in a file because it could not save it, and the ways to get it out of the Pod.
+//! Gets a state that the engine could not save out of its file in the Pod, and into Secrets or the backend.
 
 use std::{borrow::Cow, fs};
 

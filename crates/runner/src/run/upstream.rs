@@ -47,7 +47,8 @@ async fn read(run: &Run, name: &str, is_direct: bool) -> anyhow::Result<Option<U
 
 /// Asks `stack` for the run `number`, or else for its next, which will fetch later than this run did. Returns the number.
 ///
-/// The upstream's hook sees its record, so a note on that wakes it. A write that loses a race is made again at the next try.
+/// The server sees the upstream's record, so a note on that wakes the upstream. A write that loses a race is made again
+/// at the next try.
 pub(super) async fn ask_for_run(run: &Run, stack: &str, number: Option<u64>) -> anyhow::Result<Option<u64>> {
     let name = names::record(stack);
     let Some(mut map) = run.cluster.get::<ConfigMap>(&name).await? else { return Ok(None) };

@@ -85,7 +85,7 @@ impl<'a> Ledger<'a> {
         self.run.cluster.mark(&mut map.metadata, "record");
         let holds_state = (record.state_secret.is_some() && !record.is_blank()) || !record.rescued.is_empty();
         map.labels_mut().insert(names::HOLDS_STATE_LABEL.into(), holds_state.to_string());
-        // The hook must read how a destroy ended, so the record is left for the garbage collector, to go with the Stack.
+        // The server must read how a destroy ended, so the garbage collector is left to take the record with the Stack.
         map.metadata.owner_references = claim::owner(record).map(|uid| {
             let (name, uid) = (own.stack.clone(), uid.into());
             vec![OwnerReference {

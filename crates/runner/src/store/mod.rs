@@ -1,4 +1,4 @@
-//! What a run keeps in the cluster for later runs: the record, and the Stack's own Secrets.
+//! Keeps in the cluster what later runs need: the record, and the Stack's own Secrets.
 
 pub(crate) mod baseline;
 pub(crate) mod debug_log;

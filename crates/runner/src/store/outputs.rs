@@ -152,7 +152,7 @@ pub async fn publish(
     }
 
     wanted.iter().try_for_each(|secret| check_size(secret, &rendered))?;
-    // One that is someone else's is passed over here, and reported by the hook for as long as it is in the way.
+    // One that is someone else's is passed over here, and reported by the server for as long as it is in the way.
     for secret in &wanted {
         run.cluster.put_unless_taken(secret).await?;
     }

@@ -1,4 +1,4 @@
-//! The outputs that a Stack in `mode: Plan` would have, so that its dependants in that mode can be tried on them.
+//! Keeps the outputs that a Stack in `mode: Plan` would have, so that its dependants in that mode can be tried on them.
 //!
 //! They are in a Secret of their own, where nothing that uses the real outputs can take them for those.
 

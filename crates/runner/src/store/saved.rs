@@ -1,4 +1,4 @@
-//! The inputs of the last apply or clean plan, kept so that a destroy works when their origins are gone.
+//! Saves the inputs of the last apply or clean plan, so that a destroy works when their origins are gone.
 
 use std::{collections::BTreeMap, path::Path};
 

@@ -1,4 +1,4 @@
-//! Which of a stream's images is the Release's version.
+//! Chooses which of a stream's images is the Release's version.
 
 use std::collections::{BTreeMap, BTreeSet};
 

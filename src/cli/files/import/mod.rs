@@ -1,4 +1,4 @@
-//! `terrace import`: a stream of manifests as one Release.
+//! Implements `terrace import`, which turns a stream of manifests into one Release.
 //!
 //! Whatever the Release will do otherwise than the stream did is said on standard error.
 

@@ -1,4 +1,4 @@
-//! What a Release cannot hold, and the file that keeps it.
+//! Describes the objects that a Release cannot hold, and writes them to the file that `--rest` names.
 
 use std::{
     fs,

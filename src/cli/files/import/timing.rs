@@ -1,4 +1,4 @@
-//! What Helm's and Argo CD's annotations say about when an object runs.
+//! Reads what Helm's and Argo CD's annotations say about when an object runs.
 
 use serde_json::Value;
 use terrace_core::manifest::annotation;

@@ -1,4 +1,4 @@
-//! What `import` has to say about the objects that it keeps.
+//! Collects the warnings that `import` gives about the objects that it keeps.
 
 use std::{collections::HashMap, fmt::Display};
 

@@ -1,6 +1,6 @@
-//! A Release's memory: numbered, immutable ControllerRevisions, of which the highest holds the whole state.
+//! Defines a Release's journal: numbered, immutable ControllerRevisions, of which the highest holds the whole state.
 //!
-//! A stored format. Fields may be added with defaults; anything else needs a new [`VERSION`] and a migration.
+//! This is a stored format. Fields may be added with defaults; anything else needs a new [`VERSION`] and a migration.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! A Release: an application's manifests at a version.
+//! Defines a Release, which is an application's manifests at a version.
 
 pub mod journal;
 mod spec;

@@ -1,4 +1,4 @@
-//! A Release's spec.
+//! Defines a Release's spec.
 
 use kube_derive::CustomResource;
 use schemars::JsonSchema;

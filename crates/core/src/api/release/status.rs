@@ -1,4 +1,4 @@
-//! A Release's status.
+//! Defines a Release's status.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;

@@ -1,4 +1,4 @@
-//! What a Stack's module is given: files, variables, credentials and a backend.
+//! Defines what a Stack's module is given: files, variables, credentials and a backend.
 
 use std::{collections::BTreeMap, fmt};
 

@@ -1,4 +1,4 @@
-//! A Stack: an OpenTofu or Terraform root module.
+//! Defines a Stack, which is an OpenTofu or Terraform root module.
 
 mod inputs;
 mod policy;

@@ -1,4 +1,4 @@
-//! What a Stack may apply without asking.
+//! Defines a Stack's policy, which says what may be applied without approval.
 
 use std::fmt;
 

@@ -1,4 +1,6 @@
-//! One fact about the Job of a Stack's hook, in a ControllerRevision's `data`. A stored format.
+//! Defines a receipt, which keeps one fact about the Job of a Stack's hook in a ControllerRevision's `data`.
+//!
+//! This is a stored format.
 
 use serde::{Deserialize, Serialize};
 

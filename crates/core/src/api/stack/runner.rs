@@ -1,4 +1,4 @@
-//! The engine, and the Pod that runs it.
+//! Defines the parts of a Stack's spec that choose the engine and shape the Pod that runs it.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The top of a Stack's spec.
+//! Defines the top level of a Stack's spec.
 
 use std::collections::BTreeMap;
 

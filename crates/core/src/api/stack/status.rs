@@ -1,4 +1,4 @@
-//! A Stack's status.
+//! Defines a Stack's status.
 
 use std::collections::BTreeMap;
 

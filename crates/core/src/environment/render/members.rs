@@ -1,4 +1,4 @@
-//! How each thing in an Environment is doing.
+//! Works out how each member of an Environment is doing, including those that are missing or on their way out.
 
 use jiff::Timestamp;
 use serde::Deserialize;

@@ -1,4 +1,4 @@
-//! Says in a word and a sentence how an Environment stands.
+//! Chooses the reason and the message that say how an Environment is doing.
 
 use super::members::{self, Member};
 use crate::{

@@ -1,4 +1,6 @@
-//! Passes the Environment's `terrace.dev/run` on to a Stack or a Release, which tries again at each value that is new to it.
+//! Passes the Environment's `terrace.dev/run` on to a Stack or a Release.
+//!
+//! That member tries again at each value that is new to it.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! What Pods say about themselves. They only explain, so one that cannot be read is passed over.
+//! Reads what Pods say about themselves. They serve only to explain, so one that cannot be read is passed over.
 
 mod obstacle;
 mod sidecar;

@@ -1,4 +1,4 @@
-//! Why a Pod is not ready, in words that stay the same while the kubelet retries: each change is a status write.
+//! Says why a Pod is not ready. The words stay the same while the kubelet retries, since each change is a status write.
 
 use jiff::SignedDuration;
 

@@ -1,4 +1,4 @@
-//! A container that runs on after a Job's work has ended, and so keeps the Job from ending.
+//! Finds a container that runs on after a Job's work has ended, and so keeps the Job from ending.
 
 use super::{ContainerStatus, Pod};
 

@@ -1,4 +1,4 @@
-//! What an apply does to one value, written out so that two plans which do the same give the same text.
+//! Writes out what an apply does to one value, so that two plans which do the same give the same text.
 //!
 //! Providers refresh computed values all the time, such as a database's `latest_restorable_time`. Those are not part of
 //! what an apply does, so a value counts only where the plan sets it.

@@ -1,4 +1,4 @@
-//! A plan's id: a keyed digest of what it would do, and of all that it rests on.
+//! Computes a plan's id, which is a keyed digest of what the plan would do and of all that it rests on.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The digests of what a plan does to each attribute, less what `policy.volatile` leaves out.
+//! Computes a keyed digest of what a plan does to each attribute, apart from what `policy.volatile` leaves out.
 
 use std::collections::{BTreeMap, BTreeSet};
 

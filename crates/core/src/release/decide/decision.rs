@@ -1,4 +1,4 @@
-//! What the server can decide for a Release.
+//! Defines what the server can decide for a Release: its next state, whether to record that, and what it waits for.
 
 use jiff::Timestamp;
 

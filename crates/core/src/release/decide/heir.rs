@@ -1,4 +1,4 @@
-//! The first step of a Release that carries on an earlier one's journal.
+//! Takes the first step of a Release that carries on an earlier one's journal.
 //!
 //! That journal may come from a backup, after which the earlier Release went on. So a hook that it was about to run is
 //! not started without a person's word.

@@ -1,4 +1,4 @@
-//! What a Release that is being deleted still waits for. It starts nothing.
+//! Decides what a Release that is being deleted still waits for, and records how its last Job ended. It starts nothing.
 
 use super::{
     decision::{Decision, NextEntry, Wait},

@@ -1,6 +1,7 @@
 //! Decides a Release's next steps, by taking the recorded state as far as the request permits.
 //!
-//! Several steps may share an entry. That is safe because a step with an effect is followed by one that waits to see it.
+//! Several steps may share an entry. That is safe because a step with an effect is followed by one that waits to see
+//! it.
 
 pub(super) mod decision;
 mod heir;

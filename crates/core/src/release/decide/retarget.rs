@@ -1,4 +1,4 @@
-//! When a new target begins: after an edit, a retry, a change of outputs, or a failure that is rolled back.
+//! Begins a new target when one is due: after an edit, a retry, a change of outputs, or a failure that is rolled back.
 
 use super::{
     decision::Wait,

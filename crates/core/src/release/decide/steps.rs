@@ -1,4 +1,4 @@
-//! The steps of one decision, in their order, and the small changes of state that they share.
+//! Takes the steps of one decision in their order, and holds the small changes of state that they share.
 //!
 //! `heir`, `hooks`, `retarget` and `stages` each add their own steps to [`Steps`].
 

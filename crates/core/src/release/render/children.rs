@@ -1,4 +1,4 @@
-//! Which children there are. Whatever is left out, Metacontroller deletes.
+//! Lists the children that a Release is to have. Metacontroller deletes any child that is left out.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! Says in a word and a sentence how a Release stands.
+//! Chooses the reason and the message that say how a Release is doing.
 
 use crate::{
     api::{

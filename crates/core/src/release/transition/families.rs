@@ -1,4 +1,6 @@
-//! A Service's address families, which the API server never changes unless an update says so outright.
+//! Works out what an update must say about a Service's address families.
+//!
+//! The API server never changes them unless an update says so outright.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! The fields of Kubernetes' own kinds that outlast the manifest which led to them.
+//! Removes the fields of Kubernetes' own kinds that would outlast the manifest which led to them.
 //!
 //! The API server fills in a default only where a field is empty, so one that was derived from another field stays when
 //! that field changes. `tests/fields` finds these by trying every field of every declared kind.

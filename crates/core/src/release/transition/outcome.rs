@@ -1,4 +1,4 @@
-//! What the API server is sent in the end, once all the updates of a transition have been made.
+//! Predicts what the API server is sent in the end, once all the updates of a transition have been made.
 
 use serde_json::Value;
 

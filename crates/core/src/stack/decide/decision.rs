@@ -1,4 +1,4 @@
-//! What the server can decide for a Stack.
+//! Defines what the server can decide for a Stack: its next step, and when to look at it again.
 
 use jiff::Timestamp;
 

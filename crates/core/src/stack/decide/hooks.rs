@@ -1,4 +1,4 @@
-//! Takes the hooks of the active or the last run a step on, and says whether the active run's gate is open.
+//! Advances the hooks of the active or the last run, and says whether the active run's gate is open.
 
 use strum::IntoStaticStr;
 

@@ -1,7 +1,7 @@
 //! Decides what a Stack does next.
 //!
-//! The questions are asked in a fixed order, and the first that has an answer decides. So nothing is started while a run
-//! or a hook is under way, and a Stack that is going starts only the runs that its deletion needs.
+//! The questions are asked in a fixed order, and the first that has an answer decides. So nothing is started while a
+//! run or a hook is under way, and a Stack that is going starts only the runs that its deletion needs.
 
 pub(super) mod decision;
 pub(super) mod hooks;

@@ -1,4 +1,4 @@
-//! What the record in view says is left of a Stack's infrastructure, and whether that record can be believed.
+//! Says what is left of a Stack's infrastructure according to the record in view, and whether that can be believed.
 
 use crate::{
     api::{

@@ -1,4 +1,4 @@
-//! When the next run is due.
+//! Works out when the next run is due: after a failure, for a periodic check, or after a missed turn.
 
 use jiff::{SignedDuration, Timestamp};
 

@@ -1,4 +1,4 @@
-//! Which children stay. Whatever is left out, Metacontroller deletes.
+//! Lists the children that a Stack keeps or gets. Metacontroller deletes any child that is left out.
 
 use crate::{
     job::Job,

@@ -1,4 +1,4 @@
-//! The condition `Drifted`: whether the real world differs from the module, and if it only seems to, why.
+//! Sets the condition `Drifted`, which says whether the real world differs from the module, or why it only seems to.
 
 use super::{message, notes};
 use crate::{

@@ -1,4 +1,4 @@
-//! What a Stack's message must not leave out, whatever its reason: failed applies, hand edits and warnings.
+//! Writes the notes that a Stack's message must have whatever its reason: on failed applies, hand edits and warnings.
 
 use crate::{
     api::stack::{

@@ -1,4 +1,4 @@
-//! Why a plan has changes. Everything that Terrace says or does about drift follows from this one answer.
+//! Decides why a plan has changes. Everything that Terrace says or does about drift follows from this one answer.
 //!
 //! It weighs two kinds of evidence: where each change of the plan comes from, and whether the Stack's inputs are still
 //! the ones that the real world last matched. What started the run is no evidence, so a check and an edit agree.

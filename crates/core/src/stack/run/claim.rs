@@ -24,7 +24,7 @@ pub fn is_onlooker(spec: &StackSpec, record: &Record) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Admission {
     Claimed,
-    /// Its number is used up, or the hook ordered it without knowing how another run ended.
+    /// Its number is used up, or the server ordered it without knowing how another run ended.
     Void,
 }
 

@@ -1,4 +1,4 @@
-//! Whether a state is the one that the Stack knows.
+//! Checks whether a state is the one that the Stack's record knows, and words the doubt if it is not.
 
 use crate::{api::stack::record::StateIdentity, text::plural};
 

@@ -1,4 +1,4 @@
-//! How a run ends.
+//! Defines how a run ends, and how its process exits.
 
 use crate::api::stack::record::{MetLock, Outcome};
 

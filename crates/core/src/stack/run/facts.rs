@@ -1,4 +1,4 @@
-//! What a driver tells the machine about the world.
+//! Defines what a driver tells the run's machine about the cluster and the engine.
 
 use std::collections::BTreeMap;
 

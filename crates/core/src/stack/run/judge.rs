@@ -1,4 +1,6 @@
-//! What a run does with its plan: it finds the plan's cause, has the policy rule on it, and looks for an approval.
+//! Judges a run's plan: it finds the plan's cause, has the policy rule on it, and looks for an approval.
+//!
+//! It changes only the record in memory. The run's machine says when that is written.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! The machine, and the steps that it can ask of a driver.
+//! Defines a run's state machine, and the steps that it can ask of a driver. The machine itself does no I/O.
 
 use std::{rc::Rc, time::Duration};
 

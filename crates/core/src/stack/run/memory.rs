@@ -1,4 +1,4 @@
-//! What a run makes of a record that was lost, or that has come back from a backup.
+//! Notices that a Stack's record was lost, or has come back from a backup, and notes that in the record.
 //!
 //! Either would otherwise look like a Stack that has all its memory: the first like a new one, the second like one that
 //! has done nothing since the backup.

@@ -1,10 +1,10 @@
-//! One run of a Stack: its order of steps, and the decisions between them.
+//! Defines one run of a Stack: the order of its steps, and the decisions between them.
 //!
 //! The order is a [`Machine`] that does no I/O. It names a [`Step`], a driver carries that out and says what happened,
 //! and the machine names the next. The runner drives it with a real engine and cluster, and the simulator with faults.
 //!
-//! `steps` has the order, with one file for each stretch of a run. `claim`, `judge`, `apply` and the other modules here hold the
-//! rules that those steps apply to the record.
+//! `steps` has the order, with one file for each stretch of a run. `claim`, `judge`, `apply` and the other modules here
+//! hold the rules that those steps apply to the record.
 
 pub mod apply;
 pub mod cause;

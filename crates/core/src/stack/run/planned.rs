@@ -1,4 +1,4 @@
-//! A saved plan, with all that a run works out about it before it is judged.
+//! Works out all that a run must know of a saved plan before judging it: its changes, their origins, and its id.
 
 use std::{collections::BTreeMap, rc::Rc};
 

@@ -1,4 +1,4 @@
-//! What the machine remembers from one step to a later one, by the stretch of the run that needs it.
+//! Defines what the machine remembers from one step to a later one, grouped by the stretch of the run that needs it.
 
 use std::{collections::VecDeque, rc::Rc};
 

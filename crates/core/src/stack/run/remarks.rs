@@ -1,4 +1,4 @@
-//! What an approver should know of a plan beside its changes: its commit, warnings, failed checks and providers.
+//! Notes what an approver should know of a plan beside its changes: its commit, warnings, failed checks and providers.
 
 use std::collections::BTreeMap;
 

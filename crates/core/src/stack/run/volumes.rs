@@ -1,4 +1,4 @@
-//! Which files outlive the runner's Pod.
+//! Says whether a file is lost with the runner's Pod, or lies on a volume that outlives it.
 
 use std::path::{Component, Path, PathBuf};
 

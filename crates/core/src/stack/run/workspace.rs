@@ -1,4 +1,4 @@
-//! What a run knows of its working directory once `init` has finished.
+//! Holds what a run knows of its working directory once `init` has finished.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -1,4 +1,4 @@
-//! The conditions of any kind of object.
+//! Reads the conditions of any kind of object.
 
 use jiff::Timestamp;
 use serde::Deserialize;

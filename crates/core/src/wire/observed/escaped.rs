@@ -1,4 +1,4 @@
-//! A string that is costly to unescape and often not needed.
+//! Leaves a JSON string escaped until it is asked for, since it is costly to unescape and often not needed.
 
 use serde::{Deserialize, de::DeserializeOwned};
 

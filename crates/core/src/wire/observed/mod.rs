@@ -1,4 +1,4 @@
-//! Objects as Metacontroller sends them.
+//! Reads a request, and the objects in it, as Metacontroller sends them.
 //!
 //! Only the metadata that decisions use is decoded. `spec`, `status` and `data` stay slices of the request until a
 //! reconciler asks for a part of them, and nothing ever asks for a Secret's values.
@@ -305,7 +305,7 @@ fn part<'a, T: Deserialize<'a>>(name: &str, raw: Option<Raw<'a>>) -> Result<T, F
     json::from_str(raw.map_or("{}", Raw::get)).map_err(|error| error.within(name))
 }
 
-/// A request to any of the three hooks.
+/// A request to any of the three routes that Metacontroller calls.
 #[derive(Debug, Deserialize)]
 pub struct Request<'a> {
     #[serde(borrow)]

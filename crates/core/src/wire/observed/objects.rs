@@ -1,4 +1,4 @@
-//! The objects of a request, indexed by their own metadata.
+//! Holds the objects of a request, and finds them by their own metadata.
 
 use std::fmt;
 
@@ -9,7 +9,8 @@ use serde::{
 
 use super::{Object, Text};
 
-/// The `children` or `related` of a request. The objects' keys differ between hook versions, so they are ignored.
+/// The `children` or `related` of a request. The objects' keys differ between Metacontroller's versions of a request,
+/// so they are ignored.
 #[derive(Debug, Default)]
 pub struct Objects<'a> {
     /// By kind, then by name.

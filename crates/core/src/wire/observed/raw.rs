@@ -1,4 +1,4 @@
-//! A JSON value that stays a slice of the request.
+//! Keeps a JSON value as a slice of the request, without decoding it.
 //!
 //! `serde_json`'s own `RawValue` scans its text a second time, which doubles the cost of a request.
 

@@ -1,4 +1,4 @@
-//! What the name and the shape of a Secret's entry say about whether it is secret.
+//! Judges by the name and the shape of a Secret's entry whether it is secret.
 
 /// A word of a name that holds one of these names a secret: `PGPASSWORD`.
 const SECRET_PARTS: [&str; 7] = ["password", "passwd", "passphrase", "passcode", "secret", "token", "credential"];

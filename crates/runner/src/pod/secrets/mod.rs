@@ -1,4 +1,4 @@
-//! The secret values that a run has come across, and the only way by which text leaves it.
+//! Collects the secret values that a run comes across, and hides them. Text that may hold one must leave through here.
 //!
 //! A Secret often holds settings beside its credentials, and hiding those would leave no plan readable. So each value
 //! has a [`Standing`], and a value that comes up twice keeps the stricter one.

@@ -1,4 +1,6 @@
-//! The words that a module's files spell out. Whoever reads the module knows them, so hiding them protects nothing.
+//! Collects the words that a module's files spell out.
+//!
+//! Whoever reads the module knows them, so hiding them protects nothing.
 
 use serde_json::{Map, Value};
 

@@ -1,4 +1,4 @@
-//! A list of resource addresses that is short enough for a record.
+//! Defines a list of resource addresses that is cut short enough for a record, and still counts them all.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! What a Stack must not forget. The runner alone writes it, and the hook reads it.
+//! Defines the record, which holds what a Stack must not forget. The runner alone writes it, and the server reads it.
 //!
 //! These are stored formats: a field may be added with a default, but never renamed or given a new meaning.
 

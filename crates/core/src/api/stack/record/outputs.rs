@@ -1,4 +1,4 @@
-//! What the record, and the Secret of outputs, say about a Stack's outputs.
+//! Defines what the record, and the Secret of outputs, say about a Stack's outputs.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! One run in the record: what it was ordered to do, how far it has got, and how it ended.
+//! Defines one run in the record: what it was ordered to do, how far it has got, and how it ended.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -6,7 +6,7 @@ use strum::Display;
 
 use super::Addresses;
 
-/// What the hook asked of a run, and what it knew when it asked.
+/// What the server asked of a run, and what it knew when it asked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Order {
@@ -22,13 +22,13 @@ pub struct Order {
     /// A digest of the versions of the outputs of the Stacks in `needs`. It is empty while one of those is unknown.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub upstream: String,
-    /// A digest of the hook's settings that shape the run's Pod, unless they are the defaults. They are no input: a
+    /// A digest of the server's settings that shape the run's Pod, unless they are the defaults. They are no input: a
     /// change to them starts no run, and only replaces a Job that cannot start.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub settings: String,
     /// The failed runs just before this one.
     pub failures: u32,
-    /// The last run that the hook knew to have ended. If a later one has, the order is void.
+    /// The last run that the server knew to have ended. If a later one has, the order is void.
     pub follows: u64,
 }
 

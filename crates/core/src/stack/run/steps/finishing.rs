@@ -1,4 +1,4 @@
-//! Tidies up after a destroy, and writes down how the run has ended. That write gives the Stack free for the next run.
+//! Tidies up after a destroy, and writes down how the run has ended. That write frees the Stack for the next run.
 
 use crate::{
     api::stack::record::Outcome,

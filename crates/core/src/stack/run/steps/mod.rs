@@ -1,4 +1,4 @@
-//! A run's order of steps.
+//! Puts a run's steps in order.
 //!
 //! Each function takes the result of one step and names the next, with the function that will take its result. So a
 //! file reads from top to bottom, and a run goes through the files in this order:
