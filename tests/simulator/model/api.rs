@@ -1,6 +1,6 @@
 //! The API server: one namespace of objects, those of no namespace, and the history that caches replay.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{cell::OnceCell, collections::BTreeMap, rc::Rc};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -21,6 +21,9 @@ pub struct Object {
     pub deleting: bool,
     pub json: Value,
     pub text: String,
+    /// A desired child that has been found to change nothing in this version. Most syncs send the same one again, and
+    /// merging it each time would take a sixth of a search.
+    pub already_has: OnceCell<Value>,
 }
 
 impl Object {
@@ -194,6 +197,7 @@ impl Api {
             deleting: !metadata["deletionTimestamp"].is_null(),
             text: json.to_string(),
             json,
+            already_has: OnceCell::new(),
         });
         let event = Event { at: self.now, object, removed };
         event.replay(&mut self.stores[kind as usize]);

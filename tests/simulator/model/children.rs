@@ -89,10 +89,15 @@ pub fn write(
         if parent.kind.is_namespaced() {
             wanted["metadata"]["namespace"] = NAMESPACE.into();
         }
+        if seen.is_some_and(|seen| seen.already_has.get() == Some(wanted)) {
+            continue;
+        }
         let applied = wanted.to_string();
         if let Some(seen) = seen {
             let merged = apply::onto(seen, wanted, &applied);
-            if merged != seen.json && gets_through(world, &name) {
+            if merged == seen.json {
+                seen.already_has.get_or_init(|| wanted.take());
+            } else if gets_through(world, &name) {
                 world.log(format!("update {kind:?} {name}"));
                 let stays = seen.json["spec"]["template"] == merged["spec"]["template"];
                 let is_legal = kind != Kind::Job || (stays && wanted["spec"]["suspend"] != true);

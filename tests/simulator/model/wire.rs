@@ -1,6 +1,6 @@
 //! A CompositeController, its related rules, and the requests that it sends.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::BTreeMap, fmt::Write, rc::Rc};
 
 use serde_json::{Value, json};
 
@@ -36,23 +36,32 @@ impl Controller {
     }
 
     pub fn sync_request(&self, parent: &Object, children: &Groups, related: &Groups, finalizing: bool) -> String {
-        let (controller, parent, children, related) = (&self.text, &parent.text, encode(children), encode(related));
-        format!(
-            r#"{{"controller":{controller},"parent":{parent},"children":{children},"related":{related},"finalizing":{finalizing}}}"#
-        )
+        // With room to spare, the request is not copied as it grows.
+        let mut request = String::with_capacity(64 * 1024);
+        write!(request, r#"{{"controller":{},"parent":{},"children":"#, self.text, parent.text).unwrap();
+        encode(children, &mut request);
+        request += r#","related":"#;
+        encode(related, &mut request);
+        write!(request, r#","finalizing":{finalizing}}}"#).unwrap();
+        request
     }
 }
 
 /// A kind that was asked for has a group, even an empty one.
 pub type Groups = BTreeMap<Kind, Vec<Rc<Object>>>;
 
-fn encode(groups: &Groups) -> String {
-    let groups = groups.iter().map(|(kind, objects)| {
+fn encode(groups: &Groups, request: &mut String) {
+    let comma = |index: usize| if index == 0 { "" } else { "," };
+    request.push('{');
+    for (index, (kind, objects)) in groups.iter().enumerate() {
         let prefix = if kind.is_namespaced() { format!("{NAMESPACE}/") } else { String::new() };
-        let entries: Vec<_> = objects.iter().map(|it| format!(r#""{prefix}{}":{}"#, it.name, it.text)).collect();
-        format!(r#""{kind:?}.{}":{{{}}}"#, kind.api_version(), entries.join(","))
-    });
-    format!("{{{}}}", groups.collect::<Vec<_>>().join(","))
+        write!(request, r#"{}"{kind:?}.{}":{{"#, comma(index), kind.api_version()).unwrap();
+        for (index, object) in objects.iter().enumerate() {
+            write!(request, r#"{}"{prefix}{}":{}"#, comma(index), object.name, object.text).unwrap();
+        }
+        request.push('}');
+    }
+    request.push('}');
 }
 
 pub struct Rule {
