@@ -15,7 +15,7 @@ pub use terrace_core::{api::settings, hook};
 
 #[doc(hidden)]
 pub mod stack {
-    pub use terrace_core::stack::run::{cause, judge, memory, precedence};
+    pub use terrace_core::stack::run::{judge, memory, precedence};
 
     pub mod claim {
         pub use terrace_core::stack::run::{apply::*, claim::*};

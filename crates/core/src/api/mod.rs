@@ -11,7 +11,7 @@ pub mod reason;
 pub mod release;
 pub mod settings;
 pub mod stack;
-pub mod triggers;
+pub(crate) mod triggers;
 pub mod verbatim;
 
 pub const API_VERSION: &str = "terrace.dev/v1alpha1";

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
-pub struct Diagnostic {
+pub(crate) struct Diagnostic {
     pub severity: String,
     pub summary: String,
     pub detail: String,
@@ -18,7 +18,7 @@ pub struct Diagnostic {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
-pub struct Range {
+pub(crate) struct Range {
     pub filename: String,
     start: Position,
 }
@@ -66,7 +66,7 @@ impl Diagnostic {
         self.summary.contains(words) || self.detail.split_whitespace().collect::<Vec<_>>().join(" ").contains(words)
     }
 
-    pub fn lock(&self) -> Option<Lock> {
+    pub(crate) fn lock(&self) -> Option<Lock> {
         let field =
             |name: &str| self.detail.lines().find_map(|line| Some(line.trim().strip_prefix(name)?.trim().to_string()));
         let acquiring = !self.summary.contains("releasing") && self.detail.contains("Lock Info");

@@ -43,10 +43,10 @@ const HOLDER_WITHOUT_HOST: &str = "The backend does not name the holder's host, 
     crashed, and Terrace cannot tell. ";
 
 /// The variables that every command of a run gets, on top of the Pod's. A later one wins, and an empty one unsets.
-pub type Environment = Vec<(String, String)>;
+pub(crate) type Environment = Vec<(String, String)>;
 
 #[derive(Clone)]
-pub struct Engine<'a> {
+pub(crate) struct Engine<'a> {
     pub run: &'a Run,
     pub name: EngineName,
     pub folder: PathBuf,
@@ -66,7 +66,7 @@ pub fn program(engine: EngineName) -> &'static str {
 
 impl Engine<'_> {
     /// Any program, in the engine's folder and environment.
-    pub fn command(&self, program: &str) -> Command {
+    pub(crate) fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.stdin(Stdio::null()).current_dir(&self.folder).env_remove("TF_DATA_DIR");
         for (name, value) in &self.environment {
@@ -147,14 +147,14 @@ impl Engine<'_> {
         }
     }
 
-    pub fn describe(&self, diagnostic: &Diagnostic) -> String {
+    pub(crate) fn describe(&self, diagnostic: &Diagnostic) -> String {
         // It is scrubbed before it is changed or cut, either of which could break a secret's match.
         let scrubbed = self.run.secrets.scrub(&diagnostic.to_string());
         self.file_names.iter().fold(scrubbed, |text, (ours, theirs)| text.replace(ours, theirs))
     }
 
     /// How the run ends after `step` has failed.
-    pub fn failure(&self, step: &str, output: &Output) -> Ending {
+    pub(crate) fn failure(&self, step: &str, output: &Output) -> Ending {
         if let Some(refusal) = cloud::refusal(output) {
             return refusal;
         }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use terrace_core::wire::observed::or_default;
 
-pub struct Object<'a> {
+pub(crate) struct Object<'a> {
     pub address: String,
     /// Its resource type.
     pub kind: String,
@@ -44,7 +44,7 @@ struct Instance<'a> {
 }
 
 /// The managed objects of the state `json`.
-pub fn in_state(json: &str) -> Vec<Object<'_>> {
+pub(crate) fn in_state(json: &str) -> Vec<Object<'_>> {
     let document: Document = serde_json::from_str(json).unwrap_or_default();
     let mut objects = Vec::new();
     for resource in document.resources.into_iter().filter(|resource| resource.mode == "managed") {

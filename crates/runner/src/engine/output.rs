@@ -3,18 +3,18 @@
 use super::diagnostics::{Diagnostic, Lock};
 use crate::pod::process::Exit;
 
-pub struct Output {
+pub(crate) struct Output {
     pub exit: Exit,
     pub stdout: String,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Output {
-    pub fn succeeded(&self) -> bool {
+    pub(crate) fn succeeded(&self) -> bool {
         self.exit.status.success()
     }
 
-    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
     }
 
@@ -22,14 +22,14 @@ impl Output {
         self.errors().any(|error| error.mentions(words)) || self.exit.stderr.contains(words)
     }
 
-    pub fn lock(&self) -> Option<Lock> {
+    pub(crate) fn lock(&self) -> Option<Lock> {
         // `init` reports a lock in plain words, outside any diagnostic.
         let plain = || Diagnostic { detail: self.exit.stderr.clone(), ..Diagnostic::default() }.lock();
         self.errors().find_map(Diagnostic::lock).or_else(|| self.errors().next().is_none().then(plain).flatten())
     }
 
     /// How an apply came to drop calls in flight, whose resources may now exist without being in the state.
-    pub fn crash(&self) -> Option<String> {
+    pub(crate) fn crash(&self) -> Option<String> {
         let lost_provider = self.mentions("Plugin did not respond");
         self.abrupt_end()
             .or_else(|| lost_provider.then(|| "a provider crashed or was killed, perhaps for lack of memory".into()))
@@ -41,12 +41,12 @@ impl Output {
         self.exit.abrupt_end().or_else(|| aborted.then(|| "it crashed, with exit code 2".into()))
     }
 
-    pub fn may_leave_lock(&self) -> bool {
+    pub(crate) fn may_leave_lock(&self) -> bool {
         self.abrupt_end().is_some() || self.mentions("releasing the state lock")
     }
 
     /// The JSON that it printed. Complaints about the CLI's configuration come before it.
-    pub fn json(&self) -> &str {
+    pub(crate) fn json(&self) -> &str {
         let start = if self.stdout.starts_with('{') { Some(0) } else { self.stdout.find("\n{") };
         start.map_or("", |start| self.stdout[start..].trim())
     }

@@ -19,7 +19,7 @@ const WARNING_BYTES: usize = 700 * 1024;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct State {
+pub(crate) struct State {
     lineage: String,
     serial: u64,
     #[serde(deserialize_with = "or_default")]
@@ -35,7 +35,7 @@ pub struct State {
 }
 
 #[derive(Deserialize)]
-pub struct Output {
+pub(crate) struct Output {
     pub value: Box<RawValue>,
     #[serde(default)]
     pub sensitive: bool,
@@ -57,7 +57,7 @@ struct Instance {
 }
 
 impl State {
-    pub fn parse(json: &str) -> Attempt<Self> {
+    pub(crate) fn parse(json: &str) -> Attempt<Self> {
         if json.is_empty() {
             return Ok(Self::default());
         }
@@ -66,7 +66,7 @@ impl State {
     }
 
     /// Works after a stop as well, since what an apply left must still be noted.
-    pub async fn pull(engine: &Engine<'_>) -> Attempt<Self> {
+    pub(crate) async fn pull(engine: &Engine<'_>) -> Attempt<Self> {
         let output = engine.quietly(&["state", "pull", "-no-color"], OnStop::Finish).await?;
         if !output.succeeded() {
             return Err(engine.failure("reading of the state", &output));
@@ -82,7 +82,7 @@ impl State {
         Ok(state)
     }
 
-    pub fn resource_count(&self) -> u64 {
+    pub(crate) fn resource_count(&self) -> u64 {
         self.resources
             .iter()
             .filter(|resource| resource.mode == "managed")
@@ -90,7 +90,7 @@ impl State {
             .sum()
     }
 
-    pub fn identity(&self, location: &str) -> StateIdentity {
+    pub(crate) fn identity(&self, location: &str) -> StateIdentity {
         StateIdentity {
             location: location.into(),
             lineage: self.lineage.clone(),

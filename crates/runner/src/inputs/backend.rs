@@ -43,7 +43,7 @@ const LOCATING: [&str; 19] = [
     "workspace_key_prefix",
 ];
 
-pub struct Choice {
+pub(crate) struct Choice {
     kind: String,
     /// The arguments for `init`.
     pub arguments: Vec<String>,
@@ -54,7 +54,7 @@ pub struct Choice {
 }
 
 /// Where the state is.
-pub struct Location {
+pub(crate) struct Location {
     pub digest: String,
     /// The state's Secret, if it is in the Stack's namespace.
     pub secret: Option<String>,
@@ -106,7 +106,12 @@ pub fn settings_from_spec(backend: &Backend, secret: Data) -> Map<String, Value>
     settings
 }
 
-pub async fn choose(engine: &Engine<'_>, backend: &Backend, workspace: &str, module: &Module) -> Attempt<Choice> {
+pub(crate) async fn choose(
+    engine: &Engine<'_>,
+    backend: &Backend,
+    workspace: &str,
+    module: &Module,
+) -> Attempt<Choice> {
     let (run, folder) = (engine.run, engine.folder.as_path());
     let (kind, own) = kind_and_block(backend, module);
     if kind == "local" {
@@ -164,7 +169,7 @@ impl Choice {
     }
 
     /// Reads what `init` made of it.
-    pub fn locate(&self, run: &Run, key: &Key, folder: &Path) -> Attempt<Location> {
+    pub(crate) fn locate(&self, run: &Run, key: &Key, folder: &Path) -> Attempt<Location> {
         let initialised = fs::read(folder.join(".terraform/terraform.tfstate")).unwrap_or_default();
         let initialised: Value = serde_json::from_slice(&initialised).unwrap_or_default();
         let (kind, config) =

@@ -41,7 +41,7 @@ pub fn is_in_cluster(given: &Settings) -> bool {
 }
 
 /// The settings to add to those that the user has `given`.
-pub fn complete(run: &Run, engine: EngineName, given: &Settings) -> Attempt<Settings> {
+pub(crate) fn complete(run: &Run, engine: EngineName, given: &Settings) -> Attempt<Settings> {
     let in_cluster = is_in_cluster(given);
     let mut added = match (in_cluster, given.contains_key("host")) {
         (true, false) => stay_here(engine, given)?,

@@ -38,7 +38,7 @@ pub(crate) fn stand_ins<'a>(layers: &'a [Layer], module: &Module) -> Vec<&'a Str
     names
 }
 
-pub async fn gather(run: &Run, spec: &StackSpec) -> Attempt<Vec<Layer>> {
+pub(crate) async fn gather(run: &Run, spec: &StackSpec) -> Attempt<Vec<Layer>> {
     let mut layers = Vec::new();
     for (index, entry) in spec.vars_from.iter().enumerate() {
         let origin = format!("spec.varsFrom[{index}]");
@@ -53,7 +53,7 @@ pub async fn gather(run: &Run, spec: &StackSpec) -> Attempt<Vec<Layer>> {
 }
 
 /// Brings saved layers up to date with the Secrets that still exist: a rotated password is the one that works.
-pub async fn refresh(run: &Run, layers: &mut [Layer]) -> Attempt<()> {
+pub(crate) async fn refresh(run: &Run, layers: &mut [Layer]) -> Attempt<()> {
     for layer in layers {
         let Some(name) = &layer.secret_name else { continue };
         if let Some(secret) = run.cluster.get::<Secret>(name).await? {
@@ -114,7 +114,12 @@ async fn outputs_of(run: &Run, upstream: &StackOutputs) -> anyhow::Result<Layer>
 }
 
 /// Writes the layers into the root module's `folder`, and returns what the user would call each file.
-pub fn install(run: &Run, layers: &[Layer], folder: &Path, module: &Module) -> Attempt<BTreeMap<String, String>> {
+pub(crate) fn install(
+    run: &Run,
+    layers: &[Layer],
+    folder: &Path,
+    module: &Module,
+) -> Attempt<BTreeMap<String, String>> {
     let is_sensitive = |name: &str| module.variables.get(name).is_some_and(|variable| variable.sensitive);
     module
         .variables

@@ -33,7 +33,7 @@ impl<K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Des
 {
 }
 
-pub struct Cluster {
+pub(crate) struct Cluster {
     client: Client,
     /// The API server's URL.
     pub address: String,
@@ -42,7 +42,7 @@ pub struct Cluster {
 }
 
 /// A Secret that the Stack owns.
-pub struct OwnSecret<'a> {
+pub(crate) struct OwnSecret<'a> {
     pub name: &'a str,
     pub role: &'static str,
     pub data: Data,
@@ -51,19 +51,19 @@ pub struct OwnSecret<'a> {
 
 /// Tells the log why calls to the API server fail: at once, and then now and then.
 #[derive(Default)]
-pub struct Complaints {
+pub(crate) struct Complaints {
     last: Option<Instant>,
 }
 
 impl Complaints {
-    pub fn add(&mut self, cause: &str) {
+    pub(crate) fn add(&mut self, cause: &str) {
         if self.last.is_none_or(|last| last.elapsed() >= COMPLAINT_INTERVAL) {
             println!("A call to the API server failed: {cause}. Trying again.");
             self.last = Some(Instant::now());
         }
     }
 
-    pub fn end(self) {
+    pub(crate) fn end(self) {
         if self.last.is_some() {
             println!("The API server has answered.");
         }
@@ -116,7 +116,7 @@ pub fn is_race(error: &kube::Error) -> bool {
 }
 
 /// The API server's own words, without the client's dump of them.
-pub fn plain(error: kube::Error) -> anyhow::Error {
+pub(crate) fn plain(error: kube::Error) -> anyhow::Error {
     match error {
         kube::Error::Api(status) if status.is_forbidden() && status.message.contains("cannot") => {
             anyhow!("{}. The runner's ServiceAccount needs the Role in manifests/runner", status.message)
@@ -131,7 +131,7 @@ pub fn data_of(secret: &Secret) -> Data {
 }
 
 impl Cluster {
-    pub fn connect(namespace: &str, stack: &str) -> anyhow::Result<Self> {
+    pub(crate) fn connect(namespace: &str, stack: &str) -> anyhow::Result<Self> {
         // Not the user's KUBECONFIG: that is for the module, and may name another cluster.
         let config = Config::incluster().context("`terrace run` works only in a Job that the hook made")?;
         let address = config.cluster_url.to_string();
@@ -139,21 +139,21 @@ impl Cluster {
     }
 
     /// Makes one call that needs no rights, and does not repeat it.
-    pub async fn ping(&self) -> kube::Result<()> {
+    pub(crate) async fn ping(&self) -> kube::Result<()> {
         self.client.apiserver_version().await.map(drop)
     }
 
-    pub fn api<K: Namespaced>(&self) -> Api<K> {
+    pub(crate) fn api<K: Namespaced>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.namespace)
     }
 
-    pub async fn get<K: Namespaced>(&self, name: &str) -> anyhow::Result<Option<K>> {
+    pub(crate) async fn get<K: Namespaced>(&self, name: &str) -> anyhow::Result<Option<K>> {
         let found = patiently(async || self.api().get_opt(name).await).await;
         found.map_err(plain).with_context(|| format!("cannot read {} {name}", K::kind(&())))
     }
 
     /// The Stack as it is now. It is left untyped, for its spec may have been edited into something unreadable.
-    pub async fn stack(&self) -> anyhow::Result<Option<DynamicObject>> {
+    pub(crate) async fn stack(&self) -> anyhow::Result<Option<DynamicObject>> {
         self.get_untyped(&ApiResource::erase::<Stack>(&()), &self.stack)
             .await
             .map_err(plain)
@@ -175,23 +175,23 @@ impl Cluster {
         Ok(text.chain(map.binary_data.into_iter().flatten().map(|(key, value)| (key, value.0))).collect())
     }
 
-    pub fn owns(&self, object: &impl ResourceExt) -> bool {
+    pub(crate) fn owns(&self, object: &impl ResourceExt) -> bool {
         ownership::owns(&self.stack, object)
     }
 
-    pub fn mark(&self, metadata: &mut ObjectMeta, role: &str) {
+    pub(crate) fn mark(&self, metadata: &mut ObjectMeta, role: &str) {
         ownership::mark(&self.stack, metadata, role);
     }
 
     /// One of the Stack's own Secrets. Someone else's of that name is an error.
-    pub async fn own_secret(&self, name: &str) -> anyhow::Result<Option<Secret>> {
+    pub(crate) async fn own_secret(&self, name: &str) -> anyhow::Result<Option<Secret>> {
         match self.get::<Secret>(name).await? {
             Some(secret) if !self.owns(&secret) => Err(taken(name)),
             found => Ok(found),
         }
     }
 
-    pub async fn own_secrets(&self, role: &str) -> anyhow::Result<Vec<Secret>> {
+    pub(crate) async fn own_secrets(&self, role: &str) -> anyhow::Result<Vec<Secret>> {
         let with_role = ownership::with_role(&self.stack, role);
         let listed = patiently(async || self.api::<Secret>().list(&with_role).await).await;
         Ok(listed
@@ -202,7 +202,7 @@ impl Cluster {
             .collect())
     }
 
-    pub async fn put(&self, wanted: OwnSecret<'_>) -> anyhow::Result<()> {
+    pub(crate) async fn put(&self, wanted: OwnSecret<'_>) -> anyhow::Result<()> {
         if self.put_unless_taken(&wanted).await? { Ok(()) } else { Err(taken(wanted.name)) }
     }
 
@@ -237,7 +237,7 @@ impl Cluster {
     }
 
     /// Deletes `object` only as it was read.
-    pub async fn delete<K: Namespaced>(&self, object: &K) -> anyhow::Result<()> {
+    pub(crate) async fn delete<K: Namespaced>(&self, object: &K) -> anyhow::Result<()> {
         let name = object.name_any();
         let as_read = Preconditions { uid: object.uid(), resource_version: object.resource_version() };
         let options = DeleteParams::default().preconditions(as_read);

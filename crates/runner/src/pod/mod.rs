@@ -27,7 +27,7 @@ use self::{cluster::Cluster, secrets::Secrets, stop::Stop};
 /// Holds what must not lie among the sources: credentials, the plan file, downloads.
 pub(crate) const PRIVATE_DIR: &str = "/terrace/private";
 
-pub const MESSAGE_BYTES: usize = 3000;
+pub(crate) const MESSAGE_BYTES: usize = 3000;
 
 /// What the Job tells its Pod.
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub struct Assignment {
 }
 
 /// What every part of a run works with.
-pub struct Run {
+pub(crate) struct Run {
     pub assignment: Assignment,
     pub cluster: Cluster,
     pub secrets: Secrets,

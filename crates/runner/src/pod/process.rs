@@ -31,7 +31,7 @@ pub(crate) enum OnStop {
     Finish,
 }
 
-pub struct Exit {
+pub(crate) struct Exit {
     pub status: ExitStatus,
     pub stderr: String,
     /// Whether it had to be told twice, which makes the engine drop the calls in flight.

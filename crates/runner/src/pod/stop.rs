@@ -21,7 +21,7 @@ struct Request {
     at: Instant,
 }
 
-pub struct Stop {
+pub(crate) struct Stop {
     request: watch::Sender<Option<Request>>,
     grace: Cell<Duration>,
 }
@@ -31,7 +31,7 @@ fn request(sender: &watch::Sender<Option<Request>>, cause: String) {
 }
 
 impl Stop {
-    pub fn listen() -> std::io::Result<Self> {
+    pub(crate) fn listen() -> std::io::Result<Self> {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let stop = Self { request: watch::Sender::new(None), grace: Cell::new(RESERVE * 2) };
         let sender = stop.request.clone();
@@ -55,15 +55,15 @@ impl Stop {
         });
     }
 
-    pub fn cause(&self) -> Option<String> {
+    pub(crate) fn cause(&self) -> Option<String> {
         self.request.borrow().as_ref().map(|request| request.cause.clone())
     }
 
-    pub fn check(&self) -> Attempt<()> {
+    pub(crate) fn check(&self) -> Attempt<()> {
         self.cause().map_or(Ok(()), |cause| Err(Ending::failed(cause)))
     }
 
-    pub async fn requested(&self) {
+    pub(crate) async fn requested(&self) {
         // The sender lives in `self`, so the channel cannot close.
         let _ = self.request.subscribe().wait_for(Option::is_some).await;
     }
@@ -76,7 +76,7 @@ impl Stop {
     }
 
     /// Sleeps, unless the run is stopped first.
-    pub async fn pause(&self, duration: Duration) -> Attempt<()> {
+    pub(crate) async fn pause(&self, duration: Duration) -> Attempt<()> {
         tokio::select! {
             () = sleep(duration) => {}
             () = self.requested() => {}

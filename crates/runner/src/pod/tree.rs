@@ -56,7 +56,7 @@ pub fn write(root: &Path, relative: impl AsRef<Path>, content: impl AsRef<[u8]>)
 }
 
 /// Copies the files of `layer` into the folder `into` under `root`, over any that are there.
-pub fn lay_over(layer: &Path, root: &Path, into: &Path) -> anyhow::Result<()> {
+pub(crate) fn lay_over(layer: &Path, root: &Path, into: &Path) -> anyhow::Result<()> {
     for entry in entries(layer) {
         let (relative, entry) = entry?;
         let (kind, relative) = (entry.file_type(), into.join(relative));
@@ -72,11 +72,11 @@ pub fn lay_over(layer: &Path, root: &Path, into: &Path) -> anyhow::Result<()> {
 }
 
 /// `path` with its links resolved, if it exists and is under `root`.
-pub fn resolve(root: &Path, path: &Path) -> Option<PathBuf> {
+pub(crate) fn resolve(root: &Path, path: &Path) -> Option<PathBuf> {
     path.canonicalize().ok().filter(|real| real.starts_with(root))
 }
 
-pub fn hash(root: &Path) -> anyhow::Result<String> {
+pub(crate) fn hash(root: &Path) -> anyhow::Result<String> {
     let mut hasher = Sha256::new();
     for entry in entries(root) {
         let (relative, entry) = entry?;
@@ -93,7 +93,7 @@ pub fn hash(root: &Path) -> anyhow::Result<String> {
 }
 
 /// A gzipped tar of `root`, the same for the same files; or nothing if it would pass `limit` bytes.
-pub fn pack(root: &Path, limit: usize) -> anyhow::Result<Option<Vec<u8>>> {
+pub(crate) fn pack(root: &Path, limit: usize) -> anyhow::Result<Option<Vec<u8>>> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     archive.mode(tar::HeaderMode::Deterministic);
     archive.follow_symlinks(false);
@@ -107,7 +107,7 @@ pub fn pack(root: &Path, limit: usize) -> anyhow::Result<Option<Vec<u8>>> {
     Ok(Some(archive.into_inner()?.finish()?).filter(|packed| packed.len() <= limit))
 }
 
-pub fn unpack(packed: &[u8], root: &Path) -> io::Result<()> {
+pub(crate) fn unpack(packed: &[u8], root: &Path) -> io::Result<()> {
     tar::Archive::new(GzDecoder::new(packed)).unpack(root)
 }
 

@@ -34,18 +34,18 @@ use crate::pod::{
 /// A Pod that is deleted by force leaves the API at once, and its node a moment later.
 const FORCED_DELETION_LAG: Duration = Duration::from_secs(5);
 
-pub struct Ledger<'a> {
+pub(crate) struct Ledger<'a> {
     run: &'a Run,
     /// The ConfigMap as it was last read or written.
     stored: Option<ConfigMap>,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(run: &'a Run) -> Self {
+    pub(crate) fn new(run: &'a Run) -> Self {
         Self { run, stored: None }
     }
 
-    pub async fn read(&mut self) -> anyhow::Result<Option<StoredRecord>> {
+    pub(crate) async fn read(&mut self) -> anyhow::Result<Option<StoredRecord>> {
         let name = names::record(&self.run.assignment.stack);
         let Some(map) = self.run.cluster.get::<ConfigMap>(&name).await? else {
             self.stored = None;
@@ -58,7 +58,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Returns nothing if the ConfigMap is not at the version `over`, or exists although there is no such version.
-    pub async fn write(
+    pub(crate) async fn write(
         &mut self,
         record: &Record,
         over: Option<RecordVersion>,
@@ -138,7 +138,7 @@ fn text_of(map: &ConfigMap) -> &str {
 }
 
 /// Why the Pod of `other` is dead, or nothing while it may be alive.
-pub async fn death_of(run: &Run, other: &record::Run) -> anyhow::Result<Option<String>> {
+pub(crate) async fn death_of(run: &Run, other: &record::Run) -> anyhow::Result<Option<String>> {
     let pod = run.cluster.get::<Pod>(&other.pod).await?.filter(|pod| pod.uid().as_ref() == Some(&other.pod_uid));
     let Some(pod) = pod else {
         tokio::time::sleep(FORCED_DELETION_LAG).await;

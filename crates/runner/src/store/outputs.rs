@@ -30,7 +30,7 @@ use crate::{
     },
 };
 
-pub const ROLE: &str = names::OUTPUTS_ROLE;
+pub(crate) const ROLE: &str = names::OUTPUTS_ROLE;
 const SHOWN_VALUE_BYTES: usize = 1024;
 const SHOWN_TOTAL_BYTES: usize = 16 * 1024;
 const LISTED_OUTPUTS: usize = 200;
@@ -39,7 +39,7 @@ const SECRET_BYTES: usize = 1024 * 1024;
 /// All of an object's annotations may take 256 KiB.
 const INDEX_BYTES: usize = 250 * 1024;
 
-pub struct Written {
+pub(crate) struct Written {
     pub outputs: Outputs,
     /// What the spec asked for and did not get; empty if nothing.
     pub shortfall: String,
@@ -112,7 +112,7 @@ fn survives_status(value: &Value) -> bool {
     }
 }
 
-pub async fn publish(
+pub(crate) async fn publish(
     run: &Run,
     spec: &StackSpec,
     key: &Key,

@@ -1,6 +1,6 @@
 //! Keeps the last plan in a Secret: its text for people, and digests of its values for the next run.
 
-pub const ROLE: &str = "plan";
+pub(crate) const ROLE: &str = "plan";
 
 pub const TEXT_KEY: &str = "plan.txt";
 

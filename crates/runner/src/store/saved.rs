@@ -133,7 +133,7 @@ impl Inputs {
 /// The variables from one entry of the spec. They are part of the saved inputs, and so a stored format.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Layer {
+pub(crate) struct Layer {
     /// The field of the spec that it came from.
     pub origin: String,
     pub file: Option<String>,

@@ -2,7 +2,7 @@
 
 mod inputs;
 mod policy;
-pub mod receipt;
+pub(crate) mod receipt;
 pub mod record;
 mod runner;
 mod spec;

@@ -4,12 +4,12 @@
 
 use serde::{Deserialize, Serialize};
 
-pub const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 /// `<job>-started` names the one Job that may run, and `<job>-ended` keeps its result.
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Receipt {
+pub(crate) struct Receipt {
     pub version: u32,
     pub job_uid: String,
     /// In a second receipt: why the Job has failed.
@@ -21,7 +21,7 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    pub fn naming(job_uid: &str) -> Self {
+    pub(crate) fn naming(job_uid: &str) -> Self {
         Self { version: VERSION, job_uid: job_uid.into(), failure: None, replaced: false }
     }
 }

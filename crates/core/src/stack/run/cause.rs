@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Cause {
+pub(super) enum Cause {
     /// The user has changed the module or what it is given, just now or before an earlier run that did not apply it.
     Asked,
     /// The user has asked for changes, and the plan would also undo these hand edits.
@@ -26,7 +26,7 @@ pub enum Cause {
 
 impl Cause {
     /// The cause of the plan `id`, which was made from `inputs`.
-    pub fn of(record: &Record, inputs: &Inputs, origins: &Origins, id: &str) -> Self {
+    pub(super) fn of(record: &Record, inputs: &Inputs, origins: &Origins, id: &str) -> Self {
         let hand_edits: Addresses = origins.addresses(|why| why.undoes_hand_edit).collect();
         let unexplained: Addresses = origins.addresses(|why| why.demand == Demand::NewValue).collect();
         match (is_asked_for(record, inputs, origins, id), hand_edits.is_empty()) {
@@ -42,7 +42,7 @@ impl Cause {
     ///
     /// The crash has taken the baseline, which alone shows an edit that is in the state too. So what was `reported`
     /// before the crash counts as edited for as long as the plan would change it.
-    pub fn after_crash(origins: &Origins, untracked: &Addresses, reported: Option<&Drift>) -> Self {
+    pub(super) fn after_crash(origins: &Origins, untracked: &Addresses, reported: Option<&Drift>) -> Self {
         let was_edited = |address: &str| reported.is_some_and(|it| !it.from_reads && it.addresses.may_contain(address));
         let edited = origins.changes.iter().filter(|(address, why)| why.undoes_hand_edit || was_edited(address));
         let hand_edits: Addresses = edited
@@ -95,7 +95,7 @@ fn is_asked_for(record: &Record, inputs: &Inputs, origins: &Origins, id: &str) -
 }
 
 /// Names what is in a plan that nobody asked for, beside any drift.
-pub fn habits(origins: &Origins) -> Option<Habits> {
+pub(super) fn habits(origins: &Origins) -> Option<Habits> {
     let wanting = |demand: Demand| origins.addresses(move |why| why.demand == demand && !why.undoes_hand_edit);
     // An unknown value may merely follow another change of the plan. With no other, it follows the clock.
     let has_other_changes = origins

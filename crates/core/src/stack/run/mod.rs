@@ -7,7 +7,7 @@
 //! hold the rules that those steps apply to the record.
 
 pub mod apply;
-pub mod cause;
+mod cause;
 pub mod claim;
 mod doubt;
 mod ending;

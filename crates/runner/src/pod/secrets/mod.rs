@@ -38,7 +38,7 @@ enum Standing {
 }
 
 #[derive(Default)]
-pub struct Secrets(RefCell<Known>);
+pub(crate) struct Secrets(RefCell<Known>);
 
 #[derive(Default)]
 struct Known {
@@ -162,7 +162,7 @@ impl Secrets {
     }
 
     /// Adds a value that is known to be secret.
-    pub fn add(&self, value: &Value) {
+    pub(crate) fn add(&self, value: &Value) {
         leaves(value, &mut |leaf| self.add_text(leaf));
     }
 
@@ -180,7 +180,7 @@ impl Secrets {
         leaves(value, &mut |leaf| self.0.borrow_mut().add_with_parts(leaf, Standing::Public));
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.borrow().values.is_empty()
     }
 
@@ -263,7 +263,7 @@ impl Secrets {
         scrubbed + rest
     }
 
-    pub fn log(&self, text: &str) {
+    pub(crate) fn log(&self, text: &str) {
         println!("{}", self.scrub(text));
     }
 }
