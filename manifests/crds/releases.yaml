@@ -266,7 +266,7 @@ spec:
                       description: The object's API version, such as `apps/v1`.
                       type: string
                     kind:
-                      description: The object's kind. It must be among the hook's `--related-kinds`.
+                      description: The object's kind. It must be among the Terrace server's `--related-kinds`.
                       type: string
                     name:
                       description: The object's name.

@@ -111,7 +111,7 @@ spec:
                   image:
                     description: >-
                       Any image with `tofu` or `terraform` on its PATH. The default is set on the
-                      hook.
+                      Terrace server.
                     type: string
                   imagePullPolicy:
                     description: The image's pull policy.
@@ -413,7 +413,7 @@ spec:
                     type: object
                   securityContext:
                     description: >-
-                      As on a Pod. Its fields replace the defaults, which run as the hook's
+                      As on a Pod. Its fields replace the defaults, which run as the Terrace server's
                       `--runner-user`.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -465,7 +465,7 @@ spec:
                       description: The artifact of a Flux source in this namespace.
                       properties:
                         kind:
-                          description: The object's kind. It must be among the hook's `--related-kinds`.
+                          description: The object's kind. It must be among the Terrace server's `--related-kinds`.
                           enum:
                           - GitRepository
                           - OCIRepository
@@ -591,7 +591,7 @@ spec:
                       description: The object's API version, such as `apps/v1`.
                       type: string
                     kind:
-                      description: The object's kind. It must be among the hook's `--related-kinds`.
+                      description: The object's kind. It must be among the Terrace server's `--related-kinds`.
                       type: string
                     name:
                       description: The object's name.
