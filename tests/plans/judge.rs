@@ -132,6 +132,9 @@ fn a_restored_record_asks_until_that_very_copy_is_confirmed() {
     check(&[
         (json!({"record.restored": true, "changes": []}), End(Unchanged)),
         (json!({"record.restored": true, "spec.approvedPlan": "plan-1"}), Apply),
+        // What was made after the backup is in no plan, so a destroy with nothing to do proves nothing.
+        (json!({"record.restored": true, "changes": [], "spec.mode": "Destroy"}), End(Held)),
+        (json!({"record.restored": false, "changes": [], "spec.mode": "Destroy"}), End(Destroyed)),
     ]);
 }
 

@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{
-    runner::{Point, Twist, cloud::DATABASE},
+    runner::{
+        Point, Twist,
+        cloud::{BUCKET, DATABASE},
+    },
     stack,
 };
 use crate::world::{NAMESPACE, core, with};
@@ -136,4 +139,19 @@ fn a_state_that_the_backend_refuses_stops_every_run_until_a_person_recovers_it()
     world.finish_run_with(Twist::StateRefused).golden("state-rescued").is("Failed", "terrace state pull database");
     world.ask_for_run().finish_run().is("Failed", "nothing runs while they exist");
     world.remove("Secret", "database-terrace-rescue-1-000").wait_until_due().finish_run().is("Applied", "");
+}
+
+#[test]
+fn a_rescue_does_not_hide_that_a_create_may_have_succeeded() {
+    let mut world = stack(&json!({}));
+    world.finish_run_with(Twist::StateRefusedAfterTimeoutAt(DATABASE)).is("Failed", "terrace state pull database");
+    world.remove("Secret", "database-terrace-rescue-1-000").ask_for_run().finish_run();
+    assert_eq!(world.is("Interrupted", "held by a failed create").status()["untracked"], json!([DATABASE]));
+}
+
+#[test]
+fn a_state_that_is_lost_right_after_a_first_apply_has_failed_half_way_raises_a_doubt() {
+    let mut world = stack(&json!({}));
+    world.finish_run_with(Twist::StateLostAfterFailureAt(BUCKET)).wait_until_due().finish_run();
+    world.is("AwaitingApproval", "has 0 resources where the last had 1");
 }

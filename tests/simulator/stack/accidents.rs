@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use terrace_core::api::names;
+use terrace_core::{api::names, plan::baseline::StoredBaseline};
 
 use super::{
     cloud::State,
     faults, invariants,
     scenario::{Accident, NETWORK},
     simulation::Simulation,
+    witness::facts,
 };
 use crate::model::{Kind, Object, World, jobs};
 
@@ -17,13 +18,15 @@ use crate::model::{Kind, Object, World, jobs};
 pub struct Backup {
     objects: Vec<Rc<Object>>,
     state: State,
+    baseline: Option<StoredBaseline>,
 }
 
 impl Simulation {
     pub fn back_up(&mut self) -> Backup {
         self.world.log("user takes a backup");
         let objects = [Kind::Stack, Kind::ConfigMap, Kind::Secret].map(|kind| self.world.api.list(kind)).concat();
-        Backup { objects, state: self.world.stack.cloud(NETWORK).backend.state.clone() }
+        let cloud = self.world.stack.cloud(NETWORK);
+        Backup { objects, state: cloud.backend.state.clone(), baseline: cloud.baseline.clone() }
     }
 
     pub fn suffer(&mut self, accident: Accident, backup: &Backup) {
@@ -67,7 +70,8 @@ impl Simulation {
         if with_state {
             (backend.state, backend.holder) = (backup.state.clone(), None);
         }
-        world.stack.cloud(NETWORK).baseline = None;
+        world.stack.cloud(NETWORK).baseline.clone_from(&backup.baseline);
+        facts(world, NETWORK).is_restored_blank = backup.state.resources.is_empty();
         invariants::on_restore(world, NETWORK, has_record, goes_back);
     }
 }

@@ -62,8 +62,11 @@ pub fn swap_state(world: &mut World, stack: &str) {
     }
 }
 
+/// A restored Stack cannot miss a state that its backup never knew, as docs/backup.md says.
 pub fn lose_state(world: &mut World, stack: &str) {
-    let Facts { crashed: false, state_swapped: false, .. } = facts(world, stack) else { return };
+    let Facts { crashed: false, state_swapped: false, is_restored_blank: false, .. } = facts(world, stack) else {
+        return;
+    };
     let backend = &mut world.stack.cloud(stack).backend;
     if !backend.state.resources.is_empty() {
         backend.write(State::default());

@@ -227,7 +227,7 @@ fn attend(world: &mut World, name: &str) -> bool {
     let message = text(&status["conditions"][0]["message"]);
     match stack.reason() {
         _ if stack.json["metadata"]["labels"][IGNORED_LABEL] == "true" => {
-            set(world, name, &["metadata", "labels"], json!({}));
+            set(world, name, &["metadata", "labels", IGNORED_LABEL], "false".into());
         }
         _ if message.contains("`terrace state push") => recover_state(world, name),
         "Waiting" if message.contains("is locked by") => unlock(world, name),

@@ -197,6 +197,20 @@ fn a_record_that_is_behind_does_not_make_a_stack_blank_although_no_destroy_gets_
     }
 }
 
+#[test]
+fn a_record_from_before_the_first_apply_does_not_make_a_stack_blank() {
+    let mut simulation = Simulation::with_hooks_and_policy(0, "Destroy");
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "mode"], "Plan".into());
+    simulation.await_that("it has planned", |world| world.api.get(Kind::Stack, NETWORK).unwrap().reason() == "Planned");
+    simulation.stall(Kind::ConfigMap, 50);
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "mode"], "Apply".into());
+    simulation.await_that("it applies", |world| !world.stack.clouds[NETWORK].real.is_empty());
+    simulation.scenario.delete(&mut simulation.world);
+    simulation.delete_every_job();
+    simulation.kill_every_pod_for(20);
+    simulation.ends_well();
+}
+
 /// A Stack that is deleted after its first apply, while Metacontroller sees neither that run's Job nor any record.
 fn deleted_before_its_record_is_seen(after_apply: usize, deletion_policy: &'static str) -> Simulation {
     let mut simulation = Simulation::with_hooks_and_policy(after_apply, deletion_policy);

@@ -60,6 +60,8 @@ pub struct Facts {
     pub has_published: bool,
     /// The namespace has come back from a backup, and no person has confirmed that or approved an apply since.
     pub is_restored: bool,
+    /// The backup is from before the Stack's first resources, and no apply has followed its restore.
+    pub is_restored_blank: bool,
     /// A record has been lost, with all that it knew of locks, hooks and drift.
     pub has_forgotten: bool,
     /// When that was last so. A cache may go on showing the lost record for a while.
@@ -84,6 +86,8 @@ pub struct Holder {
     pub since: i64,
     /// The record that named it has been deleted, and it has not written another yet.
     pub is_forgotten: bool,
+    /// It has taken the Stack while a forgotten run was still at work.
+    pub began_beside_another: bool,
     pub has_noted_apply: bool,
     /// The Stack as it was at that moment. An edit that comes later may miss the apply.
     pub stack_at_apply: Option<Rc<Object>>,
@@ -91,7 +95,8 @@ pub struct Holder {
     pub is_spending_approval: bool,
     /// Its engine has begun to apply, and the record does not say yet how that ended.
     pub is_applying: bool,
-    pub has_succeeded: bool,
+    /// Whether its apply has succeeded, once the engine has ended.
+    pub has_succeeded: Option<bool>,
     /// Its apply creates the server, and no second plan has followed yet.
     pub creates_server: bool,
 }

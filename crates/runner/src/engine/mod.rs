@@ -101,15 +101,16 @@ impl Engine<'_> {
     async fn capture(&self, command: &mut Command, on_stop: OnStop) -> Attempt<Output> {
         let mut stdout = String::new();
         let exit = process::run(command, &self.run.stop, on_stop, |line| stdout.extend([line, "\n"])).await?;
-        Ok(Output { diagnostics: diagnostics::from_text(&exit.stderr), exit, stdout })
+        Ok(Output { diagnostics: diagnostics::from_text(&exit.stderr), exit, stdout, created: 0 })
     }
 
     /// Runs `plan` or `apply` with `-json`, and logs its progress.
     pub(crate) async fn with_progress(&self, arguments: &[&str]) -> Attempt<Output> {
-        let (mut diagnostics, mut suppressed) = (Vec::new(), false);
+        let (mut diagnostics, mut suppressed, mut created) = (Vec::new(), false, 0);
         let on_line = |line: &str| {
             let event: Event = serde_json::from_str(line).unwrap_or_default();
             suppressed |= event.is_suppressed();
+            created += u64::from(event.completes_create());
             if let Some(line) = event.log_line(&self.run.secrets) {
                 self.run.secrets.log(&line);
             }
@@ -124,7 +125,7 @@ impl Engine<'_> {
             diagnostic.detail = "Its command and output are withheld, because it was given a sensitive value.".into();
         }
         diagnostics.extend(diagnostics::from_text(&exit.stderr));
-        Ok(Output { exit, stdout: String::new(), diagnostics })
+        Ok(Output { exit, stdout: String::new(), diagnostics, created })
     }
 
     pub(crate) async fn force_unlock(&self, lock: &Lock) -> Attempt<bool> {

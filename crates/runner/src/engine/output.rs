@@ -7,6 +7,8 @@ pub(crate) struct Output {
     pub exit: Exit,
     pub stdout: String,
     pub diagnostics: Vec<Diagnostic>,
+    /// How many resources an apply has reported as created.
+    pub created: u64,
 }
 
 impl Output {

@@ -51,6 +51,10 @@ impl Event {
         self.hook.output.contains("output suppressed due to")
     }
 
+    pub(crate) fn completes_create(&self) -> bool {
+        self.kind == "apply_complete" && matches!(&self.hook.action, Doing::Verb(verb) if verb == "create")
+    }
+
     pub(crate) fn log_line(&self, secrets: &Secrets) -> Option<String> {
         let Progress { resource: Resource { addr }, action, output } = &self.hook;
         let (Doing::Verb(action) | Doing::Invocation(Resource { addr: action })) = action;

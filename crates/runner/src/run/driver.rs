@@ -221,6 +221,7 @@ impl<'a> Driver<'a> {
         self.unsaved = Unsaved::find(self.workspace()?);
         let call = machine::ApplyCall {
             succeeded: output.succeeded(),
+            created: output.created,
             may_leave_lock: output.may_leave_lock(),
             left_unsaved_state: self.unsaved.is_some(),
         };

@@ -49,6 +49,10 @@ pub enum Twist {
     CreateTimesOutAt(&'static str),
     /// The backend will never take the state that the apply has left.
     StateRefused,
+    /// The same, after a create that has timed out.
+    StateRefusedAfterTimeoutAt(&'static str),
+    /// The service refuses the change of this resource, and someone deletes the state before the run has read it.
+    StateLostAfterFailureAt(&'static str),
 }
 
 /// The runner in a Pod, with the step that it is about to take.

@@ -193,16 +193,26 @@ impl Driver {
 
     fn fails_at(&self) -> Option<&'static str> {
         match self.twist? {
-            Twist::ApplyFailsAt(address) | Twist::CreateTimesOutAt(address) => Some(address),
+            Twist::ApplyFailsAt(address)
+            | Twist::CreateTimesOutAt(address)
+            | Twist::StateRefusedAfterTimeoutAt(address)
+            | Twist::StateLostAfterFailureAt(address) => Some(address),
             _ => None,
         }
     }
 
     fn apply(&self, world: &mut World) -> ApplyCall {
-        world.wait(ENGINE_SECONDS).cloud().apply(&self.plan, self.fails_at());
-        let left_unsaved_state = self.twist == Some(Twist::StateRefused);
+        let cloud = world.wait(ENGINE_SECONDS).cloud();
+        let before = cloud.tracked().count();
+        cloud.apply(&self.plan, self.fails_at());
+        let created = cloud.tracked().count().saturating_sub(before) as u64;
+        if matches!(self.twist, Some(Twist::StateLostAfterFailureAt(_))) {
+            cloud.lose_state();
+        }
+        let left_unsaved_state = matches!(self.twist, Some(Twist::StateRefused | Twist::StateRefusedAfterTimeoutAt(_)));
         ApplyCall {
             succeeded: self.fails_at().is_none() && !left_unsaved_state,
+            created,
             may_leave_lock: false,
             left_unsaved_state,
         }
@@ -213,10 +223,12 @@ impl Driver {
         let message = format!("The apply failed at {address}.");
         let creates = &self.machine.record.active.as_ref().unwrap().creates;
         let failed = [address].into_iter().filter(|address| creates.may_contain(address));
+        let has_timed_out =
+            matches!(self.twist, Some(Twist::CreateTimesOutAt(_) | Twist::StateRefusedAfterTimeoutAt(_)));
         let for_record = ApplyFailure {
             message: message.clone(),
             failed_creates: failed.clone().collect(),
-            maybe_made: failed.filter(|_| self.twist == Some(Twist::CreateTimesOutAt(address))).collect(),
+            maybe_made: failed.filter(|_| has_timed_out).collect(),
             ..ApplyFailure::default()
         };
         let ending = Ending::failed(message);

@@ -107,7 +107,14 @@ pub fn on_hold(world: &mut World, stack: &str, run: &Run) {
     let holders = &mut facts(world, stack).holders;
     let other =
         holders.iter().find(|(pod, holder)| **pod != run.pod && !holder.is_forgotten).map(|(pod, _)| pod.clone());
-    let new = Holder { job: run.job.clone(), generation: run.order.generation, since, ..Holder::default() };
+    let began_beside_another = !holders.is_empty();
+    let new = Holder {
+        job: run.job.clone(),
+        generation: run.order.generation,
+        since,
+        began_beside_another,
+        ..Holder::default()
+    };
     holders.entry(run.pod.clone()).or_insert(new).is_forgotten = false;
     world.require(other.is_none(), Invariant::OneRunAtATime, || format!("{} beside {other:?}", run.pod));
 }
@@ -219,7 +226,7 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
         world.reach("destroyed after its dependant", job);
     }
     let facts = facts(world, name);
-    facts.state_swapped = false;
+    (facts.state_swapped, facts.is_restored_blank) = (false, false);
     let holder = facts.holders.get_mut(&run.pod).unwrap();
     holder.is_applying = true;
     holder.creates_server = changes.iter().any(|change| change.address == SERVER && change.action == Action::Create);
@@ -280,7 +287,7 @@ pub fn on_save(world: &mut World, stack: &str) {
 pub fn on_engine_end(world: &mut World, stack: &str, run: &Run, has_succeeded: bool) {
     let facts = facts(world, stack);
     facts.is_unfinished = true;
-    facts.holders.get_mut(&run.pod).unwrap().has_succeeded = has_succeeded;
+    facts.holders.get_mut(&run.pod).unwrap().has_succeeded = Some(has_succeeded);
 }
 
 pub fn on_second_plan(world: &mut World, stack: &str) {
@@ -300,7 +307,7 @@ pub fn on_success_noted(world: &mut World, stack: &str, run: &Run) {
 pub fn on_end(world: &mut World, stack: &str, run: &Run, outcome: Outcome) {
     let facts = facts(world, stack);
     let Some(holder) = facts.holders.remove(&run.pod) else { return };
-    if holder.is_applying && holder.has_succeeded {
+    if holder.is_applying && holder.has_succeeded == Some(true) {
         (facts.crashed, facts.seems_crashed, facts.is_restored) = (false, false, false);
     }
     // A destroy is allowed to leave what a state has lost only if a person has approved that.
@@ -324,7 +331,9 @@ pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
     if holder.is_spending_approval && !holder.is_applying {
         facts.state_swapped = false;
     }
-    if holder.is_applying {
+    // A run that has lost the Stack to another cannot write down its end. If its engine has ended, that is no crash.
+    let has_ended_unheard = holder.is_forgotten && holder.has_succeeded.is_some();
+    if holder.is_applying && !has_ended_unheard {
         (facts.crashed, facts.is_unfinished) = (true, true);
         world.reach("killed in mid-apply", &pod.name);
     }

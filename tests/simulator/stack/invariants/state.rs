@@ -20,6 +20,14 @@ pub fn on_engine_start(world: &mut World, stack: &str, run: &Run) {
     world.require(is_clear, Invariant::NoStateIsLost, || format!("{} runs beside a rescued state", run.job));
 }
 
+/// After a lost record, a run may have taken the Stack before an earlier one rescues its state. It may then plan, but
+/// not apply.
+pub fn on_plan_start(world: &mut World, stack: &str, run: &Run) {
+    if !facts(world, stack).holders.get(&run.pod).is_some_and(|holder| holder.began_beside_another) {
+        on_engine_start(world, stack, run);
+    }
+}
+
 /// A push may hang for longer than the Pod has left, so a copy must have been tried before it.
 pub fn on_push(world: &mut World, stack: &str, has_tried_copy: bool) {
     world.require(has_tried_copy, Invariant::NoStateIsLost, || format!("{stack} pushes before it copies"));

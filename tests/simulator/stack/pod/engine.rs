@@ -170,7 +170,7 @@ impl Runner {
             if let Err(stopped) = stop {
                 return Some(Err(stopped));
             }
-            invariants::on_engine_start(world, &self.stack, &self.run);
+            invariants::on_plan_start(world, &self.stack, &self.run);
             let refusal = self.begin_call(world).err()?;
             let holder = world.stack.cloud(&self.stack).backend.holder.clone();
             let locked_by = holder.filter(|_| refusal.outcome == Outcome::Locked);
@@ -289,7 +289,7 @@ impl Runner {
         };
         world.reach("the engine refused an apply", &refusal.message);
         self.engine.applied = Some((plan, Some(Failure::Refused(refusal))));
-        Some(ApplyCall { succeeded: false, may_leave_lock: false, left_unsaved_state: false })
+        Some(ApplyCall { succeeded: false, created: 0, may_leave_lock: false, left_unsaved_state: false })
     }
 
     fn end_apply(&mut self, world: &mut World, plan: SavedPlan, failed: Option<(Change, Aftermath)>) -> ApplyCall {
@@ -308,8 +308,10 @@ impl Runner {
                 failure.get_or_insert(Failure::Refused(Ending::failed("The state could not be saved.")));
             }
         }
+        let creates = |change: &&Change| matches!(change.action, Action::Create | Action::Replace);
         let call = ApplyCall {
             succeeded: failure.is_none(),
+            created: plan.changes[..made].iter().filter(creates).count() as u64,
             may_leave_lock: self.end_call(world),
             left_unsaved_state: self.engine.has_unsaved_state(),
         };

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     api::{
         duration::Duration,
+        names,
         stack::record::{Order, Purpose},
     },
     stack::{observe::View, references, run::claim},
@@ -101,7 +102,9 @@ fn after_destroy(view: &View, next_run: NextRun) -> Option<Decision> {
 
 /// No run can check the live record, and the deletion must not hang. So the one in view is believed after a while.
 fn believe_blank_record(view: &View) -> Decision {
-    let patience = if view.awaits_record() { RECORD_LIMIT } else { CATCH_UP };
+    // Inputs are saved just before an apply. Beside a blank record, they suggest that the record in view is behind.
+    let has_saved_inputs = view.has_own_secret(&names::inputs_secret(view.parent.name()));
+    let patience = if view.awaits_record() || has_saved_inputs { RECORD_LIMIT } else { CATCH_UP };
     let believed_at = patience.after(deleted_at(view));
     if view.now < believed_at {
         Step::Wait("Making sure that there is nothing to destroy.".into()).until(believed_at)

@@ -31,7 +31,8 @@ pub(super) fn is_blank(view: &View) -> bool {
     if may_be_behind(view) || view.record_error.is_some() {
         return false;
     }
-    let has_nothing = view.record.is_blank() && view.resource_count().unwrap_or(0) == 0 && !has_lost_record(view);
+    let may_have_forgotten = has_lost_record(view) || view.record.restored;
+    let has_nothing = view.record.is_blank() && view.resource_count().unwrap_or(0) == 0 && !may_have_forgotten;
     has_nothing || is_onlooker(view)
 }
 

@@ -34,8 +34,10 @@ pub fn begin_apply(record: &mut Record, state: &StateIdentity, creates: Addresse
 
 /// Whether `found` can be the state that the active run's apply has left. Otherwise someone has deleted or replaced it
 /// since the plan. The record must then go on knowing the earlier one, so that the next plan raises a doubt.
-pub fn is_left_by_apply(record: &Record, found: &StateIdentity, has_succeeded: bool) -> bool {
-    let lacks_what_was_made = has_succeeded && found.resources == 0 && planned_creates(record) > 0;
+///
+/// `has_made_changes` is true of an apply that has succeeded, and of one that created something before it failed.
+pub fn is_left_by_apply(record: &Record, found: &StateIdentity, has_made_changes: bool) -> bool {
+    let lacks_what_was_made = has_made_changes && found.resources == 0 && planned_creates(record) > 0;
     let is_another = doubt_in(record.state.as_ref(), found).is_some_and(|doubt| doubt.may_hide_resources);
     !lacks_what_was_made && !is_another
 }
@@ -47,7 +49,7 @@ fn planned_creates(record: &Record) -> u64 {
 /// Notes that the apply has succeeded under `inputs`, and the state that it left, if that could be read.
 pub fn end_apply(record: &mut Record, state: Option<StateIdentity>, inputs: Inputs) {
     if state.is_none() {
-        assume_unread_state(record);
+        assume_unread_state(record, planned_creates(record));
     }
     note_state(record, state);
     if let Some(run) = &mut record.active {
@@ -61,8 +63,7 @@ pub fn end_apply(record: &mut Record, state: Option<StateIdentity>, inputs: Inpu
 }
 
 /// Counts what the apply has created into a known state that is empty. Otherwise an empty one would raise no doubt.
-fn assume_unread_state(record: &mut Record) {
-    let created = planned_creates(record);
+pub(super) fn assume_unread_state(record: &mut Record, created: u64) {
     if let Some(known) = &mut record.state
         && known.resources == 0
         && created > 0
@@ -114,6 +115,18 @@ pub fn fail_apply(record: &mut Record, before: &Record, state: Option<StateIdent
         failed_creates: union(&earlier.failed_creates, &failed_creates),
         unconfirmed,
     });
+}
+
+/// Notes what may be missing from a rescued state, because its apply had also failed in another way.
+///
+/// The person who recovers that state takes it for the whole truth, so the next plan must tell them otherwise.
+pub(super) fn suspect_beside_rescue(record: &mut Record, failure: &ApplyFailure, has_crashed: bool) {
+    if has_crashed {
+        let untracked = record.active.as_ref().map(|run| run.creates.clone()).unwrap_or_default();
+        record.crash = Some(Crash { cause: failure.message.clone(), untracked, in_create: false });
+    } else {
+        suspect(record, &failure.maybe_made, &failure.message);
+    }
 }
 
 /// A refresh drops from the state what the provider cannot read back. If a plan then `creates` that anew, the first one

@@ -98,6 +98,8 @@ pub struct PlanCall {
 /// How the engine's `apply` ended, before anything that it printed is shown.
 pub struct ApplyCall {
     pub succeeded: bool,
+    /// How many resources it has reported as created. The state has them even if it failed afterwards.
+    pub created: u64,
     /// Whether the engine may have failed to release its own lock.
     pub may_leave_lock: bool,
     /// Whether it has left the new state in a file, because the backend did not take it.

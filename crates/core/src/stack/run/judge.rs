@@ -173,7 +173,9 @@ fn may_leak(record: &Record, spec: &StackSpec, doubt: Option<&Doubt>, aim: Aim) 
         Some(crash) if !spec.retry.after_crash => destroying || !crash.untracked.is_empty(),
         _ => false,
     };
-    after_crash || (destroying && doubt.is_some_and(|doubt| doubt.may_hide_resources))
+    // A backup may be older than an apply whose resources neither its record nor its state has.
+    let may_be_incomplete = record.restored || doubt.is_some_and(|doubt| doubt.may_hide_resources);
+    after_crash || (destroying && may_be_incomplete)
 }
 
 /// A plan with nothing to do shows that the state has all that the module asks for, which answers every doubt.

@@ -68,6 +68,8 @@ pub(super) struct Applying {
     /// The record from before the apply was counted.
     pub before: Record,
     pub succeeded: bool,
+    /// How many resources the engine has reported as created.
+    pub created: u64,
     /// The state that the apply has left, or why it is not known.
     pub left: Learned<Attempt<StateIdentity>>,
 }

@@ -50,6 +50,7 @@ impl Machine {
 
     fn secure_state(&mut self, call: ApplyCall) -> Attempt<Step> {
         self.applying.succeeded = call.succeeded;
+        self.applying.created = call.created;
         if call.may_leave_lock {
             claim::suspect_lock(&mut self.record);
         }
@@ -62,7 +63,8 @@ impl Machine {
     }
 
     fn check_pulled_state(&mut self, state: StateIdentity) -> Attempt<Step> {
-        if apply::is_left_by_apply(&self.record, &state, self.applying.succeeded) {
+        let has_made_changes = self.applying.succeeded || self.applying.created > 0;
+        if apply::is_left_by_apply(&self.record, &state, has_made_changes) {
             return self.read_apply(Ok(state));
         }
         self.read_apply(Err(Ending::failed("The apply succeeded, but its state has been deleted or replaced since.")))
@@ -70,6 +72,9 @@ impl Machine {
 
     fn read_apply(&mut self, left: Attempt<StateIdentity>) -> Attempt<Step> {
         let has_state = left.is_ok();
+        if !has_state {
+            apply::assume_unread_state(&mut self.record, self.applying.created);
+        }
         self.applying.left.set(left);
         Ok(Step::ReadApply(has_state, then(Self::note_apply)))
     }

@@ -10,8 +10,9 @@ use jiff::SignedDuration;
 use crate::{
     api::stack::record::{Outcome, StateIdentity},
     stack::run::{
+        apply,
         ending::{Attempt, Ending},
-        facts::Push,
+        facts::{ApplyReport, Push},
         machine::{Machine, Patience, Step, then},
         progress::Rescue,
     },
@@ -96,6 +97,13 @@ impl Machine {
     }
 
     fn give_up_on_backend(&mut self) -> Attempt<Step> {
+        Ok(Step::ReadApply(false, then(Self::end_as_rescued)))
+    }
+
+    fn end_as_rescued(&mut self, report: ApplyReport) -> Attempt<Step> {
+        if let ApplyReport::Failed(failed) = report {
+            apply::suspect_beside_rescue(&mut self.record, &failed.for_record, failed.crash.is_some());
+        }
         if self.rescue.was_accepted {
             return Err(self.rescued("The backend accepted it, but does not give it back."));
         }

@@ -83,7 +83,8 @@ impl Machine {
     }
 
     fn begin_destroy(&mut self, has_only_planned: bool) -> Attempt<Step> {
-        let has_made_nothing = self.is_deleted && !self.has_saved_inputs && self.record.is_blank();
+        let has_made_nothing =
+            self.is_deleted && !self.has_saved_inputs && self.record.is_blank() && !self.record.restored;
         if has_only_planned {
             self.leave_state_as_found()
         } else if self.record.emptied || has_made_nothing {
