@@ -15,6 +15,8 @@ enum Mood {
     /// Likewise, but it says yes to the push and keeps nothing.
     RefusesThenPretends,
     RefusesThenStores,
+    /// It says yes to every save and keeps nothing, as if someone deleted each state at once.
+    Loses,
 }
 
 struct Shared {
@@ -31,6 +33,10 @@ struct Backend(Arc<Mutex<Shared>>);
 impl Backend {
     /// Returns the spec of a Stack that uses it.
     fn start(mood: Mood) -> (Self, Value) {
+        Self::start_with(mood, LOGGING)
+    }
+
+    fn start_with(mood: Mood, module: &str) -> (Self, Value) {
         let backend =
             Self(Arc::new(Mutex::new(Shared { mood, state: String::new(), has_refused: false, is_pushing: false })));
         let listener = std::net::TcpListener::bind("10.96.0.1:0").unwrap();
@@ -42,7 +48,7 @@ impl Backend {
             tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve)
         });
         let block = format!("terraform {{\n backend \"http\" {{\n address = \"{address}\"\n retry_max = 0\n }}\n}}\n");
-        (backend, with(inline(&(block + LOGGING)), json!({"runner": {"terminationGracePeriodSeconds": 30}})))
+        (backend, with(inline(&(block + module)), json!({"runner": {"terminationGracePeriodSeconds": 30}})))
     }
 
     #[allow(clippy::unused_async, reason = "axum takes only async handlers")]
@@ -63,7 +69,7 @@ impl Backend {
         let mut shared = self.0.lock().unwrap();
         match (shared.mood, shared.is_pushing) {
             (Mood::Stores, _) | (Mood::RefusesThenStores, true) => shared.state = state,
-            (Mood::RefusesThenPretends, true) => {}
+            (Mood::Loses, _) | (Mood::RefusesThenPretends, true) => {}
             (Mood::RefusesThenHangs, true) => return None,
             (_, false) => {
                 shared.has_refused = true;
@@ -122,4 +128,46 @@ fn a_copy_goes_only_once_the_backend_gives_the_same_state_back() {
     backend.0.lock().unwrap().mood = Mood::RefusesThenStores;
     assert_eq!(stack.is("Applied")["resourceCount"], 1);
     assert_eq!((copies(&space), space.log()), (vec![], vec!["create a".into()]));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_rescue_does_not_hide_that_a_provider_has_crashed() {
+    let space = Space::with_world("rescue-crash");
+    // Writing to a pipe that nobody reads holds the provider in mid-call.
+    run("mkfifo", &["--mode=666", space.world("pipe").to_str().unwrap()]);
+    let stuck =
+        "resource \"local_file\" \"stuck\" {\n filename = \"/world/pipe\"\n content = terraform_data.logged.id\n}";
+    let (backend, spec) = Backend::start_with(Mood::RefusesThenPretends, &format!("{LOGGING}{stuck}"));
+    let stack = space.stack("db", spec);
+    stack.says("Running", "is applying");
+    let pod = stack.running_pod();
+    until_true("the call to start", || space.kubectl(&["logs", &pod]).contains("stuck: create started"));
+    let kill = "kill -9 $(ps | awk '/terraform-provider-loca[l]/ {print $1}')";
+    let _ = space.try_kubectl(&["exec", &pod, "--", "sh", "-c", kill], "");
+    until_true("the copy", || !copies(&space).is_empty());
+    // A run that is stopped gives up on the backend at once, and still writes down its end.
+    space.kubectl(&["delete", "pod", &pod, "--wait=false"]);
+    stack.says("Failed", "nothing runs while they exist");
+
+    let rescued = space.terrace(&["state", "pull", "db"]);
+    *backend.0.lock().unwrap() = Shared { mood: Mood::Stores, state: rescued, has_refused: false, is_pushing: false };
+    space.kubectl(&["delete", "secret", &copies(&space)[0]]);
+    let held = stack.trigger().says("Interrupted", "held by the crash of the last apply");
+    assert!(held.message().contains("a provider crashed"), "{}", held.message());
+    assert_eq!(held["untracked"], json!(["local_file.stuck"]));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_state_that_is_gone_after_a_first_apply_has_failed_half_way_is_missed() {
+    for engine in ENGINES {
+        let space = Space::with_world(&format!("lost-half-way-{}", engine.to_lowercase()));
+        space.touch("fail");
+        let (_, spec) = Backend::start_with(Mood::Loses, &format!("{THINGS}{LOGGING}"));
+        let stack = space.stack("db", with(spec, json!({"engine": {"name": engine}})));
+        stack.is("Retrying");
+        stack.trigger().says("AwaitingApproval", "where the last had 1");
+        assert_eq!(space.log(), ["create a"]);
+    }
 }

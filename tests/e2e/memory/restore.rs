@@ -161,3 +161,21 @@ fn releases_whose_names_begin_alike_keep_their_own_journals() {
     let revisions = [first.runs(V2), second.runs(V2)].map(|status| status["current"]["revision"].clone());
     assert_eq!((revisions, space.log()), ([json!(2), json!(1)], vec![INSTALL.into(), UPGRADE.into()]));
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_destroy_asks_after_a_restore_from_before_the_first_apply() {
+    let space = Space::with_world("restored-blank");
+    let stack = space.stack("db", with(inline(THINGS), json!({"mode": "Plan", "deletionPolicy": "Destroy"})));
+    stack.is("Planned");
+    stack.jobs_have_ended();
+    let backup = Backup::take(&space);
+    stack.edit(json!({"mode": "Apply"})).is("Applied");
+
+    lose_and_restore(&space, &backup);
+    stack.is("Planned");
+    stack.edit(json!({"mode": "Destroy"})).says("AwaitingApproval", "a restore from a backup");
+    assert_eq!(space.things(), ["a"]);
+    space.terrace(&["confirm", "--yes"]);
+    stack.is("Destroyed");
+}

@@ -5,8 +5,8 @@ use terrace_core::api::settings::Settings;
 use super::{Caches, Kind, Weather, World, admission, faults, kubernetes::Kubernetes, metacontroller::Metacontroller};
 use crate::subject::Invariant;
 
-/// Beside three of the longest waits.
-const SETTLING_SECONDS: i64 = 400;
+/// Beside three of the longest waits. A rescue alone may take five minutes of it.
+const SETTLING_SECONDS: i64 = 700;
 /// After this long without a write, the user looks although a Pod still runs: it may wait for them, and has no timeout here.
 const PATIENCE_SECONDS: i64 = 60;
 

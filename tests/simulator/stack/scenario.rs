@@ -90,8 +90,8 @@ impl Scenario {
     }
 
     fn interval(&self) -> &'static str {
-        // Each check then applies, and two Stacks with hooks would leave no quiet time between their turns.
-        let checks_are_long = self.corrects_drift && self.habits && self.stacks.len() > 1;
+        // Each check then applies, and a second Stack or hooks would leave no quiet time between the turns.
+        let checks_are_long = self.corrects_drift && self.habits && (self.stacks.len() > 1 || self.after_apply > 0);
         match (self.checks, checks_are_long) {
             (false, _) => "0s",
             (true, false) => "2m",

@@ -9,6 +9,7 @@ use terrace_core::api::{
 use super::{
     accidents,
     cloud::{LINK, State},
+    faults,
     scenario::{self, APP, Accident, Cascade, NETWORK, Scenario},
     simulation::Simulation,
 };
@@ -391,6 +392,36 @@ fn a_first_apply_that_died_is_still_destroyed_after_its_record_is_lost() {
     simulation.scenario.delete(&mut simulation.world);
     (0..90).for_each(|_| simulation.tick());
     assert_eq!(simulation.world.api.get(Kind::Stack, NETWORK).unwrap().reason(), "InvalidSpec");
+    simulation.ends_well();
+}
+
+#[test]
+fn a_run_does_not_apply_if_another_has_begun_a_new_record_before_the_inputs_were_saved() {
+    let mut simulation = Simulation::with_hooks_and_policy(0, "Destroy");
+    let has_record = |world: &World| world.api.get(Kind::ConfigMap, &names::record(NETWORK)).is_some();
+    simulation.await_that("the apply is counted", |world| has_record(world) && record(world).applies == 1);
+    let job = record(&simulation.world).active.unwrap().job;
+    accidents::lose_record(&mut simulation.world);
+    let begun = json!(Record { sequence: 1, ..Record::new() }).to_string();
+    simulation.world.api.create(Kind::ConfigMap, &names::record(NETWORK), json!({"data": {record::KEY: begun}}));
+    simulation.await_that("a run applies", |world| world.stack.applies == 1);
+    assert!(!simulation.world.stack.applied_jobs.contains(&job));
+    simulation.ends_well();
+}
+
+#[test]
+fn a_stack_that_is_made_again_does_not_offer_the_plan_of_the_earlier_one() {
+    let scenario = Scenario { corrects_drift: false, ..Simulation::with_hooks_and_policy(0, "Orphan").scenario };
+    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
+    simulation.scenario.install(&mut simulation.world);
+    simulation.settle();
+    faults::drift(&mut simulation.world, NETWORK);
+    scenario::try_again(&mut simulation.world, NETWORK);
+    simulation
+        .await_that("the drift is found", |world| record(world).drift.is_some() && record(world).active.is_none());
+    simulation.scenario.delete(&mut simulation.world);
+    simulation.await_that("the Stack is gone", |world| world.api.get(Kind::Stack, NETWORK).is_none());
+    accidents::recreate(&mut simulation.world, NETWORK);
     simulation.ends_well();
 }
 

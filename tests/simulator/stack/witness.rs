@@ -64,7 +64,9 @@ pub struct Facts {
     pub is_restored_blank: bool,
     /// A record has been lost, with all that it knew of locks, hooks and drift.
     pub has_forgotten: bool,
-    /// When that was last so. A cache may go on showing the lost record for a while.
+    /// It knew of a crash, and no apply has begun since.
+    pub has_forgotten_crash: bool,
+    /// When a record was last lost. A cache may go on showing the lost record for a while.
     pub lost_record_at: Option<i64>,
     /// The Pods of the runs that may have left a lock, oldest first.
     pub dead_hosts: Vec<String>,

@@ -12,7 +12,7 @@ use crate::{
         settings::Settings,
         stack::{
             StackSpec,
-            record::{self, Ended, Order, Record},
+            record::{self, Ended, Order, PlanRecord, Record},
         },
     },
     job::Job,
@@ -178,6 +178,12 @@ impl<'a> View<'a> {
     /// The last run that ended, unless it was run for an earlier Stack of this name.
     pub(super) fn last(&self) -> Option<&Ended> {
         self.record.last.as_ref().filter(|last| self.parent.metadata.uid == *last.run.stack_uid)
+    }
+
+    /// The last plan, unless it was made for an earlier Stack of this name. That one is not this Stack's to approve.
+    pub(super) fn plan(&self) -> Option<&PlanRecord> {
+        let is_running = self.record.active.as_ref().is_some_and(|run| self.parent.metadata.uid == *run.stack_uid);
+        if self.last().is_some() || is_running { self.record.plan.as_ref() } else { None }
     }
 
     pub(super) fn run(&self, number: u64) -> Option<&RunJob<'a>> {

@@ -18,7 +18,7 @@ use super::{
     witness::{Facts, Holder, facts},
 };
 use crate::{
-    model::{Kind, Object, World, jobs::has_ended, text},
+    model::{Kind, Object, World, items, jobs::has_ended, text},
     subject::Invariant,
 };
 
@@ -28,6 +28,10 @@ const LONGEST_STALL: i64 = 60;
 pub fn on_response(world: &mut World, stack: &Object, body: &str, response: &Value) {
     world.require(!body.contains(CANARY), Invariant::NoSecretLeaks, || body.into());
     let status = &response["status"];
+    let asks_approval =
+        items(&status["conditions"]).iter().any(|it| text(&it["message"]).contains("set spec.approvedPlan"));
+    let shows_plan = !asks_approval || status["plan"]["id"].is_string();
+    world.require(shows_plan, Invariant::WaitingIsExplained, || status.to_string());
     if status["conditions"][0]["reason"] == "Applied" {
         // The Stack in view may be older than its record.
         let commit = text(&status["sources"][0]["commit"]).parse().ok();
@@ -95,7 +99,9 @@ pub fn on_omission(world: &mut World, child: &Object) {
         .filter(|facts| facts.lost_record_at.is_none_or(|at| world.api.now > at + LONGEST_STALL))
         .flat_map(|facts| facts.holders.keys())
         .any(|pod| world.api.get(Kind::Pod, pod).is_some_and(|pod| pod.is_controlled_by(child)));
+    // A stale view may drop a Job that the garbage collector has deleted already.
     let is_running_hook = world.stack.hooks.get(&child.name) == Some(&None)
+        && world.api.live(child).is_some_and(|live| !live.deleting)
         && world.api.owned_by(&child.uid).iter().any(|pod| !has_ended(pod));
     world.require(!holds && !is_running_hook, Invariant::RunningJobsAreKept, || child.name.clone());
 }
@@ -217,7 +223,10 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
     let is_healthy = || world.api.get(Kind::Deployment, PROXY).unwrap().json["status"]["readyReplicas"] == 1;
     let gate_passed = hooks_passed && (spec["waitFor"].is_null() || is_healthy());
     world.require(gate_passed, Invariant::HooksRunInOrder, || format!("{job} applied before its gate"));
-    owe_after_apply(world, name, job);
+    // Only the record says which hooks a run is owed.
+    if !facts(world, name).holders[&run.pod].is_forgotten {
+        owe_after_apply(world, name, job);
+    }
 
     if run.destroying && name == NETWORK && world.stack.clouds.contains_key(APP) {
         let is_gone =
@@ -227,6 +236,10 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
     }
     let facts = facts(world, name);
     (facts.state_swapped, facts.is_restored_blank) = (false, false);
+    // A person has approved this apply, and that is all that Terrace can ask about a crash that only a lost record knew.
+    if std::mem::take(&mut facts.has_forgotten_crash) {
+        facts.crashed = false;
+    }
     let holder = facts.holders.get_mut(&run.pod).unwrap();
     holder.is_applying = true;
     holder.creates_server = changes.iter().any(|change| change.address == SERVER && change.action == Action::Create);
@@ -290,6 +303,7 @@ pub fn on_engine_end(world: &mut World, stack: &str, run: &Run, has_succeeded: b
     facts.holders.get_mut(&run.pod).unwrap().has_succeeded = Some(has_succeeded);
 }
 
+/// A second plan counts once the baseline with what it has shown is saved.
 pub fn on_second_plan(world: &mut World, stack: &str) {
     facts(world, stack).is_unfinished = false;
 }

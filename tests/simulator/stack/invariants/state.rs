@@ -56,6 +56,7 @@ pub fn on_lost_record(world: &mut World, stack: &str) {
     let now = world.api.now;
     let facts = facts(world, stack);
     (facts.has_forgotten, facts.lost_record_at) = (true, Some(now));
+    facts.has_forgotten_crash = facts.crashed;
     facts.holders.values_mut().for_each(|holder| holder.is_forgotten = true);
     // Only the record says which hooks a run is owed.
     world.stack.owed.retain(|_, owner| owner != stack);

@@ -45,6 +45,7 @@ pub struct Engine {
     /// The plan that was applied, and how that failed, if it did.
     applied: Option<(SavedPlan, Option<Failure>)>,
     unsaved: Option<State>,
+    pub has_planned_after_apply: bool,
     pub has_tried_copy: bool,
     is_pushing: bool,
 }
@@ -333,10 +334,10 @@ impl Runner {
         baseline
     }
 
-    pub(super) fn plan_after_apply(&self, world: &mut World) -> Attempt<String> {
+    pub(super) fn plan_after_apply(&mut self, world: &mut World) -> Attempt<String> {
         self.check_stop(world)?;
         self.pull(world)?;
-        invariants::on_second_plan(world, &self.stack);
+        self.engine.has_planned_after_apply = true;
         Ok(world.stack.cloud(&self.stack).plan(&self.engine.desired, &self.engine.files).json.to_string())
     }
 

@@ -153,6 +153,9 @@ impl Runner {
             Step::KeepPlan(then) => self.resume(world, then, Ok("plan".into())),
             Step::SaveBaseline(baseline, then) => {
                 world.stack.cloud(&self.stack).baseline = Some(baseline);
+                if self.engine.has_planned_after_apply {
+                    invariants::on_second_plan(world, &self.stack);
+                }
                 self.resume(world, then, Ok(()))
             }
 

@@ -32,7 +32,7 @@ fn describe_drift(view: &View, drift: &Drift) -> String {
         );
     }
     sentences.extend(Some(notes::about_hand_edit(drift)).filter(|note| !note.is_empty()));
-    if let Some(plan) = view.record.plan.as_ref().map(|plan| &plan.summary).filter(|plan| plan.id == drift.plan) {
+    if let Some(plan) = view.plan().map(|plan| &plan.summary).filter(|plan| plan.id == drift.plan) {
         sentences.push(format!("A plan would undo that ({}).", message::counts(plan)));
         sentences.push(message::approval(view, plan));
     }

@@ -29,14 +29,11 @@ pub(super) fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &R
         _ => (view.last(), None),
     };
     let counted = ended.filter(|ended| ended.run.order.has_same_inputs(&view.inputs));
-    // A plan that was made for an earlier Stack of this name is not this one's to approve.
-    let planned_here =
-        view.last().is_some() || record.active.as_ref().is_some_and(|run| view.parent.metadata.uid == *run.stack_uid);
     StackStatus {
         observed_generation: generation,
         conditions: conditions.finish(),
-        plan: record.plan.as_ref().filter(|_| planned_here).map(|plan| plan.summary.clone()),
-        plan_used: planned_here && record.plan.as_ref().is_some_and(|plan| plan.applied),
+        plan: view.plan().map(|plan| plan.summary.clone()),
+        plan_used: view.plan().is_some_and(|plan| plan.applied),
         outputs: record.outputs.as_ref().map(|outputs| outputs.values.clone()).unwrap_or_default(),
         outputs_secret: record.outputs.as_ref().map(|_| names::outputs_secret(view.parent.name())),
         outputs_version: record.outputs.as_ref().map(|outputs| outputs.version.clone()).unwrap_or_default(),

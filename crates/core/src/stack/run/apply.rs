@@ -120,10 +120,10 @@ pub fn fail_apply(record: &mut Record, before: &Record, state: Option<StateIdent
 /// Notes what may be missing from a rescued state, because its apply had also failed in another way.
 ///
 /// The person who recovers that state takes it for the whole truth, so the next plan must tell them otherwise.
-pub(super) fn suspect_beside_rescue(record: &mut Record, failure: &ApplyFailure, has_crashed: bool) {
-    if has_crashed {
+pub(super) fn suspect_beside_rescue(record: &mut Record, failure: &ApplyFailure, crash: Option<String>) {
+    if let Some(cause) = crash {
         let untracked = record.active.as_ref().map(|run| run.creates.clone()).unwrap_or_default();
-        record.crash = Some(Crash { cause: failure.message.clone(), untracked, in_create: false });
+        record.crash = Some(Crash { cause, untracked, in_create: false });
     } else {
         suspect(record, &failure.maybe_made, &failure.message);
     }

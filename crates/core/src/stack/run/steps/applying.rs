@@ -31,13 +31,19 @@ impl Machine {
 
     fn save_inputs_of_apply(&mut self, stack: Option<LiveStack>) -> Attempt<Step> {
         match self.withdraw_if_changed(stack) {
-            Ok(()) => Ok(Step::SaveInputs(then(Self::apply).or_else(Self::uncount_apply))),
+            Ok(()) => Ok(Step::SaveInputs(then(Self::check_record).or_else(Self::uncount_apply))),
             Err(withdrawn) => self.uncount_apply(withdrawn),
         }
     }
 
-    fn apply(&mut self, saved: SavedInputs) -> Attempt<Step> {
+    /// If the record is lost from now on, the saved inputs show that there was one. If it was lost just before, another
+    /// run may have begun a new one that would never hear of this apply.
+    fn check_record(&mut self, saved: SavedInputs) -> Attempt<Step> {
         self.record.saved_inputs = Some(saved);
+        Ok(self.keep_record_in_place(then(Self::apply).or_else(Self::uncount_apply)))
+    }
+
+    fn apply(&mut self, (): ()) -> Attempt<Step> {
         let file = if self.applying.is_renewed { PlanFile::Renewed } else { PlanFile::Main };
         Ok(Step::Apply(file, then(Self::secure_state).or_else(Self::uncount_apply)))
     }

@@ -102,7 +102,7 @@ impl Machine {
 
     fn end_as_rescued(&mut self, report: ApplyReport) -> Attempt<Step> {
         if let ApplyReport::Failed(failed) = report {
-            apply::suspect_beside_rescue(&mut self.record, &failed.for_record, failed.crash.is_some());
+            apply::suspect_beside_rescue(&mut self.record, &failed.for_record, failed.crash);
         }
         if self.rescue.was_accepted {
             return Err(self.rescued("The backend accepted it, but does not give it back."));
