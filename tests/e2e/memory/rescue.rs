@@ -136,9 +136,9 @@ fn a_rescue_does_not_hide_that_a_provider_has_crashed() {
     let space = Space::with_world("rescue-crash");
     // Writing to a pipe that nobody reads holds the provider in mid-call.
     run("mkfifo", &["--mode=666", space.world("pipe").to_str().unwrap()]);
-    let stuck =
+    let piped =
         "resource \"local_file\" \"stuck\" {\n filename = \"/world/pipe\"\n content = terraform_data.logged.id\n}";
-    let (backend, spec) = Backend::start_with(Mood::RefusesThenPretends, &format!("{LOGGING}{stuck}"));
+    let (backend, spec) = Backend::start_with(Mood::RefusesThenPretends, &format!("{LOGGING}{piped}"));
     let stack = space.stack("db", spec);
     stack.says("Running", "is applying");
     let pod = stack.running_pod();
