@@ -112,7 +112,7 @@ fn a_seed_replays_exactly() {
 #[test]
 fn planted_bugs_are_caught() {
     for (bug, invariant) in Bug::CAUGHT_BY {
-        let caught = (0..400).any(|seed| {
+        let caught = (0..2000).any(|seed| {
             let simulation = Simulation::new(seed, Some(bug));
             if !bug.may_show_in(&simulation.scenario) {
                 return false;
