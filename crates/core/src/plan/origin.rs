@@ -35,6 +35,8 @@ pub struct Origins {
     pub outputs: Demand,
     /// The resources in which the refresh found other values than the state has, though no hand edit is undone there.
     pub refreshed: Vec<String>,
+    /// Whether the plan was held against a baseline. Otherwise it was held against the state, which may have a hand edit too.
+    pub has_baseline: bool,
 }
 
 /// What a plan is held against.
@@ -78,6 +80,7 @@ impl Origins {
             outputs: demand_on_outputs(plan),
             changes,
             edited_attributes,
+            has_baseline: evidence.baseline.exists(),
         }
     }
 

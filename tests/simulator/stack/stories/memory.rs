@@ -10,7 +10,9 @@ use super::live_record;
 use crate::model::{Kind, World, collector::ORPHAN, jobs};
 use crate::stack::{
     accidents,
-    cloud::{LINK, State},
+    ambush::Ambush,
+    backend::Trouble,
+    cloud::{DRIFTED, LINK, SERVER, State},
     faults,
     scenario::{self, APP, Accident, NETWORK, Scenario},
     simulation::Simulation,
@@ -53,6 +55,31 @@ fn a_value_that_the_service_drops_is_no_drift_after_a_crash() {
     simulation.await_that("a run has planned again", |world| live_record(world).plan.is_some_and(|plan| !plan.applied));
     let after = live_record(&simulation.world);
     assert!(after.crash.is_some() && after.drift.is_none(), "{after:?}");
+    simulation.ends_well();
+}
+
+#[test]
+fn a_hand_edit_that_the_state_has_too_needs_another_approval_after_a_rescue() {
+    let plain = Simulation::with_an_after_apply_hook(ORPHAN).scenario;
+    let scenario = Scenario { habits: true, corrects_drift: false, after_apply: 0, deletion: None, ..plain };
+    let mut simulation = Simulation::assemble(World::new(0), scenario.settings(), scenario);
+    simulation.scenario.install(&mut simulation.world);
+    simulation.settle();
+    let has_ended_as = |outcome| move |world: &World| live_record(world).last.is_some_and(|it| it.outcome == outcome);
+
+    faults::drift(&mut simulation.world, NETWORK);
+    simulation.world.stack.cloud(NETWORK).refresh_from_a_laptop();
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "vars", "size"], 1.into());
+    simulation.await_that("the plan is held", has_ended_as(Outcome::Held));
+    let plan = live_record(&simulation.world).plan.unwrap().summary.id;
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "approvedPlan"], plan.into());
+
+    simulation.await_that("the engine applies", |world| world.stack.applies == 2);
+    simulation.tick();
+    simulation.world.stack.ambush = Some(Ambush::Unsaved(Trouble::Refuses));
+    simulation.delete_every_job();
+    simulation.await_that("the state is rescued", has_ended_as(Outcome::Rescued));
+    assert!(simulation.world.stack.cloud(NETWORK).real[SERVER].starts_with(DRIFTED));
     simulation.ends_well();
 }
 

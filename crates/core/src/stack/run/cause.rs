@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    api::stack::record::{Addresses, Drift, Habits, Inputs, Record},
+    api::stack::record::{Addresses, Habits, Inputs, Record},
     plan::origin::{Demand, Origins},
 };
 
@@ -27,6 +27,10 @@ pub(super) enum Cause {
 impl Cause {
     /// The cause of the plan `id`, which was made from `inputs`.
     pub(super) fn of(record: &Record, inputs: &Inputs, origins: &Origins, id: &str) -> Self {
+        let has_lost_baseline = record.settled.is_none() && !origins.has_baseline;
+        if record.crash.is_some() || has_lost_baseline {
+            return Self::after_unfinished_apply(record, origins);
+        }
         let hand_edits: Addresses = origins.addresses(|why| why.undoes_hand_edit).collect();
         let unexplained: Addresses = origins.addresses(|why| why.demand == Demand::NewValue).collect();
         match (is_asked_for(record, inputs, origins, id), hand_edits.is_empty()) {
@@ -38,15 +42,19 @@ impl Cause {
         }
     }
 
-    /// The cause of a plan that finishes an apply which has crashed. That apply is why the `untracked` are missing.
+    /// The cause of a plan that finishes an apply which left no baseline, as after a crash or a rescue.
     ///
-    /// The crash has taken the baseline, which alone shows an edit that is in the state too. So what was `reported`
-    /// before the crash counts as edited for as long as the plan would change it.
-    pub(super) fn after_crash(origins: &Origins, untracked: &Addresses, reported: Option<&Drift>) -> Self {
-        let was_edited = |address: &str| reported.is_some_and(|it| !it.from_reads && it.addresses.may_contain(address));
-        let edited = origins.changes.iter().filter(|(address, why)| why.undoes_hand_edit || was_edited(address));
-        let hand_edits: Addresses = edited
-            .filter(|(address, _)| !untracked.listed.contains(address))
+    /// Only a baseline shows an edit that is in the state too. So what was reported before that apply counts as edited
+    /// for as long as the plan would change it. A resource that a crash has left untracked is missing for that reason.
+    fn after_unfinished_apply(record: &Record, origins: &Origins) -> Self {
+        let reported = record.drift.as_ref().filter(|drift| !drift.from_reads);
+        let was_edited = |address: &str| reported.is_some_and(|drift| drift.addresses.may_contain(address));
+        let is_untracked =
+            |address: &String| record.crash.as_ref().is_some_and(|it| it.untracked.listed.contains(address));
+        let hand_edits: Addresses = origins
+            .changes
+            .iter()
+            .filter(|(address, why)| (why.undoes_hand_edit || was_edited(address)) && !is_untracked(address))
             .map(|(address, _)| address.as_str())
             .collect();
         if hand_edits.is_empty() { Self::Asked } else { Self::AskedOverHandEdits(hand_edits) }

@@ -88,12 +88,8 @@ pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgeme
 }
 
 fn judge_changes(record: &mut Record, spec: &StackSpec, found: &Findings, doubt: Option<Doubt>) -> Judgement {
-    let cause = match (&doubt, &record.crash) {
-        // Against a state that is not the known one, a difference shows nothing about hand edits.
-        (Some(_), _) => Cause::Asked,
-        (None, Some(crash)) => Cause::after_crash(found.origins, &crash.untracked, record.drift.as_ref()),
-        (None, None) => Cause::of(record, found.inputs, found.origins, found.id),
-    };
+    // Against a state that is not the known one, a difference shows nothing about hand edits.
+    let cause = if doubt.is_some() { Cause::Asked } else { Cause::of(record, found.inputs, found.origins, found.id) };
     note_cause(record, &cause, found);
     pass_verdict(record, spec, found, &cause, doubt)
 }
