@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     health::pods::Selector,
-    text::json::{self, FieldError},
+    text::json::{self, FieldError, items},
     wire::{id::Id, observed::Labels},
 };
 
@@ -155,8 +155,4 @@ fn repels(one: &Value, other: &Value) -> bool {
         let selector = Selector::deserialize(&term["labelSelector"]);
         selector.ok().zip(labels.ok()).is_some_and(|(selector, labels)| selector.selects(&labels))
     })
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -6,7 +6,10 @@
 use serde_json::Value;
 
 use super::pod_template;
-use crate::{text::json::FieldError, wire::id::Id};
+use crate::{
+    text::json::{FieldError, items},
+    wire::id::Id,
+};
 
 pub(super) fn check(manifest: &Value) -> Result<(), FieldError> {
     let id = Id::of(manifest);
@@ -43,8 +46,4 @@ fn check_mounts(manifest: &Value, pod: &Value) -> Result<(), FieldError> {
         }
     }
     Ok(())
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

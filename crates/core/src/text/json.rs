@@ -126,6 +126,11 @@ pub(crate) fn unknown_fields<'a, T: Deserialize<'a>>(value: &'a Value) -> Result
     Ok(unknown)
 }
 
+/// The items of a list. Any other value has none.
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

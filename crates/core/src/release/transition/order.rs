@@ -10,6 +10,7 @@ use crate::{
         content::CONTAINER_LISTS,
         pod_template::{pod_mut, template},
     },
+    text::json::items,
     wire::id::Id,
 };
 
@@ -100,10 +101,6 @@ pub(crate) fn arrange(merged: &mut Value, wanted: &Value) {
             *pod = merge::merged(&emptied, &wanted["spec"]);
         }
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn namesake<'a>(list: &'a Value, item: &Value) -> Option<&'a Value> {

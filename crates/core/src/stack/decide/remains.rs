@@ -66,10 +66,10 @@ pub(crate) fn needs_no_inputs(view: &View) -> bool {
         return false;
     }
     let has_nothing_left = view.record.emptied || is_destroyed(view) || (view.is_deleted() && is_blank(view));
-    has_nothing_left || has_saved_inputs(view)
+    has_nothing_left || can_destroy_from_saved_inputs(view)
 }
 
-fn has_saved_inputs(view: &View) -> bool {
+fn can_destroy_from_saved_inputs(view: &View) -> bool {
     // A first apply that crashed has saved its inputs, but never said so in the record.
     view.record.saved_inputs != Some(SavedInputs::CommitOnly)
         && view.has_secret(&names::inputs_secret(view.parent.name()))
