@@ -3,7 +3,7 @@
 //! A run and the command line both use it, so they agree on what is encrypted and on which state may replace which.
 
 use anyhow::ensure;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value};
 use terrace_core::{
     api::stack::{Action, record::StateIdentity},
@@ -38,6 +38,13 @@ impl StateFile {
 
     /// Returns nothing for any text but an encrypted state.
     pub fn parse_encrypted(json: &str) -> Option<Self> {
+        // A plain state can be very large, and reading only this field skips its resources.
+        #[derive(Deserialize)]
+        struct Envelope {
+            #[serde(rename = "encrypted_data")]
+            _encrypted_data: IgnoredAny,
+        }
+        serde_json::from_str::<Envelope>(json).ok()?;
         Self::parse(json).ok().filter(Self::is_encrypted)
     }
 
