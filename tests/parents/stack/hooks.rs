@@ -43,6 +43,22 @@ fn a_copy_of_a_hook_that_has_run_is_deleted_without_running() {
 }
 
 #[test]
+fn a_job_that_is_left_from_a_lost_record_does_not_cost_a_later_run_its_hook() {
+    let mut world = stack(&only_after());
+    world.run_until(Point::Apply);
+    // The record was lost while no Job was in view, so the numbers have begun again below this Job's.
+    let (name, order) = (world.job_name("4"), json!({"purpose": "Change", "follows": 3}).to_string());
+    let long_ago = "2020-01-01T00:00:00Z";
+    let left_over = json!({
+        "metadata": {"name": name, "annotations": {"terrace.dev/order": order}},
+        "status": {"conditions": [{"type": "Complete", "status": "True", "lastTransitionTime": long_ago}]},
+    });
+    let left_over = with(world.job("1").clone(), &left_over);
+    world.put(left_over).patch("Job", &name, &json!({"metadata": {"creationTimestamp": long_ago}}));
+    assert_eq!(world.finish_run().result_told_to("1-a0"), "Succeeded");
+}
+
+#[test]
 fn the_gate_opens_once_the_hooks_have_run_and_what_it_waits_for_is_healthy() {
     let proxy = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "proxy"});
     let mut world = stack(&with(hooks(), &json!({"waitFor": [proxy]})));

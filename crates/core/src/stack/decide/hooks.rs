@@ -139,9 +139,7 @@ impl Hooks {
             return Ok(());
         }
         // Once the next run is ordered, these Jobs have all been seen to end, whatever has become of their receipts.
-        // A Job that was ordered before this run was seen to end, to recover it or from a stale view, shows nothing.
-        let moved_on = view.unclaimed().is_some_and(|next| next.order().follows >= run.number);
-        let spec = view.spec.as_ref().ok().filter(|_| !moved_on);
+        let spec = view.spec.as_ref().ok().filter(|_| !has_successor(view, run));
         let hooks = spec.map_or(&[][..], |spec| &spec.hooks.after_apply);
         for index in 0..run.after.len() {
             match self.step(view, run, Stage::After(ApplyResult::of(ended)), index, hooks)? {
@@ -196,6 +194,15 @@ impl Hooks {
         }
         Ok((progress, message))
     }
+}
+
+/// Whether another run has been ordered in the knowledge that `run` has ended.
+fn has_successor(view: &View, run: &Run) -> bool {
+    let Some(next) = view.unclaimed() else { return false };
+    // A Job that is older than the run's own is left from a lost record, in which the numbers meant other runs.
+    let is_left_over = view.run(run.number).is_some_and(|own| next.job.created_at() < own.job.created_at());
+    // One that follows an earlier run was ordered to recover this one, or from a stale view.
+    next.order().follows >= run.number && !is_left_over
 }
 
 /// `hook` is missing if it may not be started now.
