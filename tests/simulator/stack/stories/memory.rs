@@ -71,8 +71,8 @@ fn a_hand_edit_that_the_state_has_too_needs_another_approval_after_a_rescue() {
     simulation.world.stack.cloud(NETWORK).refresh_from_a_laptop();
     scenario::set(&mut simulation.world, NETWORK, &["spec", "vars", "size"], 1.into());
     simulation.await_that("the plan is held", has_ended_as(Outcome::Held));
-    let plan = live_record(&simulation.world).plan.unwrap().summary.id;
-    scenario::set(&mut simulation.world, NETWORK, &["spec", "approvedPlan"], plan.into());
+    let held = live_record(&simulation.world).plan.unwrap().summary.id;
+    scenario::set(&mut simulation.world, NETWORK, &["spec", "approvedPlan"], held.into());
 
     simulation.await_that("the engine applies", |world| world.stack.applies == 2);
     simulation.tick();

@@ -199,8 +199,8 @@ impl Hooks {
 /// Whether another run has been ordered in the knowledge that `run` has ended.
 fn has_successor(view: &View, run: &Run) -> bool {
     let Some(next) = view.unclaimed() else { return false };
-    // A Job that is older than the run's own is left from a lost record, in which the numbers meant other runs.
-    let is_left_over = view.run(run.number).is_some_and(|own| next.job.created_at() < own.job.created_at());
+    // A Job that is older than the run is left from a lost record, in which the numbers meant other runs.
+    let is_left_over = next.job.created_at() < run.started_at;
     // One that follows an earlier run was ordered to recover this one, or from a stale view.
     next.order().follows >= run.number && !is_left_over
 }
