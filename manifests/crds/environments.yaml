@@ -95,6 +95,11 @@ spec:
               observedGeneration: -1
             description: A view of what is in the Environment. It may lag behind.
             properties:
+              awaitsConfirmation:
+                description: >-
+                  It, or one of its Releases, has found signs of an earlier life, and waits for a
+                  person. The message says what to do.
+                type: boolean
               awaitsWrite:
                 description: >-
                   It waits for Metacontroller to write one of its children. If that lasts, its

@@ -291,6 +291,11 @@ spec:
                   It has taken on data from before it, and has no current revision yet. If its
                   journal is lost, it does not install.
                 type: boolean
+              awaitsConfirmation:
+                description: >-
+                  It has found signs of an earlier Release or of existing data, and waits for a
+                  person. The message says what to do.
+                type: boolean
               awaitsWrite:
                 description: >-
                   It waits for Metacontroller to write one of its children. If that lasts, its

@@ -1,5 +1,7 @@
 //! A Release that is deleted and made again, and an annotation that is put back.
 
+use std::process::Command;
+
 use super::{INSTALL, UPGRADE, application, do_as_told, refusal};
 use crate::support::{manifests::*, *};
 
@@ -98,7 +100,11 @@ fn whoever_may_edit_a_namespace_can_confirm_and_forget_there() {
 
     replace(&space, "background", spec.clone());
     release.says("Waiting", "An earlier Release");
+    let mut watch = Command::new("terrace");
+    let watched = watch.args(["--namespace", &space.name, "watch", "release/app", "--timeout=1m"]).output().unwrap();
+    assert_eq!(watched.status.code(), Some(1), "{watched:?}");
     space.terrace(&[&as_editor, "confirm", "--yes"]);
+    space.terrace(&["watch", "release/app", "--timeout=2m"]);
     release.runs(V1);
     assert_eq!(space.log(), [INSTALL]);
 

@@ -133,6 +133,7 @@ fn a_restored_environment_gets_its_namespace_back_and_takes_it_down() {
     lose_and_restore(&space, &backup);
     space.try_kubectl(&["create", "-f", "-"], &itself.to_string()).unwrap();
     let waiting = environment.until("advice", |status| status.message().contains("terrace confirm"));
+    assert_eq!(waiting["awaitsConfirmation"], true);
     assert!(do_as_told(&waiting, "confirm").contains("It leaves alone Stack unlisted"));
     environment.is("Available");
     assert_eq!((environment.intact(), space.log()), (children, ran));

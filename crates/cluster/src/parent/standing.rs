@@ -66,6 +66,7 @@ struct Status {
     plan_used: bool,
     last_run: Option<LastRun>,
     awaits_write: bool,
+    awaits_confirmation: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -121,6 +122,10 @@ impl<'a> Parent<'a> {
 
     pub(crate) fn awaits_write(&self) -> bool {
         self.status.awaits_write && self.conditions.get("Ready").is_some()
+    }
+
+    pub(crate) fn awaits_confirmation(&self) -> bool {
+        self.status.awaits_confirmation && self.conditions.get("Ready").is_some()
     }
 
     /// There is none while the status is out of date, or has a reason that this version does not know.

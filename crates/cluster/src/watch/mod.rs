@@ -30,6 +30,9 @@ use crate::{
 
 /// How long the server is given to answer `terrace.dev/run`, before the status from before it is believed.
 const RETRY_GRACE: Duration = Duration::from_secs(5);
+/// How long an object must have asked for a confirmation. Its status lags behind one that has just been given, and a
+/// stale view can make it ask for a moment.
+const CONFIRMATION_GRACE: Duration = Duration::from_secs(5);
 /// How long the last lines of the logs are waited for. A sidecar's never end.
 const LAST_LINES: Duration = Duration::from_secs(8);
 /// The least time between two looks at the members that an Environment says it waits for.
@@ -91,6 +94,7 @@ pub async fn follow(
         reported: None,
         is_lost: false,
         members_seen_at: None,
+        unconfirmed_since: None,
     };
     let mut around = None;
     let end = match timeout(limit, Box::pin(watch.until_ended(&mut around))).await {
@@ -116,6 +120,7 @@ struct Watch<'a> {
     reported: Option<Standing>,
     is_lost: bool,
     members_seen_at: Option<Instant>,
+    unconfirmed_since: Option<Instant>,
 }
 
 impl Watch<'_> {
@@ -181,7 +186,13 @@ impl Watch<'_> {
         let Some(object) = &self.object else {
             return Some(if self.until_gone { End::Deleted } else { End::Vanished });
         };
-        let own = Parent::of(object).end(self.until_gone);
+        let parent = Parent::of(object);
+        if !parent.awaits_confirmation() || self.until_gone || parent.is_deleted() {
+            self.unconfirmed_since = None;
+        } else if self.unconfirmed_since.get_or_insert_with(Instant::now).elapsed() >= CONFIRMATION_GRACE {
+            return Some(End::Stopped);
+        }
+        let own = parent.end(self.until_gone);
         let is_due = own.is_some() || self.members_seen_at.is_none_or(|at| at.elapsed() >= MEMBERS_PAUSE);
         if self.target.kind != Kind::Environment || !is_due {
             return own;

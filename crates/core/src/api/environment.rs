@@ -94,6 +94,9 @@ pub struct EnvironmentStatus {
     /// It waits for Metacontroller to write one of its children. If that lasts, its `SyncError` Events say why.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub awaits_write: bool,
+    /// It, or one of its Releases, has found signs of an earlier life, and waits for a person. The message says what to do.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_confirmation: bool,
     /// Its resources as they are now.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<MemberStatus>,

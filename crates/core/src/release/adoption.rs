@@ -21,6 +21,16 @@ use crate::{
 /// What a person must say before the Release can begin, in sentences.
 type Checked = Result<(), String>;
 
+/// While a Job of a lost journal still runs, nobody can say what the data is at.
+pub(crate) fn check_that_no_job_runs(view: &View) -> Result<(), String> {
+    // Not only the Jobs with this Release's prefix: the journal may have been an earlier Release's.
+    let mut jobs = view.children.of_kind("batch/v1", "Job").filter_map(|job| Job::read(job).ok());
+    match jobs.find(|job| job.end.is_none() && !job.is_suspended()) {
+        Some(job) => Err(format!("The Release's journal is gone. Waiting for Job {} to end.", job.name())),
+        None => Ok(()),
+    }
+}
+
 /// The first state, or what a person must say before there can be one.
 pub(crate) fn first_state(view: &View, wanted: &Wanted) -> Result<State, String> {
     let adopt = wanted.spec.adopt.as_ref();
@@ -52,11 +62,6 @@ pub(crate) fn first_state(view: &View, wanted: &Wanted) -> Result<State, String>
 
 /// After its own journal is lost, `adopt` must name what runs now, or what is wanted and may have been migrated to.
 fn check_after_loss<'a>(view: &View, image: Option<&'a str>, wanted: &str) -> Result<&'a str, String> {
-    // Not only the Jobs with this Release's prefix: the journal may have been an earlier Release's.
-    let mut jobs = view.children.of_kind("batch/v1", "Job").filter_map(|job| Job::read(job).ok());
-    if let Some(job) = jobs.find(|job| job.end.is_none() && !job.is_suspended()) {
-        return Err(format!("The Release's journal is gone. Waiting for Job {} to end.", job.name()));
-    }
     let containers = view.children.iter().filter(|child| child.kind != "Job").flat_map(health::containers);
     let mut running: Vec<String> = containers.map(|container| container.image).collect();
     if running.is_empty() {

@@ -89,7 +89,7 @@ pub fn sync<'a>(
 ) -> Result<Desired<ReleaseStatus>, FieldError> {
     let view = View::observe(request, kinds, settings, now)?;
     if let Some(entry) = view.awaited_entry() {
-        let wait = Wait::Needs(adoption::half_handed_over(&view, entry));
+        let wait = Wait::Confirmation(adoption::half_handed_over(&view, entry));
         return render::keeping_all(&view, &decide::halt(&view, wait));
     }
     if let Some(entry) = view.false_start() {

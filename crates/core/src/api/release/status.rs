@@ -34,6 +34,9 @@ pub struct ReleaseStatus {
     /// It waits for Metacontroller to write one of its children. If that lasts, its `SyncError` Events say why.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub awaits_write: bool,
+    /// It has found signs of an earlier Release or of existing data, and waits for a person. The message says what to do.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_confirmation: bool,
     /// The resources as they are now.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ResourceStatus>,

@@ -39,6 +39,8 @@ pub(super) struct Member {
     pub awaits_orphan: bool,
     /// Whether Metacontroller has yet to create or update it.
     pub awaits_write: bool,
+    /// Whether a person must confirm what an earlier Environment or Release has left.
+    pub awaits_confirmation: bool,
 }
 
 /// What the spec lists, in its order, and then what is on its way out.
@@ -75,6 +77,7 @@ fn member(id: Id, health: Health, reason: &str, message: &str) -> Member {
         is_queued: false,
         awaits_orphan: false,
         awaits_write: false,
+        awaits_confirmation: false,
     }
 }
 
@@ -94,12 +97,8 @@ fn of_manifest(view: &View, manifest: &Value) -> Member {
         _ if children::is_shared(view, id) => member(id, Health::Healthy, "", ""),
         (None, Some((object, _))) if is_left_behind(view, object) => {
             let command = format!("terrace confirm -n {}", view.namespace);
-            member(
-                id,
-                Health::Suspended,
-                "",
-                &format!("an earlier Environment left it. To take it over, run `{command}`"),
-            )
+            let message = format!("an earlier Environment left it. To take it over, run `{command}`");
+            Member { awaits_confirmation: true, ..member(id, Health::Suspended, "", &message) }
         }
         (None, Some((object, whose))) => {
             let remedy = manifest::remedy_for_name(object, view.parent);
@@ -127,6 +126,7 @@ struct ParentStatus<'a> {
     #[serde(borrow)]
     conditions: SeenConditions<'a>,
     endpoints: Vec<Endpoint>,
+    awaits_confirmation: bool,
 }
 
 fn observed(view: &View, live: &Object) -> Member {
@@ -157,7 +157,7 @@ fn of_parent(live: &Object) -> Member {
         }
         _ => busy,
     };
-    member(id, health, &ready.reason, &ready.message)
+    Member { awaits_confirmation: status.awaits_confirmation, ..member(id, health, &ready.reason, &ready.message) }
 }
 
 pub(super) fn tally(members: &[Member], kind: &str) -> Tally {

@@ -45,6 +45,7 @@ pub(super) fn render(view: &View, removal: Removal) -> Result<Desired<Environmen
             releases: members::tally(&members, "Release"),
             endpoints: members::endpoints(view),
             awaits_write,
+            awaits_confirmation: members.iter().any(|member| member.awaits_confirmation),
             resources: members.into_iter().filter(|it| !it.is_identity).map(|member| member.status).collect(),
             released: removal.released.into_iter().collect(),
         },

@@ -38,6 +38,8 @@ pub(crate) enum Wait {
     Damaged(Damage),
     /// Something else must happen first, which the sentence names.
     Needs(String),
+    /// There are signs of an earlier life, and a person must say what the data is at. The sentences say how.
+    Confirmation(String),
     /// The status of a journal that is lost must be cleared, so that a new one can begin.
     CleanSlate,
     /// This prerequisite must become healthy.
@@ -61,7 +63,9 @@ impl Wait {
             Self::Suspended => DecisionName::Suspend,
             Self::Denied(_) => DecisionName::Deny,
             Self::Damaged(_) => DecisionName::Stop,
-            Self::Needs(_) | Self::CleanSlate | Self::Leaving(Some(_)) | Self::Entry => DecisionName::Wait,
+            Self::Needs(_) | Self::Confirmation(_) | Self::CleanSlate | Self::Leaving(Some(_)) | Self::Entry => {
+                DecisionName::Wait
+            }
             Self::Prerequisite(_) => DecisionName::Prepare,
             Self::Rollout(_) => DecisionName::RollOut,
             Self::Job => DecisionName::Hook,

@@ -32,7 +32,8 @@ pub(super) fn decide(view: &View) -> Result<Decision, Damage> {
         steps.stand_still();
     }
     // The journal begins with the first step that has an effect, so `adopt` can be set or mended until then.
-    let has_begun = view.journal.head.is_some() || (steps.content.is_some() && !matches!(wait, Wait::Needs(_)));
+    let has_begun = view.journal.head.is_some()
+        || (steps.content.is_some() && !matches!(wait, Wait::Needs(_) | Wait::Confirmation(_)));
     let has_stepped = steps.state != *recorded || matches!(wait, Wait::Entry);
     // This comes after the comparison, because using up a value of `terrace.dev/run` is no step.
     steps.use_up_trigger();

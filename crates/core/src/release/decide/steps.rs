@@ -81,7 +81,8 @@ impl<'a> Steps<'a> {
             return Err(Wait::Invalid(FieldError::new("spec.needs", format!("these make a cycle: {cycle}"))));
         }
         if view.journal.head.is_none() {
-            let first = adoption::first_state(view, wanted).map_err(Wait::Needs)?;
+            adoption::check_that_no_job_runs(view).map_err(Wait::Needs)?;
+            let first = adoption::first_state(view, wanted).map_err(Wait::Confirmation)?;
             // The journal may be gone because the Release is being deleted, which a stale view does not show yet. This
             // answer clears the status, and a view that has that write also has the deletion.
             if last_status::tells_of_journal(view) {

@@ -53,7 +53,7 @@ pub(super) fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> 
                 view.prefix
             ),
         ),
-        Wait::Needs(message) => Report::reconciling(Reason::Waiting, message.clone()),
+        Wait::Needs(message) | Wait::Confirmation(message) => Report::reconciling(Reason::Waiting, message.clone()),
         Wait::CleanSlate => Report::reconciling(
             Reason::Waiting,
             "The Release's journal is gone. Waiting to see whether the Release is being deleted.",

@@ -16,7 +16,9 @@ use crate::{
 
 pub(super) fn render(view: &View, decision: &Decision, verdicts: &[Verdict], report: &Report) -> ReleaseStatus {
     let awaits_write = awaits_write(view, decision, verdicts);
-    let status = ReleaseStatus { awaits_write, ..of_state(view, &decision.state, verdicts, report) };
+    let awaits_confirmation = matches!(decision.wait, Wait::Confirmation(_));
+    let status =
+        ReleaseStatus { awaits_write, awaits_confirmation, ..of_state(view, &decision.state, verdicts, report) };
     let has_whole_journal = view.journal.head.is_some() && view.journal.state().is_ok();
     if has_whole_journal || matches!(decision.wait, Wait::CleanSlate) || !tells_of_journal(view) {
         return status;
@@ -59,6 +61,7 @@ fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -
         }),
         failed_job: state.failure.as_ref().and_then(|failure| Some(failure.job.as_ref()?.name.clone())),
         awaits_write: false,
+        awaits_confirmation: false,
         resources: verdicts.iter().map(resource).collect(),
         endpoints: verdicts.iter().filter_map(|verdict| verdict.object).flat_map(health::endpoints).collect(),
         history: if has_journal { state.history.clone() } else { Vec::new() },
