@@ -15,6 +15,7 @@ pub(super) struct Event {
     message: String,
     pub diagnostic: Option<Diagnostic>,
     hook: Progress,
+    change: Progress,
 }
 
 #[derive(Default, Deserialize)]
@@ -59,9 +60,9 @@ impl Event {
         let Progress { resource: Resource { addr }, action, output } = &self.hook;
         let (Doing::Verb(action) | Doing::Invocation(Resource { addr: action })) = action;
         Some(match self.kind.as_str() {
-            "version" | "planned_change" | "planned_action_invocation" | "resource_drift" | "change_summary" => {
-                self.message.clone()
-            }
+            "version" | "planned_change" | "planned_action_invocation" | "change_summary" => self.message.clone(),
+            // The engine calls this drift, although a provider that fills in a default causes it too.
+            "resource_drift" => format!("{}: refreshed, and differs from the state", self.change.resource.addr),
             // Their own messages hold the resource's id, which may be made from a secret.
             "apply_start" => format!("{addr}: {action} started"),
             "apply_progress" => format!("{addr}: {action} still going"),
@@ -75,5 +76,18 @@ impl Event {
             "provision_progress" => format!("{addr}: {}", secrets.scrub(output)),
             _ => return None,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_difference_that_the_refresh_found_is_not_called_drift() {
+        let line = r#"{"type": "resource_drift", "@message": "aws_sqs_queue.jobs: Drift detected (update)",
+            "change": {"resource": {"addr": "aws_sqs_queue.jobs", "resource_key": null}, "action": "update"}}"#;
+        let logged = serde_json::from_str::<Event>(line).unwrap().log_line(&Secrets::default());
+        assert_eq!(logged.as_deref(), Some("aws_sqs_queue.jobs: refreshed, and differs from the state"));
     }
 }
