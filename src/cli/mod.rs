@@ -18,7 +18,7 @@ use clap_complete::Shell;
 use terrace_core::hook::{self, Answerer};
 use terrace_runner::{self, pod};
 
-/// Runs infrastructure and upgrades from Kubernetes, as a stateless Metacontroller hook.
+/// Runs infrastructure and application upgrades from Kubernetes.
 #[derive(Parser)]
 #[command(name = "terrace", version)]
 struct Cli {

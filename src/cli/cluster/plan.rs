@@ -63,6 +63,9 @@ pub(super) fn render(review: &Review) -> String {
     lines.extend(remarks(plan));
     lines.push(output::paint(output::BOLD, format!("{}: {}.", plan.id, counts(plan))));
     lines.push(output::safe(match plan.verdict {
+        _ if review.applied && review.outcome.is_some_and(Outcome::is_failure) => {
+            "An apply has already used it. The last run has failed, so the world may not match it.".into()
+        }
         _ if review.applied => "An apply has already used it.".into(),
         Verdict::Ask if review.outcome == Some(Outcome::Unchanged) => UNASKED.into(),
         Verdict::Allow => "The policy allows it.".into(),
