@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use terrace_core::{api::names, plan::baseline::StoredBaseline};
 
 use super::{
-    cloud::State,
+    cloud::{SERVER, State},
     faults, invariants,
     scenario::{Accident, NETWORK},
     simulation::Simulation,
@@ -69,6 +69,11 @@ impl Simulation {
         let goes_back = with_state && backend.state != backup.state;
         if with_state {
             (backend.state, backend.holder) = (backup.state.clone(), None);
+        }
+        // A baseline from before the server cannot show an edit of it that is in the state too, as docs/backup.md says.
+        if !backup.state.resources.contains_key(SERVER) {
+            let in_state = backend.state.resources.get(SERVER).cloned();
+            facts(world, NETWORK).hidden_edit = in_state;
         }
         world.stack.cloud(NETWORK).baseline.clone_from(&backup.baseline);
         facts(world, NETWORK).is_restored_blank = backup.state.resources.is_empty();

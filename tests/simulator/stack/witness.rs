@@ -62,6 +62,8 @@ pub struct Facts {
     pub is_restored: bool,
     /// The backup is from before the Stack's first resources, and no apply has followed its restore.
     pub is_restored_blank: bool,
+    /// The server's value from a hand edit that only the baseline showed, if a restore has since taken that baseline away.
+    pub hidden_edit: Option<String>,
     /// A record has been lost, with all that it knew of locks, hooks and drift.
     pub has_forgotten: bool,
     /// It knew of a crash, and no apply has begun since.
@@ -101,6 +103,8 @@ pub struct Holder {
     pub has_succeeded: Option<bool>,
     /// Its apply creates the server, and no second plan has followed yet.
     pub creates_server: bool,
+    /// Its apply began with a state that had no resources.
+    pub began_empty: bool,
 }
 
 impl Facts {

@@ -173,12 +173,13 @@ fn needs_approval(stack: &Object, facts: &Facts, destroying: bool, changes: &[Ch
     let spec = &stack.json["spec"];
     let asks_for_updates = spec["policy"]["rules"][0]["then"] == "Ask";
     let any = |test: &dyn Fn(&Change) -> bool| changes.iter().any(test);
+    let undoes_visible_edit = |change: &Change| undoes_hand_edit(change) && change.before != facts.hidden_edit;
     let deletion_consents = stack.deleting && spec["mode"] != "Plan";
     let causes = [
         ("a crash", facts.crashed && spec["retry"]["afterCrash"] != true),
         ("a restore", facts.is_restored),
         ("a swapped state", facts.state_swapped),
-        ("drift", any(&undoes_hand_edit) && spec["drift"] != "Correct" && !destroying),
+        ("drift", any(&undoes_visible_edit) && spec["drift"] != "Correct" && !destroying),
         ("a rule", asks_for_updates && any(&|change| change.action == Action::Update)),
         ("a loss", !deletion_consents && any(&|change| matches!(change.action, Action::Delete | Action::Replace))),
     ];
@@ -242,6 +243,7 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
     }
     let holder = facts.holders.get_mut(&run.pod).unwrap();
     holder.is_applying = true;
+    holder.began_empty = planned.state.resources.is_empty();
     holder.creates_server = changes.iter().any(|change| change.address == SERVER && change.action == Action::Create);
 }
 
@@ -349,6 +351,8 @@ pub fn on_exit(world: &mut World, pod: &Object, succeeded: bool) {
     let has_ended_unheard = holder.is_forgotten && holder.has_succeeded.is_some();
     if holder.is_applying && !has_ended_unheard {
         (facts.crashed, facts.is_unfinished) = (true, true);
+        // If the first state is lost before any run has read it, that looks exactly like a crash before it was saved.
+        facts.state_swapped &= !holder.began_empty;
         world.reach("killed in mid-apply", &pod.name);
     }
 }
