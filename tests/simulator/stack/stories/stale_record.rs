@@ -88,15 +88,18 @@ fn a_record_that_is_behind_does_not_hide_that_a_hook_is_owed() {
 
 #[test]
 fn a_run_that_left_neither_a_job_nor_a_trace_in_the_view_still_gets_its_hook() {
-    let mut simulation = Simulation::with_an_after_apply_hook(FOREGROUND);
-    simulation.scenario.deletion_policy = "Orphan";
-    scenario::set(&mut simulation.world, NETWORK, &["spec", "deletionPolicy"], "Orphan".into());
-    simulation.settle();
-    simulation.stall(Kind::ConfigMap, 40);
-    scenario::set(&mut simulation.world, NETWORK, &["spec", "vars", "size"], 1.into());
-    simulation.await_that("the second apply is made", |world| world.stack.applies == 2);
-    simulation.scenario.delete(&mut simulation.world);
-    simulation.await_that("the Stack is gone", |world| world.api.get(Kind::Stack, NETWORK).is_none());
-    assert_eq!(simulation.world.stack.hooks.len(), 2);
-    simulation.ends_well();
+    for seconds_of_dying_runs in [0, 25] {
+        let mut simulation = Simulation::with_an_after_apply_hook(FOREGROUND);
+        simulation.scenario.deletion_policy = "Orphan";
+        scenario::set(&mut simulation.world, NETWORK, &["spec", "deletionPolicy"], "Orphan".into());
+        simulation.settle();
+        simulation.stall(Kind::ConfigMap, 40);
+        scenario::set(&mut simulation.world, NETWORK, &["spec", "vars", "size"], 1.into());
+        simulation.await_that("the second apply is made", |world| world.stack.applies == 2);
+        simulation.scenario.delete(&mut simulation.world);
+        simulation.kill_every_pod_for(seconds_of_dying_runs);
+        simulation.await_that("the Stack is gone", |world| world.api.get(Kind::Stack, NETWORK).is_none());
+        assert_eq!(simulation.world.stack.hooks.len(), 2);
+        simulation.ends_well();
+    }
 }

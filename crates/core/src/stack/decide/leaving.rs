@@ -70,12 +70,14 @@ fn after_hooks(view: &View, next_run: NextRun) -> Option<Decision> {
     if !has_hooks || view.now >= deadline {
         return Some(Step::Finalize.into());
     }
-    if remains::may_be_behind(view) || view.awaits_record() {
+    // A run whose Job was deleted leaves no sign in a stale view. One more run brings the record up to date. If that
+    // one has died too, only time can.
+    let is_unchecked = remains::predates_deletion(view);
+    if remains::may_be_behind(view) || view.awaits_record() || (is_unchecked && next_run == NextRun::TriedInVain) {
         let waiting = "Waiting for the record of the last run, which may be owed its afterApply Jobs.";
         return Some(Step::Wait(waiting.into()).until(deadline));
     }
-    // A run whose Job was deleted leaves no sign in a stale view. One more run brings the record up to date.
-    if next_run == NextRun::Possible && remains::predates_deletion(view) {
+    if is_unchecked {
         return Some(start_last_run(view));
     }
     Some(Step::Finalize.into())
