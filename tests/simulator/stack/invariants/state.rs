@@ -33,15 +33,19 @@ pub fn on_push(world: &mut World, stack: &str, has_tried_copy: bool) {
     world.require(has_tried_copy, Invariant::NoStateIsLost, || format!("{stack} pushes before it copies"));
 }
 
-pub fn on_removal_of_copy(world: &mut World, stack: &str, unsaved: &State) {
+/// It is enough that the backend has had the state once, since someone else may have deleted it since.
+fn has_reached_backend(world: &mut World, stack: &str, unsaved: &State) -> bool {
     let backend = &world.stack.cloud(stack).backend;
-    // Someone else may have deleted the state since the backend gave it back.
-    let was_saved = backend.backups.iter().chain([&backend.state]).any(|state| state == unsaved);
+    backend.backups.iter().chain([&backend.state]).any(|state| state == unsaved)
+}
+
+pub fn on_removal_of_copy(world: &mut World, stack: &str, unsaved: &State) {
+    let was_saved = has_reached_backend(world, stack, unsaved);
     world.require(was_saved, Invariant::NoStateIsLost, || format!("{stack} removes the only copy"));
 }
 
 pub fn on_exit_with_unsaved_state(world: &mut World, stack: &str, run: &Run, unsaved: &State) {
-    let is_kept = rescued_states(world, stack).contains(unsaved) || world.stack.cloud(stack).backend.state == *unsaved;
+    let is_kept = rescued_states(world, stack).contains(unsaved) || has_reached_backend(world, stack, unsaved);
     world.require(is_kept, Invariant::NoStateIsLost, || format!("{} ends with the only copy", run.job));
 }
 
