@@ -13,6 +13,7 @@ pub mod api;
 pub mod environment;
 pub mod health;
 pub mod hook;
+pub mod inputs;
 pub mod job;
 pub mod lint;
 pub mod manifest;

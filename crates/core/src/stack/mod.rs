@@ -3,10 +3,8 @@
 //! The server only starts runs. Whether one may apply is decided in [`run`], inside its Pod and against the live
 //! record. So a decision that is made from a stale view costs a Job, and never an apply.
 
-mod address;
 mod decide;
 pub mod dependencies;
-pub mod flux;
 mod observe;
 mod quota;
 mod receipts;
@@ -18,10 +16,7 @@ pub(crate) mod validate;
 
 use jiff::Timestamp;
 
-pub use self::{
-    render::message::counts,
-    run_job::{CONTAINER, WORK_DIR},
-};
+pub use self::render::message::counts;
 use crate::{
     api::{settings::Settings, stack::StackStatus},
     text::json::FieldError,

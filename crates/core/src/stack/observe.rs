@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{dependencies, flux, references, run::claim, validate::validate};
+use super::{dependencies, references, run::claim, validate::validate};
 use crate::{
     api::{
         names,
@@ -15,6 +15,7 @@ use crate::{
             record::{self, Ended, Order, PlanRecord, Record},
         },
     },
+    inputs::flux,
     job::Job,
     status::upstream::Ancestry,
     text::json::FieldError,
@@ -120,7 +121,7 @@ impl<'a> View<'a> {
             generation: self.parent.metadata.generation,
             trigger: self.trigger(),
             references: names::digest(versions, 16),
-            artifacts: flux::version_in(spec, self.related),
+            artifacts: flux::version_in(&spec.sources, self.related),
             upstream: dependencies::upstream_version(spec, self.related),
             follows: self.record.last.as_ref().map_or(0, |last| last.run.number),
             ..Order::default()

@@ -1,5 +1,6 @@
 //! Keeps messages short and harmless.
 
+pub(crate) mod checks;
 pub mod json;
 pub(crate) mod quantity;
 

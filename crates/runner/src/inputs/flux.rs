@@ -18,10 +18,8 @@ use kube::api::ApiResource;
 use sha2::{Sha256, Sha384, Sha512, digest::DynDigest};
 use terrace_core::{
     api::stack::{FluxSource, StackSpec},
-    stack::{
-        flux::{self, Artifact},
-        run::{Attempt, Ending},
-    },
+    inputs::flux::{self, Artifact},
+    stack::run::{Attempt, Ending},
     text,
 };
 use url::Url;
@@ -63,7 +61,7 @@ async fn artifact(run: &Run, source: &FluxSource) -> Attempt<Artifact> {
 /// The version of the artifacts that this run works with.
 pub(crate) async fn version(run: &Run, spec: &StackSpec) -> Attempt<String> {
     let mut artifacts = Vec::new();
-    for source in flux::sources(spec) {
+    for source in flux::sources(&spec.sources) {
         artifacts.push(artifact(run, source).await?);
     }
     Ok(flux::version(&artifacts))

@@ -12,10 +12,8 @@ use std::{
 };
 
 use terrace_core::{
-    stack::{
-        WORK_DIR,
-        run::{Attempt, Ending},
-    },
+    job::runner_pod::WORK_DIR,
+    stack::run::{Attempt, Ending},
     text,
 };
 use walkdir::WalkDir;

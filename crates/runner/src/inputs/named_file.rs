@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use terrace_core::stack::{
-    WORK_DIR,
-    run::{Attempt, Ending},
+use terrace_core::{
+    job::runner_pod::WORK_DIR,
+    stack::run::{Attempt, Ending},
 };
 
 use super::lfs;

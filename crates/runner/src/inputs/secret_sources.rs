@@ -5,6 +5,7 @@ use std::{env, path::Path};
 use k8s_openapi::api::core::v1::Secret;
 use terrace_core::{
     api::stack::{EngineName, StackSpec},
+    inputs::references::Kind,
     stack::{references, run::Attempt},
 };
 
@@ -19,7 +20,7 @@ use crate::{
 
 pub(crate) async fn learn_from_spec(run: &Run, spec: &StackSpec) -> Attempt<()> {
     run.secrets.list_as_public(&spec.public_keys);
-    for used in references::of(spec).into_iter().filter(|used| used.kind == references::Kind::Secret) {
+    for used in references::of(spec).into_iter().filter(|used| used.kind == Kind::Secret) {
         let Some(secret) = run.cluster.get::<Secret>(used.name).await? else { continue };
         let signs_in = spec.credentials.iter().any(|credential| credential.secret_name == used.name);
         for (key, value) in data_of(&secret) {

@@ -8,10 +8,8 @@ use std::{
 use serde_json::json;
 use terrace_core::{
     api::stack::{ModuleSource, Source, SourceStatus},
-    stack::{
-        WORK_DIR,
-        run::{Attempt, Ending},
-    },
+    job::runner_pod::WORK_DIR,
+    stack::run::{Attempt, Ending},
 };
 
 use super::flux;

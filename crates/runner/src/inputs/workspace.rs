@@ -8,16 +8,13 @@ use terrace_core::{
         names,
         stack::{StackSpec, record},
     },
+    job::runner_pod::WORK_DIR,
     plan::identity::Key,
-    stack::{
-        WORK_DIR,
-        run::{self, Attempt, Ending},
-    },
+    stack::run::{self, Attempt, Ending},
 };
 
 use super::{
-    backend::{self},
-    credentials, lfs,
+    backend, credentials, lfs,
     module_files::{self, SourceFiles},
     no_proxy, prepare, secret_sources, sources, variables,
 };

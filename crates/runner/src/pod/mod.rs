@@ -19,7 +19,8 @@ use terrace_core::{
             record::{self, Order},
         },
     },
-    stack::{flux::Artifact, run},
+    inputs::flux::Artifact,
+    stack::run,
 };
 
 use self::{cluster::Cluster, secrets::Secrets, stop::Stop};

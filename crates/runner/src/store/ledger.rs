@@ -14,14 +14,8 @@ use terrace_core::{
         API_VERSION, names,
         stack::record::{self, Habits, Record},
     },
-    job,
-    stack::{
-        CONTAINER,
-        run::{
-            RecordVersion, StoredRecord,
-            claim::{self},
-        },
-    },
+    job::{self, runner_pod::CONTAINER},
+    stack::run::{RecordVersion, StoredRecord, claim},
     text::json,
     wire::observed::Object,
 };

@@ -9,7 +9,7 @@ use terrace_core::{
         names,
         stack::{Backend, SavedInputs, Source, SourceStatus, StackSpec},
     },
-    stack::WORK_DIR,
+    job::runner_pod::WORK_DIR,
     text,
 };
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::{
     api::{
         names,
-        stack::{FluxSource, StackSpec},
+        stack::{FluxSource, Source},
     },
     wire::observed::Objects,
 };
@@ -26,8 +26,8 @@ pub struct Status {
     artifact: Option<Artifact>,
 }
 
-pub fn sources(spec: &StackSpec) -> impl Iterator<Item = &FluxSource> {
-    spec.sources.iter().filter_map(|source| source.flux.as_ref())
+pub fn sources(all: &[Source]) -> impl Iterator<Item = &FluxSource> {
+    all.iter().filter_map(|source| source.flux.as_ref())
 }
 
 /// The artifact in the `status` of `source`, which has none if it does not exist. The error is for the user.
@@ -44,8 +44,8 @@ fn artifact_in(source: &FluxSource, related: &Objects) -> Result<Artifact, Strin
     artifact(source, found.map(|object| object.status().unwrap_or_default()))
 }
 
-pub fn missing(spec: &StackSpec, related: &Objects) -> Option<String> {
-    sources(spec).find_map(|source| artifact_in(source, related).err())
+pub fn missing(all: &[Source], related: &Objects) -> Option<String> {
+    sources(all).find_map(|source| artifact_in(source, related).err())
 }
 
 /// Only the digests count: Flux rewrites the rest of a status when nothing has changed.
@@ -56,6 +56,6 @@ pub fn version(artifacts: &[Artifact]) -> String {
     names::digest(artifacts.iter().map(|artifact| artifact.digest.as_str()), 16)
 }
 
-pub fn version_in(spec: &StackSpec, related: &Objects) -> String {
-    version(&sources(spec).map(|source| artifact_in(source, related).unwrap_or_default()).collect::<Vec<_>>())
+pub fn version_in(all: &[Source], related: &Objects) -> String {
+    version(&sources(all).map(|source| artifact_in(source, related).unwrap_or_default()).collect::<Vec<_>>())
 }
