@@ -46,6 +46,11 @@ spec:
               adopt:
                 description: Says what is already there. Read only while the Release has no revision.
                 properties:
+                  helm:
+                    description: >-
+                      Takes over the Helm release of this name, with the manifests that Helm has
+                      stored. It needs `chart`.
+                    type: boolean
                   image:
                     description: The version whose migrations the data has had.
                     maxLength: 512
@@ -55,11 +60,226 @@ spec:
                     description: Runs the install Jobs although claims or workloads are already there.
                     type: boolean
                 type: object
+              chart:
+                description: A Helm chart, in place of `resources` and `hooks`.
+                properties:
+                  crds:
+                    description: >-
+                      Whether to Create the missing CRDs of the chart's `crds` folder (the default),
+                      to Update them too, or to Skip them.
+                    enum:
+                    - Create
+                    - Update
+                    - Skip
+                    type: string
+                  name:
+                    description: The chart's name in the repository.
+                    type: string
+                  path:
+                    description: The chart's folder, or its archive, among the sources. The default is the top.
+                    type: string
+                  plainHttp:
+                    description: Talks to OCI registries without TLS.
+                    type: boolean
+                  releaseName:
+                    description: >-
+                      The chart's `.Release.Name`. The default is the Release's name. It cannot be
+                      changed later.
+                    type: string
+                  repository:
+                    description: >-
+                      A Helm repository (`https://…`), or the folder of an OCI registry that holds
+                      the chart (`oci://…`).
+                    type: string
+                  skipSchemaValidation:
+                    description: As Helm's `--skip-schema-validation`.
+                    type: boolean
+                  sources:
+                    description: >-
+                      The chart's files, in place of `repository`. Later entries are laid over
+                      earlier ones.
+                    items:
+                      description: One layer of files.
+                      properties:
+                        configMap:
+                          description: "A ConfigMap: each key of `data` and `binaryData` is a file."
+                          properties:
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        files:
+                          additionalProperties:
+                            type: string
+                          description: Files by relative path.
+                          type: object
+                        flux:
+                          description: The artifact of a Flux source in this namespace.
+                          properties:
+                            kind:
+                              description: The object's kind. It must be among the Terrace server's `--related-kinds`.
+                              enum:
+                              - GitRepository
+                              - OCIRepository
+                              - Bucket
+                              type: string
+                            name:
+                              description: The object's name.
+                              minLength: 1
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                        git:
+                          description: A Git repository, with its submodules.
+                          properties:
+                            ref:
+                              description: >-
+                                A branch, a tag or a full commit hash. The default is the repository's default
+                                branch.
+                              type: string
+                            url:
+                              description: "The repository: `https://host/path`, `ssh://user@host/path` or `user@host:path`."
+                              minLength: 1
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        into:
+                          description: The folder that receives the files. The default is the top.
+                          type: string
+                        module:
+                          description: "Whatever the engine's own getter fetches: an archive, a bucket, a registry's module."
+                          properties:
+                            address:
+                              description: What a `module` block's `source` takes.
+                              minLength: 1
+                              type: string
+                            version:
+                              description: A version constraint, for a registry's module.
+                              type: string
+                          required:
+                          - address
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of git, module, flux, configMap and files
+                        rule: "[has(self.git), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)"
+                    maxItems: 100
+                    type: array
+                  values:
+                    description: Values. They win over `valuesFrom`.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  valuesFrom:
+                    description: More values. Later entries win.
+                    items:
+                      description: One layer of values.
+                      properties:
+                        configMap:
+                          description: A key of a ConfigMap.
+                          properties:
+                            key:
+                              description: The key. The default is `values.yaml`.
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                            path:
+                              description: >-
+                                A place among the values, such as `db.password`, that gets the key's text.
+                                Without it, the key holds a file of values.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        file:
+                          description: A file of values, relative to the top of `sources`.
+                          type: string
+                        secret:
+                          description: A key of a Secret.
+                          properties:
+                            key:
+                              description: The key. The default is `values.yaml`.
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                            path:
+                              description: >-
+                                A place among the values, such as `db.password`, that gets the key's text.
+                                Without it, the key holds a file of values.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        stack:
+                          description: A Stack's outputs, with their types. The Release also needs that Stack.
+                          properties:
+                            name:
+                              description: The Stack's name, in this namespace.
+                              type: string
+                            outputs:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                Each output with its place among the values, such as `db.host`. Empty means
+                                every output, under its own name.
+                              type: object
+                          required:
+                          - name
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of file, secret, configMap and stack
+                        rule: "[has(self.file), has(self.secret), has(self.configMap), has(self.stack)].exists_one(given, given)"
+                    maxItems: 100
+                    type: array
+                  version:
+                    description: >-
+                      A version, or a range such as `^2.1`. The default is the latest. A range is
+                      looked up again at each `interval`.
+                    type: string
+                  wait:
+                    description: "As Helm's `--wait`: the post hooks wait until the objects are healthy. The Release is Ready only then, either way."
+                    type: boolean
+                type: object
+              credentials:
+                description: Credentials for the chart and its dependencies.
+                items:
+                  description: What signs in to one host.
+                  properties:
+                    host:
+                      description: The host, with its port if that is not the usual one.
+                      type: string
+                    secretName:
+                      description: >-
+                        A Secret with `username` and `password`, `token`, or `identity` and
+                        `known_hosts`; and `ca.crt` if needed.
+                      type: string
+                  required:
+                  - host
+                  - secretName
+                  type: object
+                type: array
               downgrade:
                 description: Whether to Allow (the default) or Deny a lower version.
                 enum:
                 - Allow
                 - Deny
+                type: string
+              drift:
+                description: >-
+                  Whether the runner is to Correct hand edits (the default), or only to Report
+                  them.
+                enum:
+                - Report
+                - Correct
                 type: string
               extraImages:
                 description: >-
@@ -75,8 +295,16 @@ spec:
                   postDowngrade:
                     description: Run in order after this version is left for a lower one, once that is healthy.
                     items:
-                      description: A Job that runs at a fixed point.
+                      description: A Job that runs before or after a rollout.
                       properties:
+                        after:
+                          description: >-
+                            A post hook runs once the objects are Healthy (the default), or as soon as they
+                            are Applied.
+                          enum:
+                          - Healthy
+                          - Applied
+                          type: string
                         job:
                           description: >-
                             A Job's spec. `backoffLimit` is 0 and `restartPolicy` is Never unless it says
@@ -87,6 +315,14 @@ spec:
                           description: Names the hook in messages. Unique within its list.
                           maxLength: 63
                           minLength: 1
+                          type: string
+                        when:
+                          description: >-
+                            An upgrade hook runs at each new Version (the default). With Changed, it also
+                            runs when its own Job has changed.
+                          enum:
+                          - Version
+                          - Changed
                           type: string
                       required:
                       - job
@@ -97,8 +333,16 @@ spec:
                   postInstall:
                     description: Run in order once the first version is healthy.
                     items:
-                      description: A Job that runs at a fixed point.
+                      description: A Job that runs before or after a rollout.
                       properties:
+                        after:
+                          description: >-
+                            A post hook runs once the objects are Healthy (the default), or as soon as they
+                            are Applied.
+                          enum:
+                          - Healthy
+                          - Applied
+                          type: string
                         job:
                           description: >-
                             A Job's spec. `backoffLimit` is 0 and `restartPolicy` is Never unless it says
@@ -109,6 +353,14 @@ spec:
                           description: Names the hook in messages. Unique within its list.
                           maxLength: 63
                           minLength: 1
+                          type: string
+                        when:
+                          description: >-
+                            An upgrade hook runs at each new Version (the default). With Changed, it also
+                            runs when its own Job has changed.
+                          enum:
+                          - Version
+                          - Changed
                           type: string
                       required:
                       - job
@@ -119,8 +371,16 @@ spec:
                   postUpgrade:
                     description: Run in order once the new version is healthy.
                     items:
-                      description: A Job that runs at a fixed point.
+                      description: A Job that runs before or after a rollout.
                       properties:
+                        after:
+                          description: >-
+                            A post hook runs once the objects are Healthy (the default), or as soon as they
+                            are Applied.
+                          enum:
+                          - Healthy
+                          - Applied
+                          type: string
                         job:
                           description: >-
                             A Job's spec. `backoffLimit` is 0 and `restartPolicy` is Never unless it says
@@ -131,6 +391,14 @@ spec:
                           description: Names the hook in messages. Unique within its list.
                           maxLength: 63
                           minLength: 1
+                          type: string
+                        when:
+                          description: >-
+                            An upgrade hook runs at each new Version (the default). With Changed, it also
+                            runs when its own Job has changed.
+                          enum:
+                          - Version
+                          - Changed
                           type: string
                       required:
                       - job
@@ -141,8 +409,16 @@ spec:
                   preDowngrade:
                     description: Run in order before this version is left for a lower one.
                     items:
-                      description: A Job that runs at a fixed point.
+                      description: A Job that runs before or after a rollout.
                       properties:
+                        after:
+                          description: >-
+                            A post hook runs once the objects are Healthy (the default), or as soon as they
+                            are Applied.
+                          enum:
+                          - Healthy
+                          - Applied
+                          type: string
                         job:
                           description: >-
                             A Job's spec. `backoffLimit` is 0 and `restartPolicy` is Never unless it says
@@ -153,6 +429,14 @@ spec:
                           description: Names the hook in messages. Unique within its list.
                           maxLength: 63
                           minLength: 1
+                          type: string
+                        when:
+                          description: >-
+                            An upgrade hook runs at each new Version (the default). With Changed, it also
+                            runs when its own Job has changed.
+                          enum:
+                          - Version
+                          - Changed
                           type: string
                       required:
                       - job
@@ -163,8 +447,16 @@ spec:
                   preInstall:
                     description: Run in order before the first version's workloads are created.
                     items:
-                      description: A Job that runs at a fixed point.
+                      description: A Job that runs before or after a rollout.
                       properties:
+                        after:
+                          description: >-
+                            A post hook runs once the objects are Healthy (the default), or as soon as they
+                            are Applied.
+                          enum:
+                          - Healthy
+                          - Applied
+                          type: string
                         job:
                           description: >-
                             A Job's spec. `backoffLimit` is 0 and `restartPolicy` is Never unless it says
@@ -176,6 +468,14 @@ spec:
                           maxLength: 63
                           minLength: 1
                           type: string
+                        when:
+                          description: >-
+                            An upgrade hook runs at each new Version (the default). With Changed, it also
+                            runs when its own Job has changed.
+                          enum:
+                          - Version
+                          - Changed
+                          type: string
                       required:
                       - job
                       - name
@@ -185,8 +485,16 @@ spec:
                   preUpgrade:
                     description: Run in order while the old version still runs.
                     items:
-                      description: A Job that runs at a fixed point.
+                      description: A Job that runs before or after a rollout.
                       properties:
+                        after:
+                          description: >-
+                            A post hook runs once the objects are Healthy (the default), or as soon as they
+                            are Applied.
+                          enum:
+                          - Healthy
+                          - Applied
+                          type: string
                         job:
                           description: >-
                             A Job's spec. `backoffLimit` is 0 and `restartPolicy` is Never unless it says
@@ -197,6 +505,14 @@ spec:
                           description: Names the hook in messages. Unique within its list.
                           maxLength: 63
                           minLength: 1
+                          type: string
+                        when:
+                          description: >-
+                            An upgrade hook runs at each new Version (the default). With Changed, it also
+                            runs when its own Job has changed.
+                          enum:
+                          - Version
+                          - Changed
                           type: string
                       required:
                       - job
@@ -208,9 +524,15 @@ spec:
               image:
                 description: >-
                   The version. Every container of this repository, in Jobs too, gets this
-                  reference.
+                  reference. With `chart`, it is optional.
                 maxLength: 512
                 minLength: 1
+                type: string
+              interval:
+                description: >-
+                  How often the runner looks for hand edits, and for a new chart in a range or on
+                  a branch. The default is 1h; 0s is never.
+                pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                 type: string
               needs:
                 description: >-
@@ -240,12 +562,116 @@ spec:
                 - Rollback
                 type: string
               resources:
-                description: Plain manifests, of the kinds that the controller declares.
+                description: >-
+                  Plain manifests, of the kinds that the controller declares. With `runner`, of
+                  any kind.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 maxItems: 2000
                 type: array
+              runner:
+                description: >-
+                  The Pod that applies the objects. A `chart` always has one. With it,
+                  `resources` may hold whatever it may write.
+                properties:
+                  env:
+                    description: "As on a container, except that a `value` is taken literally: `$(NAME)` is not expanded."
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  envFrom:
+                    description: As on a container.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  imagePullSecrets:
+                    description: As on a Pod.
+                    items:
+                      description: An object in the same namespace.
+                      properties:
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  podMetadata:
+                    description: Labels and annotations for the Pod.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations for the Pod.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels for the Pod.
+                        type: object
+                    type: object
+                  resources:
+                    description: As on a container. The default requests 50m of CPU and 128Mi of memory.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  scheduling:
+                    description: Where the Pod may run.
+                    properties:
+                      affinity:
+                        description: As on a Pod.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: As on a Pod.
+                        type: object
+                      priorityClassName:
+                        description: As on a Pod.
+                        type: string
+                      runtimeClassName:
+                        description: As on a Pod.
+                        type: string
+                      tolerations:
+                        description: As on a Pod.
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      topologySpreadConstraints:
+                        description: As on a Pod.
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                  securityContext:
+                    description: >-
+                      As on a Pod. Its fields replace the defaults, which run as the Terrace server's
+                      `--runner-user`.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: Its rights decide what the Release may hold. The default is `terrace-deployer`.
+                    type: string
+                  volumeMounts:
+                    description: As on a container.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  volumes:
+                    description: As on a Pod.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
               suspend:
                 description: Takes no further step, and leaves hand edits alone. A running Job finishes.
                 type: boolean
@@ -278,9 +704,10 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
-            required:
-            - image
             type: object
+            x-kubernetes-validations:
+            - message: give image, or chart
+              rule: has(self.image) || has(self.chart)
           status:
             default:
               observedGeneration: -1
@@ -301,8 +728,15 @@ spec:
                   It waits for Metacontroller to write one of its children. If that lasts, its
                   `SyncError` Events say why.
                 type: boolean
+              changedSecrets:
+                description: >-
+                  The live secret values that the last revision changes or has changed, each as
+                  `secret/key`.
+                items:
+                  type: string
+                type: array
               conditions:
-                description: "`Ready`, `Reconciling` and `Stalled`."
+                description: "`Ready`, `Reconciling` and `Stalled`. With a runner, also `Drifted`."
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -340,6 +774,9 @@ spec:
               current:
                 description: The last revision that became healthy.
                 properties:
+                  chart:
+                    description: Its chart, as `shop-2.1.0`.
+                    type: string
                   image:
                     description: Its version.
                     type: string
@@ -384,11 +821,19 @@ spec:
                   The Job whose failure keeps the spec from being deployed. Unlike `target.job`,
                   it stays after a rollback.
                 type: string
+              failedJobId:
+                description: >-
+                  The value of `terrace.dev/succeeded` that counts `failedJob` as a success, if
+                  that is not simply its name.
+                type: string
               history:
                 description: The last 10 revisions that ended, newest first.
                 items:
                   description: How a revision ended.
                   properties:
+                    chart:
+                      description: Its chart, as `shop-2.1.0`.
+                      type: string
                     direction:
                       description: Measured from the last revision whose pre Jobs succeeded.
                       enum:
@@ -397,6 +842,7 @@ spec:
                       - Downgrade
                       - Update
                       - Rollback
+                      - Removal
                       type: string
                     finishedAt:
                       description: When it ended.
@@ -474,6 +920,9 @@ spec:
                     name:
                       description: The object's name.
                       type: string
+                    namespace:
+                      description: Its namespace, if that is not the Release's.
+                      type: string
                     rollout:
                       description: A workload's Pods, counted.
                       properties:
@@ -507,6 +956,9 @@ spec:
               target:
                 description: The revision that is under way, or that failed and is held.
                 properties:
+                  chart:
+                    description: Its chart, as `shop-2.1.0`.
+                    type: string
                   direction:
                     description: Measured from the last revision whose pre Jobs succeeded.
                     enum:
@@ -515,6 +967,7 @@ spec:
                     - Downgrade
                     - Update
                     - Rollback
+                    - Removal
                     type: string
                   hook:
                     description: The hook that is running or has failed, as `preUpgrade/migrate`.

@@ -62,10 +62,11 @@ rules:
 - apiGroups: [terrace.dev]
   resources: [releases, stacks]
   verbs: [get, list, watch, create, update, delete]
-# To give the runner its rights without holding them. List here any other role that Environments bind.
+# To give the runners of Stacks and of charts their rights without holding them.
+# List here any other role that Environments bind.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
-  resourceNames: [terrace-runner]
+  resourceNames: [admin, terrace-runner]
   verbs: [bind]
 # Related objects. A kind that is missing here stops, without a word, every parent that refers to it.
 - apiGroups: [""]

@@ -16,7 +16,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use terrace_core::hook::{self, Answerer};
-use terrace_runner::{self, pod};
+use terrace_runner::{self, pod, release};
 
 /// Runs infrastructure and application upgrades from Kubernetes.
 #[derive(Parser)]
@@ -38,12 +38,17 @@ enum Command {
     Serve(serve::ServeArgs),
     /// Carry out one run of a Stack. A Stack's Jobs call this.
     Run(pod::Assignment),
+    /// Carry out the tasks of a Release that has a runner. Its Jobs call this.
+    Deploy(release::Assignment),
     /// Print a script that completes `terrace` in a shell.
     #[command(alias = "completions")]
     Completion { shell: Shell },
     /// Copy this binary into a runner's Pod.
     #[command(hide = true)]
     InstallRunner { folder: PathBuf },
+    /// Copy `helm` into a runner's Pod.
+    #[command(hide = true)]
+    InstallHelm { folder: PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -63,16 +68,19 @@ fn execute(Cli { command, connection }: Cli, answer: Answerer) -> anyhow::Result
         Command::Cluster(command) => return cluster::run(command, &connection).map(Into::into),
         Command::Files(command) => return files::run(command, connection.namespace.as_deref()).map(Into::into),
         Command::Serve(arguments) => serve::run(arguments, answer)?,
-        Command::Run(assignment) => {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            return Ok(runtime.block_on(terrace_runner::run(assignment)));
-        }
+        Command::Run(assignment) => return Ok(one_thread()?.block_on(terrace_runner::run(assignment))),
+        Command::Deploy(assignment) => return Ok(one_thread()?.block_on(release::deploy(assignment))),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "terrace", &mut script);
             output::print(String::from_utf8(script)?.trim_end())?;
         }
         Command::InstallRunner { folder } => terrace_runner::install(&folder)?,
+        Command::InstallHelm { folder } => release::install_helm(&folder)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn one_thread() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::bail;
 use serde_json::Value;
+use terrace_cluster::Refusal;
 use terrace_core::{api::API_VERSION, text::json::FieldError, wire::id::Id};
 
 use super::{
@@ -15,6 +16,8 @@ pub(super) struct Picked {
     document: Document,
     /// Its index among the resources, if it is inside an Environment.
     index: Option<usize>,
+    /// The Secrets and ConfigMaps beside it in the file, or in its Environment.
+    pub companions: Vec<Value>,
 }
 
 impl Picked {
@@ -24,6 +27,14 @@ impl Picked {
 
     pub(crate) fn is_member(&self) -> bool {
         self.index.is_some()
+    }
+
+    /// Gives a fault in the manifest its place in the file.
+    pub(super) fn locate(&self, error: anyhow::Error) -> anyhow::Error {
+        match error.downcast_ref() {
+            Some(Refusal::BadManifest(fault)) => self.fault(fault.clone()),
+            _ => error,
+        }
     }
 
     pub(super) fn fault(&self, error: FieldError) -> anyhow::Error {
@@ -47,7 +58,13 @@ pub(super) fn optional(path: &Path, kind: &str, name: Option<&str>) -> anyhow::R
     match found[..] {
         [] if documents.is_empty() || name.is_some() => Ok(None),
         [] => bail!("{} has no {kind} in {API_VERSION}", input::name(path)),
-        [(at, index, _)] => Ok(Some(Picked { document: documents.swap_remove(at), index })),
+        [(at, index, _)] => {
+            let members = documents[at].value["spec"]["resources"].as_array().filter(|_| index.is_some());
+            let all = documents.iter().map(|document| &document.value).chain(members.into_iter().flatten());
+            let companions =
+                all.filter(|it| Id::of(it).is_core("Secret") || Id::of(it).is_core("ConfigMap")).cloned().collect();
+            Ok(Some(Picked { document: documents.swap_remove(at), index, companions }))
+        }
         _ => {
             let names: Vec<&String> = found.iter().map(|(_, _, name)| name).collect();
             let names = terrace_core::text::first_few(&names, names.len());

@@ -14,6 +14,9 @@ pub struct SettingsArgs {
     /// The image of a Stack that runs Terraform and names none.
     #[arg(long, env = "TERRACE_TERRAFORM_IMAGE", value_name = "IMAGE", default_value = settings::DEFAULT_TERRAFORM_IMAGE)]
     terraform_image: String,
+    /// The image whose `helm` renders a Release's chart.
+    #[arg(long, env = "TERRACE_HELM_IMAGE", value_name = "IMAGE", default_value = settings::DEFAULT_HELM_IMAGE)]
+    helm_image: String,
     /// The user and group that runs have by default. With `assigned`, the cluster chooses them, as OpenShift does.
     #[arg(long, env = "TERRACE_RUNNER_USER", value_name = "ID", default_value_t = RunnerUser::Id(settings::NOBODY))]
     runner_user: RunnerUser,
@@ -36,6 +39,7 @@ impl From<SettingsArgs> for Settings {
         settings.image = arguments.image;
         settings.opentofu_image = arguments.opentofu_image;
         settings.terraform_image = arguments.terraform_image;
+        settings.helm_image = arguments.helm_image;
         settings.runner_user = arguments.runner_user;
         settings.runner_storage = arguments.runner_storage;
         settings.related_kinds = arguments.related_kinds;

@@ -6,6 +6,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod chart;
 mod environment;
 mod model;
 mod release;

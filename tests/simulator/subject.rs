@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::{
+    chart::Charts,
     environment::Environments,
     model::{Kind, Object, World, items, text},
     release::Releases,
@@ -49,6 +50,10 @@ pub enum Invariant {
     WaitsForAdopt,
     DeletionWaitsForJobs,
     JournalStaysSmall,
+    // Of charts.
+    RenderedOnce,
+    RefusedBeforeJobs,
+    OthersObjectsAreLeftAlone,
     // Of Environments.
     NothingLeaks,
     OrphansAreNotDestroyed,
@@ -94,7 +99,7 @@ pub trait Subject: Sync {
 }
 
 pub const SUBJECTS: [(Kind, &dyn Subject); 3] =
-    [(Kind::Stack, &Stacks), (Kind::Release, &Releases), (Kind::Environment, &Environments)];
+    [(Kind::Stack, &Stacks), (Kind::Release, &AnyRelease), (Kind::Environment, &Environments)];
 
 /// Of the parent that controls it, which may be gone.
 pub fn of_child(object: &Object) -> Option<&'static dyn Subject> {
@@ -105,5 +110,58 @@ pub fn of_child(object: &Object) -> Option<&'static dyn Subject> {
 
 /// Of a Job or its Pod, which may have lost its owner.
 pub fn of_job(object: &Object) -> &'static dyn Subject {
-    if object.json["metadata"]["labels"][terrace_core::api::names::STACK_LABEL].is_null() { &Releases } else { &Stacks }
+    if object.json["metadata"]["labels"][terrace_core::api::names::STACK_LABEL].is_null() {
+        &AnyRelease
+    } else {
+        &Stacks
+    }
+}
+
+/// One controller serves every Release. A schedule is either about a chart or about plain manifests.
+struct AnyRelease;
+
+fn release_of(world: &World) -> &'static dyn Subject {
+    if world.chart.is_played { &Charts } else { &Releases }
+}
+
+impl Subject for AnyRelease {
+    fn manifest(&self) -> &'static str {
+        Releases.manifest()
+    }
+
+    fn plant_in_request(&self, world: &World, request: String) -> String {
+        release_of(world).plant_in_request(world, request)
+    }
+
+    fn plant_in_response(&self, world: &World, parent: &Object, body: String) -> String {
+        release_of(world).plant_in_response(world, parent, body)
+    }
+
+    fn on_response(&self, world: &mut World, parent: &Object, body: &str, response: &Value) {
+        release_of(world).on_response(world, parent, body, response);
+    }
+
+    fn on_write(&self, world: &mut World, parent: &Object, kind: Kind, wanted: &Value) {
+        release_of(world).on_write(world, parent, kind, wanted);
+    }
+
+    fn on_omission(&self, world: &mut World, parent: &Object, child: &Object) {
+        release_of(world).on_omission(world, parent, child);
+    }
+
+    fn on_finalized(&self, world: &mut World, parent: &Object) {
+        release_of(world).on_finalized(world, parent);
+    }
+
+    fn start(&self, world: &mut World, pod: &Object) -> Box<dyn Process> {
+        release_of(world).start(world, pod)
+    }
+
+    fn on_exit(&self, world: &mut World, pod: &Object, succeeded: bool) {
+        release_of(world).on_exit(world, pod, succeeded);
+    }
+
+    fn on_disturbance(&self, world: &mut World, job: &str) {
+        release_of(world).on_disturbance(world, job);
+    }
 }

@@ -12,7 +12,10 @@ use kube::{
 };
 use serde_json::Value;
 use terrace_core::{api::names, wire::id::Id};
-use terrace_runner::pod::cluster::Namespaced;
+use terrace_runner::{
+    pod::cluster::Namespaced,
+    release::{self, RealWorld},
+};
 
 use crate::{
     kubeconfig,
@@ -37,6 +40,8 @@ pub struct Cluster {
     pub(crate) client: Client,
     pub(crate) namespace: String,
     is_namespace_given: bool,
+    /// Lead Helm to the same cluster.
+    helm_flags: Vec<String>,
 }
 
 impl Cluster {
@@ -54,10 +59,17 @@ impl Cluster {
         config.connect_timeout = Some(Duration::from_secs(10));
         let namespace = access.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
         ensure!(names::is_dns_label(&namespace), "`{namespace}` is not a legal name for a namespace");
+        // Helm runs in another folder.
+        let kubeconfig = access.kubeconfig.as_deref().map(std::path::absolute).transpose()?;
+        let kubeconfig = kubeconfig.map(|path| format!("--kubeconfig={}", path.display()));
         Ok(Self {
             client: Client::try_from(config).map_err(kubeconfig::unusable)?,
             namespace,
             is_namespace_given: access.namespace.is_some(),
+            helm_flags: [kubeconfig, access.context.as_ref().map(|it| format!("--kube-context={it}"))]
+                .into_iter()
+                .flatten()
+                .collect(),
         })
     }
 
@@ -77,7 +89,13 @@ impl Cluster {
             "the file is for the namespace {namespace}, not {}",
             self.namespace
         );
-        Ok(Self { client: self.client.clone(), namespace: namespace.into(), is_namespace_given: true })
+        Ok(Self { namespace: namespace.into(), is_namespace_given: true, ..self.clone() })
+    }
+
+    /// What a Release's runner would have, with the user's rights. `given` stand in for live Secrets and ConfigMaps.
+    pub(crate) fn world(&self, given: Vec<Value>) -> std::io::Result<RealWorld> {
+        let access = release::Access { client: self.client.clone(), helm_flags: self.helm_flags.clone() };
+        RealWorld::on_laptop(Some(access), &self.namespace, given)
     }
 
     pub(crate) fn api<K: Namespaced>(&self) -> Api<K> {

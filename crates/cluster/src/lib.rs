@@ -21,6 +21,7 @@ pub mod logs;
 pub mod memory;
 pub mod outputs;
 pub mod plan;
+pub mod release;
 pub mod state;
 pub mod status;
 pub mod switches;

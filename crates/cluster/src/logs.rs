@@ -8,7 +8,7 @@ use kube::{
     ResourceExt,
     api::{DynamicObject, ListParams},
 };
-use terrace_core::text;
+use terrace_core::{api::names, text};
 
 use crate::{
     cluster::{Cluster, plain},
@@ -61,6 +61,11 @@ async fn choose(cluster: &Cluster, target: &Target, options: &Options) -> anyhow
         let mut jobs = jobs::of(cluster, target, &object).await?;
         let names: Vec<String> = jobs.iter().rev().map(ResourceExt::name_any).collect();
         jobs.retain(|job| options.job.is_none() || job.metadata.name == options.job);
+        // A hook that runs or has failed says more than the runner that has come after it.
+        let status = &object.data["status"];
+        let hook = status["target"]["job"].as_str().or(status["failedJob"].as_str());
+        let has_runner = jobs.iter().any(|job| job.labels().contains_key(names::RUNNER_LABEL));
+        jobs.sort_by_key(|job| has_runner && job.metadata.name.as_deref() == hook);
         let parent = Parent::of(&object);
         match (jobs.pop(), &options.job) {
             (Some(found), _) => return Ok(found),

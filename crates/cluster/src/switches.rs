@@ -2,17 +2,10 @@
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
-use k8s_openapi::api::apps::v1::ControllerRevision;
-use kube::{
-    ResourceExt,
-    api::{DynamicObject, ListParams},
-};
+use kube::api::DynamicObject;
 use serde_json::json;
 use terrace_core::{
-    api::{
-        reason::Reason,
-        release::{ReleaseStatus, journal::Entry},
-    },
+    api::{reason::Reason, release::ReleaseStatus},
     text::json::from_value,
 };
 
@@ -20,6 +13,7 @@ use crate::{
     cluster::Cluster,
     owners::Rivals,
     parent::Parent,
+    release::journal::Journal,
     target::{Kind, Target},
 };
 
@@ -51,6 +45,7 @@ pub async fn count_as_done(cluster: &Cluster, target: &Target, expected: Option<
     ensure!(target.kind == Kind::Release, "only a Release's Job can be counted as done");
     let release = cluster.get(target).await?;
     let status: Option<ReleaseStatus> = from_value(&release.data["status"])?;
+    let id = status.as_ref().and_then(|status| status.failed_job_id.clone());
     let job = match FailedJob::of(status.unwrap_or_default()) {
         FailedJob::None => None,
         FailedJob::Named(job) => Some(job),
@@ -60,7 +55,7 @@ pub async fn count_as_done(cluster: &Cluster, target: &Target, expected: Option<
     if let Some(expected) = expected {
         ensure!(expected == job, "the failed Job of {target} is {job}, not {expected}");
     }
-    cluster.edit(target, &json!({"metadata": {"annotations": {SUCCEEDED: job}}})).await?;
+    cluster.edit(target, &json!({"metadata": {"annotations": {SUCCEEDED: id.as_ref().unwrap_or(&job)}}})).await?;
     Ok(job)
 }
 
@@ -89,12 +84,7 @@ impl FailedJob {
 
 /// Whoever may not read the journal finds no Job in it.
 async fn failed_job_in_journal(cluster: &Cluster, release: &DynamicObject) -> Option<String> {
-    let own = ListParams::default().labels(&format!("controller-uid={}", release.uid()?));
-    let entries = cluster.api::<ControllerRevision>().list(&own).await.ok()?;
-    // Their names end in a number, so the longer is the later.
-    let head = entries.into_iter().max_by_key(|entry| (entry.name_any().len(), entry.name_any()))?;
-    let entry: Entry = from_value(&head.data?.0).ok()?;
-    Some(entry.state.failure?.job?.name)
+    Some(Journal::of(cluster, release).await.ok()?.state.failure?.job?.name)
 }
 
 /// Sets or clears `spec.suspend`.

@@ -10,6 +10,7 @@
 #![deny(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod api;
+pub mod deploy;
 pub mod environment;
 pub mod health;
 pub mod hook;

@@ -1,6 +1,6 @@
-//! Carries out one run of a Stack, in the Pod of the Job that Terrace has started for it.
+//! Carries out one run of a Stack, or the tasks of a Release, in the Pod of the Job that Terrace has started for it.
 //!
-//! Imports point downwards through `run`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
+//! Imports point downwards through `run` and `release`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
 //! and modules are public, so that the command line treats those exactly as a run does.
 
 #![warn(unreachable_pub)]
@@ -8,6 +8,7 @@
 pub mod engine;
 pub mod inputs;
 pub mod pod;
+pub mod release;
 mod run;
 pub mod store;
 
@@ -15,24 +16,18 @@ use std::{cell::RefCell, fs, path::Path, process::ExitCode};
 
 use anyhow::Context;
 use serde_json::json;
-use terrace_core::{stack::run::Exit, text};
+use terrace_core::stack::run::Exit;
 
-use self::pod::{Assignment, Run, Termination, cluster::Cluster, contact, secrets::Secrets, stop::Stop};
-
-/// The kubelet copies this file into the Pod's status.
-const TERMINATION_LOG: &str = "/dev/termination-log";
+use self::pod::{
+    Assignment, Run, TERMINATION_LOG, Termination, cluster::Cluster, contact, leave_last_words, secrets::Secrets,
+    stop::Stop,
+};
 
 /// Carries out the run that a Job was told to.
 pub async fn run(assignment: Assignment) -> ExitCode {
     let run = match connect(assignment).await {
         Ok(run) => run,
-        Err(error) => {
-            leave_last_words(&format!("{error:#}"));
-            return match error.downcast_ref::<contact::Failure>() {
-                Some(failure) => ExitCode::from(failure.kind.exit_code()),
-                None => ExitCode::FAILURE,
-            };
-        }
+        Err(error) => return pod::give_up(&error),
     };
     let exit = run::drive(&run).await;
     match &exit {
@@ -55,13 +50,6 @@ async fn connect(assignment: Assignment) -> anyhow::Result<Run> {
         () = stop.requested() => anyhow::bail!(stop.cause().unwrap_or_default()),
     }
     Ok(Run { assignment, cluster, secrets: Secrets::default(), stop, artifacts: RefCell::default() })
-}
-
-/// With no record to write to, the Pod's status is the only way to the Stack's.
-fn leave_last_words(cause: &str) {
-    let message = text::printable(cause);
-    eprintln!("{message}");
-    let _ = fs::write(TERMINATION_LOG, message);
 }
 
 /// Prepares the volume that the runner's container shares with this one.

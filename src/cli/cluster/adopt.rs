@@ -6,14 +6,16 @@ use anyhow::ensure;
 use clap::Args;
 use serde_json::Value;
 use terrace_cluster::{
-    Cluster, Refusal,
+    Cluster,
     adopt::{Adoption, Difference, Takeover},
+    release::{self, adopt::HelmOptions},
     watch::Options,
 };
 use terrace_core::text;
 
 use super::{
     flags,
+    takeover::{self, Consent},
     terminal::{self, say},
     watch,
 };
@@ -22,7 +24,17 @@ use crate::cli::{output::Exit, pick};
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// The Release, as `terrace import` prints it; or - for standard input, with --yes.
-    file: PathBuf,
+    #[arg(required_unless_present = "helm")]
+    file: Option<PathBuf>,
+    /// Make a Release of this Helm release, with its chart, its values and its passwords.
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["file", "name", "image"])]
+    helm: Option<String>,
+    /// With --helm: the repository or the OCI registry that has the chart, which Helm does not store.
+    #[arg(long, value_name = "URL", conflicts_with = "file")]
+    repository: Option<String>,
+    /// With --helm: the ServiceAccount that applies the chart. The default is terrace-deployer.
+    #[arg(long, value_name = "NAME", conflicts_with = "file")]
+    service_account: Option<String>,
     /// Which Release, if the file has several.
     #[arg(long)]
     name: Option<String>,
@@ -44,16 +56,26 @@ pub(crate) struct Arguments {
 }
 
 pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
-    let picked = pick::require(&arguments.file, "Release", arguments.name.as_deref())?;
+    let Arguments { yes, dry_run, allow_restart, timeout, .. } = arguments;
+    let consent = Consent { yes, dry_run, allow_restart, image: arguments.image.clone(), timeout };
+    let Some(file) = &arguments.file else {
+        let options = HelmOptions { repository: arguments.repository, service_account: arguments.service_account };
+        let name = arguments.helm.unwrap_or_default();
+        return takeover::run(&release::adopt::Takeover::of_helm_release(cluster, &name, &options).await?, consent)
+            .await;
+    };
+    let picked = pick::require(file, "Release", arguments.name.as_deref())?;
     ensure!(
         !picked.is_member(),
         "this Release is part of an Environment, which cannot adopt. Put it in a file of its own"
     );
+    if ["chart", "runner"].iter().any(|field| picked.manifest()["spec"][field].is_object()) {
+        let surveyed =
+            release::adopt::Takeover::of_manifest(cluster, picked.manifest(), arguments.image.as_deref()).await;
+        return takeover::run(&surveyed.map_err(|error| picked.locate(error))?, consent).await;
+    }
     let surveyed = Adoption::survey(cluster, picked.manifest(), arguments.image.as_deref()).await;
-    let adoption = surveyed.map_err(|error| match error.downcast_ref() {
-        Some(Refusal::BadManifest(fault)) => picked.fault(fault.clone()),
-        _ => error,
-    })?;
+    let adoption = surveyed.map_err(|error| picked.locate(error))?;
     if adoption.is_complete() {
         say(format!("{} already has all that the file names.", adoption.target))?;
     } else {

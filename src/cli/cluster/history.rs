@@ -20,7 +20,9 @@ pub(crate) struct Arguments {
 pub(super) async fn run(Arguments { target, output }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
     match history::read(cluster, &target).await? {
         History::Revisions(revisions) => {
-            let header = ["REVISION", "IMAGE", "DIRECTION", "RESULT", "ENDED", "MESSAGE"];
+            let has_chart = revisions.iter().any(|ending| ending.chart.is_some());
+            let header =
+                ["REVISION", if has_chart { "CHART" } else { "IMAGE" }, "DIRECTION", "RESULT", "ENDED", "MESSAGE"];
             output.print(&revisions, || output::table(header, revisions.iter().map(row_of_revision)))?;
         }
         History::Runs(runs) => {
@@ -34,10 +36,17 @@ pub(super) async fn run(Arguments { target, output }: Arguments, cluster: &Clust
     Ok(Exit::Done)
 }
 
-fn row_of_revision(Ending { revision, image, direction, result, finished_at, message, .. }: &Ending) -> [String; 6] {
+fn row_of_revision(
+    Ending { revision, image, chart, direction, result, finished_at, message, .. }: &Ending,
+) -> [String; 6] {
     [
         revision.to_string(),
-        image.clone(),
+        match chart {
+            // Without `spec.image`, the version only repeats the chart's.
+            Some(chart) if image.replacen(':', "-", 1).replace('_', "+") == chart.replace('_', "+") => chart.clone(),
+            Some(chart) => format!("{chart} ({image})"),
+            None => image.clone(),
+        },
         direction.to_string(),
         result.to_string(),
         finished_at.to_string(),

@@ -112,13 +112,18 @@ fn sentences(Task { target, effect, .. }: &Task) -> Vec<String> {
             said.push(format!("{target} begins a new journal, with the data at {image}."));
             said.push(what_follows(next));
         }
-        Effect::ForgetsRelease { journal, next_installs, staying } => {
+        Effect::ForgetsRelease { journal, next_installs, has_pins, staying } => {
             said.push(match journal {
                 Some(journal) => format!("This forgets the earlier {target}, which has left a journal {journal}."),
                 None => format!("This forgets the earlier {target}."),
             });
             if *next_installs {
                 said.push("The next one runs its install Jobs, so do this only if the data is gone.".into());
+            }
+            if *has_pins {
+                said.push(
+                    "It deletes the rendered revisions too, which may be the last copies of their passwords.".into(),
+                );
             }
             if !staying.is_empty() {
                 let staying = text::first_few(staying, staying.len());
@@ -136,6 +141,9 @@ fn sentences(Task { target, effect, .. }: &Task) -> Vec<String> {
 
 fn what_follows(Next { direction, image }: &Next) -> String {
     match direction {
+        _ if image.is_empty() => {
+            "If its chart or its values differ from what was last applied, the upgrade hooks follow.".into()
+        }
         Direction::Update => "No Job runs for that version.".into(),
         _ => format!("Its spec has {image}, so the Jobs of {direction} follow."),
     }

@@ -6,7 +6,9 @@ mod adopt;
 mod apply;
 mod approve;
 mod destroy;
+mod diff;
 mod doctor;
+mod eject;
 mod flags;
 mod history;
 mod logs;
@@ -15,10 +17,12 @@ mod outputs;
 mod plan;
 mod plan_text;
 mod refusals;
+mod rollback;
 mod screen;
 mod state;
 mod status;
 mod switches;
+mod takeover;
 mod terminal;
 mod unlock;
 mod watch;
@@ -50,8 +54,14 @@ pub(super) enum Command {
     Apply(apply::Arguments),
     /// Destroy a Stack's infrastructure, and delete the Stack.
     Destroy(destroy::Arguments),
-    /// Hand the live objects that a Release names over to it, with no restart and no Job.
+    /// Show the fields that a Release's manifest would change, and the Jobs that would run.
+    Diff(diff::Arguments),
+    /// Send a Release that has a runner back to an earlier revision.
+    Rollback(rollback::Arguments),
+    /// Hand a Helm release, or the live objects that a Release names, over to a Release, with no restart and no Job.
     Adopt(adopt::Arguments),
+    /// Hand a Release's chart back to Helm, with no restart and no Job.
+    Eject(eject::Arguments),
     /// Carry on from a backup that was restored, or from what an earlier Release of the same name has left.
     Confirm(memory::Confirm),
     /// Forget what a deleted Release or Stack has left, so that the next one of its name starts afresh.
@@ -102,6 +112,9 @@ async fn dispatch(command: Command, cluster: &Cluster) -> anyhow::Result<Exit> {
         Command::Approve(arguments) => approve::run(arguments, cluster).await,
         Command::Apply(arguments) => Box::pin(apply::run(arguments, cluster)).await,
         Command::Destroy(arguments) => Box::pin(destroy::run(arguments, cluster)).await,
+        Command::Diff(arguments) => Box::pin(diff::run(arguments, cluster)).await,
+        Command::Rollback(arguments) => Box::pin(rollback::run(arguments, cluster)).await,
+        Command::Eject(arguments) => Box::pin(eject::run(arguments, cluster)).await,
         Command::Adopt(arguments) => Box::pin(adopt::run(arguments, cluster)).await,
         Command::Confirm(arguments) => Box::pin(memory::confirm(arguments, cluster)).await,
         Command::Forget(arguments) => Box::pin(memory::forget(arguments, cluster)).await,

@@ -26,11 +26,11 @@ use std::{cell::OnceCell, path::Path, rc::Rc};
 use anyhow::bail;
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Spanned};
-use terrace_core::text::json::FieldError;
+use terrace_core::text::{json::FieldError, yaml::from_yaml};
 
 use self::{
     places::{Places, line_of},
-    syntax::{from_yaml, is_json, parse},
+    syntax::{is_json, parse},
 };
 use super::input::{self, Flaw};
 

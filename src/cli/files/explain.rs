@@ -139,6 +139,7 @@ fn meaning(decision: DecisionName) -> &'static str {
         DecisionName::Wait => "waits",
         DecisionName::Prepare => "waits for its prerequisites",
         DecisionName::RollOut => "rolls out its target",
+        DecisionName::Delegate => "waits for its runner",
         DecisionName::Invalid => "refuses its spec, and keeps what runs",
         DecisionName::Deny => "refuses a downgrade",
         DecisionName::Stop => "stops until a person acts",

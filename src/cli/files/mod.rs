@@ -6,6 +6,7 @@ mod golden;
 mod health;
 mod import;
 mod preview;
+mod render;
 mod request;
 mod validate;
 
@@ -22,6 +23,8 @@ pub(super) enum Command {
     Validate(validate::Arguments),
     /// Show which way a Release would change, and the Jobs that would run.
     Preview(preview::Arguments),
+    /// Print the objects and hooks that a Release would hold. A chart needs `helm`.
+    Render(render::Arguments),
     /// Turn the output of `helm template` or `kustomize build` into a Release.
     Import(import::Arguments),
     /// Try a policy on a plan from `tofu show -json`.
@@ -40,6 +43,7 @@ pub(super) fn run(command: Command, namespace: Option<&str>) -> anyhow::Result<E
     match command {
         Command::Validate(arguments) => validate::run(arguments, namespace),
         Command::Preview(arguments) => preview::run(&arguments, namespace),
+        Command::Render(arguments) => render::run(&arguments, namespace),
         Command::Import(arguments) => import::run(&arguments, namespace),
         Command::CheckPlan(arguments) => check_plan::run(&arguments),
         Command::Health(arguments) => health::run(&arguments),

@@ -18,3 +18,4 @@ patches:
             env:
             - {name: TERRACE_OPENTOFU_IMAGE, value: "localhost/opentofu:test"}
             - {name: TERRACE_TERRAFORM_IMAGE, value: "localhost/terraform:test"}
+            - {name: TERRACE_HELM_IMAGE, value: "localhost/helm:test"}

@@ -1,5 +1,7 @@
 //! Faults that come from outside. Those of caches, writes and processes are drawn where they happen.
 
+use terrace_core::api::names;
+
 use super::{
     Kind, Script, Simulation, Weather, World,
     jobs::{self, is_finished},
@@ -32,7 +34,9 @@ fn disturb_a_job(world: &mut World) {
         jobs.retain(|job| !is_finished(job));
     }
     let Some(job) = world.random.choice(jobs).filter(|job| !job.deleting) else { return };
-    let is_run = !job.json["metadata"]["annotations"][terrace_core::api::names::ORDER_ANNOTATION].is_null();
+    let metadata = &job.json["metadata"];
+    let is_run = !metadata["annotations"][names::ORDER_ANNOTATION].is_null()
+        || !metadata["labels"][names::RUNNER_LABEL].is_null();
     if is_finished(&job) {
         world.reach("deleted a finished Job", &job.name);
         world.api.delete(Kind::Job, &job.name, None);

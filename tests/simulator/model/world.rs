@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Api, admission::Admission};
-use crate::{environment, release, stack, subject::Invariant};
+use crate::{chart, environment, release, stack, subject::Invariant};
 
 /// How much may go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +28,7 @@ pub struct World {
     pub weather: Weather,
     pub stack: stack::Witness,
     pub release: release::Witness,
+    pub chart: chart::Witness,
     pub environment: environment::Witness,
     pub violation: Option<Violation>,
     pub reached: BTreeSet<String>,
@@ -43,6 +44,7 @@ impl World {
             weather: Weather::Calm,
             stack: stack::Witness::default(),
             release: release::Witness::default(),
+            chart: chart::Witness::default(),
             environment: environment::Witness::default(),
             violation: None,
             reached: BTreeSet::new(),

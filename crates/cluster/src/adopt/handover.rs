@@ -28,7 +28,7 @@ use crate::{
 const FIRST_LOOK: Duration = Duration::from_mins(1);
 
 /// Nothing is handed over until the server has accepted the spec.
-pub(super) async fn create(cluster: &Cluster, target: &Target, manifest: &Value) -> anyhow::Result<DynamicObject> {
+pub(crate) async fn create(cluster: &Cluster, target: &Target, manifest: &Value) -> anyhow::Result<DynamicObject> {
     let mut manifest = manifest.clone();
     manifest["metadata"]["namespace"] = cluster.namespace.as_str().into();
     // It is applied as kubectl would, so that a later `kubectl apply` of either sort can change and remove any field.

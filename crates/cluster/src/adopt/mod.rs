@@ -5,7 +5,7 @@
 //! call [`Adoption::finish`] once it is Ready.
 
 mod found;
-mod handover;
+pub(crate) mod handover;
 mod survey;
 
 use std::collections::BTreeSet;
@@ -123,11 +123,15 @@ impl Adoption {
     }
 }
 
-/// Any kind passes here, since only the cluster's own controller knows which it declares.
-fn check(release: &Value, namespace: &str) -> Result<(), Refusal> {
+/// The API version and the kind of each object that a Release's manifest names.
+pub fn kinds_in(release: &Value) -> Vec<(String, String)> {
     let listed = ["resources", "waitFor"].into_iter().filter_map(|list| release["spec"][list].as_array()).flatten();
-    let all_kinds: Vec<(String, String)> =
-        listed.map(Id::of).map(|id| (id.api_version.into(), id.kind.into())).collect();
+    listed.map(Id::of).map(|id| (id.api_version.into(), id.kind.into())).collect()
+}
+
+/// Any kind passes here, since only the cluster's own controller knows which it declares.
+pub(crate) fn check(release: &Value, namespace: &str) -> Result<(), Refusal> {
+    let all_kinds = kinds_in(release);
     let lint = Lint { settings: &Settings::default(), more_kinds: &all_kinds, is_lenient: true };
     match lint.check(release, namespace).into_iter().next() {
         Some(fault) => Err(Refusal::BadManifest(fault)),

@@ -30,19 +30,30 @@ pub(super) async fn release(cluster: &Cluster, target: &Target) -> anyhow::Resul
         ensure!(!journals.is_empty(), "{target} exists, and its journal is in use. Delete the Release first");
         objects.retain(|object| object.marked_by() != Some(&held.life));
     }
+    let is_runner = |job: &mut Found| job.object.labels().contains_key(names::RUNNER_LABEL);
+    let mut of_runner: Vec<Found> = objects.extract_if(.., is_runner).collect();
+    if held.is_none() {
+        // The pins, the inventory and the report.
+        let selector = format!("{}={},{}", names::JOURNAL_LABEL, names::label_value(&target.name), names::ROLE_LABEL);
+        for kind in [("v1", "Secret", "secrets"), ("v1", "ConfigMap", "configmaps")] {
+            of_runner.extend(leftovers::list(cluster, leftovers::resource(kind)?, &selector).await?);
+        }
+    }
     objects.retain(|object| object.marked_by().is_some());
-    if journals.is_empty() && objects.is_empty() {
+    if journals.is_empty() && objects.is_empty() && of_runner.is_empty() {
         return Ok(None);
     }
 
     let effect = Effect::ForgetsRelease {
         journal: journals.last().and_then(Journal::whole_state).map(|state| release::summary(&state)),
         next_installs: held.is_none(),
+        has_pins: of_runner.iter().any(|found| found.kind.kind == "Secret"),
         staying: objects.iter().map(Found::to_string).collect(),
     };
     let unmarked =
         json!({"annotations": {names::REVISION_ANNOTATION: null, MIGRATED_TO: null, manifest::LAST_APPLIED: null}});
     let mut writes: Vec<Write> = objects.into_iter().map(|object| Write::Metadata(object, unmarked.clone())).collect();
+    writes.extend(of_runner.into_iter().map(Write::Delete));
     // The oldest entry goes first, so that what is left never tells of an older version.
     writes.extend(journals.into_iter().flat_map(|journal| journal.entries.into_values().map(Write::Delete)));
     Ok(Some(Task { target: target.clone(), effect, writes }))

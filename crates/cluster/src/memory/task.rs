@@ -24,8 +24,9 @@ pub enum Effect {
     TidiesUp { objects: usize },
     /// A Release begins a new journal, with its data at `image`.
     BeginsJournal { image: String, next: Next },
-    /// An earlier Release is forgotten. The `staying` objects lose its marks, and stay in place.
-    ForgetsRelease { journal: Option<String>, next_installs: bool, staying: Vec<String> },
+    /// An earlier Release is forgotten. The `staying` objects lose its marks, and stay in place. With `has_pins`, the
+    /// revisions that its runner has rendered are deleted too, with whatever passwords are in them.
+    ForgetsRelease { journal: Option<String>, next_installs: bool, has_pins: bool, staying: Vec<String> },
     /// An earlier Stack's record and Secrets are `deleted`. Its state stays.
     ForgetsStack { deleted: Vec<String> },
 }

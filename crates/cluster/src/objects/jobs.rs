@@ -23,7 +23,9 @@ pub(crate) async fn of(
     let chosen = ListParams::default().labels(&format!("{label}={}", names::label_value(&target.name)));
     let listed = list(&cluster.client, JOB, Some(&cluster.namespace), chosen).await;
     let mut jobs = listed.map_err(plain).with_context(|| format!("cannot list the Jobs of {target}"))?;
-    jobs.retain(|job| is_owned_by(job, parent));
+    // A chart's hooks have no owner reference.
+    let owner = format!("{}/{}", cluster.namespace, target.name);
+    jobs.retain(|job| is_owned_by(job, parent) || job.annotations().get(names::OWNER_ANNOTATION) == Some(&owner));
     // Their names end in a number, so the longer is the later.
     jobs.sort_by_cached_key(|job| (created_at(job), job.name_any().len(), job.name_any()));
     Ok(jobs)

@@ -27,6 +27,8 @@ pub enum DecisionName {
     Prepare,
     RollOut,
     Deny,
+    /// It waits for its runner.
+    Delegate,
 
     // Only an Environment has these.
     Keep,

@@ -12,6 +12,14 @@ pub const STACK_LABEL: &str = "terrace.dev/stack";
 pub const RELEASE_LABEL: &str = "terrace.dev/release";
 /// On the entries of a Release's journal, by which a later Release of that name finds them. Its value is as above.
 pub const JOURNAL_LABEL: &str = "terrace.dev/journal";
+/// On the workloads that a Release's runner has applied, by which the server sees them. Its value is as above.
+pub const DEPLOYED_BY_LABEL: &str = "terrace.dev/deployed-by";
+/// On all that a Release's runner has applied: the Release's namespace and name, as `prod/shop`.
+pub const OWNER_ANNOTATION: &str = "terrace.dev/owner";
+/// On the Job of a Release's runner. Its value is a digest of the Job's spec.
+pub const RUNNER_LABEL: &str = "terrace.dev/runner";
+/// On a Release: a person's request to go back to an earlier revision.
+pub const ROLLBACK_ANNOTATION: &str = "terrace.dev/rollback";
 /// On the resources of a Release or an Environment: what each has been set to.
 pub const REVISION_ANNOTATION: &str = "terrace.dev/revision";
 /// That annotation's value on a member that its Environment has suspended between the two steps of a reordering.
@@ -92,6 +100,16 @@ pub fn outputs_secret(stack: &str) -> String {
 
 pub fn record(stack: &str) -> String {
     with_suffix(stack, "-terrace-record")
+}
+
+/// The ConfigMap in which a Release's runner answers the server.
+pub fn runner_report(release: &str) -> String {
+    with_suffix(release, "-terrace-report")
+}
+
+/// The ConfigMap that lists what a Release's runner has applied.
+pub fn inventory(release: &str) -> String {
+    with_suffix(release, "-terrace-inventory")
 }
 
 pub fn key_secret(stack: &str) -> String {

@@ -36,7 +36,7 @@ pub enum Reason {
     Expired,
 }
 
-/// The reason of a Stack's condition `Drifted`.
+/// The reason of the condition `Drifted`. A Release has only the first two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString, IntoStaticStr)]
 pub enum DriftReason {
     DriftFound,

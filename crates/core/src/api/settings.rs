@@ -11,6 +11,8 @@ pub const DEFAULT_OPENTOFU_IMAGE: &str = "ghcr.io/opentofu/opentofu:1.12.6";
 #[doc(hidden)]
 pub const DEFAULT_TERRAFORM_IMAGE: &str = "hashicorp/terraform:1.15.5";
 #[doc(hidden)]
+pub const DEFAULT_HELM_IMAGE: &str = "alpine/helm:4.2.0";
+#[doc(hidden)]
 pub const DEFAULT_RELATED_KINDS: &str = "v1/Pod=pods,apps/v1/Deployment=deployments,batch/v1/Job=jobs";
 /// `nobody`, whom most images know.
 #[doc(hidden)]
@@ -28,6 +30,8 @@ pub struct Settings {
     pub opentofu_image: String,
     /// The image of a Stack that runs Terraform and names none.
     pub terraform_image: String,
+    /// The image whose `helm` renders a Release's chart.
+    pub helm_image: String,
     /// Whom a run's Pod runs as, unless its Stack says otherwise.
     pub runner_user: RunnerUser,
     /// The ephemeral storage that a run requests, unless its Stack says otherwise.
@@ -44,6 +48,7 @@ impl Default for Settings {
             image: DEFAULT_IMAGE.into(),
             opentofu_image: DEFAULT_OPENTOFU_IMAGE.into(),
             terraform_image: DEFAULT_TERRAFORM_IMAGE.into(),
+            helm_image: DEFAULT_HELM_IMAGE.into(),
             runner_user: RunnerUser::Id(NOBODY),
             runner_storage: None,
             related_kinds: DEFAULT_RELATED_KINDS.split(',').filter_map(|kind| kind.parse().ok()).collect(),

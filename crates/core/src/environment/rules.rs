@@ -1,8 +1,11 @@
 //! Lists the related objects that an Environment asks Metacontroller for.
 
-use super::{namespace_of, validate::IDENTITY};
+use super::{
+    namespace_of,
+    validate::{IDENTITY, uses_deployer},
+};
 use crate::{
-    api::{API_VERSION, environment::EnvironmentSpec, names},
+    api::{API_VERSION, environment::EnvironmentSpec, names, release::DEPLOYER},
     wire::{id::Id, kinds::Declared, observed::Object, related::Rules},
 };
 
@@ -16,7 +19,9 @@ pub(crate) fn rules(parent: &Object, kinds: &Declared) -> Rules {
     rules.named("v1", "namespaces", "", namespace);
     // Metacontroller says nothing when a child's name is taken, so each is also asked for by name.
     let listed = spec.iter().flat_map(|spec| &spec.resources).map(Id::of).filter(|id| !id.is_core("Namespace"));
-    for id in IDENTITY.into_iter().chain(listed) {
+    let has_deployer = spec.iter().flat_map(|spec| &spec.resources).any(uses_deployer);
+    let deployer = IDENTITY.map(|part| Id { name: DEPLOYER, ..part }).into_iter().filter(|_| has_deployer);
+    for id in IDENTITY.into_iter().chain(deployer).chain(listed) {
         if let Some(resource) = kinds.resource(id.api_version, id.kind) {
             rules.named(id.api_version, &resource, namespace, id.name);
         }

@@ -3,7 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::{
-    api::{API_VERSION, environment::EnvironmentSpec, release::ReleaseSpec, settings::Settings, stack::StackSpec},
+    api::{
+        API_VERSION,
+        environment::EnvironmentSpec,
+        release::{DEPLOYER, ReleaseSpec},
+        settings::Settings,
+        stack::StackSpec,
+    },
     manifest::{self, builtin, indexed::Indexed},
     release, stack,
     text::json::{self, FieldError},
@@ -44,18 +50,16 @@ pub fn wanted(
         labels["pod-security.kubernetes.io/enforce"] = "baseline".into();
     }
 
-    let mut members = vec![
-        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": RUNNER, "annotations": account}}),
-        json!({
-            "apiVersion": "rbac.authorization.k8s.io/v1",
-            "kind": "RoleBinding",
-            "metadata": {"name": RUNNER},
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": RUNNER},
-            "subjects": [{"kind": "ServiceAccount", "name": RUNNER, "namespace": namespace}],
-        }),
-    ];
     let resources = std::mem::take(&mut spec.resources);
-    members.extend(manifest::clean_all(resources, namespace, kinds, |it| entry(it, namespace, settings))?);
+    let listed = manifest::clean_all(resources, namespace, kinds, |it| entry(it, namespace, settings))?;
+    let mut members = Vec::from(identity(RUNNER, RUNNER, namespace));
+    members[0]["metadata"]["annotations"] = account;
+    if listed.iter().any(uses_deployer) {
+        // An Environment may have its own of that name.
+        let is_free = |made: &Value| listed.iter().all(|own| Id::of(own) != Id::of(made));
+        members.extend(identity(DEPLOYER, "admin", namespace).into_iter().filter(is_free));
+    }
+    members.extend(listed);
     for stack in members.iter_mut().filter(|member| is_terrace(Id::of(member), "Stack")) {
         if stack["spec"].get("deletionPolicy").is_none() {
             stack["spec"]["deletionPolicy"] = "Destroy".into();
@@ -67,6 +71,32 @@ pub fn wanted(
         namespace: json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
         members: members.into(),
     })
+}
+
+/// A ServiceAccount, and the binding that gives it a role within the namespace.
+fn identity(name: &str, role: &str, namespace: &str) -> [Value; 2] {
+    [
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}),
+        json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1",
+            "kind": "RoleBinding",
+            "metadata": {"name": name},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
+        }),
+    ]
+}
+
+/// Whether it is a Release whose runner has the default ServiceAccount.
+pub(super) fn uses_deployer(member: &Value) -> bool {
+    let (spec, account) = (&member["spec"], &member["spec"]["runner"]["serviceAccountName"]);
+    let has_runner = spec["chart"].is_object() || spec["runner"].is_object();
+    is_terrace(Id::of(member), "Release") && has_runner && (account.is_null() || account == DEPLOYER)
+}
+
+/// Whether it is part of an identity that the Environment makes, unless its namespace has that already.
+pub(crate) fn is_identity(id: Id) -> bool {
+    IDENTITY.contains(&id) || IDENTITY.iter().any(|part| id == Id { name: DEPLOYER, ..*part })
 }
 
 pub(crate) fn is_terrace(id: Id, kind: &str) -> bool {

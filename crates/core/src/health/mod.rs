@@ -148,3 +148,8 @@ pub(crate) fn first_unhealthy<'a>(waits: &'a [WaitFor], related: &Objects) -> Op
         Some(assessment) => Some((wait, assessment.message)),
     })
 }
+
+/// Whether a rollout must wait for an object. A claim may bind only once a Pod uses it, and that Pod is waited for.
+pub fn holds_up_rollout(kind: &str, health: Health) -> bool {
+    health != Health::Healthy && !(kind == "PersistentVolumeClaim" && health == Health::Progressing)
+}

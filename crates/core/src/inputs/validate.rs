@@ -33,7 +33,7 @@ pub(crate) fn credentials(credentials: &[Credential]) -> Checked {
 }
 
 /// Whether `path` stays inside the folder that it is joined to.
-fn is_confined(path: &str) -> bool {
+pub(crate) fn is_confined(path: &str) -> bool {
     !path.starts_with('/') && !path.contains('\0') && path.split('/').all(|part| part != ".." && part.len() <= 255)
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::batch::v1::JobSpec;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{common::Hook, names},
+    api::{names, verbatim::Verbatim},
     manifest::merge,
     text::json::FieldError,
 };
@@ -66,29 +67,33 @@ pub fn literal(value: &str) -> String {
     value.replace('$', "$$")
 }
 
-/// Checks a list of hooks at `path`.
-pub fn validate(path: &str, hooks: &[Hook]) -> Result<(), FieldError> {
+/// Checks a list of hooks at `path`, each given as its name and its Job.
+pub fn validate<'a>(
+    path: &str,
+    hooks: impl Iterator<Item = (&'a String, &'a Verbatim<JobSpec>)>,
+) -> Result<(), FieldError> {
+    let hooks: Vec<_> = hooks.collect();
     if hooks.len() > 50 {
         return Err(FieldError::new(path, "at most 50 hooks are allowed"));
     }
-    for (index, hook) in hooks.iter().enumerate() {
+    for (index, &(name, job)) in hooks.iter().enumerate() {
         let refuse = |field: &str, cause: &str| Err(FieldError::new(format!("{path}[{index}].{field}"), cause));
-        if !names::is_label_value(&hook.name) || hook.name.is_empty() {
+        if !names::is_label_value(name) || name.is_empty() {
             return refuse("name", "expected up to 63 letters, digits, dashes, dots and underscores");
         }
-        if hooks[..index].iter().any(|earlier| earlier.name == hook.name) {
+        if hooks[..index].iter().any(|(earlier, _)| *earlier == name) {
             return refuse("name", "an earlier hook has the same name");
         }
-        if hook.job.ttl_seconds_after_finished.is_some() {
+        if job.ttl_seconds_after_finished.is_some() {
             return refuse(
                 "job.ttlSecondsAfterFinished",
                 "not allowed: the Job could vanish before its result is read",
             );
         }
-        if hook.job.selector.is_some() {
+        if job.selector.is_some() {
             return refuse("job.selector", "not allowed: Kubernetes makes one for each Job");
         }
-        let Some(pod) = hook.job.template.spec.as_ref().filter(|pod| !pod.containers.is_empty()) else {
+        let Some(pod) = job.template.spec.as_ref().filter(|pod| !pod.containers.is_empty()) else {
             return refuse("job.template.spec.containers", "at least one container is required");
         };
         if !matches!(pod.restart_policy.as_deref(), None | Some("Never" | "OnFailure")) {
@@ -99,11 +104,11 @@ pub fn validate(path: &str, hooks: &[Hook]) -> Result<(), FieldError> {
                 return refuse(&format!("job.template.spec.containers[{at}]"), "needs a legal name and an image");
             }
         }
-        if hook.job.json().to_string().len() > MANIFEST_BYTES {
+        if job.json().to_string().len() > MANIFEST_BYTES {
             return refuse("job", "larger than 100 KiB: move scripts and data into a ConfigMap");
         }
         // Starting a Job is an update, which Kubernetes refuses if it changes the template.
-        merge::check_keys(hook.job.json()).map_err(|error| error.within(&format!("{path}[{index}].job")))?;
+        merge::check_keys(job.json()).map_err(|error| error.within(&format!("{path}[{index}].job")))?;
     }
     Ok(())
 }

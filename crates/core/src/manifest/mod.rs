@@ -59,7 +59,7 @@ pub fn clean_all(
 pub(crate) fn drop_idle_nulls(manifest: &mut Value) {
     let group = Id::of(manifest).api_version.rsplit_once('/').map_or("", |(group, _)| group);
     let open: &[&str] = match group {
-        "terrace.dev" => &["/spec/vars", "/spec/resources"],
+        "terrace.dev" => &["/spec/vars", "/spec/resources", "/spec/chart/values"],
         _ if group.contains('.') && !group.ends_with(".k8s.io") => &["/spec"],
         _ => &[],
     };

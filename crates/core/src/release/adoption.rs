@@ -64,6 +64,7 @@ pub(crate) fn first_state(view: &View, wanted: &Wanted) -> Result<State, String>
 fn check_after_loss<'a>(view: &View, image: Option<&'a str>, wanted: &str) -> Result<&'a str, String> {
     let containers = view.children.iter().filter(|child| child.kind != "Job").flat_map(health::containers);
     let mut running: Vec<String> = containers.map(|container| container.image).collect();
+    // The runner's workloads are not among the children, and a chart's version is no image.
     if running.is_empty() {
         running.extend(last_status::last_image(view));
     }
@@ -92,7 +93,7 @@ fn check_nothing_is_there(view: &View, wanted: &Wanted) -> Checked {
         let found = text::first_few(&found, found.len());
         return Err(format!("Found {found}, and cannot know which migrations have run. {remedy}"));
     }
-    if view.parent.label(names::RESTORED_LABEL).is_some() && !wanted.content.hooks.is_empty() {
+    if view.parent.label(names::RESTORED_LABEL).is_some() && may_have_hooks(wanted) {
         return Err(format!(
             "The Release was restored without its journal, so it cannot know which migrations have run. Run {} with \
              --image and the version that the data is at, or set spec.adopt.install to run the install Jobs.",
@@ -104,7 +105,8 @@ fn check_nothing_is_there(view: &View, wanted: &Wanted) -> Checked {
 
 fn check_install(view: &View, wanted: &Wanted) -> Checked {
     if let Some(earlier) = view.earlier.as_ref().filter(|earlier| bears_on(earlier, wanted)) {
-        return Err(format!("spec.adopt.install is not followed. {} {}", left_by(earlier), ways_on(view, earlier)));
+        let field = if wanted.spec.adopt.as_ref().is_some_and(|adopt| adopt.helm) { "helm" } else { "install" };
+        return Err(format!("spec.adopt.{field} is not followed. {} {}", left_by(earlier), ways_on(view, earlier)));
     }
     for object in traces(view, wanted) {
         let id = Id::observed(object);
@@ -197,7 +199,12 @@ fn is_settled_at(state: &State, image: &str) -> bool {
 /// Whether what the earlier Release did makes a difference to this one. Without hooks, only a downgrade does.
 fn bears_on(earlier: &Earlier, wanted: &Wanted) -> bool {
     let goes_down = |state: State| changes::direction_to(&state, &wanted.spec.image) == Direction::Downgrade;
-    !wanted.content.hooks.is_empty() || earlier.state().map_or(true, goes_down)
+    may_have_hooks(wanted) || earlier.state().map_or(true, goes_down)
+}
+
+/// A chart's hooks are known only once it is rendered.
+fn may_have_hooks(wanted: &Wanted) -> bool {
+    !wanted.content.hooks.is_empty() || wanted.spec.chart.is_some()
 }
 
 fn left_by(earlier: &Earlier) -> String {
@@ -212,7 +219,8 @@ fn left_by(earlier: &Earlier) -> String {
 pub fn summary(state: &State) -> String {
     let unfinished = state.failure.as_ref().map(|failure| (&failure.revision.image, "has failed"));
     let unfinished = unfinished.or(state.target.as_ref().map(|target| (&target.revision.image, "was under way")));
-    match (&state.schema, unfinished) {
+    let is_removed = state.runner.as_ref().is_some_and(|runner| runner.is_removed);
+    match (&state.schema, unfinished.filter(|_| !is_removed || state.schema.is_none())) {
         (Some(schema), None) => format!("with the data at {}", schema.image),
         (Some(schema), Some((to, how))) => format!("with the data at {}, where a change to {to} {how}", schema.image),
         (None, Some((to, how))) => format!("where an install of {to} {how}"),

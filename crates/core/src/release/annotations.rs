@@ -7,7 +7,7 @@ use crate::{manifest, wire::id::Id};
 /// With the value `BeforeHooks`, the object is applied before the pre hooks.
 pub const PHASE: &str = "terrace.dev/phase";
 /// With the value `false`, a claim goes with its Release.
-pub(super) const KEEP: &str = "terrace.dev/keep";
+pub(crate) const KEEP: &str = "terrace.dev/keep";
 /// Says whether the Release or someone else sets a workload's replicas.
 pub(crate) const REPLICAS: &str = "terrace.dev/replicas";
 /// Terrace puts the data's version on a claim, for the Release that finds it next.

@@ -2,10 +2,14 @@
 
 use std::cmp::Ordering;
 
-use super::{content::PinnedHook, damage::Damage, observe::View};
+use super::{
+    content::{Content, PinnedHook},
+    damage::Damage,
+    observe::View,
+};
 use crate::{
     api::release::{
-        Direction,
+        After, Direction,
         journal::{Change, Revision, Schema, Stage, State},
     },
     version::{self, Image},
@@ -29,13 +33,17 @@ pub fn direction_to(state: &State, image: &str) -> Direction {
     direction(state.schema.as_ref().map(|schema| schema.image.as_str()), image)
 }
 
-fn leads_to(change: &Change, image: &str) -> bool {
+pub(super) fn leads_to(change: &Change, image: &str) -> bool {
     direction(Some(&change.to), image) == Direction::Update
 }
 
 /// The change whose Jobs `revision` runs.
 pub(super) fn of<'a>(state: &'a State, revision: &Revision) -> Option<&'a Change> {
-    if revision.direction == Direction::Rollback { None } else { leading_to(state, revision) }
+    if revision.direction == Direction::Rollback || revision.chart().is_some() {
+        None
+    } else {
+        leading_to(state, revision)
+    }
 }
 
 /// The change to the version of `revision`.
@@ -79,7 +87,7 @@ pub(crate) fn list_name(direction: Direction, stage: Stage) -> Option<&'static s
         Direction::Install => ("preInstall", "postInstall"),
         Direction::Upgrade => ("preUpgrade", "postUpgrade"),
         Direction::Downgrade => ("preDowngrade", "postDowngrade"),
-        Direction::Update | Direction::Rollback => return None,
+        Direction::Update | Direction::Rollback | Direction::Removal => return None,
     };
     Some(if stage < Stage::Rollout { pre } else { post })
 }
@@ -97,18 +105,55 @@ pub(super) fn owed<'a>(
     revision: &Revision,
     at: Stage,
 ) -> Result<Vec<(String, &'a PinnedHook)>, Damage> {
-    let Some(change) = of(state, revision) else { return Ok(Vec::new()) };
-    let content = change.source.map_or_else(|| view.content(revision), |source| view.journal.content(source))?;
-    let Some(list) = list_name(change.direction, at) else { return Ok(Vec::new()) };
+    let change = of(state, revision);
+    let runs_none =
+        matches!(revision.direction, Direction::Rollback | Direction::Removal) || revision.chart().is_some();
+    if runs_none || (change.is_none() && state.hook_digests.is_empty()) {
+        return Ok(Vec::new());
+    }
+    let source = change.and_then(|change| change.source);
+    let content = source.map_or_else(|| view.content(revision), |source| view.journal.content(source))?;
+    Ok(owed_in(content, state, change, at))
+}
+
+pub(super) fn owed_in<'a>(
+    content: &'a Content,
+    state: &State,
+    change: Option<&Change>,
+    at: Stage,
+) -> Vec<(String, &'a PinnedHook)> {
+    // Without a change of version, only an upgrade hook that has itself changed can be owed.
+    let Some(list) = list_name(change.map_or(Direction::Upgrade, |change| change.direction), at) else {
+        return Vec::new();
+    };
+    let is_owed = |(name, hook): &(String, &PinnedHook)| {
+        let has_changed = state.hook_digests.get(name).is_some_and(|known| *known != content.digest_of_hook(name));
+        let is_its_turn = at != Stage::EarlyJobs || hook.after == After::Applied;
+        is_its_turn && (has_changed || change.is_some_and(|change| !change.succeeded.contains(name)))
+    };
     let hooks = content.hooks.get(list).into_iter().flatten().map(|hook| (format!("{list}/{}", hook.name), hook));
-    Ok(hooks.filter(|(name, _)| !change.succeeded.contains(name)).collect())
+    hooks.filter(is_owed).collect()
+}
+
+/// Begins to follow the changes of the hooks in `next` that ask for it. They are measured against the revision that serves.
+pub(super) fn follow_hooks(state: &mut State, serving: Option<&Content>, next: &Content) {
+    let mut known = std::mem::take(&mut state.hook_digests);
+    for name in next.hooks_that_follow_changes() {
+        let digest = known.remove(&name).unwrap_or_else(|| serving.unwrap_or(next).digest_of_hook(&name));
+        state.hook_digests.insert(name, digest);
+    }
 }
 
 pub(crate) fn of_mut<'a>(state: &'a mut State, revision: &Revision) -> Option<&'a mut Change> {
     state.changes.iter_mut().find(|change| leads_to(change, &revision.image))
 }
 
-pub(crate) fn note_success(state: &mut State, revision: &Revision, hook: &str) {
+pub(crate) fn note_success(view: &View, state: &mut State, revision: &Revision, hook: &str) {
+    if let Some(digest) = state.hook_digests.get_mut(hook)
+        && let Ok(content) = view.content(revision)
+    {
+        *digest = content.digest_of_hook(hook);
+    }
     if let Some(change) = of_mut(state, revision).filter(|change| change.succeeded.iter().all(|known| known != hook)) {
         change.succeeded.push(hook.into());
     }
@@ -116,6 +161,9 @@ pub(crate) fn note_success(state: &mut State, revision: &Revision, hook: &str) {
 
 /// The pre Jobs of `revision` have all succeeded, so the database is at its version.
 pub(super) fn migrate(state: &mut State, revision: &Revision) {
+    if matches!(revision.direction, Direction::Rollback | Direction::Removal) {
+        return;
+    }
     if direction_to(state, &revision.image) != Direction::Update {
         state.changes.retain(|change| leads_to(change, &revision.image));
     }
@@ -123,9 +171,15 @@ pub(super) fn migrate(state: &mut State, revision: &Revision) {
 }
 
 /// The post Jobs have too, so a hook that is added later waits for the next change.
-pub(super) fn complete(state: &mut State, revision: &Revision) {
-    if revision.direction != Direction::Rollback {
-        state.changes.retain(|change| !leads_to(change, &revision.image));
+pub(super) fn complete(view: &View, state: &mut State, revision: &Revision) {
+    if revision.direction == Direction::Rollback {
+        return;
+    }
+    state.changes.retain(|change| !leads_to(change, &revision.image));
+    for (hook, digest) in &mut state.hook_digests {
+        if let Ok(content) = view.content(revision) {
+            *digest = content.digest_of_hook(hook);
+        }
     }
 }
 

@@ -13,7 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    api::names,
+    api::{
+        names,
+        release::{After, When},
+    },
     manifest::indexed::Indexed,
     text::json::{self, FieldError},
     version::{self, Image},
@@ -37,9 +40,27 @@ pub struct Content {
 pub struct PinnedHook {
     pub name: String,
     pub job: Value,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub when: When,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after: After,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Content {
+    pub(crate) fn empty() -> Self {
+        Self { resources: Vec::new().into(), hooks: BTreeMap::new() }
+    }
+
+    /// The hooks that also run when they have changed, each as `preUpgrade/migrate`.
+    pub(crate) fn hooks_that_follow_changes(&self) -> impl Iterator<Item = String> {
+        let all = self.hooks.iter().flat_map(|(list, hooks)| hooks.iter().map(move |hook| (list, hook)));
+        all.filter(|(_, hook)| hook.when == When::Changed).map(|(list, hook)| format!("{list}/{}", hook.name))
+    }
+
     pub fn find(&self, id: Id) -> Option<&Value> {
         self.resources.find(id)
     }

@@ -42,26 +42,29 @@ impl Prepared {
     }
 }
 
-/// The target's Job, unless that has failed.
+/// The target's Job, unless that has failed. A chart's Job is the runner's business, and does not count.
 pub(super) fn active(state: &State) -> Option<(&Target, &HookJob)> {
-    let target = state.target.as_ref().filter(|target| !target.failed)?;
+    let target = state.target.as_ref().filter(|target| !target.failed && !target.revision.has_runners_hooks())?;
     Some((target, target.job.as_ref()?))
 }
 
 pub(super) fn prepare(view: &View, state: &State, target: &Target, job: &HookJob) -> Result<Prepared, Damage> {
     let owed = changes::owed(view, state, &target.revision, target.stage)?;
     let hook = owed.into_iter().find(|(name, _)| *name == job.hook);
-    let ((_, hook), change) = hook
-        .zip(changes::of(state, &target.revision))
-        .ok_or_else(|| Damage(format!("its last entry names the hook {}, which the revision lacks", job.hook)))?;
-    let (from, to) = (Image::parse(&change.from).ok(), Image::parse(&target.revision.image).ok());
+    let (_, hook) =
+        hook.ok_or_else(|| Damage(format!("its last entry names the hook {}, which the revision lacks", job.hook)))?;
+    // A hook that runs because it has changed leads from the version to itself.
+    let image = &target.revision.image;
+    let (from_image, direction, source) = changes::of(state, &target.revision)
+        .map_or((image, Direction::Update, None), |change| (&change.from, change.direction, change.source));
+    let (from, to) = (Image::parse(from_image).ok(), Image::parse(&target.revision.image).ok());
     let mut spec = hook.job.clone();
     // An adopted version has no revision to bring its own downgrade hooks, so the spec's run with its image.
-    if let Some(from) = from.as_ref().filter(|_| change.direction == Direction::Downgrade) {
+    if let Some(from) = from.as_ref().filter(|_| direction == Direction::Downgrade) {
         content::set_image(&mut spec, from);
     }
 
-    let origin = change.source.map_or_else(|| view.content(&target.revision), |source| view.journal.content(source))?;
+    let origin = source.map_or_else(|| view.content(&target.revision), |source| view.journal.content(source))?;
     let plan = resources::plan(view, state)?;
     let mut copies = BTreeMap::new();
     let mut has_config_maps = true;
@@ -87,8 +90,8 @@ pub(super) fn prepare(view: &View, state: &State, target: &Target, job: &HookJob
     let version = |image: &Option<Image>| image.as_ref().map(|image| image.version().into()).unwrap_or_default();
     let env = [
         ("TERRACE_RELEASE", view.parent.name().into()),
-        ("TERRACE_DIRECTION", change.direction.to_string()),
-        (FROM_IMAGE, change.from.clone()),
+        ("TERRACE_DIRECTION", direction.to_string()),
+        (FROM_IMAGE, from_image.clone()),
         (TO_IMAGE, target.revision.image.clone()),
         ("TERRACE_FROM_VERSION", version(&from)),
         ("TERRACE_TO_VERSION", version(&to)),

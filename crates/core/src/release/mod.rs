@@ -4,9 +4,10 @@
 //! request, so of two decisions from stale views one wins the name, and the other has no effect.
 
 mod adoption;
-mod annotations;
+pub(crate) mod annotations;
 mod changes;
-mod content;
+mod chart_inputs;
+pub(crate) mod content;
 mod damage;
 mod decide;
 mod holdings;
@@ -18,17 +19,22 @@ mod lives;
 mod needs;
 mod observe;
 mod planned;
-mod pod_template;
+pub(crate) mod pod_template;
 pub mod preview;
 mod readiness;
 mod references;
 mod render;
 mod resources;
+pub mod rollback;
 pub mod rules;
+mod runner_job;
+mod runner_spec;
 mod succession;
+pub(crate) mod survey;
 mod transition;
-mod validate;
-mod workload;
+pub(crate) mod validate;
+mod validate_runner;
+pub(crate) mod workload;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -56,6 +62,7 @@ pub use annotations::{MIGRATED_TO, PHASE, outlives_release};
 pub use changes::{direction, direction_to};
 pub use content::images_in;
 pub use journal::referenced;
+pub(crate) use transition::DEPLOYERS;
 pub use transition::outcome::outcome_of_handover;
 
 /// The kinds that the shipped CompositeController declares.

@@ -2,25 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use super::{adoption, content::Content, observe::View};
+use super::{adoption, chart_inputs, content::Content, observe::View};
 use crate::{
     api::{
         names,
         reason::Reason,
         release::{ReleaseNeed, ReleaseSpec},
     },
-    health::{self},
-    manifest,
+    health, manifest,
     status::upstream,
     text,
     wire::id::Id,
 };
 
 /// The first thing that is missing, in a sentence.
-pub(crate) fn unmet(view: &View, spec: &ReleaseSpec, content: &Content) -> Option<String> {
+pub(crate) fn unmet(view: &View, spec: &ReleaseSpec) -> Option<String> {
     let needed = spec.needs.iter().find_map(|need| unmet_need(view, need));
     let unhealthy = || unhealthy(view, spec).map(|cause| text::sentence(&format!("Waiting for {cause}")));
-    needed.or_else(unhealthy).or_else(|| taken_name(view, content))
+    needed.or_else(unhealthy).or_else(|| chart_inputs::missing(spec, view.related))
 }
 
 fn unmet_need(view: &View, need: &ReleaseNeed) -> Option<String> {
@@ -43,7 +42,7 @@ pub(super) fn unhealthy(view: &View, spec: &ReleaseSpec) -> Option<String> {
 }
 
 /// Found now, it stops the change before its migrations.
-fn taken_name(view: &View, content: &Content) -> Option<String> {
+pub(super) fn taken_name(view: &View, content: &Content) -> Option<String> {
     content.resources.iter().map(Id::of).filter(|id| !id.is_claim()).find_map(|id| {
         let (object, whose) = view.foreign(id)?;
         if adoption::is_left_behind(object) {

@@ -1,10 +1,13 @@
 //! Reads what a request says about a Release. Any part of it may be stale, each kind by a different amount.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    chart_inputs,
     content::Content,
     damage::Damage,
     journal::Journal,
@@ -15,7 +18,12 @@ use super::{
 use crate::{
     api::{
         names,
-        release::journal::{Revision, State},
+        release::{
+            ReleaseSpec,
+            journal::{Revision, State},
+            report::{self, Answer, RunnerReport},
+            tasks::Task,
+        },
         settings::Settings,
     },
     job::Job,
@@ -34,6 +42,7 @@ pub struct View<'a> {
     pub children: &'a Objects<'a>,
     pub related: &'a Objects<'a>,
     pub kinds: &'a Declared<'a>,
+    pub settings: &'a Settings,
     /// In whole seconds, as Kubernetes has its times.
     pub now: Timestamp,
     pub is_leaving: bool,
@@ -44,6 +53,10 @@ pub struct View<'a> {
     pub journal: Journal<'a>,
     /// Each with the number of the entry that named it, oldest first.
     pub jobs: Vec<(u64, Job<'a>)>,
+    /// The Jobs of its runner, each with its own number, oldest first.
+    pub runner_jobs: Vec<(u64, Job<'a>)>,
+    /// What its runner has last written.
+    pub report: Option<RunnerReport>,
     /// The latest journal that another Release of this name has left.
     pub earlier: Option<Earlier<'a>>,
     /// The entries of its journal that are not among the children.
@@ -68,23 +81,29 @@ impl<'a> View<'a> {
     pub fn observe(
         request: &'a Request<'a>,
         kinds: &'a Declared<'a>,
-        settings: &Settings,
+        settings: &'a Settings,
         now: Timestamp,
     ) -> Result<Self, FieldError> {
         let Request { parent, children, related, .. } = request;
-        let Lives { own, of_journal, earlier, awaited } = Lives::observe(request);
+        let Lives { own, of_journal, earlier, mut awaited } = Lives::observe(request);
         let prefix = format!("{}{of_journal}-", names::child_stem("Release", parent.name()));
-        let wanted =
+        let mut wanted =
             parent.spec().and_then(|spec| validate::wanted(spec, &parent.metadata.namespace, &prefix, kinds, settings));
-        let mut jobs = Vec::new();
-        for object in children.of_kind("batch/v1", "Job") {
-            if let Some(number) = names::number_after(&prefix, object.name()) {
-                jobs.push((number, Job::read(object)?));
-            }
+        if let Ok(Wanted { spec: ReleaseSpec { chart: Some(chart), .. }, digest, .. }) = &mut wanted {
+            *digest = names::digest(chart_inputs::versions(chart, related).iter().chain([&*digest]), 32);
         }
-        jobs.sort_by_key(|(number, _)| *number);
+        let jobs = numbered_jobs(children, &prefix)?;
         // No name is given out that a Job still has, and the highest number is always that of the latest journal.
         let last_used = jobs.last().map(|(number, _)| *number).max(earlier.as_ref().map(|earlier| earlier.number));
+        let mut journal = Journal::read(children, &prefix, last_used.unwrap_or(0));
+        if parent.is_being_deleted() {
+            // A foreground deletion takes the entries out of the children, and a runner's removal must go on from them.
+            let whole = Journal::read(related, &prefix, 0);
+            if whole.head >= journal.head && whole.state().is_ok_and(|state| state.runner.is_some()) {
+                (journal, awaited) = (whole, Vec::new());
+            }
+        }
+        let has_runner = journal.state().is_ok_and(|state| state.runner.is_some());
         let needs = wanted.iter().flat_map(|wanted| &wanted.spec.needs);
         Ok(Self {
             parent,
@@ -94,7 +113,10 @@ impl<'a> View<'a> {
             now: Timestamp::from_second(now.as_second()).unwrap_or(now),
             is_leaving: request.finalizing || parent.is_being_deleted(),
             ancestry: Ancestry::trace(parent, needs.filter_map(|need| need.release.as_deref()), related),
-            journal: Journal::read(children, &prefix, last_used.unwrap_or(0)),
+            journal,
+            settings,
+            runner_jobs: if has_runner { numbered_jobs(children, &format!("{prefix}r"))? } else { Vec::new() },
+            report: if has_runner { runner_report(parent, related) } else { None },
             heir: (own != of_journal).then_some(own),
             journal_life: of_journal,
             earlier,
@@ -128,6 +150,15 @@ impl<'a> View<'a> {
 
     pub fn job(&self, name: &str) -> Option<&Job<'a>> {
         self.jobs.iter().map(|(_, job)| job).find(|job| job.name() == name)
+    }
+
+    pub(crate) fn answer_to(&self, task: &Task) -> Option<&Answer> {
+        self.report.as_ref().filter(|report| report.task == task.id)?.answer.as_ref()
+    }
+
+    /// What the runner waits for in this task.
+    pub(crate) fn progress_of(&self, task: &Task) -> Option<&str> {
+        self.report.as_ref().filter(|report| report.task == task.id)?.progress.as_deref()
     }
 
     /// The object that has this name and is not the Release's, with whose it is.
@@ -197,4 +228,22 @@ impl<'a> View<'a> {
             None => Ok(state),
         }
     }
+}
+
+fn numbered_jobs<'a>(children: &'a Objects<'a>, prefix: &str) -> Result<Vec<(u64, Job<'a>)>, FieldError> {
+    let mut jobs = Vec::new();
+    for object in children.of_kind("batch/v1", "Job") {
+        if let Some(number) = names::number_after(prefix, object.name()) {
+            jobs.push((number, Job::read(object)?));
+        }
+    }
+    jobs.sort_by_key(|(number, _)| *number);
+    Ok(jobs)
+}
+
+/// The report of an earlier Release of this name does not count.
+fn runner_report(parent: &Object, related: &Objects) -> Option<RunnerReport> {
+    let data: BTreeMap<String, String> =
+        related.find("v1", "ConfigMap", &names::runner_report(parent.name()))?.data().ok()?;
+    RunnerReport::parse(data.get(report::KEY)?).filter(|report| parent.metadata.uid == *report.release_uid)
 }

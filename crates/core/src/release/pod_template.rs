@@ -15,7 +15,7 @@ pub(crate) fn template_path(manifest: &Value) -> Option<&'static [&'static str]>
     TEMPLATES.into_iter().find(|path| under(&manifest["spec"], path)["spec"]["containers"].is_array())
 }
 
-pub(super) fn template(manifest: &Value) -> Option<&Value> {
+pub(crate) fn template(manifest: &Value) -> Option<&Value> {
     Some(under(&manifest["spec"], template_path(manifest)?))
 }
 

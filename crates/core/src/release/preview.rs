@@ -2,17 +2,25 @@
 //!
 //! It assumes that the first spec is deployed and complete.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    changes, content, immutable, references,
+    changes,
+    content::{self, Content, PinnedHook},
+    immutable, references,
     validate::{self, Wanted},
     workload,
 };
 use crate::{
     api::{
-        release::{Direction, Downgrade, journal::Stage},
+        names,
+        release::{
+            After, Direction, Downgrade, ReleaseSpec, When,
+            journal::{Schema, Stage, State},
+        },
         settings::Settings,
     },
     manifest::builtin,
@@ -47,7 +55,8 @@ impl Side {
 
     /// What the server checks only when it pins a revision.
     pub(crate) fn check_whole(&self, old: Option<&Self>) -> Result<(), FieldError> {
-        for (index, resource) in self.0.content.resources.iter().enumerate() {
+        // A runner asks the API server about all of this.
+        for (index, resource) in self.0.content.resources.iter().enumerate().filter(|_| !self.0.spec.has_runner()) {
             let before = old.and_then(|old| old.0.content.find(Id::of(resource)));
             let conflict = before.and_then(|before| immutable::conflict(before, resource));
             let mut checked = conflict.map_or_else(|| builtin::check_types(resource), Err);
@@ -91,6 +100,12 @@ pub struct Differences {
 
 pub fn between(old: Option<&Side>, new: &Side) -> Result<Preview, FieldError> {
     new.check_whole(old)?;
+    if old.into_iter().chain([new]).any(|side| side.0.spec.chart.is_some()) {
+        return Err(FieldError::new(
+            "spec.chart",
+            "only a rendering shows what a chart would change. Use `terrace diff`",
+        ));
+    }
     let (old, new) = (old.map(|old| &old.0), &new.0);
     let adopted = || new.spec.adopt.as_ref()?.image.clone();
     let from = old.map(|old| old.spec.image.clone()).or_else(adopted);
@@ -101,9 +116,19 @@ pub fn between(old: Option<&Side>, new: &Side) -> Result<Preview, FieldError> {
     let source = old.filter(|_| goes_down).unwrap_or(new);
     let left = from.as_deref().filter(|_| goes_down).and_then(|image| Image::parse(image).ok());
     let mut jobs = Vec::new();
-    for phase in [Stage::PreJobs, Stage::PostJobs].into_iter().filter_map(|stage| changes::list_name(direction, stage))
-    {
-        for hook in source.content.hooks.get(phase).filter(|_| !denied).into_iter().flatten() {
+    // Without a change of version, only an upgrade hook that has itself changed runs.
+    let (lists, is_update) =
+        (if direction == Direction::Update { Direction::Upgrade } else { direction }, direction == Direction::Update);
+    for phase in [Stage::PreJobs, Stage::PostJobs].into_iter().filter_map(|stage| changes::list_name(lists, stage)) {
+        let has_changed = |hook: &PinnedHook| {
+            let name = format!("{phase}/{}", hook.name);
+            hook.when == When::Changed
+                && old.is_some_and(|old| old.content.digest_of_hook(&name) != new.content.digest_of_hook(&name))
+        };
+        let mut hooks: Vec<&PinnedHook> =
+            source.content.hooks.get(phase).filter(|_| !denied).into_iter().flatten().collect();
+        hooks.sort_by_key(|hook| hook.after == After::Healthy);
+        for hook in hooks.into_iter().filter(|hook| !is_update || has_changed(hook)) {
             let mut job = hook.job.clone();
             left.as_ref().map(|left| content::set_image(&mut job, left));
             let image = job["template"]["spec"]["containers"][0]["image"].as_str().unwrap_or_default().into();
@@ -111,17 +136,69 @@ pub fn between(old: Option<&Side>, new: &Side) -> Result<Preview, FieldError> {
         }
     }
 
-    let mut resources = Differences::default();
-    for resource in &new.content.resources {
+    let resources = differences(old.map(Wanted::resources).unwrap_or_default(), new.resources());
+    let changed = old.is_none_or(|old| old.digest != new.digest);
+    Ok(Preview { direction, from, to: new.spec.image.clone(), changed, denied, jobs, resources })
+}
+
+fn differences(old: &[Value], new: &[Value]) -> Differences {
+    let before: BTreeMap<Id, &Value> = old.iter().map(|resource| (Id::of(resource), resource)).collect();
+    let mut found = Differences::default();
+    for resource in new {
         let id = Id::of(resource);
-        match old.and_then(|old| old.content.find(id)) {
-            None => resources.added.push(id.to_string()),
-            Some(before) if before != resource => resources.changed.push(id.to_string()),
+        match before.get(&id) {
+            None => found.added.push(id.to_string()),
+            Some(before) if *before != resource => found.changed.push(id.to_string()),
             Some(_) => {}
         }
     }
-    let before = old.iter().flat_map(|old| &old.content.resources).map(Id::of);
-    resources.removed.extend(before.filter(|id| new.content.find(*id).is_none()).map(|id| id.to_string()));
-    let changed = old.is_none_or(|old| old.digest != new.digest);
-    Ok(Preview { direction, from, to: new.spec.image.clone(), changed, denied, jobs, resources })
+    let kept: BTreeSet<Id> = new.iter().map(Id::of).collect();
+    found.removed.extend(old.iter().map(Id::of).filter(|id| !kept.contains(id)).map(|id| id.to_string()));
+    found
+}
+
+/// The resources of a spec with their images set, and then a Job for each hook.
+pub fn manifests(spec: &ReleaseSpec, namespace: &str) -> Result<Vec<Value>, FieldError> {
+    let wanted = validate::wanted(spec.clone(), namespace, "/", &Declared::any(), &Settings::default())?;
+    let mut manifests = wanted.resources().to_vec();
+    for (list, hooks) in &wanted.content.hooks {
+        manifests.extend(hooks.iter().map(|hook| {
+            let metadata =
+                json!({"name": hook.name, "annotations": {names::HOOK_ANNOTATION: format!("{list}/{}", hook.name)}});
+            json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": hook.job})
+        }));
+    }
+    Ok(manifests)
+}
+
+/// The Jobs of `spec.hooks` that would run if a Release with this journal got this spec.
+///
+/// `packed` gives the content of the journal's entry with a number.
+pub fn owed_jobs(
+    spec: &ReleaseSpec,
+    namespace: &str,
+    state: &State,
+    packed: impl Fn(u64) -> Option<String>,
+) -> Result<Vec<PlannedJob>, FieldError> {
+    let wanted = validate::wanted(spec.clone(), namespace, "/", &Declared::any(), &Settings::default())?;
+    let content_of = |entry: u64| Content::unpack(&packed(entry)?).ok();
+    let mut state = state.clone();
+    let adopted = spec.adopt.as_ref().and_then(|adopt| adopt.image.clone()).filter(|_| state.last_revision == 0);
+    state.schema = state.schema.or(adopted.map(|image| Schema { image, entry: None }));
+    changes::begin(&mut state, &spec.image);
+    let serving = state.serving.as_ref().and_then(|serving| content_of(serving.entry));
+    changes::follow_hooks(&mut state, serving.as_ref(), &wanted.content);
+    let change = state.changes.iter().find(|change| changes::leads_to(change, &spec.image));
+    let left = change.and_then(|change| content_of(change.source?));
+    let mut jobs = Vec::new();
+    for stage in [Stage::PreJobs, Stage::PostJobs] {
+        let mut owed = changes::owed_in(left.as_ref().unwrap_or(&wanted.content), &state, change, stage);
+        owed.sort_by_key(|(_, hook)| hook.after == After::Healthy);
+        jobs.extend(owed.into_iter().map(|(name, hook)| PlannedJob {
+            phase: name.split('/').next().unwrap_or_default().into(),
+            name: hook.name.clone(),
+            image: content::images_in(&hook.job).first().copied().unwrap_or_default().into(),
+        }));
+    }
+    Ok(jobs)
 }

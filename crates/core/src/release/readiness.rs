@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 
 use jiff::Timestamp;
 
-use super::{damage::Damage, immutable, observe::View, planned::Planned, resources, transition, workload};
+use super::{damage::Damage, immutable, observe::View, planned::Planned, resources, survey, transition, workload};
 use crate::{
     api::{
         health::Container,
@@ -20,6 +20,8 @@ pub(crate) const SEE_EVENTS: &str = "If that lasts, this Release's SyncError Eve
 
 pub(super) struct Verdict<'a> {
     pub id: Id<'a>,
+    /// Set if that is not the Release's own.
+    pub namespace: Option<&'a str>,
     pub object: Option<&'a Object<'a>>,
     pub health: Health,
     pub message: String,
@@ -48,6 +50,9 @@ impl Verdict<'_> {
 }
 
 pub(crate) fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, Damage> {
+    if state.is_served_by_runner() {
+        return Ok(survey::judge_all(view, state));
+    }
     let since = state.target.as_ref().and_then(|target| target.since);
     let is_rollback = state.target.as_ref().is_some_and(|target| target.revision.direction == Direction::Rollback);
     let plan = resources::plan(view, state)?;
@@ -74,6 +79,7 @@ fn judge<'a>(
     let object = child.or(foreign.as_ref().filter(|_| id.is_claim()).map(|(claim, _)| *claim));
     let mut verdict = Verdict {
         id,
+        namespace: None,
         object,
         health: Health::Progressing,
         message: String::new(),
@@ -119,9 +125,7 @@ fn judge<'a>(
     // Times are in whole seconds, and a rollback begins in the very second of the failure that it answers.
     let is_of_this_attempt = |(at, since)| if is_rollback { at > since } else { at >= since };
     verdict.bearing = match verdict.health {
-        Health::Healthy => Bearing::None,
-        // A claim may bind only once a Pod uses it, and that Pod is waited for.
-        Health::Progressing if id.is_claim() => Bearing::None,
+        health if !health::holds_up_rollout(id.kind, health) => Bearing::None,
         // An attempt that changes nothing in the object inherits the verdict on the last one.
         Health::Failed if assessment.failed_at.zip(since).is_none_or(is_of_this_attempt) => Bearing::Fails,
         _ => Bearing::Blocks,

@@ -28,6 +28,9 @@ use crate::{
 /// The serving revision's resources, with the target's prerequisites laid over them.
 pub(super) fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>, Damage> {
     let mut plan = Vec::new();
+    if state.is_served_by_runner() {
+        return Ok(plan);
+    }
     if let Some(serving) = &state.serving {
         for manifest in &view.content(serving)?.resources {
             let planned = Planned::new(view, manifest, Mark { revision: serving.number, early: false });
@@ -38,7 +41,9 @@ pub(super) fn plan<'a>(view: &'a View, state: &State) -> Result<Vec<Planned<'a>>
             plan.push(Planned { stays, ..planned });
         }
     }
-    let preparing = |target: &&Target| matches!(target.stage, Stage::Prerequisites | Stage::PreJobs);
+    let preparing = |target: &&Target| {
+        target.revision.rendered.is_none() && matches!(target.stage, Stage::Prerequisites | Stage::PreJobs)
+    };
     if let Some(target) = state.target.as_ref().filter(preparing) {
         add_prerequisites(view, state, target, &mut plan)?;
     }
@@ -141,6 +146,10 @@ fn makes_way(view: &View, state: &State, planned: &Planned) -> bool {
 ///
 /// One without this Release's mark was handed over and never applied, so nothing says that it is spent.
 pub(crate) fn is_removable(view: &View, state: &State, child: &Object) -> bool {
+    // A stale view may show as a child what the runner has taken over, so only the runner removes anything.
+    if state.is_served_by_runner() {
+        return false;
+    }
     if state.serving.as_ref().is_none_or(|serving| serving.direction == Direction::Rollback && holds_data(child)) {
         return false;
     }

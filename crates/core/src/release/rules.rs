@@ -1,8 +1,9 @@
 //! Lists the related objects that a Release asks Metacontroller for.
 
-use super::pod_template;
+use super::{chart_inputs, pod_template, runner_spec::RunnerSpec};
 use crate::{
     api::{API_VERSION, names, release::ReleaseSpec, settings::Settings},
+    inputs::references,
     wire::{
         id::Id,
         kinds::{self, Declared},
@@ -28,7 +29,13 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
             rules.labelled(api_version, resource, namespace, ("controller-uid", &parent.metadata.uid));
         }
     }
+    let runner = RunnerSpec::of(parent);
+    // A deleted Release must remove what a runner has applied, even if its spec no longer asks for one.
+    if runner.is_asked_for || parent.is_being_deleted() {
+        ask_for_runner(&mut rules, parent, &runner, kinds);
+    }
     let Ok(spec) = parent.spec::<ReleaseSpec>() else { return rules };
+    chart_inputs::ask_for(&mut rules, &spec, namespace, settings);
     for need in &spec.needs {
         if let Some(stack) = &need.stack {
             rules.named(API_VERSION, "stacks", namespace, stack);
@@ -50,7 +57,7 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
         ask(&wait.api_version, &wait.kind, &wait.name);
     }
     // Metacontroller says nothing when a child's name is taken, so each is also asked for by name.
-    for resource in &spec.resources {
+    for resource in spec.resources.iter().filter(|_| !spec.has_runner()) {
         let id = Id::of(resource);
         ask(id.api_version, id.kind, id.name);
         for claim in pod_template::claim_names(resource) {
@@ -58,6 +65,23 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
         }
     }
     rules
+}
+
+fn ask_for_runner(rules: &mut Rules, parent: &Object, spec: &RunnerSpec, kinds: &Declared) {
+    let (name, namespace) = (parent.name(), &*parent.metadata.namespace);
+    rules.named("v1", "configmaps", namespace, &names::runner_report(name));
+    rules.named("v1", "serviceaccounts", namespace, &spec.runner.service_account_name);
+    for used in references::of_pod(&spec.runner) {
+        rules.named("v1", used.kind.resource(), namespace, used.name);
+    }
+    for resource in ["daemonsets", "deployments", "statefulsets"] {
+        if spec.is_asked_for && kinds.has_resource("apps/v1", resource) {
+            rules.labelled("apps/v1", resource, namespace, (names::DEPLOYED_BY_LABEL, &names::label_value(name)));
+        }
+    }
+    if parent.is_being_deleted() {
+        rules.named("v1", "namespaces", "", namespace);
+    }
 }
 
 /// The resource of a kind that Metacontroller is known to watch.

@@ -27,9 +27,9 @@ use crate::{
     },
 };
 
-const STAMP: &str = "terrace.dev/outputs-digest";
+pub(crate) const STAMP: &str = "terrace.dev/outputs-digest";
 
-pub(crate) fn adjust(view: &View, draft: &mut Value, planned: &Planned, stamp: Option<&str>) {
+pub(super) fn adjust(view: &View, draft: &mut Value, planned: &Planned, stamp: Option<&str>) {
     let manifest = planned.manifest;
     if manifest["spec"].is_object() && is_autoscaled(view, planned) {
         leave_replicas(draft, planned.child);
@@ -57,7 +57,7 @@ pub(crate) fn adjust(view: &View, draft: &mut Value, planned: &Planned, stamp: O
 /// Whether a hand edit has stopped the workload or given it another version, so that its health is not the manifest's.
 ///
 /// Nothing else is compared, since admission may rewrite a field for good: an image's registry or digest, for one.
-pub(crate) fn is_displaced(view: &View, planned: &Planned, containers: &[Container], rollout: Option<Rollout>) -> bool {
+pub(super) fn is_displaced(view: &View, planned: &Planned, containers: &[Container], rollout: Option<Rollout>) -> bool {
     #[derive(Deserialize)]
     struct Scale {
         replicas: i64,

@@ -8,7 +8,7 @@ use crate::{
     api::{
         API_VERSION, names,
         reason::Reason,
-        release::ReleaseNeed,
+        release::{Chart, ReleaseNeed},
         stack::{Mode, StackSpec},
     },
     status::upstream::{self, Ancestry},
@@ -112,14 +112,16 @@ fn is_newcomer(other: &Object, stack: &Object) -> bool {
 }
 
 fn releases(stack: &Object, related: &Objects) -> Option<String> {
-    #[derive(Deserialize)]
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
     struct Needs {
         needs: Vec<ReleaseNeed>,
+        chart: Option<Chart>,
     }
     let holds = |release: &&Object| {
-        release
-            .spec::<Needs>()
-            .is_ok_and(|spec| spec.needs.iter().any(|need| need.stack.as_deref() == Some(stack.name())))
+        let Needs { needs, chart } = release.spec().unwrap_or_default();
+        needs.iter().any(|need| need.stack.as_deref() == Some(stack.name()))
+            || chart.iter().flat_map(Chart::stacks).any(|values| values.name == stack.name())
     };
     let list =
         listed(related.of_kind(API_VERSION, "Release").filter(holds).filter(|other| !is_newcomer(other, stack)))?;

@@ -84,8 +84,8 @@ fn behaviour(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
         check(listed, "kind", "the operator has not listed this apiVersion and kind in the hook's --related-kinds")?;
         object_name("name", &wait.name)
     })?;
-    template::validate("hooks.beforeApply", &spec.hooks.before_apply)?;
-    template::validate("hooks.afterApply", &spec.hooks.after_apply)?;
+    template::validate("hooks.beforeApply", spec.hooks.before_apply.iter().map(|hook| (&hook.name, &hook.job)))?;
+    template::validate("hooks.afterApply", spec.hooks.after_apply.iter().map(|hook| (&hook.name, &hook.job)))?;
     check(spec.retry.max_attempts >= 1, "retry.maxAttempts", "must be at least 1")?;
     check(spec.timeout.0.as_secs() >= 1, "timeout", "must be at least 1s")?;
     check(spec.interval.is_zero() || spec.interval.0.as_secs() >= 1, "interval", "must be 0s or at least 1s")

@@ -3,6 +3,7 @@
 pub(crate) mod checks;
 pub mod json;
 pub(crate) mod quantity;
+pub mod yaml;
 
 /// `text` cut to about `limit` bytes, at a character's edge.
 pub fn shorten(text: &str, limit: usize) -> String {

@@ -14,7 +14,7 @@ pub(crate) mod state;
 pub mod state_file;
 pub(crate) mod warnings;
 
-use std::{collections::BTreeMap, io::Write, path::PathBuf, process::Stdio};
+use std::{collections::BTreeMap, io::Write, path::PathBuf};
 
 use terrace_core::{
     api::stack::{
@@ -34,6 +34,7 @@ use self::{
 use crate::pod::{
     Assignment, Run,
     process::{self, OnStop},
+    shell::{Environment, Shell},
 };
 
 const UNNAMED_HOLDER: &str = "The state is locked, and the backend does not say by whom. The Stack waits for it. In \
@@ -41,9 +42,6 @@ const UNNAMED_HOLDER: &str = "The state is locked, and the backend does not say 
 /// The engines send `user@host`, and some servers, such as GitLab, put the name of the account in its place.
 const HOLDER_WITHOUT_HOST: &str = "The backend does not name the holder's host, so it may be a run of this Stack that \
     crashed, and Terrace cannot tell. ";
-
-/// The variables that every command of a run gets, on top of the Pod's. A later one wins, and an empty one unsets.
-pub(crate) type Environment = Vec<(String, String)>;
 
 #[derive(Clone)]
 pub(crate) struct Engine<'a> {
@@ -65,17 +63,18 @@ pub fn program(engine: EngineName) -> &'static str {
 }
 
 impl Engine<'_> {
+    pub(crate) fn shell(&self) -> Shell<'_> {
+        Shell {
+            secrets: &self.run.secrets,
+            stop: &self.run.stop,
+            folder: self.folder.clone(),
+            environment: &self.environment,
+        }
+    }
+
     /// Any program, in the engine's folder and environment.
     pub(crate) fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command.stdin(Stdio::null()).current_dir(&self.folder).env_remove("TF_DATA_DIR");
-        for (name, value) in &self.environment {
-            if value.is_empty() {
-                command.env_remove(name);
-            } else {
-                command.env(name, value);
-            }
-        }
+        let mut command = self.shell().command(program);
         // OpenTofu panics on a lower value, sometimes after it has applied.
         let interval = std::env::var("TF_STATE_PERSIST_INTERVAL").ok().and_then(|seconds| seconds.parse::<u32>().ok());
         if interval.is_none_or(|seconds| seconds < 20) {

@@ -14,10 +14,7 @@ use terrace_core::{
     stack::run::{Attempt, Ending},
 };
 
-use crate::{
-    engine::Environment,
-    pod::{PRIVATE_DIR, Run, cluster::Data, secrets::URL_UNSAFE},
-};
+use crate::pod::{PRIVATE_DIR, Run, cluster::Data, secrets::URL_UNSAFE, shell::Environment};
 
 /// Keys of a credential's Secret that name or verify, and are no secret.
 pub(crate) const PUBLIC_KEYS: [&str; 3] = ["username", "known_hosts", "ca.crt"];
@@ -34,8 +31,8 @@ struct Files {
     environment: Environment,
 }
 
-fn write_private(name: &str, content: &str) -> std::io::Result<String> {
-    let path = Path::new(PRIVATE_DIR).join(name);
+fn write_private(folder: &Path, name: &str, content: &str) -> std::io::Result<String> {
+    let path = folder.join(name);
     fs::create_dir_all(path.parent().unwrap_or(&path))?;
     // SSH rejects a key with Windows line ends or without a last one, and any that others can read.
     fs::write(&path, format!("{}\n", content.replace("\r\n", "\n").trim_end()))?;
@@ -44,11 +41,30 @@ fn write_private(name: &str, content: &str) -> std::io::Result<String> {
 }
 
 pub(super) async fn install(run: &Run, credentials: &[Credential]) -> Attempt<Environment> {
+    let mut found = Vec::new();
+    for credential in credentials {
+        found.push((credential, run.cluster.secret_data(&credential.secret_name).await?));
+    }
+    write(Path::new(PRIVATE_DIR), &found)
+}
+
+/// The user's name and the password in a credential's Secret, if it has a password or a token.
+pub(crate) fn login(data: &Data) -> Option<(String, String)> {
+    let password = text_in(data, "password").or_else(|| text_in(data, "token"))?;
+    // Hosts that take a token as the password take any name with it.
+    Some((text_in(data, "username").unwrap_or_else(|| "x-access-token".into()), password))
+}
+
+fn text_in(data: &Data, key: &str) -> Option<String> {
+    data.get(key).map(|value| String::from_utf8_lossy(value).trim_end_matches(['\r', '\n']).to_string())
+}
+
+/// Writes the files into `folder`, and returns the variables that lead programs to them.
+pub(crate) fn write(folder: &Path, credentials: &[(&Credential, Data)]) -> Attempt<Environment> {
     let mut files = Files::default();
-    for (index, credential) in credentials.iter().enumerate() {
-        let data = run.cluster.secret_data(&credential.secret_name).await?;
+    for (index, (credential, data)) in credentials.iter().enumerate() {
         files
-            .add(index, &credential.host, &data)
+            .add(folder, index, &credential.host, data)
             .map_err(|ending| ending.within(&format!("Secret {}", credential.secret_name)))?;
     }
     let mut environment = files.environment;
@@ -62,39 +78,36 @@ pub(super) async fn install(run: &Run, credentials: &[Credential]) -> Attempt<En
         let _ = writeln!(
             config,
             "[credential]\nhelper = store --file {}",
-            write_private("git-credentials", &files.git_store)?
+            write_private(folder, "git-credentials", &files.git_store)?
         );
     }
-    set("GIT_CONFIG_GLOBAL", write_private("gitconfig", &config)?);
+    set("GIT_CONFIG_GLOBAL", write_private(folder, "gitconfig", &config)?);
     if !files.netrc.is_empty() {
         let own = env::var_os("NETRC").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".netrc")));
         let own = own.and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
-        set("NETRC", write_private("netrc", &(files.netrc + &own))?);
+        set("NETRC", write_private(folder, "netrc", &(files.netrc + &own))?);
     }
     if !files.ssh_config.is_empty() {
-        let config = write_private("ssh-config", &format!("Include ~/.ssh/config\n{}", files.ssh_config))?;
+        let config = write_private(folder, "ssh-config", &format!("Include ~/.ssh/config\n{}", files.ssh_config))?;
         set("GIT_SSH_COMMAND", format!("{} -F {config}", env::var("GIT_SSH_COMMAND").unwrap_or_else(|_| "ssh".into())));
     }
     if files.trusts_more {
         let usual = env::var("SSL_CERT_DIR").unwrap_or_else(|_| "/etc/ssl/certs:/etc/pki/tls/certs".into());
-        set("SSL_CERT_DIR", format!("{usual}:{PRIVATE_DIR}/authorities"));
+        set("SSL_CERT_DIR", format!("{usual}:{}/authorities", folder.display()));
     }
     Ok(environment)
 }
 
 impl Files {
-    fn add(&mut self, index: usize, host: &str, data: &Data) -> Attempt<()> {
-        let text = |key: &str| {
-            data.get(key).map(|value| String::from_utf8_lossy(value).trim_end_matches(['\r', '\n']).to_string())
-        };
+    fn add(&mut self, folder: &Path, index: usize, host: &str, data: &Data) -> Attempt<()> {
+        let text = |key: &str| text_in(data, key);
         let (token, authority) = (text("token"), text("ca.crt"));
-        let (password, identity) = (text("password").or(token.clone()), text("identity").or(text("ssh-privatekey")));
-        if password.is_none() && identity.is_none() && authority.is_none() {
+        let (login, identity) = (login(data), text("identity").or(text("ssh-privatekey")));
+        if login.is_none() && identity.is_none() && authority.is_none() {
             return Err(Ending::invalid("it has none of the keys password, token, identity and ca.crt"));
         }
-        if let Some(password) = &password {
-            // Hosts that take a token as the password take any name with it.
-            self.add_password(host, &text("username").unwrap_or_else(|| "x-access-token".into()), password);
+        if let Some((user, password)) = &login {
+            self.add_password(host, user, password);
         }
         if let Some(token) = token {
             self.environment.push((format!("TF_TOKEN_{}", host.replace('-', "__").replace('.', "_")), token));
@@ -105,8 +118,8 @@ impl Files {
                     "it has an SSH key but no key known_hosts, so {host} cannot be verified; use ssh-keyscan"
                 ))
             })?;
-            let identity = write_private(&format!("identity-{index}"), &identity)?;
-            let known_hosts = write_private(&format!("known-hosts-{index}"), &known_hosts)?;
+            let identity = write_private(folder, &format!("identity-{index}"), &identity)?;
+            let known_hosts = write_private(folder, &format!("known-hosts-{index}"), &known_hosts)?;
             let name = host
                 .rsplit_once(':')
                 .filter(|_| !host.ends_with(']'))
@@ -118,7 +131,7 @@ impl Files {
             );
         }
         if let Some(authority) = authority {
-            let path = write_private(&format!("authorities/{index}.crt"), &authority)?;
+            let path = write_private(folder, &format!("authorities/{index}.crt"), &authority)?;
             let _ = writeln!(self.git_config, "[http \"https://{host}/\"]\nsslCAInfo = {path}");
             self.trusts_more = true;
         }

@@ -25,7 +25,7 @@ use terrace_core::{
 use url::Url;
 
 use super::archive;
-use crate::pod::{PRIVATE_DIR, Run, cluster::plain};
+use crate::pod::{Run, cluster::plain, stop::Stop};
 
 const DOWNLOAD_BYTES: usize = 256 << 20;
 const UNPACKED_BYTES: u64 = 1 << 30;
@@ -71,13 +71,13 @@ pub(crate) async fn version(run: &Run, spec: &StackSpec) -> Attempt<String> {
 pub(crate) async fn fetch(run: &Run, source: &FluxSource, folder: &Path) -> Attempt<String> {
     let artifact = artifact(run, source).await?;
     let place = format!("the artifact of {source}");
-    fetch_checked(run, &artifact, folder).await.map_err(|ending| ending.within(&place))?;
+    fetch_checked(&run.stop, &artifact, folder).await.map_err(|ending| ending.within(&place))?;
     let revision = text::shorten(&text::printable(&artifact.revision), REVISION_BYTES);
     run.secrets.log(&format!("Fetched revision {revision} of {source}."));
     Ok(revision)
 }
 
-async fn fetch_checked(run: &Run, artifact: &Artifact, folder: &Path) -> Attempt<()> {
+pub(crate) async fn fetch_checked(stop: &Stop, artifact: &Artifact, folder: &Path) -> Attempt<()> {
     let (algorithm, _) = artifact.digest.split_once(':').unwrap_or_default();
     let mut hasher: Box<dyn DynDigest> = match algorithm {
         "sha256" => Box::new(Sha256::default()),
@@ -93,14 +93,14 @@ async fn fetch_checked(run: &Run, artifact: &Artifact, folder: &Path) -> Attempt
     let url = Url::parse(&artifact.url).ok().filter(|url| url.scheme() == "http");
     let url = url.ok_or_else(|| Ending::invalid("its URL is not an http:// one, as source-controller gives"))?;
 
-    let mut file = tempfile::tempfile_in(PRIVATE_DIR)?;
+    let mut file = tempfile::tempfile_in(folder)?;
     let keep = |data: &[u8]| {
         hasher.update(data);
         file.write_all(data)
     };
     tokio::select! {
         downloaded = download(&url, SILENCE, keep) => downloaded?,
-        () = run.stop.requested() => run.stop.check()?,
+        () = stop.requested() => stop.check()?,
     }
     let found = format!("{algorithm}:{}", hex::encode(hasher.finalize()));
     if found != artifact.digest {

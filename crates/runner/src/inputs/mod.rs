@@ -2,16 +2,17 @@
 
 mod archive;
 pub mod backend;
-mod credentials;
+pub(crate) mod credentials;
 pub(crate) mod flux;
+pub(crate) mod git;
 pub mod kube_backend;
 mod lfs;
 mod module_files;
 mod named_file;
-mod no_proxy;
+pub(crate) mod no_proxy;
 mod prepare;
 mod reach;
 mod secret_sources;
-mod sources;
+pub(crate) mod sources;
 pub mod variables;
 pub(crate) mod workspace;

@@ -3,10 +3,10 @@
 //! The `kubernetes` backend calls the API server by its IP address, which a list such as `.svc,.cluster.local` misses.
 
 use super::kube_backend::OWN_NAMES;
-use crate::engine::Environment;
+use crate::pod::shell::Environment;
 
 /// The lists of hosts that need no proxy, with the API server on them. `variable` reads the Pod's environment.
-pub(super) fn environment(variable: impl Fn(&str) -> Option<String>) -> Environment {
+pub(crate) fn environment(variable: impl Fn(&str) -> Option<String>) -> Environment {
     let given = |name: &str| variable(name).filter(|value| !value.trim().is_empty());
     // Go prefers the first spelling and curl the second, and each takes the other when its own is missing.
     let lists = [("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")].map(|(name, other)| {

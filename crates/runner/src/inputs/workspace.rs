@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     engine::{
-        Engine, Environment, cloud,
+        Engine, cloud,
         diagnostics::Diagnostic,
         lock_file,
         module::{self, Module},
@@ -28,7 +28,7 @@ use crate::{
         state::State,
         state_file::StateFile,
     },
-    pod::{Run, process::OnStop, tree},
+    pod::{Run, process::OnStop, shell::Environment, tree},
     store::{debug_log, planned_outputs, saved::Inputs},
 };
 

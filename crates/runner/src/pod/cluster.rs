@@ -107,7 +107,7 @@ fn is_outage(error: &kube::Error) -> bool {
     }
 }
 
-fn is_warming_up(status: &kube::core::Status) -> bool {
+pub(crate) fn is_warming_up(status: &kube::core::Status) -> bool {
     status.message.contains("not yet ready to handle request")
 }
 
@@ -133,9 +133,13 @@ pub fn data_of(secret: &Secret) -> Data {
 impl Cluster {
     pub(crate) fn connect(namespace: &str, stack: &str) -> anyhow::Result<Self> {
         // Not the user's KUBECONFIG: that is for the module, and may name another cluster.
-        let config = Config::incluster().context("`terrace run` works only in a Job that the hook made")?;
+        let config = Config::incluster().context("a runner works only in a Job that the hook made")?;
         let address = config.cluster_url.to_string();
         Ok(Self { client: Client::try_from(config)?, address, namespace: namespace.into(), stack: stack.into() })
+    }
+
+    pub(crate) fn into_client(self) -> Client {
+        self.client
     }
 
     /// Makes one call that needs no rights, and does not repeat it.

@@ -6,10 +6,11 @@ pub(crate) mod hcl_blocks;
 pub mod ownership;
 pub(crate) mod process;
 pub(crate) mod secrets;
+pub(crate) mod shell;
 pub(crate) mod stop;
 pub mod tree;
 
-use std::{cell::RefCell, collections::BTreeMap};
+use std::{cell::RefCell, collections::BTreeMap, fs, process::ExitCode};
 
 use terrace_core::{
     api::{
@@ -21,6 +22,7 @@ use terrace_core::{
     },
     inputs::flux::Artifact,
     stack::run,
+    text,
 };
 
 use self::{cluster::Cluster, secrets::Secrets, stop::Stop};
@@ -87,4 +89,22 @@ impl Assignment {
 /// The engines name the holder of a lock by this.
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// The kubelet copies this file into the Pod's status.
+pub(crate) const TERMINATION_LOG: &str = "/dev/termination-log";
+
+/// With no record to write to, the Pod's status is the only way to its parent's.
+pub(crate) fn leave_last_words(cause: &str) {
+    let message = text::printable(cause);
+    eprintln!("{message}");
+    let _ = fs::write(TERMINATION_LOG, message);
+}
+
+/// Ends a runner that has had no way to report.
+pub(crate) fn give_up(error: &anyhow::Error) -> ExitCode {
+    leave_last_words(&format!("{error:#}"));
+    error
+        .downcast_ref::<contact::Failure>()
+        .map_or(ExitCode::FAILURE, |failure| ExitCode::from(failure.kind.exit_code()))
 }

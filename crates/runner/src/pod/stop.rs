@@ -31,9 +31,14 @@ fn request(sender: &watch::Sender<Option<Request>>, cause: String) {
 }
 
 impl Stop {
+    /// For a command on a laptop, which Ctrl-C simply ends.
+    pub(crate) fn never() -> Self {
+        Self { request: watch::Sender::new(None), grace: Cell::new(RESERVE * 2) }
+    }
+
     pub(crate) fn listen() -> std::io::Result<Self> {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let stop = Self { request: watch::Sender::new(None), grace: Cell::new(RESERVE * 2) };
+        let stop = Self::never();
         let sender = stop.request.clone();
         tokio::spawn(async move {
             tokio::select! {

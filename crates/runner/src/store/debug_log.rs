@@ -17,10 +17,7 @@ use terrace_core::api::{names, stack::record::Outcome};
 use tokio::time::timeout;
 
 use super::rescued::FORMAT;
-use crate::{
-    engine::Environment,
-    pod::{Run, cluster::OwnSecret, secrets::Secrets, tree},
-};
+use crate::pod::{Run, cluster::OwnSecret, secrets::Secrets, shell::Environment, tree};
 
 pub(crate) const ROLE: &str = "debug";
 const KEY: &str = "log.gz";

@@ -16,8 +16,6 @@ use super::{
     warnings::Warnings,
 };
 
-const MOVE_IT: &str = "If the workloads wait for it, move it to preInstall and preUpgrade.";
-
 #[derive(Default)]
 pub(super) struct Hooks {
     /// By the name of the list, such as `preUpgrade`.
@@ -53,7 +51,8 @@ impl Hooks {
         let job = without_own_fields(&meant);
         let name = self.free_name(id.name);
         let hook = json!({"name": name, "job": job["spec"]});
-        let checked = json::from_value::<Hook>(&hook).and_then(|hook| template::validate("", &[hook]));
+        let checked = json::from_value::<Hook>(&hook)
+            .and_then(|hook| template::validate("", [(&hook.name, &hook.job)].into_iter()));
         checked
             .map_err(|error| json::FieldError::new(error.path.trim_start_matches("[0]."), error.cause).to_string())?;
 
@@ -64,7 +63,16 @@ impl Hooks {
             warnings.about(id, format!("becomes the hook {name}, since its own name is taken or does not fit."));
         }
         for list in timing.map_or(&timing::POST[..], |timing| &timing.lists) {
-            self.lists.entry(list).or_default().push(hook.clone());
+            let mut hook = hook.clone();
+            // Both tools run a hook at every upgrade, so one that has changed must not wait for the next version.
+            if list.ends_with("Upgrade") {
+                hook["when"] = "Changed".into();
+            }
+            // Only Argo CD's PostSync waits for health.
+            if list.starts_with("post") && timing.is_none_or(|timing| timing.is_helms || timing.is_amid) {
+                hook["after"] = "Applied".into();
+            }
+            self.lists.entry(list).or_default().push(hook);
         }
         Ok(())
     }
@@ -118,7 +126,7 @@ fn without_own_fields(job: &Value) -> Value {
 fn warn_of_timing(id: Id, timing: Option<&Timing>, warnings: &mut Warnings) {
     let mut warn = |predicate: &str| warnings.about(id, predicate);
     let Some(timing) = timing else {
-        return warn(&format!("is no hook, and becomes a post Job, which runs at each change of version. {MOVE_IT}"));
+        return warn("is no hook, and becomes a post Job, which runs at each change of version or of itself.");
     };
     if !timing.others.is_empty() {
         warn(&format!("will not run for {}.", timing.others.join(" or ")));
@@ -126,10 +134,12 @@ fn warn_of_timing(id: Id, timing: Option<&Timing>, warnings: &mut Warnings) {
     if timing.is_amid && timing.is_early() {
         warn("is a Sync hook, and by its wave becomes a pre Job.");
     } else if timing.is_amid {
-        warn(&format!("is a Sync hook, and by its wave becomes a post Job. {MOVE_IT}"));
+        warn("is a Sync hook, and by its wave becomes a post Job.");
     }
     if timing.is_helms && timing.is_late() {
-        warn(&format!("will wait until the workloads are healthy, which Helm does only under --wait. {MOVE_IT}"));
+        warn(
+            "will not wait until the workloads are healthy, as in Helm without --wait. If it must, remove its `after`.",
+        );
     }
     if timing.is_for_rollbacks() {
         warn(
@@ -139,7 +149,7 @@ fn warn_of_timing(id: Id, timing: Option<&Timing>, warnings: &mut Warnings) {
     }
     if timing.lists.iter().any(|list| list.ends_with("Upgrade")) {
         warn(
-            "will run for a new version, not at every upgrade or sync: not for a lower one, nor when only the Job changes.",
+            "will run for a new version and when its own Job changes, not at every upgrade or sync, and not for a lower version.",
         );
     }
 }

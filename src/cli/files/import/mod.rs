@@ -49,6 +49,9 @@ pub(crate) struct Arguments {
     /// The image whose version the Release has. The default is the one that the Jobs and the workloads share.
     #[arg(long)]
     image: Option<String>,
+    /// Give the Release a runner, which can apply every kind. The Release then holds the stream's secret values too.
+    #[arg(long, conflicts_with = "kinds")]
+    runner: bool,
     /// Write what a Release cannot hold to this file.
     #[arg(long, value_name = "FILE")]
     rest: Option<PathBuf>,
@@ -72,17 +75,23 @@ pub(super) fn run(arguments: &Arguments, namespace: Option<&str>) -> anyhow::Res
     }
     ensure!(!documents.is_empty(), "{} has no manifests", input::name(&arguments.file));
     let objects: Vec<Value> = documents.into_iter().map(|document| document.value).collect();
-    let kinds = Declared::shipped(release::CHILD_KINDS, &arguments.kinds);
+    let kinds =
+        if arguments.runner { Declared::any() } else { Declared::shipped(release::CHILD_KINDS, &arguments.kinds) };
     let held: Vec<&Value> = objects.iter().filter(|object| sort::is_of_a_held_kind(object, &kinds)).collect();
     let guessed = if namespace.is_none() { commonest_namespace(&held) } else { None };
     let namespace = namespace.or(guessed);
     let place = namespace.unwrap_or("default");
 
-    let mut sorted = sort::sort(&objects, place, &kinds);
+    let mut sorted = sort::sort(&objects, place, &kinds, arguments.runner);
+    for secret in sorted.resources.iter().map(Id::of).filter(|id| id.is_core("Secret") && arguments.runner) {
+        sorted.warnings.about(secret, "is in the spec with its values, where whoever can read the Release sees them.");
+    }
     if let Some(cause) = repeated_key {
         sorted.warnings.add(format!("As in kubectl, the last of a repeated key is kept. The first: {cause}"));
     }
-    for object in held.iter().filter(|object| guessed.is_some() && sort::namespace_of(object).is_none()) {
+    for object in held.iter().filter(|object| {
+        guessed.is_some() && sort::namespace_of(object).is_none() && !sort::is_cluster_scoped(Id::of(object).kind)
+    }) {
         let predicate = format!("names no namespace, and goes to {place} like the others. If that is wrong, give -n.");
         sorted.warnings.about(jobs::id_of(object), predicate);
     }
@@ -153,6 +162,9 @@ fn assemble(
 ) -> anyhow::Result<Value> {
     let image = image::choose(arguments.image.as_deref(), sorted)?;
     let mut spec = json!({"image": image.as_str(), "resources": sorted.resources});
+    if arguments.runner {
+        spec["runner"] = json!({});
+    }
     if !sorted.hooks.is_empty() {
         spec["hooks"] = json!(sorted.hooks);
     }
@@ -176,6 +188,11 @@ fn report(arguments: &Arguments, sorted: &Sorted) {
     }
     for warning in sorted.warnings.lines() {
         output::note(&format!("{} {}", paint(BUSY, "Warning:"), safe(warning)));
+    }
+    if !arguments.runner
+        && sorted.left_out.iter().any(|entry| timing::Timing::of(&entry.object).is_none_or(|it| it.is_usable()))
+    {
+        output::note("With --runner, the Release can hold objects of every kind.");
     }
     if !sorted.left_out.is_empty() && arguments.rest.is_none() {
         let count = plural(sorted.left_out.len() as u64, "object");

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use terrace_core::{
+    api::verbatim::drop_nulls,
     manifest::{self, builtin},
     release,
     text::json::FieldError,
@@ -19,9 +20,10 @@ use super::{
 pub(super) struct Resources<'a> {
     namespace: &'a str,
     kinds: &'a Declared<'a>,
+    has_runner: bool,
     list: Vec<Entry>,
-    /// By API version, kind and name.
-    positions: HashMap<[String; 3], usize>,
+    /// By API version, kind, namespace and name.
+    positions: HashMap<[String; 4], usize>,
 }
 
 struct Entry {
@@ -31,8 +33,8 @@ struct Entry {
 }
 
 impl<'a> Resources<'a> {
-    pub(super) fn new(namespace: &'a str, kinds: &'a Declared<'a>) -> Self {
-        Self { namespace, kinds, list: Vec::new(), positions: HashMap::new() }
+    pub(super) fn new(namespace: &'a str, kinds: &'a Declared<'a>, has_runner: bool) -> Self {
+        Self { namespace, kinds, has_runner, list: Vec::new(), positions: HashMap::new() }
     }
 
     /// `is_early` makes it a prerequisite of the pre Jobs. The error says why a Release cannot hold it.
@@ -46,7 +48,11 @@ impl<'a> Resources<'a> {
         let (id, is_hook) = (Id::of(object), timing.is_some());
         let entry = Entry { manifest: self.clean(object, is_hook, warnings)?, is_hook, is_early };
         warn_of_new_meaning(object, timing, is_early, warnings);
-        let key = [id.api_version, id.kind, id.name].map(String::from);
+        if !self.has_runner {
+            warn_of_deletion(object, warnings);
+        }
+        let namespace = entry.manifest["metadata"]["namespace"].as_str().unwrap_or_default();
+        let key = [id.api_version, id.kind, namespace, id.name].map(String::from);
         let position = *self.positions.entry(key).or_insert(self.list.len());
         let Some(twin) = self.list.get_mut(position) else {
             self.list.push(entry);
@@ -70,7 +76,12 @@ impl<'a> Resources<'a> {
         values::fill_empty_entries(&mut meant);
         values::drop_overridden_variables(id, &mut meant, warnings);
         // The Release says where its resources are.
-        meant["metadata"].as_object_mut().map(|metadata| metadata.remove("namespace"));
+        if meant["metadata"]["namespace"].as_str().is_none_or(|own| own.is_empty() || own == self.namespace) {
+            meant["metadata"].as_object_mut().map(|metadata| metadata.remove("namespace"));
+        }
+        if self.has_runner {
+            return Ok(for_runner(&meant));
+        }
 
         let cleaned =
             manifest::clean_all(vec![without_cluster_fields(&meant)], self.namespace, self.kinds, builtin::check_types);
@@ -119,7 +130,7 @@ fn warn_of_new_meaning(object: &Value, timing: Option<&Timing>, is_early: bool, 
         ),
         Some(_) => warn(
             "is a hook but no Job, and becomes an ordinary resource: it is applied with the rollout of every change, \
-             and must be healthy before any post Job runs. If it waits for such a Job, make that a pre Job.",
+             before any post Job runs.",
         ),
         None if is_early => warn("has an earlier wave than a Sync hook, and becomes a prerequisite of the pre Jobs."),
         None if timing::weight(object) != 0 => {
@@ -127,17 +138,39 @@ fn warn_of_new_meaning(object: &Value, timing: Option<&Timing>, is_early: bool, 
         }
         None => {}
     }
+}
+
+/// Says where only a runner would keep the object.
+fn warn_of_deletion(object: &Value, warnings: &mut Warnings) {
+    let id = Id::of(object);
+    let mut warn = |predicate: &str| warnings.about(id, predicate);
     if id.is_claim() {
         return;
     }
     if manifest::annotation(object, "helm.sh/resource-policy") == Some("keep") {
         warn("is one that Helm would keep. A Release keeps only claims, so it goes with it.");
     }
-    let options = manifest::annotation(object, "argocd.argoproj.io/sync-options").unwrap_or_default();
-    if options
-        .split(',')
-        .any(|it| ["Prune=false", "Prune=confirm", "Delete=false", "Delete=confirm"].contains(&it.trim()))
-    {
+    if is_kept_by_argo(object) {
         warn("is one that Argo CD would keep. A Release keeps only claims, so it goes with it.");
     }
+}
+
+fn is_kept_by_argo(object: &Value) -> bool {
+    let options = manifest::annotation(object, "argocd.argoproj.io/sync-options").unwrap_or_default();
+    options.split(',').any(|it| ["Prune=false", "Prune=confirm", "Delete=false", "Delete=confirm"].contains(&it.trim()))
+}
+
+/// A runner takes any manifest as it is, and the API server judges it.
+fn for_runner(object: &Value) -> Value {
+    let mut manifest = without_cluster_fields(object);
+    manifest.as_object_mut().map(|fields| fields.remove("status"));
+    drop_nulls(&mut manifest["metadata"]);
+    if is_kept_by_argo(object) {
+        manifest["metadata"]["annotations"]["terrace.dev/keep"] = "true".into();
+    }
+    // It would never finish, and the Release would wait for that.
+    if object["kind"] == "Job" && object["spec"]["suspend"] == true {
+        manifest["metadata"]["annotations"]["terrace.dev/ready-when"] = "Exists".into();
+    }
+    manifest
 }

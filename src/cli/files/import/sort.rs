@@ -41,13 +41,19 @@ pub(super) struct Sorted {
     pub warnings: Warnings,
 }
 
-pub(super) fn sort(objects: &[Value], namespace: &str, kinds: &Declared) -> Sorted {
-    let (waves, scope) = (Waves::of(objects), Scope { namespace, kinds, stream: objects.iter().map(Id::of).collect() });
-    let (mut resources, mut hooks) = (Resources::new(namespace, kinds), Hooks::default());
+pub(super) fn sort(objects: &[Value], namespace: &str, kinds: &Declared, has_runner: bool) -> Sorted {
+    let (waves, scope) =
+        (Waves::of(objects), Scope { namespace, kinds, has_runner, stream: objects.iter().map(Id::of).collect() });
+    let (mut resources, mut hooks) = (Resources::new(namespace, kinds, has_runner), Hooks::default());
     let (mut left_out, mut warnings, mut jobs) = (Vec::new(), Warnings::default(), Vec::new());
     let refused = |object: &Value, reason| LeftOut { object: object.clone(), reason, leaves_a_gap: true };
     for object in objects {
         let timing = waves.timing_of(object);
+        if has_runner && stays_as_it_is(object, timing.as_ref(), namespace) {
+            left_out
+                .extend(resources.add(object, None, false, &mut warnings).err().map(|reason| refused(object, reason)));
+            continue;
+        }
         if let Some(excluded) = scope.exclusion(object, timing.as_ref()) {
             left_out.push(excluded);
             continue;
@@ -79,6 +85,13 @@ pub(super) fn sort(objects: &[Value], namespace: &str, kinds: &Declared) -> Sort
         entry.leaves_a_gap &= !id.is_core("ConfigMap") || in_use.contains(id.name);
     }
     Sorted { resources, hooks, left_out, warnings }
+}
+
+/// Whether a runner takes it as a resource, since `spec.hooks` could not hold it.
+fn stays_as_it_is(object: &Value, timing: Option<&Timing>, namespace: &str) -> bool {
+    let is_elsewhere = namespace_of(object).is_some_and(|own| own != namespace);
+    let cannot_be_hook = jobs::is_job(object) && (is_elsewhere || object["spec"]["suspend"] == true);
+    timing.map_or(cannot_be_hook, Timing::is_only_for_deletion)
 }
 
 fn becomes_hook(object: &Value, timing: Option<&Timing>) -> bool {
@@ -125,6 +138,8 @@ impl Waves {
 struct Scope<'a> {
     namespace: &'a str,
     kinds: &'a Declared<'a>,
+    /// A runner applies any kind, in any namespace.
+    has_runner: bool,
     stream: BTreeSet<Id<'a>>,
 }
 
@@ -159,7 +174,8 @@ impl Scope<'_> {
 
     fn why_it_is_out_of_reach(&self, object: &Value) -> Option<String> {
         let (Id { api_version, kind, .. }, namespace) = (Id::of(object), self.namespace);
-        if let Some(other) = namespace_of(object).filter(|own| *own != namespace) {
+        let can_be_elsewhere = self.has_runner && !becomes_hook(object, Timing::of(object).as_ref());
+        if let Some(other) = namespace_of(object).filter(|own| *own != namespace && !can_be_elsewhere) {
             return Some(format!("it is in the namespace {other}, and the Release in {namespace}"));
         }
         (!is_of_a_held_kind(object, self.kinds)).then(|| {
@@ -172,7 +188,7 @@ pub(super) fn namespace_of(object: &Value) -> Option<&str> {
     object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
 }
 
-fn is_cluster_scoped(kind: &str) -> bool {
+pub(super) fn is_cluster_scoped(kind: &str) -> bool {
     (kind.starts_with("Cluster") && kind != "Cluster") || CLUSTER_SCOPED.contains(&kind.trim_end_matches("Binding"))
 }
 

@@ -71,6 +71,10 @@ impl Timing {
         self.lists.iter().any(|list| list.ends_with("Downgrade"))
     }
 
+    pub(crate) fn is_only_for_deletion(&self) -> bool {
+        self.is_helms && !self.is_usable() && self.others.iter().any(|event| event.ends_with("-delete"))
+    }
+
     pub(crate) fn is_test(&self) -> bool {
         self.others.iter().all(|event| event.starts_with("test"))
     }

@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, Ending};
+use super::{
+    Direction, Ending,
+    tasks::{Refusal, Rendered, Task},
+};
 use crate::api::triggers::Triggers;
 
 pub const VERSION: u32 = 1;
@@ -65,6 +68,60 @@ pub struct State {
     pub stamp: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Ending>,
+    /// For each hook with `when: Changed`, the digest of its Job when that last succeeded or had no need to run.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub hook_digests: BTreeMap<String, String>,
+    /// Set once the Release has a runner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runner: Option<Box<Delegation>>,
+}
+
+/// What only a Release with a runner remembers.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Delegation {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<Task>,
+    /// The last revision that was made from the spec, whether or not it was rolled out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest: Option<Revision>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Refusal>,
+    /// The chart's hooks that have succeeded since `latest` was pinned, each as `pre-upgrade/migrate`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub succeeded: Vec<String>,
+    /// Set if `latest` was unfinished when the journal was handed over. It lists the hooks that a person was asked about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Vec<String>>,
+    /// The live secret values that the last revision changes, each as `secret/key`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed_secrets: Vec<String>,
+    /// The revisions that a person can go back to, newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub past: Vec<Revision>,
+    /// When the chart was last fetched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fetched_at: Option<Timestamp>,
+    /// When the live objects were last compared with the revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked_at: Option<Timestamp>,
+    /// Why that comparison failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check_failure: Option<String>,
+    /// The Release was deleted, and the removal of its objects has begun.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_removed: bool,
+}
+
+impl State {
+    pub fn task(&self) -> Option<&Task> {
+        self.runner.as_ref()?.task.as_ref()
+    }
+
+    /// Whether a runner, and not Metacontroller, has applied the objects that serve.
+    pub fn is_served_by_runner(&self) -> bool {
+        self.serving.as_ref().is_some_and(|serving| serving.rendered.is_some())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -75,6 +132,25 @@ pub struct Revision {
     /// The number of the entry that holds its content.
     pub entry: u64,
     pub digest: String,
+    /// Set if a runner applies it. Its content then has only the hooks, and the ConfigMaps that those read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rendered: Option<Rendered>,
+}
+
+impl Revision {
+    /// Its chart, as `shop-2.1.0`.
+    pub fn chart(&self) -> Option<&str> {
+        self.rendered.as_ref().map(|rendered| rendered.chart.as_str()).filter(|chart| !chart.is_empty())
+    }
+
+    /// Whether the runner creates its hooks' Jobs. Those of `spec.hooks` are Metacontroller's children instead.
+    pub fn has_runners_hooks(&self) -> bool {
+        self.chart().is_some() || self.direction == Direction::Removal
+    }
+
+    pub fn pin(&self) -> Option<&str> {
+        self.rendered.as_ref().map(|rendered| rendered.pin.as_str())
+    }
 }
 
 /// What the database looks like: the last version whose pre Jobs succeeded.
@@ -121,6 +197,15 @@ pub struct Target {
     /// It stays at its stage, and takes no further step.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
+    /// The runner has applied its objects.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_applied: bool,
+    /// The chart's post hooks have run without waiting for health.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_run_post_hooks: bool,
+    /// The chart's hook that has last succeeded at this stage.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_hook: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -129,7 +214,11 @@ pub enum Stage {
     Prerequisites,
     PreJobs,
     Rollout,
+    /// The post Jobs that do not wait for health. The rollout goes on after them.
+    EarlyJobs,
     PostJobs,
+    /// The runner removes what the revision no longer has.
+    Pruning,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -152,6 +241,19 @@ pub struct Failure {
     /// A digest of `terrace.dev/run` at the time. A value that has not been used retries.
     #[serde(default)]
     pub trigger: String,
+    /// Nothing has failed, and a person has rolled the revision back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_hand: bool,
+}
+
+impl Failure {
+    /// The value of `terrace.dev/succeeded` that counts its Job as a success.
+    ///
+    /// A chart gives a Job the same name in each revision, so only the UID keeps an old value from vouching for a new Job.
+    pub fn word_of_success(&self) -> Option<&str> {
+        let job = self.job.as_ref()?;
+        if self.revision.has_runners_hooks() { job.uid.as_deref() } else { Some(&job.name) }
+    }
 }
 
 /// A Job that was deleted while it ran. Its Pod outlives it.

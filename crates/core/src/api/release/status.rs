@@ -16,7 +16,7 @@ use crate::api::{
 pub struct ReleaseStatus {
     /// The generation that this status describes.
     pub observed_generation: i64,
-    /// `Ready`, `Reconciling` and `Stalled`.
+    /// `Ready`, `Reconciling` and `Stalled`. With a runner, also `Drifted`.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
     /// The last revision that became healthy.
@@ -31,6 +31,12 @@ pub struct ReleaseStatus {
     /// The Job whose failure keeps the spec from being deployed. Unlike `target.job`, it stays after a rollback.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_job: Option<String>,
+    /// The value of `terrace.dev/succeeded` that counts `failedJob` as a success, if that is not simply its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_job_id: Option<String>,
+    /// The live secret values that the last revision changes or has changed, each as `secret/key`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed_secrets: Vec<String>,
     /// It waits for Metacontroller to write one of its children. If that lasts, its `SyncError` Events say why.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub awaits_write: bool,
@@ -57,6 +63,9 @@ pub struct CurrentStatus {
     pub revision: u64,
     /// Its version.
     pub image: String,
+    /// Its chart, as `shop-2.1.0`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chart: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -65,6 +74,9 @@ pub struct TargetStatus {
     pub revision: u64,
     /// Its version.
     pub image: String,
+    /// Its chart, as `shop-2.1.0`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chart: Option<String>,
     /// Measured from the last revision whose pre Jobs succeeded.
     pub direction: Direction,
     /// The hook that is running or has failed, as `preUpgrade/migrate`.
@@ -82,6 +94,7 @@ pub enum Direction {
     Downgrade,
     Update,
     Rollback,
+    Removal,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -90,6 +103,9 @@ pub struct ResourceStatus {
     pub kind: String,
     /// The object's name.
     pub name: String,
+    /// Its namespace, if that is not the Release's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     /// How it is doing.
     pub health: Health,
     /// What it waits for, or a warning.
@@ -111,6 +127,9 @@ pub struct Ending {
     pub revision: u64,
     /// Its version.
     pub image: String,
+    /// Its chart, as `shop-2.1.0`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chart: Option<String>,
     /// Measured from the last revision whose pre Jobs succeeded.
     pub direction: Direction,
     /// Superseded means that another target came first.

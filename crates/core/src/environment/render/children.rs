@@ -10,7 +10,7 @@ use crate::{
     environment::{
         decide::{self, Removal},
         observe::{Place, View},
-        validate::{Wanted, is_active, is_terrace},
+        validate::{Wanted, is_active, is_identity, is_terrace},
     },
     manifest::{self, merge},
     text::json::FieldError,
@@ -114,7 +114,7 @@ pub(crate) fn missing_ground<'a>(view: &View, wanted: &'a Wanted) -> Option<Id<'
 
 /// A namespace that is borrowed may have a runner's identity already.
 pub(super) fn is_shared(view: &View, id: Id) -> bool {
-    crate::environment::validate::IDENTITY.contains(&id) && view.foreign(id).is_some()
+    is_identity(id) && view.foreign(id).is_some()
 }
 
 /// Tells a child that has been updated from one that is healthy and old.

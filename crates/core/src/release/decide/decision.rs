@@ -48,6 +48,10 @@ pub(crate) enum Wait {
     Rollout(String),
     /// A hook's Job must start or end.
     Job,
+    /// The runner must carry out the state's task.
+    Runner,
+    /// The runner has found that the spec cannot become a revision. The state says why.
+    Refused,
     /// The Release is going, and waits for this Job, or for nothing.
     Leaving(Option<String>),
     /// The next entry must come back. It is written even if the state is as it was.
@@ -62,10 +66,11 @@ impl Wait {
             Self::Invalid(_) => DecisionName::Invalid,
             Self::Suspended => DecisionName::Suspend,
             Self::Denied(_) => DecisionName::Deny,
-            Self::Damaged(_) => DecisionName::Stop,
+            Self::Damaged(_) | Self::Refused => DecisionName::Stop,
             Self::Needs(_) | Self::Confirmation(_) | Self::CleanSlate | Self::Leaving(Some(_)) | Self::Entry => {
                 DecisionName::Wait
             }
+            Self::Runner => DecisionName::Delegate,
             Self::Prerequisite(_) => DecisionName::Prepare,
             Self::Rollout(_) => DecisionName::RollOut,
             Self::Job => DecisionName::Hook,
@@ -75,7 +80,7 @@ impl Wait {
 
     /// Whether the Release stands still until a person acts, so that its clock stops.
     pub(crate) fn is_standstill(&self) -> bool {
-        matches!(self, Self::Invalid(_) | Self::Suspended | Self::Denied(_))
+        matches!(self, Self::Invalid(_) | Self::Suspended | Self::Denied(_) | Self::Refused)
     }
 }
 

@@ -19,16 +19,34 @@ impl Steps<'_> {
         for change in &mut self.state.changes {
             (change.doubted, change.asked) = (true, Vec::new());
         }
+        self.inherit_runner();
+    }
+
+    fn inherit_runner(&mut self) {
+        let Some(runner) = &mut self.state.runner else { return };
+        if runner.is_removed {
+            (runner.task, self.state.target, self.state.failure) = (None, None, None);
+        }
+        (runner.refusal, runner.checked_at) = (None, None);
+        if self.state.target.is_some() || self.state.failure.is_some() {
+            runner.doubt = Some(Vec::new());
+        }
     }
 
     /// Whether the earlier Release may have run `hook`, and nobody has been asked about it.
     pub(super) fn is_in_doubt(&self, revision: &Revision, hook: &str) -> bool {
+        if revision.chart().is_some() {
+            let asked = self.state.runner.as_ref().and_then(|runner| runner.doubt.as_ref());
+            return asked.is_some_and(|asked| asked.iter().all(|asked| asked != hook));
+        }
         let change = changes::leading_to(&self.state, revision);
         change.is_some_and(|change| change.doubted && change.asked.iter().all(|asked| asked != hook))
     }
 
     pub(super) fn note_asked(&mut self, revision: &Revision, hook: &str) {
-        if let Some(change) = changes::of_mut(&mut self.state, revision) {
+        if revision.chart().is_some() {
+            self.runner().doubt.get_or_insert_default().push(hook.into());
+        } else if let Some(change) = changes::of_mut(&mut self.state, revision) {
             change.asked.push(hook.into());
         }
     }

@@ -18,7 +18,7 @@ use crate::{
 impl Steps<'_> {
     /// Records the end of a Job that has been started. Returns whether one is still running.
     pub(super) fn follow_job(&mut self) -> Result<bool, Damage> {
-        let Some((target, named)) = jobs::active(&self.state) else { return Ok(false) };
+        let Some((target, named)) = jobs::active(&self.state) else { return Ok(self.follow_chart_hook()) };
         let (target, named) = (target.clone(), named.clone());
         match once::turn(self.view.job(&named.name), named.uid.as_deref()) {
             Turn::Run(_) => return Ok(true),
@@ -40,11 +40,16 @@ impl Steps<'_> {
 
     /// The stage is closed here if this was its last Job, since a new target may come before the next step.
     fn note_success(&mut self, target: &Target, hook: &str) -> Result<(), Damage> {
-        changes::note_success(&mut self.state, &target.revision, hook);
+        changes::note_success(self.view, &mut self.state, &target.revision, hook);
         self.edit_target(|target| target.job = None);
         self.close_pre_jobs(&target.revision, target.stage)?;
         if target.stage == Stage::PostJobs && self.next_hook(&target.revision, target.stage)?.is_none() {
-            self.finish(target);
+            // A runner has yet to prune, which the next step asks of it.
+            if target.revision.rendered.is_some() {
+                changes::complete(self.view, &mut self.state, &target.revision);
+            } else {
+                self.finish(target);
+            }
         }
         Ok(())
     }
@@ -64,18 +69,24 @@ impl Steps<'_> {
 
     /// Moves the data's version on, if no pre Job is left.
     pub(super) fn close_pre_jobs(&mut self, revision: &Revision, stage: Stage) -> Result<(), Damage> {
-        if stage == Stage::PreJobs && self.next_hook(revision, stage)?.is_none() {
+        // Only the runner knows whether a chart has more.
+        if stage == Stage::PreJobs && revision.chart().is_none() && self.next_hook(revision, stage)?.is_none() {
             changes::migrate(&mut self.state, revision);
         }
         Ok(())
     }
 
-    fn next_hook(&self, revision: &Revision, stage: Stage) -> Result<Option<String>, Damage> {
+    pub(super) fn next_hook(&self, revision: &Revision, stage: Stage) -> Result<Option<String>, Damage> {
         Ok(changes::owed(self.view, &self.state, revision, stage)?.into_iter().next().map(|(name, _)| name))
     }
 
     /// Names the stage's next Job, starts the one that is named, or ends the stage.
     pub(super) fn run_jobs(&mut self, target: &Target, spec: &ReleaseSpec) -> Result<Next, Damage> {
+        if target.revision.chart().is_some() {
+            return Ok(self
+                .run_chart_hooks(target, spec.timeout, spec.chart.as_ref().is_some_and(|chart| chart.wait))
+                .unwrap_or_else(|| self.leave_jobs(target, spec)));
+        }
         if let Some(named) = &target.job {
             if self.is_in_doubt(&target.revision, &named.hook) {
                 self.note_asked(&target.revision, &named.hook);
@@ -95,13 +106,23 @@ impl Steps<'_> {
                 self.enter(target.stage);
                 self.edit_target(|target| target.job = Some(HookJob { hook, name, uid: None }));
             }
-            None if target.stage == Stage::PreJobs => {
+            None => return Ok(self.leave_jobs(target, spec)),
+        }
+        Ok(Next::GoOn)
+    }
+
+    /// Goes on from a stage whose Jobs have all succeeded.
+    fn leave_jobs(&mut self, target: &Target, spec: &ReleaseSpec) -> Next {
+        match target.stage {
+            Stage::PreJobs => {
                 changes::migrate(&mut self.state, &target.revision);
                 self.switch(spec);
             }
-            None => self.finish(target),
+            Stage::EarlyJobs => self.enter(Stage::Rollout),
+            _ if target.revision.rendered.is_some() => self.enter(Stage::Pruning),
+            _ => self.finish(target),
         }
-        Ok(Next::GoOn)
+        Next::GoOn
     }
 
     fn start(&mut self, target: &Target, named: &HookJob, spec: &ReleaseSpec) -> Result<Next, Damage> {

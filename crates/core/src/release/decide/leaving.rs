@@ -5,13 +5,13 @@ use super::{
     steps::Steps,
 };
 use crate::{
-    api::{duration::Duration, release::journal::State},
+    api::{duration::Duration, names, release::journal::State},
     job::Job,
     release::{damage::Damage, jobs, journal::Journal, observe::View},
 };
 
 /// How long a deletion waits for a Job that has no Pod, and for an entry that cannot be written.
-const PATIENCE: Duration = Duration::seconds(30);
+pub(super) const PATIENCE: Duration = Duration::seconds(30);
 
 /// Writes down how the last Job has ended, since the Job goes with the Release and the journal stays.
 pub(crate) fn record_last_job(view: &View, recorded: &State) -> Result<Option<Decision>, Damage> {
@@ -69,6 +69,7 @@ fn started_job_uid(view: &View, recorded: &State) -> Option<String> {
 
 /// The Release's Jobs that an orphaning deletion has taken out of its children.
 fn orphaned_jobs<'a>(view: &View<'a>) -> Vec<Job<'a>> {
-    let own = view.related.of_kind("batch/v1", "Job").filter(|job| job.name().starts_with(&view.prefix));
+    let own =
+        view.related.of_kind("batch/v1", "Job").filter(|job| names::number_after(&view.prefix, job.name()).is_some());
     own.filter_map(|job| Job::read(job).ok()).collect()
 }

@@ -4,7 +4,10 @@ use super::steps::{Next, Steps};
 use crate::{
     api::{
         names,
-        release::{Direction, ReleaseSpec, journal::Stage},
+        release::{
+            Direction, ReleaseSpec,
+            journal::{Revision, Stage},
+        },
     },
     release::{needs, validate::Wanted},
 };
@@ -21,6 +24,11 @@ impl Steps<'_> {
             self.take_outputs(&wanted.spec);
         } else if serving.direction == Direction::Rollback {
             self.return_to(&serving, &wanted.spec);
+        } else if serving.rendered.is_some() {
+            // The same objects are applied again, so nothing is rendered anew.
+            self.drop_failure();
+            self.begin(Revision { direction: Direction::Update, ..serving }, Stage::Rollout);
+            self.switch(&wanted.spec);
         } else if wanted.digest == self.state.pinned {
             return self.pin(wanted);
         }

@@ -8,12 +8,14 @@ use crate::{
     api::release::{
         Direction, Downgrade, OnFailure, Outcome, ReleaseSpec,
         journal::{Failure, Revision, Stage, Target},
+        tasks::{self, Rendered},
     },
     release::{changes, damage::Damage, immutable, validate::Wanted},
 };
 
 /// Why a new target is due.
-enum Occasion {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Occasion {
     /// A person has asked for another try, or has said that the failed Job did its work.
     Retry,
     Edit,
@@ -29,6 +31,9 @@ impl Steps<'_> {
         }
         if let Some(refusal) = self.refusal(wanted) {
             return Ok(Next::Wait(refusal));
+        }
+        if wanted.spec.has_runner() {
+            return Ok(self.retarget_through_runner(wanted, self.occasion(wanted, is_vouched_for)));
         }
         Ok(match self.occasion(wanted, is_vouched_for) {
             Some(Occasion::Retry) => {
@@ -51,7 +56,7 @@ impl Steps<'_> {
     }
 
     /// Whoever retries a failed Job has answered for that one, even if an earlier Release may have run it.
-    fn note_answer_for_failed_job(&mut self) {
+    pub(super) fn note_answer_for_failed_job(&mut self) {
         if let Some(Failure { revision, job: Some(job), .. }) = self.state.failure.clone()
             && self.is_in_doubt(&revision, &job.hook)
         {
@@ -84,14 +89,18 @@ impl Steps<'_> {
     }
 
     /// Whether a person has named the failed Job in `terrace.dev/succeeded`.
-    fn is_failed_job_vouched_for(&self) -> bool {
-        let Some(Failure { job: Some(job), .. }) = &self.state.failure else { return false };
-        !self.is_behind() && self.view.parent.metadata.annotations.succeeded.as_deref() == Some(&job.name)
+    pub(super) fn is_failed_job_vouched_for(&self) -> bool {
+        let word = self.state.failure.as_ref().and_then(Failure::word_of_success);
+        !self.is_behind() && word.is_some() && self.view.parent.metadata.annotations.succeeded.as_deref() == word
     }
 
     fn count_failed_job_as_success(&mut self) -> Result<(), Damage> {
         let Some(Failure { revision, stage, job: Some(job), .. }) = self.state.failure.clone() else { return Ok(()) };
-        changes::note_success(&mut self.state, &revision, &job.hook);
+        if revision.chart().is_some() {
+            self.note_chart_success(&job.hook);
+            return Ok(());
+        }
+        changes::note_success(self.view, &mut self.state, &revision, &job.hook);
         // An earlier Terrace has dropped the failed revision's content after a rollback. The retry then moves the schema.
         if self.view.journal.content(revision.entry).is_ok() {
             self.close_pre_jobs(&revision, stage)?;
@@ -101,6 +110,10 @@ impl Steps<'_> {
 
     /// Why the spec may not be followed, though it is valid in itself.
     pub(super) fn refusal(&self, wanted: &Wanted) -> Option<Wait> {
+        // A chart's version is known only once the runner has fetched it.
+        if wanted.spec.chart.is_some() {
+            return None;
+        }
         let would_begin = self.is_edited(wanted) || self.is_retried();
         let under_way = self.state.target.as_ref().filter(|target| !target.failed);
         if let Some(schema) = &self.state.schema
@@ -113,6 +126,7 @@ impl Steps<'_> {
         // An object can be handed over, or made anew, while a pinned target waits for its first Job.
         let is_before_jobs = under_way.is_some_and(|target| target.stage < Stage::PreJobs) && !self.is_behind();
         if (would_begin || is_before_jobs)
+            && !wanted.spec.has_runner()
             && let Err(error) = immutable::check(self.view, &wanted.content)
         {
             return Some(Wait::Invalid(error));
@@ -122,25 +136,40 @@ impl Steps<'_> {
 
     /// Makes the spec a new revision, and that the target.
     pub(super) fn pin(&mut self, wanted: &Wanted) -> Next {
+        self.pin_as(wanted, &wanted.spec.image, None)
+    }
+
+    /// `image` is the revision's version, and `rendered` what the runner has made of the spec.
+    pub(super) fn pin_as(&mut self, wanted: &Wanted, image: &str, rendered: Option<Rendered>) -> Next {
         match wanted.content.pack() {
             Ok(packed) => self.content = Some(packed),
             Err(too_large) => return Next::Wait(Wait::Invalid(too_large)),
         }
-        let image = &wanted.spec.image;
-        let direction = changes::direction_to(&self.state, image);
-        changes::begin(&mut self.state, image);
+        let mut direction = changes::direction_to(&self.state, image);
+        if wanted.spec.chart.is_none() {
+            changes::begin(&mut self.state, image);
+        } else if rendered.as_ref().is_some_and(|rendered| rendered.occasion == tasks::Occasion::Takeover) {
+            direction = Direction::Update;
+        }
+        let follows_changes = wanted.content.hooks_that_follow_changes().next().is_some();
+        let serving = self.state.serving.as_ref().filter(|_| follows_changes).and_then(|it| self.view.content(it).ok());
+        changes::follow_hooks(&mut self.state, serving, &wanted.content);
         self.state.generation = self.view.parent.metadata.generation;
         self.state.pinned.clone_from(&wanted.digest);
+        self.drop_failure();
+        let (entry, digest) = (self.view.journal.next, wanted.digest.clone());
+        self.begin(Revision { number: 0, image: image.into(), direction, entry, digest, rendered }, Stage::Needs);
+        Next::GoOn
+    }
+
+    pub(super) fn drop_failure(&mut self) {
         // The value that it failed under is all that a journal without a list of them knows.
         if let Some(failure) = self.state.failure.take().filter(|failure| !failure.trigger.is_empty()) {
             self.state.triggers.add(&failure.trigger);
         }
-        let (entry, digest) = (self.view.journal.next, wanted.digest.clone());
-        self.begin(Revision { number: 0, image: image.clone(), direction, entry, digest }, Stage::Needs);
-        Next::GoOn
     }
 
-    fn begin(&mut self, revision: Revision, stage: Stage) {
+    pub(super) fn begin(&mut self, revision: Revision, stage: Stage) {
         self.note_ending(Outcome::Superseded, "");
         self.state.last_revision = self.state.last_revision.saturating_add(1);
         self.state.target = Some(Target {
@@ -150,6 +179,9 @@ impl Steps<'_> {
             since: Some(self.view.now),
             job: None,
             failed: false,
+            is_applied: false,
+            has_run_post_hooks: false,
+            last_hook: None,
         });
     }
 
@@ -159,7 +191,13 @@ impl Steps<'_> {
             return false;
         }
         match (self.state.current.clone(), &self.state.serving) {
-            (Some(current), Some(serving)) if serving.digest != current.digest => {
+            // Metacontroller cannot take back what a runner has taken over.
+            (Some(current), _) if current.rendered.is_none() && failed.revision.rendered.is_some() => false,
+            (Some(current), Some(serving)) if current.rendered.is_some() && serving.pin() != current.pin() => {
+                self.return_through_runner(&current);
+                true
+            }
+            (Some(current), Some(serving)) if current.rendered.is_none() && serving.digest != current.digest => {
                 self.return_to(&current, spec);
                 true
             }

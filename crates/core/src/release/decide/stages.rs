@@ -39,8 +39,13 @@ impl Steps<'_> {
             }
             let next = match target.stage {
                 Stage::Needs => self.await_needs(&target, spec)?,
-                Stage::Prerequisites | Stage::Rollout => self.await_health(&target, spec)?,
-                Stage::PreJobs | Stage::PostJobs => self.run_jobs(&target, spec)?,
+                Stage::Prerequisites | Stage::Rollout if target.revision.rendered.is_none() => {
+                    self.await_health(&target, spec)?
+                }
+                Stage::Prerequisites => self.have_prerequisites_applied(&target, spec),
+                Stage::Rollout => self.have_rolled_out(&target, spec),
+                Stage::PreJobs | Stage::EarlyJobs | Stage::PostJobs => self.run_jobs(&target, spec)?,
+                Stage::Pruning => self.have_pruned(&target, spec),
             };
             if let Next::Wait(wait) = next {
                 return Ok(wait);
@@ -68,7 +73,12 @@ impl Steps<'_> {
             }
             self.state.lost_job = None;
         }
-        if let Some(unmet) = needs::unmet(self.view, spec, self.view.content(&target.revision)?) {
+        let mut unmet = needs::unmet(self.view, spec);
+        // A runner has looked at the names itself.
+        if unmet.is_none() && target.revision.rendered.is_none() {
+            unmet = needs::taken_name(self.view, self.view.content(&target.revision)?);
+        }
+        if let Some(unmet) = unmet {
             return Ok(Next::Wait(Wait::Needs(unmet)));
         }
         self.enter(Stage::Prerequisites);
@@ -79,6 +89,11 @@ impl Steps<'_> {
         let is_rollout = target.stage == Stage::Rollout;
         let mut verdicts = readiness::judge_all(self.view, &self.state)?;
         verdicts.retain(|verdict| is_rollout || verdict.is_prerequisite);
+        let is_applied = verdicts.iter().all(|verdict| verdict.object.is_some() && !verdict.awaits_write);
+        if is_rollout && is_applied && self.next_hook(&target.revision, Stage::EarlyJobs)?.is_some() {
+            self.enter(Stage::EarlyJobs);
+            return Ok(Next::GoOn);
+        }
         let cause = match readiness::blocker(&verdicts) {
             Some(blocker) if blocker.bearing == Bearing::Fails => {
                 self.fail(&blocker.describe());
@@ -100,7 +115,13 @@ impl Steps<'_> {
         Ok(Next::GoOn)
     }
 
-    fn wait_unless_late(&mut self, target: &Target, spec: &ReleaseSpec, verdicts: &[Verdict], cause: String) -> Next {
+    pub(super) fn wait_unless_late(
+        &mut self,
+        target: &Target,
+        spec: &ReleaseSpec,
+        verdicts: &[Verdict],
+        cause: String,
+    ) -> Next {
         // A controller that had given up before this wait began will not do so again, and so cannot end it.
         let is_given_up = verdicts.iter().any(|verdict| verdict.health == Health::Failed);
         let limit = if is_given_up && spec.timeout.is_zero() { SECOND_CHANCE } else { spec.timeout };
@@ -128,7 +149,7 @@ impl Steps<'_> {
     }
 
     pub(super) fn finish(&mut self, target: &Target) {
-        changes::complete(&mut self.state, &target.revision);
+        changes::complete(self.view, &mut self.state, &target.revision);
         self.note_ending(Outcome::Deployed, "");
         self.state.target = None;
     }

@@ -1,6 +1,6 @@
 //! Takes the steps of one decision in their order, and holds the small changes of state that they share.
 //!
-//! `heir`, `hooks`, `retarget` and `stages` each add their own steps to [`Steps`].
+//! `heir`, `hooks`, `retarget`, `stages` and the parts of `runner` each add their own steps to [`Steps`].
 
 use jiff::Timestamp;
 
@@ -33,11 +33,13 @@ pub(super) struct Steps<'a> {
     /// The packed content of a revision that a step has pinned.
     pub content: Option<String>,
     pub wake_at: Option<Timestamp>,
+    /// Whether a step waits for the runner's task. One that no step waits for is withdrawn.
+    pub awaits_task: bool,
 }
 
 impl<'a> Steps<'a> {
     pub(crate) fn starting_at(view: &'a View<'a>, state: State) -> Self {
-        Self { view, state, content: None, wake_at: None }
+        Self { view, state, content: None, wake_at: None, awaits_task: false }
     }
 
     /// Takes every step that the request permits, and says why there is no further one.
@@ -51,12 +53,17 @@ impl<'a> Steps<'a> {
         if is_running {
             return Ok(self.refusal(wanted).unwrap_or(Wait::Job));
         }
-        if let Next::Wait(refusal) = self.retarget(wanted)? {
+        if !self.is_applying()
+            && let Next::Wait(refusal) = self.retarget(wanted)?
+        {
             return Ok(refusal);
         }
         let wait = self.proceed(&wanted.spec)?;
         if self.state.target.is_none() && self.state.failure.is_none() {
             self.rule_out_passed_specs();
+        }
+        if matches!(wait, Wait::Nothing) {
+            self.check_live_objects(&wanted.spec);
         }
         Ok(wait)
     }
@@ -90,6 +97,7 @@ impl<'a> Steps<'a> {
             }
             self.state = first;
         }
+        self.check_way_of_applying(&wanted.spec).map_err(Wait::Invalid)?;
         Ok(wanted)
     }
 
@@ -135,7 +143,10 @@ impl<'a> Steps<'a> {
 
     pub(super) fn enter(&mut self, stage: Stage) {
         let now = self.view.now;
-        self.edit_target(|target| (target.stage, target.since, target.job) = (stage, Some(now), None));
+        self.edit_target(|target| {
+            (target.stage, target.since) = (stage, Some(now));
+            (target.job, target.last_hook) = (None, None);
+        });
     }
 
     /// Stops the target at its stage.
@@ -152,6 +163,7 @@ impl<'a> Steps<'a> {
             message,
             job: target.job.clone(),
             trigger,
+            by_hand: false,
         });
     }
 
@@ -161,6 +173,7 @@ impl<'a> Steps<'a> {
         let ending = Ending {
             revision: revision.number,
             image: revision.image.clone(),
+            chart: revision.chart().map(String::from),
             direction: revision.direction,
             result,
             started_at: *started_at,

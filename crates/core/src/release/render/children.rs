@@ -15,7 +15,9 @@ use crate::{
         decide::decision::{Decision, NextEntry, Wait},
         jobs, journal,
         observe::View,
-        resources, succession,
+        resources,
+        runner_job::Staffing,
+        succession,
     },
     text::json::FieldError,
     wire::{child::Child, id::Id, observed::Object},
@@ -25,7 +27,7 @@ use crate::{
 const KEPT_JOBS: usize = 10;
 
 /// They follow the recorded state. Of the decided one there is only the entry that proposes it.
-pub(super) fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Damage> {
+pub(super) fn render(view: &View, decision: &Decision, staffing: &Staffing) -> Result<Vec<Child>, Damage> {
     let state = view.recorded()?;
     let mut children = Vec::new();
     let plan = resources::plan(view, state)?;
@@ -51,6 +53,7 @@ pub(super) fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Dam
             }
         }
     }
+    staffing.job.iter().cloned().for_each(&mut send);
     if decision.entry != NextEntry::None {
         send(entry::next_entry(view, &decision.state, decision.content.clone()));
     }
@@ -74,7 +77,8 @@ pub(super) fn render(view: &View, decision: &Decision) -> Result<Vec<Child>, Dam
                     !stands_still && succession::is_in_the_way(view, state, &plan, child)
                 }
         };
-        if !present.contains(&id) && !is_spent(view, state, child) && !is_removed() {
+        let is_spent_runner = child.kind == "Job" && staffing.spent.iter().any(|name| name == child.name());
+        if !present.contains(&id) && !is_spent(view, state, child) && !is_spent_runner && !is_removed() {
             present.insert(id);
             kept.push(Child::new(&keep(view, child))?);
         }

@@ -3,13 +3,16 @@
 mod children;
 mod entry;
 mod report;
+mod runner_report;
 mod status;
+mod words;
 
 use super::{
     damage::Damage,
     decide::decision::{Decision, Wait},
     observe::View,
     readiness::{self, Verdict},
+    runner_job::{self, Staffing},
 };
 use crate::{
     api::release::ReleaseStatus,
@@ -19,20 +22,27 @@ use crate::{
 
 pub(super) fn render(view: &View, decision: &Decision) -> Result<Desired<ReleaseStatus>, Damage> {
     let verdicts = readiness::judge_all(view, &decision.state)?;
-    Ok(with_status(view, decision, &verdicts, children::render(view, decision)?))
+    let staffing = runner_job::staff(view, view.recorded()?);
+    Ok(with_status(view, decision, &verdicts, &staffing, children::render(view, decision, &staffing)?))
 }
 
 /// The answer where the journal cannot be followed, in which every child stays as it is.
 pub(crate) fn keeping_all(view: &View, decision: &Decision) -> Result<Desired<ReleaseStatus>, FieldError> {
-    Ok(with_status(view, decision, &[], children::all_kept(view)?))
+    Ok(with_status(view, decision, &[], &Staffing::default(), children::all_kept(view)?))
 }
 
-fn with_status(view: &View, decision: &Decision, verdicts: &[Verdict], children: Vec<Child>) -> Desired<ReleaseStatus> {
-    let report = report::report(view, decision, verdicts);
+fn with_status(
+    view: &View,
+    decision: &Decision,
+    verdicts: &[Verdict],
+    staffing: &Staffing,
+    children: Vec<Child>,
+) -> Desired<ReleaseStatus> {
+    let report = report::report(view, decision, verdicts).and(staffing.trouble.as_deref().unwrap_or_default());
     Desired {
         status: status::render(view, decision, verdicts, &report),
         children,
-        wake_at: decision.wake_at,
+        wake_at: decision.wake_at.into_iter().chain(staffing.wake_at).min(),
         finalized: matches!(decision.wait, Wait::Leaving(None)),
         reason: report.reason,
         decision: decision.wait.name(),

@@ -1,11 +1,15 @@
 //! Chooses the reason and the message that say how a Release is doing.
 
+use super::{
+    runner_report,
+    words::{failed, named},
+};
 use crate::{
     api::{
         reason::Reason,
         release::{
             Direction,
-            journal::{Failure, Revision, Stage, State},
+            journal::{Failure, Stage, State},
         },
     },
     health::Health,
@@ -16,13 +20,12 @@ use crate::{
         jobs,
         observe::View,
         readiness::{self, SEE_EVENTS, Verdict},
+        survey,
     },
     status::conditions::{Report, Standing},
     text::{self, sentence},
     wire::{id::Id, observed::Object},
 };
-
-const RETRY: &str = "Change the spec, or annotate the Release with a new terrace.dev/run to try again.";
 
 pub(super) fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> Report {
     let state = &decision.state;
@@ -68,7 +71,9 @@ pub(super) fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> 
             };
             Report::reconciling(Reason::RollingOut, sentence(&message))
         }
-        Wait::Job => Report::reconciling(Reason::RunningHook, running(view, state)),
+        Wait::Job if jobs::active(state).is_some() => Report::reconciling(Reason::RunningHook, running(view, state)),
+        Wait::Job | Wait::Runner => runner_report::at_work(view, state),
+        Wait::Refused => runner_report::refused(state),
         Wait::Leaving(Some(job)) => Report::reconciling(
             Reason::RunningHook,
             format!("The Release goes once Job {job} has ended. Delete the Job to give it up."),
@@ -76,16 +81,8 @@ pub(super) fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> 
         Wait::Leaving(None) => Report::reconciling(Reason::Waiting, "The Release is going away."),
         Wait::Entry => recording(view),
         Wait::Nothing if decision.entry == NextEntry::Step => recording(view),
-        Wait::Nothing => settled(view, state, verdicts),
+        Wait::Nothing => settled(view, state, verdicts).and(&runner_report::remarks(view, state)),
     }
-}
-
-fn named(revision: &Revision) -> String {
-    format!("revision {} ({})", revision.number, revision.image)
-}
-
-fn failed(failure: &Failure) -> String {
-    format!("The change to {} failed. {}", named(&failure.revision), failure.message)
 }
 
 fn running(view: &View, state: &State) -> String {
@@ -113,8 +110,8 @@ fn running(view: &View, state: &State) -> String {
 fn recording(view: &View) -> Report {
     let stage = view.journal.state().ok().and_then(|state| state.target.as_ref()).map(|target| target.stage);
     let reason = match stage {
-        Some(Stage::PreJobs | Stage::PostJobs) => Reason::RunningHook,
-        Some(Stage::Rollout) => Reason::RollingOut,
+        Some(Stage::PreJobs | Stage::EarlyJobs | Stage::PostJobs) => Reason::RunningHook,
+        Some(Stage::Rollout | Stage::Pruning) => Reason::RollingOut,
         _ => Reason::Waiting,
     };
     Report::reconciling(
@@ -126,15 +123,21 @@ fn recording(view: &View) -> Report {
 fn settled(view: &View, state: &State, verdicts: &[Verdict]) -> Report {
     let current = state.current.as_ref().map(named).unwrap_or_default();
     if let Some(failure) = &state.failure {
-        let failed = failed(failure);
+        let (failed, retry) = (failed(failure), ways_on(view, failure));
         return match &state.target {
-            None => Report::stalled(Reason::RolledBack, format!("{failed} Rolled back as {current}. {RETRY}")),
+            None => Report::stalled(Reason::RolledBack, format!("{failed} Rolled back as {current}. {retry}")),
             Some(target) if target.revision.direction == Direction::Rollback => {
                 let cause = state.history.first().map_or("", |ending| &ending.message);
-                Report::stalled(Reason::Failed, format!("{failed} The rollback failed too. {cause} {RETRY}"))
+                Report::stalled(Reason::Failed, format!("{failed} The rollback failed too. {cause} {retry}"))
             }
-            Some(_) => Report::stalled(Reason::Failed, format!("{failed} {RETRY}")),
+            Some(_) => Report::stalled(Reason::Failed, format!("{failed} {retry}")),
         };
+    }
+    if state.is_served_by_runner() && survey::of(view, state).is_none() {
+        return Report::reconciling(
+            Reason::Waiting,
+            format!("Deployed {current}, and waiting for the runner to look at its objects."),
+        );
     }
     match readiness::blocker(verdicts) {
         None => {
@@ -150,6 +153,16 @@ fn settled(view: &View, state: &State, verdicts: &[Verdict]) -> Report {
             }
         }
     }
+}
+
+fn ways_on(view: &View, failure: &Failure) -> String {
+    let retry = view.command("retry");
+    if failure.revision.direction == Direction::Removal {
+        return format!(
+            "Run {retry} to try again, with --succeeded to skip that hook, or delete the Release with --cascade=orphan to leave its objects."
+        );
+    }
+    format!("Change the spec, or run {retry} to try again.")
 }
 
 /// Names the claims that are used by name, since an edit of their manifests has no effect.

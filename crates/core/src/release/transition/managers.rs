@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::wire::id::Id;
 
 /// The managers that write whole manifests. `kubectl` alone is its server-side apply.
-const DEPLOYERS: [&str; 9] = [
+pub(crate) const DEPLOYERS: [&str; 9] = [
     "argocd-application-controller",
     "argocd-controller",
     "helm",

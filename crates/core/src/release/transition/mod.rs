@@ -25,6 +25,8 @@ use crate::{
     wire::observed::Object,
 };
 
+pub(crate) use managers::DEPLOYERS;
+
 pub(super) use families::complete as complete_families;
 
 /// On a workload between the two halves of a change of order. It names the mark that the second half brings.

@@ -169,6 +169,8 @@ pub struct Annotations<'a> {
     pub confirmed: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/succeeded")]
     pub succeeded: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/rollback")]
+    pub rollback: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/ready-when")]
     pub ready_when: Option<Text<'a>>,
     #[serde(borrow, rename = "autoscaling.alpha.kubernetes.io/conditions")]

@@ -184,6 +184,13 @@ impl Secrets {
         self.0.borrow().values.is_empty()
     }
 
+    /// Adds words that are known to all who can read the log.
+    pub(crate) fn learn_words(&self, text: &str) {
+        let mut known = self.0.borrow_mut();
+        known.spelling.add_open(text);
+        known.search.take();
+    }
+
     pub(crate) fn learn_spelling(&self, spelling: Spelling) {
         let mut known = self.0.borrow_mut();
         known.spelling = spelling;

@@ -72,7 +72,7 @@ impl Spelling {
         }
     }
 
-    fn add_open(&mut self, text: &str) {
+    pub(super) fn add_open(&mut self, text: &str) {
         self.open.extend([text, "\n"]);
     }
 

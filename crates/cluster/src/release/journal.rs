@@ -1,0 +1,43 @@
+//! Reads the journal of a Release that exists.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use k8s_openapi::api::apps::v1::ControllerRevision;
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, ListParams},
+};
+use terrace_core::{
+    api::release::journal::{Entry, State},
+    text::json,
+};
+
+use crate::cluster::{Cluster, plain};
+
+#[derive(Default)]
+pub(crate) struct Journal {
+    /// That of the highest entry, or the default if there is none.
+    pub state: State,
+    /// The packed content of the entries that have any, by their numbers.
+    pub contents: BTreeMap<u64, String>,
+}
+
+impl Journal {
+    pub(crate) async fn of(cluster: &Cluster, release: &DynamicObject) -> anyhow::Result<Self> {
+        let own = ListParams::default().labels(&format!("controller-uid={}", release.uid().unwrap_or_default()));
+        let listed = cluster.api::<ControllerRevision>().list(&own).await;
+        let mut entries = listed.map_err(plain).context("cannot read the Release's journal")?.items;
+        entries.sort_by_key(|entry| entry.revision);
+        let mut journal = Self::default();
+        for stored in entries {
+            let data =
+                stored.data.as_ref().map(|data| &data.0).with_context(|| format!("{} is empty", stored.name_any()))?;
+            let entry: Entry = json::from_value(data)
+                .with_context(|| format!("cannot read ControllerRevision {}", stored.name_any()))?;
+            journal.contents.extend(entry.content.map(|content| (stored.revision.unsigned_abs(), content)));
+            journal.state = entry.state;
+        }
+        Ok(journal)
+    }
+}

@@ -1,0 +1,179 @@
+//! Defines a pin, which is a revision as the runner has rendered it. It is written once, and nothing renders it again.
+//!
+//! This is a stored format. Fields may be added with defaults; anything else needs a new [`VERSION`] and a migration.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    marks::{self, HELM_MANAGER, OWN_MANAGER},
+    values::Layer,
+    world::Host,
+};
+use crate::api::release::tasks::{Address, Event, Occasion};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Pin {
+    pub version: u32,
+    /// In the order in which they are applied.
+    pub objects: Vec<Value>,
+    /// In the order in which they run.
+    pub hooks: Vec<ChartHook>,
+    /// Those of the chart's `crds` folders, if they are to be updated.
+    pub crds: Vec<Value>,
+    /// What a chart was rendered from. Plain manifests have none.
+    pub inputs: Option<Inputs>,
+    /// The release as Helm would store it, without the chart's files.
+    pub helm: Value,
+    pub occasion: Occasion,
+    /// The objects of others that this revision may take over, because `adopt` says so.
+    pub adopts: Vec<Address>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Inputs {
+    pub release_name: String,
+    pub chart: String,
+    pub chart_version: String,
+    /// It is empty if the chart was adopted from Helm, and has not been fetched.
+    pub chart_digest: String,
+    pub values: Vec<Layer>,
+    pub images: Vec<String>,
+    pub updates_crds: bool,
+}
+
+impl Inputs {
+    /// Whether these would be rendered from what `earlier` was.
+    pub(super) fn are_those_of(&self, earlier: &Self) -> bool {
+        let is_unknown = earlier.chart_digest.is_empty() || self.chart_digest.is_empty();
+        let digest = if is_unknown { &earlier.chart_digest } else { &self.chart_digest };
+        Self { chart_digest: digest.clone(), ..self.clone() } == *earlier
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ChartHook {
+    pub events: Vec<Event>,
+    /// Helm's delete policies.
+    pub policies: Vec<String>,
+    pub object: Value,
+}
+
+impl ChartHook {
+    pub fn address(&self) -> Address {
+        Address::of(&self.object)
+    }
+
+    pub(super) fn is_replaced(&self) -> bool {
+        self.policies.is_empty() || self.has_policy("before-hook-creation")
+    }
+
+    pub(super) fn has_policy(&self, policy: &str) -> bool {
+        self.policies.iter().any(|own| own == policy)
+    }
+
+    /// Whether it is an object that stays, and that the application may rely on.
+    pub(super) fn lasts(&self) -> bool {
+        let is_for_rollout = self.events.iter().any(|event| *event <= Event::PostUpgrade);
+        is_for_rollout && !marks::runs_once(&self.address()) && !self.has_policy("hook-succeeded")
+    }
+}
+
+impl Pin {
+    pub(super) fn manager(&self) -> &'static str {
+        if self.inputs.is_some() { HELM_MANAGER } else { OWN_MANAGER }
+    }
+
+    /// As `shop-2.1.0`.
+    pub fn chart(&self) -> Option<String> {
+        self.inputs.as_ref().map(|inputs| format!("{}-{}", inputs.chart, inputs.chart_version))
+    }
+
+    /// The hooks of an event in their order, each with its name in the journal, such as `pre-upgrade/migrate`.
+    pub fn hooks_for(&self, event: Event) -> Vec<(String, &ChartHook)> {
+        let mut taken = BTreeSet::new();
+        let mut named = Vec::new();
+        for hook in self.hooks.iter().filter(|hook| hook.events.contains(&event)) {
+            let address = hook.address();
+            let mut name = format!("{event}/{}", address.name);
+            // Only Jobs and Pods are in the journal. Two of those may have one name, if they run one after the other.
+            while marks::runs_once(&address) && !taken.insert(name.clone()) {
+                name.push('+');
+            }
+            named.push((name, hook));
+        }
+        named
+    }
+
+    /// The hooks that are run when it is rolled out.
+    pub fn events_of_rollout(&self) -> &'static [Event] {
+        match self.occasion {
+            Occasion::Install => &[Event::PreInstall, Event::PostInstall],
+            Occasion::Upgrade => &[Event::PreUpgrade, Event::PostUpgrade],
+            Occasion::Takeover => &[],
+        }
+    }
+
+    pub fn manifests(&self) -> impl Iterator<Item = &Value> + Clone {
+        self.crds.iter().chain(&self.objects).chain(self.hooks.iter().map(|hook| &hook.object))
+    }
+
+    pub(super) fn manifests_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.crds.iter_mut().chain(&mut self.objects).chain(self.hooks.iter_mut().map(|hook| &mut hook.object))
+    }
+
+    /// Tells the host which of its values must not be shown.
+    pub fn hide_secrets(&self, host: &impl Host) {
+        for layer in self.inputs.iter().flat_map(|inputs| &inputs.values) {
+            layer.hide_secrets(host);
+        }
+        let mut names = String::new();
+        for manifest in self.manifests() {
+            names.extend([&Address::of(manifest).name, " "]);
+            hide_secret(host, manifest);
+        }
+        host.show_words(&names);
+    }
+}
+
+/// Does nothing for an object that is no Secret.
+pub(super) fn hide_secret(host: &impl Host, object: &Value) {
+    for (key, value) in secret_data(object) {
+        host.hide(&key, &String::from_utf8_lossy(&value).into());
+    }
+}
+
+/// The entries of a Secret, as the API server would store them. Any other object has none.
+pub(super) fn secret_data(object: &Value) -> BTreeMap<String, Vec<u8>> {
+    if object["kind"] != "Secret" || object["apiVersion"] != "v1" {
+        return BTreeMap::new();
+    }
+    let entries = |field: &str| {
+        object[field]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.clone(), value.as_str().unwrap_or_default()))
+    };
+    // Go's decoder passes over line ends.
+    let decoded = entries("data").map(|(key, text)| {
+        (key, BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).unwrap_or_else(|_| text.into()))
+    });
+    decoded.chain(entries("stringData").map(|(key, text)| (key, text.into()))).collect()
+}
+
+/// The keys of `live` to which `manifest` gives another value, each as `secret/key`.
+pub(super) fn changed_secrets(live: &Value, manifest: &Value) -> Vec<String> {
+    let (before, name) = (secret_data(live), Address::of(manifest).name);
+    let changed =
+        secret_data(manifest).into_iter().filter(|(key, value)| before.get(key).is_some_and(|old| old != value));
+    changed.map(|(key, _)| format!("{name}/{key}")).collect()
+}

@@ -1,0 +1,162 @@
+//! Has the runner turn the spec into a revision, and begins that revision or records why there is none.
+
+use jiff::Timestamp;
+
+use crate::{
+    api::{
+        duration::Duration,
+        names,
+        release::{
+            Chart, Direction, Downgrade,
+            journal::Schema,
+            report::{Answer, Prepared},
+            tasks::{Cause, Refusal, Work},
+        },
+    },
+    release::{
+        changes, chart_inputs,
+        decide::{
+            decision::Wait,
+            retarget::Occasion,
+            steps::{Next, Steps},
+        },
+        needs,
+        validate::Wanted,
+    },
+};
+
+const FIRST_DELAY_SECONDS: i64 = 15;
+const LONGEST_DELAY_SECONDS: i64 = 3600;
+
+impl Steps<'_> {
+    pub(in crate::release::decide) fn retarget_through_runner(
+        &mut self,
+        wanted: &Wanted,
+        occasion: Option<Occasion>,
+    ) -> Next {
+        self.look_now_if_asked();
+        self.go_back_if_asked();
+        let runner = self.runner();
+        runner.refusal.take_if(|refusal| refusal.inputs != wanted.digest);
+        let is_asked_for = occasion.is_some() || runner.is_removed;
+        let is_refused = runner.refusal.is_some();
+        if !(is_asked_for || self.is_at_rest() && (is_refused || self.is_fetch_due(wanted))) {
+            return self.follow_outputs(wanted);
+        }
+        let wait = self.prepare(wanted, occasion);
+        // What cannot replace the revision that a person or a failure is going back to must not hold that up.
+        match wait {
+            Some(Wait::Refused | Wait::Needs(_)) if self.is_going_back() => Next::GoOn,
+            // A routine look for a newer chart is no news, and neither is a repository that is away just then.
+            Some(Wait::Runner | Wait::Needs(_)) if !is_asked_for => self.follow_outputs(wanted),
+            Some(Wait::Refused)
+                if !is_asked_for && self.runner().refusal.as_ref().is_some_and(|it| it.cause == Cause::Fetch) =>
+            {
+                self.follow_outputs(wanted)
+            }
+            Some(wait) => Next::Wait(wait),
+            None => Next::GoOn,
+        }
+    }
+
+    fn is_going_back(&self) -> bool {
+        self.state.target.as_ref().is_some_and(|it| it.revision.direction == Direction::Rollback && !it.failed)
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.state.target.as_ref().is_none_or(|target| target.failed)
+    }
+
+    /// Whether it is time to see if a branch or a range of versions has moved.
+    fn is_fetch_due(&mut self, wanted: &Wanted) -> bool {
+        if !wanted.spec.chart.as_ref().is_some_and(Chart::can_move) {
+            return false;
+        }
+        let fetched_at = self.runner().fetched_at;
+        self.is_due(fetched_at, wanted.spec.interval)
+    }
+
+    /// Returns what it waits for, if anything.
+    fn prepare(&mut self, wanted: &Wanted, occasion: Option<Occasion>) -> Option<Wait> {
+        let (view, generation) = (self.view, self.view.parent.metadata.generation);
+        let mut reasons = chart_inputs::versions_of_credentials(&wanted.spec, view.related);
+        reasons.extend([wanted.digest.clone(), generation.to_string(), self.trigger().unwrap_or_default()]);
+        let key = names::digest(reasons, 16);
+        let refusal = self.runner().refusal.clone().filter(|refusal| refusal.key == key);
+        if let Some(refusal) = &refusal
+            && (self.is_going_back() || !self.has_passed(next_try(refusal)))
+        {
+            return Some(Wait::Refused);
+        }
+        if let Some(unmet) = needs::unmet(view, &wanted.spec) {
+            return Some(Wait::Needs(unmet));
+        }
+        let inputs_are_unchanged =
+            wanted.digest == self.state.pinned && !wanted.spec.chart.as_ref().is_some_and(Chart::can_move);
+        let (cause, message) = match self.ask(Work::Prepare { generation, key: key.clone(), inputs_are_unchanged }) {
+            // The status keeps saying what is wrong while the same thing is tried again.
+            None => return Some(if refusal.is_some() { Wait::Refused } else { Wait::Runner }),
+            Some(Answer::Prepared(prepared)) => match self.denial(wanted, &prepared) {
+                Some(message) => (Cause::Downgrade, message),
+                None => return self.accept(wanted, prepared, occasion),
+            },
+            Some(Answer::Refused { cause, message }) => (cause, message),
+            Some(other) => (Cause::Content, other.into_failure()),
+        };
+        let tries = refusal.map_or(1, |refusal| refusal.tries.saturating_add(1));
+        let refusal = Refusal { inputs: wanted.digest.clone(), key, cause, message, at: view.now, tries };
+        self.wake(next_try(&refusal));
+        self.runner().refusal = Some(refusal);
+        Some(Wait::Refused)
+    }
+
+    fn denial(&self, wanted: &Wanted, prepared: &Prepared) -> Option<String> {
+        let data = self.state.schema.as_ref().map(|schema| &schema.image).or(prepared.adopted.as_ref())?;
+        let goes_down = changes::direction(Some(data), &prepared.version) == Direction::Downgrade;
+        (goes_down && wanted.spec.downgrade == Downgrade::Deny).then(|| {
+            format!("{} is lower than {data}, to which the database was migrated. Raise the version, or set spec.downgrade to Allow.", prepared.version)
+        })
+    }
+
+    fn accept(&mut self, wanted: &Wanted, prepared: Prepared, occasion: Option<Occasion>) -> Option<Wait> {
+        let now = self.view.now;
+        let runner = self.runner();
+        (runner.refusal, runner.fetched_at) = (None, Some(now));
+        let same = runner
+            .latest
+            .as_ref()
+            .and_then(|latest| latest.rendered.clone())
+            .filter(|it| it.pin == prepared.rendered.pin);
+        // Only the version of an object that holds values has changed, or the branch has moved without the chart.
+        if same.is_some() && wanted.spec.chart.is_some() && occasion != Some(Occasion::Retry) && !runner.is_removed {
+            self.state.pinned.clone_from(&wanted.digest);
+            return None;
+        }
+        if same.is_none() {
+            (runner.succeeded, runner.changed_secrets) = (Vec::new(), prepared.changed_secrets);
+            // A chart's hooks run anew for a new revision, whatever an earlier Release did with another.
+            runner.doubt = None;
+        }
+        runner.is_removed = false;
+        if occasion == Some(Occasion::Retry) {
+            self.note_answer_for_failed_job();
+        }
+        if self.state.schema.is_none() && self.state.last_revision == 0 {
+            let adopted = prepared.adopted.or_else(|| wanted.spec.adopt.as_ref()?.image.clone());
+            self.state.schema = adopted.map(|image| Schema { image, entry: None });
+        }
+        let rendered = same.unwrap_or(prepared.rendered);
+        if let Next::Wait(too_large) = self.pin_as(wanted, &prepared.version, Some(rendered)) {
+            return Some(too_large);
+        }
+        let latest = self.state.target.as_ref().map(|target| target.revision.clone());
+        self.runner().latest = latest;
+        None
+    }
+}
+
+/// Nothing has been applied, so trying again is safe. A right or a repository may have come back meanwhile.
+fn next_try(refusal: &Refusal) -> Timestamp {
+    let delay = FIRST_DELAY_SECONDS << refusal.tries.saturating_sub(1).min(10);
+    Duration::seconds(delay.min(LONGEST_DELAY_SECONDS)).after(refusal.at)
+}

@@ -1,0 +1,61 @@
+//! Searches the schedules of a chart, and checks that the invariants catch planted bugs.
+
+use super::{planted::Bug, simulation::Simulation};
+use crate::search::Search;
+
+const SEARCH: Search = Search { default_schedules: 30 };
+
+/// A simulator that stopped reaching one of these would pass without testing it.
+const EXPECTED: &[&str] = &[
+    "Deployed",
+    "Failed",
+    "RolledBack",
+    "Suspended",
+    "ran backup",
+    "ran migrate",
+    "ran announce",
+    "ran seed",
+    "ran revert",
+    "ran drain",
+    "ran purge",
+    "a runner died at work",
+    "two Pods of one Job",
+    "lost answer",
+    "a webhook is away",
+    "the repository is away",
+    "refused by the API server",
+    "the runner removed a Deployment",
+    "retried",
+    "finished by hand",
+    "edited by hand",
+    "asked for a rollback",
+    "lost the report",
+    "moved with no Job",
+    "long stall",
+    "restart",
+    "deleted a running Job",
+    "deleted: background",
+    "deleted: foregroundDeletion",
+    "deleted: orphan",
+    "confirmed",
+];
+
+#[test]
+fn invariants_hold_under_every_fault() {
+    SEARCH.run(EXPECTED, |seed| Simulation::new(seed, None).storm().recover());
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let [first, second] = [(); 2].map(|()| Simulation::new(0, None).storm().world.trace);
+    assert!(first.len() > 50 && first == second);
+}
+
+#[test]
+fn planted_bugs_are_caught() {
+    for (bug, invariant) in Bug::CAUGHT_BY {
+        let broken = |seed| Simulation::new(seed, Some(bug)).storm().recover().world.violation.map(|it| it.invariant);
+        let seed = (0..60).find(|seed| broken(*seed) == Some(invariant));
+        println!("{bug:?}: seed {}", seed.unwrap_or_else(|| panic!("{invariant:?} does not catch {bug:?}")));
+    }
+}
