@@ -15,7 +15,10 @@ spec:
     - {apiGroups: [batch], apiVersions: [v1], resources: [jobs], operations: [CREATE]}
   matchConditions:
   - name: is-a-hook
-    expression: "object.metadata.?annotations[?'terrace.dev/hook'].hasValue()"
+    # A Release's runner marks its Jobs with the second annotation. An operator may copy that onto Jobs that it owns.
+    expression: >-
+      object.metadata.?annotations[?'terrace.dev/hook'].hasValue() ||
+      (object.metadata.?annotations[?'terrace.dev/owner'].hasValue() && !has(object.metadata.ownerReferences))
   validations:
   # Terrace creates each of them suspended, and lets go only the one whose UID it has written down.
   - expression: "object.spec.?suspend.orValue(false) == true"
@@ -68,4 +71,39 @@ metadata:
     app.kubernetes.io/name: terrace
 spec:
   policyName: terrace-restore-of-hook-pod
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: terrace-restore-of-chart-pod
+  labels:
+    app.kubernetes.io/name: terrace
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions:
+      - {key: velero.io/exclude-from-backup, operator: Exists}
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  matchConditions:
+  - name: is-a-hook
+    expression: "object.metadata.?annotations[?'terrace.dev/made-for'].hasValue()"
+  validations:
+  # A chart's hook is a Job or a bare Pod. The runner creates such a Pod with a gate, which it opens once.
+  - expression: >-
+      object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'Job') ||
+      object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'terrace.dev/held')
+    reason: Forbidden
+    message: this is a copy of the Pod of a Terrace hook, which would run a second time; leave it out of the restore
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: terrace-restore-of-chart-pod
+  labels:
+    app.kubernetes.io/name: terrace
+spec:
+  policyName: terrace-restore-of-chart-pod
   validationActions: [Deny]

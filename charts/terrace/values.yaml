@@ -4,6 +4,8 @@ images:
   # For Stacks that name no image. Empty means the hook's default.
   opentofu: ""
   terraform: ""
+  # For Releases with a chart. Empty means the hook's default.
+  helm: ""
 
 # Where the hook runs, whatever the release's namespace is.
 namespace:
@@ -76,3 +78,7 @@ runner:
   user: ""
   # The ephemeral storage that runs request, such as 4Gi on GKE Autopilot. Empty means none.
   storage: ""
+
+deployer:
+  # Existing namespaces that get the identity which applies charts. An Environment makes its own.
+  namespaces: []

@@ -63,6 +63,32 @@ spec:
               chart:
                 description: A Helm chart, in place of `resources` and `hooks`.
                 properties:
+                  annotate:
+                    description: >-
+                      Annotations for objects of the chart, such as `terrace.dev/ready-when`, where
+                      its values offer no place for them.
+                    items:
+                      description: >-
+                        Annotations for the chart's objects and hooks of one kind. It is part of a
+                        pin's stored format too.
+                      properties:
+                        annotations:
+                          additionalProperties:
+                            type: string
+                          description: They win over the chart's own.
+                          type: object
+                        kind:
+                          description: The objects' kind, such as `Service`.
+                          type: string
+                        name:
+                          description: The object's name. The default is every object of the kind.
+                          type: string
+                      required:
+                      - annotations
+                      - kind
+                      type: object
+                    maxItems: 100
+                    type: array
                   crds:
                     description: >-
                       Whether to Create the missing CRDs of the chart's `crds` folder (the default),

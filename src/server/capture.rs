@@ -115,6 +115,23 @@ fn retain(value: Option<&mut Value>, keeps: impl Fn(&str) -> bool) {
     }
 }
 
+/// A Release with a runner may have Secrets among its resources, and an Environment may have such a Release.
+fn blank_written_secrets(parent: &mut Value) {
+    fn blank(value: &mut Value) -> bool {
+        let is_secret = value["kind"] == "Secret";
+        for field in ["data", "stringData"].into_iter().filter(|_| is_secret) {
+            let entries = value.get_mut(field).and_then(Value::as_object_mut).into_iter().flatten();
+            entries.for_each(|(_, entry)| *entry = "".into());
+        }
+        let resources = value.pointer_mut("/spec/resources").and_then(Value::as_array_mut).into_iter().flatten();
+        resources.fold(is_secret, |has_any, resource| blank(resource) | has_any)
+    }
+    if blank(parent) {
+        // kubectl and Metacontroller each keep a copy of the spec in an annotation.
+        retain(parent.pointer_mut("/metadata/annotations"), |key| !key.ends_with("/last-applied-configuration"));
+    }
+}
+
 fn redacted(mut request: Value, route: Route) -> Value {
     for secret in objects(&mut request).filter(|object| object["kind"] == "Secret") {
         retain(Some(secret), |key| ["apiVersion", "kind", "metadata", "type", "data"].contains(&key));
@@ -124,6 +141,8 @@ fn redacted(mut request: Value, route: Route) -> Value {
             *data = data.as_object().into_iter().flatten().map(|(key, _)| (key.clone(), Value::from(""))).collect();
         }
     }
+    blank_written_secrets(&mut request["parent"]);
+    objects(&mut request).filter(|object| object["kind"] == "Release").for_each(blank_written_secrets);
     // The URLs at which the controller calls the server may have credentials in them.
     retain(request.get_mut("controller"), |key| key == "spec");
     retain(request.pointer_mut("/controller/spec"), |key| key == "childResources");

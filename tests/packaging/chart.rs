@@ -73,17 +73,19 @@ fn a_child_kind_renders_as_the_documented_patch() {
 }
 
 #[test]
-fn each_runner_namespace_gets_the_shipped_identity() {
+fn each_listed_namespace_gets_the_shipped_identity() {
     let (Some(helm), Some(kustomize)) = (Program::helm(), Program::kustomize()) else { return };
     let namespaces = ["shop", "123"];
-    let mut expected = documents(&kustomize.run(&["build", "manifests"]));
-    for namespace in namespaces {
-        for mut object in documents(&kustomize.run(&["build", "manifests/runner"])) {
-            object["metadata"]["namespace"] = json!(namespace);
-            expected.push(object);
+    for identity in ["runner", "deployer"] {
+        let mut expected = documents(&kustomize.run(&["build", "manifests"]));
+        for namespace in namespaces {
+            for mut object in documents(&kustomize.run(&["build", &format!("manifests/{identity}")])) {
+                object["metadata"]["namespace"] = json!(namespace);
+                expected.push(object);
+            }
         }
+        assert_same(render(&helm, &json!({identity: {"namespaces": namespaces}})), &index(expected));
     }
-    assert_same(render(&helm, &json!({"runner": {"namespaces": namespaces}})), &index(expected));
 }
 
 #[test]

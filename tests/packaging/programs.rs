@@ -28,7 +28,7 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
-pub struct Program(PathBuf);
+pub struct Program(pub PathBuf);
 
 impl Program {
     pub fn helm() -> Option<Self> {

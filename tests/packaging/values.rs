@@ -84,7 +84,7 @@ fn the_hooks_values_reach_its_pods() {
         "env": [{"name": "TERRACE_LOG", "value": "warn"}], "podAnnotations": {"note": "{{ yes }}: \"1\"\n---\n"},
         "nodeSelector": {"pool": "system"}, "tolerations": [{"operator": "Exists"}], "priorityClassName": "high",
     });
-    let values = json!({"hook": hook, "images": {"opentofu": "tofu:1", "terraform": "terraform:2"}});
+    let values = json!({"hook": hook, "images": {"opentofu": "tofu:1", "terraform": "terraform:2", "helm": "helm:3"}});
     let mut expected = render(&helm, &json!({}));
     let spec = &mut expected.get_mut(HOOK).unwrap()["spec"];
     spec["replicas"] = json!(3);
@@ -96,6 +96,7 @@ fn the_hooks_values_reach_its_pods() {
     pod["imagePullSecrets"] = json!([{"name": "a"}, {"name": "b"}]);
     pod["containers"][0]["resources"] = hook["resources"].clone();
     pod["containers"][0]["env"].as_array_mut().unwrap().extend([
+        json!({"name": "TERRACE_HELM_IMAGE", "value": "helm:3"}),
         json!({"name": "TERRACE_OPENTOFU_IMAGE", "value": "tofu:1"}),
         json!({"name": "TERRACE_TERRAFORM_IMAGE", "value": "terraform:2"}),
         hook["env"][0].clone(),
@@ -177,7 +178,10 @@ fn each_switch_leaves_out_only_its_own_objects() {
         ("--set=admissionPolicies.namespaceGuard=false", policies(&["namespace-holds-stack", "namespace-holds-state"])),
         ("--set=admissionPolicies.environmentGuard=false", policies(&["environment-holds", "environment-in-use"])),
         ("--set=admissionPolicies.crdGuard=false", policies(&["crd-holds-environment", "crd-may-hold-objects"])),
-        ("--set=admissionPolicies.restoreGuard=false", policies(&["restore-of-hook-job", "restore-of-hook-pod"])),
+        (
+            "--set=admissionPolicies.restoreGuard=false",
+            policies(&["restore-of-hook-job", "restore-of-hook-pod", "restore-of-chart-pod"]),
+        ),
         ("--set=namespace.create=false", vec!["Namespace/terrace-system".into()]),
         ("--namespace=terrace-system", vec!["Namespace/terrace-system".into()]),
     ] {

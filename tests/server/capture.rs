@@ -105,3 +105,23 @@ fn a_request_above_8_mib_is_answered_and_not_captured() {
     server.post("/sync", request_of_size(8 << 20)).json(200);
     assert_eq!(captures(folder.path()).len(), 1);
 }
+
+#[test]
+fn a_secret_among_a_releases_resources_is_blanked_also_within_an_environment() {
+    let folder = TempDir::new().unwrap();
+    let server = Server::start(&["--capture", folder.path().to_str().unwrap()]);
+    let parent = |kind: &str, spec: Value| {
+        let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": spec.to_string()});
+        let metadata = json!({"name": "shop", "namespace": "shop", "uid": kind, "annotations": copy});
+        json!({"apiVersion": "terrace.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})
+    };
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"password": PLANTED}});
+    let release = parent("Release", json!({"image": "shop:1", "runner": {}, "resources": [secret]}));
+    let environment = parent("Environment", json!({"resources": [{"spec": release["spec"]}]}));
+    for (parent, children) in [(&release, json!({})), (&environment, json!({"Release": {"shop": release}}))] {
+        server.post("/sync", json!({"parent": parent, "children": children}).to_string()).json(200);
+    }
+    let saved = captures(folder.path()).into_iter().map(|it| fs::read_to_string(it.join("request.json")).unwrap());
+    let verdicts: Vec<_> = saved.map(|text| (text.contains(r#""password": """#), text.contains(PLANTED))).collect();
+    assert_eq!(verdicts, [(true, false); 2]);
+}

@@ -24,6 +24,7 @@
     {{- $related = include "terrace.fluxKinds" (dict "root" .root "chosen" $related) | fromJsonArray -}}
   {{- end -}}
   {{- $settings := dict "TERRACE_OPENTOFU_IMAGE" $values.images.opentofu "TERRACE_TERRAFORM_IMAGE" $values.images.terraform -}}
+  {{- $_ = set $settings "TERRACE_HELM_IMAGE" $values.images.helm -}}
   {{- $_ = set $settings "TERRACE_RUNNER_STORAGE" $values.runner.storage -}}
   {{- /* By way of JSON, since Helm would print a large number with an exponent. */ -}}
   {{- with $values.runner.user }}{{ $_ = set $settings "TERRACE_RUNNER_USER" (toJson . | trimAll "\"") }}{{ end -}}

@@ -129,6 +129,10 @@ impl Api for Inside {
         .await
     }
 
+    async fn try_to_replace(&self, object: &Value) -> ApiResult<Value> {
+        self.apply(object, "", Write::DryRun).await
+    }
+
     async fn patch(&self, address: &Address, patch: &Value) -> ApiResult<Value> {
         self.change(|world| {
             let Some(mut live) = stored(world, address) else { return refusal(404, "it is not found") };

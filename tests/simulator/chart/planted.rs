@@ -48,7 +48,9 @@ fn unorphan(world: &World, object: &mut Value) {
 pub fn in_request(world: &World, request: String) -> String {
     match world.chart.bug {
         Some(Bug::SkipsHooks) => request.replace(r#"\"pre-upgrade\","#, ""),
-        Some(Bug::IgnoresHealth) => request.replace(r#""terrace.dev/owner":"#, r#""terrace.dev/ready-when":"Exists","terrace.dev/owner":"#),
+        Some(Bug::IgnoresHealth) => {
+            request.replace(r#""terrace.dev/owner":"#, r#""terrace.dev/ready-when":"Exists","terrace.dev/owner":"#)
+        }
         Some(Bug::MissesOrphaning) => {
             let mut request: Value = serde_json::from_str(&request).unwrap();
             unorphan(world, &mut request["parent"]);
@@ -68,10 +70,10 @@ pub fn in_read(world: &World, mut object: Value) -> Option<Value> {
     let (kind, name) = (object["kind"].as_str()?.to_string(), object["metadata"]["name"].as_str()?.to_string());
     match (bug, kind.as_str()) {
         (Bug::ForgetsSuccesses, "ControllerRevision") => {
-            drop(object.pointer_mut("/data/state/runner")?.as_object_mut()?.remove("succeeded"))
+            drop(object.pointer_mut("/data/state/runner")?.as_object_mut()?.remove("succeeded"));
         }
         (Bug::RendersAgain, "ControllerRevision") => {
-            drop(object.pointer_mut("/data/state/runner")?.as_object_mut()?.remove("latest"))
+            drop(object.pointer_mut("/data/state/runner")?.as_object_mut()?.remove("latest"));
         }
         (Bug::IgnoresHolder, "Pod") => return None,
         (Bug::IgnoresOwners, "ConfigMap") if name == "theirs" => return None,
@@ -80,7 +82,7 @@ pub fn in_read(world: &World, mut object: Value) -> Option<Value> {
         }
         (Bug::MissesOrphaning, _) => unorphan(world, &mut object),
         (Bug::IgnoresHealth, "Deployment") => {
-            object["metadata"]["annotations"]["terrace.dev/ready-when"] = "Exists".into()
+            object["metadata"]["annotations"]["terrace.dev/ready-when"] = "Exists".into();
         }
         _ => {}
     }

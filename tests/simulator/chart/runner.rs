@@ -70,18 +70,18 @@ impl Host for Inside {
     }
 }
 
-pub struct Runner {
+pub struct RunnerId {
     inside: Rc<Inside>,
     logic: Pin<Box<dyn Future<Output = Result<(), String>>>>,
 }
 
-pub fn start(pod: &Object) -> Runner {
+pub fn start(pod: &Object) -> RunnerId {
     let told = |name: &str| {
         let variables = items(&pod.json["spec"]["containers"][0]["env"]);
         text(&variables.iter().find(|variable| variable["name"] == name).unwrap()["value"]).to_string()
     };
     let (name, uid) = (told("TERRACE_RELEASE"), told("TERRACE_RELEASE_UID"));
-    let runner = deploy::Runner {
+    let runner = deploy::RunnerId {
         pod: pod.name.clone(),
         pod_uid: pod.uid.clone(),
         job: jobs::job_name(pod).into(),
@@ -98,10 +98,10 @@ pub fn start(pod: &Object) -> Runner {
     let logic = async move {
         deploy::serve(&Site { world: &*world, namespace: NAMESPACE, name: &name, uid: &uid }, &runner).await
     };
-    Runner { inside, logic: Box::pin(logic) }
+    RunnerId { inside, logic: Box::pin(logic) }
 }
 
-impl Process for Runner {
+impl Process for RunnerId {
     fn step(&mut self, world: &mut World, pod: &Object) -> Option<bool> {
         // Its SIGTERM may take a while to arrive.
         if pod.deleting && !world.strikes(Weather::Unreliable, 2) {

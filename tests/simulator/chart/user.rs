@@ -123,7 +123,7 @@ impl Scenario {
             4..=6 => edit_chart(world, "values/flaw", json!(flaw)),
             7 => rotate_token(world),
             8 => world.api.update(Kind::Secret, "token", |json| {
-                json["metadata"]["labels"]["touched"] = setting.to_string().into()
+                json["metadata"]["labels"]["touched"] = setting.to_string().into();
             }),
             9 => world.api.update(Kind::Release, NAME, |json| json["spec"]["suspend"] = coin.into()),
             10 => {
@@ -171,7 +171,7 @@ impl Scenario {
         match release.reason() {
             "Suspended" => world.api.update(Kind::Release, NAME, |json| json["spec"]["suspend"] = false.into()),
             "Failed" | "RolledBack" if has_flaw && (world.weather == Weather::Calm || world.random.bool()) => {
-                edit_chart(world, "values/flaw", Value::Null)
+                edit_chart(world, "values/flaw", Value::Null);
             }
             "Failed" | "RolledBack" => answer_for_failure(world, status),
             _ => {}

@@ -129,11 +129,11 @@ pub fn on_response(world: &mut World, parent: &Object, body: &str, response: &Va
     world.require(is_true, Invariant::ReadyIsTrue, || format!("generation {} is Ready", parent.generation()));
 }
 
-/// What a runner has applied and not removed, or keeps for itself.
+/// What a runner has applied and not removed, or keeps for its work.
 pub fn leftovers(world: &World) -> Vec<String> {
     let is_left = |object: &&std::rc::Rc<Object>| {
         let is_marked = !object.json["metadata"]["annotations"][names::OWNER_ANNOTATION].is_null();
-        (is_marked && object.kind != Kind::PersistentVolumeClaim) || object.name.contains("-terrace-")
+        (is_marked && object.kind != Kind::PersistentVolumeClaim) || object.name.ends_with("-terrace-report")
     };
     world.api.all().filter(is_left).map(|object| object.name.clone()).collect()
 }

@@ -16,7 +16,7 @@ use super::{
 use crate::objects::{nodes::takes_pods, read};
 
 pub(super) const RESOURCES: [&str; 3] = ["stacks", "releases", "environments"];
-const POLICIES: [&str; 8] = [
+const POLICIES: [&str; 9] = [
     "terrace-namespace-holds-stack",
     "terrace-namespace-holds-state",
     "terrace-environment-holds",
@@ -25,6 +25,7 @@ const POLICIES: [&str; 8] = [
     "terrace-crd-may-hold-objects",
     "terrace-restore-of-hook-job",
     "terrace-restore-of-hook-pod",
+    "terrace-restore-of-chart-pod",
 ];
 
 /// The `names` that are not there, as a list for a message.

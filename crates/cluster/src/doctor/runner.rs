@@ -1,11 +1,14 @@
-//! Asks the API server whether the namespace's runs have an identity that may do their work.
+//! Asks the API server whether the namespace's runners have an identity that may do their work.
 
 use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
 use k8s_openapi::api::authorization::v1::{LocalSubjectAccessReview, ResourceAttributes, SubjectAccessReviewSpec};
-use kube::api::{ListParams, ObjectMeta, PostParams};
-use terrace_core::{api::names, text};
+use kube::api::{DynamicObject, ListParams, ObjectMeta, PostParams};
+use terrace_core::{
+    api::{names, release::DEPLOYER},
+    text,
+};
 
 use super::{
     finding::{Finding, Seen, Verdict::Fail, pass, unseen},
@@ -13,12 +16,23 @@ use super::{
 };
 use crate::{
     cluster::Cluster,
-    objects::{self, STACK},
+    objects::{self, RELEASE, STACK},
 };
 
 const DEFAULT: &str = "terrace-runner";
+/// An API group, a resource, and verbs.
+type Rule = (&'static str, &'static str, &'static [&'static str]);
+/// What a Release's runner needs for its own work, whatever it applies.
+const DEPLOYER_RIGHTS: [Rule; 6] = [
+    ("", "secrets", &["get", "list", "create", "delete"]),
+    ("", "configmaps", &["get", "create", "patch"]),
+    ("", "pods", &["get", "list"]),
+    ("apps", "controllerrevisions", &["list"]),
+    ("batch", "jobs", &["list"]),
+    ("terrace.dev", "releases", &["get"]),
+];
 /// The shipped role's rules.
-const RIGHTS: [(&str, &str, &[&str]); 6] = [
+const RIGHTS: [Rule; 6] = [
     ("", "secrets", &["get", "list", "create", "update", "delete"]),
     ("", "configmaps", &["get", "create", "update", "delete"]),
     ("coordination.k8s.io", "leases", &["get", "create", "update", "delete"]),
@@ -27,38 +41,47 @@ const RIGHTS: [(&str, &str, &[&str]); 6] = [
     ("terrace.dev", "stacks", &["get"]),
 ];
 
-/// Checks each account that a Stack names, or the default if there is no Stack yet.
+/// Checks each account that a Stack or a Release with a runner names, or a Stack's default if there is none of those yet.
 pub(super) async fn check(cluster: &Cluster) -> Seen<Finding> {
     let Cluster { client, namespace, .. } = cluster;
     let stacks = list(client, STACK, Some(namespace), ListParams::default()).await?;
-    let named = stacks.iter().map(|it| it.data["spec"]["runner"]["serviceAccountName"].as_str().unwrap_or(DEFAULT));
-    let mut accounts: BTreeSet<&str> = named.filter(|name| names::is_object_name(name)).collect();
-    if accounts.is_empty() {
-        accounts.insert(DEFAULT);
+    let mut releases = list(client, RELEASE, Some(namespace), ListParams::default()).await.unwrap_or_default();
+    releases.retain(|it| it.data["spec"]["chart"].is_object() || it.data["spec"]["runner"].is_object());
+    let (mut of_stacks, of_releases) = (accounts_of(&stacks, DEFAULT), accounts_of(&releases, DEPLOYER));
+    if of_stacks.is_empty() && of_releases.is_empty() {
+        of_stacks.insert(DEFAULT);
     }
-    for &account in &accounts {
+    let stacks = of_stacks.iter().map(|account| (*account, &RIGHTS, DEFAULT));
+    for (account, rights, role) in stacks.chain(of_releases.iter().map(|account| (*account, &DEPLOYER_RIGHTS, "admin")))
+    {
         let fix = match account {
             DEFAULT => format!("For Stacks to run here: `kubectl apply -k manifests/runner -n {namespace}`."),
-            _ => format!("Create it, with a RoleBinding to the ClusterRole {DEFAULT}."),
+            DEPLOYER => format!("For charts to be applied here: `kubectl apply -k manifests/deployer -n {namespace}`."),
+            _ => format!("Create it, with a RoleBinding to the ClusterRole {role}."),
         };
         let found = objects::api(client, ("", "v1", "ServiceAccount"), Some(namespace)).get_opt(account).await;
         if found.map_err(unseen)?.is_none() {
             return Ok(Fail.because(format!("There is no ServiceAccount {account} in {namespace}."), fix));
         }
-        let denied = denied(cluster, account).await.map_err(unseen)?;
+        let denied = denied(cluster, account, rights).await.map_err(unseen)?;
         if !denied.is_empty() {
             let denied = text::first_few(&denied, denied.len());
             return Ok(Fail.because(format!("The ServiceAccount {account} may not {denied}."), fix));
         }
     }
-    let accounts = Vec::from_iter(accounts).join(", ");
+    let accounts = of_stacks.union(&of_releases).copied().collect::<Vec<_>>().join(", ");
     Ok(pass(format!("Runs in {namespace} have the rights that they need, as {accounts}.")))
 }
 
+fn accounts_of<'a>(parents: &'a [DynamicObject], default: &'a str) -> BTreeSet<&'a str> {
+    let named = parents.iter().map(|it| it.data["spec"]["runner"]["serviceAccountName"].as_str().unwrap_or(default));
+    named.filter(|name| names::is_object_name(name)).collect()
+}
+
 /// The rights that the account lacks, each as a verb and a resource.
-async fn denied(cluster: &Cluster, account: &str) -> kube::Result<Vec<String>> {
+async fn denied(cluster: &Cluster, account: &str, rights: &[Rule]) -> kube::Result<Vec<String>> {
     let mut questions = Vec::new();
-    for (group, resource, verbs) in RIGHTS {
+    for &(group, resource, verbs) in rights {
         for verb in verbs {
             questions.push(async move {
                 let is_allowed = may(cluster, account, verb, group, resource).await?;

@@ -44,13 +44,15 @@ pub(super) async fn with_reach(
     };
     let (world, uid) = (cluster.world(given)?, release.and_then(|release| release.uid()).unwrap_or_default());
     let site = Site { world: &world, namespace, name, uid: &uid };
-    let mut preview = Box::pin(site.preview(&spec, &state, takes_all)).await.map_err(|cause| anyhow!(cause))?;
+    let children = preview::children(namespace, &state, |entry| contents.get(&entry).cloned());
+    let mut preview =
+        Box::pin(site.preview(&spec, &state, &children, takes_all)).await.map_err(|cause| anyhow!(cause))?;
     if spec.chart.is_none() {
         let owed = preview::owed_jobs(&spec, namespace, &state, |entry| contents.get(&entry).cloned())?;
-        preview.jobs = owed
-            .into_iter()
-            .map(|job| HookRun { hook: format!("{}/{}", job.phase, job.name), image: job.image })
-            .collect();
+        let hooks =
+            owed.into_iter().map(|job| HookRun { hook: format!("{}/{}", job.phase, job.name), image: job.image });
+        let (pre, post): (Vec<_>, Vec<_>) = hooks.partition(|run| run.hook.starts_with("pre"));
+        preview.jobs = pre.into_iter().chain(preview.jobs).chain(post).collect();
     }
     Ok(preview)
 }

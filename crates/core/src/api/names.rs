@@ -46,7 +46,7 @@ pub const WANTED_RUN_ANNOTATION: &str = "terrace.dev/wanted-run";
 pub const CONFIRMED_ANNOTATION: &str = "terrace.dev/confirmed";
 pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
 /// On Jobs and their Pods, since a restore would start them again. Velero leaves out whatever has it.
-const NO_BACKUP_LABEL: (&str, &str) = ("velero.io/exclude-from-backup", "true");
+pub(crate) const NO_BACKUP_LABEL: (&str, &str) = ("velero.io/exclude-from-backup", "true");
 /// Velero puts this on whatever it restores.
 pub const RESTORED_LABEL: &str = "velero.io/restore-name";
 

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{
-    marks::{self, Holder},
+    marks::{self},
     pin::{self, Pin},
     shaping,
-    trial::{Attempt, Reach},
+    trial::{Candidate, Reach},
     worker::{Halt, Worker},
     world::{ApiError, Site, World, Write},
 };
@@ -41,6 +41,13 @@ pub(super) enum Setback {
     Lasting(String),
 }
 
+impl Setback {
+    pub(super) fn into_cause(self) -> String {
+        let (Self::Passing(cause) | Self::Lasting(cause)) = self;
+        cause
+    }
+}
+
 impl From<String> for Setback {
     fn from(message: String) -> Self {
         Self::Lasting(message)
@@ -58,18 +65,11 @@ impl<W: World> Site<'_, W> {
         let Some(live) = self.world.get(address).await.map_err(|error| self.setback(address, &error))? else {
             return Ok(None);
         };
-        let is_adopted = || pin.adopts.iter().any(|listed| listed.identity() == address.identity());
-        match self.holder_of(&live) {
-            _ if marks::is_being_deleted(&live) => {
-                return Err(Setback::Passing(format!(
-                    "{}: an earlier one is still being deleted",
-                    self.title(address)
-                )));
-            }
-            Holder::Runner | Holder::Metacontroller => {}
-            Holder::Helm(namespace, _) if namespace == self.namespace && is_adopted() => {}
-            Holder::Nobody if is_adopted() => {}
-            other => return Err(self.objection(address, &other).into()),
+        if marks::is_being_deleted(&live) {
+            return Err(Setback::Passing(format!("{}: an earlier one is still being deleted", self.title(address))));
+        }
+        if !self.is_for(pin, &live) {
+            return Err(self.objection(address, &self.holder_of(&live)).into());
         }
         self.take_over(live, pin.manager()).await.map(Some).map_err(|error| self.setback(address, &error))
     }
@@ -108,9 +108,17 @@ impl<W: World> Worker<'_, W> {
         let pin = self.pin_of(revision).await?;
         if revision.direction == Direction::Rollback {
             let (events, stamp) = (&[Event::PreRollback, Event::PostRollback], self.order.state.stamp.as_deref());
-            site.try_out(Attempt { pin: &pin, events, coming: &[], stamp, reach: Reach::None, is_rollback: true })
-                .await?
-                .check()?;
+            site.try_out(Candidate {
+                pin: &pin,
+                events,
+                coming: &[],
+                children: &[],
+                stamp,
+                reach: Reach::None,
+                is_rollback: true,
+            })
+            .await?
+            .check()?;
             return Ok(Answer::Done);
         }
         // Many releases may share these, so they get no mark and are in no inventory.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     marks::OWN_MANAGER,
-    world::{Api, Host, Runner, Site, Write},
+    world::{Api, Host, RunnerId, Site, Write},
 };
 use crate::{
     api::{
@@ -15,7 +15,7 @@ use crate::{
         duration::Duration,
         names,
         release::{
-            report::{self, Holder, RunnerReport},
+            report::{self, HoldingPod, RunnerReport},
             tasks::Address,
         },
     },
@@ -49,7 +49,7 @@ impl<W: Api + Host> Site<'_, W> {
     ///
     /// The Release owns the report, and not only so that it goes with it. A report that has lost its owner shows that the
     /// Release was deleted with `--cascade=orphan`.
-    pub(super) async fn take_desk(&self, runner: &Runner, is_deleted: bool) -> Result<Option<Desk>, String> {
+    pub(super) async fn take_desk(&self, runner: &RunnerId, is_deleted: bool) -> Result<Option<Desk>, String> {
         let address = self.report_address();
         let map = self.read(&address).await?;
         if map.as_ref().is_some_and(|map| map["metadata"]["labels"][names::ROLE_LABEL] != ROLE) {
@@ -64,7 +64,7 @@ impl<W: Api + Host> Site<'_, W> {
         }
         let mut report = found.filter(|report| report.release_uid == self.uid).unwrap_or_default();
         (report.version, report.release_uid) = (report::VERSION, self.uid.into());
-        report.holder = Some(Holder {
+        report.holder = Some(HoldingPod {
             pod: runner.pod.clone(),
             pod_uid: runner.pod_uid.clone(),
             job: runner.job.clone(),
@@ -94,7 +94,7 @@ impl<W: Api + Host> Site<'_, W> {
         }
     }
 
-    async fn is_at_work(&self, holder: &Holder) -> Result<bool, String> {
+    async fn is_at_work(&self, holder: &HoldingPod) -> Result<bool, String> {
         if holder.has_left {
             return Ok(false);
         }

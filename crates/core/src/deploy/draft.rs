@@ -3,10 +3,12 @@
 use serde_json::Value;
 
 use super::{
+    applying::Setback,
     helm_record,
-    marks::{HELM_HOOK, OWN_MANAGER},
+    marks::HELM_HOOK,
+    overlays,
     pin::{self, ChartHook, Inputs, Pin},
-    shaping, values,
+    shaping,
     world::{FetchedChart, Rendering, Site, World, Write},
 };
 use crate::{
@@ -19,8 +21,7 @@ use crate::{
         settings::Settings,
     },
     manifest::annotation,
-    release::{content, validate},
-    version::Image,
+    release::validate,
     wire::kinds::Declared,
 };
 
@@ -43,6 +44,21 @@ pub(super) struct Draft {
     pub missing_crds: Vec<Value>,
 }
 
+impl Draft {
+    pub(super) fn of(pin: Pin) -> Self {
+        Self { pin, is_latest: false, missing_crds: Vec::new() }
+    }
+
+    pub(super) fn of_latest(pin: &Pin) -> Self {
+        Self { is_latest: true, ..Self::of(pin.clone()) }
+    }
+
+    /// What already runs, as a revision that runs no hook.
+    fn taking_over(pin: &Pin, inputs: Inputs) -> Self {
+        Self::of(Pin { occasion: Occasion::Takeover, inputs: Some(inputs), ..pin.clone() })
+    }
+}
+
 /// What a draft is made from.
 #[derive(Clone, Copy)]
 pub(super) struct Brief<'a> {
@@ -52,7 +68,9 @@ pub(super) struct Brief<'a> {
     pub latest: Option<&'a Pin>,
     /// Names that are made up differ by this.
     pub seed: &'a str,
-    /// Whether missing CRDs are created. Helm does that before it renders, and charts ask which kinds there are.
+    /// The objects that Metacontroller still controls for the Release.
+    pub children: &'a [Address],
+    /// Whether the CRDs and Secrets that a rendering looks for are created.
     pub write: Write,
     /// Whether a person is about to hand over whatever no other Release or controller has.
     pub takes_all: bool,
@@ -78,60 +96,81 @@ impl Brief<'_> {
 impl<W: World> Site<'_, W> {
     pub(super) async fn draft(&self, brief: Brief<'_>) -> Result<Draft, Refused> {
         let Some(chart) = &brief.spec.chart else { return Ok(self.draft_of_resources(brief).await?) };
-        let record = if brief.adopts_helm() { Some(self.adopted_record(chart).await?) } else { None };
+        let record =
+            if brief.adopts_helm() { Some(self.adopted_record(&self.release_name(chart)).await?) } else { None };
         let inputs = self.inputs(brief, chart, record.as_ref()).await?;
-        let has_these_inputs = |pin: &Pin| pin.inputs.as_ref().is_some_and(|earlier| inputs.are_those_of(earlier));
-        if let Some(latest) = brief.latest.filter(|latest| has_these_inputs(latest)) {
+        if let Some(latest) = brief.latest.filter(|latest| latest.is_rendered_from(&inputs)) {
             // An adopted chart gets its digest at the first fetch, or a later change under its version would go unseen.
             let is_first_fetch =
                 !inputs.chart_digest.is_empty() && latest.inputs.as_ref().is_some_and(|it| it.chart_digest.is_empty());
-            let pin = if is_first_fetch {
-                Pin { occasion: Occasion::Takeover, inputs: Some(inputs), ..latest.clone() }
-            } else {
-                latest.clone()
-            };
-            return Ok(Draft { pin, is_latest: !is_first_fetch, missing_crds: Vec::new() });
+            return Ok(if is_first_fetch { Draft::taking_over(latest, inputs) } else { Draft::of_latest(latest) });
         }
-        let earlier = match record {
+        // What runs although the journal does not have it: a Helm release, or what a lost journal has applied.
+        let running = match record {
             Some(record) => Some(self.pin_of_adopted(record, &inputs, brief.seed).await?),
-            // After a lost journal, the passwords of what runs are in its pin.
             None if brief.latest.is_none() && brief.has_past() => self.last_applied_pin().await?,
             None => None,
         };
-        if let Some(pin) = earlier.as_ref().filter(|pin| has_these_inputs(pin)) {
-            let pin = Pin { occasion: Occasion::Takeover, inputs: Some(inputs), ..pin.clone() };
-            return Ok(Draft { pin, is_latest: false, missing_crds: Vec::new() });
+        if let Some(pin) = running.as_ref().filter(|pin| pin.is_rendered_from(&inputs)) {
+            return Ok(Draft::taking_over(pin, inputs));
         }
+        let mut draft = self.render_after(running.as_ref().or(brief.latest), brief, chart, inputs).await?;
+        draft.pin.adopts = running.filter(|_| brief.adopts_helm()).map(|pin| pin.adopts).unwrap_or_default();
+        Ok(draft)
+    }
+
+    /// Renders the revision that follows `before`.
+    async fn render_after(
+        &self,
+        before: Option<&Pin>,
+        brief: Brief<'_>,
+        chart: &Chart,
+        inputs: Inputs,
+    ) -> Result<Draft, String> {
         if !chart.has_origin() {
-            return Err("The chart or its values are not those of the Helm release, so it must be rendered. Give spec.chart.repository, or sources".to_string().into());
+            return Err("The chart or its values are not those of the Helm release, so it must be rendered. Give spec.chart.repository, or sources".into());
         }
-        let before = earlier.as_ref().or(brief.latest);
-        if let Some(old) =
-            before.and_then(|pin| pin.inputs.as_ref()).filter(|old| old.release_name != inputs.release_name)
-        {
-            return Err(format!(
-                "spec.chart.releaseName: the objects are named after {}, so it cannot be changed",
-                old.release_name
-            )
-            .into());
+        let old_name = before.and_then(|pin| pin.inputs.as_ref()).map(|old| &old.release_name);
+        if let Some(name) = old_name.filter(|name| **name != inputs.release_name) {
+            return Err(format!("spec.chart.releaseName: the objects are named after {name}, so it cannot be changed"));
+        }
+        if brief.has_past() && brief.write == Write::Real {
+            self.restore_secrets().await?;
         }
         let number = before.and_then(|pin| pin.helm["version"].as_u64()).unwrap_or(brief.state.last_revision).max(1);
-        let mut draft = self.render(brief, chart, inputs, brief.has_past().then_some(number)).await?;
-        draft.pin.adopts = earlier.filter(|_| brief.adopts_helm()).map(|pin| pin.adopts).unwrap_or_default();
-        Ok(draft)
+        self.render(brief, chart, inputs, brief.has_past().then_some(number)).await
+    }
+
+    /// Puts back the missing Secrets of what was last applied, as after a deletion of the Release that has left its data.
+    ///
+    /// A chart looks its passwords up in them, and would otherwise make up new ones that do not fit that data.
+    async fn restore_secrets(&self) -> Result<(), String> {
+        let Some(pin) = self.last_applied_pin().await? else { return Ok(()) };
+        pin.hide_secrets(self.world);
+        let objects = pin.objects.iter().map(|manifest| self.shaped(&pin, manifest, None, None));
+        let hooks = pin.hooks.iter().filter(|hook| hook.is_remade()).map(|hook| self.marked(&hook.object));
+        for manifest in objects.chain(hooks) {
+            let address = Address::of(&manifest);
+            let is_own_secret = address.is("", "Secret") && address.namespace == self.namespace;
+            if is_own_secret && self.read(&address).await?.is_none() {
+                self.edit_inventory(|inventory| inventory.add([address])).await?;
+                self.write(&manifest, None, pin.manager()).await.map_err(Setback::into_cause)?;
+            }
+        }
+        Ok(())
     }
 
     async fn draft_of_resources(&self, brief: Brief<'_>) -> Result<Draft, String> {
         // No object's name has a slash, so this prefix reserves none.
         let wanted = validate::wanted(brief.spec.clone(), self.namespace, "/", &Declared::any(), &Settings::default());
-        let mut objects = wanted.map_err(|error| error.to_string())?.for_runner;
+        let mut objects = wanted.map_err(|error| error.to_string())?.resources().to_vec();
         objects.sort_by_key(|manifest| shaping::rank(&Address::of(manifest).kind));
         let hooks = take_deletion_hooks(&mut objects);
         let mut pin = Pin { version: pin::VERSION, objects, hooks, ..Pin::default() };
         pin.hide_secrets(self.world);
         self.complete(&mut pin, &[], brief.seed).await?;
         let latest = brief.latest.filter(|latest| latest.inputs.is_none() && latest.manifests().eq(pin.manifests()));
-        Ok(Draft { is_latest: latest.is_some(), pin: latest.cloned().unwrap_or(pin), missing_crds: Vec::new() })
+        Ok(latest.map_or_else(|| Draft::of(pin), Draft::of_latest))
     }
 
     pub(super) fn release_name(&self, chart: &Chart) -> String {
@@ -152,41 +191,10 @@ impl<W: World> Site<'_, W> {
             chart_version: fetched.version,
             chart_digest: fetched.digest,
             values: self.values(chart).await?,
-            images: images_of(brief.spec),
+            images: overlays::images_of(brief.spec),
+            annotations: chart.annotate.clone(),
             updates_crds: chart.crds == Crds::Update,
         })
-    }
-
-    async fn adopted_record(&self, chart: &Chart) -> Result<Value, String> {
-        let name = self.release_name(chart);
-        let record = self.helm_record(&name).await?.filter(|record| record["info"]["status"] != "uninstalled");
-        let record = record.ok_or_else(|| {
-            format!(
-                "spec.adopt.helm: this namespace has no Helm release {name}. To install the chart, remove spec.adopt"
-            )
-        })?;
-        match record["info"]["status"].as_str().unwrap_or_default() {
-            "deployed" => Ok(record),
-            other => Err(format!(
-                "spec.adopt.helm: the last revision of the Helm release {name} is {other}, so nobody knows what runs. Finish it, or roll it back, with Helm"
-            )),
-        }
-    }
-
-    /// What Helm has applied, as a pin. It has `wanted` as its inputs if the chart and the values are those.
-    async fn pin_of_adopted(&self, record: Value, wanted: &Inputs, seed: &str) -> Result<Pin, String> {
-        let values = Some(&record["config"]).filter(|values| values.is_object());
-        let has_same_values =
-            values::merged(&wanted.values) == values.cloned().unwrap_or_else(|| serde_json::json!({}));
-        let is_same = has_same_values && helm_record::chart_of(&record) == (&wanted.chart, &wanted.chart_version);
-        let mut pin = helm_record::pin_of(record)?;
-        pin.hide_secrets(self.world);
-        self.complete(&mut pin, &[], seed).await?;
-        let as_stored = pin.clone();
-        let keeps_images = set_images(&mut pin, &wanted.images).is_ok() && pin.manifests().eq(as_stored.manifests());
-        pin.inputs = (is_same && keeps_images).then(|| wanted.clone());
-        pin.adopts = pin.manifests().map(Address::of).collect();
-        Ok(pin)
     }
 
     async fn last_applied_pin(&self) -> Result<Option<Pin>, String> {
@@ -212,86 +220,18 @@ impl<W: World> Site<'_, W> {
         let crds = if chart.crds == Crds::Skip { Vec::new() } else { self.world.crds(rendering).await? };
         let mut missing_crds = self.unserved(&crds).await?;
         if brief.write == Write::Real {
-            self.create_crds(&std::mem::take(&mut missing_crds)).await?;
+            self.create_crds(&std::mem::take(&mut missing_crds), chart.crds).await?;
         }
         let mut pin = helm_record::pin_of(self.world.render(rendering).await?)?;
         pin.occasion = if after.is_some() { Occasion::Upgrade } else { Occasion::Install };
         pin.crds = if inputs.updates_crds { crds } else { Vec::new() };
-        set_images(&mut pin, &inputs.images)?;
+        overlays::set_images(&mut pin, &inputs.images)?;
+        overlays::annotate(&mut pin, &inputs.annotations)?;
         pin.inputs = Some(inputs);
         pin.hide_secrets(self.world);
         self.complete(&mut pin, &missing_crds, brief.seed).await?;
         Ok(Draft { pin, is_latest: false, missing_crds })
     }
-
-    /// The CRDs whose kinds the cluster lacks. Anyone may ask that, while reading a CRD takes a cluster-wide right.
-    async fn unserved(&self, crds: &[Value]) -> Result<Vec<Value>, String> {
-        let mut unserved = Vec::new();
-        for crd in crds {
-            if !self.is_served(crd).await? {
-                unserved.push(crd.clone());
-            }
-        }
-        Ok(unserved)
-    }
-
-    async fn is_served(&self, crd: &Value) -> Result<bool, String> {
-        let address = Address::of(crd);
-        // A chart may keep other kinds in that folder too.
-        if !super::marks::is_crd(&address) {
-            return Ok(self.read(&address).await?.is_some());
-        }
-        let spec = &crd["spec"];
-        for version in crate::text::json::items(&spec["versions"]) {
-            let api_version =
-                [&spec["group"], &version["name"]].map(|part| part.as_str().unwrap_or_default()).join("/");
-            let described = self.world.describe(&api_version, spec["names"]["kind"].as_str().unwrap_or_default()).await;
-            if described.map_err(|error| self.about(&address, &error))?.is_some() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    async fn create_crds(&self, crds: &[Value]) -> Result<(), String> {
-        const POLLS: usize = 300;
-        for crd in crds {
-            match self.world.create(crd, OWN_MANAGER, Write::Real).await {
-                Err(error) if error.code != 409 => return Err(self.about(&Address::of(crd), &error)),
-                _ => self.world.log(&format!("Created {}.", Address::of(crd))),
-            }
-        }
-        let mut waiting = crds.to_vec();
-        for _ in 0..POLLS {
-            waiting = self.unserved(&waiting).await?;
-            if waiting.is_empty() {
-                return Ok(());
-            }
-            self.world.pause(200).await;
-        }
-        Err(format!(
-            "{} is not served a minute after it was created",
-            waiting.first().map(Address::of).unwrap_or_default()
-        ))
-    }
-}
-
-/// Gives each container of these images' repositories that image.
-pub(super) fn set_images(pin: &mut Pin, images: &[String]) -> Result<(), String> {
-    for text in images {
-        let image = Image::parse(text)?;
-        if pin.manifests_mut().map(|manifest| content::set_image(manifest, &image)).sum::<usize>() == 0 {
-            return Err(format!(
-                "No container of the chart has the image {}. Change spec.image or spec.extraImages",
-                image.repository()
-            ));
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn images_of(spec: &ReleaseSpec) -> Vec<String> {
-    [&spec.image].into_iter().chain(&spec.extra_images).filter(|image| !image.is_empty()).cloned().collect()
 }
 
 /// `spec.hooks` has no list for a deletion, so among plain manifests Helm's annotations mark such hooks.

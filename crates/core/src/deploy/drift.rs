@@ -42,8 +42,7 @@ impl<W: World> Site<'_, W> {
             Err(error) => return Err(self.about(&Address::of(live), &error)),
         };
         // An edit takes a field from its manager. A webhook that writes something new at each apply does not.
-        // The API server does not track a Secret's `stringData` as its `data`, so a Secret is always compared.
-        if takeover::fields_of(live, manager) == takeover::fields_of(&applied, manager) && live["kind"] != "Secret" {
+        if takeover::fields_of(live, manager) == takeover::fields_of(&applied, manager) {
             return Ok(Vec::new());
         }
         let mut edits = difference::between(live, &applied);

@@ -7,15 +7,17 @@ use super::{
     hook_jobs,
     marks::{self, Holder},
     pin::Pin,
-    shaping,
+    plain_jobs, shaping,
     worker::{Halt, Worker},
     world::{Site, World},
 };
 use crate::{
     api::{
         health::Endpoint,
+        names,
         release::{
             Direction,
+            journal::Target,
             report::{Answer, SeenWorkload, Sighting, Survey},
             tasks::Address,
         },
@@ -73,8 +75,12 @@ impl<W: World> Site<'_, W> {
         Ok(manifests)
     }
 
-    async fn look_up(&self, pin: &Pin, manifest: &Value) -> Result<Look, String> {
+    /// Looks at an object during its rollout.
+    async fn look_up(&self, pin: &Pin, target: &Target, manifest: &Value) -> Result<Look, String> {
         let address = Address::of(manifest);
+        if marks::runs_once(&address) {
+            return self.look_up_job(pin, target, manifest).await;
+        }
         let kind = self
             .world
             .describe(&address.api_version, &address.kind)
@@ -86,6 +92,23 @@ impl<W: World> Site<'_, W> {
         }
         let live = self.read(&address).await?;
         self.look_at(pin, manifest, live.as_ref()).await
+    }
+
+    async fn look_up_job(&self, pin: &Pin, target: &Target, manifest: &Value) -> Result<Look, String> {
+        let address = Address::of(manifest);
+        let run = self.run_for(target, &address).await?.filter(|_| !plain_jobs::runs_none(pin, target));
+        let Some(run) = run else { return Ok(Look::saying(address, Health::Healthy, "")) };
+        let live = self.read(&address).await?.filter(|live| run.has_succeeded || live["metadata"]["uid"] == run.uid);
+        if live.is_none() && !run.has_succeeded {
+            let message =
+                "it was deleted before its result was recorded. It may have done its work, and a retry runs it again";
+            return Ok(Look::saying(address, Health::Failed, message));
+        }
+        let look = self.look_at(pin, manifest, live.as_ref()).await?;
+        if let Some(live) = live.filter(|_| look.sighting.health == Health::Healthy) {
+            self.close_job(manifest, &live).await?;
+        }
+        Ok(look)
     }
 
     pub(super) async fn look_at(&self, pin: &Pin, manifest: &Value, live: Option<&Value>) -> Result<Look, String> {
@@ -101,7 +124,7 @@ impl<W: World> Site<'_, W> {
         };
         let text = live.to_string();
         let object: Object = json::from_str(&text).map_err(|error| format!("{address}: {error}"))?;
-        let mut assessment = health::assess(&object);
+        let mut assessment = health::assess_for_runner(&object);
         if assessment.is_silent {
             let kind = self.world.describe(&address.api_version, &address.kind).await.ok().flatten();
             let is_young =
@@ -115,7 +138,8 @@ impl<W: World> Site<'_, W> {
         {
             assessment.message = format!("{}; {obstacle}", assessment.message.trim_end_matches('.'));
         }
-        let workload = self.is_watched(&address).then(|| SeenWorkload {
+        let has_label = live["metadata"]["labels"][names::DEPLOYED_BY_LABEL] == names::label_value(self.name);
+        let workload = (self.is_watched(&address) && has_label).then(|| SeenWorkload {
             uid: object.metadata.uid.to_string(),
             generation: object.metadata.generation,
             images: shaping::is_autoscaled(pin, manifest, live).then(|| digest_of_images(&object)),
@@ -168,9 +192,9 @@ impl<W: World> Worker<'_, W> {
             let is_whole = !looks.iter().any(Look::blocks);
             for (index, manifest) in manifests.iter().enumerate() {
                 match looks.get_mut(index) {
-                    Some(look) if is_whole || look.blocks() => *look = site.look_up(pin, manifest).await?,
+                    Some(look) if is_whole || look.blocks() => *look = site.look_up(pin, target, manifest).await?,
                     Some(_) => {}
-                    None => looks.push(site.look_up(pin, manifest).await?),
+                    None => looks.push(site.look_up(pin, target, manifest).await?),
                 }
             }
             let survey = revision.map(|revision| survey_of(revision, &looks));

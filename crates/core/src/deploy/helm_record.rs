@@ -20,10 +20,30 @@ pub fn selector(release: &str) -> String {
     format!("owner=helm,name={release}")
 }
 
-/// The objects in a stream of YAML, with Lists unwrapped. As in Helm, the last of two equal keys wins.
+/// The documents of a stream, each with the line that separates it from the one before.
+pub fn documents_in(text: &str) -> impl Iterator<Item = &str> {
+    let starts = text
+        .match_indices(
+            "
+---",
+        )
+        .map(|(position, _)| position + 1);
+    let bounds: Vec<usize> = [0].into_iter().chain(starts).chain([text.len()]).collect();
+    (1..bounds.len()).map(move |index| &text[bounds[index - 1]..bounds[index]])
+}
+
+/// The objects in a stream of YAML, with Lists unwrapped. An error names the template, if Helm has noted it.
 pub fn objects_in(text: &str) -> Result<Vec<Value>, String> {
+    let mut documents = Vec::new();
+    for text in documents_in(text) {
+        let source = text.lines().find_map(|line| line.strip_prefix("# Source: ")).unwrap_or("a manifest");
+        // As in Helm, the last of two equal keys wins.
+        let read = yaml::from_yaml::<Value>(text, DuplicateKeyPolicy::LastWins);
+        documents.extend(read.map_err(|cause| format!("{source} cannot be read: {cause}"))?);
+    }
     let mut objects = Vec::new();
-    for mut document in yaml::from_yaml::<Value>(text, DuplicateKeyPolicy::LastWins)? {
+    for mut document in documents {
+        make_numbers_whole(&mut document);
         let is_list =
             document["kind"].as_str().is_some_and(|kind| kind.ends_with("List")) && document.get("items").is_some();
         if is_list {
@@ -35,11 +55,23 @@ pub fn objects_in(text: &str) -> Result<Vec<Value>, String> {
     Ok(objects)
 }
 
+/// Helm prints a million from the values as `1e+06`, and sends it to the API server as an integer.
+fn make_numbers_whole(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_numbers_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_numbers_whole),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().and_then(|float| float.to_string().parse::<i64>().ok()) {
+                *value = whole.into();
+            }
+        }
+        _ => {}
+    }
+}
+
 /// A pin with the record's objects and hooks. Tests are left out, as Helm leaves them out of an install.
 pub fn pin_of(mut record: Value) -> Result<Pin, String> {
-    let parse = |text: &Value| {
-        objects_in(text.as_str().unwrap_or_default()).map_err(|cause| format!("What Helm has rendered is {cause}"))
-    };
+    let parse = |text: &Value| objects_in(text.as_str().unwrap_or_default());
     let mut stored: Vec<&Value> = items(&record["hooks"]).collect();
     // The sort is stable, so Helm's order of kinds decides among hooks of one weight and name.
     stored.sort_by_key(|hook| (hook["weight"].as_i64().unwrap_or(0), hook["name"].as_str()));

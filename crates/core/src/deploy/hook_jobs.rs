@@ -5,19 +5,13 @@ use serde_json::{Value, json};
 use super::{
     applying::Setback,
     marks,
-    pin::Pin,
     worker::{Halt, Worker},
-    world::{Cascade, Site, World},
+    world::{Site, World},
 };
 use crate::{
-    api::{
-        names,
-        release::{
-            Direction,
-            journal::Target,
-            report::Answer,
-            tasks::{Address, Event, Occasion},
-        },
+    api::release::{
+        report::Answer,
+        tasks::{Address, Event},
     },
     job::{Job, Pod},
     manifest::edit,
@@ -27,6 +21,8 @@ use crate::{
 
 /// Keeps a Pod from being scheduled, as `suspend` keeps a Job from making one.
 const GATE: &str = "terrace.dev/held";
+/// A Job gets this field only once its result is recorded.
+pub(super) const TTL: &str = "ttlSecondsAfterFinished";
 
 /// The manifest of a Job or a Pod that does not start yet.
 pub(super) fn held(manifest: &Value) -> Value {
@@ -120,39 +116,34 @@ impl<W: World> Worker<'_, W> {
     /// Once the Job may have started, only its own end or its deletion is a result. Any other trouble is waited out.
     pub(super) async fn run_hook(&mut self, event: Event) -> Result<Answer, Halt> {
         loop {
-            match self.look_at_hook(event).await {
-                Ok(Ok(answer)) => return Ok(answer),
-                Ok(Err(obstacle)) => self.wait(obstacle.as_deref(), None).await?,
+            match self.follow_hook(event).await {
                 Err(Halt::Failed(cause)) => self.wait(Some(&cause), None).await?,
-                Err(other) => return Err(other),
+                ended => return ended,
             }
         }
     }
 
-    /// The answer, or else what the Job waits for.
-    async fn look_at_hook(&mut self, event: Event) -> Result<Result<Answer, Option<String>>, Halt> {
+    async fn follow_hook(&mut self, event: Event) -> Result<Answer, Halt> {
         let (site, target) = (self.site, self.target()?);
-        let Some(named) = &target.job else { return Ok(Ok(Answer::Vanished)) };
+        let Some(named) = &target.job else { return Ok(Answer::Vanished) };
         let pin = self.pin_of(&target.revision).await?;
         let hooks = pin.hooks_for(event);
         let Some((_, hook)) =
             hooks.iter().find(|(name, hook)| *name == named.hook && marks::runs_once(&hook.address()))
         else {
-            return Ok(Ok(Answer::Vanished));
+            return Ok(Answer::Vanished);
         };
         let address = hook.address();
         loop {
             let live =
                 site.read(&address).await?.filter(|live| live["metadata"]["uid"].as_str() == named.uid.as_deref());
-            let Some(live) = live else { return Ok(Ok(Answer::Vanished)) };
+            let Some(live) = live else { return Ok(Answer::Vanished) };
             match site.run_of(&live).await? {
-                Run::Succeeded => return Ok(Ok(Answer::Done)),
-                _ if marks::is_being_deleted(&live) => return Ok(Ok(Answer::Vanished)),
-                Run::Failed(message) => return Ok(Ok(Answer::Failed { message: site.harmless(&message) })),
+                Run::Succeeded => return Ok(Answer::Done),
+                _ if marks::is_being_deleted(&live) => return Ok(Answer::Vanished),
+                Run::Failed(message) => return Ok(Answer::Failed { message: site.harmless(&message) }),
                 Run::Unfinished(_) if is_held(&live) => {
-                    if let Err(Setback::Passing(cause) | Setback::Lasting(cause)) = site.start(&live).await {
-                        return Ok(Err(Some(cause)));
-                    }
+                    site.start(&live).await.map_err(Setback::into_cause)?;
                     self.wait(None, None).await?;
                 }
                 Run::Unfinished(obstacle) => {
@@ -167,47 +158,5 @@ impl<W: World> Worker<'_, W> {
                 }
             }
         }
-    }
-
-    /// Applies a Job or a Pod that is no hook. It is created once for a pin, even if its TTL has removed it since.
-    pub(super) async fn apply_job(
-        &self,
-        pin: &Pin,
-        target: &Target,
-        shaped: &Value,
-        live: Option<Value>,
-    ) -> Result<(), Setback> {
-        let (site, address) = (self.site, Address::of(shaped));
-        let (identity, name) = (address.identity(), target.revision.pin().unwrap_or_default());
-        let has_run = site.inventory().await?.started.get(&identity).is_some_and(|started| started == name);
-        let runs_nothing = target.revision.direction == Direction::Rollback
-            || (pin.inputs.is_some() && pin.occasion == Occasion::Takeover);
-        let mut shaped = shaped.clone();
-        edit::set(&mut shaped, &["metadata", "labels"], names::RELEASE_LABEL, names::label_value(site.name));
-        let live = match live {
-            None if has_run || runs_nothing => return Ok(()),
-            None => site.write(&held(&shaped), None, pin.manager()).await?,
-            Some(live) if !runs_nothing && self.has_failed_before(target, &live).await? => {
-                // This very Job has failed, so a retry is a retry of it.
-                site.edit_inventory(|inventory| drop(inventory.started.remove(&identity))).await?;
-                site.world.delete(&live, Cascade::Foreground).await.map_err(|error| site.setback(&address, &error))?;
-                return Err(Setback::Passing(format!(
-                    "{}: the one that has failed is being deleted",
-                    site.title(&address)
-                )));
-            }
-            Some(live) => live,
-        };
-        site.edit_inventory(|inventory| drop(inventory.started.insert(identity, name.into()))).await?;
-        // With its UID, the apply cannot create it anew.
-        shaped["metadata"]["uid"] = live["metadata"]["uid"].clone();
-        site.write(&shaped, Some(&live), pin.manager()).await.map(drop)
-    }
-
-    async fn has_failed_before(&self, target: &Target, live: &Value) -> Result<bool, String> {
-        let created_at =
-            live["metadata"]["creationTimestamp"].as_str().and_then(|time| time.parse::<jiff::Timestamp>().ok());
-        Ok(created_at.is_some_and(|time| time < target.started_at)
-            && matches!(self.site.run_of(live).await?, Run::Failed(_)))
     }
 }

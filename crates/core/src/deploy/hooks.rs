@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     applying::Setback,
-    hook_jobs::{self, Run},
+    hook_jobs::{self, Run, TTL},
     marks::{self, Holder},
     pin::{ChartHook, Pin},
     worker::{Halt, Worker},
@@ -22,8 +22,7 @@ use crate::{
 };
 
 /// On a hook's object: what it was created for. A runner that takes a task up again leaves it as it is.
-const MADE_FOR: &str = "terrace.dev/made-for";
-const TTL: &str = "ttlSecondsAfterFinished";
+pub(super) const MADE_FOR: &str = "terrace.dev/made-for";
 
 impl<W: World> Worker<'_, W> {
     /// Goes through the hooks that follow `after`, up to the first Job that has not succeeded.
@@ -67,11 +66,7 @@ impl<W: World> Worker<'_, W> {
     /// A takeover runs no hooks, but the application may need those of their objects that are missing.
     pub(super) async fn restore_lasting_hooks(&mut self, pin: &Pin) -> Result<(), Halt> {
         let site = self.site;
-        // One that only an install makes may hold a key, and a new one would not fit the data.
-        let is_remade = |hook: &&ChartHook| {
-            hook.lasts() && hook.events.iter().any(|it| matches!(it, Event::PreUpgrade | Event::PostUpgrade))
-        };
-        for hook in pin.hooks.iter().filter(is_remade) {
+        for hook in pin.hooks.iter().filter(|hook| hook.is_remade()) {
             let address = hook.address();
             if site.read(&address).await?.is_none() {
                 site.edit_inventory(|inventory| inventory.add([address])).await?;
@@ -119,6 +114,12 @@ impl<W: World> Site<'_, W> {
         edit::set(&mut manifest, &["metadata", "annotations"], MADE_FOR, task);
         for (label, value) in names::job_labels(names::RELEASE_LABEL, self.name) {
             edit::set(&mut manifest, &["metadata", "labels"], &label, value);
+        }
+        if address.kind == "Job" {
+            // A backup leaves such a Pod out, and the admission policy refuses a copy of it.
+            let (label, value) = names::NO_BACKUP_LABEL;
+            edit::set(&mut manifest, &["spec", "template", "metadata", "labels"], label, value);
+            edit::set(&mut manifest, &["spec", "template", "metadata", "annotations"], MADE_FOR, task);
         }
         // The Job must stay until the journal has its result.
         edit::remove(&mut manifest, &["spec"], TTL);

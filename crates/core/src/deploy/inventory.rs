@@ -24,13 +24,33 @@ pub struct Inventory {
     pub objects: Vec<Address>,
     /// The pin whose objects were last applied.
     pub applied: String,
-    /// For each Job or Pod that is no hook, the pin for which it was created. It is not created for that pin again.
-    pub started: BTreeMap<String, String>,
+    /// The Jobs and Pods that are no hooks, and have been started for a pin that the journal still names.
+    pub runs: Vec<JobRun>,
     /// For each object, the fields that hooks or controllers had changed by the end of the rollout. Those are no hand edits.
     pub settled: BTreeMap<String, BTreeSet<String>>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobRun {
+    /// As [`Address::identity`] gives it.
+    pub object: String,
+    pub pin: String,
+    pub revision: u64,
+    pub uid: String,
+    pub has_succeeded: bool,
+}
+
 impl Inventory {
+    /// It replaces an earlier run of that object for that pin, unless that one has succeeded.
+    pub(super) fn note(&mut self, run: JobRun) {
+        match self.runs.iter_mut().find(|known| (&known.object, &known.pin) == (&run.object, &run.pin)) {
+            Some(known) if known.has_succeeded => {}
+            Some(known) => *known = run,
+            None => self.runs.push(run),
+        }
+    }
+
     pub(super) fn add(&mut self, addresses: impl IntoIterator<Item = Address>) {
         let all: BTreeMap<String, Address> =
             self.objects.drain(..).chain(addresses).map(|it| (it.identity(), it)).collect();

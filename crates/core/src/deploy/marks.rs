@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::world::{Api, Site};
+use super::{
+    pin::Pin,
+    world::{Api, Site},
+};
 use crate::{
     api::{names, release::tasks::Address},
     manifest::annotation,
@@ -48,6 +51,22 @@ impl<W: Api> Site<'_, W> {
         }
     }
 
+    /// Whether a live object is the Release's, or is one that `pin` may take over.
+    pub(super) fn is_for(&self, pin: &Pin, live: &Value) -> bool {
+        let identity = Address::of(live).identity();
+        let is_listed = || pin.adopts.iter().any(|listed| listed.identity() == identity);
+        match self.holder_of(live) {
+            Holder::Runner | Holder::Metacontroller => true,
+            Holder::Helm(namespace, name) => self.is_helm_release_of(pin, &namespace, &name) && is_listed(),
+            Holder::Nobody => is_listed(),
+            Holder::Other(_) => false,
+        }
+    }
+
+    pub(super) fn is_helm_release_of(&self, pin: &Pin, namespace: &str, name: &str) -> bool {
+        namespace == self.namespace && name == pin.inputs.as_ref().map_or(self.name, |inputs| &inputs.release_name)
+    }
+
     /// Why an object that is someone else's is left alone, and what a person can do.
     pub(super) fn objection(&self, address: &Address, holder: &Holder) -> String {
         let whose = match holder {
@@ -76,6 +95,11 @@ pub(super) fn is_crd(address: &Address) -> bool {
 /// A Job or a Pod, which does its work when it is created.
 pub(super) fn runs_once(address: &Address) -> bool {
     address.is("batch", "Job") || address.is("", "Pod")
+}
+
+/// Whether its kind is not one of Kubernetes' own.
+pub(super) fn is_custom(address: &Address) -> bool {
+    address.group().contains('.') && !address.group().ends_with(".k8s.io")
 }
 
 pub(super) fn is_workload(address: &Address) -> bool {

@@ -13,7 +13,10 @@ use super::{
     values::Layer,
     world::Host,
 };
-use crate::api::release::tasks::{Address, Event, Occasion};
+use crate::api::release::{
+    Annotate,
+    tasks::{Address, Event, Occasion},
+};
 
 pub const VERSION: u32 = 1;
 
@@ -46,12 +49,13 @@ pub struct Inputs {
     pub chart_digest: String,
     pub values: Vec<Layer>,
     pub images: Vec<String>,
+    pub annotations: Vec<Annotate>,
     pub updates_crds: bool,
 }
 
 impl Inputs {
     /// Whether these would be rendered from what `earlier` was.
-    pub(super) fn are_those_of(&self, earlier: &Self) -> bool {
+    fn are_those_of(&self, earlier: &Self) -> bool {
         let is_unknown = earlier.chart_digest.is_empty() || self.chart_digest.is_empty();
         let digest = if is_unknown { &earlier.chart_digest } else { &self.chart_digest };
         Self { chart_digest: digest.clone(), ..self.clone() } == *earlier
@@ -85,11 +89,20 @@ impl ChartHook {
         let is_for_rollout = self.events.iter().any(|event| *event <= Event::PostUpgrade);
         is_for_rollout && !marks::runs_once(&self.address()) && !self.has_policy("hook-succeeded")
     }
+
+    /// Whether it lasts, and may be made again. One that only an install makes may hold a key that a new one would not be.
+    pub(super) fn is_remade(&self) -> bool {
+        self.lasts() && self.events.iter().any(|it| matches!(it, Event::PreUpgrade | Event::PostUpgrade))
+    }
 }
 
 impl Pin {
     pub(super) fn manager(&self) -> &'static str {
         if self.inputs.is_some() { HELM_MANAGER } else { OWN_MANAGER }
+    }
+
+    pub(super) fn is_rendered_from(&self, inputs: &Inputs) -> bool {
+        self.inputs.as_ref().is_some_and(|own| inputs.are_those_of(own))
     }
 
     /// As `shop-2.1.0`.
@@ -151,23 +164,25 @@ pub(super) fn hide_secret(host: &impl Host, object: &Value) {
     }
 }
 
+/// The keys and texts under one field of a Secret or a ConfigMap.
+pub(super) fn entries<'a>(object: &'a Value, field: &str) -> impl Iterator<Item = (String, &'a str)> {
+    object[field]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (key.clone(), value.as_str().unwrap_or_default()))
+}
+
 /// The entries of a Secret, as the API server would store them. Any other object has none.
 pub(super) fn secret_data(object: &Value) -> BTreeMap<String, Vec<u8>> {
     if object["kind"] != "Secret" || object["apiVersion"] != "v1" {
         return BTreeMap::new();
     }
-    let entries = |field: &str| {
-        object[field]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| (key.clone(), value.as_str().unwrap_or_default()))
-    };
     // Go's decoder passes over line ends.
-    let decoded = entries("data").map(|(key, text)| {
+    let decoded = entries(object, "data").map(|(key, text)| {
         (key, BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).unwrap_or_else(|_| text.into()))
     });
-    decoded.chain(entries("stringData").map(|(key, text)| (key, text.into()))).collect()
+    decoded.chain(entries(object, "stringData").map(|(key, text)| (key, text.into()))).collect()
 }
 
 /// The keys of `live` to which `manifest` gives another value, each as `secret/key`.

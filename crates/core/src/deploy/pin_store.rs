@@ -1,9 +1,6 @@
 //! Keeps pins in Secrets: as JSON in gzip, in as many parts as that takes.
 
-use std::{
-    collections::BTreeSet,
-    io::{Read, Write as _},
-};
+use std::io::{Read, Write as _};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
@@ -115,7 +112,7 @@ impl<W: Api> Site<'_, W> {
         }
     }
 
-    pub(super) async fn delete_pins_except(&self, kept: &BTreeSet<&str>) -> Result<(), String> {
+    pub(super) async fn delete_pins(&self, is_spent: impl Fn(&str) -> bool) -> Result<(), String> {
         let among = self.here("v1", "Secret", "");
         let all = self
             .world
@@ -125,7 +122,7 @@ impl<W: Api> Site<'_, W> {
         for secret in all {
             let address = Address::of(&secret);
             let pin = address.name.split('.').next().unwrap_or_default();
-            if !kept.contains(pin) {
+            if is_spent(pin) {
                 self.world.delete(&secret, Cascade::Background).await.map_err(|error| self.about(&address, &error))?;
             }
         }

@@ -7,7 +7,8 @@ use super::{
     helm_record,
     marks::{self, Holder},
     pin::Pin,
-    trial::{Attempt, Reach, Trial},
+    pruning,
+    trial::{Candidate, Reach, Trial},
     worker::Worker,
     world::{Site, World, Write},
 };
@@ -16,8 +17,8 @@ use crate::{
         names,
         release::{
             ReleaseSpec,
-            journal::State,
-            report::{Answer, Prepared},
+            journal::{Revision, State},
+            report::{Answer, MOST_CHANGED_SECRETS, Prepared},
             tasks::{Address, Cause, Occasion, Rendered},
         },
     },
@@ -25,8 +26,6 @@ use crate::{
     release::{annotations::PHASE, pod_template},
     text::{self, json},
 };
-
-const MOST_CHANGED_SECRETS: usize = 50;
 
 /// A chart's version in the form of an image's, so that the two are ordered by one rule.
 fn version_of(chart: &str, version: &str) -> String {
@@ -43,6 +42,18 @@ impl<W: World> Site<'_, W> {
         Ok(pin.map(|pin| (name.into(), pin)))
     }
 
+    /// Has the host hide the secrets of what is live, which after a failure or a rollback is not the latest revision.
+    pub(super) async fn hide_live_secrets(&self, state: &State) -> Result<(), String> {
+        let applied = self.inventory().await?.applied;
+        let mut names: BTreeSet<&str> = state.current.iter().filter_map(Revision::pin).chain([&*applied]).collect();
+        let latest = state.runner.as_ref().and_then(|runner| runner.latest.as_ref()?.pin());
+        names.retain(|name| !name.is_empty() && Some(*name) != latest);
+        for name in names {
+            self.load_pin(name).await?.inspect(|pin| pin.hide_secrets(self.world));
+        }
+        Ok(())
+    }
+
     /// Tries a draft out, and settles whether it runs hooks and what it takes over.
     pub(super) async fn examine(&self, brief: Brief<'_>, draft: &mut Draft) -> Result<Trial, String> {
         let pin = &draft.pin;
@@ -52,34 +63,26 @@ impl<W: World> Site<'_, W> {
             (false, true) => Reach::Adopted,
             (false, false) => Reach::None,
         };
-        let attempt = Attempt {
+        let candidate = Candidate {
             pin,
             events: pin.events_of_rollout(),
             coming: &draft.missing_crds,
+            children: brief.children,
             stamp: brief.state.stamp.as_deref(),
             reach,
             is_rollback: false,
         };
-        let mut trial = self.try_out(attempt).await?;
+        let mut trial = self.try_out(candidate).await?;
         let has_had_chart = brief.state.runner.as_ref().and_then(|runner| runner.latest.as_ref()?.chart()).is_some();
         // A Release that moves to a chart, and whose Pods stay as they are, has nothing to migrate.
         let only_moves = pin.occasion == Occasion::Upgrade
             && !has_had_chart
             && !brief.adopts_helm()
             && trial.problems.is_empty()
-            && trial.restarted().next().is_none();
+            && !trial.changes_what_runs();
         if only_moves {
+            trial = self.try_out(Candidate { events: &[], ..candidate }).await?;
             draft.pin.occasion = Occasion::Takeover;
-            trial = self
-                .try_out(Attempt {
-                    pin: &draft.pin,
-                    events: &[],
-                    coming: &draft.missing_crds,
-                    stamp: brief.state.stamp.as_deref(),
-                    reach,
-                    is_rollback: false,
-                })
-                .await?;
         }
         draft.pin.adopts.extend(trial.adopted.iter().cloned());
         Ok(trial)
@@ -123,12 +126,15 @@ impl<W: World> Worker<'_, W> {
         let spec: ReleaseSpec =
             json::from_value(&self.order.release["spec"]).map_err(|error| error.within("spec").to_string())?;
         let own_name = format!("{}{}", self.runner.journal, names::digest([&self.order.task.id], 8));
+        self.drop_refused_pins(&own_name).await?;
+        site.hide_live_secrets(state).await?;
         let latest = site.latest_pin(state).await?;
         let brief = Brief {
             spec: &spec,
             state,
             latest: latest.as_ref().map(|(_, pin)| pin),
             seed: &own_name,
+            children: &self.order.task.children,
             write: Write::Real,
             takes_all: false,
         };
@@ -136,10 +142,8 @@ impl<W: World> Worker<'_, W> {
         let own = site.load_pin(&own_name).await?.inspect(|pin| pin.hide_secrets(site.world));
         let is_stored = own.is_some();
         let mut draft = match (own, brief.latest) {
-            (Some(pin), _) => Draft { pin, is_latest: false, missing_crds: Vec::new() },
-            (None, Some(pin)) if inputs_are_unchanged => {
-                Draft { pin: pin.clone(), is_latest: true, missing_crds: Vec::new() }
-            }
+            (Some(pin), _) => Draft::of(pin),
+            (None, Some(pin)) if inputs_are_unchanged => Draft::of_latest(pin),
             (None, _) => site.draft(brief).await?,
         };
         let is_removed = state.runner.as_ref().is_some_and(|runner| runner.is_removed);
@@ -165,6 +169,17 @@ impl<W: World> Worker<'_, W> {
             rendered: rendered(name, pin, &spec),
             changed_secrets: changed_secrets.into_iter().take(MOST_CHANGED_SECRETS).collect(),
         })
+    }
+
+    /// The server may refuse what was pinned, as it does a downgrade, and each further try would leave another pin.
+    async fn drop_refused_pins(&self, own: &str) -> Result<(), String> {
+        let (site, state) = (self.site, &self.order.state);
+        if state.runner.as_ref().is_none_or(|runner| runner.refusal.is_none()) {
+            return Ok(());
+        }
+        let (applied, mut kept) = (site.inventory().await?.applied, pruning::named_pins(state));
+        kept.extend([own, &applied]);
+        site.delete_pins(|pin| pin.starts_with(&self.runner.journal) && !kept.contains(pin)).await
     }
 
     /// Returns the secret values that the draft would change.

@@ -5,8 +5,10 @@ use serde_json::Value;
 
 use super::{
     difference::{self, Difference},
-    draft::{self, Brief, Refused},
-    helm_record, marks,
+    draft::{Brief, Refused},
+    helm_record,
+    hooks::MADE_FOR,
+    marks, overlays,
     pin::Pin,
     preparing,
     trial::Outcome,
@@ -15,10 +17,17 @@ use super::{
 use crate::{
     api::{
         names,
-        release::{Crds, ReleaseSpec, journal::State, tasks::Address},
+        release::{
+            Crds, ReleaseSpec,
+            journal::State,
+            tasks::{Address, Occasion},
+        },
     },
     release::{images_in, preview},
 };
+
+/// Stands in the place of an event for a Job that is no hook.
+const ROLLOUT: &str = "rollout";
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,7 +38,7 @@ pub struct Preview {
     /// Whether the spec is that of the latest revision, so that nothing would be rendered or run.
     pub is_latest: bool,
     pub objects: Vec<ObjectChange>,
-    /// A chart's Jobs, in their order.
+    /// A chart's hooks and the Jobs among the objects, in their order.
     pub jobs: Vec<HookRun>,
     /// The live secret values that would change, each as `secret/key`.
     pub changed_secrets: Vec<String>,
@@ -75,22 +84,31 @@ pub struct HookRun {
 
 /// The marks that tell only who looks after an object.
 fn is_mark(difference: &Difference) -> bool {
-    [names::OWNER_ANNOTATION, names::DEPLOYED_BY_LABEL]
+    [names::OWNER_ANNOTATION, names::DEPLOYED_BY_LABEL, names::RELEASE_LABEL, MADE_FOR]
         .iter()
         .any(|mark| difference.path.starts_with("metadata.") && difference.path.contains(mark))
 }
 
 impl<W: World> Site<'_, W> {
-    /// `state` is that of the Release's journal, or the default if there is none.
+    /// `state` is that of the Release's journal, or the default if there is none. `children` are the objects that
+    /// Metacontroller controls for it.
     ///
     /// With `takes_all`, an object that no other Release or controller has counts as handed over.
-    pub async fn preview(&self, spec: &ReleaseSpec, state: &State, takes_all: bool) -> Result<Preview, String> {
+    pub async fn preview(
+        &self,
+        spec: &ReleaseSpec,
+        state: &State,
+        children: &[Address],
+        takes_all: bool,
+    ) -> Result<Preview, String> {
+        self.hide_live_secrets(state).await?;
         let latest = self.latest_pin(state).await?;
         let brief = Brief {
             spec,
             state,
             latest: latest.as_ref().map(|(_, pin)| pin),
             seed: "",
+            children,
             write: Write::DryRun,
             takes_all,
         };
@@ -99,21 +117,33 @@ impl<W: World> Site<'_, W> {
         let pin = &draft.pin;
         let whole =
             |address: &Address, action| ObjectChange { object: self.title(address), action, fields: Vec::new() };
-        let mut objects: Vec<ObjectChange> =
-            draft.missing_crds.iter().map(|crd| whole(&Address::of(crd), Action::Add)).collect();
-        objects.extend(trial.outcomes.iter().filter_map(|outcome| self.change_of(outcome)));
+        let runs_jobs = !draft.is_latest && (pin.inputs.is_none() || pin.occasion != Occasion::Takeover);
+        let is_new_job = |outcome: &&Outcome| marks::runs_once(&outcome.address) && outcome.live.is_none();
+        let uncovered = draft.missing_crds.iter().filter(|_| pin.crds.is_empty());
+        let mut objects: Vec<ObjectChange> = uncovered.map(|crd| whole(&Address::of(crd), Action::Add)).collect();
+        let shown = trial.outcomes.iter().filter(|outcome| runs_jobs || !is_new_job(outcome));
+        objects.extend(shown.filter_map(|outcome| self.change_of(outcome)));
         objects.extend(trial.removed.iter().map(|address| whole(address, Action::Remove)));
-        let events = if draft.is_latest { &[] } else { pin.events_of_rollout() };
-        let hooks =
-            events.iter().flat_map(|event| pin.hooks_for(*event)).filter(|(_, hook)| marks::runs_once(&hook.address()));
-        let image = |manifest: &Value| self.world.scrub(images_in(manifest).first().unwrap_or(&""));
+        let run = |hook: String, job: &Value| HookRun {
+            hook,
+            image: self.world.scrub(images_in(job).first().unwrap_or(&"")),
+        };
+        let mut stages = pin.events_of_rollout().iter().map(|event| {
+            let jobs = pin.hooks_for(*event).into_iter().filter(|(_, hook)| marks::runs_once(&hook.address()));
+            jobs.map(|(name, hook)| run(name, &hook.object)).collect::<Vec<_>>()
+        });
+        let mut jobs = stages.next().unwrap_or_default();
+        jobs.extend(
+            trial.outcomes.iter().filter(is_new_job).map(|it| run(format!("{ROLLOUT}/{}", it.address.name), &it.next)),
+        );
+        jobs.extend(stages.flatten());
         let is_live = |address: &&Address| trial.outcomes.iter().any(|it| it.address == **address && it.live.is_some());
         Ok(Preview {
             version: preparing::version(spec, pin),
             chart: pin.chart(),
             is_latest: draft.is_latest,
             objects,
-            jobs: hooks.map(|(hook, job)| HookRun { hook, image: image(&job.object) }).collect(),
+            jobs: if runs_jobs { jobs } else { Vec::new() },
             changed_secrets: trial.changed_secrets.iter().cloned().collect(),
             restarted: trial.restarted().filter(is_live).map(|address| self.title(address)).collect(),
             adopted: trial.adopted.clone(),
@@ -168,7 +198,8 @@ impl<W: World> Site<'_, W> {
         if chart.crds != Crds::Skip {
             pin.crds = self.world.crds(rendering).await?;
         }
-        draft::set_images(&mut pin, &draft::images_of(spec))?;
+        overlays::set_images(&mut pin, &overlays::images_of(spec))?;
+        overlays::annotate(&mut pin, &chart.annotate)?;
         Ok(pin.manifests().cloned().collect())
     }
 }

@@ -7,7 +7,9 @@ use serde_json::Value;
 use super::{
     applying::Setback,
     drift::Mode,
-    marks::{self, HELM_HOOK, Holder},
+    hook_jobs::{self, Run},
+    inventory::Inventory,
+    marks::{self, HELM_HOOK},
     pin::Pin,
     shaping,
     worker::{Halt, Worker},
@@ -27,21 +29,12 @@ fn is_hook(live: &Value) -> bool {
     annotation(live, HELM_HOOK).is_some()
 }
 
-/// Whether its kind is not one of Kubernetes' own, so that a controller in the same Release may have to finalize it.
-fn is_custom(live: &Value) -> bool {
-    let address = Address::of(live);
-    address.group().contains('.') && !address.group().ends_with(".k8s.io")
-}
-
 impl<W: World> Site<'_, W> {
     /// The live objects at these addresses that the Release may delete, in the order in which to delete them.
-    async fn removable(&self, addresses: impl IntoIterator<Item = &Address>) -> Result<Vec<Value>, String> {
+    async fn removable(&self, pin: &Pin, addresses: impl IntoIterator<Item = &Address>) -> Result<Vec<Value>, String> {
         let mut found = Vec::new();
         for address in addresses {
-            let live = self.read(address).await?;
-            found.extend(live.filter(|live| {
-                matches!(self.holder_of(live), Holder::Runner | Holder::Metacontroller) && !marks::is_kept(live)
-            }));
+            found.extend(self.read(address).await?.filter(|live| self.is_for(pin, live) && !marks::is_kept(live)));
         }
         found.sort_by_key(|live| std::cmp::Reverse(shaping::rank(&Address::of(live).kind)));
         Ok(found)
@@ -50,17 +43,33 @@ impl<W: World> Site<'_, W> {
     /// The live objects that would be deleted once `pin` is rolled out.
     ///
     /// As in Helm, no upgrade of a chart removes a hook's object. A chart may render one only at the install, and rely on it.
-    pub(super) async fn leftovers(&self, pin: &Pin, is_rollback: bool) -> Result<Vec<Value>, String> {
+    ///
+    /// `coming` are objects that the rollout will take over, and that are not in the inventory yet.
+    pub(super) async fn leftovers(
+        &self,
+        pin: &Pin,
+        coming: &[Address],
+        is_rollback: bool,
+    ) -> Result<Vec<Value>, String> {
         let wanted: BTreeSet<String> = pin.manifests().map(|manifest| Address::of(manifest).identity()).collect();
-        let inventory = self.inventory().await?;
-        let mut found =
-            self.removable(inventory.objects.iter().filter(|address| !wanted.contains(&address.identity()))).await?;
-        // Some charts give a hook's Job a new name in each revision, and those would pile up.
-        let is_spent = |live: &Value| marks::runs_once(&Address::of(live));
-        found.retain(|live| {
-            !(pin.inputs.is_some() && is_hook(live) && !is_spent(live) || is_rollback && marks::stays_in_rollback(live))
-        });
-        Ok(found)
+        let mut inventory = self.inventory().await?;
+        inventory.add(coming.iter().cloned());
+        let unwanted = inventory.objects.iter().filter(|address| !wanted.contains(&address.identity()));
+        let mut leftovers = Vec::new();
+        for live in self.removable(pin, unwanted).await? {
+            // Some charts give a hook's Job a new name in each revision, and those would pile up.
+            let is_lasting_hook = pin.inputs.is_some() && is_hook(&live) && !marks::runs_once(&Address::of(&live));
+            let stays_ahead = is_rollback && (marks::stays_in_rollback(&live) || self.is_running_job(&live).await?);
+            if !is_lasting_hook && !stays_ahead {
+                leftovers.push(live);
+            }
+        }
+        Ok(leftovers)
+    }
+
+    async fn is_running_job(&self, live: &Value) -> Result<bool, String> {
+        let is_started = Address::of(live).is("batch", "Job") && !hook_jobs::is_held(live);
+        Ok(is_started && matches!(self.run_of(live).await?, Run::Unfinished(_)))
     }
 
     async fn remove(&self, live: &Value, cascade: Cascade) -> Result<(), Setback> {
@@ -74,7 +83,7 @@ impl<W: World> Site<'_, W> {
 }
 
 /// The pins of the revisions that the journal still names.
-fn named_pins(state: &State) -> BTreeSet<&str> {
+pub(super) fn named_pins(state: &State) -> BTreeSet<&str> {
     let of_runner = state.runner.iter().flat_map(|runner| runner.latest.iter().chain(&runner.past));
     let target = state.target.iter().map(|target| &target.revision);
     of_runner.chain(&state.serving).chain(&state.current).chain(target).filter_map(Revision::pin).collect()
@@ -87,11 +96,15 @@ impl<W: World> Worker<'_, W> {
         if !self.order.task.children.is_empty() {
             self.take_over_the_rest(&pin).await?;
         }
-        for live in site.leftovers(&pin, revision.direction == Direction::Rollback).await? {
+        for live in site.leftovers(&pin, &[], revision.direction == Direction::Rollback).await? {
+            if marks::runs_once(&Address::of(&live)) && matches!(site.run_of(&live).await?, Run::Succeeded) {
+                site.note_success(&live).await?;
+            }
             self.persist(async |_| site.remove(&live, Cascade::Background).await).await?;
         }
         self.forget_what_is_gone(&pin).await?;
-        site.delete_pins_except(&named_pins(&self.order.state)).await?;
+        let named = named_pins(&self.order.state);
+        site.delete_pins(|pin| !named.contains(pin)).await?;
         self.compare(&pin, revision, Mode::Settle).await?;
         Ok(Answer::Done)
     }
@@ -102,12 +115,16 @@ impl<W: World> Worker<'_, W> {
         let mut wanted: BTreeSet<String> =
             pin.objects.iter().map(|manifest| Address::of(manifest).identity()).collect();
         let inventory = site.inventory().await?;
-        let others =
-            site.removable(inventory.objects.iter().filter(|address| !wanted.contains(&address.identity()))).await?;
+        let others = site
+            .removable(
+                &Pin::default(),
+                inventory.objects.iter().filter(|address| !wanted.contains(&address.identity())),
+            )
+            .await?;
         wanted.extend(others.iter().map(|live| Address::of(live).identity()));
         let forget = site.edit_inventory(|inventory| {
             inventory.objects.retain(|address| wanted.contains(&address.identity()));
-            inventory.started.retain(|identity, _| wanted.contains(identity));
+            inventory.runs.retain(|run| named_pins(&self.order.state).contains(run.pin.as_str()));
         });
         forget.await.map(drop)
     }
@@ -115,20 +132,22 @@ impl<W: World> Worker<'_, W> {
     pub(super) async fn remove_objects(&mut self) -> Result<Answer, Halt> {
         // The deletion hooks may need the other hooks' objects, but no Pod may be left when they run.
         let is_due = |live: &Value| !is_hook(live) || marks::is_workload(&Address::of(live));
-        self.remove_all(|live| is_due(live) && is_custom(live)).await?;
+        // A controller in the same Release may have to finalize these.
+        self.remove_all(|live| is_due(live) && marks::is_custom(&Address::of(live))).await?;
         self.remove_all(is_due).await?;
         Ok(Answer::Done)
     }
 
-    /// The last pins stay with the journal, since they hold the passwords that fit the data which stays too.
+    /// The last pins stay with the journal, since they hold the passwords that fit the data which stays too. The inventory
+    /// keeps saying which of them was applied.
     pub(super) async fn remove_rest(&mut self) -> Result<Answer, Halt> {
         let (site, state) = (self.site, &self.order.state);
         self.remove_all(|_| true).await?;
-        let latest = state.runner.iter().flat_map(|runner| &runner.latest);
-        site.delete_pins_except(&latest.chain(&state.serving).filter_map(Revision::pin).collect()).await?;
-        if let Some(inventory) = site.read(&site.inventory_address()).await? {
-            self.persist(async |_| site.remove(&inventory, Cascade::Background).await).await?;
-        }
+        let Inventory { version, applied, .. } = site.inventory().await?;
+        let latest = state.runner.iter().flat_map(|runner| &runner.latest).filter_map(Revision::pin);
+        let kept: BTreeSet<&str> = latest.chain([applied.as_str()]).collect();
+        site.delete_pins(|pin| !kept.contains(pin)).await?;
+        site.edit_inventory(|inventory| *inventory = Inventory { version, applied, ..Inventory::default() }).await?;
         Ok(Answer::Done)
     }
 
@@ -151,7 +170,7 @@ impl<W: World> Worker<'_, W> {
     /// Leaves in `addresses` those that may still be there.
     async fn remove_once(&self, addresses: &mut Vec<Address>, is_due: impl Fn(&Value) -> bool) -> Result<(), Setback> {
         let site = self.site;
-        let mut present = site.removable(addresses.iter()).await?;
+        let mut present = site.removable(&Pin::default(), addresses.iter()).await?;
         present.retain(is_due);
         *addresses = present.iter().map(Address::of).collect();
         for live in &present {

@@ -1,12 +1,13 @@
 //! Turns a rendered manifest into what is sent: once when it is pinned, and again each time it is applied.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{
     marks::{self, HELM_NAMESPACE, HELM_RELEASE},
-    pin::Pin,
+    pin::{self, Pin},
     world::{Api, Site},
 };
 use crate::{
@@ -81,8 +82,16 @@ impl<W: Api> Site<'_, W> {
             ));
         }
         let mut scopes = Vec::new();
-        for manifest in pin.manifests() {
-            scopes.push(self.is_namespaced(&Address::of(manifest), pin.manifests().chain(coming)).await?);
+        for (index, manifest) in pin.manifests().enumerate() {
+            let (address, is_hook) = (Address::of(manifest), index >= pin.crds.len() + pin.objects.len());
+            let scope = self.is_namespaced(&address, pin.manifests().chain(coming)).await?;
+            // A hook's kind may come with the workloads or with an earlier hook. A namespace that it does not need is ignored.
+            scopes.push(scope.or(is_hook.then_some(true)).ok_or_else(|| {
+                format!(
+                    "{address}: the cluster has no kind {} in {}. Install its CRD first",
+                    address.kind, address.api_version
+                )
+            })?);
         }
         for (index, (manifest, is_namespaced)) in pin.manifests_mut().zip(scopes).enumerate() {
             tidy(manifest);
@@ -101,18 +110,32 @@ impl<W: Api> Site<'_, W> {
                 None => return Err(format!("A {} has no name", address.kind)),
             }
         }
-        let mut identities = BTreeSet::new();
-        match pin.objects.iter().map(Address::of).find(|address| !identities.insert(address.identity())) {
-            Some(address) => Err(format!("{} is among the manifests twice", self.title(&address))),
-            None => Ok(()),
+        // Two subcharts may both render an object that they share.
+        let mut objects: Vec<Value> = Vec::new();
+        let mut positions = BTreeMap::new();
+        for manifest in std::mem::take(&mut pin.objects) {
+            let address = Address::of(&manifest);
+            match objects.get(*positions.entry(address.identity()).or_insert(objects.len())) {
+                None => objects.push(manifest),
+                Some(twin) if *twin == manifest => {}
+                Some(_) => {
+                    return Err(format!(
+                        "{} is among the manifests twice, with different content",
+                        self.title(&address)
+                    ));
+                }
+            }
         }
+        pin.objects = objects;
+        Ok(())
     }
 
+    /// Nothing if the kind is neither served, nor defined by one of the `others`.
     async fn is_namespaced<'m>(
         &self,
         address: &Address,
         others: impl Iterator<Item = &'m Value>,
-    ) -> Result<bool, String> {
+    ) -> Result<Option<bool>, String> {
         if address.api_version.is_empty() || address.kind.is_empty() {
             return Err("A manifest has no apiVersion or no kind".into());
         }
@@ -122,12 +145,7 @@ impl<W: Api> Site<'_, W> {
             .await
             .map_err(|error| self.about(address, &error))?;
         let defined = || definition_of(others, address).map(|crd| crd["spec"]["scope"] != "Cluster");
-        served.map(|kind| kind.is_namespaced).or_else(defined).ok_or_else(|| {
-            format!(
-                "{address}: the cluster has no kind {} in {}. Install its CRD first",
-                address.kind, address.api_version
-            )
-        })
+        Ok(served.map(|kind| kind.is_namespaced).or_else(defined))
     }
 
     /// A hook's object. Helm marks none, but a runner must know its own.
@@ -195,10 +213,20 @@ pub(super) fn is_autoscaled(pin: &Pin, manifest: &Value, live: &Value) -> bool {
     )
 }
 
-/// Removes what a server-side apply refuses, and any other write would accept.
+/// Rewrites what a server-side apply refuses or loses track of, and any other write would accept.
 fn tidy(manifest: &mut Value) {
     for field in SET_BY_SERVER {
         edit::remove(manifest, &["metadata"], field);
+    }
+    // The API server keeps no account of `stringData`, so a key that leaves it would stay, and an edit would go unseen.
+    let is_text =
+        |entries: &Value| entries.as_object().is_some_and(|it| it.values().all(|it| it.is_string() || it.is_null()));
+    if Address::of(manifest).is("", "Secret") && is_text(&manifest["stringData"]) {
+        let encoded = pin::entries(manifest, "stringData").map(|(key, text)| (key, BASE64_STANDARD.encode(text)));
+        for (key, value) in encoded.collect::<Vec<_>>() {
+            edit::set(manifest, &["data"], &key, value);
+        }
+        edit::remove(manifest, &[], "stringData");
     }
     let pod = if manifest["kind"] == "Pod" { manifest.get_mut("spec") } else { pod_template::pod_mut(manifest) };
     let lists = pod

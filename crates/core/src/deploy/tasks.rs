@@ -3,7 +3,7 @@
 use super::{
     desk::Desk,
     worker::{Halt, Order, Worker},
-    world::{Runner, Site, World},
+    world::{RunnerId, Site, World},
 };
 use crate::{
     api::{
@@ -17,7 +17,7 @@ use crate::{
 const PATIENCE: Duration = Duration::seconds(30);
 
 /// An error says why the runner could not even report.
-pub async fn serve<W: World>(site: &Site<'_, W>, runner: &Runner) -> Result<(), String> {
+pub async fn serve<W: World>(site: &Site<'_, W>, runner: &RunnerId) -> Result<(), String> {
     let mut desk: Option<Desk> = None;
     let mut idle_since = site.world.now();
     while let Some(order) = site.order(runner).await? {
@@ -55,7 +55,7 @@ pub async fn serve<W: World>(site: &Site<'_, W>, runner: &Runner) -> Result<(), 
 /// Returns whether this runner still holds the report.
 async fn carry_out<W: World>(
     site: &Site<'_, W>,
-    runner: &Runner,
+    runner: &RunnerId,
     order: &Order,
     desk: &mut Desk,
 ) -> Result<bool, String> {

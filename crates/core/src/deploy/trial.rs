@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
+    hook_jobs::{self, Run},
     marks::{self, Holder},
     pin::{self, ChartHook, Pin},
     shaping,
@@ -12,9 +13,13 @@ use super::{
 };
 use crate::{
     api::release::tasks::{Address, Event},
+    manifest::annotation,
     release::pod_template,
     text::{self, json::items},
 };
+
+/// With the value `Skip`, the API server's refusal of the object does not stop the change, since a hook will cure it.
+const TRIAL: &str = "terrace.dev/trial";
 
 /// Which objects of others a revision may take over, beside those that its pin lists.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,12 +33,14 @@ pub(super) enum Reach {
 
 /// What is tried.
 #[derive(Clone, Copy)]
-pub(super) struct Attempt<'a> {
+pub(super) struct Candidate<'a> {
     pub pin: &'a Pin,
     /// The hooks for these are tried too.
     pub events: &'a [Event],
     /// CRDs that will be there by the time the pin is applied.
     pub coming: &'a [Value],
+    /// The objects that Metacontroller still controls for the Release.
+    pub children: &'a [Address],
     pub stamp: Option<&'a str>,
     pub reach: Reach,
     pub is_rollback: bool,
@@ -73,6 +80,13 @@ impl Trial {
         Err(sentences.join(" "))
     }
 
+    /// Whether anything would run differently: a workload, or what an operator runs for a custom resource.
+    pub(super) fn changes_what_runs(&self) -> bool {
+        let has_other_spec = |it: &Outcome| it.live.as_ref().is_none_or(|live| live["spec"] != it.next["spec"]);
+        self.restarted().next().is_some()
+            || self.outcomes.iter().any(|it| marks::is_custom(&it.address) && has_other_spec(it))
+    }
+
     /// The workloads that would get new Pods, or their first.
     pub(super) fn restarted(&self) -> impl Iterator<Item = &Address> {
         let restarts = |it: &&Outcome| {
@@ -84,24 +98,28 @@ impl Trial {
 }
 
 impl<W: World> Site<'_, W> {
-    pub(super) async fn try_out(&self, attempt: Attempt<'_>) -> Result<Trial, String> {
-        let (pin, mut trial) = (attempt.pin, Trial::default());
+    pub(super) async fn try_out(&self, candidate: Candidate<'_>) -> Result<Trial, String> {
+        let (pin, mut trial) = (candidate.pin, Trial::default());
         for crd in &pin.crds {
-            let tried = self.world.apply(crd, pin.manager(), Write::DryRun).await;
-            trial.problems.extend(tried.err().map(|error| self.about(&Address::of(crd), &error)));
+            let address = Address::of(crd);
+            match self.world.apply(crd, pin.manager(), Write::DryRun).await {
+                Ok(next) => trial.outcomes.push(Outcome { live: self.read(&address).await?, address, next }),
+                Err(error) => trial.problems.push(self.about(&address, &error)),
+            }
         }
         for manifest in &pin.objects {
-            if let Err(problem) = self.try_object(attempt, manifest, &mut trial).await {
+            if let Err(problem) = self.try_object(candidate, manifest, &mut trial).await {
                 trial.problems.push(problem);
             }
         }
-        let is_tried = |hook: &&ChartHook| hook.events.iter().any(|event| attempt.events.contains(event));
+        let is_tried = |hook: &&ChartHook| hook.events.iter().any(|event| candidate.events.contains(event));
         for hook in pin.hooks.iter().filter(is_tried) {
-            if let Err(problem) = self.try_hook(attempt, hook, &mut trial).await {
+            if let Err(problem) = self.try_hook(candidate, hook, &mut trial).await {
                 trial.problems.push(problem);
             }
         }
-        for live in self.leftovers(pin, attempt.is_rollback).await? {
+        let adopted = if candidate.is_rollback { &[] } else { pin.adopts.as_slice() };
+        for live in self.leftovers(pin, &[candidate.children, adopted].concat(), candidate.is_rollback).await? {
             let address = Address::of(&live);
             trial.problems.extend(self.require("delete", &address, None).await.err());
             trial.removed.push(address);
@@ -112,49 +130,57 @@ impl<W: World> Site<'_, W> {
     /// The live object, unless it is someone else's.
     async fn own_or_adopted(
         &self,
-        attempt: Attempt<'_>,
+        candidate: Candidate<'_>,
         address: &Address,
         trial: &mut Trial,
     ) -> Result<Option<Value>, String> {
         let Some(live) = self.read(address).await? else { return Ok(None) };
         pin::hide_secret(self.world, &live);
         let holder = self.holder_of(&live);
-        let release_name = attempt.pin.inputs.as_ref().map_or(self.name, |inputs| &inputs.release_name);
-        let is_listed = attempt.pin.adopts.iter().any(|listed| listed.identity() == address.identity());
-        let may_take = match &holder {
+        let is_within_reach = match &holder {
             Holder::Runner | Holder::Metacontroller => return Ok(Some(live)),
-            Holder::Helm(..) | Holder::Nobody if attempt.reach == Reach::All => true,
-            Holder::Helm(namespace, name) => {
-                (attempt.reach == Reach::Adopted || is_listed)
-                    && (namespace.as_str(), name.as_str()) == (self.namespace, release_name)
-            }
-            Holder::Nobody => is_listed || (attempt.reach == Reach::Adopted && marks::is_claim(address)),
             Holder::Other(_) => false,
+            _ if candidate.reach != Reach::Adopted => candidate.reach == Reach::All,
+            Holder::Helm(namespace, name) => self.is_helm_release_of(candidate.pin, namespace, name),
+            Holder::Nobody => marks::is_claim(address),
         };
-        if !may_take {
+        if !is_within_reach && !self.is_for(candidate.pin, &live) {
             return Err(self.objection(address, &holder));
         }
         trial.adopted.push(address.clone());
         Ok(Some(live))
     }
 
-    async fn try_object(&self, attempt: Attempt<'_>, manifest: &Value, trial: &mut Trial) -> Result<(), String> {
-        let (pin, address) = (attempt.pin, Address::of(manifest));
-        let live = self.own_or_adopted(attempt, &address, trial).await?;
-        if attempt.is_rollback && live.as_ref().is_some_and(marks::stays_in_rollback) {
+    async fn try_object(&self, candidate: Candidate<'_>, manifest: &Value, trial: &mut Trial) -> Result<(), String> {
+        let (pin, address) = (candidate.pin, Address::of(manifest));
+        let live = self.own_or_adopted(candidate, &address, trial).await?;
+        if candidate.is_rollback && live.as_ref().is_some_and(marks::stays_in_rollback) {
             return Ok(());
         }
         trial.changed_secrets.extend(live.iter().flat_map(|live| pin::changed_secrets(live, manifest)));
-        let shaped = self.shaped(pin, manifest, live.as_ref(), attempt.stamp);
+        if marks::runs_once(&address) && self.has_failed(live.as_ref()).await? {
+            // The rollout replaces it, so it does not matter that a Job cannot be changed.
+            self.try_anew(candidate, &self.marked(manifest)).await?;
+            trial.outcomes.push(Outcome { address, live: None, next: manifest.clone() });
+            return Ok(());
+        }
+        let mut shaped = self.shaped(pin, manifest, live.as_ref(), candidate.stamp);
+        if marks::runs_once(&address) && live.is_none() {
+            shaped = hook_jobs::held(&shaped);
+        }
         // A change of strategy takes a patch of its own, which a dry run does not keep.
         let mut sent = shaped.clone();
         let strategy = live.as_ref().and_then(|live| Some((shaping::change_of_strategy(&shaped, live)?.0, live)));
         if let Some((field, live)) = strategy {
             sent["spec"][field] = live["spec"][field].clone();
         }
-        let mut next = match self.world.apply(&sent, pin.manager(), Write::DryRun).await {
+        let mut tried = self.world.apply(&sent, pin.manager(), Write::DryRun).await;
+        if let Some(live) = live.as_ref().filter(|live| self.is_changing_hands(live, pin.manager())) {
+            tried = self.after_takeover(live, &sent, tried).await;
+        }
+        let mut next = match tried {
             Ok(next) => next,
-            Err(error) => self.excuse(attempt, &address, &error).await.map(|()| shaped.clone())?,
+            Err(error) => self.excuse(candidate, manifest, &error).await.map(|()| shaped.clone())?,
         };
         if let Some((field, _)) = strategy {
             next["spec"][field] = shaped["spec"][field].clone();
@@ -163,32 +189,66 @@ impl<W: World> Site<'_, W> {
         Ok(())
     }
 
-    async fn try_hook(&self, attempt: Attempt<'_>, hook: &ChartHook, trial: &mut Trial) -> Result<(), String> {
+    async fn try_hook(&self, candidate: Candidate<'_>, hook: &ChartHook, trial: &mut Trial) -> Result<(), String> {
         let address = hook.address();
-        let live = self.own_or_adopted(attempt, &address, trial).await?;
+        let live = self.own_or_adopted(candidate, &address, trial).await?;
         trial.changed_secrets.extend(live.iter().flat_map(|live| pin::changed_secrets(live, &hook.object)));
-        let (sent, manager) = (self.marked(&hook.object), attempt.pin.manager());
+        let (mut sent, manager) = (self.marked(&hook.object), candidate.pin.manager());
+        if marks::runs_once(&address) && live.is_none() {
+            sent = hook_jobs::held(&sent);
+        }
         let is_made_anew = marks::runs_once(&address) || (hook.is_replaced() && !marks::holds_data(&hook.object));
-        let tried = if live.is_some() && is_made_anew {
-            self.world.create(&sent, manager, Write::DryRun).await
+        let is_replaced = is_made_anew && live.is_some();
+        let applied = if is_replaced && !hook.lasts() {
+            None
         } else {
-            self.world.apply(&sent, manager, Write::DryRun).await
+            Some(self.world.apply(&sent, manager, Write::DryRun).await)
         };
-        match tried {
-            // The name is looked at last, so everything else has passed.
-            Err(error) if error.code != 409 => self.excuse(attempt, &address, &error).await?,
+        match &applied {
+            _ if is_replaced => self.try_anew(candidate, &sent).await?,
+            Some(Err(error)) if !self.may_get_its_kind(candidate.pin, hook).await => {
+                self.excuse(candidate, &sent, error).await?;
+            }
             _ => {}
         }
-        let is_deleted = (is_made_anew && live.is_some()) || hook.has_policy("hook-succeeded");
+        let is_deleted = is_replaced || hook.has_policy("hook-succeeded");
         if is_deleted && !marks::holds_data(&hook.object) {
-            self.require("delete", &address, plural(attempt, &address)).await?;
+            self.require("delete", &address, plural(candidate, &address)).await?;
+        }
+        if hook.lasts() {
+            trial.outcomes.push(Outcome { address, live, next: applied.and_then(Result::ok).unwrap_or(sent) });
         }
         Ok(())
     }
 
+    /// Tries to create an object whose name is still taken.
+    async fn try_anew(&self, candidate: Candidate<'_>, manifest: &Value) -> Result<(), String> {
+        let sent = if marks::runs_once(&Address::of(manifest)) { hook_jobs::held(manifest) } else { manifest.clone() };
+        match self.world.create(&sent, candidate.pin.manager(), Write::DryRun).await {
+            // The name is looked at last, so everything else has passed.
+            Err(error) if error.code != 409 => self.excuse(candidate, manifest, &error).await,
+            _ => Ok(()),
+        }
+    }
+
+    async fn has_failed(&self, live: Option<&Value>) -> Result<bool, String> {
+        let Some(live) = live else { return Ok(false) };
+        Ok(matches!(self.run_of(live).await?, Run::Failed(_)))
+    }
+
+    /// Whether the cluster lacks the hook's kind, and something runs before the hook that may add it.
+    async fn may_get_its_kind(&self, pin: &Pin, hook: &ChartHook) -> bool {
+        let address = hook.address();
+        let is_early = hook.events.iter().any(|it| matches!(it, Event::PreInstall | Event::PreUpgrade));
+        let mut earlier = pin.hooks.iter().take_while(|other| other.address() != address);
+        let follows_job = earlier.any(|other| marks::runs_once(&other.address()));
+        (follows_job || !is_early) && matches!(self.world.describe(&address.api_version, &address.kind).await, Ok(None))
+    }
+
     /// Passes over a refusal that the revision itself will cure, by bringing a CRD, a webhook or something that is named.
-    async fn excuse(&self, attempt: Attempt<'_>, address: &Address, error: &ApiError) -> Result<(), String> {
-        let mut manifests = attempt.pin.manifests().chain(attempt.coming);
+    async fn excuse(&self, candidate: Candidate<'_>, manifest: &Value, error: &ApiError) -> Result<(), String> {
+        let address = &Address::of(manifest);
+        let mut manifests = candidate.pin.manifests().chain(candidate.coming);
         let is_cured =
             if let Some(crd) = shaping::definition_of(manifests.clone(), address).filter(|_| error.code != 403) {
                 error.code == 404 || self.would_change(crd).await?
@@ -206,11 +266,18 @@ impl<W: World> Site<'_, W> {
                 && items(&other["webhooks"]).any(|it| is_named(&it["name"]));
             is_own_webhook || (is_missed && Address::of(other) != *address && is_named(&other["metadata"]["name"]))
         });
-        if !(is_cured || is_brought) {
-            return Err(self.about(address, error));
+        if !(is_cured || is_brought || annotation(manifest, TRIAL) == Some("Skip")) {
+            let keeps_crds = candidate.pin.inputs.as_ref().is_some_and(|inputs| !inputs.updates_crds);
+            let lacks_field = marks::is_custom(address) && error.message.contains("not declared in schema");
+            let remedy = if keeps_crds && lacks_field {
+                ". If the chart has a newer CRD, set spec.chart.crds to Update"
+            } else {
+                ""
+            };
+            return Err(self.about(address, error) + remedy);
         }
-        self.require("create", address, plural(attempt, address)).await?;
-        self.require("patch", address, plural(attempt, address)).await
+        self.require("create", address, plural(candidate, address)).await?;
+        self.require("patch", address, plural(candidate, address)).await
     }
 
     /// Whether the revision gives a CRD other versions or schemas than it has now.
@@ -230,6 +297,7 @@ impl<W: World> Site<'_, W> {
 }
 
 /// The plural of a kind that the revision itself defines.
-fn plural<'a>(attempt: Attempt<'a>, address: &Address) -> Option<&'a str> {
-    shaping::definition_of(attempt.pin.manifests().chain(attempt.coming), address)?["spec"]["names"]["plural"].as_str()
+fn plural<'a>(candidate: Candidate<'a>, address: &Address) -> Option<&'a str> {
+    shaping::definition_of(candidate.pin.manifests().chain(candidate.coming), address)?["spec"]["names"]["plural"]
+        .as_str()
 }

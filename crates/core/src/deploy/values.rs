@@ -143,15 +143,9 @@ pub fn data_of(object: &Value) -> BTreeMap<String, Vec<u8>> {
     if object["kind"] == "Secret" {
         return pin::secret_data(object);
     }
-    let entries = |field: &str| {
-        object[field]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| (key.clone(), value.as_str().unwrap_or_default()))
-    };
-    let binary = entries("binaryData").map(|(key, text)| (key, BASE64_STANDARD.decode(text).unwrap_or_default()));
-    binary.chain(entries("data").map(|(key, text)| (key, text.into()))).collect()
+    let binary =
+        pin::entries(object, "binaryData").map(|(key, text)| (key, BASE64_STANDARD.decode(text).unwrap_or_default()));
+    binary.chain(pin::entries(object, "data").map(|(key, text)| (key, text.into()))).collect()
 }
 
 /// A file that cannot be read is refused here, because Helm would name only a temporary file, and might quote a secret.

@@ -7,7 +7,7 @@ use super::{
     desk::Desk,
     marks,
     pin::Pin,
-    world::{Runner, Site, World},
+    world::{RunnerId, Site, World},
 };
 use crate::{
     api::{
@@ -67,7 +67,7 @@ impl Order {
 
 impl<W: World> Site<'_, W> {
     /// Nothing if the Release is gone or has no task, or if its objects are to be left as they are.
-    pub(super) async fn order(&self, runner: &Runner) -> Result<Option<Order>, String> {
+    pub(super) async fn order(&self, runner: &RunnerId) -> Result<Option<Order>, String> {
         let selector = format!("controller-uid={}", self.uid);
         let listed = self.world.list(&self.here("apps/v1", "ControllerRevision", ""), &selector).await;
         let entries = listed.map_err(|error| format!("cannot read the Release's journal: {error}"))?;
@@ -101,7 +101,7 @@ impl<W: World> Site<'_, W> {
 
 pub(super) struct Worker<'a, W> {
     pub site: &'a Site<'a, W>,
-    pub runner: &'a Runner,
+    pub runner: &'a RunnerId,
     pub order: &'a Order,
     pub desk: &'a mut Desk,
     pub started_at: Timestamp,

@@ -56,6 +56,8 @@ pub trait Api {
     async fn create(&self, object: &Value, manager: &str, write: Write) -> ApiResult<Value>;
     /// A server-side apply, which takes over the fields that others have set.
     async fn apply(&self, object: &Value, manager: &str, write: Write) -> ApiResult<Value>;
+    /// A dry run of an update to this whole object.
+    async fn try_to_replace(&self, object: &Value) -> ApiResult<Value>;
     /// A merge patch. A `uid` or a `resourceVersion` in it is a precondition.
     async fn patch(&self, address: &Address, patch: &Value) -> ApiResult<Value>;
     /// Deletes the object with this very UID. It is no error if that is gone.
@@ -152,7 +154,7 @@ impl<W: Api> Site<'_, W> {
 
 /// Who a runner is.
 #[derive(Clone, Debug, Default)]
-pub struct Runner {
+pub struct RunnerId {
     pub pod: String,
     pub pod_uid: String,
     pub job: String,

@@ -100,6 +100,16 @@ pub fn assess(object: &Object) -> Assessment {
     Assessment { rollout, ..verdict }
 }
 
+/// As [`assess`], except for a DaemonSet that matches no node. Charts ship those for hardware that a cluster may lack.
+pub(crate) fn assess_for_runner(object: &Object) -> Assessment {
+    let assessment = assess(object);
+    if assessment.message == workloads::NO_NODE {
+        Assessment { health: Health::Healthy, ..assessment }
+    } else {
+        assessment
+    }
+}
+
 /// Assesses an object that is given as JSON.
 pub fn of_json(text: &str) -> Result<Assessment, String> {
     json::from_str(text).map(|object| assess(&object)).map_err(|error| error.to_string())

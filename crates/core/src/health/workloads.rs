@@ -172,12 +172,14 @@ pub(super) fn stateful_set(object: &Object) -> Verdict {
     Ok(conclude(object, &status, rollout, verdict))
 }
 
+pub(super) const NO_NODE: &str = "it matches no node";
+
 pub(super) fn daemon_set(object: &Object) -> Verdict {
     let (spec, status): (Spec, Status) = (object.spec()?, object.status()?);
     let wanted = status.desired_number_scheduled.into();
     let rollout = status.rollout(wanted, status.updated_replicas);
     let wait = (wanted <= 0)
-        .then(|| "it matches no node".into())
+        .then(|| NO_NODE.into())
         .or_else(|| awaiting_deletion(&spec, rollout))
         .or_else(|| old_replicas(rollout))
         .or_else(|| too_few_available(rollout, wanted));

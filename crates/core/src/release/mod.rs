@@ -62,8 +62,8 @@ pub use annotations::{MIGRATED_TO, PHASE, outlives_release};
 pub use changes::{direction, direction_to};
 pub use content::images_in;
 pub use journal::referenced;
-pub(crate) use transition::DEPLOYERS;
 pub use transition::outcome::outcome_of_handover;
+pub(crate) use transition::{DEPLOYERS, remove_owned_fields};
 
 /// The kinds that the shipped CompositeController declares.
 pub const CHILD_KINDS: &[Kind] = &[

@@ -20,6 +20,7 @@ use crate::{
         release::{
             After, Direction, Downgrade, ReleaseSpec, When,
             journal::{Schema, Stage, State},
+            tasks::Address,
         },
         settings::Settings,
     },
@@ -169,6 +170,14 @@ pub fn manifests(spec: &ReleaseSpec, namespace: &str) -> Result<Vec<Value>, Fiel
         }));
     }
     Ok(manifests)
+}
+
+/// The objects that Metacontroller has applied for a Release with this journal. `packed` is as for [`owed_jobs`].
+pub fn children(namespace: &str, state: &State, packed: impl Fn(u64) -> Option<String>) -> Vec<Address> {
+    let serving = state.serving.as_ref().filter(|_| !state.is_served_by_runner());
+    let content = serving.and_then(|serving| Content::unpack(&packed(serving.entry)?).ok());
+    let resources = content.iter().flat_map(|content| content.resources.iter());
+    resources.map(|resource| Address { namespace: namespace.into(), ..Address::of(resource) }).collect()
 }
 
 /// The Jobs of `spec.hooks` that would run if a Release with this journal got this spec.

@@ -101,7 +101,7 @@ fn judge<'a>(view: &'a View, sighting: &'a Sighting) -> Verdict<'a> {
         Some(Since::Edited(live)) => {
             (Some(live), (Health::Progressing, "it has been edited, and the runner will look at that".into()))
         }
-        Some(Since::Unchanged(live)) => match health::assess(live) {
+        Some(Since::Unchanged(live)) => match health::assess_for_runner(live) {
             // Only the runner sees the Pods, which say more.
             now if now.health == sighting.health && sighting.message.starts_with(&now.message) => (Some(live), as_seen),
             now => (Some(live), (now.health, now.message)),

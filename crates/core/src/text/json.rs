@@ -127,7 +127,7 @@ pub(crate) fn unknown_fields<'a, T: Deserialize<'a>>(value: &'a Value) -> Result
 }
 
 /// The items of a list. Any other value has none.
-pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 

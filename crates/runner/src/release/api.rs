@@ -158,7 +158,12 @@ impl Api for RealWorld {
             Address::of(object),
             PatchParams { dry_run: write == Write::DryRun, ..PatchParams::apply(manager).force() },
         );
-        self.call(self.collection(&address).await?.patch(&address.name, &options, &Patch::Apply(object)))
+        self.call(self.collection(&address).await?.patch(&address.name, &options, &Patch::Apply(object))).await
+    }
+
+    async fn try_to_replace(&self, object: &Value) -> ApiResult<Value> {
+        let (address, options) = (Address::of(object), PostParams { dry_run: true, field_manager: None });
+        self.call(self.collection(&address).await?.replace(&address.name, &options, object.to_string().into_bytes()))
             .await
     }
 

@@ -11,6 +11,7 @@ use terrace_core::{
     api::release::{ReleaseSpec, tasks::Address},
     deploy::{FetchedChart, Helm, Rendering, helm_record},
     stack::run::{Attempt, Ending},
+    text::json::items,
 };
 
 use super::world::{Fetched, RealWorld};
@@ -98,27 +99,64 @@ impl RealWorld {
     }
 
     async fn enabled_crds(&self, rendering: Rendering<'_>) -> Attempt<Vec<Value>> {
-        let parse = |text: &str| {
-            helm_record::objects_in(text)
-                .map_err(|cause| Ending::failed(format!("A file in the chart's folder crds is {cause}")))
+        let mut crds = self.objects_in(&run_helm(&self.shell(), &["show", "crds", &self.chart()?]).await?).await?;
+        if crds.is_empty() {
+            return Ok(crds);
+        }
+        // That list includes the subcharts which the values switch off. Only a rendering tells which those are.
+        let is_upgrade = format!("--is-upgrade={}", rendering.after.is_some());
+        let (rendering, flags) = (Rendering { after: None, ..rendering }, ["--include-crds", &is_upgrade]);
+        let rendered = match self.dry_run(rendering, "template", &flags).await {
+            Ok(rendered) => rendered,
+            // A template may insist on one of these very kinds, and Helm can pretend to have them only without a cluster.
+            Err(first) => {
+                let kinds = format!("--api-versions={}", crds.iter().flat_map(kinds_of).collect::<Vec<_>>().join(","));
+                let flags = [&flags[..], &["--dry-run=client", &kinds]].concat();
+                self.dry_run(rendering, "template", &flags).await.map_err(|_| first)?
+            }
         };
-        let shell = Shell {
+        let mut enabled: BTreeSet<Address> = self.objects_in(&rendered).await?.iter().map(Address::of).collect();
+        crds.retain(|crd| enabled.remove(&Address::of(crd)));
+        Ok(crds)
+    }
+
+    async fn objects_in(&self, stream: &str) -> Attempt<Vec<Value>> {
+        helm_record::objects_in(&self.in_standard_yaml(stream).await?).map_err(Ending::failed)
+    }
+
+    /// The release that Helm would store.
+    async fn record(&self, rendering: Rendering<'_>) -> Attempt<Value> {
+        let command = if rendering.after.is_some() { "upgrade" } else { "install" };
+        let printed = self.dry_run(rendering, command, &["--output=json"]).await?;
+        let mut record: Value = serde_json::from_str(&printed).map_err(|_| {
+            Ending::failed("Helm has printed something that is not JSON. Terrace needs Helm 3.13 or later")
+        })?;
+        let hooks = (0..items(&record["hooks"]).count()).map(|index| format!("/hooks/{index}/manifest"));
+        for place in hooks.chain(["/manifest".into()]) {
+            if let Some(Value::String(stream)) = record.pointer_mut(&place) {
+                *stream = self.in_standard_yaml(stream).await?;
+            }
+        }
+        Ok(record)
+    }
+
+    pub(super) fn shell(&self) -> Shell<'_> {
+        Shell {
             secrets: &self.secrets,
             stop: &self.stop,
             folder: self.scratch.path().into(),
             environment: &self.environment,
-        };
-        let mut crds = parse(&run_helm(&shell, &["show", "crds", &self.chart()?]).await?)?;
-        if !crds.is_empty() {
-            // That list includes the subcharts which the values switch off. Only a rendering tells which those are.
-            let flags =
-                ["--include-crds", if rendering.after.is_some() { "--is-upgrade=true" } else { "--is-upgrade=false" }];
-            let rendered = parse(&self.dry_run(Rendering { after: None, ..rendering }, "template", &flags).await?)?;
-            let mut enabled: BTreeSet<Address> = rendered.iter().map(Address::of).collect();
-            crds.retain(|crd| enabled.remove(&Address::of(crd)));
         }
-        Ok(crds)
     }
+}
+
+/// What `.Capabilities.APIVersions` gains with a CRD.
+fn kinds_of(crd: &Value) -> impl Iterator<Item = String> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
+    items(&crd["spec"]["versions"]).flat_map(move |version| {
+        let api_version = format!("{}/{}", text(&crd["spec"]["group"]), text(&version["name"]));
+        [format!("{api_version}/{}", text(&crd["spec"]["names"]["kind"])), api_version]
+    })
 }
 
 impl Helm for RealWorld {
@@ -138,9 +176,6 @@ impl Helm for RealWorld {
     }
 
     async fn render(&self, rendering: Rendering<'_>) -> Result<Value, String> {
-        let command = if rendering.after.is_some() { "upgrade" } else { "install" };
-        let printed = in_time(self.dry_run(rendering, command, &["--output=json"])).await?;
-        serde_json::from_str(&printed)
-            .map_err(|_| "Helm has printed something that is not JSON. Terrace needs Helm 3.13 or later".into())
+        in_time(self.record(rendering)).await
     }
 }

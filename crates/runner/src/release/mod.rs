@@ -3,6 +3,7 @@
 //! The command line uses the same [`RealWorld`] for `terrace diff` and `terrace render`.
 
 mod api;
+mod dialect;
 mod discovery;
 mod fetching;
 mod helm;
@@ -14,7 +15,7 @@ mod world;
 use std::{fs, path::Path, process::ExitCode};
 
 use anyhow::Context;
-use terrace_core::deploy::{self, Runner, Site};
+use terrace_core::deploy::{self, RunnerId, Site};
 
 pub use self::world::{Access, RealWorld};
 use crate::pod::{PRIVATE_DIR, cluster::Cluster, contact, stop::Stop};
@@ -55,7 +56,7 @@ async fn serve(
         let world = RealWorld::in_pod(cluster.into_client(), &namespace, Path::new(PRIVATE_DIR))?;
         let job = pod.rsplit_once('-').map_or(pod.as_str(), |(job, _)| job).into();
         let site = Site { world: &world, namespace: &namespace, name: &release, uid: &release_uid };
-        let served = deploy::serve(&site, &Runner { pod: pod.clone(), pod_uid, job, journal }).await;
+        let served = deploy::serve(&site, &RunnerId { pod: pod.clone(), pod_uid, job, journal }).await;
         served.map_err(|cause| anyhow::anyhow!(world.secrets.scrub(&cause)))
     };
     // Any step can be cut short, since the next runner takes the task up again.

@@ -38,6 +38,21 @@ pub struct Chart {
     pub crds: Crds,
     /// As Helm's `--skip-schema-validation`.
     pub skip_schema_validation: bool,
+    /// Annotations for objects of the chart, such as `terrace.dev/ready-when`, where its values offer no place for them.
+    #[schemars(length(max = 100))]
+    pub annotate: Vec<Annotate>,
+}
+
+/// Annotations for the chart's objects and hooks of one kind. It is part of a pin's stored format too.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Annotate {
+    /// The objects' kind, such as `Service`.
+    pub kind: String,
+    /// The object's name. The default is every object of the kind.
+    #[serde(default)]
+    pub name: String,
+    /// They win over the chart's own.
+    pub annotations: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -115,6 +130,7 @@ impl Chart {
 /// Whether it is one whole version, such as `v1.2.3-rc.1`.
 fn is_exact(version: &str) -> bool {
     let numbers = version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
+    // This is not `semver`, which refuses the leading zeros of a chart that is versioned by date.
     let parts: Vec<&str> = numbers.split('.').collect();
     parts.len() == 3 && parts.iter().all(|part| part.parse::<u64>().is_ok()) && !version.contains([' ', ',', '|'])
 }
@@ -140,7 +156,7 @@ mod tests {
 
     #[test]
     fn only_a_whole_version_stands_still() {
-        for version in ["1.2.3", "v1.2.3", "1.2.3-rc.1", "1.2.3+build"] {
+        for version in ["1.2.3", "v1.2.3", "1.2.3-rc.1", "1.2.3+build", "2026.01.05"] {
             assert!(is_exact(version), "{version}");
         }
         for version in ["", "1.2", "^1.2.3", "1.2.x", ">=1.2.3", "1.2.3 - 2.0.0", "1.2.3-0 || 2.0.0", "*"] {

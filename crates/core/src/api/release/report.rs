@@ -9,6 +9,8 @@ use super::tasks::{Address, Cause, Rendered};
 use crate::api::health::{Endpoint, Health};
 
 pub const VERSION: u32 = 1;
+/// How many changed secret values the report and the journal name.
+pub(crate) const MOST_CHANGED_SECRETS: usize = 50;
 /// The ConfigMap's key.
 pub const KEY: &str = "report.json";
 
@@ -19,7 +21,7 @@ pub struct RunnerReport {
     pub release_uid: String,
     /// The one Pod that may act for the Release.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub holder: Option<Holder>,
+    pub holder: Option<HoldingPod>,
     /// The id of the task that `progress` and `answer` are about.
     pub task: String,
     /// What the task waits for, as a clause.
@@ -40,7 +42,7 @@ impl RunnerReport {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Holder {
+pub struct HoldingPod {
     pub pod: String,
     pub pod_uid: String,
     pub job: String,

@@ -60,7 +60,7 @@ pub enum Work {
     },
     /// Delete the revision's objects, and wait until they are gone.
     RemoveObjects,
-    /// Delete what the hooks have left, and the runner's own objects.
+    /// Delete what the hooks have left, and the pins of past revisions.
     RemoveRest,
 }
 

@@ -15,7 +15,7 @@ use crate::{
 
 /// Why a new target is due.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Occasion {
+pub(super) enum Prompt {
     /// A person has asked for another try, or has said that the failed Job did its work.
     Retry,
     Edit,
@@ -33,23 +33,23 @@ impl Steps<'_> {
             return Ok(Next::Wait(refusal));
         }
         if wanted.spec.has_runner() {
-            return Ok(self.retarget_through_runner(wanted, self.occasion(wanted, is_vouched_for)));
+            return Ok(self.retarget_through_runner(wanted, self.prompt(wanted, is_vouched_for)));
         }
-        Ok(match self.occasion(wanted, is_vouched_for) {
-            Some(Occasion::Retry) => {
+        Ok(match self.prompt(wanted, is_vouched_for) {
+            Some(Prompt::Retry) => {
                 self.note_answer_for_failed_job();
                 self.pin(wanted)
             }
-            Some(Occasion::Edit) => self.pin(wanted),
+            Some(Prompt::Edit) => self.pin(wanted),
             None => self.follow_outputs(wanted),
         })
     }
 
-    fn occasion(&self, wanted: &Wanted, is_vouched_for: bool) -> Option<Occasion> {
+    fn prompt(&self, wanted: &Wanted, is_vouched_for: bool) -> Option<Prompt> {
         if is_vouched_for || self.is_retried() {
-            Some(Occasion::Retry)
+            Some(Prompt::Retry)
         } else if self.is_edited(wanted) && !self.would_repeat_lost_job(wanted) {
-            Some(Occasion::Edit)
+            Some(Prompt::Edit)
         } else {
             None
         }

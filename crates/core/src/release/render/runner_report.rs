@@ -18,9 +18,13 @@ use crate::{
 pub(super) fn at_work(view: &View, state: &State) -> Report {
     let target = state.target.as_ref();
     let revision = target.map(|target| named(&target.revision)).unwrap_or_default();
+    let is_rollback = target.is_some_and(|it| it.revision.direction == Direction::Rollback);
     let (reason, doing) = match state.task().map(|task| &task.work) {
         None | Some(Work::Prepare { .. } | Work::Check { .. }) => {
             (Reason::Waiting, "The runner is trying the spec out".into())
+        }
+        Some(Work::ApplyPrerequisites) if is_rollback => {
+            (Reason::Waiting, format!("The runner is trying the rollback out, as {revision}"))
         }
         Some(Work::ApplyPrerequisites) => {
             (Reason::Waiting, format!("Before its Jobs, {revision} needs its prerequisites"))
@@ -36,9 +40,7 @@ pub(super) fn at_work(view: &View, state: &State) -> Report {
             )
         }
         Some(Work::TidyAfter { .. }) => (Reason::RunningHook, "Following the hooks' delete policies".into()),
-        Some(Work::Apply | Work::AwaitHealth)
-            if target.is_some_and(|it| it.revision.direction == Direction::Rollback) =>
-        {
+        Some(Work::Apply | Work::AwaitHealth) if is_rollback => {
             (Reason::RollingOut, format!("Rolling back as {revision}"))
         }
         Some(Work::Apply | Work::AwaitHealth) => (Reason::RollingOut, format!("Rolling out {revision}")),

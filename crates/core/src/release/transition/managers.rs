@@ -61,21 +61,33 @@ fn remove_fields_of(merged: &mut Value, wanted: &Value, writers: &[Value], is_ch
     if Id::of(wanted).is_claim() {
         return;
     }
-    let mut owned = Owned::default();
-    for writer in writers.iter().filter(|writer| writer["manager"] != "metacontroller") {
-        let goes = is_chosen(&writer["manager"]) && writer["subresource"].is_null();
-        let sets = if goes { &mut owned.by_chosen } else { &mut owned.by_others };
-        sets.extend(writer["fieldsV1"].as_object());
-    }
     // The labels and annotations let the tool take the object back. A count that is left out is an autoscaler's.
     let spared = ["/metadata", "/spec/replicas"].map(|place| (place, merged.pointer(place).cloned()));
-    remove(merged, wanted, &owned);
+    let others: Vec<&Value> = writers.iter().filter(|writer| writer["manager"] != "metacontroller").collect();
+    remove_owned_fields(merged, wanted, &others, |writer| {
+        is_chosen(&writer["manager"]) && writer["subresource"].is_null()
+    });
     for (place, value) in spared {
         let (outer, name) = place.rsplit_once('/').unwrap_or_default();
         if let Some(fields) = merged.pointer_mut(outer).and_then(Value::as_object_mut) {
             fields.extend(value.map(|value| (name.into(), value)));
         }
     }
+}
+
+/// Removes from `merged` what the chosen entries of `managedFields` own, and `wanted` lacks.
+pub(crate) fn remove_owned_fields(
+    merged: &mut Value,
+    wanted: &Value,
+    writers: &[&Value],
+    is_chosen: impl Fn(&Value) -> bool,
+) {
+    let mut owned = Owned::default();
+    for writer in writers {
+        let sets = if is_chosen(writer) { &mut owned.by_chosen } else { &mut owned.by_others };
+        sets.extend(writer["fieldsV1"].as_object());
+    }
+    remove(merged, wanted, &owned);
 }
 
 fn remove(merged: &mut Value, wanted: &Value, owned: &Owned) {

@@ -25,7 +25,7 @@ use crate::{
     wire::observed::Object,
 };
 
-pub(crate) use managers::DEPLOYERS;
+pub(crate) use managers::{DEPLOYERS, remove_owned_fields};
 
 pub(super) use families::complete as complete_families;
 

@@ -38,8 +38,8 @@ impl Steps<'_> {
             Some(None) => {}
             None => {
                 let id = format!("{}@{}", view.journal.next, view.now.as_second());
-                let children =
-                    if matches!(work, Work::Apply | Work::Prune) { self.children_to_hand_over() } else { Vec::new() };
+                let is_about_children = matches!(work, Work::Prepare { .. } | Work::Apply | Work::Prune);
+                let children = if is_about_children { self.children_to_hand_over() } else { Vec::new() };
                 self.runner().task = Some(Task { id, work, children });
             }
         }

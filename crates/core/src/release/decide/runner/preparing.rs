@@ -8,7 +8,7 @@ use crate::{
         names,
         release::{
             Chart, Direction, Downgrade,
-            journal::Schema,
+            journal::{Schema, Stage, Target},
             report::{Answer, Prepared},
             tasks::{Cause, Refusal, Work},
         },
@@ -17,7 +17,7 @@ use crate::{
         changes, chart_inputs,
         decide::{
             decision::Wait,
-            retarget::Occasion,
+            retarget::Prompt,
             steps::{Next, Steps},
         },
         needs,
@@ -32,18 +32,21 @@ impl Steps<'_> {
     pub(in crate::release::decide) fn retarget_through_runner(
         &mut self,
         wanted: &Wanted,
-        occasion: Option<Occasion>,
+        prompt: Option<Prompt>,
     ) -> Next {
+        if self.is_amid_install_hooks() {
+            return Next::GoOn;
+        }
         self.look_now_if_asked();
         self.go_back_if_asked();
         let runner = self.runner();
         runner.refusal.take_if(|refusal| refusal.inputs != wanted.digest);
-        let is_asked_for = occasion.is_some() || runner.is_removed;
+        let is_asked_for = prompt.is_some() || runner.is_removed;
         let is_refused = runner.refusal.is_some();
         if !(is_asked_for || self.is_at_rest() && (is_refused || self.is_fetch_due(wanted))) {
             return self.follow_outputs(wanted);
         }
-        let wait = self.prepare(wanted, occasion);
+        let wait = self.prepare(wanted, prompt);
         // What cannot replace the revision that a person or a failure is going back to must not hold that up.
         match wait {
             Some(Wait::Refused | Wait::Needs(_)) if self.is_going_back() => Next::GoOn,
@@ -57,6 +60,12 @@ impl Steps<'_> {
             Some(wait) => Next::Wait(wait),
             None => Next::GoOn,
         }
+    }
+
+    /// A new target would be another install, which would repeat the Job that has succeeded, with keys made up anew.
+    fn is_amid_install_hooks(&self) -> bool {
+        let is_amid = |target: &Target| target.stage == Stage::PreJobs && target.last_hook.is_some() && !target.failed;
+        self.state.schema.is_none() && self.state.target.as_ref().is_some_and(is_amid)
     }
 
     fn is_going_back(&self) -> bool {
@@ -77,7 +86,7 @@ impl Steps<'_> {
     }
 
     /// Returns what it waits for, if anything.
-    fn prepare(&mut self, wanted: &Wanted, occasion: Option<Occasion>) -> Option<Wait> {
+    fn prepare(&mut self, wanted: &Wanted, prompt: Option<Prompt>) -> Option<Wait> {
         let (view, generation) = (self.view, self.view.parent.metadata.generation);
         let mut reasons = chart_inputs::versions_of_credentials(&wanted.spec, view.related);
         reasons.extend([wanted.digest.clone(), generation.to_string(), self.trigger().unwrap_or_default()]);
@@ -98,7 +107,7 @@ impl Steps<'_> {
             None => return Some(if refusal.is_some() { Wait::Refused } else { Wait::Runner }),
             Some(Answer::Prepared(prepared)) => match self.denial(wanted, &prepared) {
                 Some(message) => (Cause::Downgrade, message),
-                None => return self.accept(wanted, prepared, occasion),
+                None => return self.accept(wanted, prepared, prompt),
             },
             Some(Answer::Refused { cause, message }) => (cause, message),
             Some(other) => (Cause::Content, other.into_failure()),
@@ -118,7 +127,7 @@ impl Steps<'_> {
         })
     }
 
-    fn accept(&mut self, wanted: &Wanted, prepared: Prepared, occasion: Option<Occasion>) -> Option<Wait> {
+    fn accept(&mut self, wanted: &Wanted, prepared: Prepared, prompt: Option<Prompt>) -> Option<Wait> {
         let now = self.view.now;
         let runner = self.runner();
         (runner.refusal, runner.fetched_at) = (None, Some(now));
@@ -128,7 +137,7 @@ impl Steps<'_> {
             .and_then(|latest| latest.rendered.clone())
             .filter(|it| it.pin == prepared.rendered.pin);
         // Only the version of an object that holds values has changed, or the branch has moved without the chart.
-        if same.is_some() && wanted.spec.chart.is_some() && occasion != Some(Occasion::Retry) && !runner.is_removed {
+        if same.is_some() && wanted.spec.chart.is_some() && prompt != Some(Prompt::Retry) && !runner.is_removed {
             self.state.pinned.clone_from(&wanted.digest);
             return None;
         }
@@ -138,7 +147,7 @@ impl Steps<'_> {
             runner.doubt = None;
         }
         runner.is_removed = false;
-        if occasion == Some(Occasion::Retry) {
+        if prompt == Some(Prompt::Retry) {
             self.note_answer_for_failed_job();
         }
         if self.state.schema.is_none() && self.state.last_revision == 0 {

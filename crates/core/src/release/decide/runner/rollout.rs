@@ -6,7 +6,7 @@ use crate::{
         release::{
             Direction, ReleaseSpec,
             journal::{Stage, Target},
-            report::Answer,
+            report::{Answer, MOST_CHANGED_SECRETS},
             tasks::{Event, Work},
         },
     },
@@ -22,7 +22,6 @@ use crate::{
 
 /// How many revisions a person can go back to.
 const PAST_REVISIONS: usize = 10;
-const MOST_CHANGED_SECRETS: usize = 50;
 
 impl Steps<'_> {
     pub(in crate::release::decide) fn have_prerequisites_applied(
