@@ -10,6 +10,10 @@ mod import;
 mod kubeconfigs;
 mod limits;
 mod manifests;
+#[path = "../packaging/programs.rs"]
+#[allow(dead_code, reason = "the tests of packaging use the rest")]
+mod programs;
+mod render;
 mod requests;
 mod text;
 

@@ -3,12 +3,17 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use terrace::{
     api::stack::record::{OutputIndex, Record},
     hook::{self, Route},
     names,
     settings::Settings,
+};
+use terrace_core::{
+    api::release::report::RunnerReport,
+    deploy::{inventory::Inventory, pin::Pin},
 };
 
 use crate::{object, ready, record, sync};
@@ -29,6 +34,16 @@ fn version_1_opens_whole() {
     assert_kept(&serde_json::from_str(RECORD).unwrap(), &json!(Record::parse(RECORD).unwrap()), "record");
     let index: OutputIndex = serde_json::from_str(OUTPUTS).unwrap();
     assert_kept(&serde_json::from_str(OUTPUTS).unwrap(), &json!(index), "outputs");
+}
+
+#[test]
+fn version_1_of_what_a_releases_runner_stores_opens_whole() {
+    fn reread<T: DeserializeOwned + Serialize>(text: &str, name: &str) {
+        assert_kept(&serde_json::from_str(text).unwrap(), &json!(serde_json::from_str::<T>(text).unwrap()), name);
+    }
+    reread::<Pin>(include_str!("pin-1.json"), "pin");
+    reread::<Inventory>(include_str!("inventory-1.json"), "inventory");
+    reread::<RunnerReport>(include_str!("report-1.json"), "report");
 }
 
 #[test]

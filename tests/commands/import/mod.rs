@@ -243,3 +243,19 @@ fn nothing_changes_its_meaning_without_a_word() {
         .says(0, "kind: StatefulSet")
         .says(0, "repeated key");
 }
+
+#[test]
+fn with_a_runner_only_tests_are_left_out() {
+    let none = json!({});
+    let stream = [
+        workload("web", "shop:1", &none),
+        object("v1", "Secret", "keys", &none),
+        object("rbac.authorization.k8s.io/v1", "ClusterRole", "reader", &none),
+        object("example.org/v1", "Widget", "one", &none),
+        job("drain", &helm("pre-delete", "0")),
+        job("smoke", &helm("test", "0")),
+    ];
+    let (spec, said) = import(&Desk::new(), &stream, "--runner");
+    assert_eq!((names(&spec["resources"]), &spec["runner"]), (vec!["web", "keys", "reader", "one", "drain"], &none));
+    assert!(spec["needs"].is_null() && said.matches("Left out").count() == 1 && said.contains("smoke"), "{said}");
+}

@@ -146,3 +146,16 @@ fn a_null_variable_stays_and_what_others_label_is_only_kept() {
     assert_eq!(children.iter().find(|child| child["kind"] == "Stack").unwrap()["spec"]["vars"], json!({"x": null}));
     assert!(world.has("RoleBinding", "team:view") && world.has("ConfigMap", "copy"));
 }
+
+#[test]
+fn a_release_of_a_chart_gets_its_identity_and_keeps_it_until_it_has_gone() {
+    let chart = json!({"chart": {"repository": "oci://registry.example.com/charts", "name": "shop"}});
+    let mut world = environment(&json!({"resources": [member("Release", "shop", &chart)]}));
+    world.sync().golden("chart-identity").all_ready().is("Available", "");
+    assert_eq!(world.get("RoleBinding", "terrace-deployer")["roleRef"]["name"], "admin");
+    // The Release needs it to remove its objects.
+    assert!(world.edit(&json!({"resources": []})).settle().has("ServiceAccount", "terrace-deployer"));
+    assert_eq!(world.finish_deletions(), ["shop"]);
+    assert_eq!(world.settle().names("ServiceAccount"), ["terrace-runner"]);
+    assert_eq!(world.names("RoleBinding"), ["terrace-runner"]);
+}

@@ -7,8 +7,10 @@ mod lives;
 mod memory;
 mod needs;
 mod resources;
+mod runner;
 mod specs;
 mod succession;
+mod timing;
 mod versions;
 
 use serde_json::{Value, json};
