@@ -57,13 +57,38 @@ fn the_first_guide_leads_to_an_apply() {
 fn the_helm_guide_leads_to_an_upgrade_and_back_with_no_other_restart() {
     let reader = Reader::of("guide-helm.md");
     let get = |what: &str, path: &str| {
+        kubectl(&["get", what, "--namespace", "diary", "--output", &format!("jsonpath={path}")])
+    };
+    let rollout = r"{.metadata.uid} {.metadata.annotations.deployment\.kubernetes\.io/revision} {..image}";
+    let running = || (get("deployment/diary", rollout), get("secret/diary", "{.data}"));
+    reader.does("# From Helm, and back");
+    let installed = running();
+    let log = reader.does("Adopt");
+    assert!(log.contains("No Job would run") && !log.contains("my-own") && !log.contains("create from"), "{log}");
+    assert_eq!(running(), installed);
+
+    let log = reader.does("Upgrade");
+    assert!(log.contains("pre-upgrade/diary-migrate") && log.contains("Started Job diary-migrate"), "{log}");
+    assert!(running().0.ends_with(" 2 docker.io/library/busybox:1.37"), "{:?}", running());
+    reader.does("Roll back");
+    let rolled_back = running();
+    assert!(rolled_back.0.ends_with(":1.36") && rolled_back.1 == installed.1, "{rolled_back:?}");
+    reader.does("The way back");
+    assert_eq!((running(), get("releases", "{.items}")), (rolled_back, "[]".into()));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn the_guide_for_rendered_manifests_leads_to_an_upgrade_and_back_with_no_other_restart() {
+    let reader = Reader::of("guide-import.md");
+    let get = |what: &str, path: &str| {
         kubectl(&["get", what, "--namespace", "notes", "--output", &format!("jsonpath={path}")])
     };
     let processes = || {
         let running = "{range .items[?(@.metadata.labels.app)]}{.metadata.deletionTimestamp}{.status.containerStatuses[0].containerID} {end}";
         get("pods", running).split(' ').filter(|it| it.starts_with("containerd")).collect::<Vec<_>>().join(" ")
     };
-    reader.does("# From Helm to a first upgrade");
+    reader.does("# From rendered manifests");
     let installed = processes();
     assert_eq!(installed.split(' ').count(), 2);
     assert!(reader.does("Import what is live").contains("Left out: Secret notes"));

@@ -1,19 +1,14 @@
 //! Files that are kept in Git LFS are fetched, or refused by name.
 
-use std::{fs, path::PathBuf, sync::LazyLock};
+use std::{fs, path::PathBuf};
 
-use crate::support::*;
+use crate::support::{
+    gitea::{HOST, SERVER},
+    *,
+};
 
-const HOST: &str = "10.96.0.1:8445";
 const ATTRIBUTES: (&str, &str) = (".gitattributes", "*.bin filter=lfs diff=lfs merge=lfs -text\n");
 const READS_CODE: &str = r#"output "code" { value = file("${path.module}/code.bin") }"#;
-
-/// The folder of `tests/cluster/lfs-server`, which is started when it is first used.
-static SERVER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = PathBuf::from(std::env::var("CLUSTER_DIR").unwrap()).join("lfs-server");
-    run("lfs-server", &[folder.to_str().unwrap()]);
-    folder
-});
 
 /// The pointer to a file that no server has.
 fn pointer() -> String {

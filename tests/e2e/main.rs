@@ -9,6 +9,7 @@ mod awkward;
 mod backends;
 mod bare_kinds;
 mod basics;
+mod charts;
 mod cli_change;
 mod cli_inspect;
 mod cloud;

@@ -5,6 +5,7 @@ pub mod aws;
 pub mod backup;
 mod environment;
 pub mod git;
+pub mod gitea;
 pub mod https;
 pub mod manifests;
 pub mod modules;

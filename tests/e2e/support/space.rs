@@ -229,6 +229,7 @@ impl Drop for Space {
             for arguments in [
                 &["get", "stacks,releases,jobs,pods", "-o", "wide"][..],
                 &["logs", "-l", "terrace.dev/stack", "--prefix", "--tail", "15"],
+                &["logs", "-l", "terrace.dev/release", "--prefix", "--tail", "15"],
             ] {
                 eprintln!("{}", self.try_kubectl(arguments, "").unwrap_or_else(|said| said));
             }
