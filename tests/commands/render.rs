@@ -31,12 +31,27 @@ fn values_come_from_the_objects_beside_the_release_and_absent_ones_are_named() {
     let Some(helm) = Program::helm() else { return };
     let from = json!([{"configMap": {"name": "base"}}, {"secret": {"name": "elsewhere"}}]);
     let release = of_chart(TEMPLATE, &json!({"valuesFrom": from, "values": {"size": "large"}}));
-    for text in ["size: small\ncolour: grün\n", "\u{feff}# A remark\r\nsize: small\r\ncolour: grün"] {
+    for text in [
+        "size: small\ncolour: grün\n",
+        "\u{feff}# A remark\r\nsize: small\r\ncolour: grün",
+        "colour: 'grün'# As only Helm reads it",
+    ] {
         let base = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "base"}, "data": {"values.yaml": text}});
         let rendered =
             render(&helm, &[release.clone(), base]).says(0, "values from Secret elsewhere are left out").json();
         assert_eq!(rendered["items"][0]["data"], json!({"colour": "grün", "size": "large"}));
     }
+}
+
+#[test]
+fn secret_values_that_cannot_be_read_are_named_by_line_and_not_quoted() {
+    let Some(helm) = Program::helm() else { return };
+    let release = of_chart(TEMPLATE, &json!({"valuesFrom": [{"secret": {"name": "login"}}]}));
+    let text = "user: me\npassword: hunter2: x\n";
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"values.yaml": text}});
+    let ran =
+        render(&helm, &[release, secret]).says(1, "the key values.yaml of Secret login is not valid YAML, at line 2");
+    assert!(!ran.err.contains("hunter2"), "{}", ran.err);
 }
 
 #[test]

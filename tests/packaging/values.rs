@@ -180,7 +180,7 @@ fn each_switch_leaves_out_only_its_own_objects() {
         ("--set=admissionPolicies.crdGuard=false", policies(&["crd-holds-environment", "crd-may-hold-objects"])),
         (
             "--set=admissionPolicies.restoreGuard=false",
-            policies(&["restore-of-hook-job", "restore-of-hook-pod", "restore-of-chart-pod"]),
+            policies(&["restore-of-chart-pod", "restore-of-hook-job", "restore-of-hook-pod"]),
         ),
         ("--set=namespace.create=false", vec!["Namespace/terrace-system".into()]),
         ("--namespace=terrace-system", vec!["Namespace/terrace-system".into()]),

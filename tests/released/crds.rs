@@ -33,6 +33,14 @@ fn is_as_wide(keyword: &str, released: &Value, today: &Value) -> bool {
     }
 }
 
+/// Whether a rule holds for every object that has a field which the release required.
+fn is_implied(validation: &Value, released: &Value) -> bool {
+    let rule = validation["rule"].as_str().unwrap();
+    items(&released["required"])
+        .iter()
+        .any(|field| rule.starts_with(&format!("has(self.{}) || ", field.as_str().unwrap())))
+}
+
 fn narrowings(path: &str, released: &Value, today: &Value) -> Vec<String> {
     let Some(today_keywords) = today.as_object() else { return vec![format!("{path} is gone")] };
     let keywords: BTreeSet<&String> = released.as_object().unwrap().keys().chain(today_keywords.keys()).collect();
@@ -48,6 +56,7 @@ fn narrowings(path: &str, released: &Value, today: &Value) -> Vec<String> {
             ("items" | "additionalProperties", Value::Object(_)) => {
                 found.extend(narrowings(&format!("{path}[]"), was, is));
             }
+            ("x-kubernetes-validations", Value::Null) if items(is).iter().all(|it| is_implied(it, released)) => {}
             _ if is_as_wide(keyword, was, is) => {}
             _ => found.push(format!("{path}: {keyword} was {was} and is {is}")),
         }

@@ -129,7 +129,8 @@ fn what_a_release_cannot_hold_is_named_and_kept_and_cannot_run() {
     let (spec, said) = import(&desk, &objects, "-n prod --rest rest");
     assert_eq!((names(&spec["resources"]), &spec["needs"]), (vec!["web"], &json!([{"secret": "keys"}])));
     let rest: Vec<Value> = serde_saphyr::from_multiple(&desk.read("rest")).unwrap();
-    assert_eq!((rest.len(), said.lines().count()), (left.len(), left.len()));
+    assert_eq!((rest.len(), said.lines().count()), (left.len(), left.len() + 1));
+    assert!(said.lines().last().unwrap().contains("--runner"), "{said}");
     for ((object, words), (line, kept)) in left.iter().zip(said.lines().zip(&rest)) {
         assert!(line.contains(words) && kept["metadata"]["name"] == object["metadata"]["name"], "{line}");
     }

@@ -42,3 +42,21 @@ fn a_retry_after_a_rollback_does_not_repeat_one_that_has_succeeded() {
     deployed_as(release.trigger(), 4);
     assert_eq!(space.log(), ["migrate"]);
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn one_that_is_lost_is_not_repeated_by_a_retry_of_something_else_and_can_be_vouched_for() {
+    let space = space("chart-job-lost");
+    space.touch("broken");
+    let after = as_hook(job(&space, "after", "[ ! -e /world/broken ]"), "post-install");
+    let release =
+        space.release("shop", chart_with(json!([job(&space, "migrate", "echo migrate >>/world/log"), after])));
+    release.says("Failed", "post-install/after");
+    space.kubectl(&["wait", "--for", "condition=Complete", "job/migrate"]);
+    space.kubectl(&["delete", "job", "migrate"]);
+    space.remove("broken");
+    release.trigger().says("Failed", "Job migrate: it was deleted before its result was recorded");
+    space.terrace(&["retry", "release/shop", "--succeeded"]);
+    deployed_as(&release, 3);
+    assert_eq!(space.log(), ["migrate"]);
+}

@@ -125,6 +125,10 @@ impl Helm for Inside {
         Ok(Vec::new())
     }
 
+    async fn standardise(&self, yaml: &str) -> Result<String, String> {
+        Ok(yaml.into())
+    }
+
     async fn render(&self, rendering: Rendering<'_>) -> Result<Value, String> {
         self.turn().await;
         let layers =

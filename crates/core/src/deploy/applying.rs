@@ -4,11 +4,13 @@ use serde_json::Value;
 
 use super::{
     marks::{self},
-    pin::{self, Pin},
+    pin::Pin,
+    secrets,
+    setback::Setback,
     shaping,
     trial::{Candidate, Reach},
     worker::{Halt, Worker},
-    world::{ApiError, Site, World, Write},
+    world::{Site, World, Write},
 };
 use crate::{
     api::release::{
@@ -34,32 +36,7 @@ const INERT: [&str; 10] = [
     "RoleBinding",
 ];
 
-/// Why an object has not been written.
-pub(super) enum Setback {
-    /// It may work a little later.
-    Passing(String),
-    Lasting(String),
-}
-
-impl Setback {
-    pub(super) fn into_cause(self) -> String {
-        let (Self::Passing(cause) | Self::Lasting(cause)) = self;
-        cause
-    }
-}
-
-impl From<String> for Setback {
-    fn from(message: String) -> Self {
-        Self::Lasting(message)
-    }
-}
-
 impl<W: World> Site<'_, W> {
-    pub(super) fn setback(&self, address: &Address, error: &ApiError) -> Setback {
-        let message = self.about(address, error);
-        if error.may_pass() { Setback::Passing(message) } else { Setback::Lasting(message) }
-    }
-
     /// The live object, once it is the runner's. One that is someone else's is a lasting setback.
     pub(super) async fn claim(&self, pin: &Pin, address: &Address) -> Result<Option<Value>, Setback> {
         let Some(live) = self.world.get(address).await.map_err(|error| self.setback(address, &error))? else {
@@ -210,7 +187,7 @@ impl<W: World> Worker<'_, W> {
             self.apply_job(pin, target, &shaped, live).await.map(|()| Vec::new())
         } else {
             site.write(&shaped, live.as_ref(), pin.manager()).await?;
-            Ok(live.map(|live| pin::changed_secrets(&live, manifest)).unwrap_or_default())
+            Ok(live.map(|live| secrets::changed_secrets(&live, manifest)).unwrap_or_default())
         }
     }
 }

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::{
-    applying::Setback,
     helm_record,
     marks::HELM_HOOK,
     overlays,
     pin::{self, ChartHook, Inputs, Pin},
+    setback::Setback,
     shaping,
     world::{FetchedChart, Rendering, Site, World, Write},
 };

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::{
-    applying::Setback,
     difference::{self, Difference},
     health::{self, Look},
     marks::{self, Holder},
     pin::Pin,
+    setback::Setback,
     takeover,
     worker::{Halt, Worker},
     world::{Site, World, Write},
@@ -67,6 +67,11 @@ impl<W: World> Worker<'_, W> {
         let (mut looks, mut edits, mut trouble) = (Vec::new(), Vec::new(), None);
         for (index, manifest) in site.judged(pin).await?.into_iter().enumerate() {
             let address = Address::of(manifest);
+            // The rollout has waited for it. A person may have vouched for one that has failed.
+            if address.is("batch", "Job") {
+                looks.push(Look::saying(address, Health::Healthy, ""));
+                continue;
+            }
             let mut live = site.read(&address).await?;
             let holder = live.as_ref().map(|live| site.holder_of(live));
             if let Some(holder) = holder.filter(|holder| ![Holder::Runner, Holder::Metacontroller].contains(holder)) {

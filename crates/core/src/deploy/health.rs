@@ -29,11 +29,16 @@ use crate::{
     wire::observed::{Object, Objects},
 };
 
+const LOST: &str =
+    "it was deleted before its result was recorded. It may have done its work: if so, retry with --succeeded";
+
 /// What the runner has seen of one object.
 pub(super) struct Look {
     pub sighting: Sighting,
     endpoints: Vec<Endpoint>,
     failed_at: Option<Timestamp>,
+    /// Set for a Job or a Pod that this rollout has started.
+    job_uid: Option<String>,
 }
 
 impl Look {
@@ -42,6 +47,7 @@ impl Look {
             sighting: Sighting { address, health, message: message.into(), workload: None },
             endpoints: Vec::new(),
             failed_at: None,
+            job_uid: None,
         }
     }
 
@@ -73,42 +79,6 @@ impl<W: World> Site<'_, W> {
             }
         }
         Ok(manifests)
-    }
-
-    /// Looks at an object during its rollout.
-    async fn look_up(&self, pin: &Pin, target: &Target, manifest: &Value) -> Result<Look, String> {
-        let address = Address::of(manifest);
-        if marks::runs_once(&address) {
-            return self.look_up_job(pin, target, manifest).await;
-        }
-        let kind = self
-            .world
-            .describe(&address.api_version, &address.kind)
-            .await
-            .map_err(|error| self.about(&address, &error))?;
-        // It has just been applied, and has nothing to wait for.
-        if kind.is_some_and(|kind| !kind.has_status) && annotation(manifest, "terrace.dev/ready-when").is_none() {
-            return Ok(Look::saying(address, Health::Healthy, ""));
-        }
-        let live = self.read(&address).await?;
-        self.look_at(pin, manifest, live.as_ref()).await
-    }
-
-    async fn look_up_job(&self, pin: &Pin, target: &Target, manifest: &Value) -> Result<Look, String> {
-        let address = Address::of(manifest);
-        let run = self.run_for(target, &address).await?.filter(|_| !plain_jobs::runs_none(pin, target));
-        let Some(run) = run else { return Ok(Look::saying(address, Health::Healthy, "")) };
-        let live = self.read(&address).await?.filter(|live| run.has_succeeded || live["metadata"]["uid"] == run.uid);
-        if live.is_none() && !run.has_succeeded {
-            let message =
-                "it was deleted before its result was recorded. It may have done its work, and a retry runs it again";
-            return Ok(Look::saying(address, Health::Failed, message));
-        }
-        let look = self.look_at(pin, manifest, live.as_ref()).await?;
-        if let Some(live) = live.filter(|_| look.sighting.health == Health::Healthy) {
-            self.close_job(manifest, &live).await?;
-        }
-        Ok(look)
     }
 
     pub(super) async fn look_at(&self, pin: &Pin, manifest: &Value, live: Option<&Value>) -> Result<Look, String> {
@@ -149,6 +119,7 @@ impl<W: World> Site<'_, W> {
             sighting: Sighting { address, health: assessment.health, message, workload },
             endpoints: health::endpoints(&object),
             failed_at: assessment.failed_at,
+            job_uid: None,
         })
     }
 
@@ -170,6 +141,43 @@ impl<W: World> Site<'_, W> {
 }
 
 impl<W: World> Worker<'_, W> {
+    /// Looks at an object during its rollout.
+    async fn look_up(&self, pin: &Pin, target: &Target, manifest: &Value) -> Result<Look, String> {
+        let address = Address::of(manifest);
+        if marks::runs_once(&address) {
+            return self.look_up_job(pin, target, manifest).await;
+        }
+        let kind = self
+            .site
+            .world
+            .describe(&address.api_version, &address.kind)
+            .await
+            .map_err(|error| self.site.about(&address, &error))?;
+        // It has just been applied, and has nothing to wait for.
+        if kind.is_some_and(|kind| !kind.has_status) && annotation(manifest, "terrace.dev/ready-when").is_none() {
+            return Ok(Look::saying(address, Health::Healthy, ""));
+        }
+        let live = self.site.read(&address).await?;
+        self.site.look_at(pin, manifest, live.as_ref()).await
+    }
+
+    async fn look_up_job(&self, pin: &Pin, target: &Target, manifest: &Value) -> Result<Look, String> {
+        let address = Address::of(manifest);
+        let run = self.run_for(target, &address).await?.filter(|_| !plain_jobs::runs_none(pin, target));
+        let Some(run) = run else { return Ok(Look::saying(address, Health::Healthy, "")) };
+        let live = self.site.read(&address).await?.filter(|live| live["metadata"]["uid"] == run.uid);
+        let mut look = match &live {
+            _ if run.has_succeeded => Look::saying(address, Health::Healthy, ""),
+            None => Look::saying(address, Health::Failed, LOST),
+            Some(live) => self.site.look_at(pin, manifest, Some(live)).await?,
+        };
+        look.job_uid = Some(run.uid);
+        if let Some(live) = live.filter(|_| look.sighting.health == Health::Healthy) {
+            self.site.close_job(manifest, &live).await?;
+        }
+        Ok(look)
+    }
+
     pub(super) async fn await_revision(&mut self) -> Result<Answer, Halt> {
         let revision = &self.target()?.revision;
         let pin = self.pin_of(revision).await?;
@@ -192,9 +200,9 @@ impl<W: World> Worker<'_, W> {
             let is_whole = !looks.iter().any(Look::blocks);
             for (index, manifest) in manifests.iter().enumerate() {
                 match looks.get_mut(index) {
-                    Some(look) if is_whole || look.blocks() => *look = site.look_up(pin, target, manifest).await?,
+                    Some(look) if is_whole || look.blocks() => *look = self.look_up(pin, target, manifest).await?,
                     Some(_) => {}
-                    None => looks.push(site.look_up(pin, target, manifest).await?),
+                    None => looks.push(self.look_up(pin, target, manifest).await?),
                 }
             }
             let survey = revision.map(|revision| survey_of(revision, &looks));
@@ -212,15 +220,18 @@ impl<W: World> Worker<'_, W> {
                 .iter()
                 .filter(|look| look.blocks())
                 .min_by_key(|look| (!has_failed(look), !marks::is_workload(&look.sighting.address)));
-            let cause = blocker.map(|look| {
-                (has_failed(look), format!("{}: {}", site.title(&look.sighting.address), look.sighting.message))
-            });
-            match cause {
-                Some((false, cause)) => self.wait(Some(&cause), survey).await?,
+            let cause = |look: &Look| format!("{}: {}", site.title(&look.sighting.address), look.sighting.message);
+            match blocker {
+                Some(look) if !has_failed(look) => self.wait(Some(&cause(look)), survey).await?,
                 None if !is_whole => {}
                 ended => {
                     self.desk.report.survey = survey.or(self.desk.report.survey.take());
-                    return ended.map_or(Ok(()), |(_, cause)| Err(Halt::Failed(cause)));
+                    let Some(look) = ended else { return Ok(()) };
+                    let (name, message) = (look.sighting.address.name.clone(), cause(look));
+                    return Err(match look.job_uid.clone() {
+                        Some(uid) => Halt::JobFailed { name, uid, message },
+                        None => Halt::Failed(message),
+                    });
                 }
             }
         }

@@ -7,7 +7,7 @@ use serde_saphyr::DuplicateKeyPolicy;
 
 use super::{
     pin::{self, ChartHook, Pin},
-    pin_store,
+    pin_store, secrets,
     world::{Api, Site},
 };
 use crate::{
@@ -129,7 +129,7 @@ impl<W: Api> Site<'_, W> {
         let secrets = listed.map_err(|error| format!("cannot list Helm's Secrets: {error}"))?;
         let number = |secret: &Value| secret["metadata"]["labels"]["version"].as_str()?.parse::<u64>().ok();
         let Some(last) = secrets.into_iter().max_by_key(number) else { return Ok(None) };
-        let packed = pin::secret_data(&last).get("release").and_then(|text| BASE64_STANDARD.decode(text).ok());
+        let packed = secrets::secret_data(&last).get("release").and_then(|text| BASE64_STANDARD.decode(text).ok());
         let record = packed.and_then(|packed| serde_json::from_slice(&pin_store::gunzip(&packed)?).ok());
         record.map(Some).ok_or_else(|| format!("{} does not hold a Helm release that can be read", Address::of(&last)))
     }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    applying::Setback,
     marks,
+    setback::Setback,
     worker::{Halt, Worker},
     world::{Site, World},
 };

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{
-    applying::Setback,
     hook_jobs::{self, Run, TTL},
     marks::{self, Holder},
     pin::{ChartHook, Pin},
+    setback::Setback,
     worker::{Halt, Worker},
     world::{Cascade, Site, World},
 };

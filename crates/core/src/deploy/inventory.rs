@@ -36,7 +36,6 @@ pub struct JobRun {
     /// As [`Address::identity`] gives it.
     pub object: String,
     pub pin: String,
-    pub revision: u64,
     pub uid: String,
     pub has_succeeded: bool,
 }

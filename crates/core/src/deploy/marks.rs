@@ -2,10 +2,7 @@
 
 use serde_json::Value;
 
-use super::{
-    pin::Pin,
-    world::{Api, Site},
-};
+use super::world::{Api, Site};
 use crate::{
     api::{names, release::tasks::Address},
     manifest::annotation,
@@ -49,22 +46,6 @@ impl<W: Api> Site<'_, W> {
             (None, None, Some((namespace, name))) => Holder::Helm(namespace.into(), name.into()),
             (None, None, None) => Holder::Nobody,
         }
-    }
-
-    /// Whether a live object is the Release's, or is one that `pin` may take over.
-    pub(super) fn is_for(&self, pin: &Pin, live: &Value) -> bool {
-        let identity = Address::of(live).identity();
-        let is_listed = || pin.adopts.iter().any(|listed| listed.identity() == identity);
-        match self.holder_of(live) {
-            Holder::Runner | Holder::Metacontroller => true,
-            Holder::Helm(namespace, name) => self.is_helm_release_of(pin, &namespace, &name) && is_listed(),
-            Holder::Nobody => is_listed(),
-            Holder::Other(_) => false,
-        }
-    }
-
-    pub(super) fn is_helm_release_of(&self, pin: &Pin, namespace: &str, name: &str) -> bool {
-        namespace == self.namespace && name == pin.inputs.as_ref().map_or(self.name, |inputs| &inputs.release_name)
     }
 
     /// Why an object that is someone else's is left alone, and what a person can do.

@@ -31,6 +31,8 @@ mod plain_jobs;
 mod preparing;
 pub mod preview;
 mod pruning;
+mod secrets;
+mod setback;
 mod shaping;
 mod takeover;
 mod tasks;

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{
     marks::OWN_MANAGER,
     pin::{self, Pin},
+    secrets,
     world::{Api, Cascade, Site, Write},
 };
 use crate::{
@@ -90,7 +91,7 @@ impl<W: Api> Site<'_, W> {
         let Some(first) = self.read(&self.here("v1", "Secret", name)).await? else { return Ok(None) };
         let damaged = |how: &str| format!("The revision in Secret {name} cannot be read: {how}");
         let count: usize = annotation(&first, PARTS).and_then(|count| count.parse().ok()).unwrap_or(1);
-        let bytes = |secret: &Value| pin::secret_data(secret).remove(KEY).unwrap_or_default();
+        let bytes = |secret: &Value| secrets::secret_data(secret).remove(KEY).unwrap_or_default();
         let mut packed = bytes(&first);
         for index in 1..count {
             let part = self.read(&self.here("v1", "Secret", &part_name(name, index))).await?;

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    applying::Setback,
     hook_jobs::{self, Run, TTL},
     inventory::JobRun,
     pin::Pin,
+    setback::Setback,
     worker::Worker,
     world::{Cascade, Site, World},
 };
@@ -18,7 +18,7 @@ use crate::{
         names,
         release::{
             Direction,
-            journal::Target,
+            journal::{Blame, HookJob, Target},
             tasks::{Address, Occasion},
         },
     },
@@ -46,12 +46,6 @@ impl<W: World> Site<'_, W> {
         }
         Ok(())
     }
-
-    /// The start of the object at `address` for the target's pin.
-    pub(super) async fn run_for(&self, target: &Target, address: &Address) -> Result<Option<JobRun>, String> {
-        let (identity, pin) = (address.identity(), target.revision.pin().unwrap_or_default());
-        Ok(self.inventory().await?.runs.into_iter().find(|run| run.object == identity && run.pin == pin))
-    }
 }
 
 /// Whether the rollout only returns to what has run before, or takes it over.
@@ -60,6 +54,19 @@ pub(super) fn runs_none(pin: &Pin, target: &Target) -> bool {
 }
 
 impl<W: World> Worker<'_, W> {
+    /// The start of the object at `address` for the target's pin. It has succeeded also if a person says so.
+    pub(super) async fn run_for(&self, target: &Target, address: &Address) -> Result<Option<JobRun>, String> {
+        let (identity, pin) = (address.identity(), target.revision.pin().unwrap_or_default());
+        let run = self.site.inventory().await?.runs.into_iter().find(|run| run.object == identity && run.pin == pin);
+        let is_vouched_for = |run: &JobRun| self.blame_of(address, run).is_some_and(|blame| blame.is_vouched_for);
+        Ok(run.map(|run| JobRun { has_succeeded: run.has_succeeded || is_vouched_for(&run), ..run }))
+    }
+
+    fn blame_of(&self, address: &Address, run: &JobRun) -> Option<&Blame> {
+        let blamed = &self.order.state.runner.as_ref()?.blamed;
+        blamed.get(&HookJob::hook_of_object(&address.name)).filter(|blame| blame.uid == run.uid)
+    }
+
     pub(super) async fn apply_job(
         &self,
         pin: &Pin,
@@ -71,9 +78,12 @@ impl<W: World> Worker<'_, W> {
         if runs_none(pin, target) {
             return Ok(());
         }
-        // A retry is a new revision of the same pin. It starts anew only what has not succeeded.
-        let earlier = site.run_for(target, &address).await?;
-        let is_owed = earlier.is_none_or(|run| !run.has_succeeded && run.revision < target.revision.number);
+        let earlier = self.run_for(target, &address).await?;
+        if earlier.as_ref().is_some_and(|run| run.has_succeeded) {
+            return Ok(());
+        }
+        // One that is gone may have done its work. It starts again only in a retry of the failure that has said so.
+        let is_owed = earlier.is_none_or(|run| self.blame_of(&address, &run).is_some());
         let mut shaped = shaped.clone();
         edit::set(&mut shaped, &["metadata", "labels"], names::RELEASE_LABEL, names::label_value(site.name));
         edit::remove(&mut shaped, &["spec"], TTL);
@@ -81,6 +91,9 @@ impl<W: World> Worker<'_, W> {
             None if is_owed => site.write(&hook_jobs::held(&shaped), None, pin.manager()).await?,
             None => return Ok(()),
             Some(live) if self.has_failed_before(target, &live).await? => {
+                // Its result is known, so it must not count as lost.
+                let uid = &live["metadata"]["uid"];
+                site.edit_inventory(|inventory| inventory.runs.retain(|run| *uid != run.uid)).await?;
                 site.world.delete(&live, Cascade::Foreground).await.map_err(|error| site.setback(&address, &error))?;
                 let title = site.title(&address);
                 return Err(Setback::Passing(format!("{title}: the one that has failed is being deleted")));
@@ -90,7 +103,6 @@ impl<W: World> Worker<'_, W> {
         let run = JobRun {
             object: address.identity(),
             pin: target.revision.pin().unwrap_or_default().into(),
-            revision: target.revision.number,
             uid: live["metadata"]["uid"].as_str().unwrap_or_default().into(),
             has_succeeded: matches!(site.run_of(&live).await?, Run::Succeeded),
         };

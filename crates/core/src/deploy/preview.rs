@@ -19,15 +19,12 @@ use crate::{
         names,
         release::{
             Crds, ReleaseSpec,
-            journal::State,
+            journal::{HookJob, State},
             tasks::{Address, Occasion},
         },
     },
     release::{images_in, preview},
 };
-
-/// Stands in the place of an event for a Job that is no hook.
-const ROLLOUT: &str = "rollout";
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -134,7 +131,7 @@ impl<W: World> Site<'_, W> {
         });
         let mut jobs = stages.next().unwrap_or_default();
         jobs.extend(
-            trial.outcomes.iter().filter(is_new_job).map(|it| run(format!("{ROLLOUT}/{}", it.address.name), &it.next)),
+            trial.outcomes.iter().filter(is_new_job).map(|it| run(HookJob::hook_of_object(&it.address.name), &it.next)),
         );
         jobs.extend(stages.flatten());
         let is_live = |address: &&Address| trial.outcomes.iter().any(|it| it.address == **address && it.live.is_some());

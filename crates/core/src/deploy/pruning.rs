@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
-    applying::Setback,
     drift::Mode,
     hook_jobs::{self, Run},
     inventory::Inventory,
     marks::{self, HELM_HOOK},
     pin::Pin,
+    setback::Setback,
     shaping,
     worker::{Halt, Worker},
     world::{Cascade, Site, World},

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{
     marks::{self, HELM_NAMESPACE, HELM_RELEASE},
-    pin::{self, Pin},
+    pin::Pin,
+    secrets,
     world::{Api, Site},
 };
 use crate::{
@@ -222,7 +223,7 @@ fn tidy(manifest: &mut Value) {
     let is_text =
         |entries: &Value| entries.as_object().is_some_and(|it| it.values().all(|it| it.is_string() || it.is_null()));
     if Address::of(manifest).is("", "Secret") && is_text(&manifest["stringData"]) {
-        let encoded = pin::entries(manifest, "stringData").map(|(key, text)| (key, BASE64_STANDARD.encode(text)));
+        let encoded = secrets::entries(manifest, "stringData").map(|(key, text)| (key, BASE64_STANDARD.encode(text)));
         for (key, value) in encoded.collect::<Vec<_>>() {
             edit::set(manifest, &["data"], &key, value);
         }

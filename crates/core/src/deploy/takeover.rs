@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     marks::{self, HELM_MANAGER, Holder, OWN_MANAGER},
+    pin::Pin,
     world::{Api, ApiResult, Site},
 };
 use crate::{
@@ -44,6 +45,22 @@ fn unite(fields: &mut Value, more: &Value) {
 }
 
 impl<W: Api> Site<'_, W> {
+    /// Whether a live object is the Release's, or is one that `pin` may take over.
+    pub(super) fn is_for(&self, pin: &Pin, live: &Value) -> bool {
+        let identity = Address::of(live).identity();
+        let is_listed = || pin.adopts.iter().any(|listed| listed.identity() == identity);
+        match self.holder_of(live) {
+            Holder::Runner | Holder::Metacontroller => true,
+            Holder::Helm(namespace, name) => self.is_helm_release_of(pin, &namespace, &name) && is_listed(),
+            Holder::Nobody => is_listed(),
+            Holder::Other(_) => false,
+        }
+    }
+
+    pub(super) fn is_helm_release_of(&self, pin: &Pin, namespace: &str, name: &str) -> bool {
+        namespace == self.namespace && name == pin.inputs.as_ref().map_or(self.name, |inputs| &inputs.release_name)
+    }
+
     /// Whether `manager` has yet to inherit the fields of another tool.
     pub(super) fn is_changing_hands(&self, live: &Value, manager: &str) -> bool {
         let holder = self.holder_of(live);

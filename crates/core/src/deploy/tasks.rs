@@ -70,10 +70,13 @@ async fn carry_out<W: World>(
         Ok(Answer::Refused { cause, message }) => Answer::Refused { cause, message: site.harmless(&message) },
         Ok(answer) => answer,
         Err(Halt::Failed(message)) => Answer::Failed { message: site.harmless(&message) },
+        Err(Halt::JobFailed { name, uid, message }) => {
+            Answer::JobFailed { name, uid, message: site.harmless(&message) }
+        }
         Err(Halt::Superseded) => return Ok(true),
         Err(Halt::Displaced) => return Ok(false),
     };
-    if let Answer::Failed { message } | Answer::Refused { message, .. } = &answer {
+    if let Answer::Failed { message } | Answer::JobFailed { message, .. } | Answer::Refused { message, .. } = &answer {
         site.world.log(&text::sentence(message));
     }
     (desk.report.progress, desk.report.answer) = (None, Some(answer));

@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{
     hook_jobs::{self, Run},
     marks::{self, Holder},
-    pin::{self, ChartHook, Pin},
-    shaping,
+    pin::{ChartHook, Pin},
+    secrets, shaping,
     world::{ApiError, Site, World, Write},
 };
 use crate::{
@@ -135,7 +135,7 @@ impl<W: World> Site<'_, W> {
         trial: &mut Trial,
     ) -> Result<Option<Value>, String> {
         let Some(live) = self.read(address).await? else { return Ok(None) };
-        pin::hide_secret(self.world, &live);
+        secrets::hide_secret(self.world, &live);
         let holder = self.holder_of(&live);
         let is_within_reach = match &holder {
             Holder::Runner | Holder::Metacontroller => return Ok(Some(live)),
@@ -157,7 +157,7 @@ impl<W: World> Site<'_, W> {
         if candidate.is_rollback && live.as_ref().is_some_and(marks::stays_in_rollback) {
             return Ok(());
         }
-        trial.changed_secrets.extend(live.iter().flat_map(|live| pin::changed_secrets(live, manifest)));
+        trial.changed_secrets.extend(live.iter().flat_map(|live| secrets::changed_secrets(live, manifest)));
         if marks::runs_once(&address) && self.has_failed(live.as_ref()).await? {
             // The rollout replaces it, so it does not matter that a Job cannot be changed.
             self.try_anew(candidate, &self.marked(manifest)).await?;
@@ -192,7 +192,7 @@ impl<W: World> Site<'_, W> {
     async fn try_hook(&self, candidate: Candidate<'_>, hook: &ChartHook, trial: &mut Trial) -> Result<(), String> {
         let address = hook.address();
         let live = self.own_or_adopted(candidate, &address, trial).await?;
-        trial.changed_secrets.extend(live.iter().flat_map(|live| pin::changed_secrets(live, &hook.object)));
+        trial.changed_secrets.extend(live.iter().flat_map(|live| secrets::changed_secrets(live, &hook.object)));
         let (mut sent, manager) = (self.marked(&hook.object), candidate.pin.manager());
         if marks::runs_once(&address) && live.is_none() {
             sent = hook_jobs::held(&sent);

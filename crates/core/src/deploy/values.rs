@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::DuplicateKeyPolicy;
 
 use super::{
-    pin,
+    secrets,
     world::{Api, Helm, Host, Site},
 };
 use crate::{
@@ -87,7 +87,9 @@ impl<W: Api + Helm + Host> Site<'_, W> {
 
     async fn layers_of(&self, entry: &ValuesFrom) -> Result<Vec<Layer>, String> {
         match entry {
-            ValuesFrom { file: Some(path), .. } => Ok(vec![file(&self.world.read_source(path)?, false, path)?]),
+            ValuesFrom { file: Some(path), .. } => {
+                Ok(vec![self.file(&self.world.read_source(path)?, false, path).await?])
+            }
             ValuesFrom { secret: Some(from), .. } => Ok(vec![self.layer_in("Secret", from).await?]),
             ValuesFrom { config_map: Some(from), .. } => Ok(vec![self.layer_in("ConfigMap", from).await?]),
             ValuesFrom { stack: Some(stack), .. } => self.outputs(stack).await,
@@ -101,10 +103,31 @@ impl<W: Api + Helm + Host> Site<'_, W> {
         let bytes = data_of(&object).remove(key).ok_or_else(|| format!("{kind} {name} has no key {key}"))?;
         let (is_secret, title) = (kind == "Secret", format!("the key {key} of {kind} {name}"));
         if path.is_empty() {
-            return file(&bytes, is_secret, &title);
+            return self.file(&bytes, is_secret, &title).await;
         }
         let text = String::from_utf8(bytes).map_err(|_| format!("{title} is not UTF-8 text"))?;
         Ok(Layer::placing(path, text.into(), is_secret))
+    }
+
+    /// A file that cannot be read is refused here, because Helm would name only a temporary file, and might quote a secret.
+    async fn file(&self, bytes: &[u8], is_secret: bool, title: &str) -> Result<Layer, String> {
+        // This follows a byte order mark, as Helm does.
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        if is_malformed {
+            return Err(format!("{title} is not UTF-8 or UTF-16 text"));
+        }
+        let text = self.world.standardise(&text).await.unwrap_or_else(|_| text.into_owned());
+        let layer = Layer { text, is_secret };
+        match layer.parse() {
+            Ok(documents) if documents.iter().all(|it| it.is_object() || it.is_null()) => Ok(layer),
+            Ok(_) => Err(format!("{title} does not hold a map of values. To use it as one value, give `path`")),
+            Err(_) if is_secret => {
+                let error = yaml::read_yaml::<Value>(&layer.text, DuplicateKeyPolicy::LastWins).err();
+                let line = error.and_then(|error| error.location()).map_or(1, |at| at.line());
+                Err(format!("{title} is not valid YAML, at line {line}"))
+            }
+            Err(cause) => Err(format!("{title}: {cause}")),
+        }
     }
 
     async fn outputs(&self, ValuesOfStack { name, outputs }: &ValuesOfStack) -> Result<Vec<Layer>, String> {
@@ -141,25 +164,9 @@ impl<W: Api + Helm + Host> Site<'_, W> {
 /// The entries of a Secret or a ConfigMap.
 pub fn data_of(object: &Value) -> BTreeMap<String, Vec<u8>> {
     if object["kind"] == "Secret" {
-        return pin::secret_data(object);
+        return secrets::secret_data(object);
     }
-    let binary =
-        pin::entries(object, "binaryData").map(|(key, text)| (key, BASE64_STANDARD.decode(text).unwrap_or_default()));
-    binary.chain(pin::entries(object, "data").map(|(key, text)| (key, text.into()))).collect()
-}
-
-/// A file that cannot be read is refused here, because Helm would name only a temporary file, and might quote a secret.
-fn file(bytes: &[u8], is_secret: bool, title: &str) -> Result<Layer, String> {
-    // This follows a byte order mark, as Helm does.
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if is_malformed {
-        return Err(format!("{title} is not UTF-8 or UTF-16 text"));
-    }
-    let layer = Layer { text: text.into_owned(), is_secret };
-    match layer.parse() {
-        Ok(documents) if documents.iter().all(|it| it.is_object() || it.is_null()) => Ok(layer),
-        Ok(_) => Err(format!("{title} does not hold a map of values. To use it as one value, give `path`")),
-        Err(_) if is_secret => Err(format!("{title} is not valid YAML")),
-        Err(cause) => Err(format!("{title}: {cause}")),
-    }
+    let binary = secrets::entries(object, "binaryData")
+        .map(|(key, text)| (key, BASE64_STANDARD.decode(text).unwrap_or_default()));
+    binary.chain(secrets::entries(object, "data").map(|(key, text)| (key, text.into()))).collect()
 }

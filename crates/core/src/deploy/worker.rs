@@ -27,6 +27,12 @@ const MESSAGE_BYTES: usize = 1800;
 /// Why a task ends without having been done.
 pub(super) enum Halt {
     Failed(String),
+    /// With the name and the UID of a Job that is no hook.
+    JobFailed {
+        name: String,
+        uid: String,
+        message: String,
+    },
     /// The journal has another task now, or none.
     Superseded,
     /// Another runner holds the report, or the report is gone.

@@ -93,6 +93,8 @@ pub trait Helm {
     fn read_source(&self, path: &str) -> Result<Vec<u8>, String>;
     /// The objects in the `crds` folders of the chart and of the subcharts that its values enable.
     async fn crds(&self, rendering: Rendering<'_>) -> Result<Vec<Value>, String>;
+    /// The same documents, with JSON in the place of each that only Helm can read.
+    async fn standardise(&self, yaml: &str) -> Result<String, String>;
     /// The release that Helm would store.
     async fn render(&self, rendering: Rendering<'_>) -> Result<Value, String>;
 }

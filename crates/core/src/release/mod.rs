@@ -34,6 +34,7 @@ pub(crate) mod survey;
 mod transition;
 pub(crate) mod validate;
 mod validate_runner;
+mod verdict;
 pub(crate) mod workload;
 
 use jiff::Timestamp;

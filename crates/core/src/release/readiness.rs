@@ -6,48 +6,22 @@ use std::cell::LazyCell;
 
 use jiff::Timestamp;
 
-use super::{damage::Damage, immutable, observe::View, planned::Planned, resources, survey, transition, workload};
+use super::{
+    damage::Damage,
+    immutable,
+    observe::View,
+    planned::Planned,
+    resources, survey, transition,
+    verdict::{Bearing, Verdict},
+    workload,
+};
 use crate::{
-    api::{
-        health::Container,
-        release::{Direction, journal::State},
-    },
-    health::{self, Health, Rollout, SILENCE, pods::Neighbours},
-    wire::{id::Id, observed::Object},
+    api::release::{Direction, journal::State},
+    health::{self, Health, SILENCE, pods::Neighbours},
+    wire::observed::Object,
 };
 
 pub(crate) const SEE_EVENTS: &str = "If that lasts, this Release's SyncError Events say why";
-
-pub(super) struct Verdict<'a> {
-    pub id: Id<'a>,
-    /// Set if that is not the Release's own.
-    pub namespace: Option<&'a str>,
-    pub object: Option<&'a Object<'a>>,
-    pub health: Health,
-    pub message: String,
-    pub rollout: Option<Rollout>,
-    pub containers: Vec<Container>,
-    pub is_prerequisite: bool,
-    pub is_silent: bool,
-    /// Whether Metacontroller has yet to create or update it.
-    pub awaits_write: bool,
-    pub bearing: Bearing,
-}
-
-/// What a resource means for the attempt, worst first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Bearing {
-    /// Its controller has given up on this very attempt.
-    Fails,
-    Blocks,
-    None,
-}
-
-impl Verdict<'_> {
-    pub(super) fn describe(&self) -> String {
-        format!("{}: {}", self.id, self.message)
-    }
-}
 
 pub(crate) fn judge_all<'a>(view: &'a View, state: &State) -> Result<Vec<Verdict<'a>>, Damage> {
     if state.is_served_by_runner() {

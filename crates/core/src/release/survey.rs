@@ -2,7 +2,7 @@
 
 use super::{
     observe::View,
-    readiness::{Bearing, Verdict},
+    verdict::{Bearing, Verdict},
 };
 use crate::{
     api::{

@@ -1,4 +1,4 @@
-//! Has Helm itself read the manifests that are YAML only to Helm.
+//! Has Helm itself read the manifests and values that are YAML only to Helm.
 //!
 //! Its parser takes much that the standard forbids, such as `"it\'s"` or a comment with no space before it, and charts
 //! that were only ever tried with Helm rely on that.

@@ -175,6 +175,10 @@ impl Helm for RealWorld {
         in_time(self.enabled_crds(rendering)).await
     }
 
+    async fn standardise(&self, yaml: &str) -> Result<String, String> {
+        in_time(self.in_standard_yaml(yaml)).await
+    }
+
     async fn render(&self, rendering: Rendering<'_>) -> Result<Value, String> {
         in_time(self.record(rendering)).await
     }

@@ -77,3 +77,16 @@ fn an_edit_during_the_install_job_is_an_upgrade_and_no_second_install() {
     world.work_until("RunHook pre-install");
     assert_eq!(world.chart_version("1.1.0").work(), ["pre-install", "pre-upgrade", "post-upgrade"]);
 }
+
+#[test]
+fn a_job_among_the_objects_is_blamed_by_its_uid_until_the_chart_changes() {
+    let mut world = chart(&json!({}));
+    world.work_until("AwaitHealth");
+    let failed = json!({"JobFailed": {"name": "seed", "uid": "the-uid", "message": "Job seed: it has failed"}});
+    world.answer_with(&failed).golden("chart-object-job-failed").is("Failed", "Job seed: it has failed");
+    assert_eq!((&world.status()["failedJob"], &world.status()["failedJobId"]), (&json!("seed"), &json!("the-uid")));
+    assert_eq!(world.annotate("terrace.dev/succeeded", "the-uid").work(), NO_JOBS);
+    assert_eq!(world.journal()["runner"]["blamed"], json!({"rollout/seed": {"uid": "the-uid", "isVouchedFor": true}}));
+    world.chart_version("1.1.0").work();
+    assert!(world.is("Deployed", "").journal()["runner"]["blamed"].is_null());
+}

@@ -90,6 +90,9 @@ pub struct Delegation {
     /// The chart's hooks that have succeeded since `latest` was pinned, each as `pre-upgrade/migrate`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub succeeded: Vec<String>,
+    /// The Jobs among its objects that a failure has named, by their hooks' names. Only these may be started again.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub blamed: BTreeMap<String, Blame>,
     /// Set if `latest` was unfinished when the journal was handed over. It lists the hooks that a person was asked about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<Vec<String>>,
@@ -246,13 +249,35 @@ pub struct Failure {
     pub by_hand: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blame {
+    pub uid: String,
+    /// A person has said that it did its work.
+    pub is_vouched_for: bool,
+}
+
+impl HookJob {
+    /// Stands in the place of an event for a Job that is no hook, but one of a revision's objects.
+    const ROLLOUT: &str = "rollout/";
+
+    /// What such a Job is called where a hook has its name.
+    pub fn hook_of_object(name: &str) -> String {
+        format!("{}{name}", Self::ROLLOUT)
+    }
+
+    pub fn is_object(&self) -> bool {
+        self.hook.starts_with(Self::ROLLOUT)
+    }
+}
+
 impl Failure {
     /// The value of `terrace.dev/succeeded` that counts its Job as a success.
     ///
     /// A chart gives a Job the same name in each revision, so only the UID keeps an old value from vouching for a new Job.
     pub fn word_of_success(&self) -> Option<&str> {
         let job = self.job.as_ref()?;
-        if self.revision.has_runners_hooks() { job.uid.as_deref() } else { Some(&job.name) }
+        if self.revision.has_runners_hooks() || job.is_object() { job.uid.as_deref() } else { Some(&job.name) }
     }
 }
 

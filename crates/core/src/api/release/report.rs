@@ -57,6 +57,12 @@ pub enum Answer {
     Failed {
         message: String,
     },
+    /// A Job among the revision's objects has failed, or is gone with no result.
+    JobFailed {
+        name: String,
+        uid: String,
+        message: String,
+    },
     Prepared(Prepared),
     Refused {
         cause: Cause,
@@ -79,7 +85,7 @@ impl Answer {
     /// The message of a failure. Any other answer that gets here does not fit its task.
     pub(crate) fn into_failure(self) -> String {
         match self {
-            Self::Failed { message } | Self::Refused { message, .. } => message,
+            Self::Failed { message } | Self::JobFailed { message, .. } | Self::Refused { message, .. } => message,
             _ => "The runner's answer does not fit its task. This is a bug in Terrace.".into(),
         }
     }

@@ -6,7 +6,7 @@ use crate::{
         names,
         release::{
             Direction, ReleaseSpec,
-            journal::{Revision, Stage},
+            journal::{HookJob, Revision, Stage},
         },
     },
     release::{needs, validate::Wanted},
@@ -18,6 +18,12 @@ impl Steps<'_> {
         let Some(serving) = self.state.serving.clone() else { return Next::GoOn };
         // The old Pods stay untouched until the rollout, and a post Job is not repeated for the sake of new outputs.
         if self.state.target.as_ref().is_some_and(|target| target.stage != Stage::Rollout) {
+            return Next::GoOn;
+        }
+        // Another rollout would start that Job again.
+        let is_stopped_at_job =
+            self.state.failure.as_ref().and_then(|it| it.job.as_ref()).is_some_and(HookJob::is_object);
+        if is_stopped_at_job && serving.direction != Direction::Rollback {
             return Next::GoOn;
         }
         if !self.have_outputs_changed(&wanted.spec) {

@@ -96,6 +96,10 @@ impl Steps<'_> {
 
     fn count_failed_job_as_success(&mut self) -> Result<(), Damage> {
         let Some(Failure { revision, stage, job: Some(job), .. }) = self.state.failure.clone() else { return Ok(()) };
+        if job.is_object() {
+            self.runner().blamed.entry(job.hook).and_modify(|blame| blame.is_vouched_for = true);
+            return Ok(());
+        }
         if revision.chart().is_some() {
             self.note_chart_success(&job.hook);
             return Ok(());

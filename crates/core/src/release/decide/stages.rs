@@ -17,8 +17,8 @@ use crate::{
     release::{
         changes,
         damage::Damage,
-        needs,
-        readiness::{self, Bearing, Verdict},
+        needs, readiness,
+        verdict::{Bearing, Verdict},
     },
 };
 

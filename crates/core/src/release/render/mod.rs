@@ -11,8 +11,9 @@ use super::{
     damage::Damage,
     decide::decision::{Decision, Wait},
     observe::View,
-    readiness::{self, Verdict},
+    readiness,
     runner_job::{self, Staffing},
+    verdict::Verdict,
 };
 use crate::{
     api::release::ReleaseStatus,

@@ -14,8 +14,8 @@ use crate::{
         jobs,
         last_status::{Previous, tells_of_journal},
         observe::View,
-        readiness::Verdict,
         survey,
+        verdict::Verdict,
     },
     status::conditions::{Conditions, Report},
     text,
@@ -82,7 +82,7 @@ fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -
         failed_job_id: state
             .failure
             .as_ref()
-            .filter(|it| it.revision.has_runners_hooks())
+            .filter(|it| it.word_of_success() != it.job.as_ref().map(|job| &*job.name))
             .and_then(Failure::word_of_success)
             .map(String::from),
         changed_secrets: state.runner.as_ref().map(|runner| runner.changed_secrets.clone()).unwrap_or_default(),

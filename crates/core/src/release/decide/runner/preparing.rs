@@ -145,6 +145,7 @@ impl Steps<'_> {
             (runner.succeeded, runner.changed_secrets) = (Vec::new(), prepared.changed_secrets);
             // A chart's hooks run anew for a new revision, whatever an earlier Release did with another.
             runner.doubt = None;
+            runner.blamed.clear();
         }
         runner.is_removed = false;
         if prompt == Some(Prompt::Retry) {

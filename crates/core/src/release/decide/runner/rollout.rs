@@ -5,7 +5,7 @@ use crate::{
         duration::Duration,
         release::{
             Direction, ReleaseSpec,
-            journal::{Stage, Target},
+            journal::{Blame, HookJob, Stage, Target},
             report::{Answer, MOST_CHANGED_SECRETS},
             tasks::{Event, Work},
         },
@@ -93,6 +93,15 @@ impl Steps<'_> {
         Next::GoOn
     }
 
+    fn fail_for_job(&mut self, target: &Target, name: String, uid: String, message: &str) {
+        let hook = HookJob::hook_of_object(&name);
+        self.fail(message);
+        self.runner().blamed.insert(hook.clone(), Blame { uid: uid.clone(), is_vouched_for: false });
+        if let Some(failure) = self.state.failure.as_mut().filter(|it| it.revision.number == target.revision.number) {
+            failure.job = Some(HookJob { hook, name, uid: Some(uid) });
+        }
+    }
+
     /// Gives the answer once the work has gone well. Until then it waits, or fails the target, and says what follows.
     pub(super) fn have_done(&mut self, work: Work, target: &Target, timeout: Duration) -> Result<Answer, Next> {
         let is_about_health = matches!(work, Work::AwaitHealth | Work::ApplyPrerequisites);
@@ -100,6 +109,7 @@ impl Steps<'_> {
             Some(failure @ (Answer::Failed { .. } | Answer::Refused { .. } | Answer::Vanished)) => {
                 self.fail(&failure.into_failure());
             }
+            Some(Answer::JobFailed { name, uid, message }) => self.fail_for_job(target, name, uid, &message),
             Some(answer) => return Ok(answer),
             None if self.is_late(target, timeout) => {
                 let task = self.runner().task.take();
