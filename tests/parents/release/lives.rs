@@ -19,12 +19,15 @@ impl World {
             object["metadata"]["ownerReferences"] = json!([]);
         }
         let uid = format!("{}-next", self.parent["metadata"]["uid"].as_str().unwrap());
-        self.parent = with(self.parent.clone(), &json!({"metadata": {"uid": uid, "generation": 1}, "status": null}));
+        self.parent = with(
+            self.parent.clone(),
+            &json!({"metadata": {"uid": uid, "generation": 1, "deletionTimestamp": null}, "status": null}),
+        );
         self
     }
 
     /// As `kubectl replace --force`: the garbage collector spares what has a second owner.
-    fn replace(&mut self) -> &mut Self {
+    pub(super) fn replace(&mut self) -> &mut Self {
         self.succeed(|object| object["metadata"]["ownerReferences"][0]["kind"] == "Namespace")
     }
 
@@ -38,7 +41,7 @@ impl World {
     }
 
     /// As `terrace confirm`.
-    fn confirm(&mut self) -> &mut Self {
+    pub(super) fn confirm(&mut self) -> &mut Self {
         for (kind, name) in self.objects.keys().filter(|(kind, _)| kind != "Namespace").cloned().collect::<Vec<_>>() {
             self.hand_over(&kind, &name);
         }

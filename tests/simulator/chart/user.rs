@@ -192,6 +192,10 @@ impl Scenario {
 
 /// The person finds out what the failed Job has really done, and so never has a success repeated.
 fn answer_for_failure(world: &mut World, status: &Value) {
+    // A retry that the server sees only after a refusal has passed by itself would count for the next failure.
+    if text(&status["conditions"][0]["message"]).contains("tried again from time to time") {
+        return;
+    }
     let Some(id) = status["failedJobId"].as_str() else { return retry(world) };
     match world.chart.runs.iter().rfind(|run| run.job_uid == id) {
         Some(run) if jobs::live_pods(world).iter().any(|pod| pod.name == run.pod) => {}

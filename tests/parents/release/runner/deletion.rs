@@ -2,7 +2,11 @@
 
 use serde_json::json;
 
-use super::{REPORT, installed};
+use super::{REPORT, chart, installed};
+use crate::{
+    release::NO_JOBS,
+    world::{NAMESPACE, core},
+};
 
 #[test]
 fn the_objects_go_between_the_deletion_hooks_and_before_the_release() {
@@ -36,4 +40,30 @@ fn an_orphaning_deletion_removes_nothing_even_if_it_is_seen_late() {
     world.delete_parent().patch("ConfigMap", REPORT, &json!({"metadata": {"ownerReferences": null}}));
     assert_eq!(world.golden("chart-orphaned").task(), "");
     assert_eq!(world.wait(60).settle().response["finalized"], true);
+}
+
+#[test]
+fn nothing_begins_before_the_journal_can_outlive_the_release() {
+    let mut world = chart(&json!({}));
+    assert!(world.remove("Namespace", NAMESPACE).is("Waiting", "the Namespace").names("ControllerRevision").is_empty());
+    assert_eq!(world.put(core("Namespace", NAMESPACE)).task(), "Prepare");
+}
+
+#[test]
+fn a_job_with_no_result_is_still_asked_about_when_the_release_comes_back() {
+    let mut world = chart(&json!({}));
+    world.work_until("RunHook pre-install");
+    world.answer_with(&json!("Vanished")).work();
+    world.delete_parent().work();
+    assert_eq!(
+        world
+            .replace()
+            .is("Waiting", "terrace confirm")
+            .confirm()
+            .put(core("ServiceAccount", "terrace-deployer"))
+            .work(),
+        NO_JOBS
+    );
+    world.is("Failed", "may have run that hook");
+    assert_eq!(world.annotate("terrace.dev/run", "again").work(), ["pre-install", "post-install"]);
 }

@@ -67,8 +67,8 @@ impl World {
         let task = self.settle().journal()["runner"]["task"]["id"].clone();
         let before: Value =
             serde_json::from_str(text(&self.get("ConfigMap", REPORT)["data"]["report.json"])).unwrap_or_default();
-        let own = json!({"version": 1, "releaseUid": "parent-uid", "task": task, "survey": before["survey"]});
-        let owners = json!([{"kind": "Release", "name": "shop", "uid": "parent-uid"}]);
+        let own = json!({"version": 1, "releaseUid": self.parent["metadata"]["uid"], "task": task, "survey": before["survey"]});
+        let owners = json!([{"kind": "Release", "name": "shop", "uid": self.parent["metadata"]["uid"]}]);
         let content =
             json!({"metadata": {"ownerReferences": owners}, "data": {"report.json": with(own, patch).to_string()}});
         self.put(with(core("ConfigMap", REPORT), &content))

@@ -90,6 +90,9 @@ pub struct Delegation {
     /// The chart's hooks that have succeeded since `latest` was pinned, each as `pre-upgrade/migrate`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub succeeded: Vec<String>,
+    /// A hook of `latest` whose result is not known, until a person has answered for it. It outlasts a deletion.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost_hook: Option<String>,
     /// The Jobs among its objects that a failure has named, by their hooks' names. Only these may be started again.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub blamed: BTreeMap<String, Blame>,

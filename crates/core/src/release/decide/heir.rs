@@ -36,8 +36,9 @@ impl Steps<'_> {
     /// Whether the earlier Release may have run `hook`, and nobody has been asked about it.
     pub(super) fn is_in_doubt(&self, revision: &Revision, hook: &str) -> bool {
         if revision.chart().is_some() {
-            let asked = self.state.runner.as_ref().and_then(|runner| runner.doubt.as_ref());
-            return asked.is_some_and(|asked| asked.iter().all(|asked| asked != hook));
+            let Some(runner) = &self.state.runner else { return false };
+            let is_unasked = runner.doubt.as_ref().is_some_and(|asked| asked.iter().all(|asked| asked != hook));
+            return is_unasked || runner.lost_hook.as_deref() == Some(hook);
         }
         let change = changes::leading_to(&self.state, revision);
         change.is_some_and(|change| change.doubted && change.asked.iter().all(|asked| asked != hook))
@@ -45,7 +46,9 @@ impl Steps<'_> {
 
     pub(super) fn note_asked(&mut self, revision: &Revision, hook: &str) {
         if revision.chart().is_some() {
-            self.runner().doubt.get_or_insert_default().push(hook.into());
+            let runner = self.runner();
+            runner.lost_hook.take_if(|lost| lost == hook);
+            runner.doubt.iter_mut().for_each(|asked| asked.push(hook.into()));
         } else if let Some(change) = changes::of_mut(&mut self.state, revision) {
             change.asked.push(hook.into());
         }

@@ -66,7 +66,7 @@ impl Steps<'_> {
         self.edit_target(|target| target.job = Some(job.clone()));
         if FORWARD.contains(&event) && self.is_in_doubt(&target.revision, &job.hook) {
             self.note_asked(&target.revision, &job.hook);
-            self.fail_as_unknown(job, "was not started, since the earlier Release may have run that hook");
+            self.fail_as_unknown(job, "was not started, since an earlier Release may have run that hook");
             return Next::GoOn;
         }
         self.ask(Work::RunHook { event });
@@ -102,6 +102,9 @@ impl Steps<'_> {
     }
 
     fn fail_as_unknown(&mut self, HookJob { hook, name, .. }: &HookJob, how: &str) {
+        if FORWARD.iter().any(|event| event.has(hook)) {
+            self.runner().lost_hook = Some(hook.clone());
+        }
         let command = self.view.command("retry");
         self.fail(&format!(
             "Job {name} of the hook {hook} {how}. It may have done its work: if so, run {command} with --succeeded"

@@ -100,6 +100,10 @@ impl Steps<'_> {
         if let Some(unmet) = needs::unmet(view, &wanted.spec) {
             return Some(Wait::Needs(unmet));
         }
+        // Without that owner, a foreground deletion would take the entries that say what to remove.
+        if view.journal.head.is_none() && view.keeper().is_none() {
+            return Some(Wait::Needs("Waiting for Metacontroller to see the Namespace.".into()));
+        }
         let inputs_are_unchanged =
             wanted.digest == self.state.pinned && !wanted.spec.chart.as_ref().is_some_and(Chart::can_move);
         let (cause, message) = match self.ask(Work::Prepare { generation, key: key.clone(), inputs_are_unchanged }) {
@@ -144,7 +148,7 @@ impl Steps<'_> {
         if same.is_none() {
             (runner.succeeded, runner.changed_secrets) = (Vec::new(), prepared.changed_secrets);
             // A chart's hooks run anew for a new revision, whatever an earlier Release did with another.
-            runner.doubt = None;
+            (runner.doubt, runner.lost_hook) = (None, None);
             runner.blamed.clear();
         }
         runner.is_removed = false;
