@@ -112,7 +112,10 @@ fn a_secret_among_a_releases_resources_is_blanked_also_within_an_environment() {
     let server = Server::start(&["--capture", folder.path().to_str().unwrap()]);
     let parent = |kind: &str, spec: Value| {
         let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": spec.to_string()});
-        let metadata = json!({"name": "shop", "namespace": (kind == "Release").then_some("shop"), "uid": kind, "annotations": copy});
+        let mut metadata = json!({"name": "shop", "uid": kind, "annotations": copy});
+        if kind == "Release" {
+            metadata["namespace"] = "shop".into();
+        }
         json!({"apiVersion": "terrace.dev/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})
     };
     let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"password": PLANTED}});
