@@ -137,3 +137,24 @@ fn a_stack_follows_the_digest_of_an_artifact_and_is_destroyed_without_it() {
     stack.delete("background").is_gone();
     assert_eq!(space.things(), [""; 0]);
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_chart_follows_an_artifact_with_the_rights_of_the_default_account() {
+    let space = crate::charts::space("flux-chart");
+    let flux = Flux::install(space.world("artifacts"));
+    let template =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {colour: {{ .Values.colour }} }}";
+    let files = json!({"Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "templates/map.yaml": template});
+    let sources = json!([{"files": files}, {"flux": {"kind": "OCIRepository", "name": "infra"}}]);
+    let release = space.release("shop", json!({"chart": {"sources": sources}, "interval": "0s"}));
+    release.says("Waiting", "OCIRepository infra does not exist");
+
+    for (revision, colour) in [(1, "red"), (2, "green")] {
+        let artifact = flux.artifact(colour, "sha256", ("values.yaml", &format!("colour: {colour}")));
+        publish(&space, "OCIRepository", &artifact);
+        release.until(colour, |status| status.reason() == "Deployed" && status["current"]["revision"] == revision);
+        assert_eq!(space.get("configmaps", "settings").unwrap()["data"]["colour"], colour);
+    }
+    release.delete("background").is_gone();
+}
