@@ -38,7 +38,7 @@ pub(crate) struct Arguments {
     /// Which Release, if the file has several.
     #[arg(long)]
     name: Option<String>,
-    /// The version that is live, where no workload shows it.
+    /// The version that is live, where no workload shows it. For a chart that Helm has no record of: CHART:VERSION.
     #[arg(long)]
     image: Option<String>,
     /// Do not ask.

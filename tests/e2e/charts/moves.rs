@@ -55,6 +55,39 @@ fn a_helm_release_is_adopted_upgraded_and_handed_back() {
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_chart_that_helm_has_no_record_of_is_adopted_at_a_stated_version() {
+    for tool in ["helm", "template"] {
+        let space = space(&format!("chart-after-{tool}"));
+        let mut web = deployment("web", idle());
+        web["spec"]["template"]["spec"]["containers"][0]["image"] = "localhost/busybox:1.0.0".into();
+        if tool == "helm" {
+            web["metadata"]["annotations"] =
+                json!({"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": space.name});
+        }
+        space.try_kubectl(&["apply", "--filename", "-"], &web.to_string()).unwrap();
+        space.kubectl(&["rollout", "status", "deployment/web"]);
+        let pods = space.processes_of("web");
+        let hook = as_hook(job(&space, "migrate", "echo migrate >>/world/log"), "pre-install,pre-upgrade");
+        let spec = chart_with(json!([web, hook]));
+        let release = space.release("shop", spec.clone());
+        release.says("Failed", "Deployment web");
+
+        let manifest = manifests::parent("Release", "shop", spec).to_string();
+        for arguments in ["adopt --helm shop --yes", "adopt - --yes"] {
+            let (succeeded, said) = terrace_with(&space, arguments, &manifest);
+            assert!(!succeeded && said.contains("terrace adopt FILE --image CHART:VERSION"), "{said}");
+        }
+        let (succeeded, said) = terrace_with(&space, "adopt - --image shop:1.0.0 --yes", &manifest);
+        assert!(succeeded, "{said}");
+        assert_eq!((space.processes_of("web"), space.log().len()), (pods, 0));
+
+        deployed_as(release.edit(values(json!({"all": [web, hook, config_map("more")]}))), 2);
+        assert_eq!(space.log(), ["migrate"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn a_release_of_today_moves_to_a_runner_and_then_to_a_chart() {
     let space = space("runner-move");
     let web = deployment("web", idle());

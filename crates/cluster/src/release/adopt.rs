@@ -44,7 +44,9 @@ impl Takeover {
         let (namespace, world) = (&cluster.namespace, cluster.world(Vec::new())?);
         let record =
             Site { world: &world, namespace, name, uid: "" }.helm_record(name).await.map_err(|cause| anyhow!(cause))?;
-        let record = record.with_context(|| format!("there is no Helm release {name} in {namespace}"))?;
+        let record = record.with_context(|| {
+            format!("there is no Helm release {name} in {namespace}. {}", helm_record::WITHOUT_RECORD)
+        })?;
         let (chart, version) = helm_record::chart_of(&record);
         let mut spec = json!({"chart": {"name": chart, "version": version}});
         let values = values_secret(cluster, name, &record["config"]).await?;

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    helm_record, overlays,
+    helm_record::{self, WITHOUT_RECORD},
+    overlays,
     pin::{Inputs, Pin},
     values,
     world::{Site, World},
@@ -14,9 +15,7 @@ impl<W: World> Site<'_, W> {
     pub(super) async fn adopted_record(&self, name: &str) -> Result<Value, String> {
         let record = self.helm_record(name).await?.filter(|record| record["info"]["status"] != "uninstalled");
         let record = record.ok_or_else(|| {
-            format!(
-                "spec.adopt.helm: this namespace has no Helm release {name}. To install the chart, remove spec.adopt"
-            )
+            format!("spec.adopt.helm: this namespace has no Helm release {name}. To install the chart, remove spec.adopt. {WITHOUT_RECORD}")
         })?;
         match record["info"]["status"].as_str().unwrap_or_default() {
             "deployed" => Ok(record),

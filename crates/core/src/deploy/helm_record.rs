@@ -15,6 +15,9 @@ use crate::{
     text::{json::items, yaml},
 };
 
+/// What to do when Helm has no record of a chart that runs.
+pub const WITHOUT_RECORD: &str = "If the chart runs without Helm's Secrets, as under Argo CD, write the Release and run `terrace adopt FILE --image CHART:VERSION`";
+
 /// The label selector of the Secrets that hold a Helm release's revisions.
 pub fn selector(release: &str) -> String {
     format!("owner=helm,name={release}")
