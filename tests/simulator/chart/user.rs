@@ -4,7 +4,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use terrace_core::{api::names, release::rollback::RollbackRequest};
 
-use super::helm::{self, Flaw, Inputs, SECRET, Values};
+use super::{
+    helm::{self, Flaw, Inputs, RENDERING, SECRET, Values},
+    jobs::Run,
+};
 use crate::model::{
     Kind, NAMESPACE, Weather, World,
     collector::{FOREGROUND, ORPHAN},
@@ -193,11 +196,18 @@ impl Scenario {
 /// The person finds out what the failed Job has really done, and so never has a success repeated.
 fn answer_for_failure(world: &mut World, status: &Value) {
     // A retry that the server sees only after a refusal has passed by itself would count for the next failure.
-    if text(&status["conditions"][0]["message"]).contains("tried again from time to time") {
+    let message = text(&status["conditions"][0]["message"]);
+    if message.contains("tried again from time to time") {
         return;
     }
     let Some(id) = status["failedJobId"].as_str() else { return retry(world) };
-    match world.chart.runs.iter().rfind(|run| run.job_uid == id) {
+    // That question names a Job that never started, and is about what an earlier Release's Job has done.
+    let job = world.api.all().find(|object| object.json["metadata"]["uid"] == id);
+    let rendering =
+        job.and_then(|job| text(&job.json["spec"]["template"]["metadata"]["labels"][RENDERING]).parse().ok());
+    let is_asked_about =
+        |run: &Run| message.contains(&format!("/{} was not started", run.job)) && Some(run.rendering) == rendering;
+    match world.chart.runs.iter().rfind(|run| run.job_uid == id || is_asked_about(run)) {
         Some(run) if jobs::live_pods(world).iter().any(|pod| pod.name == run.pod) => {}
         Some(run) if run.has_succeeded => {
             world.reach("finished by hand", NAME);
