@@ -199,7 +199,7 @@ fn is_settled_at(state: &State, image: &str) -> bool {
 /// Whether what the earlier Release did makes a difference to this one. Without hooks, only a downgrade does.
 fn bears_on(earlier: &Earlier, wanted: &Wanted) -> bool {
     let goes_down = |state: State| changes::direction_to(&state, &wanted.spec.image) == Direction::Downgrade;
-    may_have_hooks(wanted) || earlier.state().map_or(true, goes_down)
+    earlier.state().map_or(true, |state| !state.is_blank() && (may_have_hooks(wanted) || goes_down(state)))
 }
 
 /// A chart's hooks are known only once it is rendered.

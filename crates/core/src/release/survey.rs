@@ -87,6 +87,12 @@ pub(super) fn urgency(view: &View, state: &State, drift: DriftMode) -> Urgency {
     survey.objects.iter().map(of_object).max().unwrap_or(Urgency::None)
 }
 
+/// Whether a workload has been edited or deleted since the runner looked.
+pub(super) fn is_outdated(view: &View, survey: &Survey) -> bool {
+    let since_then = |sighting| watched(view, sighting).map(|seen| since(view, id_of(sighting), seen));
+    survey.objects.iter().filter_map(since_then).any(|it| matches!(it, Since::Gone | Since::Edited(_)))
+}
+
 pub(super) fn judge_all<'a>(view: &'a View, state: &State) -> Vec<Verdict<'a>> {
     of(view, state).iter().flat_map(|survey| &survey.objects).map(|sighting| judge(view, sighting)).collect()
 }

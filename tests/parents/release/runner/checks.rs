@@ -42,3 +42,23 @@ fn without_its_report_a_release_is_not_ready_until_the_runner_has_looked() {
     world.work();
     world.is("Deployed", "");
 }
+
+#[test]
+fn hand_edits_are_put_back_while_a_newer_spec_cannot_be_followed() {
+    let mut world = installed(&json!({}));
+    world.edit(&json!({"chart": {"valuesFrom": [{"secret": {"name": "missing"}}]}})).wait(10);
+    world.patch("Deployment", "web", &json!({"metadata": {"generation": 2}}));
+    assert_eq!(world.is("Waiting", "Secret missing").task(), "Check");
+    assert_eq!(world.status()["conditions"][3], json!(null), "nobody knows yet whether it has drifted");
+    world.work();
+    assert_eq!(world.is("Waiting", "Secret missing").status()["conditions"][3]["reason"], "NoDrift");
+}
+
+#[test]
+fn a_refused_spec_is_tried_before_the_workload_that_was_deleted_for_it_is_put_back() {
+    let mut world = installed(&json!({}));
+    let refusal = json!({"Refused": {"cause": "Content", "message": "Deployment web: field is immutable"}});
+    world.wait(10).chart_version("2.0.0").answer_with(&refusal).work();
+    assert_eq!(world.remove("Deployment", "web").task(), "Prepare");
+    assert_eq!(world.answer_with(&refusal).is("Failed", "immutable").task(), "Check");
+}

@@ -67,3 +67,11 @@ fn a_job_with_no_result_is_still_asked_about_when_the_release_comes_back() {
     world.is("Failed", "may have run that hook");
     assert_eq!(world.annotate("terrace.dev/run", "again").work(), ["pre-install", "post-install"]);
 }
+
+#[test]
+fn a_release_whose_chart_was_never_fetched_leaves_nothing_to_confirm() {
+    let mut world = chart(&json!({}));
+    world.answer_with(&json!({"Refused": {"cause": "Fetch", "message": "Helm: no such chart"}})).work();
+    world.delete_parent().work();
+    assert_eq!(world.replace().put(core("ServiceAccount", "terrace-deployer")).work(), ["pre-install", "post-install"]);
+}

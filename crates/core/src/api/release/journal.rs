@@ -128,6 +128,11 @@ impl State {
     pub fn is_served_by_runner(&self) -> bool {
         self.serving.as_ref().is_some_and(|serving| serving.rendered.is_some())
     }
+
+    /// Whether it has neither begun a revision nor adopted any data, as when its chart could never be fetched.
+    pub fn is_blank(&self) -> bool {
+        self.last_revision == 0 && self.schema.is_none()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

@@ -56,6 +56,10 @@ impl<'a> Steps<'a> {
         if !self.is_applying()
             && let Next::Wait(refusal) = self.retarget(wanted)?
         {
+            // What runs is still looked after while a newer spec cannot be followed.
+            if matches!(refusal, Wait::Refused | Wait::Needs(_) | Wait::Denied(_)) {
+                self.check_live_objects(&wanted.spec);
+            }
             return Ok(refusal);
         }
         let wait = self.proceed(&wanted.spec)?;

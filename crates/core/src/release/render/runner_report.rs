@@ -100,6 +100,10 @@ fn changed_secrets(Delegation { changed_secrets: keys, .. }: &Delegation) -> Str
 
 pub(super) fn set_drifted(conditions: &mut Conditions, view: &View, state: &State) {
     let Some(survey) = survey::of(view, state) else { return };
+    // Until the runner has looked, nobody can say that nothing has drifted.
+    if (survey.edits.is_empty() || survey.are_edits_corrected) && survey::is_outdated(view, survey) {
+        return;
+    }
     let edits = text::first_few(&survey.edits, survey.edits.len());
     let (has_drifted, reason, message) = if survey.edits.is_empty() {
         (false, DriftReason::NoDrift, String::new())

@@ -17,6 +17,7 @@ use crate::{
         decision::Wait,
         steps::{Next, Steps},
     },
+    text,
 };
 
 const FORWARD: [Event; 4] = [Event::PreInstall, Event::PostInstall, Event::PreUpgrade, Event::PostUpgrade];
@@ -94,7 +95,11 @@ impl Steps<'_> {
             }
             Some(Answer::Vanished) => self.fail_as_unknown(&job, "was deleted before its result was recorded"),
             Some(other) => {
-                self.fail(&format!("Job {} of the hook {} failed: {}", job.name, job.hook, other.into_failure()));
+                let (cause, logs) = (text::sentence(&other.into_failure()), self.view.command("logs"));
+                self.fail(&format!(
+                    "Job {} of the hook {} failed: {cause} While it exists, {logs} shows its log",
+                    job.name, job.hook
+                ));
             }
         }
         // The delete policies may remove the Job, so they wait until the journal has its result.

@@ -21,24 +21,28 @@ const AGAIN: Duration = Duration::seconds(60);
 
 impl Steps<'_> {
     pub(in crate::release::decide) fn check_live_objects(&mut self, spec: &ReleaseSpec) {
-        if self.awaits_task || !self.state.is_served_by_runner() || !self.has_finished_serving() {
+        if self.awaits_task || !self.has_finished_serving() || !(self.is_checking() || self.is_check_due(spec)) {
             return;
         }
-        let work = Work::Check { correct: spec.drift == DriftMode::Correct };
-        let is_under_way = self.state.task().is_some_and(|task| matches!(task.work, Work::Check { .. }));
-        if !(is_under_way || self.is_check_due(spec)) {
-            return;
-        }
-        let Some(answer) = self.ask(work) else { return };
+        let Some(answer) = self.ask(Work::Check { correct: spec.drift == DriftMode::Correct }) else { return };
         let now = self.view.now;
         let runner = self.runner();
         (runner.checked_at, runner.check_failure) =
             (Some(now), (answer != Answer::Done).then(|| answer.into_failure()));
     }
 
-    /// Whether the serving revision has been deployed, and no later one has touched anything.
+    /// Whether the runner has deployed the serving revision, and no later one or deletion has touched anything.
     fn has_finished_serving(&self) -> bool {
-        self.state.target.is_none() && self.state.serving.is_some()
+        let is_removed = self.state.runner.as_ref().is_some_and(|runner| runner.is_removed);
+        self.state.target.is_none() && self.state.is_served_by_runner() && !is_removed
+    }
+
+    fn is_checking(&self) -> bool {
+        self.state.task().is_some_and(|task| matches!(task.work, Work::Check { .. }))
+    }
+
+    pub(super) fn is_about_to_check(&mut self, spec: &ReleaseSpec) -> bool {
+        self.has_finished_serving() && !self.is_checking() && self.is_check_due(spec)
     }
 
     fn is_check_due(&mut self, spec: &ReleaseSpec) -> bool {

@@ -7,7 +7,7 @@ use crate::{
         duration::Duration,
         names,
         release::{
-            Chart, Direction, Downgrade,
+            Chart, Direction, Downgrade, ReleaseSpec,
             journal::{Schema, Stage, Target},
             report::{Answer, Prepared},
             tasks::{Cause, Refusal, Work},
@@ -93,7 +93,7 @@ impl Steps<'_> {
         let key = names::digest(reasons, 16);
         let refusal = self.runner().refusal.clone().filter(|refusal| refusal.key == key);
         if let Some(refusal) = &refusal
-            && (self.is_going_back() || !self.has_passed(next_try(refusal)))
+            && (self.is_going_back() || !self.is_worth_another_try(refusal, &wanted.spec))
         {
             return Some(Wait::Refused);
         }
@@ -121,6 +121,11 @@ impl Steps<'_> {
         self.wake(next_try(&refusal));
         self.runner().refusal = Some(refusal);
         Some(Wait::Refused)
+    }
+
+    /// An object may have been deleted to make room for the spec, so the spec is tried before a check puts that back.
+    fn is_worth_another_try(&mut self, refusal: &Refusal, spec: &ReleaseSpec) -> bool {
+        self.has_passed(next_try(refusal)) || (refusal.cause == Cause::Content && self.is_about_to_check(spec))
     }
 
     fn denial(&self, wanted: &Wanted, prepared: &Prepared) -> Option<String> {
@@ -155,7 +160,7 @@ impl Steps<'_> {
         if prompt == Some(Prompt::Retry) {
             self.note_answer_for_failed_job();
         }
-        if self.state.schema.is_none() && self.state.last_revision == 0 {
+        if self.state.is_blank() {
             let adopted = prepared.adopted.or_else(|| wanted.spec.adopt.as_ref()?.image.clone());
             self.state.schema = adopted.map(|image| Schema { image, entry: None });
         }
