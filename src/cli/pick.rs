@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::bail;
 use serde_json::Value;
 use terrace_cluster::Refusal;
-use terrace_core::{api::API_VERSION, text::json::FieldError, wire::id::Id};
+use terrace_core::{api::API_VERSION, environment, text::json::FieldError, wire::id::Id};
 
 use super::{
     documents::{self, Document},
@@ -27,6 +27,12 @@ impl Picked {
 
     pub(crate) fn is_member(&self) -> bool {
         self.index.is_some()
+    }
+
+    /// Where its Environment puts it, if it is inside one.
+    pub(super) fn namespace_of_environment(&self) -> Option<String> {
+        let whole = &self.document.value;
+        self.is_member().then(|| environment::namespace_for(Id::of(whole).name, &whole["spec"]))
     }
 
     /// Gives a fault in the manifest its place in the file.

@@ -32,6 +32,9 @@ pub(crate) struct Arguments {
     /// With --helm: the repository or the OCI registry that has the chart, which Helm does not store.
     #[arg(long, value_name = "URL", conflicts_with = "file")]
     repository: Option<String>,
+    /// With --repository: a Secret with its username and password, or its ca.crt.
+    #[arg(long, value_name = "SECRET", requires = "repository")]
+    credentials: Option<String>,
     /// With --helm: the ServiceAccount that applies the chart. The default is terrace-deployer.
     #[arg(long, value_name = "NAME", conflicts_with = "file")]
     service_account: Option<String>,
@@ -59,7 +62,8 @@ pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Resu
     let Arguments { yes, dry_run, allow_restart, timeout, .. } = arguments;
     let consent = Consent { yes, dry_run, allow_restart, image: arguments.image.clone(), timeout };
     let Some(file) = &arguments.file else {
-        let options = HelmOptions { repository: arguments.repository, service_account: arguments.service_account };
+        let Arguments { repository, credentials, service_account, .. } = arguments;
+        let options = HelmOptions { repository, credentials, service_account };
         let name = arguments.helm.unwrap_or_default();
         return takeover::run(&release::adopt::Takeover::of_helm_release(cluster, &name, &options).await?, consent)
             .await;

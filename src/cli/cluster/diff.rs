@@ -32,8 +32,12 @@ pub(crate) struct Arguments {
 
 pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
     let picked = pick::require(&arguments.file, "Release", arguments.name.as_deref())?;
+    let mut manifest = picked.manifest().clone();
+    if let Some(namespace) = picked.namespace_of_environment() {
+        manifest["metadata"]["namespace"] = namespace.into();
+    }
     let preview =
-        diff::of(cluster, picked.manifest(), picked.companions.clone()).await.map_err(|error| picked.locate(error))?;
+        diff::of(cluster, &manifest, picked.companions.clone()).await.map_err(|error| picked.locate(error))?;
     arguments.output.print(&preview, || in_words(&preview))?;
     let would_change = !preview.objects.is_empty() || !preview.jobs.is_empty();
     Ok(Exit::done_if(preview.problems.is_empty() && !(arguments.exit_code && would_change)))
@@ -50,13 +54,14 @@ pub(super) fn in_words(preview: &Preview) -> String {
         lines.push(paint(style, format!("{sign} {}", one_line(&change.object))));
         lines.extend(change.fields.iter().flat_map(field_in_words));
     }
-    if preview.objects.is_empty() {
+    let is_refused = !preview.problems.is_empty();
+    if preview.objects.is_empty() && !is_refused {
         lines.push(format!(
             "No object would change at {}.",
             one_line(preview.chart.as_ref().unwrap_or(&preview.version))
         ));
     }
-    if preview.jobs.is_empty() {
+    if preview.jobs.is_empty() || is_refused {
         lines.push("No Job would run.".into());
     } else {
         lines.push(output::table(
@@ -73,6 +78,7 @@ pub(super) fn in_words(preview: &Preview) -> String {
     lines.extend(
         preview.problems.iter().map(|problem| paint(BAD, format!("Refused: {}", one_line(&text::sentence(problem))))),
     );
+    lines.extend(preview.notes.iter().map(|note| one_line(note)));
     lines.join("\n")
 }
 

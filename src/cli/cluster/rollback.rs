@@ -32,7 +32,16 @@ pub(super) async fn run(
         |revision: &Revision| format!("revision {} ({})", revision.number, revision.chart().unwrap_or(&revision.image));
     say(format!("Rolling {target} back from {} to {}.", named(&rollback.from), named(&rollback.to)))?;
     rollback.begin(cluster, &target, no_hooks).await?;
-    let exit = watch::follow(cluster, &target, Options { timeout: Some(timeout), until_gone: false }).await?.end.into();
+    let exit = tokio::select! {
+        followed = watch::follow(cluster, &target, Options { timeout: Some(timeout), until_gone: false }) => {
+            followed?.end.into()
+        }
+        // The status may go on waiting for something that only the spec needs, such as a Secret with values.
+        () = rollback.arrival(cluster, &target) => {
+            say(format!("Rolled back. `terrace status {target}` says what its spec waits for."))?;
+            Exit::Done
+        }
+    };
     // The spec is no longer what runs, so the Release is not Ready, and following it ends as after a failure.
     Ok(if rollback.has_arrived(cluster, &target).await? { Exit::Done } else { exit })
 }

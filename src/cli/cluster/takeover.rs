@@ -51,6 +51,8 @@ pub(super) async fn run(takeover: &Takeover, consent: Consent) -> anyhow::Result
     if exit == Exit::Done {
         takeover.finish().await?;
         advise(takeover)?;
+    } else {
+        tell(format!("Mend that, and run this command again. Or edit {target}, which carries on by itself."));
     }
     Ok(exit)
 }

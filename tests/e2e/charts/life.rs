@@ -154,8 +154,12 @@ fn a_rollout_that_fails_is_rolled_back_with_the_charts_own_hook() {
 fn an_environment_holds_a_chart_with_its_identity_and_takes_it_down() {
     let space = Space::without_namespace("chart-env");
     let spec = shop(&space, json!({"settings": {"size": null}}));
-    let environment = space.environment(json!({"resources": [manifests::parent("Release", "shop", spec)]}));
+    let spec = json!({"resources": [manifests::parent("Release", "shop", spec)]});
+    let environment = space.environment(spec.clone());
     environment.is("Available");
+    // The file alone says which namespace the Release is in.
+    let manifest = manifests::parent("Environment", &space.name, spec).to_string();
+    try_run(Command::new("terrace").args(["diff", "-", "--exit-code"]), &manifest).unwrap();
     assert_eq!(settings(&space), json!({"colour": "red"}));
     environment.delete("foreground").leaves_nothing();
     assert_eq!(space.log(), ["migrate 1.0.0", "seed 1.0.0", "drain 1.0.0", "purge 1.0.0"]);

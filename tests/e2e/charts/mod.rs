@@ -4,6 +4,7 @@ mod commands;
 mod deletion;
 mod drift;
 mod hooks;
+mod incidents;
 mod kinds;
 mod life;
 mod moves;

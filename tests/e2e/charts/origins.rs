@@ -50,10 +50,11 @@ fn a_private_repository_and_registry_serve_versions_and_ranges() {
     let chart =
         json!({"repository": repository(&space), "name": "shop", "version": "1.0.0", "values": {"hooks": false}});
     let release = space.release("shop", json!({"chart": chart, "credentials": [credential], "downgrade": "Deny"}));
-    release.says("Failed", "401");
+    release.says("Failed", "401").saying("Check the username and password in Secret gitea");
     space.kubectl(&["patch", "secret", "gitea", "--patch", r#"{"stringData": {"password": "test-password"}}"#]);
     has_chart(&release, "shop-1.0.0");
-    release.edit(json!({"chart": {"version": "9.9.9"}})).says("Failed", "9.9.9");
+    let refused = release.edit(json!({"chart": {"version": "9.9.9"}})).says("Failed", "9.9.9");
+    assert!(!refused["conditions"].to_string().contains("helm repo update"));
 
     release.edit(json!({"chart": {"repository": format!("oci://{HOST}/{}/oci", space.name), "version": "^1.0"}, "interval": "5s"}));
     has_chart(&release, "shop-1.1.0+build.5");
@@ -98,6 +99,12 @@ fn a_chart_in_git_gets_its_dependencies_and_follows_only_its_own_files() {
     deployed_as(&release, 1);
     assert_eq!(settings(&space)["colour"], "green");
 
+    // A laptop's own authorities do not hide the credential's.
+    let manifest = manifests::parent("Release", "shop", release.object().unwrap()["spec"].take()).to_string();
+    let mut diff = Command::new("terrace");
+    diff.args(["diff", "-", "--exit-code", "--namespace", &space.name]);
+    try_run(diff.env("GIT_SSL_CAINFO", "/etc/ssl/certs/ca-certificates.crt"), &manifest).unwrap();
+
     let unrelated = git::commit("charts", &[("README.md", "No chart reads this.")]);
     until_true("a look at that commit", || {
         space
@@ -133,4 +140,20 @@ fn an_archive_is_fetched_as_a_module_and_a_config_map_is_laid_over_it() {
     assert!(space.get("configmaps", "laid-over").is_some());
     space.config_map("more", json!({"more.yaml": config_map("edited").to_string()}));
     deployed_as(&release, 2);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_helm_release_from_a_private_repository_is_adopted_with_its_credentials() {
+    let space = space("chart-adopt-private");
+    private_owner(&space);
+    publish(&space, "1.0.0");
+    helm(&space, &["install", "shop", CHART, "--set", "hooks=false", "--wait"]);
+    let pods = space.processes_of("web");
+    let adopt = format!("adopt --helm shop --yes --repository {}", repository(&space));
+    let (succeeded, said) = terrace_with(&space, &adopt, "");
+    assert!(!succeeded && said.contains("In spec.credentials, give that host a Secret with ca.crt"), "{said}");
+    let (succeeded, said) = terrace_with(&space, &format!("{adopt} --credentials gitea"), "");
+    assert!(succeeded && said.contains("secretName: gitea"), "{said}");
+    assert_eq!(space.processes_of("web"), pods);
 }

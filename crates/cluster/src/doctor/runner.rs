@@ -5,10 +5,7 @@ use std::collections::BTreeSet;
 use futures_util::future::try_join_all;
 use k8s_openapi::api::authorization::v1::{LocalSubjectAccessReview, ResourceAttributes, SubjectAccessReviewSpec};
 use kube::api::{DynamicObject, ListParams, ObjectMeta, PostParams};
-use terrace_core::{
-    api::{names, release::DEPLOYER},
-    text,
-};
+use terrace_core::api::{names, release::DEPLOYER};
 
 use super::{
     finding::{Finding, Seen, Verdict::Fail, pass, unseen},
@@ -57,7 +54,7 @@ pub(super) async fn check(cluster: &Cluster) -> Seen<Finding> {
         let fix = match account {
             DEFAULT => format!("For Stacks to run here: `kubectl apply -k manifests/runner -n {namespace}`."),
             DEPLOYER => format!("For charts to be applied here: `kubectl apply -k manifests/deployer -n {namespace}`."),
-            _ => format!("Create it, with a RoleBinding to the ClusterRole {role}."),
+            _ => format!("It needs a RoleBinding to the ClusterRole {role}, or to one with those rights."),
         };
         let found = objects::api(client, ("", "v1", "ServiceAccount"), Some(namespace)).get_opt(account).await;
         if found.map_err(unseen)?.is_none() {
@@ -65,7 +62,7 @@ pub(super) async fn check(cluster: &Cluster) -> Seen<Finding> {
         }
         let denied = denied(cluster, account, rights).await.map_err(unseen)?;
         if !denied.is_empty() {
-            let denied = text::first_few(&denied, denied.len());
+            let denied = denied.join(", ");
             return Ok(Fail.because(format!("The ServiceAccount {account} may not {denied}."), fix));
         }
     }

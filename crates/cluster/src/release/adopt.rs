@@ -24,6 +24,8 @@ const VALUES_KEY: &str = "values.yaml";
 pub struct HelmOptions {
     /// Helm does not store where a chart came from.
     pub repository: Option<String>,
+    /// The Secret with the repository's login or its authority.
+    pub credentials: Option<String>,
     pub service_account: Option<String>,
 }
 
@@ -61,6 +63,12 @@ impl Takeover {
         let mut takeover = Self::survey(cluster.clone(), manifest, json!({"helm": true}), values).await?;
         if let Some(repository) = &options.repository {
             takeover.manifest["spec"]["chart"]["repository"] = repository.as_str().into();
+            if let Some(secret) = &options.credentials {
+                let found = cluster::find(&cluster.api::<Secret>(), secret).await?;
+                ensure!(found.is_some(), "Secret {secret} does not exist in {namespace}");
+                let host = repository.split('/').nth(2).unwrap_or_default();
+                takeover.manifest["spec"]["credentials"] = json!([{"host": host, "secretName": secret}]);
+            }
             crate::adopt::check(&takeover.adopting(), namespace)?;
         } else {
             takeover.manifest = takeover.adopting();

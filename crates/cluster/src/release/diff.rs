@@ -38,15 +38,21 @@ pub(super) async fn with_reach(
         json::from_value(&manifest["spec"]).map_err(|error| Refusal::BadManifest(error.within("spec")))?;
     let (namespace, name) = (&cluster.namespace, Id::of(manifest).name);
     let release = cluster.find(&Target { kind: Kind::Release, name: name.into() }).await?;
-    let Journal { state, contents } = match &release {
+    let own = match &release {
         Some(release) => Journal::of(cluster, release).await?,
         None => Journal::default(),
     };
+    let may_inherit = own.state.is_blank() && spec.adopt.is_none();
+    let Journal { state, contents } = if may_inherit { Journal::latest(cluster, name).await? } else { own };
     let (world, uid) = (cluster.world(given)?, release.and_then(|release| release.uid()).unwrap_or_default());
     let site = Site { world: &world, namespace, name, uid: &uid };
     let children = preview::children(namespace, &state, |entry| contents.get(&entry).cloned());
     let mut preview =
         Box::pin(site.preview(&spec, &state, &children, takes_all)).await.map_err(|cause| anyhow!(cause))?;
+    if may_inherit && !state.is_blank() {
+        let note = "An earlier Release of this name has left a journal. This is what follows `terrace confirm`.";
+        preview.notes.push(note.into());
+    }
     if spec.chart.is_none() {
         let owed = preview::owed_jobs(&spec, namespace, &state, |entry| contents.get(&entry).cloned())?;
         let hooks =

@@ -1,4 +1,4 @@
-//! Reads the journal of a Release that exists.
+//! Reads a Release's journal.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,10 @@ use kube::{
     api::{DynamicObject, ListParams},
 };
 use terrace_core::{
-    api::release::journal::{Entry, State},
+    api::{
+        names,
+        release::journal::{Entry, State},
+    },
     text::json,
 };
 
@@ -25,8 +28,16 @@ pub(crate) struct Journal {
 
 impl Journal {
     pub(crate) async fn of(cluster: &Cluster, release: &DynamicObject) -> anyhow::Result<Self> {
-        let own = ListParams::default().labels(&format!("controller-uid={}", release.uid().unwrap_or_default()));
-        let listed = cluster.api::<ControllerRevision>().list(&own).await;
+        Self::among(cluster, &format!("controller-uid={}", release.uid().unwrap_or_default())).await
+    }
+
+    /// The latest that any Release of this name has written, whether or not that still exists.
+    pub(crate) async fn latest(cluster: &Cluster, name: &str) -> anyhow::Result<Self> {
+        Self::among(cluster, &format!("{}={}", names::JOURNAL_LABEL, names::label_value(name))).await
+    }
+
+    async fn among(cluster: &Cluster, selector: &str) -> anyhow::Result<Self> {
+        let listed = cluster.api::<ControllerRevision>().list(&ListParams::default().labels(selector)).await;
         let mut entries = listed.map_err(plain).context("cannot read the Release's journal")?.items;
         entries.sort_by_key(|entry| entry.revision);
         let mut journal = Self::default();

@@ -76,6 +76,16 @@ impl Rollback {
         Ok(history.iter().any(|ending| ending.revision == self.last_revision + 1 && ending.result == Outcome::Deployed))
     }
 
+    /// Returns once the rollback has ended well, and whoever follows the Release has had the time to see that.
+    pub async fn arrival(&self, cluster: &Cluster, target: &Target) {
+        const PAUSE: Duration = Duration::from_secs(3);
+        // Following the Release reports a cluster that is away.
+        while !self.has_arrived(cluster, target).await.unwrap_or(false) {
+            sleep(PAUSE).await;
+        }
+        sleep(PAUSE).await;
+    }
+
     /// Returns once the status tells of the rollback, so that following the Release then shows its end.
     pub async fn begin(&self, cluster: &Cluster, target: &Target, skips_hooks: bool) -> anyhow::Result<()> {
         let request = RollbackRequest::new(&self.release_uid, self.last_revision, self.to.number, skips_hooks);

@@ -9,6 +9,7 @@ use terrace_core::{
     api::{
         API_VERSION,
         health::{Container, Health},
+        names,
     },
     health,
     text::json,
@@ -61,6 +62,8 @@ pub(super) fn entry(live: &DynamicObject, node_address: Option<&str>) -> Entry {
         entry.warnings.extend(Image::parse(image).err().map(|cause| format!("the image of {name}: {cause}")));
     }
     match helm_release(live) {
+        // A runner keeps Helm's marks only so that Helm could take the object back.
+        Ok(_) if live.annotations().contains_key(names::OWNER_ANNOTATION) => {}
         Ok(behind) => entry.helm_release = behind,
         Err(warning) => entry.warnings.push(warning),
     }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{
         release::{
-            Chart, Crds, ReleaseSpec,
+            Chart, Crds, Direction, ReleaseSpec,
             journal::State,
             tasks::{Address, Cause, Event, Occasion},
         },
@@ -55,7 +55,16 @@ impl Draft {
 
     /// What already runs, as a revision that runs no hook.
     fn taking_over(pin: &Pin, inputs: Inputs) -> Self {
-        Self::of(Pin { occasion: Occasion::Takeover, inputs: Some(inputs), ..pin.clone() })
+        Self::of(Pin { occasion: Occasion::Takeover, inputs: Some(inputs), follows_rollback: false, ..pin.clone() })
+    }
+
+    /// What a rollback has brought back, as the revision after `latest`.
+    fn after_rollback(pin: &Pin, inputs: Inputs, latest: &Pin) -> Self {
+        let mut draft = Self::taking_over(pin, inputs);
+        (draft.pin.follows_rollback, draft.pin.adopts) = (true, Vec::new());
+        // Charts name Jobs after `.Release.Revision`, so it must never be the same twice.
+        draft.pin.helm["version"] = latest.helm["version"].clone();
+        draft
     }
 }
 
@@ -104,6 +113,12 @@ impl<W: World> Site<'_, W> {
             let is_first_fetch =
                 !inputs.chart_digest.is_empty() && latest.inputs.as_ref().is_some_and(|it| it.chart_digest.is_empty());
             return Ok(if is_first_fetch { Draft::taking_over(latest, inputs) } else { Draft::of_latest(latest) });
+        }
+        // The spec has been put back to what runs. Its migration would meet data that a later one has changed.
+        if let (Some(pin), Some(latest)) = (self.rolled_back_pin(brief.state).await?, brief.latest)
+            && pin.is_rendered_from(&inputs)
+        {
+            return Ok(Draft::after_rollback(&pin, inputs, latest));
         }
         // What runs although the journal does not have it: a Helm release, or what a lost journal has applied.
         let running = match record {
@@ -195,6 +210,16 @@ impl<W: World> Site<'_, W> {
             annotations: chart.annotate.clone(),
             updates_crds: chart.crds == Crds::Update,
         })
+    }
+
+    /// The pin that serves, if a rollback to it has ended.
+    async fn rolled_back_pin(&self, state: &State) -> Result<Option<Pin>, String> {
+        let is_removed = state.runner.as_ref().is_some_and(|runner| runner.is_removed);
+        let serving = state.serving.as_ref().filter(|it| it.direction == Direction::Rollback);
+        match serving.filter(|_| state.target.is_none() && !is_removed).and_then(|it| it.pin()) {
+            Some(name) => self.load_pin(name).await,
+            None => Ok(None),
+        }
     }
 
     async fn last_applied_pin(&self) -> Result<Option<Pin>, String> {

@@ -14,6 +14,7 @@ use crate::{
     api::{
         names,
         release::{
+            Direction,
             report::Answer,
             tasks::{Address, Event},
         },
@@ -63,12 +64,17 @@ impl<W: World> Worker<'_, W> {
         Ok(Answer::Done)
     }
 
-    /// A takeover runs no hooks, but the application may need those of their objects that are missing.
+    /// A takeover runs no hooks, but the application may need their objects.
     pub(super) async fn restore_lasting_hooks(&mut self, pin: &Pin) -> Result<(), Halt> {
-        let site = self.site;
+        let (site, revision) = (self.site, &self.target()?.revision);
+        let renews_all = pin.follows_rollback && revision.direction != Direction::Rollback;
+        let occasion = format!("{}/takeover", revision.pin().unwrap_or_default());
         for hook in pin.hooks.iter().filter(|hook| hook.is_remade()) {
             let address = hook.address();
-            if site.read(&address).await?.is_none() {
+            if renews_all {
+                site.edit_inventory(|inventory| inventory.add([address])).await?;
+                self.persist(async |_| site.put_object(pin, hook, &occasion).await).await?;
+            } else if site.read(&address).await?.is_none() {
                 site.edit_inventory(|inventory| inventory.add([address])).await?;
                 self.persist(async |_| site.write(&site.marked(&hook.object), None, pin.manager()).await).await?;
             }

@@ -37,6 +37,8 @@ pub struct Pin {
     pub occasion: Occasion,
     /// The objects of others that this revision may take over, because `adopt` says so.
     pub adopts: Vec<Address>,
+    /// Whether it takes over from a rollback, which has left the objects of the hooks as a later revision made them.
+    pub follows_rollback: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

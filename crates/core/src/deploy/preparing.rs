@@ -19,7 +19,7 @@ use crate::{
             ReleaseSpec,
             journal::{Revision, State},
             report::{Answer, MOST_CHANGED_SECRETS, Prepared},
-            tasks::{Address, Cause, Occasion, Rendered},
+            tasks::{Address, Cause, Event, Occasion, Rendered},
         },
     },
     manifest::annotation,
@@ -65,7 +65,11 @@ impl<W: World> Site<'_, W> {
         };
         let candidate = Candidate {
             pin,
-            events: pin.events_of_rollout(),
+            events: if pin.follows_rollback {
+                &[Event::PreUpgrade, Event::PostUpgrade]
+            } else {
+                pin.events_of_rollout()
+            },
             coming: &draft.missing_crds,
             children: brief.children,
             stamp: brief.state.stamp.as_deref(),
@@ -185,7 +189,7 @@ impl<W: World> Worker<'_, W> {
     /// Returns the secret values that the draft would change.
     async fn vet(&self, brief: Brief<'_>, draft: &mut Draft) -> Result<BTreeSet<String>, Refused> {
         let site = self.site;
-        if brief.state.last_revision == 0 && brief.state.schema.is_none() && brief.spec.adopt.is_none() {
+        if brief.state.is_blank() && brief.spec.adopt.is_none() {
             let signs = site.signs_of_data(&draft.pin).await?;
             if !signs.is_empty() {
                 let message = format!(

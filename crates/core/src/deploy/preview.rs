@@ -46,6 +46,8 @@ pub struct Preview {
     pub adopted: Vec<Address>,
     /// What would stop the change before any hook runs.
     pub problems: Vec<String>,
+    /// What else a person must know or do, in sentences.
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -110,11 +112,20 @@ impl<W: World> Site<'_, W> {
             takes_all,
         };
         let mut draft = self.draft(brief).await.map_err(|Refused { message, .. }| self.world.scrub(&message))?;
+        let again = state
+            .runner
+            .as_deref()
+            .filter(|runner| draft.is_latest && spec.chart.is_some() && (state.failure.is_some() || runner.is_removed));
+        // After a rollback's or a deletion's hooks, another try at an install is an upgrade.
+        if let Some(rendered) = again.and_then(|runner| runner.latest.as_ref()?.rendered.as_ref()) {
+            draft.pin.occasion = rendered.occasion;
+        }
         let trial = self.examine(brief, &mut draft).await.map_err(|message| self.world.scrub(&message))?;
         let pin = &draft.pin;
         let whole =
             |address: &Address, action| ObjectChange { object: self.title(address), action, fields: Vec::new() };
-        let runs_jobs = !draft.is_latest && (pin.inputs.is_none() || pin.occasion != Occasion::Takeover);
+        let runs_jobs =
+            (!draft.is_latest || again.is_some()) && (pin.inputs.is_none() || pin.occasion != Occasion::Takeover);
         let is_new_job = |outcome: &&Outcome| marks::runs_once(&outcome.address) && outcome.live.is_none();
         let uncovered = draft.missing_crds.iter().filter(|_| pin.crds.is_empty());
         let mut objects: Vec<ObjectChange> = uncovered.map(|crd| whole(&Address::of(crd), Action::Add)).collect();
@@ -134,6 +145,13 @@ impl<W: World> Site<'_, W> {
             trial.outcomes.iter().filter(is_new_job).map(|it| run(HookJob::hook_of_object(&it.address.name), &it.next)),
         );
         jobs.extend(stages.flatten());
+        jobs.retain(|job| again.is_none_or(|runner| !runner.succeeded.contains(&job.hook)));
+        let mut notes: Vec<String> = trial.remedies().collect();
+        if again.is_some_and(|runner| !runner.is_removed) {
+            notes.push(
+                "The Release has this chart and these values already, so only `terrace retry` would do this.".into(),
+            );
+        }
         let is_live = |address: &&Address| trial.outcomes.iter().any(|it| it.address == **address && it.live.is_some());
         Ok(Preview {
             version: preparing::version(spec, pin),
@@ -145,6 +163,7 @@ impl<W: World> Site<'_, W> {
             restarted: trial.restarted().filter(is_live).map(|address| self.title(address)).collect(),
             adopted: trial.adopted.clone(),
             problems: trial.problems.iter().map(|problem| self.world.scrub(problem)).collect(),
+            notes,
         })
     }
 

@@ -21,6 +21,18 @@ use crate::{
 /// With the value `Skip`, the API server's refusal of the object does not stop the change, since a hook will cure it.
 const TRIAL: &str = "terrace.dev/trial";
 
+/// Words in a refusal, and what a person can do about it.
+const REMEDIES: [(&[&str], &str); 2] = [
+    (
+        &["is forbidden: User \"system:serviceaccount:", "attempting to grant RBAC", "ServiceAccount may not"],
+        "Give the runner's ServiceAccount those rights, or name a wider one in spec.runner.serviceAccountName.",
+    ),
+    (
+        &["is immutable", "updates to statefulset spec"],
+        "To change such a field, delete the object, with --cascade=orphan if its Pods should stay.",
+    ),
+];
+
 /// Which objects of others a revision may take over, beside those that its pin lists.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
@@ -77,7 +89,14 @@ impl Trial {
         if self.problems.len() > SHOWN {
             sentences.push(format!("The runner's log has {} more.", self.problems.len() - SHOWN));
         }
+        sentences.extend(self.remedies());
         Err(sentences.join(" "))
+    }
+
+    /// What to do about the usual problems, each said once.
+    pub(super) fn remedies(&self) -> impl Iterator<Item = String> {
+        let fits = |signs: &[&str]| self.problems.iter().any(|problem| signs.iter().any(|sign| problem.contains(sign)));
+        REMEDIES.into_iter().filter(move |(signs, _)| fits(signs)).map(|(_, remedy)| remedy.into())
     }
 
     /// Whether anything would run differently: a workload, or what an operator runs for a custom resource.

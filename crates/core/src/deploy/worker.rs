@@ -76,7 +76,11 @@ impl<W: World> Site<'_, W> {
     pub(super) async fn order(&self, runner: &RunnerId) -> Result<Option<Order>, String> {
         let selector = format!("controller-uid={}", self.uid);
         let listed = self.world.list(&self.here("apps/v1", "ControllerRevision", ""), &selector).await;
-        let entries = listed.map_err(|error| format!("cannot read the Release's journal: {error}"))?;
+        let entries = listed.map_err(|error| {
+            let remedy =
+                if error.code == 403 { "The ServiceAccount lacks rights, which `terrace doctor` names. " } else { "" };
+            format!("{remedy}It cannot read the Release's journal: {error}")
+        })?;
         let numbered = entries
             .into_iter()
             .filter_map(|entry| Some((names::number_after(&runner.journal, &Address::of(&entry).name)?, entry)));

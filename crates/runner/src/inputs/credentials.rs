@@ -74,6 +74,9 @@ pub(crate) fn write(folder: &Path, credentials: &[(&Credential, Data)]) -> Attem
     // The user's own files are included, so that what `prepare` or a volume sets up still counts.
     let own_config = env::var("GIT_CONFIG_GLOBAL").unwrap_or_else(|_| "~/.gitconfig".into());
     let mut config = format!("[include]\npath = {own_config:?}\n[safe]\ndirectory = *\n{}", files.git_config);
+    if let Some(authorities) = env::var("GIT_SSL_CAINFO").ok().filter(|_| files.trusts_more) {
+        let _ = writeln!(config, "[http]\nsslCAInfo = {authorities:?}");
+    }
     if !files.git_store.is_empty() {
         let _ = writeln!(
             config,
@@ -94,6 +97,8 @@ pub(crate) fn write(folder: &Path, credentials: &[(&Credential, Data)]) -> Attem
     if files.trusts_more {
         let usual = env::var("SSL_CERT_DIR").unwrap_or_else(|_| "/etc/ssl/certs:/etc/pki/tls/certs".into());
         set("SSL_CERT_DIR", format!("{usual}:{}/authorities", folder.display()));
+        // Git would let this override the host's own authority. It becomes the default for the other hosts instead.
+        set("GIT_SSL_CAINFO", String::new());
     }
     Ok(environment)
 }

@@ -16,7 +16,7 @@ use terrace_core::{
     },
     deploy::FetchedChart,
     stack::run::{Attempt, Ending},
-    text::yaml,
+    text::{self, yaml},
 };
 
 use super::{
@@ -58,7 +58,7 @@ impl RealWorld {
         let sources = Fetched::sources_in(&top);
         fs::create_dir(&sources)?;
         let place = if chart.sources.is_empty() {
-            pull(&shell, chart, &repositories).await?
+            pull(&shell, chart, &repositories).await.map_err(|ending| with_advice(ending, chart, &repositories))?
         } else {
             self.fetch_sources(&shell, &chart.sources, &sources).await?;
             let missing = || Ending::failed(format!("spec.chart.path: the sources have no {}", chart.path));
@@ -96,6 +96,24 @@ impl RealWorld {
         }
         Ok(logins)
     }
+}
+
+/// Helm's error does not know where a Release's credentials come from, and its advice is for a laptop.
+fn with_advice(ending: Ending, chart: &Chart, repositories: &Repositories<'_>) -> Ending {
+    let said = ending.message.replace(" (try 'helm repo update')", "");
+    let advice = if said.contains("x509:") {
+        Some("ca.crt")
+    } else {
+        ["401", "403", "credential not found"].iter().any(|sign| said.contains(sign)).then_some("username and password")
+    };
+    let message = match (advice, repositories.secret_for(&chart.repository)) {
+        (None, _) => said,
+        (Some(keys), Some(secret)) => format!("{} Check the {keys} in Secret {secret}", text::sentence(&said)),
+        (Some(keys), None) => {
+            format!("{} In spec.credentials, give that host a Secret with {keys}", text::sentence(&said))
+        }
+    };
+    Ending { message, ..ending }
 }
 
 /// Returns the chart's archive.

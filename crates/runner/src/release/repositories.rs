@@ -45,6 +45,12 @@ impl Repositories<'_> {
         Ok(environment)
     }
 
+    /// The name of the Secret that has the credentials for a repository or a registry.
+    pub(super) fn secret_for(&self, url: &str) -> Option<&str> {
+        let url = url.replacen("oci://", "https://", 1);
+        self.credentials.iter().find(|(it, _)| is_at(&url, &it.host)).map(|(it, _)| it.secret_name.as_str())
+    }
+
     /// Makes these the repositories that Helm knows. Each gets the credentials of its own host, and of no other.
     pub(super) fn list(&self, urls: &[&str]) -> std::io::Result<()> {
         let entry = |(index, url): (usize, &&str)| {
