@@ -49,6 +49,22 @@ fn a_spec_that_is_put_back_after_a_rollback_runs_no_job_and_renews_the_objects_o
 
 #[test]
 #[ignore = "needs the test cluster"]
+fn a_spec_that_is_put_back_still_runs_the_post_hook_that_had_failed() {
+    let space = space("chart-reverted-owing");
+    let seed =
+        as_hook(job(&space, "seed", "echo seed >>/world/log; [ -e /world/mended ]"), "post-install,post-upgrade");
+    let spec = |name: &str| with(chart_with(json!([config_map(name), seed])), json!({"chart": {"wait": true}}));
+    let release = space.release("shop", spec("one"));
+    release.says("Failed", "post-install/seed");
+    fs::write(space.world("mended"), "").unwrap();
+    deployed_as(release.edit(spec("two")), 2);
+    space.terrace(&["rollback", "release/shop", "1"]);
+    deployed_as(release.edit(spec("one")), 4);
+    assert_eq!(space.log(), ["seed"; 3]);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
 fn beside_a_refused_spec_an_edit_is_put_back_and_a_deletion_makes_room() {
     let space = space("chart-selector");
     let spec = |tier: &str| {

@@ -9,6 +9,7 @@ use super::{
     helm::{Inputs, POST_JOB, PRE_JOBS, RENDERING, SECRET},
     jobs::{self, Run},
     planted::Bug,
+    user,
 };
 use crate::{
     model::{Kind, Object, World, deployments, text},
@@ -37,6 +38,8 @@ pub struct Witness {
     applied: BTreeSet<usize>,
     /// The renderings whose Pods have all been ready at some time.
     healthy: BTreeSet<usize>,
+    /// The renderings before which the spec had been put back to an older one, which a rollback had brought back.
+    put_back_before: BTreeSet<usize>,
 }
 
 pub fn rendering_of(object: &Value) -> Option<usize> {
@@ -73,7 +76,9 @@ fn on_apply(world: &mut World, next: &Value) {
     let witness = &world.chart;
     let last = witness.applied.last().copied();
     let is_repeated = last.is_some_and(|last| {
-        last < number && witness.renderings[last..=number].windows(2).all(|pair| pair[0] == pair[1])
+        last < number
+            && witness.renderings[last..=number].windows(2).all(|pair| pair[0] == pair[1])
+            && witness.put_back_before.range(last + 1..=number).next().is_none()
     });
     // A move to a chart runs no Job if the Pods stay as they are, and so keep their version.
     let live = world.api.get(Kind::Deployment, "web");
@@ -106,7 +111,16 @@ fn on_deletion(world: &mut World, address: &Address) {
 
 pub fn observe(world: &mut World) {
     let web = world.api.get(Kind::Deployment, "web").filter(|web| deployments::is_complete(web));
-    world.chart.healthy.extend(web.and_then(|web| rendering_of(&web.json)));
+    let Some(number) = web.and_then(|web| rendering_of(&web.json)) else { return };
+    world.chart.healthy.insert(number);
+    let next = world.chart.renderings.len();
+    let is_rolled_back = world.chart.applied.last().is_some_and(|last| number < *last);
+    if is_rolled_back
+        && user::asked(world).as_ref() == Some(&world.chart.renderings[number])
+        && world.chart.put_back_before.insert(next)
+    {
+        world.reach("put back after a rollback", "");
+    }
 }
 
 /// Ready says that this very spec has been applied, has been healthy, and has had its post hook.

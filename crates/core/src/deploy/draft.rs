@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{
         release::{
-            Chart, Crds, Direction, ReleaseSpec,
+            Chart, Crds, Direction, Outcome, ReleaseSpec,
             journal::State,
             tasks::{Address, Cause, Event, Occasion},
         },
@@ -115,7 +115,8 @@ impl<W: World> Site<'_, W> {
             return Ok(if is_first_fetch { Draft::taking_over(latest, inputs) } else { Draft::of_latest(latest) });
         }
         // The spec has been put back to what runs. Its migration would meet data that a later one has changed.
-        if let (Some(pin), Some(latest)) = (self.rolled_back_pin(brief.state).await?, brief.latest)
+        if let (Some(name), Some(latest)) = (rolled_back_pin(brief.state), brief.latest)
+            && let Some(pin) = self.load_pin(name).await?
             && pin.is_rendered_from(&inputs)
         {
             return Ok(Draft::after_rollback(&pin, inputs, latest));
@@ -212,16 +213,6 @@ impl<W: World> Site<'_, W> {
         })
     }
 
-    /// The pin that serves, if a rollback to it has ended.
-    async fn rolled_back_pin(&self, state: &State) -> Result<Option<Pin>, String> {
-        let is_removed = state.runner.as_ref().is_some_and(|runner| runner.is_removed);
-        let serving = state.serving.as_ref().filter(|it| it.direction == Direction::Rollback);
-        match serving.filter(|_| state.target.is_none() && !is_removed).and_then(|it| it.pin()) {
-            Some(name) => self.load_pin(name).await,
-            None => Ok(None),
-        }
-    }
-
     async fn last_applied_pin(&self) -> Result<Option<Pin>, String> {
         let name = self.inventory().await?.applied;
         if name.is_empty() { Ok(None) } else { self.load_pin(&name).await }
@@ -257,6 +248,15 @@ impl<W: World> Site<'_, W> {
         self.complete(&mut pin, &missing_crds, brief.seed).await?;
         Ok(Draft { pin, is_latest: false, missing_crds })
     }
+}
+
+/// The pin that a rollback has brought back, unless it still owes a post hook.
+fn rolled_back_pin(state: &State) -> Option<&str> {
+    let runner = state.runner.as_ref().filter(|runner| !runner.is_removed && state.target.is_none())?;
+    let pin = state.serving.as_ref().filter(|serving| serving.direction == Direction::Rollback)?.pin()?;
+    let mut tries = runner.past.iter().filter(|it| it.pin() == Some(pin) && it.direction != Direction::Rollback);
+    let has_finished = |number| state.history.iter().any(|it| it.revision == number && it.result == Outcome::Deployed);
+    tries.any(|it| has_finished(it.number)).then_some(pin)
 }
 
 /// `spec.hooks` has no list for a deletion, so among plain manifests Helm's annotations mark such hooks.
