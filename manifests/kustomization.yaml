@@ -14,4 +14,5 @@ resources:
 - namespace-guard.yaml
 - restore-guard.yaml
 - runner-role.yaml
+- signature-guard.yaml
 - user-roles.yaml

@@ -41,7 +41,7 @@ static POLICY: LazyLock<Policy> = LazyLock::new(|| {
 fn plan_id(plan: &Plan) -> String {
     let key = Key::new(&[7; 32]).unwrap();
     let state = StateIdentity::default();
-    let premises = Premises { configuration: "", providers: "", files: None, state: &state, record_uid: "", applies: 0 };
+    let premises = Premises { configuration: "", providers: "", files: None, state: &state, record_uid: "", applies: 0, epoch: 0 };
     let values = Values::of(plan, &POLICY.volatile, &key);
     let whole = Values::of(plan, &[], &key);
     assert_eq!(values.differences(&whole).is_empty(), values == whole);

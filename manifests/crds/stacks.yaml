@@ -225,6 +225,38 @@ spec:
               policy:
                 description: What may be applied without asking.
                 properties:
+                  checks:
+                    description: Programs that judge each plan with changes, such as conftest.
+                    items:
+                      description: >-
+                        A program that gets the plan's JSON on its standard input, and objects to the
+                        plan by failing.
+                      properties:
+                        command:
+                          description: >-
+                            The program and its arguments. It runs in the engine's container, in the root
+                            module's folder.
+                          items:
+                            type: string
+                          type: array
+                        name:
+                          description: Names the check in messages. Unique within the list.
+                          type: string
+                        then:
+                          description: >-
+                            The verdict if it fails. The default is Deny, and Allow only reports what it
+                            has printed.
+                          enum:
+                          - Allow
+                          - Ask
+                          - Deny
+                          type: string
+                      required:
+                      - command
+                      - name
+                      type: object
+                    maxItems: 20
+                    type: array
                   maxDestroy:
                     description: A plan that destroys more resources than this is at least Ask.
                     format: int64
@@ -302,6 +334,24 @@ spec:
                 items:
                   type: string
                 type: array
+              queue:
+                description: >-
+                  Limits how many runs go on at once, among the Stacks in this namespace that
+                  name the same queue.
+                properties:
+                  limit:
+                    description: The most runs at once. If the queue's Stacks disagree, the smallest limit holds.
+                    format: int64
+                    maximum: 500.0
+                    minimum: 1.0
+                    type: integer
+                  name:
+                    description: Up to 63 lower-case letters, digits and dashes.
+                    type: string
+                required:
+                - limit
+                - name
+                type: object
               retry:
                 description: What follows a failed run.
                 properties:
@@ -602,6 +652,30 @@ spec:
                   - name
                   type: object
                 type: array
+              windows:
+                description: >-
+                  When an apply or a destroy may start. Plans are made at any time. The default
+                  is always.
+                items:
+                  description: Hours in which a change may start, by the clocks of one place.
+                  properties:
+                    days:
+                      description: The days on which it opens, such as `Mon`. The default is every day.
+                      items:
+                        type: string
+                      type: array
+                    end:
+                      description: When it closes, up to `24:00`. A time before `start` is on the next day.
+                      type: string
+                    start:
+                      description: When it opens, such as `22:00`.
+                      type: string
+                    timeZone:
+                      description: A name from the IANA database, such as `Europe/Berlin`. The default is UTC.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
               workspace:
                 description: The engine's workspace. The default is `default`.
                 type: string
@@ -698,6 +772,76 @@ spec:
                 - job
                 - open
                 type: object
+              history:
+                description: The last 20 runs that did or held something, newest first.
+                items:
+                  description: A run that did or held something.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan. An admission policy has checked the name.
+                      type: string
+                    approvedThrough:
+                      description: "For an approval that bears no name: the field manager that wrote it, such as `kustomize-controller`."
+                      type: string
+                    cancelledBy:
+                      description: Who cancelled it.
+                      type: string
+                    changes:
+                      description: The plan's counts, in words.
+                      type: string
+                    commit:
+                      description: >-
+                        The commit of the first Git source, or else the revision of the first Flux
+                        source.
+                      type: string
+                    finishedAt:
+                      description: When it ended.
+                      type: string
+                    generation:
+                      description: The Stack's generation.
+                      format: int64
+                      type: integer
+                    job:
+                      description: Its Job, which may be gone.
+                      type: string
+                    message:
+                      description: The start of its error.
+                      type: string
+                    plan:
+                      description: The id of its plan.
+                      type: string
+                    purpose:
+                      description: "Why it was started: `Change`, `Check` or `Command`."
+                      type: string
+                    repeats:
+                      description: >-
+                        How many runs just before it changed nothing and ended in the same way. They
+                        have no entries of their own.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    request:
+                      description: The `terrace replan` or `terrace exec` that it carried out.
+                      type: string
+                    requestedBy:
+                      description: Who asked for that.
+                      type: string
+                    result:
+                      description: How it ended.
+                      type: string
+                    run:
+                      description: Its number, which `terrace plan --run` and `terrace logs --run` take.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    startedAt:
+                      description: When it began.
+                      type: string
+                    windowOpenedBy:
+                      description: Who let it start outside `spec.windows`.
+                      type: string
+                  type: object
+                type: array
               lastRun:
                 description: The last run that ended.
                 properties:
@@ -724,6 +868,9 @@ spec:
                 - result
                 - startedAt
                 type: object
+              nextWindow:
+                description: When the next of `spec.windows` opens. It is absent while one is open.
+                type: string
               observedGeneration:
                 default: -1
                 description: The generation that this status describes.
@@ -837,6 +984,30 @@ spec:
                     format: int64
                     minimum: 0.0
                     type: integer
+                  objections:
+                    description: Each of `spec.policy.checks` that has failed.
+                    items:
+                      description: What one of `spec.policy.checks` has against a plan.
+                      properties:
+                        check:
+                          description: The check's name.
+                          type: string
+                        message:
+                          description: The start of what it printed. The run's log has all of it.
+                          type: string
+                        verdict:
+                          description: The check's `then`.
+                          enum:
+                          - Allow
+                          - Ask
+                          - Deny
+                          type: string
+                      required:
+                      - check
+                      - message
+                      - verdict
+                      type: object
+                    type: array
                   outputsChanged:
                     description: Whether any output changes.
                     type: boolean
@@ -863,6 +1034,11 @@ spec:
                       - to
                       type: object
                     type: array
+                  refresh:
+                    description: "In a plan that only refreshes: the resources that it would update in the state."
+                    format: int64
+                    minimum: 0.0
+                    type: integer
                   secret:
                     description: The Secret whose key `plan.txt` has the readable plan.
                     type: string
@@ -886,6 +1062,20 @@ spec:
                 description: >-
                   When a check or a `Failed` Stack's next try starts, if its moment was missed,
                   as in an outage.
+                type: string
+              queue:
+                description: Present while the next run waits for a place in `spec.queue`, or for its Job.
+                properties:
+                  admittedAt:
+                    description: >-
+                      When it got its place. A run whose Job does not appear soon after gives the
+                      place up.
+                    type: string
+                type: object
+              replan:
+                description: >-
+                  The `terrace replan` whose options every plan has, until one is applied or it
+                  is withdrawn.
                 type: string
               resourceCount:
                 description: The managed resource instances in the state.

@@ -62,6 +62,10 @@ rules:
 - apiGroups: [terrace.dev]
   resources: [releases, stacks]
   verbs: [get, list, watch, create, update, delete]
+# With manifests/approvers, an Environment's members may still have a policy, and be destroyed with it.
+- apiGroups: [terrace.dev]
+  resources: [releases, stacks]
+  verbs: [approve]
 # To give the runners of Stacks and of charts their rights without holding them.
 # List here any other role that Environments bind.
 - apiGroups: [rbac.authorization.k8s.io]

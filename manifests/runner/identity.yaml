@@ -21,7 +21,7 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get, create, update, delete]
-# The `kubernetes` backend's lock.
+# The `kubernetes` backend's lock, and the places in a queue.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, create, update, delete]
@@ -35,6 +35,14 @@ rules:
 # To withdraw if the Stack has changed since the plan.
 - apiGroups: [terrace.dev]
   resources: [stacks]
+  verbs: [get]
+# To read what a Proposal asks for.
+- apiGroups: [terrace.dev]
+  resources: [proposals]
+  verbs: [get]
+# To keep the log of a run that has died.
+- apiGroups: [""]
+  resources: [pods/log]
   verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -24,11 +24,13 @@ pub(crate) const DIM: Style = Style::new().dimmed();
 /// A command's answer. An error is 1 too, and a wrong use of the command line is 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    Done = 0,
+    Done,
     /// It is stalled, invalid, denied, declined or different.
-    No = 1,
-    NeedsApproval = 3,
-    TimedOut = 4,
+    No,
+    NeedsApproval,
+    TimedOut,
+    /// The engine's own code, which `terrace exec` passes on.
+    Engine(u8),
 }
 
 impl Exit {
@@ -39,7 +41,13 @@ impl Exit {
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        Self::from(match exit {
+            Exit::Done => 0,
+            Exit::No => 1,
+            Exit::NeedsApproval => 3,
+            Exit::TimedOut => 4,
+            Exit::Engine(code) => code,
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use terrace::{
     hook::{self, Route},
+    names,
     settings::Settings,
 };
 
@@ -116,6 +117,10 @@ impl World {
         self.uids += 1;
         let filled = json!({"uid": format!("uid-{}", self.uids), "generation": 1, "creationTimestamp": self.now});
         merge(&mut object["metadata"], &filled);
+        // A queue's tickets are ordered by this.
+        if object["metadata"]["labels"][names::QUEUE_LABEL].is_string() {
+            object["metadata"]["resourceVersion"] = self.uids.to_string().into();
+        }
         if object["kind"] != "Namespace" && object["metadata"]["namespace"].is_null() {
             object["metadata"]["namespace"] = NAMESPACE.into();
         }

@@ -57,6 +57,7 @@ fn id(all: &Value, volatile: &Value) -> String {
         state: &serde_json::from_value(all["state"].clone()).unwrap(),
         record_uid: text("recordUid"),
         applies: all["applies"].as_u64().unwrap(),
+        epoch: 0,
     };
     identity::id(&key(all), &identity::parts(&key(all), &values(all, volatile), &premises))
 }
@@ -207,8 +208,15 @@ fn version_1_of_an_id_stays_what_it_was() {
     let volatile = [Volatile { addresses: vec!["db.b".into()], attributes: vec!["disk.used".into()] }];
     let values = Values::of_version_1(&Plan::parse(&text).unwrap(), &volatile, &key);
     let state = serde_json::from_value(all["state"].clone()).unwrap();
-    let premises =
-        Premises { configuration: "c", providers: "p", files: None, state: &state, record_uid: "r", applies: 3 };
+    let premises = Premises {
+        configuration: "c",
+        providers: "p",
+        files: None,
+        state: &state,
+        record_uid: "r",
+        applies: 3,
+        epoch: 0,
+    };
     assert_eq!(identity::id(&key, &identity::parts(&key, &values, &premises)), "plan-6ae00ab4525a35a8bc38");
 }
 

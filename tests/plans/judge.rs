@@ -61,6 +61,8 @@ fn run(edits: &Value) -> (Judgement, Record) {
         state: &serde_json::from_value(case["state"].clone()).unwrap(),
         inputs: &serde_json::from_value(case["inputs"].clone()).unwrap(),
         deleted: case["deleted"] == true,
+        objections: &[],
+        is_outside_window: false,
     };
     (judge(&mut record, &serde_json::from_value(case["spec"].clone()).unwrap(), &findings), record)
 }

@@ -37,6 +37,11 @@ pub enum Invariant {
     NoSecretLeaks,
     OnlyAbandonedLocksAreReleased,
     RunsEndInTime,
+    RequestsRunOnce,
+    StateIsCopiedFirst,
+    WindowsAreKept,
+    QueueKeepsItsLimit,
+    HistoryIsTrue,
     // Of Releases.
     NoMigrationIsSkipped,
     OnlyWhatWasAsked,

@@ -1,6 +1,7 @@
 //! Lists a Release's last revisions, or a Stack's runs, newest first.
 //!
-//! A Stack's record has the outcome of its latest run alone. Earlier runs are known for as long as their Jobs exist.
+//! A Stack's record has its latest run, and the last ones that did or held something. The others are known for as long
+//! as their Jobs exist.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -16,11 +17,14 @@ use terrace_core::{
     api::{
         names,
         release::Ending,
-        stack::record::{self, Order, Outcome, Phase, Purpose, Record},
+        stack::{
+            Account, PastRun,
+            record::{self, Order, Outcome, Phase, Purpose, Record},
+        },
     },
     text::json,
 };
-use terrace_runner::pod::Termination;
+use terrace_runner::{pod::Termination, store::archive::Texts};
 
 use crate::{
     cluster::{Cluster, plain},
@@ -28,6 +32,7 @@ use crate::{
         created_at,
         jobs::{self, JobEnd},
     },
+    stack::Stack,
     target::{Kind, Target},
 };
 
@@ -37,7 +42,7 @@ pub enum History {
 }
 
 /// One run of a Stack. Scripts depend on the names of these fields.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
     pub number: u64,
@@ -50,12 +55,29 @@ pub struct Run {
     pub finished_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
+    #[serde(flatten)]
+    pub account: Account,
+    /// How many runs just before it ended in the same way, and are not listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<u64>,
+}
+
+/// A run in a Stack's history, with what is kept of it. Scripts depend on the names of these fields.
+#[derive(Serialize)]
+pub struct Kept {
+    #[serde(flatten)]
+    pub entry: PastRun,
+    /// The text of its plan.
+    pub text: Option<String>,
+    #[serde(skip)]
+    pub log: Option<String>,
 }
 
 /// How far a run has got. It is shown and serialised as one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RunResult {
     /// Its Job exists, and the record does not have it yet.
+    #[default]
     Starting,
     Active(Phase),
     Ended(Outcome),
@@ -94,6 +116,22 @@ pub async fn read(cluster: &Cluster, target: &Target) -> anyhow::Result<History>
         }
         Kind::Stack => Ok(History::Runs(of_stack(cluster, target).await?)),
     }
+}
+
+/// The run with this number. Its texts are missing if their Secret is gone.
+pub async fn kept(stack: &Stack, number: u64) -> anyhow::Result<Kept> {
+    let history = stack.record().await?.history;
+    let Some(entry) = history.into_iter().find(|entry| entry.run == number) else {
+        bail!(
+            "run {number} is not in the history, which has the runs that did or held something: see {}",
+            stack.command("history", "")
+        );
+    };
+    let secret = stack.own_secret(&names::run_secret(&stack.target.name, number)).await?;
+    let texts = secret.as_ref().map(Texts::read).transpose()?;
+    // One with another plan is from a record that was lost.
+    let Texts { plan, log, .. } = texts.filter(|texts| texts.plan_id == entry.account.plan).unwrap_or_default();
+    Ok(Kept { entry, text: plan, log })
 }
 
 async fn of_stack(cluster: &Cluster, target: &Target) -> anyhow::Result<Vec<Run>> {
@@ -138,9 +176,12 @@ fn runs(stack: &DynamicObject, record: &Record, jobs: &[DynamicObject]) -> Vec<R
             all.insert(number, of_job(number, job, record));
         }
     }
+    all.extend(record.history.iter().map(|entry| (entry.run, of_history(entry))));
     if let Some(last) = record.last.as_ref().filter(|last| last.run.stack_uid == uid) {
-        let run = of_record(&last.run, RunResult::Ended(last.outcome));
-        all.insert(run.number, Run { finished_at: Some(last.finished_at), message: last.message.clone(), ..run });
+        let run = all.entry(last.run.number).or_default();
+        let (finished_at, message) = (Some(last.finished_at), last.message.clone());
+        let (account, repeats) = (std::mem::take(&mut run.account), run.repeats);
+        *run = Run { finished_at, message, account, repeats, ..of_record(&last.run, RunResult::Ended(last.outcome)) };
     }
     if let Some(active) = record.active.as_ref().filter(|active| active.stack_uid == uid) {
         // A run whose Job died is still active in the record.
@@ -163,7 +204,25 @@ fn of_job(number: u64, job: &DynamicObject, record: &Record) -> Run {
     if record.last_apply == Some(number) {
         message = "The last run that applied.".into();
     }
-    Run { number, job: job.name_any(), generation, purpose, result, started_at: created_at(job), finished_at, message }
+    let (job, started_at) = (job.name_any(), created_at(job));
+    Run { number, job, generation, purpose, result, started_at, finished_at, message, ..Run::default() }
+}
+
+fn of_history(entry: &PastRun) -> Run {
+    // A newer runner may know words that this version does not.
+    let (purpose, result) = (entry.purpose.as_str().into(), entry.result.as_str().into());
+    Run {
+        number: entry.run,
+        job: entry.job.clone(),
+        generation: entry.generation,
+        purpose: json::from_value(&purpose).unwrap_or_default(),
+        result: json::from_value(&result).map_or(RunResult::Forgotten, RunResult::Ended),
+        started_at: entry.started_at,
+        finished_at: Some(entry.finished_at),
+        message: entry.message.clone(),
+        account: entry.account.clone(),
+        repeats: entry.repeats,
+    }
 }
 
 fn of_record(run: &record::Run, result: RunResult) -> Run {
@@ -174,7 +233,7 @@ fn of_record(run: &record::Run, result: RunResult) -> Run {
         purpose: run.order.purpose,
         result,
         started_at: run.started_at,
-        finished_at: None,
-        message: String::new(),
+        account: run.account.clone(),
+        ..Run::default()
     }
 }

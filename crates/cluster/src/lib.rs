@@ -14,6 +14,8 @@
 
 pub mod adopt;
 pub mod apply;
+pub mod cancel;
+pub mod command;
 pub mod destroy;
 pub mod doctor;
 pub mod history;
@@ -22,6 +24,8 @@ pub mod memory;
 pub mod outputs;
 pub mod plan;
 pub mod release;
+pub mod replan;
+pub mod select;
 pub mod state;
 pub mod status;
 pub mod switches;
@@ -34,6 +38,8 @@ mod owners;
 mod parent;
 mod progress;
 mod refusal;
+mod request;
+mod signing;
 mod stack;
 mod tails;
 mod target;
@@ -69,11 +75,14 @@ mod tests {
             adopt::Adoption::survey(cluster, &serde_json::Value::Null, None).await?.hand_over().await?;
             memory::carry_out(cluster, &memory::confirm(cluster, None, None).await?.tasks).await?;
             memory::forget(cluster, target).await?;
+            replan::ask(stack, replan::PlanOptions::default()).await?.planned(drop).await?;
+            command::send(stack, &command::Input::default(), None, drop).await?.reply(drop).await?;
+            cancel::cancel(stack, drop).await?;
             state::find_lock(stack).await?;
-            state::Push::prepare(stack, state::NewState::parse("", String::new())?, false)
-                .await?
-                .carry_out(drop)
-                .await?;
+            match state::Push::prepare(stack, state::NewState::parse("", String::new())?, false).await? {
+                state::Route::Direct(push) => push.carry_out(drop).await?,
+                state::Route::Command(_, new) => new.end_rescues(stack, drop).await?,
+            };
             if let Some(destroy) = destroy::Destroy::prepare(stack, false).await? {
                 destroy.survey().await?;
                 destroy.begin_trial().await?.delete(None).await?;

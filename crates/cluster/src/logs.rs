@@ -1,4 +1,4 @@
-//! Reads the log of a Stack's or a Release's Job. A log goes with its Pod.
+//! Reads the log of a Stack's or a Release's Job. A log goes with its Pod, unless a Stack's history has its run.
 
 use std::sync::Arc;
 
@@ -12,9 +12,11 @@ use terrace_core::{api::names, text};
 
 use crate::{
     cluster::{Cluster, plain},
+    history,
     objects::{self, JOB, created_at, jobs},
     parent::Parent,
     progress::{Listener, Progress},
+    stack::Stack,
     tails::{PAUSE, Tail, Tails},
     target::{Kind, Target},
 };
@@ -23,6 +25,8 @@ use crate::{
 pub struct Options {
     /// One of the object's Jobs. The default is the latest.
     pub job: Option<String>,
+    /// A Stack's run, by its number, in place of `job`.
+    pub run: Option<u64>,
     /// Wait for the Job to start, and read on until it has ended.
     pub follow: bool,
 }
@@ -36,7 +40,13 @@ pub async fn read(
 ) -> anyhow::Result<bool> {
     ensure!(target.kind != Kind::Environment, "an Environment has no Jobs; its Stacks and Releases have");
     let listener: Listener = Arc::new(report);
-    let job = choose(cluster, target, options).await?;
+    let job = match options.run {
+        None => choose(cluster, target, options).await?,
+        Some(number) => match job_with_log(cluster, target, number).await? {
+            Some(job) => job,
+            None => return from_history(cluster, target, number, &listener).await.map(|()| true),
+        },
+    };
     let has_ended = jobs::end(&job).is_some();
     if options.follow && !has_ended {
         return follow(cluster, &job, &listener).await;
@@ -53,6 +63,25 @@ pub async fn read(
         }
     }
     Ok(is_whole)
+}
+
+/// The Job of a Stack's run, if it is yet to end or still has its Pod.
+async fn job_with_log(cluster: &Cluster, target: &Target, number: u64) -> anyhow::Result<Option<DynamicObject>> {
+    ensure!(target.kind == Kind::Stack, "only a Stack has numbered runs");
+    let stack = cluster.get(target).await?;
+    let name = format!("{}{number}", names::child_prefix("Stack", &target.name, &stack.uid().unwrap_or_default()));
+    let Some(job) = jobs::of(cluster, target, &stack).await?.into_iter().find(|job| job.name_any() == name) else {
+        return Ok(None);
+    };
+    let has_log = jobs::end(&job).is_none() || tails(cluster, &job).await.is_ok_and(|tails| !tails.is_empty());
+    Ok(has_log.then_some(job))
+}
+
+async fn from_history(cluster: &Cluster, target: &Target, number: u64, listener: &Listener) -> anyhow::Result<()> {
+    let kept = history::kept(&Stack::read(cluster, target).await?, number).await?;
+    let log = kept.log.with_context(|| format!("the log of run {number} is gone"))?;
+    log.lines().for_each(|line| listener(Progress::Log { source: None, line: line.into() }));
+    Ok(())
 }
 
 async fn choose(cluster: &Cluster, target: &Target, options: &Options) -> anyhow::Result<DynamicObject> {

@@ -8,8 +8,8 @@ use terrace_core::{
     api::{
         names,
         stack::{
-            StackSpec, StackStatus,
-            record::{self, Phase, Record, Run},
+            StackSpec, StackStatus, Verdict,
+            record::{self, Outcome, Phase, Record, Run},
         },
     },
     text::json::from_value,
@@ -18,6 +18,7 @@ use terrace_runner::{pod::ownership, store::ledger::death};
 
 use crate::{
     cluster::{Cluster, find},
+    parent::{End, Parent},
     target::Target,
 };
 
@@ -83,10 +84,26 @@ impl Stack {
 
     /// The record is empty if there is none.
     pub(crate) async fn record(&self) -> anyhow::Result<Record> {
+        Ok(self.record_with_uid().await?.0)
+    }
+
+    /// The UID is that of its ConfigMap, and empty if there is none.
+    pub(crate) async fn record_with_uid(&self) -> anyhow::Result<(Record, String)> {
         let name = names::record(&self.target.name);
-        let Some(map) = find::<ConfigMap>(&self.cluster.api(), &name).await? else { return Ok(Record::new()) };
+        let found = find::<ConfigMap>(&self.cluster.api(), &name).await?;
+        let Some(map) = found else { return Ok((Record::new(), String::new())) };
         let text = map.data.unwrap_or_default().remove(record::KEY).unwrap_or_default();
-        Record::parse(&text).map_err(|cause| anyhow!("ConfigMap {name} is not a record: {cause}"))
+        let record = Record::parse(&text).map_err(|cause| anyhow!("ConfigMap {name} is not a record: {cause}"))?;
+        Ok((record, map.metadata.uid.unwrap_or_default()))
+    }
+
+    /// Whether a person is wanted for its plan: it is held, or it would undo drift that was only reported.
+    pub fn has_plan_to_approve(&self) -> bool {
+        let parent = Parent::of(&self.object);
+        let is_open =
+            self.status.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::Ask && !self.status.plan_used);
+        parent.end(false) == Some(End::NeedsApproval)
+            || (parent.is_ready() && parent.last_run_was(Outcome::Drifted) && is_open)
     }
 
     /// Whether the Pod of that name is some Stack's run, and may still be running.

@@ -1,11 +1,14 @@
-//! Makes the small edits: try again, count a failed Job as done, suspend and resume. None of them approves anything.
+//! Makes the small edits: try again, count a failed Job as done, suspend, resume, and open a window. None of them approves
+//! anything.
+
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use kube::api::DynamicObject;
 use serde_json::json;
 use terrace_core::{
-    api::{reason::Reason, release::ReleaseStatus},
+    api::{reason::Reason, release::ReleaseStatus, signature::Deed},
     text::json::from_value,
 };
 
@@ -14,6 +17,7 @@ use crate::{
     owners::Rivals,
     parent::Parent,
     release::journal::Journal,
+    signing,
     target::{Kind, Target},
 };
 
@@ -96,6 +100,20 @@ pub async fn set_suspended(cluster: &Cluster, target: &Target, suspend: bool) ->
     let patch = json!({"spec": {"suspend": suspend.then_some(true)}});
     let after = if was_so { before.clone() } else { cluster.edit(target, &patch).await? };
     Ok(Switched { was_so, rivals: Rivals::of_edit(&before, &after, "suspend") })
+}
+
+/// Lets changes start outside `spec.windows` for this long, in the user's name. Returns when that ends.
+pub async fn open_window(cluster: &Cluster, target: &Target, length: Duration) -> anyhow::Result<Timestamp> {
+    ensure!(target.kind != Kind::Environment, "an Environment has no windows; its Stacks and Releases have");
+    ensure!(length <= Duration::from_hours(24), "a window can be opened for at most 24h. For more, edit spec.windows");
+    let object = cluster.get(target).await?;
+    let has_windows = object.data["spec"]["windows"].as_array().is_some_and(|windows| !windows.is_empty());
+    ensure!(has_windows, "{target} has no spec.windows, so its changes start at any time");
+    let until = Timestamp::from_second(Timestamp::now().as_second())?.checked_add(length)?;
+    cluster
+        .edit(target, &signing::patch(&object, Deed::OpenWindow, &until.to_string(), &cluster.user().await?))
+        .await?;
+    Ok(until)
 }
 
 #[cfg(test)]

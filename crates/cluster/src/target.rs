@@ -14,7 +14,7 @@ pub enum Kind {
 
 impl Kind {
     /// By its name, plural or short name, in any case, with or without the group.
-    pub(crate) fn parse(word: &str) -> Option<Self> {
+    pub fn parse(word: &str) -> Option<Self> {
         match word.to_lowercase().trim_end_matches(".terrace.dev") {
             "environment" | "environments" | "env" | "tenv" => Some(Self::Environment),
             "stack" | "stacks" | "stk" => Some(Self::Stack),

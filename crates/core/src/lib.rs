@@ -24,4 +24,5 @@ pub mod stack;
 pub mod status;
 pub mod text;
 pub mod version;
+pub mod windows;
 pub mod wire;

@@ -1,51 +1,110 @@
 //! Implements `terrace approve`, and asks the same question in the middle of `apply` and `destroy`.
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use clap::Args;
 use terrace_cluster::{
-    Cluster, Stack, Target,
+    Cluster, Kind, Stack, Target,
     plan::{self, Outlook, Review},
+    select,
     watch::Options,
 };
-use terrace_core::api::stack::Verdict;
+use terrace_core::{api::stack::Verdict, stack::counts};
 
-use super::{flags, plan::render, terminal, watch};
+use super::{
+    flags::{self, Selection},
+    plan::render,
+    terminal, watch,
+};
 use crate::cli::output::{self, Exit};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
     /// The Stack.
-    #[arg(value_name = "NAME", value_parser = flags::stack)]
-    target: Target,
+    #[arg(value_name = "NAME", value_parser = flags::stack, required_unless_present = "selector")]
+    target: Option<Target>,
+    #[command(flatten)]
+    selection: Selection,
     /// Do not show the plan or ask. It needs --plan.
     #[arg(short, long, requires = "plan")]
     yes: bool,
-    /// Approve only if the plan has this id.
-    #[arg(long, value_name = "ID")]
-    plan: Option<String>,
+    /// Approve only if the plan has this id. With a selector, give it once for each plan.
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    plan: Vec<String>,
 }
 
-pub(super) async fn run(Arguments { target, yes, plan }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+    let Arguments { target, selection, yes, plan: wanted } = arguments;
+    let Some(target) = target else { return Box::pin(approve_several(cluster, &selection, yes, &wanted)).await };
     let stack = Stack::read(cluster, &target).await?;
-    let mut review = Review::read(&stack).await?;
+    let review = Review::read(&stack).await?;
     review.check_approvable(&stack)?;
-    let id = review.plan.id.clone();
-    if let Some(wanted) = plan {
-        ensure!(review.has_id(&wanted), "the plan of {target} is {id}, not {wanted}, so nothing was approved");
+    let id = &review.plan.id;
+    let is_wanted = wanted.is_empty() || wanted.iter().any(|it| review.has_id(it));
+    ensure!(is_wanted, "the plan of {target} is {id}, not {}, so nothing was approved", wanted.join(" or "));
+    ensure!(
+        yes || terminal::can_ask(),
+        "there is no terminal to ask on. Read the plan with {}, then add `--yes --plan {id}`",
+        stack.command("plan", "")
+    );
+    approve_one(&stack, review, yes).await
+}
+
+/// Each plan is shown and asked about, or else named by its id. So no plan is approved that nobody has seen.
+async fn approve_several(
+    cluster: &Cluster,
+    selection: &Selection,
+    yes: bool,
+    wanted: &[String],
+) -> anyhow::Result<Exit> {
+    let selector = selection.selector.as_deref().unwrap_or_default();
+    let mut waiting = Vec::new();
+    for (cluster, target) in select::matching(cluster, Kind::Stack, selector, selection.all_namespaces).await? {
+        let stack = Stack::read(&cluster, &target).await?;
+        if stack.has_plan_to_approve() {
+            waiting.push((format!("{target} in {}", cluster.namespace()), Review::read(&stack).await?, stack));
+        }
     }
+    if let Some(unknown) = wanted.iter().find(|id| waiting.iter().all(|(_, review, _)| !review.has_id(id))) {
+        bail!("no Stack that matches {selector} waits with {unknown}, so nothing was approved");
+    }
+    if waiting.is_empty() {
+        terminal::say(format!("No Stack that matches {selector} has a plan to approve."))?;
+    }
+    let (mut exit, mut unasked) = (Exit::Done, Vec::new());
+    for (name, review, stack) in waiting {
+        let is_wanted = wanted.is_empty() || wanted.iter().any(|id| review.has_id(id));
+        output::print(&output::paint(output::BOLD, format!("{name}: {} ({}).", review.plan.id, counts(&review.plan))))?;
+        if !is_wanted || !(yes || terminal::can_ask()) {
+            terminal::tell(format!("It is not approved. Read it with {}.", stack.command("plan", "")));
+            unasked.push(review.plan.id);
+            continue;
+        }
+        // One Stack that the user may not change must not keep the others waiting.
+        let result = approve_one(&stack, review, yes).await.unwrap_or_else(|error| {
+            terminal::warn(format!("{error:#}"));
+            Exit::No
+        });
+        exit = if result == Exit::Done { exit } else { result };
+    }
+    if !unasked.is_empty() {
+        terminal::tell(format!("To approve those, add `--yes --plan {}`.", unasked.join(",")));
+    }
+    Ok(if exit == Exit::Done && !unasked.is_empty() { Exit::NeedsApproval } else { exit })
+}
+
+async fn approve_one(stack: &Stack, mut review: Review, yes: bool) -> anyhow::Result<Exit> {
     if !yes {
-        ensure!(
-            terminal::can_ask(),
-            "there is no terminal to ask on. Read the plan with {}, then add `--yes --plan {id}`",
-            stack.command("plan", "")
-        );
-        show(&stack, &mut review).await?;
+        show(stack, &mut review).await?;
         if !ask(&review).await? {
             return Ok(Exit::No);
         }
     }
-    match approve(&stack, &review).await? {
+    match approve(stack, &review).await? {
         Outlook::Applies => {}
+        Outlook::OutsideWindow(opens_at) => {
+            let open = stack.command("open-window", "");
+            terminal::warn(format!("It is applied in the next window, which opens at {opens_at}, or after {open}."));
+        }
         Outlook::PlanChanged(verdict) => {
             terminal::warn(format!(
                 "The plan has changed since it was shown, and the approval does not cover the new one. See {}.",
@@ -80,7 +139,7 @@ pub(super) async fn show(stack: &Stack, review: &mut Review) -> anyhow::Result<(
     Ok(())
 }
 
-async fn ask(review: &Review) -> anyhow::Result<bool> {
+pub(super) async fn ask(review: &Review) -> anyhow::Result<bool> {
     let agreed = terminal::confirm(&format!("Approve {}?", review.plan.id)).await?;
     if !agreed {
         terminal::tell("Nothing was approved.");
@@ -88,10 +147,13 @@ async fn ask(review: &Review) -> anyhow::Result<bool> {
     Ok(agreed)
 }
 
-async fn approve(stack: &Stack, review: &Review) -> anyhow::Result<Outlook> {
+pub(super) async fn approve(stack: &Stack, review: &Review) -> anyhow::Result<Outlook> {
     let approval = plan::approve(stack, review).await?;
     terminal::say(format!("Approved {}.", review.plan.id))?;
     terminal::warn_of(&approval.rivals);
+    if let Some(cause) = &approval.unsigned {
+        terminal::warn(format!("The history will not have your name: {cause:#}."));
+    }
     Ok(approval.outlook)
 }
 

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::Args;
+use clap::{Args, builder::NonEmptyStringValueParser};
 use terrace_cluster::{Access, Kind, Target};
 
 #[derive(Args)]
@@ -23,6 +23,32 @@ impl ConnectionArgs {
     pub(super) fn access(&self) -> Access {
         Access { kubeconfig: self.kubeconfig.clone(), context: self.context.clone(), namespace: self.namespace.clone() }
     }
+}
+
+/// Chooses several objects in place of a name.
+#[derive(Args)]
+pub(crate) struct Selection {
+    /// Every object with these labels, as in kubectl: team=shop,tier!=prod.
+    #[arg(short = 'l', long, value_name = "SELECTOR", conflicts_with = "target", value_parser = NonEmptyStringValueParser::new())]
+    pub selector: Option<String>,
+    /// Look for those in every namespace.
+    #[arg(short = 'A', long, requires = "selector", conflicts_with = "target")]
+    pub all_namespaces: bool,
+}
+
+/// Answers for a command on the state that the policy holds.
+#[derive(Args)]
+pub(crate) struct Consent {
+    /// Do not ask if the policy holds it. It needs --plan.
+    #[arg(short, long, requires = "plan")]
+    pub yes: bool,
+    /// Approve it if its effect has this id.
+    #[arg(long, value_name = "ID", requires = "yes")]
+    pub plan: Option<String>,
+}
+
+pub(super) fn kind(text: &str) -> Result<Kind, &'static str> {
+    Kind::parse(text).ok_or("expected stack, release or environment")
 }
 
 /// Reads `NAME` or `stack/NAME`.

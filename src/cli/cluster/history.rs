@@ -1,11 +1,15 @@
 //! Implements `terrace history`, which lists a Release's revisions or a Stack's runs.
 
 use clap::Args;
+use jiff::SignedDuration;
 use terrace_cluster::{
     Cluster, Target,
     history::{self, History, Run},
 };
-use terrace_core::{api::release::Ending, text};
+use terrace_core::{
+    api::{release::Ending, stack::Account},
+    text,
+};
 
 use crate::cli::output::{self, Exit, Output, one_line};
 
@@ -26,10 +30,10 @@ pub(super) async fn run(Arguments { target, output }: Arguments, cluster: &Clust
             output.print(&revisions, || output::table(header, revisions.iter().map(row_of_revision)))?;
         }
         History::Runs(runs) => {
-            let header = ["RUN", "JOB", "PURPOSE", "RESULT", "STARTED", "ENDED", "MESSAGE"];
+            let header = ["RUN", "RESULT", "STARTED", "TOOK", "COMMIT", "CHANGES", "NOTES"];
             output.print(&runs, || output::table(header, runs.iter().map(row_of_run)))?;
             if runs.first().is_some_and(|latest| latest.number > runs.len() as u64) {
-                output::note("The other runs are no longer on record.");
+                output::note("The other runs found nothing to do, repeated a result, or are too old to be kept.");
             }
         }
     }
@@ -54,9 +58,28 @@ fn row_of_revision(
     ]
 }
 
-fn row_of_run(Run { number, job, purpose, result, started_at, finished_at, message, .. }: &Run) -> [String; 7] {
-    let (started, ended) = (format!("{started_at:.0}"), finished_at.map(|at| format!("{at:.0}")).unwrap_or_default());
-    [number.to_string(), job.clone(), purpose.to_string(), result.to_string(), started, ended, brief(message)]
+fn row_of_run(Run { number, result, started_at, finished_at, message, account, repeats, .. }: &Run) -> [String; 7] {
+    let took =
+        finished_at.map(|at| format!("{:#}", SignedDuration::from_secs(at.as_second() - started_at.as_second())));
+    let is_hash = account.commit.len() >= 40 && account.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let commit = if is_hash { account.commit[..10].into() } else { account.commit.clone() };
+    let repeats = repeats.map(|count| format!("Also in {} before it.", text::plural(count, "run"))).unwrap_or_default();
+    let notes = one_line(&format!("{} {repeats} {}", people(account), brief(message)));
+    let (started, took) = (format!("{started_at:.0}"), took.unwrap_or_default().replace(' ', ""));
+    [number.to_string(), result.to_string(), started, took, commit, account.changes.clone(), notes]
+}
+
+/// Who had a hand in a run, in sentences.
+pub(super) fn people(account: &Account) -> String {
+    let requester = if account.requested_by.is_empty() { "Someone" } else { &account.requested_by };
+    let sentences = [
+        (&account.request, format!("{requester} ran `{}`.", account.request)),
+        (&account.approved_by, format!("Approved by {}.", account.approved_by)),
+        (&account.approved_through, format!("Approved without a name, through {}.", account.approved_through)),
+        (&account.window_opened_by, format!("Window opened by {}.", account.window_opened_by)),
+    ];
+    let known: Vec<String> = sentences.into_iter().filter(|(fact, _)| !fact.is_empty()).map(|(_, said)| said).collect();
+    known.join(" ")
 }
 
 fn brief(message: &str) -> String {

@@ -16,12 +16,16 @@ pub(crate) struct Arguments {
     /// One of its Jobs. The default is the latest.
     #[arg(long, value_name = "NAME")]
     job: Option<String>,
+    /// A Stack's run, by its number in `terrace history`. Its log outlives its Job.
+    #[arg(long, value_name = "NUMBER", conflicts_with = "job")]
+    run: Option<u64>,
     /// Keep printing until the Job has ended.
     #[arg(short, long)]
     follow: bool,
 }
 
-pub(super) async fn run(Arguments { target, job, follow }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
-    let is_whole = logs::read(cluster, &target, &Options { job, follow }, Screen::about(&target).listener()).await?;
+pub(super) async fn run(Arguments { target, job, run, follow }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+    let is_whole =
+        logs::read(cluster, &target, &Options { job, run, follow }, Screen::about(&target).listener()).await?;
     Ok(Exit::done_if(is_whole))
 }

@@ -9,6 +9,7 @@ mod destroy;
 mod diff;
 mod doctor;
 mod eject;
+mod exec;
 mod flags;
 mod history;
 mod logs;
@@ -17,6 +18,7 @@ mod outputs;
 mod plan;
 mod plan_text;
 mod refusals;
+mod replan;
 mod rollback;
 mod screen;
 mod state;
@@ -26,6 +28,8 @@ mod takeover;
 mod terminal;
 mod unlock;
 mod watch;
+
+use std::time::Duration;
 
 use anyhow::anyhow;
 use clap::Subcommand;
@@ -50,6 +54,16 @@ pub(super) enum Command {
     Plan(plan::Arguments),
     /// Show a Stack's plan, ask, and approve exactly that plan.
     Approve(approve::Arguments),
+    /// Ask a Stack for one plan with options, such as --replace, and see it through.
+    Replan(replan::Arguments),
+    /// Stop a Stack's run gracefully, or withdraw its replan.
+    Cancel {
+        /// The Stack.
+        #[arg(value_name = "NAME", value_parser = flags::stack)]
+        target: Target,
+    },
+    /// Run one of the engine's own commands, such as `state mv` or `import`, as a run of a Stack.
+    Exec(exec::Arguments),
     /// Make or update a Stack from a local module, and follow its run.
     Apply(apply::Arguments),
     /// Destroy a Stack's infrastructure, and delete the Stack.
@@ -74,12 +88,14 @@ pub(super) enum Command {
     #[command(subcommand)]
     State(state::Command),
     /// Try again now. This approves nothing.
-    Retry {
+    Retry(switches::Retry),
+    /// Let a Stack or a Release start changes outside its windows, for a while.
+    OpenWindow {
         /// KIND/NAME. A bare name is a Stack's.
         target: Target,
-        /// Count a Release's failed Job as done, and go on without running it again. With =JOB, only if it is that Job.
-        #[arg(long, value_name = "JOB", num_args = 0..=1, require_equals = true, default_missing_value = "")]
-        succeeded: Option<String>,
+        /// For how long, up to 24h. 0s closes it again.
+        #[arg(long = "for", value_name = "DURATION", default_value = "1h", value_parser = flags::timeout)]
+        length: Duration,
     },
     /// Have a Stack or a Release start nothing further.
     Suspend {
@@ -119,10 +135,13 @@ async fn dispatch(command: Command, cluster: &Cluster) -> anyhow::Result<Exit> {
         Command::Confirm(arguments) => Box::pin(memory::confirm(arguments, cluster)).await,
         Command::Forget(arguments) => Box::pin(memory::forget(arguments, cluster)).await,
         Command::Outputs(arguments) => outputs::run(arguments, cluster).await,
-        Command::Unlock(arguments) => unlock::run(arguments, cluster).await,
+        Command::Unlock(arguments) => Box::pin(unlock::run(arguments, cluster)).await,
         Command::State(command) => Box::pin(state::run(command, cluster)).await,
-        Command::Retry { target, succeeded: None } => switches::retry(&target, cluster).await,
-        Command::Retry { target, succeeded: Some(job) } => switches::count_as_done(&target, &job, cluster).await,
+        Command::Replan(arguments) => Box::pin(replan::run(arguments, cluster)).await,
+        Command::Cancel { target } => Box::pin(replan::cancel(&target, cluster)).await,
+        Command::Exec(arguments) => Box::pin(exec::run(arguments, cluster)).await,
+        Command::Retry(arguments) => switches::retry(arguments, cluster).await,
+        Command::OpenWindow { target, length } => switches::open_window(&target, length, cluster).await,
         Command::Suspend { target } => switches::suspend(&target, true, cluster).await,
         Command::Resume { target } => switches::suspend(&target, false, cluster).await,
     }

@@ -1,16 +1,21 @@
 //! Implements `terrace plan`, and renders a plan for the other commands that show one.
 
 use clap::Args;
-use terrace_cluster::{Cluster, Stack, Target, plan::Review};
+use terrace_cluster::{
+    Cluster, Stack, Target,
+    history::{self, Kept},
+    plan::Review,
+};
 use terrace_core::{
     api::stack::{
-        PlanStatus, ProviderUpgrade, Verdict,
+        Objection, PlanStatus, ProviderUpgrade, Verdict,
         record::{HIDDEN, Outcome},
     },
     stack::counts,
 };
+use terrace_runner::store::plan::TEXT_BYTES;
 
-use super::{flags, plan_text, terminal};
+use super::{flags, history::people, plan_text, terminal};
 use crate::cli::output::{self, Exit, Output};
 
 const OUTDATED: &str = "This plan may be out of date: the spec has changed since, or a later run could not plan.";
@@ -25,12 +30,20 @@ pub(crate) struct Arguments {
     /// The Stack.
     #[arg(value_name = "NAME", value_parser = flags::stack)]
     target: Target,
+    /// The plan of an earlier run, by its number in `terrace history`.
+    #[arg(long, value_name = "NUMBER")]
+    run: Option<u64>,
     #[command(flatten)]
     output: Output,
 }
 
-pub(super) async fn run(Arguments { target, output }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+pub(super) async fn run(Arguments { target, run, output }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
     let stack = Stack::read(cluster, &target).await?;
+    if let Some(number) = run {
+        let kept = history::kept(&stack, number).await?;
+        output.print(&kept, || render_kept(&stack, &kept))?;
+        return Ok(Exit::Done);
+    }
     let mut review = Review::read(&stack).await?;
     // Whoever may not read Secrets still gets the summary.
     if let Err(error) = review.read_text(&stack).await {
@@ -38,6 +51,39 @@ pub(super) async fn run(Arguments { target, output }: Arguments, cluster: &Clust
     }
     output.print(&review, || render(&review))?;
     Ok(Exit::Done)
+}
+
+fn render_kept(stack: &Stack, Kept { entry, text, .. }: &Kept) -> String {
+    let (account, number) = (&entry.account, entry.run);
+    let mut lines = match text {
+        Some(text) => plan_text::lines(text, text.len() > TEXT_BYTES).collect(),
+        None => vec![format!("No text of a plan is kept. See {}.", stack.command("logs", &format!("--run {number}")))],
+    };
+    lines.push(String::new());
+    lines.extend((!account.commit.is_empty()).then(|| output::safe(format!("Commit: {}", account.commit))));
+    if !account.plan.is_empty() {
+        lines.push(output::paint(output::BOLD, format!("{}: {}.", account.plan, account.changes)));
+    }
+    let ended = format!(
+        "Run {number} ended as {} at {}. {} {}",
+        entry.result,
+        entry.finished_at,
+        people(account),
+        entry.message
+    );
+    lines.push(output::one_line(&ended));
+    lines.join("\n")
+}
+
+/// What each of `policy.checks` that has failed has printed.
+pub(super) fn objections(plan: &PlanStatus) -> Vec<String> {
+    let mut lines = Vec::new();
+    for Objection { check, verdict, message } in &plan.objections {
+        let style = if *verdict == Verdict::Deny { output::BAD } else { output::BUSY };
+        lines.push(output::paint(style, format!("The check {check} objects ({verdict:?}):")));
+        lines.extend(message.lines().map(|line| output::safe(format!("  {line}"))));
+    }
+    lines
 }
 
 pub(super) fn render(review: &Review) -> String {
@@ -88,7 +134,10 @@ fn remarks(plan: &PlanStatus) -> Vec<String> {
     }
     lines.extend(plan.warnings.iter().map(|warning| output::paint(output::BUSY, format!("Warning: {warning}"))));
     lines.extend(plan.failed_checks.iter().map(|check| output::paint(output::BAD, format!("Failed check: {check}"))));
-    if plan.partial {
+    lines.extend(objections(plan));
+    if plan.refresh.is_some() {
+        lines.push(output::paint(output::BUSY, "This plan only refreshes: it changes the state, and nothing real."));
+    } else if plan.partial {
         lines.push(output::paint(
             output::BUSY,
             "This plan is partial, as with -target: it leaves out a part of the module.",

@@ -5,14 +5,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::Context;
 use clap::Subcommand;
 use terrace_cluster::{
-    Cluster, Stack, Target,
-    state::{self, NewState, Push, PushStep, Source},
+    Cluster, Stack, Target, command,
+    state::{self, NewState, Push, PushStep, Route, Source},
 };
 
 use super::{
-    flags, switches,
+    exec,
+    flags::{self, Consent},
+    switches,
     terminal::{self, Interruptions, say},
 };
 use crate::cli::{input, output::Exit};
@@ -27,7 +30,7 @@ pub(crate) enum Command {
         /// Print the backend's state even while a rescued one waits.
         #[arg(long)]
         backend: bool,
-        /// Print the state that the last push replaced, or with =COPY an earlier one.
+        /// Print the state that the last push or `terrace exec` replaced, or with =COPY an earlier one.
         #[arg(long, value_name = "COPY", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with = "backend")]
         replaced: Option<String>,
     },
@@ -41,6 +44,8 @@ pub(crate) enum Command {
         /// Push it even if it is older than the present state, or unrelated to it.
         #[arg(long)]
         force: bool,
+        #[command(flatten)]
+        consent: Consent,
     },
 }
 
@@ -54,14 +59,14 @@ pub(super) async fn run(command: Command, cluster: &Cluster) -> anyhow::Result<E
                 None => Source::Latest,
             };
             pull(cluster, &target, &source).await?;
+            Ok(Exit::Done)
         }
-        Command::Push { target, file, force } => push(cluster, &target, &file, force).await?,
+        Command::Push { target, file, force, consent } => push(cluster, &target, &file, force, consent).await,
     }
-    Ok(Exit::Done)
 }
 
 async fn pull(cluster: &Cluster, target: &Target, source: &Source) -> anyhow::Result<()> {
-    let pulled = state::pull(&Stack::read(cluster, target).await?, source).await?;
+    let pulled = state::pull(&Stack::read(cluster, target).await?, source, exec::tell_of_wait).await?;
     if pulled.is_rescued {
         terminal::tell("This is the rescued state, which the backend does not have. --backend gives the backend's.");
     }
@@ -71,17 +76,31 @@ async fn pull(cluster: &Cluster, target: &Target, source: &Source) -> anyhow::Re
     Ok(terminal::dump(&pulled.text)?)
 }
 
-async fn push(cluster: &Cluster, target: &Target, file: &Path, force: bool) -> anyhow::Result<()> {
+async fn push(cluster: &Cluster, target: &Target, file: &Path, force: bool, consent: Consent) -> anyhow::Result<Exit> {
     let new = NewState::parse(&file.display().to_string(), input::read(file)?)?;
     let stack = Stack::read(cluster, target).await?;
-    let push = Push::prepare(&stack, new, force).await?;
+    let route = Push::prepare(&stack, new, force).await?;
 
     // Being stopped from here on would leave the state locked, or half written. So a failure to print waits too.
     let _held_off = Interruptions::catch()?;
     let mut printed = Vec::new();
-    let retried = push.carry_out(|step| printed.push(show(&stack, step))).await?;
+    let report = |step| printed.push(show(&stack, step));
+    let retried = match route {
+        Route::Direct(push) => push.carry_out(report).await?,
+        Route::Command(input, new) => {
+            let reply = match exec::carry_out(&stack, &input, consent).await? {
+                Ok(reply) => reply,
+                Err(exit) => return Ok(exit),
+            };
+            command::require_success(&reply).context("the state was not pushed")?;
+            terminal::tell("The backend now has the state.");
+            exec::tell_of_copy(&stack, &reply);
+            new.end_rescues(&stack, report).await?
+        }
+    };
     printed.into_iter().collect::<io::Result<()>>()?;
-    Ok(switches::report_retry(target, &retried)?)
+    switches::report_retry(target, &retried)?;
+    Ok(Exit::Done)
 }
 
 fn show(stack: &Stack, step: PushStep) -> io::Result<()> {

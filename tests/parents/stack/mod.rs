@@ -5,18 +5,28 @@
 
 mod approvals;
 mod checks;
+mod commands;
 mod deletion;
 mod dependencies;
 mod failures;
+mod history;
 mod hooks;
+mod one_offs;
+mod policy_checks;
+mod queue;
 mod runner;
 mod runs;
 mod specs;
+mod windows;
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use terrace::{hook::Route, names};
+use terrace_core::{
+    api::signature::{Deed, Signature},
+    stack::{command::Reply, run::places::StoredPlaces},
+};
 
 use self::runner::{Process, cloud::Cloud};
 use crate::world::{NAMESPACE, World, core, merge, text, with};
@@ -32,6 +42,14 @@ pub struct Outside {
     clouds: BTreeMap<String, Cloud>,
     /// The run that has started and not ended.
     process: Option<Process>,
+    /// The arguments that were sent with the last command, until a run has read them.
+    command: Option<Vec<String>>,
+    /// What the last command's run has sent back.
+    reply: Reply,
+    /// Those of the one queue that stories use.
+    places: StoredPlaces,
+    /// The runs whose logs and plans are kept.
+    archived: Vec<u64>,
 }
 
 fn spec(patch: &Value) -> Value {
@@ -81,6 +99,31 @@ impl World {
         self.edit(&json!({"approvedPlan": id}))
     }
 
+    fn sign(&mut self, deed: Deed, subject: &str, name: &str) -> &mut Self {
+        let value =
+            Signature { subject: subject.into(), name: name.into() }.value(text(&self.parent["metadata"]["uid"]));
+        self.annotate(deed.annotation(), &value)
+    }
+
+    /// As `terrace approve`, which signs the approval.
+    fn approve_as(&mut self, name: &str) -> &mut Self {
+        let id = self.approve().status()["plan"]["id"].clone();
+        self.sign(Deed::Approval, text(&id), name)
+    }
+
+    /// Writes a request of Ada's into this annotation, with the next number.
+    fn ask(&mut self, annotation: &str, wish: &Value) -> &mut Self {
+        let name = self.settle().stack_name();
+        let stored = self.stored_record(&name).unwrap();
+        let (deed, taken) = match annotation {
+            names::REPLAN_ANNOTATION => (Deed::Replan, stored.record.replans),
+            _ => (Deed::Command, stored.record.commands),
+        };
+        let id = format!("{:x}{taken:02x}", self.now.as_second());
+        let request = with(json!({"record": stored.version.uid, "number": taken + 1, "id": id}), wish);
+        self.annotate(annotation, &request.to_string()).sign(deed, &id, "ada")
+    }
+
     /// Lets this Stack settle, and goes on with another as the parent.
     fn turn_to(&mut self, name: &str) -> &mut Self {
         let next = self.settle().objects.remove(&("Stack".into(), name.into())).unwrap();
@@ -125,6 +168,20 @@ impl World {
     #[track_caller]
     fn has_jobs(&mut self, jobs: &[&str]) -> &mut Self {
         assert_eq!(self.settle().jobs(), jobs, "{:#}", self.status()["conditions"][0]);
+        self
+    }
+
+    /// The history, newest first, as each run's number and result.
+    fn history(&mut self) -> Vec<String> {
+        let entries = self.settle().status()["history"].as_array().into_iter().flatten();
+        entries.map(|entry| format!("{} {}", entry["run"], text(&entry["result"]))).collect()
+    }
+
+    /// Checks that the newest entry of the history has these fields.
+    #[track_caller]
+    fn has_entry(&mut self, fields: &Value) -> &mut Self {
+        let entry = self.settle().status()["history"][0].clone();
+        assert_eq!(with(entry.clone(), fields), entry);
         self
     }
 

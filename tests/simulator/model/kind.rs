@@ -36,6 +36,7 @@ kinds! {
     RoleBinding "rbac.authorization.k8s.io/v1" "rolebindings",
     LimitRange "v1" "limitranges",
     ResourceQuota "v1" "resourcequotas",
+    Lease "coordination.k8s.io/v1" "leases",
 }
 
 impl Kind {

@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 use terrace_core::{
     api::{
         names,
-        stack::{Action, StackSpec, record::StateIdentity},
+        stack::{
+            Action, PlanOptions, StackSpec,
+            record::{Replan, StateIdentity},
+        },
     },
     plan::baseline::StoredBaseline,
 };
@@ -24,6 +27,8 @@ pub const SERVER: &str = "model.server";
 pub const DISK: &str = "model.disk";
 /// Has the upstream's disk, which it reads from the upstream's state.
 pub const LINK: &str = "model.link";
+/// Comes and goes with a variable.
+pub const QUEUE: &str = "model.queue";
 /// Differs in every plan, so that a repeated run shows as a repeated apply.
 const STAMP: &str = "model.stamp";
 /// The service drops its value, though the state has it.
@@ -60,7 +65,7 @@ pub fn desired(world: &World, spec: &StackSpec) -> Option<Resources> {
         all.insert(LINK.into(), world.stack.clouds[&need.stack].backend.state.resources.get(DISK)?.clone());
     }
     for (variable, address) in
-        [("queue", "model.queue"), ("stamp", STAMP), ("habits", STAMP), ("habits", PARAMETER), ("habits", FILE)]
+        [("queue", QUEUE), ("stamp", STAMP), ("habits", STAMP), ("habits", PARAMETER), ("habits", FILE)]
     {
         all.extend((spec.vars.get(variable) == Some(&json!(true))).then(|| (address.into(), "on".into())));
     }
@@ -114,15 +119,19 @@ pub struct Cloud {
 
 impl Cloud {
     /// `in_pod` is what this run's own apply has written into its Pod.
-    pub fn plan(&mut self, desired: &Resources, in_pod: &Resources) -> SavedPlan {
+    pub fn plan(&mut self, desired: &Resources, in_pod: &Resources, replan: Option<&Replan>) -> SavedPlan {
+        let options = replan.map(|replan| replan.options.clone()).unwrap_or_default();
         let mut found = self.real.clone();
         found.extend(in_pod.clone());
-        let changes = self.changes(desired, &found);
-        let json = self.show(&changes, &found).into();
-        SavedPlan { id: String::new(), changes, json, state: self.backend.state.clone(), found }
+        let mut changes = self.changes(desired, &found, &options.replace);
+        changes.retain(|change| is_planned(&change.address, &options));
+        let json = self.show(&changes, &found, &options).into();
+        found.retain(|address, _| options.refresh_only || is_planned(address, &options));
+        let (replan, is_partial) = (replan.map(|replan| replan.id.clone()), options.is_partial());
+        SavedPlan { id: String::new(), changes, json, state: self.backend.state.clone(), found, replan, is_partial }
     }
 
-    fn changes(&self, desired: &Resources, found: &Resources) -> Vec<Change> {
+    fn changes(&self, desired: &Resources, found: &Resources, replaced: &[String]) -> Vec<Change> {
         let addresses: BTreeSet<&String> = desired.keys().chain(self.backend.state.resources.keys()).collect();
         let changes = addresses.into_iter().filter_map(|address| {
             let known = self.backend.state.resources.get(address);
@@ -130,7 +139,7 @@ impl Cloud {
             let action = match (before, after) {
                 (_, None) => Action::Delete,
                 (None, _) => Action::Create,
-                _ if before == after && address != STAMP => return None,
+                _ if before == after && address != STAMP && !replaced.contains(address) => return None,
                 _ if address == DISK => Action::Replace,
                 _ => Action::Update,
             };
@@ -140,7 +149,7 @@ impl Cloud {
     }
 
     /// The plan as `show -json` prints it.
-    fn show(&mut self, changes: &[Change], found: &Resources) -> String {
+    fn show(&mut self, changes: &[Change], found: &Resources, options: &PlanOptions) -> String {
         self.refreshes += 1;
         let real = |address: &str| found.get(address).map(|value| self.refreshed(address, value));
         let mut planned: Vec<Value> = changes.iter().map(|change| self.show_change(change)).collect();
@@ -151,7 +160,7 @@ impl Cloud {
                 address,
                 json!({"actions": [action], "before": stored(address, known), "after": real(address)}),
             ));
-            if changes.iter().all(|change| change.address != *address) {
+            if is_planned(address, options) && changes.iter().all(|change| change.address != *address) {
                 planned.push(entry(
                     address,
                     json!({"actions": ["no-op"], "before": real(address), "after": real(address)}),
@@ -205,6 +214,10 @@ impl Cloud {
             self.backend.state.serial += 1;
         }
     }
+}
+
+fn is_planned(address: &String, options: &PlanOptions) -> bool {
+    !options.refresh_only && (options.target.is_empty() || options.target.contains(address))
 }
 
 /// A resource's attributes, as an apply writes them into the state.

@@ -13,6 +13,7 @@ mod pod;
 mod scenario;
 mod simulation;
 mod stories;
+mod team;
 mod tests;
 mod witness;
 

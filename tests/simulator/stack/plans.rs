@@ -22,13 +22,17 @@ pub struct SavedPlan {
     pub state: State,
     /// The real resources, as its refresh found them.
     pub found: Resources,
+    /// The id of the request whose options it has.
+    pub replan: Option<String>,
+    pub is_partial: bool,
 }
 
 impl SavedPlan {
     /// The state after the first `made` changes, with all that the refresh had found. What has been edited since is not
     /// in it. An apply that has changed nothing writes no state, and a first state gets `new_lineage`.
     pub fn state_after(&self, made: usize, new_lineage: u64) -> Option<State> {
-        if made == 0 {
+        let only_refreshes = self.is_partial && self.changes.is_empty();
+        if made == 0 && !only_refreshes {
             return None;
         }
         let mut state = self.state.clone();

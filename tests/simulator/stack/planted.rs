@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 use terrace_core::{
     api::{
         names,
+        signature::Deed,
         stack::record::{Record, Run},
     },
-    stack::run::{Machine, Planned, Shown, Step},
+    stack::run::{Machine, Planned, Shown, Step, places::StoredPlaces},
 };
 
 use super::{
@@ -46,6 +47,13 @@ pub enum Bug {
     BlindToRescuedState,
     TakesLossForFreshStart,
     BlindToRestore,
+    ForgetsRequests,
+    CopiesNoState,
+    BlindToWindows,
+    BlindToQueue,
+    PassesEveryCheck,
+    ForgetsIntervention,
+    ForgetsApprover,
 }
 
 impl Bug {
@@ -76,6 +84,17 @@ impl Bug {
         (Self::NeverWithdraws, Invariant::OnlyAllowedOrApproved),
         (Self::AnyApprovalFits, Invariant::OnlyAllowedOrApproved),
         (Self::ForgetsCrash, Invariant::OnlyAllowedOrApproved),
+    ];
+
+    /// Those that only the schedule of a team can show.
+    pub const OF_TEAMS: [(Self, Invariant); 7] = [
+        (Self::ForgetsRequests, Invariant::RequestsRunOnce),
+        (Self::CopiesNoState, Invariant::StateIsCopiedFirst),
+        (Self::BlindToWindows, Invariant::WindowsAreKept),
+        (Self::BlindToQueue, Invariant::QueueKeepsItsLimit),
+        (Self::PassesEveryCheck, Invariant::OnlyAllowedOrApproved),
+        (Self::ForgetsIntervention, Invariant::OnlyAllowedOrApproved),
+        (Self::ForgetsApprover, Invariant::HistoryIsTrue),
     ];
 
     /// Passes over schedules that are slow, or that cannot show the bug.
@@ -151,6 +170,11 @@ pub fn instead_of(world: &World, machine: &mut Machine, step: Step) -> Result<St
         (Bug::OvertakesUpstream, Step::ReadUpstreams(_, then)) => machine.resume(then, Ok(Vec::new()), now),
         (Bug::NeverTimesOut, Step::StartTimeout(then)) => machine.resume(then, Ok(()), now),
         (Bug::KeepsNoCopy, Step::CopyUnsaved(then)) => machine.resume(then, Ok(Some(vec!["copy".into()])), now),
+        (Bug::CopiesNoState, Step::CopyState(then)) => machine.resume(then, Ok(None), now),
+        (Bug::PassesEveryCheck, Step::RunCheck(_, _, then)) => machine.resume(then, Ok(None), now),
+        // The server's tickets alone do not keep the limit.
+        (Bug::BlindToQueue, Step::ReadPlaces(_, then)) => machine.resume(then, Ok(StoredPlaces::default()), now),
+        (Bug::BlindToQueue, Step::WritePlaces(_, _, then)) => machine.resume(then, Ok(true), now),
         (Bug::TrustsPush, Step::CompareUnsaved(then)) => machine.resume(then, Ok(true), now),
         (Bug::BlindToRescuedState, Step::ListOwnSecrets([names::RESCUE_ROLE], then))
         | (Bug::TakesLossForFreshStart, Step::ListOwnSecrets([names::OUTPUTS_ROLE, ..], then)) => {
@@ -163,6 +187,8 @@ pub fn instead_of(world: &World, machine: &mut Machine, step: Step) -> Result<St
 pub fn in_stack(world: &World, stack: &mut Value, run: &Run) {
     match world.stack.bug {
         Some(Bug::NeverWithdraws) => stack["metadata"]["generation"] = run.order.generation.into(),
+        Some(Bug::BlindToWindows) => stack["spec"]["windows"] = json!([]),
+        Some(Bug::ForgetsApprover) => stack["metadata"]["annotations"][Deed::Approval.annotation()] = "".into(),
         Some(Bug::TakesLossForFreshStart) => stack["status"]["resourceCount"] = Value::Null,
         _ => {}
     }
@@ -172,6 +198,7 @@ pub fn in_record(world: &World, record: &mut Record) {
     match world.stack.bug {
         Some(Bug::IgnoresSequence) => (record.sequence, record.last) = (0, None),
         Some(Bug::BlindToRestore) => record.written_to.clear(),
+        Some(Bug::ForgetsIntervention) => record.caution = None,
         _ => {}
     }
 }
@@ -179,6 +206,7 @@ pub fn in_record(world: &World, record: &mut Record) {
 pub fn before_planning(world: &World, machine: &mut Machine) {
     match world.stack.bug {
         Some(Bug::BreaksAnyLock) => machine.record.dead_hosts.push(LAPTOP.into()),
+        Some(Bug::ForgetsRequests) => (machine.record.replans, machine.record.commands) = (0, 0),
         Some(Bug::ForgetsDeadHosts) => machine.record.dead_hosts.clear(),
         _ => {}
     }

@@ -1,9 +1,9 @@
 //! What a schedule starts with, and what its user does.
 
 use serde_json::{Value, json};
-use terrace_core::api::{names, settings::Settings};
+use terrace_core::api::{names, settings::Settings, signature::Deed};
 
-use super::{accidents, backend::LAPTOP, cloud::DISK, invariants, pod, witness::facts};
+use super::{accidents, backend::LAPTOP, cloud::DISK, invariants, pod, team, witness::facts};
 use crate::model::{Kind, World, metacontroller::IGNORED_LABEL, overlay, text};
 
 pub const NETWORK: &str = "network";
@@ -108,7 +108,7 @@ impl Scenario {
             let job = json!({"template": {"spec": {"containers": [{"name": "hook", "image": "hook"}]}}});
             (0..count).map(|index| json!({"name": format!("hook-{index}"), "job": job})).collect()
         };
-        for name in self.stacks {
+        for (index, name) in self.stacks.iter().enumerate() {
             let from =
                 if *name == APP { json!({"stack": {"name": NETWORK}}) } else { json!({"secret": {"name": PASSWORD}}) };
             let mut spec = json!({
@@ -130,6 +130,9 @@ impl Scenario {
             }
             if self.waits {
                 spec["waitFor"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": PROXY}]);
+            }
+            if let Some(team) = world.stack.wishes.team {
+                team.add_to(&mut spec, index);
             }
             world.api.create(Kind::Stack, name, json!({"spec": spec}));
             world.stack.cloud(name);
@@ -225,6 +228,9 @@ fn attend(world: &mut World, name: &str) -> bool {
     let (spec, status, writes) = (&stack.json["spec"], &stack.json["status"], world.api.writes);
     let asks_approval = |index: usize| text(&status["conditions"][index]["message"]).contains("set spec.approvedPlan");
     let message = text(&status["conditions"][0]["message"]);
+    if world.stack.wishes.team.is_some() {
+        team::attend(world, name);
+    }
     match stack.reason() {
         _ if stack.json["metadata"]["labels"][IGNORED_LABEL] == "true" => {
             set(world, name, &["metadata", "labels", IGNORED_LABEL], "false".into());
@@ -238,8 +244,11 @@ fn attend(world: &mut World, name: &str) -> bool {
         // The approval is never taken out again, as if it lived in Git.
         _ if (asks_approval(0) || asks_approval(3)) && spec["approvedPlan"] != status["plan"]["id"] => {
             set(world, name, &["spec", "approvedPlan"], status["plan"]["id"].clone());
+            if world.stack.wishes.team.is_some() && world.random.bool() {
+                team::sign(world, name, Deed::Approval, text(&status["plan"]["id"]));
+            }
         }
-        "Failed" | "Interrupted" => {
+        "Failed" | "Interrupted" | "Cancelled" => {
             // An upstream that has lost its state finds that out only when it runs.
             if name == APP && world.stack.cloud(NETWORK).backend.state.resources.is_empty() {
                 try_again(world, NETWORK);

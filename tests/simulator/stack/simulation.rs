@@ -7,7 +7,8 @@ use super::{
     cloud::{self, DRIFTED, RESTLESS},
     faults, invariants,
     planted::Bug,
-    scenario::{self, Scenario},
+    scenario::{self, APP, NETWORK, Scenario},
+    team::{self, Team},
 };
 use crate::{
     model::{self, Kind, Script, Weather, World},
@@ -48,6 +49,17 @@ impl Simulation {
         Self::assemble(world, scenario.settings(), scenario)
     }
 
+    /// With a [`Team`]. Its queue has further Stacks, whose checks would leave no quiet time.
+    pub fn with_team(seed: u64, bug: Option<Bug>) -> Self {
+        let Self { mut world, mut scenario, .. } = Self::new(seed, bug);
+        let team = Team::draw(&mut world.random);
+        if team.limit.is_some() && scenario.accident.is_none() {
+            scenario = Scenario { stacks: &[NETWORK, "cache", "dns", APP], checks: false, ..scenario };
+        }
+        (world.stack.wishes.team, world.stack.wishes.may_forget) = (Some(team), scenario.accident.is_some());
+        Self::assemble(world, scenario.settings(), scenario)
+    }
+
     /// Every fault, and edits at any moment.
     pub fn storm(mut self) -> Self {
         self.scenario.install(&mut self.world);
@@ -82,6 +94,10 @@ impl Simulation {
                     let name = world.random.choice(self.scenario.stacks).unwrap();
                     self.scenario.attend_to(world, name);
                 }
+                9..=13 if world.stack.wishes.team.is_some() => {
+                    let name = world.random.choice(self.scenario.stacks).unwrap();
+                    team::act_at_random(world, name);
+                }
                 _ => {}
             }
             if world.api.now == healing {
@@ -97,12 +113,31 @@ impl Simulation {
     /// The calm after the storm, in which everything must come right.
     pub fn recover(mut self) -> Self {
         self.settle();
+        self.ask_for_single_runs();
         self.prompt_only_the_dependant();
         self.change_what_the_dependant_reads();
         self.aftershock();
         self.ambush_a_run();
         self.check_the_end();
         self
+    }
+
+    /// In a storm, few requests get as far as their approval.
+    fn ask_for_single_runs(&mut self) {
+        let Some(team) = self.world.stack.wishes.team else { return };
+        for _ in 0..3 {
+            team::act_at_random(&mut self.world, NETWORK);
+            self.world.weather = Weather::Unreliable;
+            (0..10).for_each(|_| self.tick());
+            self.settle();
+        }
+        // The status changes at each edge of a window, so a resync would never be quiet.
+        if team.has_windows {
+            for name in self.scenario.stacks {
+                scenario::set(&mut self.world, name, &["spec", "windows"], serde_json::json!([]));
+            }
+            self.settle();
+        }
     }
 
     /// Has the dependant find a commit before its upstream does.

@@ -86,6 +86,38 @@ fn invariants_hold_under_the_large_overlay() {
     Search { default_schedules: 80 }.run(EXPECTED, |seed| Simulation::without_pods(seed).storm().recover());
 }
 
+#[test]
+fn invariants_hold_for_a_team() {
+    let expected = [
+        "Cancelled",
+        "run Deferred",
+        "approved despite a replan",
+        "approved despite an intervention",
+        "approved despite a check",
+        "edited the state",
+        "replayed a request",
+        "filled the queue",
+        "applied in a window that a person opened",
+    ];
+    Search { default_schedules: 24 }.run(&expected, |seed| Simulation::with_team(seed, None).storm().recover());
+}
+
+#[test]
+fn planted_bugs_of_teams_are_caught() {
+    for (bug, invariant) in Bug::OF_TEAMS {
+        let caught = (0..500).any(|seed| {
+            let simulation = Simulation::with_team(seed, Some(bug));
+            if (simulation.scenario.stacks.len() > 1) != (bug == Bug::BlindToQueue) {
+                return false;
+            }
+            let violation = simulation.storm().recover().world.violation;
+            println!("{bug:?}, seed {seed}: {:?}", violation.as_ref().map(|found| found.invariant));
+            violation.is_some_and(|violation| violation.invariant == invariant)
+        });
+        assert!(caught, "{invariant:?} does not catch {bug:?}");
+    }
+}
+
 fn count_applies(seed: u64, bug: Option<Bug>) -> Simulation {
     let calm = Simulation::new(seed, None).series_of_edits(Weather::Calm);
     let expected = calm.world.stack.applies;

@@ -9,6 +9,7 @@ use super::{
     ambush::Ambush,
     cloud::{Change, Cloud, Repository},
     planted::Bug,
+    team::Wishes,
 };
 use crate::model::{Object, World};
 
@@ -22,6 +23,7 @@ pub struct Witness {
     pub clouds: BTreeMap<String, Cloud>,
     pub stacks: BTreeMap<String, Facts>,
     pub repository: Repository,
+    pub wishes: Wishes,
     pub applies: usize,
     /// What each id stood for when it was first shown.
     pub plans: BTreeMap<String, Vec<Change>>,
@@ -78,6 +80,8 @@ pub struct Facts {
     pub seems_crashed: bool,
     /// The Stack's UID, its generation and the commit, for each run that ended with all that those ask for applied.
     pub truths: BTreeSet<(String, i64, u64)>,
+    /// A person has cancelled a run or edited the state, and neither a whole apply nor a clean plan has followed.
+    pub has_intervention: bool,
     /// How it was deleted, if that took its receipts away.
     pub cascade: Option<&'static str>,
 }
@@ -92,6 +96,12 @@ pub struct Holder {
     pub is_forgotten: bool,
     /// It has taken the Stack while a forgotten run was still at work.
     pub began_beside_another: bool,
+    /// It has got as far as fetching.
+    pub is_working: bool,
+    pub has_carried_out_request: bool,
+    /// The approval of the plan that it applies bears a name.
+    pub has_signed_approval: bool,
+    pub is_partial: bool,
     pub has_noted_apply: bool,
     /// The Stack as it was at that moment. An edit that comes later may miss the apply.
     pub stack_at_apply: Option<Rc<Object>>,

@@ -16,7 +16,7 @@ use super::{
 use crate::objects::{nodes::takes_pods, read};
 
 pub(super) const RESOURCES: [&str; 3] = ["stacks", "releases", "environments"];
-const POLICIES: [&str; 9] = [
+const POLICIES: [&str; 10] = [
     "terrace-namespace-holds-stack",
     "terrace-namespace-holds-state",
     "terrace-environment-holds",
@@ -26,6 +26,7 @@ const POLICIES: [&str; 9] = [
     "terrace-restore-of-hook-job",
     "terrace-restore-of-hook-pod",
     "terrace-restore-of-chart-pod",
+    "terrace-signature-is-own",
 ];
 
 /// The `names` that are not there, as a list for a message.
@@ -79,7 +80,8 @@ pub(super) fn policies(policies: &[DynamicObject], bindings: &[DynamicObject]) -
     match lacking(POLICIES, holds) {
         Some(missing) => Fail.because(
             format!(
-                "Missing, or not bound to deny: {missing}. A deletion can lose a state, or a restore repeat a Job."
+                "Missing, or not bound to deny: {missing}. A deletion can lose a state, a restore repeat a Job, or \
+                 someone approve under another's name."
             ),
             INSTALL,
         ),
@@ -104,7 +106,13 @@ mod tests {
 
     #[test]
     fn each_shipped_policy_must_be_there_and_deny() {
-        let files = ["namespace-guard.yaml", "environment-guard.yaml", "crd-guard.yaml", "restore-guard.yaml"];
+        let files = [
+            "namespace-guard.yaml",
+            "environment-guard.yaml",
+            "crd-guard.yaml",
+            "restore-guard.yaml",
+            "signature-guard.yaml",
+        ];
         let all = shipped(&files, "ValidatingAdmissionPolicy");
         let mut bindings = shipped(&files, "ValidatingAdmissionPolicyBinding");
         assert_eq!((all.len(), policies(&all, &bindings).result), (POLICIES.len(), Pass));

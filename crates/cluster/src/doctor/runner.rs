@@ -28,7 +28,9 @@ const DEPLOYER_RIGHTS: [Rule; 6] = [
     ("batch", "jobs", &["list"]),
     ("terrace.dev", "releases", &["get"]),
 ];
-/// The shipped role's rules.
+/// The last of the shipped role's rules. A Stack runs without them, as under the Role of an earlier release.
+const FURTHER_RIGHTS: [Rule; 2] = [("terrace.dev", "proposals", &["get"]), ("", "pods/log", &["get"])];
+/// The shipped role's other rules.
 const RIGHTS: [Rule; 6] = [
     ("", "secrets", &["get", "list", "create", "update", "delete"]),
     ("", "configmaps", &["get", "create", "update", "delete"]),
@@ -67,7 +69,14 @@ pub(super) async fn check(cluster: &Cluster) -> Seen<Finding> {
         }
     }
     let accounts = of_stacks.union(&of_releases).copied().collect::<Vec<_>>().join(", ");
-    Ok(pass(format!("Runs in {namespace} have the rights that they need, as {accounts}.")))
+    let mut message = format!("Runs in {namespace} have the rights that they need, as {accounts}.");
+    for account in of_stacks {
+        let denied = denied(cluster, account, &FURTHER_RIGHTS).await.map_err(unseen)?.join(", ");
+        if !denied.is_empty() {
+            message = format!("{message} For Proposals and the logs of crashed runs, {account} must also {denied}.");
+        }
+    }
+    Ok(pass(message))
 }
 
 fn accounts_of<'a>(parents: &'a [DynamicObject], default: &'a str) -> BTreeSet<&'a str> {
@@ -92,6 +101,7 @@ async fn denied(cluster: &Cluster, account: &str, rights: &[Rule]) -> kube::Resu
 async fn may(cluster: &Cluster, account: &str, verb: &str, group: &str, resource: &str) -> kube::Result<bool> {
     let namespace = &cluster.namespace;
     let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
+    let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
     let spec = SubjectAccessReviewSpec {
         user: Some(format!("system:serviceaccount:{namespace}:{account}")),
         groups: Some(groups.map(String::from).into()),
@@ -99,6 +109,7 @@ async fn may(cluster: &Cluster, account: &str, verb: &str, group: &str, resource
             namespace: Some(namespace.clone()),
             group: Some(group.into()),
             resource: Some(resource.into()),
+            subresource: Some(subresource.into()),
             verb: Some(verb.into()),
             ..ResourceAttributes::default()
         }),
@@ -120,8 +131,9 @@ mod tests {
     fn the_rights_are_the_shipped_roles() {
         let role =
             std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../manifests/runner-role.yaml")).unwrap();
-        let rules = RIGHTS
-            .map(|(group, resource, verbs)| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}));
+        let rule =
+            |(group, resource, verbs): &Rule| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
+        let rules: Vec<_> = RIGHTS.iter().chain(&FURTHER_RIGHTS).map(rule).collect();
         assert_eq!(serde_saphyr::from_str::<serde_json::Value>(&role).unwrap()["rules"], json!(rules));
     }
 }

@@ -18,7 +18,6 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, plain},
-    state::copies::REPLACED_ROLE,
     target::Target,
 };
 
@@ -74,7 +73,7 @@ pub(super) async fn stack(cluster: &Cluster, target: &Target) -> anyhow::Result<
              its Secrets yourself"
         );
     }
-    objects.retain(|secret| !has_role(secret, REPLACED_ROLE));
+    objects.retain(|secret| !has_role(secret, names::REPLACED_ROLE));
     objects.extend(stack::record_of(cluster, name).await?);
     if objects.is_empty() {
         return Ok(None);

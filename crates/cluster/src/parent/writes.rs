@@ -5,7 +5,7 @@ use kube::{ResourceExt, api::DynamicObject};
 use serde_json::Value;
 
 /// The annotations that ask for another try, as `managedFields` names them.
-const RETRY_KEYS: [&str; 2] = ["f:terrace.dev/run", "f:terrace.dev/succeeded"];
+const RETRY_KEYS: [&str; 3] = ["f:terrace.dev/run", "f:terrace.dev/succeeded", "f:terrace.dev/window-opened-by"];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Writes<'a>(pub(crate) &'a DynamicObject);

@@ -1,14 +1,21 @@
 //! Writes an approval, and says what will come of it.
 
+use jiff::Timestamp;
+use kube::ResourceExt;
 use serde_json::json;
-use terrace_core::api::stack::{Mode, Verdict};
+use terrace_core::api::{
+    signature::Deed,
+    stack::{Mode, Verdict},
+};
 
 use super::review::Review;
-use crate::{owners::Rivals, parent::Parent, stack::Stack};
+use crate::{owners::Rivals, parent::Parent, signing, stack::Stack};
 
 pub struct Approval {
     pub outlook: Outlook,
     pub rivals: Rivals,
+    /// Why the history will not have the approver's name, if it will not.
+    pub unsigned: Option<anyhow::Error>,
 }
 
 /// What the Stack will do with an approval.
@@ -21,19 +28,27 @@ pub enum Outlook {
     Suspended,
     /// Nothing is applied while the Stack is in `mode: Plan`.
     OnlyPlans,
+    /// Nothing is applied before the next window, which opens then.
+    OutsideWindow(Timestamp),
 }
 
 /// Approves exactly the plan in `review`.
 pub async fn approve(stack: &Stack, review: &Review) -> anyhow::Result<Approval> {
     review.check_approvable(stack)?;
     let id = &review.plan.id;
-    let after = Stack::of(&stack.cluster, &stack.target, stack.edit(json!({"approvedPlan": id})).await?)?;
+    // A cluster that does not tell users their names must still take their approvals.
+    let (mut patch, unsigned) = match stack.cluster.user().await {
+        Ok(name) => (signing::patch(&stack.object, Deed::Approval, id, &name), None),
+        Err(cause) => (json!({"metadata": {"uid": stack.object.uid()}}), Some(cause)),
+    };
+    patch["spec"] = json!({"approvedPlan": id});
+    let after = Stack::of(&stack.cluster, &stack.target, stack.cluster.edit(&stack.target, &patch).await?)?;
     let parent = Parent::of(&after.object);
     let outlook = match &after.status.plan {
         Some(newer) if newer.id != *id => Outlook::PlanChanged(newer.verdict),
         _ if parent.spec.suspend => Outlook::Suspended,
         _ if parent.spec.mode == Mode::Plan && !parent.is_deleted() => Outlook::OnlyPlans,
-        _ => Outlook::Applies,
+        _ => after.status.next_window.map_or(Outlook::Applies, Outlook::OutsideWindow),
     };
-    Ok(Approval { outlook, rivals: Rivals::of_edit(&stack.object, &after.object, "approvedPlan") })
+    Ok(Approval { outlook, rivals: Rivals::of_edit(&stack.object, &after.object, "approvedPlan"), unsigned })
 }

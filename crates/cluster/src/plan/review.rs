@@ -98,7 +98,10 @@ fn is_outdated(record: &Record, stack: &Stack) -> bool {
     let planned_for = match (&record.last, &record.active) {
         (Some(last), _) => {
             let was_stopped = last.outcome.is_failure() || matches!(last.outcome, Outcome::Locked | Outcome::Postponed);
-            if was_stopped && last.run.phase == Phase::Planning {
+            if (was_stopped && last.run.phase == Phase::Planning)
+                || last.outcome == Outcome::Cancelled
+                || last.run.order.epoch != record.epoch
+            {
                 return true;
             }
             Some(last.run.order.generation)

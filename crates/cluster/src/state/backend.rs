@@ -15,7 +15,6 @@ use terrace_core::api::{
 };
 use terrace_runner::{
     engine::{
-        self,
         kube_state::KUBERNETES,
         module::{self, Module},
     },
@@ -39,36 +38,24 @@ const LOCATING: [&str; 3] = ["secret_suffix", "namespace", "in_cluster_config"];
 
 pub(crate) enum Place {
     Cluster(Box<Store>),
-    /// Only the engine can reach it. This says where it is.
-    Beyond(String),
-}
-
-/// What to tell a person who must do it with the engine.
-pub(super) fn by_hand(spec: &StackSpec, place: &str, arguments: &str) -> String {
-    let program = engine::program(spec.engine.name);
-    let workspace =
-        if spec.workspace == "default" { String::new() } else { format!("TF_WORKSPACE={} ", spec.workspace) };
-    format!(
-        "{place}, so only the engine can reach it. In the module, after `{program} init` with the Stack's backend \
-         settings, run `{workspace}{program} {arguments}`"
-    )
+    /// Only the engine can reach it, or knows where it is.
+    Beyond,
 }
 
 pub(crate) async fn locate(stack: &Stack, spec: &StackSpec, record: &Record) -> anyhow::Result<Place> {
-    let in_backend = |kind: &str| Ok(Place::Beyond(format!("the state is in the `{kind}` backend")));
     let kind = &spec.backend.kind;
     if !kind.is_empty() && kind != KUBERNETES {
-        return in_backend(kind);
+        return Ok(Place::Beyond);
     }
     let (is_readable, declared) = match declared(stack, spec).await? {
-        Some((kind, _)) if kind != KUBERNETES => return in_backend(&kind),
+        Some((kind, _)) if kind != KUBERNETES => return Ok(Place::Beyond),
         Some((_, settings)) => (true, settings),
         None => (false, Settings::new()),
     };
     let (mut settings, unknown) = complete(stack, spec, declared).await?;
     let is_unknown = |name: &str| unknown.iter().any(|it| it == name);
     if !is_unknown("in_cluster_config") && !kube_backend::is_in_cluster(&settings) {
-        return Ok(Place::Beyond("the `kubernetes` backend is set to connect to a cluster in its own way".into()));
+        return Ok(Place::Beyond);
     }
     settings.retain(|name, _| !is_unknown(name));
 
@@ -83,10 +70,8 @@ pub(crate) async fn locate(stack: &Stack, spec: &StackSpec, record: &Record) -> 
             (suffix.unwrap_or(default), namespace.unwrap_or(&stack.cluster.namespace))
         }
         (Some(suffix), Some(namespace), None) if kind == KUBERNETES => (suffix, namespace),
-        _ => {
-            let why = "the backend is set in the module's sources, and no run has found the state in this namespace";
-            return Ok(Place::Beyond(why.into()));
-        }
+        // The backend is set in the module's sources, and no run has found the state in this namespace.
+        _ => return Ok(Place::Beyond),
     };
     let labels = settings.get("labels").map(read).unwrap_or_default();
     Ok(Place::Cluster(Box::new(Store::new(&stack.cluster, namespace, spec, suffix, labels)?)))

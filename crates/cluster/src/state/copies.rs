@@ -21,8 +21,6 @@ use crate::{
     stack::Stack,
 };
 
-pub(crate) const REPLACED_ROLE: &str = "replaced";
-
 pub(super) struct Kept {
     /// What the names of its Secrets begin with.
     pub(super) name: String,
@@ -47,12 +45,12 @@ pub(super) async fn list(stack: &Stack, role: &str) -> anyhow::Result<Vec<Kept>>
 /// Keeps a state that is about to be replaced, and returns the copy's name.
 pub(super) async fn keep(stack: &Stack, packed: &[u8]) -> anyhow::Result<String> {
     let own = &stack.target.name;
-    let name = format!("{}-replaced-{}", names::state_suffix(own), Timestamp::now().strftime("%Y%m%d-%H%M%S%3f"));
+    let name = names::replaced_state(own, Timestamp::now());
     // Last first, so that a copy which lacks a part is told by its names.
     for (index, Part { data, annotations }) in rescued::split(packed).into_iter().enumerate().rev() {
         let name = Some(format!("{name}-{index:03}"));
         let mut metadata = ObjectMeta { name, annotations: Some(annotations), ..ObjectMeta::default() };
-        ownership::mark(own, &mut metadata, REPLACED_ROLE);
+        ownership::mark(own, &mut metadata, names::REPLACED_ROLE);
         let data = Some(data.into_iter().map(|(key, bytes)| (key, ByteString(bytes))).collect());
         let created = stack.cluster.api().create(&our_post(), &Secret { metadata, data, ..Secret::default() }).await;
         created.map_err(plain).context("cannot keep a copy of the present state, so it was not replaced")?;

@@ -1,7 +1,7 @@
 //! Reads and replaces a Stack's state, and releases its lock.
 //!
-//! This works through the API for a `kubernetes` backend in the same cluster, with either engine. For any other backend
-//! it fails with the engine's command to run instead. An encrypted state is passed on as it is stored.
+//! This works through the API for a `kubernetes` backend in the same cluster, and passes an encrypted state on as it is
+//! stored. For any other backend, a run of the Stack carries out the engine's own command.
 
 pub(crate) mod backend;
 pub(crate) mod copies;
@@ -15,6 +15,6 @@ pub use terrace_runner::engine::diagnostics::Lock;
 
 pub use self::{
     pull::{Pulled, Source, pull},
-    push::{NewState, Push, PushStep, Rescue},
+    push::{NewState, Push, PushStep, Rescue, Route},
     unlock::{Abandoned, Held, Locking, OutOfReach, find_lock},
 };

@@ -14,6 +14,7 @@ use super::{
     store::Store,
 };
 use crate::{
+    command::{self, Input},
     refusal::Refusal,
     stack::Stack,
     switches::{self, Retried},
@@ -73,19 +74,25 @@ pub enum PushStep {
     RescueRemains(Rescue),
 }
 
+/// How a state gets into the Stack's backend.
+pub enum Route {
+    Direct(Box<Push>),
+    /// Send this as a command, and call [`NewState::end_rescues`] once that has succeeded.
+    Command(Input, NewState),
+}
+
 /// A push that has been checked as far as it can be without the lock.
 pub struct Push {
     stack: Stack,
     new: NewState,
     packed: Vec<u8>,
     store: Box<Store>,
-    rescued: Vec<Kept>,
     force: bool,
 }
 
 impl Push {
     /// It changes nothing. With `force`, the new state may be older than the present one, or unrelated to it.
-    pub async fn prepare(stack: &Stack, new: NewState, force: bool) -> anyhow::Result<Self> {
+    pub async fn prepare(stack: &Stack, new: NewState, force: bool) -> anyhow::Result<Route> {
         let (spec, record) = (stack.spec()?, stack.record().await?);
         ensure!(
             !new.state.is_encrypted() || spec.engine.name == EngineName::OpenTofu,
@@ -93,14 +100,14 @@ impl Push {
             new.file_name,
             stack.target
         );
-        let rescued = copies::list(stack, RESCUE_ROLE).await?;
         let store = match backend::locate(stack, &spec, &record).await? {
             Place::Cluster(store) => store,
-            Place::Beyond(place) => {
-                let arguments = format!("state push {}{}", if force { "-force " } else { "" }, new.file_name);
-                let then = |kept: &Kept| format!(" Then {}.", Rescue { secrets: kept.secrets() }.how_to_end(stack));
-                let endings: String = rescued.iter().map(then).collect();
-                bail!("{}.{endings}", backend::by_hand(&spec, &place, &arguments));
+            Place::Beyond => {
+                let arguments = ["state", "push"].into_iter().chain(force.then_some("-force")).chain(["-"]);
+                return Ok(Route::Command(
+                    command::input(arguments.map(String::from).collect(), new.text.clone())?,
+                    new,
+                ));
             }
         };
         // A run that waits at its gate, or is saving its state late, does not hold the lock.
@@ -109,10 +116,10 @@ impl Push {
         }
         let packed = gzip(new.text.as_bytes())?;
         store.check_size(&packed)?;
-        Ok(Self { stack: stack.clone(), new, packed, store, rescued, force })
+        Ok(Route::Direct(Box::new(Self { stack: stack.clone(), new, packed, store, force })))
     }
 
-    /// Pushes, and then asks for a run, since the outputs and the plan describe the old state until one has seen this.
+    /// Pushes, ends the rescue that this recovers, and asks for a run.
     ///
     /// Let it run to its end. Being dropped or killed would leave the state locked, or half written.
     pub async fn carry_out(self, mut report: impl FnMut(PushStep)) -> anyhow::Result<Retried> {
@@ -130,10 +137,7 @@ impl Push {
         if let Some(copy) = copy {
             report(PushStep::ReplacedKept { copy });
         }
-        for rescued in &self.rescued {
-            self.end_rescue(rescued, &mut report).await?;
-        }
-        switches::retry(&stack.cluster, &stack.target).await
+        self.new.end_rescues(stack, report).await
     }
 
     /// Returns the name of the old state's copy, if there was a state to lose.
@@ -172,18 +176,29 @@ impl Push {
             Err(error) => Some(format!("the present state cannot be read, to compare the two ({error:#})")),
         })
     }
+}
 
-    async fn end_rescue(&self, kept: &Kept, report: &mut impl FnMut(PushStep)) -> anyhow::Result<()> {
+impl NewState {
+    /// Once the backend has this state, it ends the rescues that it recovers. It then asks for a run, since the outputs
+    /// and the plan describe the old state until one has seen this.
+    pub async fn end_rescues(&self, stack: &Stack, mut report: impl FnMut(PushStep)) -> anyhow::Result<Retried> {
+        for rescued in copies::list(stack, RESCUE_ROLE).await? {
+            self.end_rescue(stack, &rescued, &mut report).await?;
+        }
+        switches::retry(&stack.cluster, &stack.target).await
+    }
+
+    async fn end_rescue(&self, stack: &Stack, kept: &Kept, report: &mut impl FnMut(PushStep)) -> anyhow::Result<()> {
         let json = kept.read().unwrap_or_default();
-        if !StateFile::parse(&json).is_ok_and(|rescued| self.new.state.follows(&rescued)) {
+        if !StateFile::parse(&json).is_ok_and(|rescued| self.state.follows(&rescued)) {
             report(PushStep::RescueRemains(Rescue { secrets: kept.secrets() }));
             return Ok(());
         }
         // A higher serial may have been reached from the backend's older state, without the rescued resources.
-        if json.trim() != self.new.text.trim() {
-            report(PushStep::RescuedKept { copy: copies::keep(&self.stack, &gzip(json.as_bytes())?).await? });
+        if json.trim() != self.text.trim() {
+            report(PushStep::RescuedKept { copy: copies::keep(stack, &gzip(json.as_bytes())?).await? });
         }
-        kept.delete(&self.stack).await?;
+        kept.delete(stack).await?;
         report(PushStep::RescueEnded);
         Ok(())
     }

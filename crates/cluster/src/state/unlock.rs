@@ -1,10 +1,7 @@
 //! Finds the lock on a state, and releases that lock and no later one. It refuses while the holder is a live run.
 
 use anyhow::{bail, ensure};
-use terrace_core::api::stack::{
-    StackSpec,
-    record::{MetLock, Outcome, Record},
-};
+use terrace_core::api::stack::record::{MetLock, Outcome, Record};
 use terrace_runner::engine::diagnostics::Lock;
 
 use super::{
@@ -12,7 +9,7 @@ use super::{
     lease,
     store::Store,
 };
-use crate::stack::Stack;
+use crate::{command, progress::Progress, stack::Stack};
 
 pub enum Locking {
     Free,
@@ -33,8 +30,7 @@ pub struct Abandoned(Held);
 pub struct OutOfReach {
     /// The lock that was in the last run's way. An older runner does not record it.
     pub met: Option<MetLock>,
-    spec: StackSpec,
-    place: String,
+    stack: Stack,
 }
 
 pub async fn find_lock(stack: &Stack) -> anyhow::Result<Locking> {
@@ -44,11 +40,13 @@ pub async fn find_lock(stack: &Stack) -> anyhow::Result<Locking> {
             Some(lock) => Locking::Held(Box::new(Held { lock, stack: stack.clone(), store })),
             None => Locking::Free,
         }),
-        Place::Beyond(place) => {
-            if let Some(run) = &record.active {
+        Place::Beyond => {
+            let met = last_met(&record);
+            // A run that only meets the same lock again does not hold it.
+            if let Some(run) = record.active.as_ref().filter(|_| met.is_none()) {
                 refuse_if_live(stack, &run.pod, "may hold the lock").await?;
             }
-            Ok(Locking::OutOfReach(Box::new(OutOfReach { met: last_met(record), spec, place })))
+            Ok(Locking::OutOfReach(Box::new(OutOfReach { met, stack: stack.clone() })))
         }
     }
 }
@@ -81,22 +79,20 @@ impl Abandoned {
 }
 
 impl OutOfReach {
-    /// Says how to release the lock `id` with the engine, or else the lock that the last run met.
-    pub fn instructions(&self, id: Option<&str>) -> String {
-        let id = match (id, &self.met) {
-            (Some(id), _) => id,
-            (None, Some(met)) => &met.id,
-            (None, None) => "ID",
-        };
-        backend::by_hand(&self.spec, &self.place, &format!("force-unlock {id}"))
+    /// Has a run release the lock `id`. That run holds the Stack, so none of the Stack's own is the lock's holder.
+    pub async fn release(&self, id: &str, report: impl Fn(Progress) + Send + Sync) -> anyhow::Result<()> {
+        // Another Stack may share the state.
+        let holder = self.met.as_ref().filter(|met| met.id == id).and_then(|met| met.who.as_ref()?.rsplit('@').next());
+        refuse_if_live(&self.stack, holder.unwrap_or_default(), "holds the lock").await?;
+        command::run(&self.stack, &["force-unlock", id], report).await.map(drop)
     }
 }
 
 async fn refuse_if_live(stack: &Stack, pod: &str, holds: &str) -> anyhow::Result<()> {
     if stack.is_live_run(pod).await? {
         bail!(
-            "Pod {pod} {holds}, and is a live run. Wait for it, or stop it with `kubectl delete pod {pod} -n {}`, which \
-             saves the state and unlocks it",
+            "Pod {pod} {holds}, and is a live run. Wait for it, or stop it with `terrace cancel` or `kubectl delete pod \
+             {pod} -n {}`, which saves the state and unlocks it",
             stack.cluster.namespace
         );
     }
@@ -104,8 +100,8 @@ async fn refuse_if_live(stack: &Stack, pod: &str, holds: &str) -> anyhow::Result
 }
 
 /// The id goes into a command that will be pasted, so a lock counts only if its id is plain.
-fn last_met(record: Record) -> Option<MetLock> {
-    let (was_locked, lock) = (record.last?.outcome == Outcome::Locked, record.met_lock?);
+fn last_met(record: &Record) -> Option<MetLock> {
+    let (was_locked, lock) = (record.last.as_ref()?.outcome == Outcome::Locked, record.met_lock.clone()?);
     let is_plain = lock.id.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     (was_locked && is_plain).then_some(lock)
 }

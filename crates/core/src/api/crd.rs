@@ -38,6 +38,10 @@ fn tidy(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else { return };
     keywords.remove("default");
     keywords.remove("nullable");
+    // Kubernetes has its own keyword for an object that keeps the fields which its schema does not list.
+    if keywords.contains_key("properties") && keywords.remove("additionalProperties").is_some() {
+        keywords.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+    }
     for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
             ("properties", Value::Object(properties)) => properties.values_mut().for_each(tidy),

@@ -10,8 +10,10 @@ pub mod names;
 pub mod reason;
 pub mod release;
 pub mod settings;
+pub mod signature;
 pub mod stack;
 pub(crate) mod triggers;
 pub mod verbatim;
+pub mod window;
 
 pub const API_VERSION: &str = "terrace.dev/v1alpha1";

@@ -33,6 +33,14 @@ pub const ROLE_LABEL: &str = "terrace.dev/role";
 pub const INPUTS_ROLE: &str = "inputs";
 pub const OUTPUTS_ROLE: &str = "outputs";
 pub const RESCUE_ROLE: &str = "rescue";
+/// A state that a push or a command has replaced.
+pub const REPLACED_ROLE: &str = "replaced";
+/// On the objects with which a Stack takes part in a queue. Its value is the queue's name.
+pub const QUEUE_LABEL: &str = "terrace.dev/queue";
+/// On a Stack: a person's [request](super::stack::Request) for a plan with options.
+pub const REPLAN_ANNOTATION: &str = "terrace.dev/replan";
+/// On a Stack: a person's request for one of the engine's own commands.
+pub const COMMAND_ANNOTATION: &str = "terrace.dev/command";
 /// The whole name of the Stack that wrote a record or a Secret.
 pub const STACK_NAME_ANNOTATION: &str = "terrace.dev/stack-name";
 /// On a record whose state, or a rescued one, lives in its namespace. The admission policy selects it.
@@ -46,7 +54,7 @@ pub const WANTED_RUN_ANNOTATION: &str = "terrace.dev/wanted-run";
 pub const CONFIRMED_ANNOTATION: &str = "terrace.dev/confirmed";
 pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
 /// On Jobs and their Pods, since a restore would start them again. Velero leaves out whatever has it.
-pub(crate) const NO_BACKUP_LABEL: (&str, &str) = ("velero.io/exclude-from-backup", "true");
+pub const NO_BACKUP_LABEL: (&str, &str) = ("velero.io/exclude-from-backup", "true");
 /// Velero puts this on whatever it restores.
 pub const RESTORED_LABEL: &str = "velero.io/restore-name";
 
@@ -138,6 +146,26 @@ pub fn debug_secret(stack: &str) -> String {
 
 pub fn rescue_secret(stack: &str, run: u64, part: usize) -> String {
     with_suffix(stack, &format!("-terrace-rescue-{run}-{part:03}"))
+}
+
+/// What the names of the Secrets of a replaced state begin with.
+pub fn replaced_state(stack: &str, now: jiff::Timestamp) -> String {
+    format!("{}-replaced-{}", state_suffix(stack), now.strftime("%Y%m%d-%H%M%S%3f"))
+}
+
+/// The Secret with the plan's text and the log of a run in the history.
+pub fn run_secret(stack: &str, run: u64) -> String {
+    with_suffix(stack, &format!("-terrace-run-{run}"))
+}
+
+/// One of the Secrets that carry a command to its run, or its output back. `role` says which.
+pub fn command_secret(stack: &str, role: &str, request: &str, part: usize) -> String {
+    with_suffix(stack, &format!("-terrace-{role}-{request}-{part:03}"))
+}
+
+/// The Lease that lists the runs which have a place in a queue.
+pub fn queue_lease(queue: &str) -> String {
+    format!("terrace-queue-{queue}")
 }
 
 /// The Secret in which the `kubernetes` backend keeps a state.

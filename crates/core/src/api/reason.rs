@@ -22,6 +22,7 @@ pub enum Reason {
     AwaitingApproval,
     Retrying,
     Interrupted,
+    Cancelled,
 
     // Only a Release has these.
     RunningHook,

@@ -3,6 +3,7 @@
 //! `summary` says what the plan does, `origin` why it does that, `verdict` whether the policy allows it, and `identity`
 //! gives it its id.
 
+pub mod address;
 pub mod baseline;
 mod compare;
 pub(crate) mod declarations;

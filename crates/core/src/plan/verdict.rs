@@ -6,7 +6,13 @@ use super::{
     pattern::Patterns,
     summary::{Change, Summary},
 };
-use crate::api::stack::{Action, Policy, Rule, Verdict};
+use crate::{
+    api::stack::{Action, Objection, Policy, Rule, Verdict},
+    text,
+};
+
+/// How much of what a check has printed fits into the sentence that names it.
+const QUOTED_BYTES: usize = 600;
 
 /// A verdict, and what gave it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,6 +35,17 @@ impl Ruling {
             Verdict::Allow => *self = Self { verdict: Verdict::Ask, held_by: cause.into() },
             Verdict::Ask => self.held_by = format!("{cause}, and by {}", self.held_by),
             Verdict::Deny => {}
+        }
+    }
+
+    /// Takes the verdicts of the checks that have failed. What the strictest has printed becomes the reason.
+    pub(crate) fn heed(&mut self, objections: &[Objection]) {
+        let Some(worst) = objections.iter().rev().max_by_key(|objection| objection.verdict) else { return };
+        let said = text::shorten(&worst.message.split_whitespace().collect::<Vec<_>>().join(" "), QUOTED_BYTES);
+        let reason = format!("the check {} ({said})", worst.check);
+        match worst.verdict {
+            Verdict::Ask => self.ask_first_of_all(&reason),
+            verdict => self.at_least(verdict, || reason),
         }
     }
 }

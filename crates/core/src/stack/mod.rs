@@ -3,9 +3,11 @@
 //! The server only starts runs. Whether one may apply is decided in [`run`], inside its Pod and against the live
 //! record. So a decision that is made from a stale view costs a Job, and never an apply.
 
+pub mod command;
 mod decide;
 pub mod dependencies;
 mod observe;
+mod queue;
 mod quota;
 mod receipts;
 pub mod references;

@@ -11,14 +11,15 @@ use crate::{
         names,
         settings::Settings,
         stack::{
-            StackSpec,
-            record::{self, Ended, Order, PlanRecord, Record},
+            self, QueueStatus, StackSpec,
+            record::{self, Ended, Order, PlanRecord, Purpose, Record, Run},
         },
     },
     inputs::flux,
     job::Job,
     status::upstream::Ancestry,
     text::json::FieldError,
+    windows::Opening,
     wire::observed::{self, Escaped, Object, Objects, Request, SeenConditions, Text},
 };
 
@@ -42,6 +43,10 @@ pub(super) struct View<'a> {
     /// The inputs that a run ordered now would have.
     pub inputs: Order,
     pub missing_output: Option<String>,
+    /// Whether the request in `inputs` is for a command.
+    pub has_command: bool,
+    /// What `spec.windows` say now. There is nothing if the spec is invalid.
+    pub opening: Option<Opening>,
 }
 
 /// The little that is carried over from the last status.
@@ -55,6 +60,7 @@ pub(super) struct PreviousStatus<'a> {
     pub postponed_until: Option<Timestamp>,
     pub succeeded_hooks: Vec<String>,
     pub awaits_record: bool,
+    pub queue: QueueStatus,
 }
 
 pub(super) struct RunJob<'a> {
@@ -94,6 +100,8 @@ impl<'a> View<'a> {
             related,
             settings,
             now,
+            opening: spec.as_ref().ok().and_then(|spec| Opening::at(now, &spec.windows, parent.opened_window()).ok()),
+            has_command: false,
             ancestry: spec.as_ref().map(|spec| Ancestry::trace(parent, spec.upstream(), related)).unwrap_or_default(),
             spec,
             previous: parent.status().unwrap_or_default(),
@@ -106,6 +114,7 @@ impl<'a> View<'a> {
             missing_output: None,
         };
         view.read_inputs();
+        view.read_request(record_map.map_or("", |map| &map.metadata.uid));
         Ok(view)
     }
 
@@ -124,8 +133,21 @@ impl<'a> View<'a> {
             artifacts: flux::version_in(&spec.sources, self.related),
             upstream: dependencies::upstream_version(spec, self.related),
             follows: self.record.last.as_ref().map_or(0, |last| last.run.number),
+            epoch: self.record.epoch,
             ..Order::default()
         };
+    }
+
+    /// A person's request counts among the inputs until a run has taken it. A command goes first, since its sender waits.
+    fn read_request(&mut self, record_uid: &str) {
+        let annotations = &self.parent.metadata.annotations;
+        let open = |annotation: Option<Escaped>, taken: u64| {
+            annotation?.parse::<stack::Request>().filter(|request| request.is_open(record_uid, taken))
+        };
+        let command = open(annotations.command, self.record.commands);
+        self.has_command = command.is_some();
+        let request = command.or_else(|| open(annotations.replan, self.record.replans));
+        self.inputs.request = request.map(|request| request.id).unwrap_or_default();
     }
 
     /// The digest of `terrace.dev/run` if no run has had that value. Otherwise it is the latest run's, and so starts none.
@@ -181,9 +203,19 @@ impl<'a> View<'a> {
         self.record.last.as_ref().filter(|last| self.parent.metadata.uid == *last.run.stack_uid)
     }
 
+    /// The run that holds the Stack, unless that only carries out a command.
+    pub(super) fn active(&self) -> Option<&Run> {
+        self.record.active.as_ref().filter(|run| run.order.purpose != Purpose::Command)
+    }
+
+    /// When the next window opens, if none is open.
+    pub(super) fn closed_until(&self) -> Option<Timestamp> {
+        self.opening.as_ref()?.closed_until()
+    }
+
     /// The last plan, unless it was made for an earlier Stack of this name. That one is not this Stack's to approve.
     pub(super) fn plan(&self) -> Option<&PlanRecord> {
-        let is_running = self.record.active.as_ref().is_some_and(|run| self.parent.metadata.uid == *run.stack_uid);
+        let is_running = self.active().is_some_and(|run| self.parent.metadata.uid == *run.stack_uid);
         if self.last().is_some() || is_running { self.record.plan.as_ref() } else { None }
     }
 
@@ -230,7 +262,7 @@ impl<'a> View<'a> {
     }
 }
 
-fn read_record(config_map: &Object) -> Result<Record, String> {
+pub(crate) fn read_record(config_map: &Object) -> Result<Record, String> {
     let data: BTreeMap<Text, Escaped> = config_map.data().map_err(|error| error.to_string())?;
     Record::parse(
         &data

@@ -94,6 +94,9 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
             rules.named(&kind.api_version, &kind.resource, namespace, &wait.name);
         }
     }
+    if let Some(queue) = &spec.queue {
+        rules.labelled("apps/v1", "controllerrevisions", namespace, (names::QUEUE_LABEL, &queue.name));
+    }
     if parent.is_being_deleted() && !spec.hooks.after_apply.is_empty() {
         super::receipts::ask_for_orphans(&mut rules, parent);
     }

@@ -9,6 +9,7 @@ use crate::{
     inputs::validate::{credentials, object_name, runner, sources},
     job::template,
     text::checks::{Checked, check, each, exactly_one},
+    windows,
 };
 
 /// A file may be named from the root module's folder, so `..` is fine until it would leave the sources.
@@ -79,6 +80,24 @@ fn behaviour(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
     each("policy.volatile", &spec.policy.volatile, |entry| {
         check(!entry.addresses.is_empty() || !entry.attributes.is_empty(), "", "give addresses, attributes or both")
     })?;
+    let checks = &spec.policy.checks;
+    check(checks.len() <= 20, "policy.checks", "at most 20 checks are allowed")?;
+    each("policy.checks", checks, |entry| {
+        let is_word = !entry.name.is_empty() && names::is_label_value(&entry.name);
+        check(is_word, "name", "expected up to 63 letters, digits, dashes, dots and underscores")?;
+        check(checks.iter().filter(|other| other.name == entry.name).count() == 1, "name", "listed twice")?;
+        let has_program = entry.command.first().is_some_and(|program| !program.is_empty());
+        check(has_program, "command", "expected a program, and then its arguments")
+    })?;
+    windows::validate(&spec.windows)?;
+    if let Some(queue) = &spec.queue {
+        check(
+            names::is_dns_label(&queue.name),
+            "queue.name",
+            "expected up to 63 lower-case letters, digits and dashes",
+        )?;
+        check((1..=500).contains(&queue.limit), "queue.limit", "must be from 1 to 500")?;
+    }
     each("waitFor", &spec.wait_for, |wait| {
         let listed = settings.related_kind(&wait.api_version, &wait.kind).is_some();
         check(listed, "kind", "the operator has not listed this apiVersion and kind in the hook's --related-kinds")?;

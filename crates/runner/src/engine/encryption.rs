@@ -1,15 +1,16 @@
-//! Has OpenTofu decrypt a state, and tells the scrubber of the keys in `TF_ENCRYPTION`.
+//! Has OpenTofu decrypt or encrypt a state, and tells the scrubber of the keys in `TF_ENCRYPTION`.
 //!
 //! The runner decrypts nothing itself, so whatever must be read is read by the engine.
 
 use std::{fs, os::unix::fs::symlink};
 
 use serde_json::{Value, json};
-use terrace_core::stack::run::Attempt;
+use terrace_core::{api::stack::EngineName, stack::run::Attempt};
 
-use super::Engine;
+use super::{Engine, module, output::Output};
 use crate::pod::{
     PRIVATE_DIR,
+    hcl_blocks::bodies,
     process::OnStop,
     secrets::{Secrets, names_a_secret},
     tree,
@@ -41,10 +42,40 @@ pub(crate) fn share_keys(configuration: &str, secrets: &Secrets) {
 }
 
 /// The plain text of the encrypted state in `file`, which is relative to the root module.
-///
-/// No command decrypts a file, but `state pull` decrypts what a backend holds. So the module gets a `local` backend at
-/// that file for one command, with a data folder of its own that spares it an `init` and leaves the real backend's alone.
 pub(crate) async fn decrypt(engine: &Engine<'_>, file: &str) -> Attempt<String> {
+    let output = on_file(engine, file, &["state", "pull", "-no-color"], "").await?;
+    if !output.succeeded() || output.json().is_empty() {
+        return Err(engine.failure("decryption of the state", &output));
+    }
+    Ok(output.json().into())
+}
+
+/// The state `json` as the backend would store it, so that a copy of an encrypted state is encrypted too.
+pub(crate) async fn as_stored(engine: &Engine<'_>, json: &str) -> Attempt<Vec<u8>> {
+    if !is_configured(engine)? {
+        return Ok(json.into());
+    }
+    let folder = tempfile::tempdir_in(PRIVATE_DIR)?;
+    let file = folder.path().join("state").display().to_string();
+    let output = on_file(engine, &file, &["state", "push", "-no-color", "-"], json).await?;
+    if !output.succeeded() {
+        return Err(engine.failure("encryption of the state's copy", &output));
+    }
+    Ok(fs::read(file)?)
+}
+
+fn is_configured(engine: &Engine<'_>) -> std::io::Result<bool> {
+    let files = module::configuration_files(&engine.folder, engine.name)?;
+    let has_block = files
+        .iter()
+        .filter_map(|file| module::read_as_json(file))
+        .any(|file| bodies(file.get("terraform")).iter().any(|terraform| terraform.contains_key("encryption")));
+    Ok(engine.name == EngineName::OpenTofu && (has_block || std::env::var_os(VARIABLE).is_some()))
+}
+
+/// No command encrypts or decrypts a file, but the commands on a backend do. So the module gets a `local` backend at
+/// `file` for one command, with a data folder of its own that spares it an `init` and leaves the real backend's alone.
+async fn on_file(engine: &Engine<'_>, file: &str, arguments: &[&str], input: &str) -> Attempt<Output> {
     let data_folder = tempfile::tempdir_in(PRIVATE_DIR)?;
     for installed in ["modules", "providers"] {
         let real = engine.folder.join(".terraform").join(installed);
@@ -62,13 +93,9 @@ pub(crate) async fn decrypt(engine: &Engine<'_>, file: &str) -> Attempt<String> 
 
     let backend = format!("terraform {{\n  backend \"local\" {{\n    path = {file:?}\n  }}\n}}\n");
     tree::write(&engine.folder, OVERRIDE_FILE, backend)?;
-    let pulled = local.quietly(&["state", "pull", "-no-color"], OnStop::Finish).await;
+    let output = local.with_input(arguments, input, OnStop::Finish).await;
     fs::remove_file(engine.folder.join(OVERRIDE_FILE))?;
-    let output = pulled?;
-    if !output.succeeded() || output.json().is_empty() {
-        return Err(engine.failure("decryption of the state", &output));
-    }
-    Ok(output.json().into())
+    output
 }
 
 #[cfg(test)]

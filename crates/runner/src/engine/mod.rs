@@ -14,7 +14,7 @@ pub(crate) mod state;
 pub mod state_file;
 pub(crate) mod warnings;
 
-use std::{collections::BTreeMap, io::Write, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use terrace_core::{
     api::stack::{
@@ -26,6 +26,7 @@ use terrace_core::{
 };
 use tokio::process::Command;
 
+pub use self::output::json_in;
 use self::{
     diagnostics::{Diagnostic, Lock},
     output::Output,
@@ -90,11 +91,7 @@ impl Engine<'_> {
 
     /// Runs a command that reads `input`, such as the answer to a question.
     pub(crate) async fn with_input(&self, arguments: &[&str], input: &str, on_stop: OnStop) -> Attempt<Output> {
-        let (reader, mut writer) = std::io::pipe()?;
-        let input = input.to_string();
-        // A pipe holds little, so it is filled while the command runs. The write ends when the command does.
-        std::thread::spawn(move || writeln!(writer, "{input}"));
-        self.capture(self.command(program(self.name)).args(arguments).stdin(reader), on_stop).await
+        self.capture(self.command(program(self.name)).args(arguments).stdin(process::piped(input)?), on_stop).await
     }
 
     async fn capture(&self, command: &mut Command, on_stop: OnStop) -> Attempt<Output> {

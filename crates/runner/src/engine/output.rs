@@ -47,9 +47,13 @@ impl Output {
         self.abrupt_end().is_some() || self.mentions("releasing the state lock")
     }
 
-    /// The JSON that it printed. Complaints about the CLI's configuration come before it.
     pub(crate) fn json(&self) -> &str {
-        let start = if self.stdout.starts_with('{') { Some(0) } else { self.stdout.find("\n{") };
-        start.map_or("", |start| self.stdout[start..].trim())
+        json_in(&self.stdout)
     }
+}
+
+/// The JSON in what the engine has printed. Complaints about the CLI's configuration come before it.
+pub fn json_in(stdout: &str) -> &str {
+    let start = if stdout.starts_with('{') { Some(0) } else { stdout.find("\n{") };
+    start.map_or("", |start| stdout[start..].trim())
 }

@@ -8,6 +8,7 @@ pub(crate) mod process;
 pub(crate) mod secrets;
 pub(crate) mod shell;
 pub(crate) mod stop;
+pub(crate) mod transcript;
 pub mod tree;
 
 use std::{cell::RefCell, collections::BTreeMap, fs, process::ExitCode};
@@ -71,10 +72,14 @@ pub struct Termination {
 }
 
 impl Assignment {
+    pub(crate) fn job(&self) -> String {
+        format!("{}{}", names::child_prefix("Stack", &self.stack, &self.stack_uid), self.number)
+    }
+
     pub(crate) fn for_machine(&self) -> run::Assignment {
         let entry = record::Run {
             number: self.number,
-            job: format!("{}{}", names::child_prefix("Stack", &self.stack, &self.stack_uid), self.number),
+            job: self.job(),
             stack_uid: self.stack_uid.clone(),
             order: self.order.clone(),
             pod: self.pod.clone(),

@@ -1,6 +1,7 @@
 //! Runs a command, reads all that it prints, and passes a stop on in the way that suits it.
 
 use std::{
+    io::Write,
     os::unix::process::ExitStatusExt,
     process::{ExitStatus, Stdio},
     time::Duration,
@@ -9,8 +10,8 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use terrace_core::stack::run::{Attempt, Ending};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, BufReader},
-    process::{Child, Command},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
+    process::{Child, ChildStdout, Command},
     time::{sleep, timeout},
 };
 
@@ -52,11 +53,42 @@ impl Exit {
     }
 }
 
+/// Hands over each line of the standard output as it comes.
 pub(crate) async fn run(
     command: &mut Command,
     stop: &Stop,
     on_stop: OnStop,
-    mut on_line: impl FnMut(&str),
+    on_line: impl FnMut(&str),
+) -> Attempt<Exit> {
+    run_reading(command, stop, on_stop, async |out| read_lines(out, on_line).await).await
+}
+
+/// Returns the standard output as it was printed, which may not end with a line feed.
+pub(crate) async fn run_whole(command: &mut Command, stop: &Stop, on_stop: OnStop) -> Attempt<(Exit, String)> {
+    let mut printed = Vec::new();
+    let read = async |out: Option<ChildStdout>| {
+        if let Some(mut out) = out {
+            let _ = out.read_to_end(&mut printed).await;
+        }
+    };
+    let exit = run_reading(command, stop, on_stop, read).await?;
+    Ok((exit, String::from_utf8_lossy(&printed).into_owned()))
+}
+
+/// A standard input that has `input`. A pipe holds little, so it is filled while the command runs.
+pub(crate) fn piped(input: &str) -> std::io::Result<Stdio> {
+    let (reader, mut writer) = std::io::pipe()?;
+    let input = input.to_string();
+    // The write ends when the command does.
+    std::thread::spawn(move || writeln!(writer, "{input}"));
+    Ok(reader.into())
+}
+
+async fn run_reading(
+    command: &mut Command,
+    stop: &Stop,
+    on_stop: OnStop,
+    read: impl AsyncFnOnce(Option<ChildStdout>),
 ) -> Attempt<Exit> {
     if on_stop != OnStop::Finish {
         stop.check()?;
@@ -77,7 +109,7 @@ pub(crate) async fn run(
                 stderr.extend([line, "\n"]);
             }
         };
-        let mut reading = std::pin::pin!(async { tokio::join!(read_lines(out, &mut on_line), read_lines(err, keep)) });
+        let mut reading = std::pin::pin!(async { tokio::join!(read(out), read_lines(err, keep)) });
         let mut ending = std::pin::pin!(supervise(&mut child, stop, on_stop));
         tokio::select! {
             _ = &mut reading => ending.await?,

@@ -1,4 +1,4 @@
-//! Tells a run to end early, either because its Pod is told to stop or because `timeout` has passed.
+//! Tells a run to end early: because its Pod is told to stop, `timeout` has passed, or a person has cancelled it.
 
 use std::{cell::Cell, time::Duration};
 
@@ -53,11 +53,17 @@ impl Stop {
     /// Starts the clock for `timeout`.
     pub(crate) fn arm(&self, spec: &StackSpec) {
         self.grace.set(Duration::from_secs(spec.runner.termination_grace_period_seconds.into()));
-        let (sender, timeout) = (self.request.clone(), spec.timeout);
-        tokio::spawn(async move {
+        let timeout = spec.timeout;
+        self.upon(async move {
             sleep(timeout.0.unsigned_abs()).await;
-            request(&sender, format!("The run was stopped at its timeout of {timeout}."));
+            format!("The run was stopped at its timeout of {timeout}.")
         });
+    }
+
+    /// Stops the run once `cause` says why.
+    pub(crate) fn upon(&self, cause: impl Future<Output = String> + Send + 'static) {
+        let sender = self.request.clone();
+        tokio::spawn(async move { request(&sender, cause.await) });
     }
 
     pub(crate) fn cause(&self) -> Option<String> {

@@ -16,7 +16,9 @@ use terrace_core::{
     text::{self, json},
 };
 
-use super::{applying, leftovers, planning, publishing, rescue::Unsaved, review, upstream};
+use super::{
+    applying, cancellation, checks, commanding, leftovers, planning, publishing, rescue::Unsaved, review, upstream,
+};
 use crate::{
     engine::{output::Output, state::State},
     inputs::{
@@ -25,9 +27,9 @@ use crate::{
     },
     pod::{MESSAGE_BYTES, RESULT_PREFIX, Run},
     store::{
-        baseline, debug_log, key,
+        archive, baseline, debug_log, key,
         ledger::{self, Ledger},
-        planned_outputs, rescued,
+        places, planned_outputs, rescued,
         saved::Inputs,
         teardown,
     },
@@ -46,6 +48,7 @@ pub(crate) async fn drive(run: &Run) -> Exit {
         output: None,
         state: State::default(),
         unsaved: None,
+        pushed: String::new(),
     };
     loop {
         step = match step {
@@ -71,6 +74,8 @@ struct Driver<'a> {
     /// The state that the main plan was made against, until an apply has left another.
     state: State,
     unsaved: Option<Unsaved>,
+    /// The state that came with a command.
+    pushed: String,
 }
 
 /// Carries out one step, and hands its result to the machine. Inside `$work`, a `?` fails that step alone.
@@ -102,8 +107,14 @@ impl<'a> Driver<'a> {
             Step::RemoveOwnObjects(then) => {
                 answer!(self, then, teardown::remove_own_objects(run, &self.machine.record).await?)
             }
+            Step::ReadPlaces(queue, then) => answer!(self, then, places::read(run, &queue).await?),
+            Step::WritePlaces(queue, stored, then) => answer!(self, then, places::write(run, &queue, &stored).await?),
+            Step::KeepArchive(kept, then) => answer!(self, then, archive::keep(run, &kept).await?),
 
-            Step::StartTimeout(then) => answer!(self, then, run.stop.arm(&*self.machine.spec()?)),
+            Step::StartTimeout(then) => answer!(self, then, {
+                run.stop.arm(&*self.machine.spec()?);
+                cancellation::listen(run);
+            }),
             Step::CheckStop(then) => answer!(self, then, run.stop.check()?),
             Step::Pause(duration, then) => answer!(self, then, run.stop.pause(duration).await?),
             Step::Sleep(duration, then) => answer!(self, then, tokio::time::sleep(duration).await),
@@ -118,6 +129,9 @@ impl<'a> Driver<'a> {
             Step::Plan(file, then) => answer!(self, then, self.plan(file).await?),
             Step::Unlock(then) => answer!(self, then, planning::unlock(self.workspace()?, self.output()?).await?),
             Step::ReadPlan(file, then) => answer!(self, then, self.read_plan(file).await?),
+            Step::RunCheck(check, json, then) => {
+                answer!(self, then, checks::run(&self.workspace()?.engine, &check, &json).await?)
+            }
             Step::ExplainOutdated(approved, then) => {
                 answer!(self, then, review::explain(run, &self.machine, &approved).await?)
             }
@@ -144,6 +158,22 @@ impl<'a> Driver<'a> {
             Step::CompareUnsaved(then) => answer!(self, then, self.unsaved()?.is_in_backend(self.workspace()?).await),
             Step::ExplainPush(then) => answer!(self, then, self.unsaved()?.explain_push(self.workspace()?)),
             Step::RemoveCopy(then) => answer!(self, then, self.unsaved()?.remove_copy(run).await?),
+
+            Step::ReadCommand(then) => answer!(self, then, self.read_command().await?),
+            Step::ReadState(then) => answer!(self, then, {
+                self.pull_state().await?;
+                commanding::contents(self.workspace()?, &self.state)
+            }),
+            Step::ReadPushed(then) => answer!(self, then, {
+                let workspace = self.workspace.as_ref().ok_or_else(Ending::out_of_turn)?;
+                commanding::read_pushed(workspace, &mut self.pushed).await?
+            }),
+            Step::CopyState(then) => answer!(self, then, commanding::keep_copy(self.workspace()?, &self.state).await?),
+            Step::RunCommand(command, then) => {
+                answer!(self, then, commanding::call(self.workspace()?, &command, &self.pushed).await?)
+            }
+            Step::SendReply(reply, then) => answer!(self, then, commanding::send_reply(run, &reply).await?),
+            Step::DropReply(then) => answer!(self, then, commanding::drop_reply(run).await),
 
             Step::PublishOutputs(then) => {
                 answer!(self, then, publishing::publish(self.workspace()?, &*self.machine.spec()?, &self.state).await?)
@@ -183,6 +213,12 @@ impl<'a> Driver<'a> {
         }
     }
 
+    async fn read_command(&mut self) -> Attempt<Vec<String>> {
+        let input = commanding::receive(self.run).await?;
+        self.pushed = input.state;
+        Ok(input.arguments)
+    }
+
     async fn load_saved_inputs(&mut self) -> Attempt<bool> {
         self.saved = Inputs::load(self.run).await?;
         Ok(self.saved.is_some())
@@ -203,7 +239,7 @@ impl<'a> Driver<'a> {
     }
 
     async fn plan(&mut self, file: PlanFile) -> Attempt<machine::PlanCall> {
-        let (call, output) = planning::call(self.workspace()?, file, self.machine.is_destroying()).await?;
+        let (call, output) = planning::call(self.workspace()?, file, &self.machine).await?;
         self.output = Some(output);
         Ok(call)
     }
@@ -270,6 +306,6 @@ async fn report(run: &Run, Ending { outcome, message, .. }: Ending) -> String {
     let message = if outcome == Outcome::Rescued { message } else { run.secrets.scrub(&message) };
     let message = text::shorten(&message, MESSAGE_BYTES);
     debug_log::keep(run, outcome).await;
-    println!("{RESULT_PREFIX}{outcome}. {message}");
+    run.secrets.log_scrubbed(&format!("{RESULT_PREFIX}{outcome}. {message}"));
     message
 }

@@ -4,6 +4,9 @@
 //! carried out.
 
 mod applying;
+mod cancellation;
+mod checks;
+mod commanding;
 mod driver;
 mod leftovers;
 mod planning;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::Value;
 use terrace_core::{
-    api::stack::record::Outcome,
+    api::stack::{PlanOptions, record::Outcome},
     plan::document::{Plan, parsed},
     stack::run::{Attempt, Ending, Machine, PlanCall, PlanFile, Planned, Shown},
 };
@@ -27,16 +27,14 @@ pub(super) fn path(file: PlanFile) -> &'static str {
     }
 }
 
-pub(super) async fn call(
-    workspace: &Workspace<'_>,
-    file: PlanFile,
-    is_destroying: bool,
-) -> Attempt<(PlanCall, Output)> {
+pub(super) async fn call(workspace: &Workspace<'_>, file: PlanFile, machine: &Machine) -> Attempt<(PlanCall, Output)> {
     let out = format!("-out={}", path(file));
     let mut arguments = vec!["plan", "-json", "-input=false", "-lock=true", "-detailed-exitcode", &out];
-    if is_destroying {
+    if machine.is_destroying() {
         arguments.push("-destroy");
     }
+    let options = machine.options().map(PlanOptions::flags).unwrap_or_default();
+    arguments.extend(options.iter().map(String::as_str));
     let output = workspace.engine.with_progress(&arguments).await?;
     let locked_by = output.lock().map(|lock| lock.host().into());
     Ok((PlanCall { locked_by, may_leave_lock: output.may_leave_lock() }, output))

@@ -3,15 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use k8s_openapi::{
-    api::core::v1::{ConfigMap, Pod},
-    apimachinery::pkg::apis::meta::v1::OwnerReference,
-};
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::{ResourceExt, api::PostParams};
 use serde_json::{Value, json};
 use terrace_core::{
     api::{
-        API_VERSION, names,
+        names,
         stack::record::{self, Habits, Record},
     },
     job::{self, runner_pod::CONTAINER},
@@ -23,6 +20,7 @@ use terrace_core::{
 use crate::pod::{
     Run,
     cluster::{is_race, patiently, plain},
+    ownership,
 };
 
 /// A Pod that is deleted by force leaves the API at once, and its node a moment later.
@@ -80,16 +78,7 @@ impl<'a> Ledger<'a> {
         let holds_state = (record.state_secret.is_some() && !record.is_blank()) || !record.rescued.is_empty();
         map.labels_mut().insert(names::HOLDS_STATE_LABEL.into(), holds_state.to_string());
         // The server must read how a destroy ended, so the garbage collector is left to take the record with the Stack.
-        map.metadata.owner_references = claim::owner(record).map(|uid| {
-            let (name, uid) = (own.stack.clone(), uid.into());
-            vec![OwnerReference {
-                api_version: API_VERSION.into(),
-                kind: "Stack".into(),
-                name,
-                uid,
-                ..OwnerReference::default()
-            }]
-        });
+        map.metadata.owner_references = claim::owner(record).map(|uid| ownership::owner("Stack", &own.stack, uid));
         let mut next = json!(self.without_secrets(record.clone()));
         if let Ok(known) = Record::parse(text_of(&map)) {
             json::keep_unknown(&serde_json::from_str::<Value>(text_of(&map))?, &json!(known), &mut next);
@@ -101,7 +90,10 @@ impl<'a> Ledger<'a> {
     /// A `for_each` over a value from a Secret puts that value into addresses.
     fn without_secrets(&self, mut record: Record) -> Record {
         let mut texts: Vec<&mut String> = Vec::new();
-        texts.extend(record.active.iter_mut().flat_map(|run| &mut run.creates.listed));
+        if let Some(run) = &mut record.active {
+            texts.extend(run.creates.listed.iter_mut().chain([&mut run.account.request]));
+        }
+        texts.extend(record.history.iter_mut().take(1).map(|entry| &mut entry.account.request));
         texts.extend(record.crash.iter_mut().flat_map(|crash| &mut crash.untracked.listed));
         texts.extend(record.drift.iter_mut().flat_map(|drift| &mut drift.addresses.listed));
         if let Some(failed) = &mut record.failed_apply {

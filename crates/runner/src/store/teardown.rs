@@ -3,7 +3,7 @@
 use k8s_openapi::api::{coordination::v1::Lease, core::v1::Secret};
 use terrace_core::api::stack::record::{Record, StateIdentity};
 
-use super::{baseline, debug_log, key, outputs, plan, saved};
+use super::{archive, baseline, debug_log, key, outputs, plan, saved};
 use crate::{
     engine::{kube_state, state::State, state_file::StateFile},
     pod::{Run, tree},
@@ -13,7 +13,11 @@ pub(crate) async fn remove_own_objects(run: &Run, record: &Record) -> anyhow::Re
     if let Some(name) = &record.state_secret {
         remove_empty_state(run, name, record.state.as_ref()).await?;
     }
-    for role in [outputs::ROLE, plan::ROLE, saved::ROLE, baseline::ROLE, debug_log::ROLE, key::ROLE] {
+    // A Stack that stays keeps its history.
+    let history = record.active.as_ref().is_some_and(|run| run.for_deletion).then_some(archive::ROLE);
+    for role in
+        [outputs::ROLE, plan::ROLE, saved::ROLE, baseline::ROLE, debug_log::ROLE, key::ROLE].into_iter().chain(history)
+    {
         for secret in run.cluster.own_secrets(role).await? {
             run.cluster.delete(&secret).await?;
         }

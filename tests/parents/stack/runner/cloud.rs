@@ -3,7 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
-use terrace_core::{api::stack::record::StateIdentity, plan::baseline::StoredBaseline};
+use terrace_core::{
+    api::stack::{PlanOptions, record::StateIdentity},
+    plan::baseline::StoredBaseline,
+    stack::{
+        command::{Instance, Operation},
+        run::StateContents,
+    },
+};
 
 use crate::world::text;
 
@@ -63,7 +70,7 @@ pub struct SavedPlan {
 }
 
 impl Cloud {
-    pub fn plan(&mut self, vars: &Map<String, Value>, is_destroying: bool) -> SavedPlan {
+    pub fn plan(&mut self, vars: &Map<String, Value>, is_destroying: bool, options: &PlanOptions) -> SavedPlan {
         self.plans += 1;
         let wanted = if is_destroying { Values::new() } else { self.evaluate(vars) };
         let (mut changes, mut resources, mut drift, mut outputs) = (Vec::new(), Vec::new(), Vec::new(), Map::new());
@@ -72,8 +79,20 @@ impl Cloud {
             let output = address.strip_prefix("output.");
             let before = if output.is_some() { known } else { known.and(self.real.get(address)) };
             let entry = |change| json!({"address": address, "type": address.split('.').next(), "change": change});
+            if !options.target.is_empty() && !options.target.contains(address) {
+                continue;
+            }
             if known != before {
                 drift.push(entry(change(known, before)));
+            }
+            if options.refresh_only {
+                changes.extend((known != before).then(|| (address.clone(), before.cloned())));
+                continue;
+            }
+            if options.replace.contains(address) {
+                changes.push((address.clone(), after.cloned()));
+                resources.push(entry(json!({"actions": ["delete", "create"], "before": before, "after": after})));
+                continue;
             }
             if before != after || after.is_none() {
                 changes.push((address.clone(), after.cloned()));
@@ -136,6 +155,30 @@ impl Cloud {
     pub fn identity(&self) -> StateIdentity {
         let (lineage, resources) = (format!("lineage-{}", self.lineage), self.tracked().count() as u64);
         StateIdentity { location: "backend".into(), lineage, serial: self.serial, resources }
+    }
+
+    pub fn contents(&self) -> StateContents {
+        let instance = |(address, values): (&String, &Value)| Instance {
+            address: address.clone(),
+            kind: address.split('.').next().unwrap().into(),
+            content: values.to_string(),
+            id: None,
+        };
+        StateContents { identity: self.identity(), instances: self.tracked().map(instance).collect() }
+    }
+
+    /// Carries out a command on the state.
+    pub fn operate(&mut self, operation: &Operation) {
+        match operation {
+            Operation::Remove(addresses) => {
+                self.state.retain(|known, _| addresses.iter().all(|it| it.as_str() != known))
+            }
+            Operation::Import { address, .. } => {
+                self.state.insert(address.to_string(), self.real[address.as_str()].clone());
+            }
+            _ => return,
+        }
+        self.serial += 1;
     }
 
     /// Someone deletes the state, so that the engine begins another.

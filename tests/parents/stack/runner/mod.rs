@@ -24,9 +24,11 @@ const MOST_STEPS: usize = 200;
 #[derive(Clone, Copy, Debug)]
 pub enum Point {
     Plan,
-    /// Its first wait for `status.gate`.
+    /// Its first wait for `status.gate`, or for a place in its queue.
     Gate,
     Apply,
+    /// The engine's call for `terrace exec`.
+    Command,
 }
 
 /// What is out of the ordinary in one run.
@@ -43,6 +45,10 @@ pub enum Twist {
     /// The plan and the apply warn of a `-target` and of a `check` block that has failed.
     Warns,
     SourcesTooLarge,
+    /// The program of a policy's check cannot be started.
+    CheckIsMissing,
+    /// The command of `terrace exec` exits with 1, and changes nothing.
+    CommandFails,
     /// The service refuses the change of this resource. Those before it in the alphabet have been made.
     ApplyFailsAt(&'static str),
     /// The same, but only after the service may have made the resource.
@@ -91,7 +97,8 @@ impl World {
             match (&next, until) {
                 (Step::Plan(..), Some(Point::Plan))
                 | (Step::Pause(..), Some(Point::Gate))
-                | (Step::Apply(..), Some(Point::Apply)) => {
+                | (Step::Apply(..), Some(Point::Apply))
+                | (Step::RunCommand(..), Some(Point::Command)) => {
                     self.outside.process = Some(Process { driver, next });
                     return self;
                 }

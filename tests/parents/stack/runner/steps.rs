@@ -5,7 +5,7 @@ use serde_json::{Value, json, value::to_raw_value};
 use terrace::names;
 use terrace_core::{
     api::stack::{
-        OutputStatus, SavedInputs, SourceStatus,
+        OutputStatus, PlanOptions, SavedInputs, SourceStatus,
         record::{IndexedOutput, Inputs, Outcome, OutputIndex, Outputs, Run},
     },
     plan::{
@@ -13,9 +13,11 @@ use terrace_core::{
         document::Plan,
         identity::Key,
     },
+    stack::command::Command,
     stack::run::{
-        ApplyCall, ApplyReport, Attempt, Ending, FailedApply, LiveStack, Machine, ModuleFiles, OutdatedPlan, PlanCall,
-        PlanFile, Planned, Published, Push, Shown, Step, Warnings, Workspace, apply::ApplyFailure,
+        ApplyCall, ApplyReport, Attempt, CommandCall, Ending, FailedApply, LiveStack, Machine, ModuleFiles,
+        OutdatedPlan, PlanCall, PlanFile, Planned, Published, Push, Shown, Step, Warnings, Workspace,
+        apply::ApplyFailure,
     },
 };
 
@@ -74,6 +76,16 @@ impl Driver {
                 }
                 answer!(then, Ok(()))
             }
+            Step::ReadPlaces(_, then) => answer!(then, Ok(world.outside.places.clone())),
+            Step::WritePlaces(_, stored, then) => {
+                world.outside.places = stored;
+                answer!(then, Ok(true))
+            }
+            Step::KeepArchive(archive, then) => {
+                world.outside.archived.push(archive.run);
+                world.outside.archived.retain(|run| archive.kept.contains(run));
+                answer!(then, Ok(()))
+            }
             // The hook goes on while a run waits, which is how a gate opens.
             Step::Pause(time, then) | Step::Sleep(time, then) => {
                 world.settle().wait(time.as_secs().cast_signed());
@@ -90,11 +102,21 @@ impl Driver {
                 answer!(then, Ok(if is_too_large { SavedInputs::CommitOnly } else { SavedInputs::Complete }))
             }
 
+            // The runner stops the engine once the Stack names someone who has cancelled the run.
+            Step::Plan(_, then) if self.is_cancelled(world) => answer!(then, Err(Ending::failed("It was stopped."))),
             Step::Plan(_, then) => {
                 let locked_by = (self.twist == Some(Twist::Locked)).then(|| "laptop".into());
                 answer!(then, Ok(PlanCall { locked_by, may_leave_lock: false }))
             }
             Step::ReadPlan(file, then) => answer!(then, self.read_plan(world, file)),
+            Step::RunCheck(_, _, then) if self.twist == Some(Twist::CheckIsMissing) => {
+                answer!(then, Err(Ending::invalid("The image has no `grep` on its PATH.")))
+            }
+            // A story's check objects to a plan that has its last argument in it.
+            Step::RunCheck(check, json, then) => {
+                let word = check.command.last().unwrap();
+                answer!(then, Ok(json.contains(word).then(|| format!("FAIL - no {word}\n\n1 test, 1 failure"))))
+            }
             Step::ExplainOutdated(approved, then) => {
                 let explanation = format!("The approved plan {} was not applied.", approved.summary.id);
                 answer!(then, Ok(OutdatedPlan { explanation, may_be_volatile: true, names_values: false }))
@@ -113,7 +135,7 @@ impl Driver {
             Step::PullState(then) | Step::ReadUnsaved(then) => answer!(then, Ok(world.cloud().identity())),
             Step::ReadApply(_, then) => answer!(then, Ok(self.read_apply())),
             Step::NoteApplied(baseline, then) => answer!(then, Ok(self.note_applied(world, baseline))),
-            Step::PlanAfterApply(then) => answer!(then, Ok(self.make_plan(world).json)),
+            Step::PlanAfterApply(then) => answer!(then, Ok(self.make_plan(world, &PlanOptions::default()).json)),
 
             Step::CopyUnsaved(then) => {
                 let name = names::rescue_secret(&world.stack_name(), self.run.number, 0);
@@ -123,15 +145,27 @@ impl Driver {
             Step::PushUnsaved(then) => answer!(then, Ok(Push { was_accepted: false, was_refused: true })),
             Step::ExplainPush(then) => answer!(then, Ok("The state is too large.".into())),
 
+            Step::ReadCommand(then) => {
+                answer!(then, world.outside.command.take().ok_or_else(|| Ending::invalid("It was taken back.")))
+            }
+            Step::ReadState(then) => answer!(then, Ok(world.cloud().contents())),
+            Step::CopyState(then) => answer!(then, Ok(Some(format!("copy-{}", world.cloud().identity().serial)))),
+            Step::RunCommand(command, then) => answer!(then, Ok(self.run_command(world, &command))),
+            Step::SendReply(reply, then) => {
+                world.outside.reply = *reply;
+                answer!(then, Ok(()))
+            }
+
             Step::PublishOutputs(then) => answer!(then, Ok(self.publish(world))),
             Step::Report(ending, then) => answer!(then, Ok(ending.message)),
             // No story tells a run to stop, and the rest touch nothing that the hook sees.
             Step::StartTimeout(then)
             | Step::CheckStop(then)
             | Step::OutwaitReleases(then)
+            | Step::DropReply(then)
             | Step::RepointSavedInputs(then)
             | Step::PublishPlannedOutputs(then) => answer!(then, Ok(())),
-            Step::Unlock(_) | Step::CompareUnsaved(_) | Step::RemoveCopy(_) | Step::Exit(_) => {
+            Step::Unlock(_) | Step::ReadPushed(_) | Step::CompareUnsaved(_) | Step::RemoveCopy(_) | Step::Exit(_) => {
                 panic!("no twist leads to this step yet")
             }
         }
@@ -158,12 +192,28 @@ impl Driver {
         }
     }
 
-    fn make_plan(&self, world: &mut World) -> SavedPlan {
-        world.wait(ENGINE_SECONDS).cloud().plan(&self.machine.spec().unwrap().vars, self.machine.is_destroying())
+    fn is_cancelled(&self, world: &World) -> bool {
+        LiveStack::deserialize(&world.parent).unwrap().canceller(&self.run.job).is_some()
+    }
+
+    fn make_plan(&self, world: &mut World, options: &PlanOptions) -> SavedPlan {
+        world.wait(ENGINE_SECONDS).cloud().plan(
+            &self.machine.spec().unwrap().vars,
+            self.machine.is_destroying(),
+            options,
+        )
+    }
+
+    fn run_command(&self, world: &mut World, command: &Command) -> CommandCall {
+        let fails = self.twist == Some(Twist::CommandFails);
+        if !fails {
+            world.cloud().operate(&command.action);
+        }
+        CommandCall { exit_code: Some(fails.into()), stdout: "hunter2".into(), ..CommandCall::default() }
     }
 
     fn read_plan(&mut self, world: &mut World, file: PlanFile) -> Attempt<Planned> {
-        let plan = self.make_plan(world);
+        let plan = self.make_plan(world, &self.machine.options().cloned().unwrap_or_default());
         match self.twist {
             Some(Twist::Locked) => return Err(Ending::new(Outcome::Locked, "The state is locked by alice@laptop.")),
             Some(Twist::PlanFails) => return Err(Ending::failed("The plan failed: connection refused")),

@@ -2,17 +2,22 @@
 
 mod hooks;
 mod state;
+mod team;
 
 pub use hooks::*;
 use serde_json::Value;
 pub use state::*;
-use terrace_core::api::stack::{
-    Action,
-    record::{Outcome, Purpose, Run},
+pub use team::*;
+use terrace_core::api::{
+    signature::Deed,
+    stack::{
+        Action,
+        record::{Outcome, Purpose, Run},
+    },
 };
 
 use super::{
-    cloud::{Change, DISK, DRIFTED, LINK, Resources, SERVER, State},
+    cloud::{Change, DISK, DRIFTED, LINK, QUEUE, RESTLESS, Resources, SERVER, State},
     plans::SavedPlan,
     scenario::{APP, CANARY, NETWORK, PROXY, SHORT_TIMEOUT},
     witness::{Facts, Holder, facts},
@@ -63,6 +68,7 @@ pub fn on_judgement(world: &mut World, stack: &str, planned: &SavedPlan, is_drif
     if planned.changes.is_empty() && is_of_this_state && !planned.state.resources.is_empty() {
         (known.crashed, known.seems_crashed, known.state_swapped) = (false, false, false);
     }
+    known.has_intervention &= !planned.changes.iter().all(|change| RESTLESS.contains(&change.address.as_str()));
     let corrects = world.api.get(Kind::Stack, stack).is_none_or(|stack| stack.json["spec"]["drift"] == "Correct");
     // Without a second plan, which follows only a whole apply under `drift: Report`, a dropped value looks like an edit.
     let may_err = crashed || is_unfinished || corrects || is_destroying;
@@ -169,13 +175,16 @@ fn effects(changes: &[Change]) -> Vec<Change> {
 }
 
 /// Why a person must approve these changes, if they must. Written apart from the real verdict, on purpose.
-fn needs_approval(stack: &Object, facts: &Facts, destroying: bool, changes: &[Change]) -> Option<&'static str> {
-    let spec = &stack.json["spec"];
+fn needs_approval(stack: &Object, facts: &Facts, destroying: bool, planned: &SavedPlan) -> Option<&'static str> {
+    let (spec, changes) = (&stack.json["spec"], &planned.changes);
     let asks_for_updates = spec["policy"]["rules"][0]["then"] == "Ask";
     let any = |test: &dyn Fn(&Change) -> bool| changes.iter().any(test);
     let undoes_visible_edit = |change: &Change| undoes_hand_edit(change) && change.before != facts.hidden_edit;
     let deletion_consents = stack.deleting && spec["mode"] != "Plan";
     let causes = [
+        ("a replan", planned.replan.is_some()),
+        ("an intervention", facts.has_intervention),
+        ("a check", spec["policy"]["checks"].is_array() && any(&|change| change.address == QUEUE)),
         ("a crash", facts.crashed && spec["retry"]["afterCrash"] != true),
         ("a restore", facts.is_restored),
         ("a swapped state", facts.state_swapped),
@@ -210,7 +219,7 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
     // Every plan reads for a `check` block. One that does no more is applied only to answer a doubt.
     let has_purpose = !changes.is_empty() || run.destroying || spec["approvedPlan"] == planned.id;
     world.require(has_purpose, Invariant::ReadsAreNotApplied, || job.clone());
-    if let Some(cause) = needs_approval(&stack, facts(world, name), run.destroying, changes) {
+    if let Some(cause) = needs_approval(&stack, facts(world, name), run.destroying, planned) {
         let approved = text(&spec["approvedPlan"]);
         let fits = world.stack.plans.get(approved) == Some(&effects(changes));
         world.require(fits, Invariant::OnlyAllowedOrApproved, || format!("{job} despite {cause}"));
@@ -218,6 +227,8 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
         world.require(is_fresh, Invariant::ApprovalsAreUsedOnce, || format!("{job} with {approved}"));
         world.reach(format!("approved despite {cause}"), job);
     }
+
+    on_irreversible_step(world, name, run);
 
     let before = spec["hooks"]["beforeApply"].as_array().map_or(0, Vec::len);
     let hooks_passed = (0..before).all(|index| world.stack.hooks.get(&format!("{job}-b{index}")) == Some(&Some(true)));
@@ -243,6 +254,10 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
     }
     let holder = facts.holders.get_mut(&run.pod).unwrap();
     holder.is_applying = true;
+    let signature = text(&stack.json["metadata"]["annotations"][Deed::Approval.annotation()]);
+    let is_signed = signature.starts_with(&format!("{} {} ", stack.uid, planned.id));
+    holder.has_signed_approval = is_signed && spec["approvedPlan"] == planned.id;
+    holder.is_partial = planned.is_partial;
     holder.began_empty = planned.state.resources.is_empty();
     holder.creates_server = changes.iter().any(|change| change.address == SERVER && change.action == Action::Create);
 }
@@ -302,7 +317,9 @@ pub fn on_save(world: &mut World, stack: &str) {
 pub fn on_engine_end(world: &mut World, stack: &str, run: &Run, has_succeeded: bool) {
     let facts = facts(world, stack);
     facts.is_unfinished = true;
-    facts.holders.get_mut(&run.pod).unwrap().has_succeeded = Some(has_succeeded);
+    let holder = facts.holders.get_mut(&run.pod).unwrap();
+    holder.has_succeeded = Some(has_succeeded);
+    facts.has_intervention &= !has_succeeded || holder.is_partial;
 }
 
 /// A second plan counts once the baseline with what it has shown is saved.
@@ -323,6 +340,7 @@ pub fn on_success_noted(world: &mut World, stack: &str, run: &Run) {
 pub fn on_end(world: &mut World, stack: &str, run: &Run, outcome: Outcome) {
     let facts = facts(world, stack);
     let Some(holder) = facts.holders.remove(&run.pod) else { return };
+    facts.has_intervention &= outcome != Outcome::Destroyed;
     if holder.is_applying && holder.has_succeeded == Some(true) {
         (facts.crashed, facts.seems_crashed, facts.is_restored) = (false, false, false);
     }

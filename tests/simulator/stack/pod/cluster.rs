@@ -7,7 +7,9 @@ use terrace_core::{
         names,
         stack::record::{self, Outputs, Record, Run},
     },
-    stack::run::{LiveStack, Published, RecordVersion, StoredRecord, claim, precedence::Upstream},
+    stack::run::{
+        LiveStack, Published, RecordVersion, StoredRecord, claim, places::StoredPlaces, precedence::Upstream,
+    },
 };
 
 use super::Runner;
@@ -130,6 +132,26 @@ pub fn own_secrets(world: &World, stack: &str, roles: &[&str]) -> Vec<String> {
     };
     let secrets = world.api.list(Kind::Secret);
     secrets.iter().filter(|secret| is_wanted(&secret.json["metadata"])).map(|secret| secret.name.clone()).collect()
+}
+
+pub fn places(world: &World, queue: &str) -> StoredPlaces {
+    let Some(lease) = world.api.get(Kind::Lease, queue) else { return StoredPlaces::default() };
+    let places = serde_json::from_value(lease.json["places"].clone()).unwrap();
+    StoredPlaces { places, version: Some(version_of(&lease).resource_version) }
+}
+
+pub fn write_places(world: &mut World, queue: &str, stored: &StoredPlaces) -> bool {
+    if places(world, queue).version != stored.version {
+        world.reach("lost a race for a place", queue);
+        return false;
+    }
+    if stored.places.holders.is_empty() {
+        world.api.delete(Kind::Lease, queue, None);
+    } else {
+        world.api.put(Kind::Lease, queue, |lease| lease["places"] = json!(stored.places));
+    }
+    // The answer may be lost, as for the record.
+    !world.strikes(Weather::Unreliable, 20)
 }
 
 pub fn find_secrets(world: &World, mut names: Vec<String>) -> Vec<String> {

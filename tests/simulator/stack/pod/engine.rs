@@ -30,6 +30,7 @@ use crate::{
 };
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each can hold beside any other")]
 pub struct Engine {
     pub desired: Resources,
     pub commit: u64,
@@ -48,6 +49,7 @@ pub struct Engine {
     pub has_planned_after_apply: bool,
     pub has_tried_copy: bool,
     is_pushing: bool,
+    awaits_judgement: bool,
 }
 
 struct Call {
@@ -182,7 +184,8 @@ impl Runner {
             return None;
         }
         let has_failed = world.strikes(Weather::Destructive, 10);
-        let plan = world.stack.cloud(&self.stack).plan(&self.engine.desired, &self.engine.files);
+        let replan = self.machine.options().and(self.machine.record.replan.as_ref());
+        let plan = world.stack.cloud(&self.stack).plan(&self.engine.desired, &self.engine.files, replan);
         let may_leave_lock = self.end_call(world);
         let plan = if has_failed || may_leave_lock { Err(Ending::failed("The plan failed.")) } else { Ok(plan) };
         self.engine.last_plan = Some(stop.and(plan));
@@ -203,14 +206,21 @@ impl Runner {
 
     pub(super) fn read_plan(&mut self, world: &mut World, file: PlanFile, then: Then<Planned>) -> Step {
         let planned = self.examine_plan(world, file);
-        let is_main = file == PlanFile::Main && planned.is_ok();
-        let next = self.resume(world, then, planned);
-        // Unless the run plans again or ends at once, the plan has been judged.
-        if is_main && !matches!(next, Step::Plan(..) | Step::Report(..)) {
+        // A replan says nothing about drift.
+        self.engine.awaits_judgement = file == PlanFile::Main && planned.is_ok() && self.machine.options().is_none();
+        self.resume(world, then, planned)
+    }
+
+    /// Tells the witness once the main plan has been judged, which the `next` step shows.
+    pub(super) fn notice_judgement(&mut self, world: &mut World, next: &Step) {
+        let is_still_open = matches!(next, Step::RunCheck(..) | Step::ReadStack(_));
+        if !is_still_open
+            && std::mem::take(&mut self.engine.awaits_judgement)
+            && !matches!(next, Step::Plan(..) | Step::Report(..))
+        {
             let is_drifted = self.machine.record.drift.is_some();
             invariants::on_judgement(world, &self.stack, self.engine.judged(), is_drifted);
         }
-        next
     }
 
     fn examine_plan(&mut self, world: &mut World, file: PlanFile) -> Attempt<Planned> {
@@ -265,6 +275,9 @@ impl Runner {
         };
         if matches!(aftermath, None | Some(Aftermath::Leaked | Aftermath::Crashed)) {
             invariants::on_change(world, &plan);
+            if let Some(request) = &plan.replan {
+                invariants::on_request_carried_out(world, &self.stack, &self.run, request);
+            }
             world.stack.cloud(&self.stack).make(&change, &mut self.engine.files);
         }
         let Some(aftermath) = aftermath else {
@@ -338,7 +351,7 @@ impl Runner {
         self.check_stop(world)?;
         self.pull(world)?;
         self.engine.has_planned_after_apply = true;
-        Ok(world.stack.cloud(&self.stack).plan(&self.engine.desired, &self.engine.files).json.to_string())
+        Ok(world.stack.cloud(&self.stack).plan(&self.engine.desired, &self.engine.files, None).json.to_string())
     }
 
     /// A push takes a second, in which the Pod may die.

@@ -1,12 +1,13 @@
 //! A run's Pod: it drives the machine that ships, against the models, with a chance for anything else between its steps.
 
 mod cluster;
+mod commands;
 mod engine;
 
 use terrace_core::{
     api::stack::{
         SavedInputs, SourceStatus,
-        record::{Phase, Run},
+        record::{Outcome, Phase, Purpose, Run},
     },
     stack::run::{Assignment, Attempt, Ending, Exit, Machine, Step, Then},
 };
@@ -19,6 +20,7 @@ use crate::{
     subject::Process,
 };
 
+#[expect(clippy::struct_excessive_bools, reason = "each can hold beside any other")]
 pub struct Runner {
     machine: Machine,
     /// The step to take next. It is missing only while one is being taken.
@@ -30,6 +32,9 @@ pub struct Runner {
     is_terminating: bool,
     times_out_at: Option<i64>,
     wakes_at: Option<i64>,
+    /// Whether it has seen that a person has cancelled it.
+    is_cancelled: bool,
+    has_copied_state: bool,
     /// Whether the step that was just taken has used up this second.
     is_spent: bool,
 }
@@ -37,13 +42,18 @@ pub struct Runner {
 impl Process for Runner {
     fn step(&mut self, world: &mut World, pod: &Object) -> Option<bool> {
         (self.is_terminating, self.is_spent) = (pod.deleting, false);
+        if self.times_out_at.is_some() && world.api.now % 2 == 0 {
+            self.is_cancelled |= self.read_stack(world).is_some_and(|stack| stack.canceller(&self.run.job).is_some());
+        }
         while !self.is_spent {
             let step = self.step.take().unwrap();
             if let Step::Exit(exit) = &step {
                 self.on_exit(world, exit);
                 return Some(exit.is_success());
             }
-            self.step = Some(self.take(world, step));
+            let next = self.take(world, step);
+            self.notice_judgement(world, &next);
+            self.step = Some(next);
             self.is_spent |= world.strikes(Weather::Unreliable, 12);
         }
         invariants::on_second_of_run(world, &self.stack, &self.run, self.engine.has_unsaved_state());
@@ -98,6 +108,8 @@ impl Runner {
             is_terminating: false,
             times_out_at: None,
             wakes_at: None,
+            is_cancelled: false,
+            has_copied_state: false,
             is_spent: false,
         }
     }
@@ -122,6 +134,10 @@ impl Runner {
             Step::RemoveOwnObjects(then) => {
                 self.remove_own_objects(world);
                 self.resume(world, then, Ok(()))
+            }
+            Step::ReadPlaces(queue, then) => answer!(self, world, then, Ok(cluster::places(world, &queue))),
+            Step::WritePlaces(queue, stored, then) => {
+                answer!(self, world, then, Ok(cluster::write_places(world, &queue, &stored)))
             }
 
             Step::StartTimeout(then) => {
@@ -148,6 +164,10 @@ impl Runner {
             Step::Plan(file, then) => poll!(self, world, then, self.plan(world), Step::Plan(file, then)),
             Step::Unlock(then) => answer!(self, world, then, Ok(self.unlock(world))),
             Step::ReadPlan(file, then) => self.read_plan(world, file, then),
+            Step::RunCheck(check, json, then) => {
+                let objection = json.contains(&check.command[1]).then(|| "It has a queue.".into());
+                answer!(self, world, then, self.check_stop(world).map(|()| objection))
+            }
             Step::ExplainOutdated(_, then) => answer!(self, world, then, Ok(engine::outdated_plan(world))),
             Step::ExplainVolatile(outdated, _, then) => self.resume(world, then, Ok(outdated.explanation)),
             Step::KeepPlan(then) => self.resume(world, then, Ok("plan".into())),
@@ -175,12 +195,29 @@ impl Runner {
                 self.resume(world, then, Ok(()))
             }
 
+            Step::ReadCommand(then) => {
+                self.resume(world, then, Ok(world.stack.wishes.commands[&self.run.order.request].clone()))
+            }
+            Step::ReadState(then) => answer!(self, world, then, self.read_state(world)),
+            Step::ReadPushed(_) => panic!("nobody pushes a state through a run"),
+            Step::CopyState(then) => {
+                self.has_copied_state = true;
+                self.resume(world, then, Ok(Some("copy".into())))
+            }
+            Step::RunCommand(command, then) => answer!(self, world, then, self.run_command(world, &command)),
+            Step::SendReply(reply, then) => {
+                world.stack.wishes.replies.insert(self.stack.clone(), (self.run.order.request.clone(), *reply));
+                self.resume(world, then, Ok(()))
+            }
+
             Step::PublishOutputs(then) => answer!(self, world, then, Ok(self.publish(world))),
             Step::Report(ending, then) => self.resume(world, then, Ok(ending.message)),
             // These touch nothing that the models have.
-            Step::OutwaitReleases(then) | Step::RepointSavedInputs(then) | Step::PublishPlannedOutputs(then) => {
-                self.resume(world, then, Ok(()))
-            }
+            Step::OutwaitReleases(then)
+            | Step::KeepArchive(_, then)
+            | Step::DropReply(then)
+            | Step::RepointSavedInputs(then)
+            | Step::PublishPlannedOutputs(then) => self.resume(world, then, Ok(())),
             Step::Exit(exit) => Step::Exit(exit),
         }
     }
@@ -190,7 +227,7 @@ impl Runner {
     }
 
     fn check_stop(&self, world: &World) -> Attempt<()> {
-        if self.is_terminating {
+        if self.is_terminating || self.is_cancelled {
             Err(Ending::failed("The run was stopped."))
         } else if self.times_out_at.is_some_and(|at| at <= world.api.now) {
             Err(Ending::failed("The run has timed out."))
@@ -207,6 +244,7 @@ impl Runner {
     fn fetch(&mut self, world: &mut World) -> Attempt<Vec<SourceStatus>> {
         self.check_stop(world)?;
         self.is_spent = true;
+        invariants::on_work(world, &self.stack, &self.run);
         self.run.destroying = self.machine.is_destroying();
         if !self.run.destroying {
             self.engine.read_module(world, &*self.machine.spec()?)?;
@@ -225,8 +263,14 @@ impl Runner {
             } else if active.phase == Phase::Applying {
                 invariants::on_apply_noted(world, stack, &self.run, self.engine.judged());
             }
+        } else if self.run.order.purpose == Purpose::Command {
+            invariants::on_end(world, stack, &self.run, Outcome::Executed);
         } else if let Some(last) = record.last.as_ref().filter(|last| last.run.pod_uid == self.run.pod_uid) {
+            invariants::on_entry(world, stack, &self.run, record);
             invariants::on_end(world, stack, &self.run, last.outcome);
+            if last.outcome == Outcome::Cancelled {
+                invariants::on_intervention(world, stack);
+            }
             invariants::note_truth(world, stack, &self.run, self.engine.commit, &self.engine.desired);
             world.reach(format!("run {}", last.outcome), &format!("{} {}", self.run.job, last.message));
             if last.message.contains("timed out") {

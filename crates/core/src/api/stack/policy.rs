@@ -15,6 +15,26 @@ pub struct Policy {
     pub max_destroy: Option<u64>,
     /// Values that differ in every plan, and so are left out of the plan's id.
     pub volatile: Vec<Volatile>,
+    /// Programs that judge each plan with changes, such as conftest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 20))]
+    pub checks: Vec<Check>,
+}
+
+/// A program that gets the plan's JSON on its standard input, and objects to the plan by failing.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Check {
+    /// Names the check in messages. Unique within the list.
+    pub name: String,
+    /// The program and its arguments. It runs in the engine's container, in the root module's folder.
+    pub command: Vec<String>,
+    /// The verdict if it fails. The default is Deny, and Allow only reports what it has printed.
+    #[serde(default = "deny")]
+    pub then: Verdict,
+}
+
+fn deny() -> Verdict {
+    Verdict::Deny
 }
 
 /// A verdict for the changes that match all of its lists. An empty list matches every change.

@@ -12,6 +12,7 @@ use crate::api::{
     common::{Hook, WaitFor},
     duration::Duration,
     verbatim::open_object,
+    window::Window,
 };
 
 /// The module to run, what it is given, and what may be applied.
@@ -107,6 +108,21 @@ pub struct StackSpec {
     /// Starts no further runs. An apply that has begun finishes.
     #[serde(default)]
     pub suspend: bool,
+    /// When an apply or a destroy may start. Plans are made at any time. The default is always.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub windows: Vec<Window>,
+    /// Limits how many runs go on at once, among the Stacks in this namespace that name the same queue.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<Queue>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Queue {
+    /// Up to 63 lower-case letters, digits and dashes.
+    pub name: String,
+    /// The most runs at once. If the queue's Stacks disagree, the smallest limit holds.
+    #[schemars(range(min = 1, max = 500))]
+    pub limit: u32,
 }
 
 impl StackSpec {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Action, Verdict};
+use super::{Action, PastRun, Verdict};
 use crate::api::{common::Condition, duration::Duration, verbatim::any_value};
 
 /// A view of the Stack's record and Jobs. It may lag behind them.
@@ -40,6 +40,19 @@ pub struct StackStatus {
     /// The last run that ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_run: Option<LastRun>,
+    /// The last 20 runs that did or held something, newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<PastRun>,
+    /// The `terrace replan` whose options every plan has, until one is applied or it is withdrawn.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub replan: String,
+    /// When the next of `spec.windows` opens. It is absent while one is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub next_window: Option<Timestamp>,
+    /// Present while the next run waits for a place in `spec.queue`, or for its Job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<QueueStatus>,
     /// The last apply, if it failed. It stays until an apply succeeds or a plan is clean.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_apply: Option<FailedApplyStatus>,
@@ -101,6 +114,9 @@ pub struct PlanStatus {
     /// Invocations of Terraform's `action` blocks, if there are any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invoke: Option<u64>,
+    /// In a plan that only refreshes: the resources that it would update in the state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh: Option<u64>,
     /// Whether any output changes.
     pub outputs_changed: bool,
     /// Allow, Ask or Deny.
@@ -108,6 +124,9 @@ pub struct PlanStatus {
     /// The rule or the doubt behind a verdict other than Allow.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub held_by: String,
+    /// Each of `spec.policy.checks` that has failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objections: Vec<Objection>,
     /// The first 50 changes that delete, replace, forget or invoke.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub destructive: Vec<Destructive>,
@@ -129,6 +148,26 @@ pub struct PlanStatus {
     /// The providers whose version is not the one that the Stack last used.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub provider_upgrades: Vec<ProviderUpgrade>,
+}
+
+/// What one of `spec.policy.checks` has against a plan.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Objection {
+    /// The check's name.
+    pub check: String,
+    /// The check's `then`.
+    pub verdict: Verdict,
+    /// The start of what it printed. The run's log has all of it.
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct QueueStatus {
+    /// When it got its place. A run whose Job does not appear soon after gives the place up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub admitted_at: Option<Timestamp>,
 }
 
 /// A provider whose version changes, up or down.

@@ -42,6 +42,8 @@ pub struct Premises<'a> {
     /// The UID of the record's ConfigMap. A record that was lost or restored counts its applies anew.
     pub record_uid: &'a str,
     pub applies: u64,
+    /// The record's epoch.
+    pub epoch: u64,
 }
 
 pub const CHANGES: &str = "changes";
@@ -52,13 +54,18 @@ pub fn parts(key: &Key, values: &Values, premises: &Premises) -> BTreeMap<String
     let StateIdentity { location, lineage, serial, resources } = premises.state;
     // Some backends make up a new lineage each time they read a state that was never written.
     let version = if *resources == 0 { String::new() } else { format!("{lineage}/{serial}") };
+    // A Stack in which nobody has intervened keeps the ids that it had before there were epochs.
+    let applies = match premises.epoch {
+        0 => premises.applies.to_string(),
+        epoch => format!("{}/{epoch}", premises.applies),
+    };
     [
         (CHANGES, values.digest(key, false)),
         (VARIABLES, values.digest(key, true)),
         ("module", key.digest([premises.configuration])),
         ("providers", key.digest([premises.providers])),
         ("backend", location.clone()),
-        ("state", key.digest([&version, premises.record_uid, &premises.applies.to_string()])),
+        ("state", key.digest([&version, premises.record_uid, &applies])),
     ]
     .into_iter()
     .chain(premises.files.map(|files| ("files", key.digest([files]))))

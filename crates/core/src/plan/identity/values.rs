@@ -69,6 +69,16 @@ impl Values {
         Self(all)
     }
 
+    /// Adds which resources a plan that only refreshes would update in the state, or drop from it. Their values are left
+    /// out, since computed ones move between any two plans.
+    pub(crate) fn with_refresh(mut self, plan: &Plan, key: &Key) -> Self {
+        for drift in &plan.resource_drift {
+            let digests = self.0.entry(drift.address.clone()).or_default();
+            digests.insert(WHOLE.into(), key.digest(["refresh", &drift.change.actions.join(",")]));
+        }
+        self
+    }
+
     pub(super) fn digest(&self, key: &Key, of_variables: bool) -> String {
         let chosen = self.0.iter().filter(|(address, _)| address.starts_with("var.") == of_variables);
         key.digest(

@@ -5,7 +5,10 @@ use jiff::Timestamp;
 use crate::api::{
     decision::DecisionName,
     duration::Duration,
-    stack::record::{Ended, Order, Purpose},
+    stack::{
+        QueueStatus,
+        record::{Ended, Order, Purpose},
+    },
 };
 
 /// How long one cache is given to catch up with another before an absence is believed.
@@ -18,6 +21,9 @@ pub(crate) struct Decision {
     pub wake_at: Option<Timestamp>,
     /// The turn that a missed run has been put off to.
     pub postponed_until: Option<Timestamp>,
+    /// The runs whose tickets in the queue are to exist.
+    pub tickets: Vec<u64>,
+    pub queue: Option<QueueStatus>,
 }
 
 pub(crate) enum Step {
@@ -31,6 +37,11 @@ pub(crate) enum Step {
         job: String,
         purpose: Purpose,
         obstacle: Option<String>,
+    },
+    /// A run is due, and waits for a place in the queue. The text says what keeps it.
+    Queue {
+        purpose: Purpose,
+        cause: String,
     },
     /// A hook's Job must end first.
     Hook,
@@ -54,7 +65,7 @@ impl Step {
             Self::Start { .. } => DecisionName::Start,
             Self::Follow { .. } => DecisionName::Follow,
             Self::Hook => DecisionName::Hook,
-            Self::Wait(_) => DecisionName::Wait,
+            Self::Wait(_) | Self::Queue { .. } => DecisionName::Wait,
             Self::Invalid(_) => DecisionName::Invalid,
             Self::Stop(_) => DecisionName::Stop,
             Self::Suspend => DecisionName::Suspend,
@@ -75,6 +86,6 @@ impl Step {
 
 impl From<Step> for Decision {
     fn from(step: Step) -> Self {
-        Self { step, wake_at: None, postponed_until: None }
+        Self { step, wake_at: None, postponed_until: None, tickets: Vec::new(), queue: None }
     }
 }

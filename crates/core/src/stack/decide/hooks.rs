@@ -87,7 +87,7 @@ pub(crate) fn advance(view: &View) -> Hooks {
 fn advance_by_receipts(view: &View) -> Result<Hooks, FieldError> {
     let mut hooks = Hooks::default();
     let own = |run: &&Run| view.parent.metadata.uid == *run.stack_uid;
-    if let Some(run) = view.record.active.as_ref().filter(own) {
+    if let Some(run) = view.active().filter(own) {
         hooks.open_gate(view, run)?;
     } else if let Some(ended) = view.last() {
         hooks.clean_up(view, ended)?;
@@ -97,11 +97,11 @@ fn advance_by_receipts(view: &View) -> Result<Hooks, FieldError> {
 
 impl Hooks {
     fn open_gate(&mut self, view: &View, run: &Run) -> Result<(), FieldError> {
-        // A run whose Stack was edited withdraws, and one whose Job has ended never applies: neither needs more Jobs.
+        // A run withdraws if its Stack was edited or its window has closed, and one whose Job has ended never applies.
         let is_alive =
             view.run(run.number).is_some_and(|own| own.job.end.is_none() && !own.job.object.is_being_deleted());
         let waits = run.phase == Phase::Gated && is_alive && run.order.generation == view.inputs.generation;
-        let spec = if waits { view.spec.as_ref().ok() } else { None };
+        let spec = if waits && view.closed_until().is_none() { view.spec.as_ref().ok() } else { None };
         let startable = spec.map_or(&[][..], |spec| &spec.hooks.before_apply);
         for index in 0..run.before.len() {
             let (progress, message) = self.step(view, run, Stage::Before, index, startable)?;
@@ -264,6 +264,8 @@ fn environment(view: &View, run: &Run, stage: Stage) -> Vec<(&'static str, Strin
         ("TERRACE_ACTION", if run.destroying { "Destroy" } else { "Apply" }.into()),
         ("TERRACE_PLAN_ID", view.record.plan.as_ref().map(|plan| plan.summary.id.clone()).unwrap_or_default()),
     ];
+    let commit = view.record.plan.as_ref().and_then(|plan| plan.summary.commit.clone());
+    variables.extend(commit.map(|commit| ("TERRACE_COMMIT", commit)));
     if let Stage::After(result) = stage {
         variables.push(("TERRACE_RESULT", <&str>::from(result).into()));
     }

@@ -7,6 +7,7 @@ pub(super) mod decision;
 pub(super) mod hooks;
 mod leaving;
 mod next_run;
+mod queueing;
 mod remains;
 pub(super) mod retry;
 mod schedule;
@@ -24,6 +25,10 @@ use crate::{
 };
 
 pub(super) fn decide(view: &View, hooks: &Hooks) -> Decision {
+    queueing::take_turn(view, choose(view, hooks))
+}
+
+fn choose(view: &View, hooks: &Hooks) -> Decision {
     if let Some(damage) = &hooks.damage {
         return with_damaged_receipt(view, damage);
     }
@@ -72,11 +77,13 @@ fn obstacle(view: &View, spec: &StackSpec) -> Option<Step> {
             names::record(name)
         )));
     }
-    if spec.suspend {
+    // A person suspends a Stack in order to mend its state in peace, so that does not hold their commands up.
+    if spec.suspend && !view.has_command {
         return Some(Step::Suspend);
     }
     if let Some(cycle) = &view.ancestry.cycle
         && !view.is_destroying()
+        && !view.has_command
     {
         return Some(Step::Invalid(format!("spec.needs and spec.varsFrom make a cycle: {cycle}")));
     }

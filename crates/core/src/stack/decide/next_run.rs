@@ -23,7 +23,7 @@ use crate::{
     stack::{
         dependencies,
         observe::{RunJob, View},
-        references,
+        queue, references,
     },
 };
 
@@ -36,8 +36,12 @@ pub(super) fn decide(view: &View, spec: &StackSpec, hooks: &Hooks) -> Decision {
         _ => return start(view, spec, Purpose::Change, 0),
     };
     let Some(due) = due_after(view, spec, &ended) else { return Step::Rest(Box::new(ended)).into() };
-    let postponed_until =
-        if due.recurs { schedule::postponement(due.at, spec.interval, &view.previous, view.now) } else { None };
+    // A run that is late because it waits in the queue has not missed its turn.
+    let postponed_until = if due.recurs && !queue::is_in_line(view) {
+        schedule::postponement(due.at, spec.interval, &view.previous, view.now)
+    } else {
+        None
+    };
     let start_at = postponed_until.unwrap_or(due.at);
     let decision = if start_at <= view.now {
         start(view, spec, due.purpose, failures_after(&ended))
@@ -80,7 +84,7 @@ fn still_stands(view: &View, hooks: &Hooks, ended: &Ended) -> bool {
     let is_ahead_of_view = order.generation > view.inputs.generation;
     // What is destroyed stays so, whatever else is edited. But only another run can clear the failure of a hook.
     let stays_destroyed = ended.outcome == Outcome::Destroyed && view.is_destroying() && hooks.after_failure.is_none();
-    order.has_same_inputs(&view.inputs) || is_ahead_of_view || stays_destroyed
+    order.has_same_inputs(&view.inputs) || is_ahead_of_view || (stays_destroyed && !view.has_command)
 }
 
 struct Due {
@@ -97,9 +101,16 @@ fn due_after(view: &View, spec: &StackSpec, ended: &Ended) -> Option<Due> {
     // A check that is tried again stays a check, unless it had got as far as an apply.
     let was_check = ended.run.order.purpose == Purpose::Check && ended.run.phase == Phase::Planning;
     let again = if was_check { Purpose::Check } else { Purpose::Change };
+    let at_next_check = |purpose| {
+        let at = schedule::next_check(&view.parent.metadata.uid, spec.interval, ended.finished_at)?;
+        Some(Due { at, purpose, recurs: true })
+    };
     match ended.outcome {
         // The edit that made a run withdraw is on its way to this view.
-        Outcome::Withdrawn | Outcome::Destroyed => None,
+        Outcome::Withdrawn | Outcome::Destroyed | Outcome::Executed => None,
+        Outcome::Cancelled => at_next_check(Purpose::Change),
+        // The short delay keeps a runner whose clock is behind from being started again and again.
+        Outcome::Deferred if view.closed_until().is_none() => once(CATCH_UP, Purpose::Change),
         Outcome::Postponed if dependencies::has_run_since(spec, view.related, ended.run.started_at) => {
             once(AT_ONCE, again)
         }
@@ -118,14 +129,14 @@ fn due_after(view: &View, spec: &StackSpec, ended: &Ended) -> Option<Due> {
         | Outcome::Planned
         | Outcome::Drifted
         | Outcome::Held
+        | Outcome::Deferred
         | Outcome::Denied => {
             if is_wanted(view, ended) {
                 once(AT_ONCE, Purpose::Check)
             } else if has_lost_outputs(view, spec) {
                 once(CATCH_UP, Purpose::Check)
             } else {
-                let at = schedule::next_check(&view.parent.metadata.uid, spec.interval, ended.finished_at)?;
-                Some(Due { at, purpose: Purpose::Check, recurs: true })
+                at_next_check(Purpose::Check)
             }
         }
     }
@@ -145,6 +156,7 @@ fn has_lost_outputs(view: &View, spec: &StackSpec) -> bool {
 }
 
 fn start(view: &View, spec: &StackSpec, purpose: Purpose, failures: u32) -> Decision {
+    let purpose = if view.has_command { Purpose::Command } else { purpose };
     if let Some(following) = follow_lingering_job(view, purpose) {
         return following;
     }
@@ -157,12 +169,16 @@ fn start(view: &View, spec: &StackSpec, purpose: Purpose, failures: u32) -> Deci
     Step::Start { number: view.next_number(), order: Order { purpose, failures, ..view.inputs.clone() } }.into()
 }
 
-/// An apply waits for its upstreams, and a destroy for its dependants. Either waits for the outputs that it takes.
+/// An apply waits for its upstreams, and a destroy for its dependants. Those and a command wait for the outputs that
+/// they take.
 fn awaited_dependency(view: &View, spec: &StackSpec) -> Option<String> {
-    if !view.is_destroying() {
-        return dependencies::unapplied(spec, view.related).or_else(|| view.missing_output.clone());
-    }
     let missing_output = if remains::needs_no_inputs(view) { None } else { view.missing_output.clone() };
+    if view.has_command {
+        return missing_output;
+    }
+    if !view.is_destroying() {
+        return dependencies::unapplied(spec, view.related).or(missing_output);
+    }
     dependencies::dependants(view.parent, &view.ancestry, view.related).or(missing_output)
 }
 

@@ -9,7 +9,7 @@ use crate::{
             hooks::Hooks,
         },
         observe::View,
-        run_job,
+        queue, run_job,
     },
     text::json::FieldError,
     wire::{child::Child, observed::Object},
@@ -20,12 +20,14 @@ const KEPT_RUNS: usize = 2;
 
 pub(super) fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<Vec<Child>, FieldError> {
     let mut children = hooks.changes.sent;
+    let in_queue = queue::wanted(view, &decision.tickets)?;
     for object in view.request.children.iter() {
         let name = object.name();
         let replaced =
             children.iter().any(|child| child.header.metadata.name == name && object.kind == *child.header.kind);
         if replaced
             || hooks.changes.dropped.iter().any(|dropped| dropped == name)
+            || (queue::is_own_child(object) && !queue::stays(view, object, &decision.tickets, &in_queue))
             || (hooks.damage.is_none() && is_spent(view, object)?)
         {
             continue;
@@ -36,6 +38,7 @@ pub(super) fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<V
             Child::new(&manifest::stub(object))?
         });
     }
+    children.extend(in_queue.into_iter().filter(|wanted| wanted.id().among(&view.request.children).is_none()));
     if let (Step::Start { number, order }, Ok(spec)) = (&decision.step, &view.spec) {
         children.push(run_job::render(view, spec, *number, order)?);
     }

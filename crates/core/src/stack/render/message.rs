@@ -6,7 +6,7 @@ use crate::{
         reason::Reason,
         stack::{
             PlanStatus, SavedInputs, StackSpec, Verdict,
-            record::{Crash, Ended, Outcome, Phase, PlanRecord, Purpose},
+            record::{Crash, Ended, Order, Outcome, Phase, PlanRecord, Purpose},
         },
     },
     stack::{
@@ -73,10 +73,10 @@ fn report_step(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
             Reason::Suspended,
             "The destroy waits while spec.suspend is set. Clear it, or set spec.deletionPolicy to Orphan.",
         ),
-        Step::Suspend | Step::Finalize => say(
-            Reason::Suspended,
-            format!("No run starts while spec.suspend is set. {} clears it.", command(view, "resume")),
-        ),
+        Step::Suspend | Step::Finalize => suspended(view),
+        Step::Queue { purpose, cause } => {
+            in_run(view, spec, hooks, *purpose).unwrap_or_else(|| say(Reason::Waiting, cause))
+        }
         Step::Hook => say(Reason::Running, hooks.unfinished.clone().unwrap_or_default()),
         Step::Rest(ended) => at_rest(view, spec, hooks, ended, decision.wake_at.is_some()),
         Step::Follow { job, obstacle: Some(obstacle), .. } => {
@@ -95,6 +95,10 @@ fn report_step(view: &View, hooks: &Hooks, decision: &Decision) -> Report {
     }
 }
 
+fn suspended(view: &View) -> Report {
+    say(Reason::Suspended, format!("No run starts while spec.suspend is set. {} clears it.", command(view, "resume")))
+}
+
 /// What outranks the plain news that a Job is running.
 fn in_run(view: &View, spec: &StackSpec, hooks: &Hooks, purpose: Purpose) -> Option<Report> {
     let active = view.record.active.as_ref();
@@ -106,6 +110,13 @@ fn in_run(view: &View, spec: &StackSpec, hooks: &Hooks, purpose: Purpose) -> Opt
         let crash = Crash { cause: job.failure(view.related), untracked: dead.creates.clone(), in_create: false };
         return Some(say(Reason::Interrupted, notes::about_crash(&crash)));
     }
+    // A command leaves the status as it is, unless it changes the state.
+    if purpose == Purpose::Command {
+        let inputs = Order { request: String::new(), ..view.inputs.clone() };
+        let last = view.last().filter(|last| last.run.order.has_same_inputs(&inputs));
+        let will_retry = !spec.interval.is_zero();
+        return if spec.suspend { Some(suspended(view)) } else { Some(at_rest(view, spec, hooks, last?, will_retry)) };
+    }
     // A check leaves the status as it is until it has something to say.
     let quiet = purpose == Purpose::Check && active.is_none_or(|run| run.phase == Phase::Planning);
     let last = view.last().filter(|last| quiet && last.run.order.has_same_inputs(&view.inputs))?;
@@ -116,6 +127,9 @@ fn running(view: &View, hooks: &Hooks, job: &str) -> Report {
     let active = view.record.active.as_ref();
     if let Some(other) = active.filter(|run| run.job != job) {
         return say(Reason::Running, format!("Job {job} waits for Pod {} of an earlier run to end.", other.pod));
+    }
+    if view.record.last.as_ref().is_some_and(|last| last.run.job == job) {
+        return say(Reason::Running, format!("The next run starts once Job {job}, whose run has ended, is complete."));
     }
     match (active.map(|run| (run.phase, run.destroying)), &hooks.gate_waits) {
         (Some((Phase::Gated, _)), Some(GateWait::Health(waits))) => say(Reason::Waiting, waits),
@@ -145,7 +159,11 @@ fn at_rest(view: &View, spec: &StackSpec, hooks: &Hooks, ended: &Ended, will_ret
             ),
         )
         .and(&about_apply),
-        Outcome::Withdrawn => {
+        Outcome::Deferred => deferred(view, &plan.summary).and(&about_plan).and(&about_apply),
+        Outcome::Cancelled => say(Reason::Cancelled, &ended.message).and(&notes::about_remains(&view.record)).and(
+            &format!("The next plan with changes asks for approval. To make it now, run {}.", command(view, "retry")),
+        ),
+        Outcome::Withdrawn | Outcome::Executed => {
             say(Reason::Running, "The last run withdrew, because the Stack was changed. Another follows.")
         }
         Outcome::Locked | Outcome::Postponed => say(Reason::Waiting, &ended.message).and(&about_apply),
@@ -153,6 +171,7 @@ fn at_rest(view: &View, spec: &StackSpec, hooks: &Hooks, ended: &Ended, will_ret
             failed(view, spec, ended, will_retry)
         }
     };
+    let report = report.and(&about_replan(view));
     match &hooks.after_failure {
         Some(failure) if report.standing == Standing::Ready => say(Reason::Failed, failure)
             .and("The apply itself succeeded, and the hook is not run again. The next run clears this."),
@@ -197,6 +216,28 @@ fn about_restore(view: &View) -> String {
         return String::new();
     }
     format!("The Stack was restored from a backup, so every change asks until {} is run.", command(view, "confirm"))
+}
+
+fn about_replan(view: &View) -> String {
+    if view.record.replan.is_none() {
+        return String::new();
+    }
+    format!(
+        "Every plan has the options in status.replan until one is applied, or {} withdraws them.",
+        command(view, "cancel")
+    )
+}
+
+fn deferred(view: &View, plan: &PlanStatus) -> Report {
+    let Some(opens_at) = view.closed_until() else {
+        return say(Reason::Running, "A window is open, so a run follows.");
+    };
+    let message = format!(
+        "The plan ({}) waits for the next window, which opens at {opens_at}. To apply it before that, run {}.",
+        counts(plan),
+        command(view, "open-window")
+    );
+    say(Reason::Waiting, message)
 }
 
 fn planned(plan: &PlanStatus) -> String {
@@ -267,6 +308,7 @@ pub fn counts(plan: &PlanStatus) -> String {
         (plan.forget, "forget"),
         (plan.moved, "move"),
         (plan.invoke.unwrap_or(0), "invoke"),
+        (plan.refresh.unwrap_or(0), "refresh"),
     ];
     let listed: Vec<String> =
         all.iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} to {verb}")).collect();

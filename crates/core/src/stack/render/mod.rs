@@ -13,14 +13,15 @@ use super::{
     },
     observe::View,
 };
-use crate::{api::stack::StackStatus, text::json::FieldError, wire::child::Desired};
+use crate::{api::stack::StackStatus, text::json::FieldError, windows::Opening, wire::child::Desired};
 
 pub(super) fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<Desired<StackStatus>, FieldError> {
     let report = message::report(view, &hooks, decision);
     Ok(Desired {
         status: status::render(view, &hooks, decision, &report),
         children: children::render(view, hooks, decision)?,
-        wake_at: decision.wake_at,
+        // The status says whether a window is open, and no event marks its edges.
+        wake_at: decision.wake_at.into_iter().chain(view.opening.as_ref().and_then(Opening::changes_at)).min(),
         finalized: matches!(decision.step, Step::Finalize),
         reason: report.reason,
         decision: decision.step.name(),

@@ -2,7 +2,7 @@
 
 use crate::{
     api::stack::{
-        PlanStatus,
+        PlanStatus, Verdict,
         record::{Crash, Drift, Record},
     },
     text::{self, plural, sentence},
@@ -16,6 +16,9 @@ pub(crate) fn about_plan(plan: &PlanStatus, command: &str) -> String {
     let mut notes = Vec::new();
     if plan.partial {
         notes.push("The plan was partial, as with -target: the rest of the module may not be applied.".into());
+    }
+    if let Some(advisory) = plan.objections.iter().find(|objection| objection.verdict == Verdict::Allow) {
+        notes.push(format!("The check {} has a remark: see {command}.", advisory.check));
     }
     if let Some(first) = plan.failed_checks.first() {
         notes.push(format!("A check failed: {}", sentence(first)));

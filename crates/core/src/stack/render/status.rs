@@ -39,6 +39,10 @@ pub(super) fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &R
         outputs_version: record.outputs.as_ref().map(|outputs| outputs.version.clone()).unwrap_or_default(),
         resource_count: view.resource_count(),
         last_run: ended.map(last_run),
+        history: record.history.clone(),
+        replan: record.replan.as_ref().map(|replan| replan.options.to_string()).unwrap_or_default(),
+        next_window: view.closed_until(),
+        queue: decision.queue.clone(),
         failed_apply: record.failed_apply.as_ref().map(|failed| FailedApplyStatus {
             job: failed.job.clone(),
             message: failed.message.clone(),

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::doubt::doubt_in;
+use super::{doubt::doubt_in, interventions};
 use crate::api::stack::{
     Verdict,
     record::{Addresses, Crash, FailedApply, Inputs, Phase, Record, StateIdentity},
@@ -27,6 +27,7 @@ pub fn begin_apply(record: &mut Record, state: &StateIdentity, creates: Addresse
         plan.applied = true;
     }
     record.applies += 1;
+    interventions::end_replan(record);
     record.state = Some(state.clone());
     record.settled = None;
     before
@@ -59,6 +60,7 @@ pub fn end_apply(record: &mut Record, state: Option<StateIdentity>, inputs: Inpu
     record.drift = None;
     record.habits = None;
     record.restored = false;
+    record.caution = None;
     record.settled = Some(inputs);
 }
 
@@ -102,6 +104,8 @@ pub fn fail_apply(record: &mut Record, before: &Record, state: Option<StateIdent
     } else {
         // It failed without changing anything, so its approval holds for the next attempt, and so do the doubts.
         record.applies = before.applies;
+        record.epoch = before.epoch;
+        record.replan.clone_from(&before.replan);
         record.plan.clone_from(&before.plan);
         record.state.clone_from(&before.state);
         record.settled.clone_from(&before.settled);

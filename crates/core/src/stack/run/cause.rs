@@ -60,6 +60,12 @@ impl Cause {
         if hand_edits.is_empty() { Self::Asked } else { Self::AskedOverHandEdits(hand_edits) }
     }
 
+    /// The cause of a plan that a person has asked for, whatever else would have been said of it.
+    pub(super) fn of_replan(origins: &Origins) -> Self {
+        let hand_edits: Addresses = origins.addresses(|why| why.undoes_hand_edit).collect();
+        if hand_edits.is_empty() { Self::Asked } else { Self::AskedOverHandEdits(hand_edits) }
+    }
+
     pub(crate) fn is_asked(&self) -> bool {
         matches!(self, Self::Asked | Self::AskedOverHandEdits(_))
     }

@@ -4,6 +4,7 @@
 
 use jiff::Timestamp;
 
+use super::history;
 use crate::api::stack::{
     DeletionPolicy, Mode, StackSpec,
     record::{Crash, Ended, Outcome, Phase, Purpose, Record, Run},
@@ -41,7 +42,10 @@ pub fn claim(record: &mut Record, run: Run) -> Admission {
     if is_order_stale || run.order.purpose == Purpose::Recover {
         return Admission::Void;
     }
-    use_up_triggers(record, &run);
+    // A command makes no plan, so it is no answer to a request to try again.
+    if run.order.purpose != Purpose::Command {
+        use_up_triggers(record, &run);
+    }
     record.active = Some(run);
     Admission::Claimed
 }
@@ -117,7 +121,13 @@ pub(crate) fn reach_gate(record: &mut Record, spec: &StackSpec) -> bool {
 /// Ends the active run.
 pub fn end(record: &mut Record, outcome: Outcome, message: &str, now: Timestamp) {
     let Some(mut run) = record.active.take() else { return };
-    let untracked = std::mem::take(&mut run.creates);
+    let (untracked, account) = (std::mem::take(&mut run.creates), std::mem::take(&mut run.account));
+    let ended = Ended { run, finished_at: now, outcome, message: message.into() };
+    history::add(record, &ended, account);
+    // How the Stack stands is still what the run before a command has found.
+    if ended.run.order.purpose == Purpose::Command {
+        return;
+    }
     if outcome == Outcome::Crashed {
         record.crash = Some(Crash { cause: message.into(), untracked, in_create: false });
     }
@@ -129,11 +139,15 @@ pub fn end(record: &mut Record, outcome: Outcome, message: &str, now: Timestamp)
             plan: record.plan.take(),
             sources: std::mem::take(&mut record.sources),
             triggers: std::mem::take(&mut record.triggers),
+            history: std::mem::take(&mut record.history),
+            replans: record.replans,
+            commands: record.commands,
+            epoch: record.epoch,
             resource_count: Some(0),
             ..Record::new()
         };
     }
-    record.last = Some(Ended { run, finished_at: now, outcome, message: message.into() });
+    record.last = Some(ended);
 }
 
 /// Whether `run` went far enough to be owed its `afterApply` Jobs. Receipts would say it more exactly, but a

@@ -34,6 +34,10 @@ impl Ending {
         Self::new(Outcome::Invalid, message)
     }
 
+    pub fn cancelled(by: &str) -> Self {
+        Self::new(Outcome::Cancelled, format!("The run was cancelled by {by}."))
+    }
+
     /// A step needs something that no earlier step has given it, which only a mistake in their order can cause.
     pub fn out_of_turn() -> Self {
         Self::failed("A step of the run came out of turn. This is a bug in Terrace.")

@@ -10,10 +10,14 @@ use serde_json::Value;
 
 use super::{apply::ApplyFailure, ending::Ending, remarks::Warnings};
 use crate::{
-    api::stack::{
-        Gate,
-        record::{Outputs, Record, Run},
+    api::{
+        signature::{Deed, Signature},
+        stack::{
+            Gate,
+            record::{Outputs, Record, Run, StateIdentity},
+        },
     },
+    stack::command::Instance,
     wire::observed::or_default,
 };
 
@@ -45,6 +49,38 @@ pub(super) struct LiveMetadata {
     pub deletion_timestamp: Option<IgnoredAny>,
     #[serde(deserialize_with = "or_default")]
     pub labels: BTreeMap<String, String>,
+    #[serde(deserialize_with = "or_default")]
+    pub annotations: BTreeMap<String, String>,
+    #[serde(deserialize_with = "or_nothing")]
+    pub managed_fields: Vec<LiveManager>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct LiveManager {
+    pub manager: String,
+    pub fields_v1: Value,
+}
+
+impl LiveStack {
+    /// Who has asked for the run in this Job to stop.
+    pub fn canceller(&self, job: &str) -> Option<String> {
+        self.signer(Deed::Cancellation, job)
+    }
+
+    pub(super) fn signer(&self, deed: Deed, subject: &str) -> Option<String> {
+        deed.signer(subject, &self.metadata.annotations, &self.metadata.uid)
+    }
+
+    pub(super) fn opened_window(&self) -> Option<Signature> {
+        Signature::parse(self.metadata.annotations.get(Deed::OpenWindow.annotation())?, &self.metadata.uid)
+    }
+
+    /// The field manager of `spec.approvedPlan`.
+    pub(super) fn writer_of_approval(&self) -> Option<&str> {
+        let has_written = |it: &&LiveManager| it.fields_v1["f:spec"].get("f:approvedPlan").is_some();
+        Some(&self.metadata.managed_fields.iter().find(has_written)?.manager)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -147,4 +183,33 @@ pub struct OutdatedPlan {
     pub may_be_volatile: bool,
     /// Whether the explanation names those values.
     pub names_values: bool,
+}
+
+/// What is to be kept of a run that has an entry in the history.
+pub struct Archive {
+    pub run: u64,
+    /// The id of its plan, whose text is in the Stack's plan Secret. It is empty if there was none.
+    pub plan: String,
+    /// The Pod that has its log, if that is not this one.
+    pub dead_pod: Option<String>,
+    /// The runs whose texts stay. Those of other, earlier runs are deleted.
+    pub kept: Vec<u64>,
+}
+
+/// A state, as far as it bears on a command.
+#[derive(Clone, Default)]
+pub struct StateContents {
+    pub identity: StateIdentity,
+    pub instances: Vec<Instance>,
+}
+
+/// How a command has ended.
+#[derive(Clone, Default)]
+pub struct CommandCall {
+    /// There is none if a signal has ended it.
+    pub exit_code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    /// Whether the engine may have failed to release its own lock.
+    pub may_leave_lock: bool,
 }

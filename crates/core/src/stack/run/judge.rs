@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::stack::{
-        Action, DriftMode, Mode, StackSpec, Verdict,
+        Action, DriftMode, Mode, Objection, StackSpec, Verdict,
         record::{Addresses, Drift, Inputs, Outcome, PlanRecord, Record, StateIdentity},
     },
     plan::{
@@ -37,6 +37,10 @@ pub struct Findings<'a> {
     pub state: &'a StateIdentity,
     pub inputs: &'a Inputs,
     pub deleted: bool,
+    /// What `policy.checks` have against the plan.
+    pub objections: &'a [Objection],
+    /// Whether `spec.windows` keep an apply from starting now.
+    pub is_outside_window: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,9 +74,14 @@ impl Aim {
 pub fn judge(record: &mut Record, spec: &StackSpec, found: &Findings) -> Judgement {
     let doubt = doubt_in(record.state.as_ref(), found.state);
     note_found_state(record, found.state, doubt.is_some());
+    let aim = Aim::of(spec, found.deleted);
+    // A replan's options shape its plan, so that shows nothing about drift, or about what is left to do.
+    if record.replan.is_some() {
+        let judgement = pass_verdict(record, spec, found, &Cause::of_replan(found.origins), doubt);
+        return if aim == Aim::Show { Judgement::End(Outcome::Planned) } else { judgement };
+    }
     note_suspects(record, found.summary);
 
-    let aim = Aim::of(spec, found.deleted);
     let is_clean = !found.has_changes && !may_leak(record, spec, doubt.as_ref(), aim);
     match (aim, is_clean) {
         (Aim::Apply, true) => end_clean(record, found, Outcome::Unchanged),
@@ -105,10 +114,12 @@ fn pass_verdict(
     let ruling = rule(record, spec, found, cause, doubt);
     let plan = note_plan(record, found, ruling);
     match plan.summary.verdict {
-        Verdict::Allow => Judgement::Apply,
-        Verdict::Ask if plan.is_named(&spec.approved_plan) => Judgement::Apply,
-        Verdict::Ask => end_unapplied(Outcome::Held, cause, spec.drift),
         Verdict::Deny => end_unapplied(Outcome::Denied, cause, spec.drift),
+        Verdict::Ask if !plan.is_named(&spec.approved_plan) => end_unapplied(Outcome::Held, cause, spec.drift),
+        _ if !found.is_outside_window => Judgement::Apply,
+        // A perpetual diff would otherwise keep the Stack from ever being Ready outside a window.
+        Verdict::Allow if *cause == Cause::Habits => Judgement::End(Outcome::Unchanged),
+        Verdict::Allow | Verdict::Ask => Judgement::End(Outcome::Deferred),
     }
 }
 
@@ -182,6 +193,7 @@ fn end_clean(record: &mut Record, found: &Findings, outcome: Outcome) -> Judgeme
     record.crash = None;
     record.drift = None;
     record.failed_apply = None;
+    record.caution = None;
     record.habits = cause::habits(found.origins);
     Judgement::End(outcome)
 }
@@ -198,6 +210,9 @@ fn note_cause(record: &mut Record, cause: &Cause, found: &Findings) {
         Cause::HandEdits(addresses) => drift(found.id, addresses, false),
         Cause::Reads(addresses) => drift(found.id, addresses, true),
     };
+    if *cause == Cause::Habits {
+        record.caution = None;
+    }
     if cause.is_asked() {
         record.habits = None;
     } else {
@@ -210,6 +225,13 @@ fn note_cause(record: &mut Record, cause: &Cause, found: &Findings) {
 fn rule(record: &Record, spec: &StackSpec, found: &Findings, cause: &Cause, doubt: Option<Doubt>) -> Ruling {
     // A Stack in `mode: Plan` is not trusted to change anything, so its deletion approves nothing.
     let mut ruling = verdict::rule_on(&spec.policy, found.summary, found.deleted && spec.mode != Mode::Plan);
+    ruling.heed(found.objections);
+    if let Some(replan) = &record.replan {
+        ruling.ask_first_of_all(&format!("the request for `{}`", text::shorten(&replan.options.to_string(), 300)));
+    }
+    if let Some(caution) = &record.caution {
+        ruling.ask_first_of_all(caution);
+    }
     if let Some(crash) = &record.crash
         && !spec.retry.after_crash
     {
@@ -238,6 +260,7 @@ fn rule(record: &Record, spec: &StackSpec, found: &Findings, cause: &Cause, doub
 fn note_plan<'a>(record: &'a mut Record, found: &Findings, ruling: Ruling) -> &'a PlanRecord {
     let mut summary = found.summary.status();
     (summary.id, summary.verdict, summary.held_by) = (found.id.into(), ruling.verdict, ruling.held_by);
+    summary.objections = found.objections.to_vec();
     let outdated = record.plan.take().and_then(|plan| plan.outdated);
     let former_id = found.former_id.map(String::from);
     record.plan.insert(PlanRecord { summary, parts: found.parts.clone(), applied: false, outdated, former_id })

@@ -7,20 +7,22 @@ use jiff::Timestamp;
 use super::{
     ending::{Attempt, Ending, Exit},
     facts::{
-        ApplyCall, ApplyReport, Assignment, LiveStack, OutdatedPlan, PlanCall, Published, Push, RecordVersion,
-        StoredRecord,
+        ApplyCall, ApplyReport, Archive, Assignment, CommandCall, LiveStack, OutdatedPlan, PlanCall, Published, Push,
+        RecordVersion, StateContents, StoredRecord,
     },
+    places::StoredPlaces,
     planned::Planned,
     precedence::Upstream,
-    progress::{Applying, AtGate, Claiming, Deferring, Hold, Judged, Learned, Rescue},
+    progress::{Applying, AtGate, Claiming, Commanding, Deferring, Hold, Judged, Learned, Queueing, Rescue},
     workspace::Workspace,
 };
 use crate::{
     api::stack::{
-        SavedInputs, SourceStatus, StackSpec, Volatile,
+        Check, Objection, PlanOptions, SavedInputs, SourceStatus, StackSpec, Volatile,
         record::{PlanRecord, Record, Run, StateIdentity},
     },
     plan::baseline::{Baseline, StoredBaseline},
+    stack::command::{Command, Reply},
 };
 
 /// What a driver is to do next. It hands the result, with the step's [`Then`], to [`Machine::resume`].
@@ -47,9 +49,17 @@ pub enum Step {
     OutwaitReleases(Then<()>),
     /// Delete the Stack's own Secrets, and its state if that is empty.
     RemoveOwnObjects(Then<()>),
+    /// Read who has a place in the queue of this name.
+    ReadPlaces(String, Then<StoredPlaces>),
+    /// Write that list over the version that it has, and delete it if it is empty. The answer is whether that was still
+    /// the version in the cluster.
+    WritePlaces(String, StoredPlaces, Then<bool>),
+    /// Keep a run's log and the text of its plan.
+    KeepArchive(Archive, Then<()>),
 
     // These pass time.
-    /// Start the clock for the spec's `timeout`, after which the run is told to stop.
+    /// From now on, tell the run to stop once the spec's `timeout` has passed, or the Stack names a
+    /// [canceller](LiveStack::canceller).
     StartTimeout(Then<()>),
     /// Fail if the run has been told to stop.
     CheckStop(Then<()>),
@@ -78,6 +88,9 @@ pub enum Step {
     Unlock(Then<bool>),
     /// Read the state and then the last `Plan`, and pass them through [`Machine::examine`]. It fails if that plan did.
     ReadPlan(PlanFile, Then<Planned>),
+    /// Run this check with a plan's JSON on its standard input. If it objects, the answer is what it has printed,
+    /// without secrets. It fails if the check could not be run to its end.
+    RunCheck(Check, Rc<str>, Then<Option<String>>),
     /// Say how [`Machine::planned`] differs from this approved plan.
     ExplainOutdated(Box<PlanRecord>, Then<OutdatedPlan>),
     /// Add to the explanation that these values, if there are any, differ in every plan.
@@ -110,6 +123,22 @@ pub enum Step {
     ExplainPush(Then<String>),
     /// Delete this run's copy, and no other.
     RemoveCopy(Then<()>),
+
+    // These carry out a person's command.
+    /// Read the arguments that were sent with the order's request, and delete their Secrets.
+    ReadCommand(Then<Vec<String>>),
+    /// Read the state. This works after a stop too.
+    ReadState(Then<StateContents>),
+    /// Read the state that was sent with the command.
+    ReadPushed(Then<StateContents>),
+    /// Keep a copy of the state that was last read. The answer is the copy's name, unless there is no state.
+    CopyState(Then<Option<String>>),
+    /// It fails only if the engine never started.
+    RunCommand(Rc<Command>, Then<CommandCall>),
+    /// Leave this reply for whoever has sent the request.
+    SendReply(Box<Reply>, Then<()>),
+    /// Wait a little for the reply to be taken, and delete it if it is not.
+    DropReply(Then<()>),
 
     // These end the run.
     /// Write the outputs of the state that was judged, or that the apply has left, to their Secrets.
@@ -180,11 +209,16 @@ pub struct Machine {
     pub(super) is_deleted: bool,
     pub(super) is_destroying: bool,
     pub(super) has_saved_inputs: bool,
+    /// Those of the replan that this run carries out.
+    pub(super) options: Option<PlanOptions>,
+    pub(super) queueing: Queueing,
+    pub(super) commanding: Commanding,
     pub(super) deferring: Deferring,
     pub(super) workspace: Learned<Workspace>,
 
     pub(super) planning: Option<Planning>,
     pub(super) planned: Learned<Planned>,
+    pub(super) checking: Option<Checking>,
     pub(super) judged: Learned<Judged>,
     pub(super) outdated: OutdatedPlan,
     pub(super) baseline: Baseline,
@@ -206,6 +240,14 @@ pub(super) struct Planning {
     pub file: PlanFile,
     pub has_unlocked: bool,
     pub then: Then<Planned>,
+}
+
+pub(super) struct Checking {
+    pub json: Rc<str>,
+    /// How many checks have ended.
+    pub done: usize,
+    pub objections: Vec<Objection>,
+    pub then: Then<Vec<Objection>>,
 }
 
 impl Machine {
@@ -239,6 +281,11 @@ impl Machine {
 
     pub fn is_destroying(&self) -> bool {
         self.is_destroying
+    }
+
+    /// What a replan adds to this run's plans.
+    pub fn options(&self) -> Option<&PlanOptions> {
+        self.options.as_ref()
     }
 
     /// The plan that is judged, or the one that has taken its place.

@@ -30,6 +30,10 @@ pub fn begin_record(record: &mut Record, earlier: EarlierLife) {
 pub fn note_restore(record: &mut Record, uid: &str, confirmed: Option<&str>) {
     let is_copy = !record.written_to.is_empty() && record.written_to != uid;
     record.restored = (record.restored || is_copy) && confirmed != Some(uid);
+    // It may have been applied since the backup was taken.
+    if is_copy {
+        record.replan = None;
+    }
 }
 
 /// Whether `record` may be a copy although it names no ConfigMap, as a record that has been written only once cannot.

@@ -12,9 +12,12 @@ pub mod claim;
 mod doubt;
 mod ending;
 mod facts;
+pub mod history;
+pub mod interventions;
 pub mod judge;
 mod machine;
 pub mod memory;
+pub mod places;
 mod planned;
 pub mod precedence;
 mod progress;
@@ -26,8 +29,8 @@ mod workspace;
 pub use self::{
     ending::{Attempt, Ending, Exit},
     facts::{
-        ApplyCall, ApplyReport, Assignment, FailedApply, LiveStack, OutdatedPlan, PlanCall, Published, Push,
-        RecordVersion, StoredRecord,
+        ApplyCall, ApplyReport, Archive, Assignment, CommandCall, FailedApply, LiveStack, OutdatedPlan, PlanCall,
+        Published, Push, RecordVersion, StateContents, StoredRecord,
     },
     machine::{Machine, Patience, PlanFile, Step, Then},
     planned::{Naming, Planned, Shown},

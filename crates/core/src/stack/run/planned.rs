@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::stack::{
-        StackSpec,
+        Objection, PlanOptions, StackSpec,
         record::{Inputs, StateIdentity},
     },
     plan::{
@@ -37,7 +37,7 @@ pub struct Shown {
 }
 
 pub struct Planned {
-    json: Rc<str>,
+    pub(super) json: Rc<str>,
     pub has_changes: bool,
     pub summary: Summary,
     pub origins: Origins,
@@ -48,6 +48,8 @@ pub struct Planned {
     pub inputs: Inputs,
     pub(super) warnings: Warnings,
     pub(super) is_partial: bool,
+    /// If it only refreshes: how many resources it would update in the state.
+    pub(super) refreshed: Option<u64>,
     /// What it was held against.
     pub(super) baseline: Baseline,
 }
@@ -65,7 +67,15 @@ pub(super) struct Circumstances<'a> {
     pub workspace: &'a Workspace,
     pub record_uid: &'a str,
     pub applies: u64,
+    pub epoch: u64,
+    pub options: Option<&'a PlanOptions>,
     pub is_destroying: bool,
+}
+
+impl Circumstances<'_> {
+    fn only_refreshes(&self) -> bool {
+        self.options.is_some_and(|options| options.refresh_only)
+    }
 }
 
 impl Planned {
@@ -80,7 +90,7 @@ impl Planned {
             // Where everything has already vanished, only an apply takes it out of the state.
             !is_clean || state.resources > 0
         } else {
-            !is_clean && !summary.only_reads()
+            !is_clean && (run.only_refreshes() || !summary.only_reads())
         };
         let basis = baseline::basis(key, &state, run.applies);
         let baseline = baseline.map(|stored| stored.for_basis(&basis)).unwrap_or_default();
@@ -88,7 +98,8 @@ impl Planned {
         let (naming, former_naming) = name(plan, &summary, &state, run);
 
         // A partial plan does not show that the rest of the module is applied, so no whole plan may have the same digest.
-        let is_partial = warnings.is_targeted || plan.complete == Some(false);
+        let is_partial =
+            warnings.is_targeted || plan.complete == Some(false) || run.options.is_some_and(PlanOptions::is_partial);
         let extent = if is_partial { "partial" } else { "whole" };
         let mut inputs = run.workspace.inputs.clone();
         inputs.module = key.digest([inputs.module.as_str(), &naming.parts[VARIABLES], extent]);
@@ -103,6 +114,7 @@ impl Planned {
             inputs,
             warnings,
             is_partial,
+            refreshed: run.only_refreshes().then_some(plan.resource_drift.len() as u64),
             baseline,
         })
     }
@@ -111,7 +123,7 @@ impl Planned {
         workspace::parse_plan(&self.json)
     }
 
-    pub(super) fn findings(&self, deleted: bool) -> Findings<'_> {
+    pub(super) fn findings<'a>(&'a self, deleted: bool, objections: &'a [Objection]) -> Findings<'a> {
         Findings {
             has_changes: self.has_changes,
             summary: &self.summary,
@@ -122,6 +134,8 @@ impl Planned {
             state: &self.state,
             inputs: &self.inputs,
             deleted,
+            objections,
+            is_outside_window: false,
         }
     }
 }
@@ -140,9 +154,12 @@ fn name(plan: &Plan, summary: &Summary, state: &StateIdentity, run: &Circumstanc
         state,
         record_uid: run.record_uid,
         applies: run.applies,
+        epoch: run.epoch,
     };
-    let naming = Naming::new(Values::of(plan, volatile, key), &premises, key);
-    if has_actions {
+    let values = Values::of(plan, volatile, key);
+    let naming =
+        Naming::new(if run.only_refreshes() { values.with_refresh(plan, key) } else { values }, &premises, key);
+    if has_actions || run.options.is_some() {
         return (naming, None);
     }
     let former = Naming::new(Values::of_version_1(plan, volatile, key), &Premises { files: None, ..premises }, key);

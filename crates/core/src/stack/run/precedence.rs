@@ -68,7 +68,8 @@ fn has_finished(upstream: &Upstream, own_mode: Mode) -> bool {
         _ => false,
     };
     let is_applying = upstream.record.active.as_ref().is_some_and(|run| run.phase != Phase::Planning);
-    has_succeeded && !is_applying && last.run.order.generation == upstream.generation
+    let order = &last.run.order;
+    has_succeeded && !is_applying && order.generation == upstream.generation && order.epoch == upstream.record.epoch
 }
 
 fn version(status: &SourceStatus) -> &str {

@@ -6,10 +6,16 @@ use jiff::Timestamp;
 
 use super::{
     ending::{Attempt, Ending},
+    facts::StateContents,
     judge::Judgement,
+    places::{Holder, StoredPlaces},
     precedence::Upstream,
 };
-use crate::api::stack::record::{Record, RequestedRun, StateIdentity};
+use crate::{
+    api::stack::record::{Record, RequestedRun, StateIdentity},
+    plan::summary::Summary,
+    stack::command::{Command, Reply},
+};
 
 /// Whether the record names this run as the active one.
 #[derive(Clone, Copy, Default)]
@@ -39,6 +45,30 @@ pub(super) struct Ask {
     pub repeated: Option<u64>,
     /// What the record is to keep of it. There is nothing if the upstream only needs waking.
     pub request: Option<RequestedRun>,
+}
+
+#[derive(Default)]
+pub(super) struct Queueing {
+    /// The queue's name, once the run may have a place in it.
+    pub name: Option<String>,
+    pub stored: StoredPlaces,
+    /// The holders whose Pods have yet to be looked at, the next one last.
+    pub unchecked: Vec<Holder>,
+    pub has_said_so: bool,
+    pub lost_races: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Commanding {
+    pub command: Learned<Command>,
+    /// The state before the command.
+    pub present: StateContents,
+    pub summary: Summary,
+    /// A keyed digest of the command, and of the state that it pushes.
+    pub digest: String,
+    /// The record from before the edit of the state was noted.
+    pub before: Record,
+    pub reply: Reply,
 }
 
 #[derive(Default)]

@@ -39,6 +39,12 @@ fn first_distinct<'a>(remarks: impl Iterator<Item = &'a String>) -> Vec<String> 
     distinct
 }
 
+/// The commit of the first Git source, or else the revision of the first Flux source.
+pub(super) fn commit_of(sources: &[SourceStatus]) -> Option<String> {
+    let commit = sources.iter().find_map(|source| source.commit.clone());
+    commit.or_else(|| sources.iter().find_map(|source| source.revision.clone()))
+}
+
 /// Notes in `plan` what it was made from. `known` has the versions of the providers that the Stack last used.
 pub(super) fn note_origin(
     plan: &mut PlanStatus,
@@ -46,8 +52,7 @@ pub(super) fn note_origin(
     workspace: &Workspace,
     known: &BTreeMap<String, String>,
 ) {
-    let commit = sources.iter().find_map(|source| source.commit.clone());
-    plan.commit = commit.or_else(|| sources.iter().find_map(|source| source.revision.clone()));
+    plan.commit = commit_of(sources);
     for (provider, to) in workspace.provider_versions() {
         if let Some(from) = known.get(&provider)
             && *from != to

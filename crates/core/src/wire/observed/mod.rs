@@ -18,7 +18,10 @@ use std::{
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 
-use crate::text::json::{self, FieldError};
+use crate::{
+    api::signature::Signature,
+    text::json::{self, FieldError},
+};
 
 pub use conditions::{SeenCondition, SeenConditions};
 pub use escaped::Escaped;
@@ -149,6 +152,12 @@ pub struct Owner<'a> {
 pub struct Annotations<'a> {
     #[serde(borrow, rename = "terrace.dev/run")]
     pub run: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/replan")]
+    pub replan: Option<Escaped<'a>>,
+    #[serde(borrow, rename = "terrace.dev/command")]
+    pub command: Option<Escaped<'a>>,
+    #[serde(borrow, rename = "terrace.dev/window-opened-by")]
+    pub window_opened_by: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/order")]
     pub order: Option<Escaped<'a>>,
     #[serde(borrow, rename = "terrace.dev/outputs")]
@@ -204,6 +213,11 @@ impl<'a> Object<'a> {
 
     pub fn has_finalizer(&self, name: &str) -> bool {
         lenient::<Vec<Text>>(self.metadata.finalizers).iter().any(|finalizer| finalizer == name)
+    }
+
+    /// The signature of whoever has opened a window on this object.
+    pub(crate) fn opened_window(&self) -> Option<Signature> {
+        Signature::parse(self.metadata.annotations.window_opened_by.as_deref()?, &self.metadata.uid)
     }
 
     pub(crate) fn has_owner(&self) -> bool {

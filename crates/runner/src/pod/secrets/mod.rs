@@ -19,6 +19,7 @@ use serde_json::Value;
 use terrace_core::text;
 
 use self::search::Search;
+use super::transcript::Transcript;
 
 pub(crate) use keys::names_a_secret;
 pub(crate) use spelling::Spelling;
@@ -38,7 +39,7 @@ enum Standing {
 }
 
 #[derive(Default)]
-pub(crate) struct Secrets(RefCell<Known>);
+pub(crate) struct Secrets(RefCell<Known>, RefCell<Transcript>);
 
 #[derive(Default)]
 struct Known {
@@ -271,7 +272,17 @@ impl Secrets {
     }
 
     pub(crate) fn log(&self, text: &str) {
-        println!("{}", self.scrub(text));
+        self.log_scrubbed(&self.scrub(text));
+    }
+
+    pub(crate) fn log_scrubbed(&self, text: &str) {
+        println!("{text}");
+        self.1.borrow_mut().add(text);
+    }
+
+    /// What has been logged so far.
+    pub(crate) fn transcript(&self) -> String {
+        self.1.borrow().text()
     }
 }
 

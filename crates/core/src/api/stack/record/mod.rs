@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PlanStatus, SavedInputs, SourceStatus};
+use super::{PastRun, PlanOptions, PlanStatus, SavedInputs, SourceStatus};
 use crate::api::triggers::Triggers;
 
 pub use addresses::*;
@@ -40,7 +40,7 @@ pub struct Record {
     pub resource_count: Option<u64>,
     /// The Secret of a `kubernetes` backend in the Stack's own namespace.
     pub state_secret: Option<String>,
-    /// Applies that changed the state or crashed.
+    /// Applies and commands that changed the state or crashed.
     pub applies: u64,
     /// The number of the last run that applied, whose Job is kept for its log.
     pub last_apply: Option<u64>,
@@ -90,6 +90,40 @@ pub struct Record {
     /// It has come back from a backup, and no person has confirmed that or approved an apply since.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub restored: bool,
+    /// Newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<PastRun>,
+    /// How many requests for a replan have been taken.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub replans: u64,
+    /// How many requests for a command have been taken.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub commands: u64,
+    /// The replan that has been taken, and neither applied nor withdrawn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replan: Option<Replan>,
+    /// Rises when a replan begins or ends, a command changes the state, or a run is cancelled. That outdates the last
+    /// run's result, and the id of every earlier plan.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub epoch: u64,
+    /// What a person has done that makes the next plan with changes ask, whatever the policy says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caution: Option<String>,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Replan {
+    /// The id of its request.
+    pub id: String,
+    pub options: PlanOptions,
+    /// Who asked for it, if the request was signed.
+    pub by: String,
 }
 
 /// Someone else's lock on the state.

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::Addresses;
+use super::{Addresses, is_zero};
+use crate::api::stack::Account;
 
 /// What the server asked of a run, and what it knew when it asked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -30,6 +31,15 @@ pub struct Order {
     pub failures: u32,
     /// The last run that the server knew to have ended. If a later one has, the order is void.
     pub follows: u64,
+    /// The record's epoch. A run that raises that, and answers for it too, puts the new one here.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub epoch: u64,
+    /// The id of the request that this run is to take.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub request: String,
+    /// The smallest limit among the Stacks of its queue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u32>,
 }
 
 impl Order {
@@ -39,6 +49,8 @@ impl Order {
             && self.trigger == now.trigger
             && self.references == now.references
             && self.artifacts == now.artifacts
+            && self.epoch == now.epoch
+            && (self.request == now.request || now.request.is_empty())
             && (self.upstream == now.upstream || now.upstream.is_empty())
     }
 }
@@ -52,6 +64,8 @@ pub enum Purpose {
     Check,
     /// Wait for a run whose Job has ended or vanished, and record how it ended. The engine does not run.
     Recover,
+    /// Run one of the engine's own commands. Such a run never becomes the record's `last`.
+    Command,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -79,6 +93,9 @@ pub struct Run {
     /// Its apply has succeeded, so nothing is lost if it dies now.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_applied: bool,
+    /// What the history is to say of it.
+    #[serde(skip_serializing_if = "Account::is_empty")]
+    pub account: Account,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, Display)]
@@ -123,6 +140,12 @@ pub enum Outcome {
     Crashed,
     /// The backend refused the new state, which is in Secrets instead.
     Rescued,
+    /// The plan may be applied, but no window is open.
+    Deferred,
+    /// A person has stopped it.
+    Cancelled,
+    /// Its command has succeeded.
+    Executed,
 }
 
 impl Outcome {

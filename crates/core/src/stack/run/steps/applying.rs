@@ -2,7 +2,7 @@
 
 use crate::{
     api::stack::{
-        Action, SavedInputs, StackSpec,
+        Action, PlanOptions, SavedInputs, StackSpec,
         record::{Outcome, StateIdentity},
     },
     plan::baseline::Baseline,
@@ -10,6 +10,7 @@ use crate::{
         apply, claim,
         ending::{Attempt, Ending},
         facts::{ApplyCall, ApplyReport, FailedApply, LiveStack},
+        interventions,
         machine::{Machine, PlanFile, Step, then},
         remarks::Warnings,
     },
@@ -30,7 +31,7 @@ impl Machine {
     }
 
     fn save_inputs_of_apply(&mut self, stack: Option<LiveStack>) -> Attempt<Step> {
-        match self.withdraw_if_changed(stack) {
+        match self.withdraw_if_changed(stack).and_then(|()| self.require_open_window()) {
             Ok(()) => Ok(Step::SaveInputs(then(Self::check_record).or_else(Self::uncount_apply))),
             Err(withdrawn) => self.uncount_apply(withdrawn),
         }
@@ -103,7 +104,11 @@ impl Machine {
 
     fn note_success(&mut self, warnings: &Warnings) -> Attempt<Step> {
         let (left, inputs) = (self.left_state(), self.planned()?.inputs.clone());
-        apply::end_apply(&mut self.record, left.clone().ok(), inputs);
+        apply::end_apply(&mut self.record, left.clone().ok(), inputs.clone());
+        if self.options().is_some_and(PlanOptions::is_partial) {
+            let had_doubt = !self.judged.get()?.is_state_known;
+            interventions::after_partial_apply(&mut self.record, &self.applying.before, &inputs, had_doubt);
+        }
         self.record.providers = self.workspace.get()?.provider_versions();
         if let Some(plan) = &mut self.record.plan {
             warnings.note_in(&mut plan.summary);

@@ -10,7 +10,8 @@ use crate::{
     stack::run::{
         claim::{self, Admission},
         ending::{Attempt, Exit},
-        facts::{LiveStack, RecordVersion, StoredRecord},
+        facts::{Archive, LiveStack, RecordVersion, StoredRecord},
+        interventions,
         machine::{Machine, Patience, Step, then},
         memory::{self, EarlierLife},
         progress::Claiming,
@@ -52,6 +53,9 @@ impl Machine {
         let Some(cause) = cause_of_death else {
             return Ok(Step::Pause(Duration::from_secs(1), then(|_, ()| Ok(Self::try_to_claim()))));
         };
+        if let Some(by) = self.record.active.as_ref().and_then(|dead| self.stack.canceller(&dead.job)) {
+            interventions::cancel(&mut self.record, &by);
+        }
         let now = self.clock();
         claim::close_dead(&mut self.record, &cause, now);
         self.recall_earlier_life()
@@ -83,6 +87,10 @@ impl Machine {
         }
         let entry = Run { started_at: self.clock(), ..self.assignment.run.clone() };
         self.claiming.is_admitted = claim::claim(&mut self.record, entry) == Admission::Claimed;
+        let record_uid = self.record_uid().to_owned();
+        if self.claiming.is_admitted && !interventions::take_request(&mut self.record, &self.stack, &record_uid) {
+            (self.record.active, self.claiming.is_admitted) = (None, false);
+        }
         // A claim that succeeds always changes the record.
         if self.record == self.claiming.found {
             return Ok(Step::Exit(Exit::NothingToDo));
@@ -93,6 +101,18 @@ impl Machine {
     fn see_who_won(&mut self, written: Option<RecordVersion>) -> Attempt<Step> {
         let Some(version) = written else { return Ok(Self::try_to_claim()) };
         self.stored = Some(version);
+        let dead = self.claiming.found.active.as_ref();
+        match dead.and_then(|dead| Some(Archive { dead_pod: Some(dead.pod.clone()), ..self.archive_of(dead.number)? }))
+        {
+            Some(archive) => Ok(Step::KeepArchive(
+                archive,
+                then(Self::begin_if_admitted).or_else(|run, _| run.begin_if_admitted(())),
+            )),
+            None => self.begin_if_admitted(()),
+        }
+    }
+
+    fn begin_if_admitted(&mut self, (): ()) -> Attempt<Step> {
         Ok(if self.claiming.is_admitted { self.begin() } else { Step::Exit(Exit::NothingToDo) })
     }
 }

@@ -1,15 +1,21 @@
-//! Holds an allowed plan until `status.gate` says that the `beforeApply` hooks have run and `waitFor` is healthy.
+//! Holds an allowed plan until `status.gate` says that the `beforeApply` hooks have run and `waitFor` is healthy. The run
+//! ends here if its window closes first.
 
 use std::time::Duration;
 
 use jiff::SignedDuration;
 
-use crate::stack::run::{
-    claim,
-    ending::{Attempt, Ending},
-    facts::LiveStack,
-    machine::{Machine, PlanFile, Step, then},
-    planned::Planned,
+use crate::{
+    api::stack::record::Outcome,
+    stack::run::{
+        claim,
+        ending::{Attempt, Ending},
+        facts::LiveStack,
+        history,
+        machine::{Machine, PlanFile, Step, then},
+        planned::Planned,
+    },
+    windows::Opening,
 };
 
 /// After a shorter wait, a second plan is not worth its time.
@@ -20,8 +26,32 @@ impl Machine {
         Step::ReadStack(then(Self::reach_gate))
     }
 
+    /// What the windows say now, of the Stack as it was last read.
+    pub(super) fn opening(&self) -> Attempt<Opening> {
+        let opening = Opening::at(self.now, &self.spec()?.windows, self.stack.opened_window());
+        opening.map_err(|error| Ending::invalid(error.within("spec").to_string()))
+    }
+
+    /// Ends the run unless something irreversible may start now.
+    pub(super) fn require_open_window(&mut self) -> Attempt<()> {
+        match self.opening()? {
+            Opening::Open { .. } => {}
+            Opening::OpenedBy { name, .. } => {
+                history::note(&mut self.record, |account| account.window_opened_by = name)
+            }
+            Opening::Closed { until } => {
+                return Err(Ending::new(
+                    Outcome::Deferred,
+                    format!("No window is open, and the next opens at {until}."),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     fn reach_gate(&mut self, stack: Option<LiveStack>) -> Attempt<Step> {
         self.withdraw_if_changed(stack)?;
+        self.require_open_window()?;
         let must_wait = claim::reach_gate(&mut self.record, &*self.spec.get()?);
         if must_wait { Ok(self.save_record(then(Self::begin_to_wait))) } else { self.count_apply() }
     }
@@ -38,6 +68,7 @@ impl Machine {
 
     fn look_at_gate(&mut self, stack: Option<LiveStack>) -> Attempt<Step> {
         self.withdraw_if_changed(stack)?;
+        self.require_open_window()?;
         match self.stack.status.gate.take() {
             Some(gate) if gate.job == self.assignment.run.job && gate.open => self.pass_gate(),
             Some(gate) if gate.job == self.assignment.run.job => Err(Ending::failed(gate.message)),

@@ -3,50 +3,96 @@
 use std::time::Duration;
 
 use crate::{
-    api::stack::{
-        Mode,
-        record::{Outcome, OutdatedApproval, StateIdentity},
+    api::{
+        signature::Deed,
+        stack::{
+            Mode, Objection,
+            record::{Outcome, OutdatedApproval, StateIdentity},
+        },
     },
     plan::baseline::{self, Baseline, StoredBaseline},
-    stack::run::{
-        ending::{Attempt, Ending},
-        facts::OutdatedPlan,
-        judge::{self, Judgement},
-        machine::{Machine, PlanFile, Step, Then, then},
-        planned::Planned,
-        progress::Judged,
-        remarks,
+    stack::{
+        counts,
+        run::{
+            ending::{Attempt, Ending},
+            facts::{LiveStack, OutdatedPlan},
+            history, interventions,
+            judge::{self, Findings, Judgement},
+            machine::{Machine, PlanFile, Step, Then, then},
+            planned::Planned,
+            progress::Judged,
+            remarks,
+        },
     },
 };
 
 impl Machine {
     pub(super) fn judge(&mut self, planned: Planned) -> Attempt<Step> {
-        let (spec, workspace) = (self.spec()?, self.workspace.get()?);
+        if let Some(ending) = self.options().and_then(|options| interventions::in_vain(options, &planned)) {
+            interventions::end_replan(&mut self.record);
+            return Err(ending);
+        }
         self.adopt_plan(planned);
-        let planned = self.planned()?;
+        if !self.planned()?.has_changes {
+            return self.pass_judgement(Vec::new());
+        }
+        if self.spec()?.windows.is_empty() {
+            return self.check_plan();
+        }
+        // A person may have opened a window while the plan was being made.
+        Ok(Step::ReadStack(then(Self::check_plan_of_same_stack)))
+    }
+
+    fn check_plan_of_same_stack(&mut self, stack: Option<LiveStack>) -> Attempt<Step> {
+        self.withdraw_if_changed(stack)?;
+        self.check_plan()
+    }
+
+    fn check_plan(&mut self) -> Attempt<Step> {
+        self.run_checks(self.planned()?.json.clone(), then(Self::pass_judgement))
+    }
+
+    fn pass_judgement(&mut self, objections: Vec<Objection>) -> Attempt<Step> {
+        let (spec, workspace, planned) = (self.spec()?, self.workspace.get()?, self.planned()?);
         let earlier_plan = self.record.plan.clone();
         let is_state_known = judge::doubt_in(self.record.state.as_ref(), &planned.state).is_none();
-        let judgement = judge::judge(&mut self.record, &spec, &planned.findings(self.is_deleted));
+        let is_outside_window = self.opening()?.closed_until().is_some();
+        let findings = Findings { is_outside_window, ..planned.findings(self.is_deleted, &objections) };
+        let judgement = judge::judge(&mut self.record, &spec, &findings);
         self.judged.set(Judged { judgement, is_state_known });
 
         let plan = self.record.plan.as_mut().ok_or_else(Ending::out_of_turn)?;
-        plan.summary.partial = planned.is_partial;
+        (plan.summary.partial, plan.summary.refresh) = (planned.is_partial, planned.refreshed);
         planned.warnings.note_in(&mut plan.summary);
         remarks::note_origin(&mut plan.summary, &self.record.sources, &workspace, &self.record.providers);
         if plan.summary.id.is_empty() {
             return self.settle();
+        }
+        let (id, changes, is_approved) =
+            (plan.summary.id.clone(), counts(&plan.summary), plan.is_named(&spec.approved_plan));
+        history::note(&mut self.record, |account| (account.plan, account.changes) = (id, changes));
+        if is_approved && matches!(judgement, Judgement::Apply | Judgement::End(Outcome::Deferred)) {
+            self.note_approver(&spec.approved_plan);
         }
         // An approval that has been used is merely left over. One that has not was given for a plan that is gone.
         let waits_for_approval = matches!(judgement, Judgement::End(Outcome::Held | Outcome::Drifted));
         if let Some(earlier) = earlier_plan
             && earlier.is_named(&spec.approved_plan)
             && !earlier.applied
-            && !plan.is_named(&spec.approved_plan)
+            && !is_approved
             && waits_for_approval
         {
             return Ok(Step::ExplainOutdated(Box::new(earlier), then(Self::look_for_volatile_values)));
         }
         Ok(Self::keep_plan())
+    }
+
+    fn note_approver(&mut self, id: &str) {
+        let stack = &self.stack;
+        history::note(&mut self.record, |account| match stack.signer(Deed::Approval, id) {
+            Some(name) => account.approved_by = name,
+            None => account.approved_through = stack.writer_of_approval().unwrap_or("unknown").into(),
+        });
     }
 
     pub(super) fn adopt_plan(&mut self, mut planned: Planned) {
@@ -92,8 +138,9 @@ impl Machine {
     /// If the real world has all that the module asks for, later plans are held against how it is now.
     fn settle(&mut self) -> Attempt<Step> {
         let (workspace, planned) = (self.workspace.get()?, self.planned()?);
-        // A trial may be of a branch that is never merged, so it adopts neither its providers nor its hand edits.
-        let is_trial = self.spec()?.mode == Mode::Plan;
+        // A trial may be of a branch that is never merged, and a replan may be withdrawn. So neither adopts its providers
+        // or its hand edits.
+        let is_trial = self.spec()?.mode == Mode::Plan || self.options.is_some();
         if is_trial || self.is_destroying || !judge::has_settled(&self.record, &planned.inputs, &planned.state) {
             return self.follow_judgement(());
         }

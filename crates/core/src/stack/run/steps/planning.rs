@@ -25,7 +25,7 @@ impl Machine {
     }
 
     fn check_which_state_was_planned(&mut self, planned: Planned) -> Attempt<Step> {
-        if !judge::must_plan_again(&self.record, planned.has_changes, &planned.state) {
+        if self.options.is_some() || !judge::must_plan_again(&self.record, planned.has_changes, &planned.state) {
             return self.judge(planned);
         }
         self.say("The state is not the one that this Stack knows. Planning again, to be sure which was planned.");
@@ -89,6 +89,8 @@ impl Machine {
             workspace: &workspace,
             record_uid: self.record_uid(),
             applies: self.record.applies,
+            epoch: self.record.epoch,
+            options: self.options(),
             is_destroying: self.is_destroying,
         };
         Planned::examine(plan, shown, &circumstances)

@@ -7,9 +7,11 @@ use crate::{
     },
     stack::run::{
         ending::{Attempt, Ending},
+        history,
         machine::{Machine, Step, then},
         precedence::{self, Precedence, Upstream},
         progress::{Ask, Deferring},
+        remarks,
         workspace::Workspace,
     },
 };
@@ -51,6 +53,7 @@ impl Machine {
     fn let_upstreams_go_first(&mut self, sources: Vec<SourceStatus>) -> Attempt<Step> {
         let spec = self.spec()?;
         let (record, Deferring { upstreams, asks, waits }) = (&mut self.record, &mut self.deferring);
+        history::note(record, |account| account.commit = remarks::commit_of(&sources).unwrap_or_default());
         record.sources = sources;
         record.requested_runs.retain(|name, _| upstreams.iter().any(|upstream| upstream.name == *name));
         let mut waits_on_distant = false;

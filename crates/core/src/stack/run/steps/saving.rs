@@ -26,7 +26,10 @@ impl Found {
     /// `wanted` is the record that the run `own` is trying to write.
     fn of(current: Option<StoredRecord>, wanted: &Record, own: &Run) -> Self {
         let Some(StoredRecord { record, version, .. }) = current else { return Self::Gone };
-        if wanted.active.is_none() && record.last.is_some_and(|last| last.run.pod_uid == own.pod_uid) {
+        // A run for a command does not become the last one, and only its entry in the history shows its end.
+        let has_ended = record.last.is_some_and(|last| last.run.pod_uid == own.pod_uid)
+            || wanted.history.first().is_some_and(|entry| entry.job == own.job && record.history.contains(entry));
+        if wanted.active.is_none() && has_ended {
             Self::OurEndIsWritten
         } else if record.active.is_some_and(|active| active.pod_uid == own.pod_uid) {
             Self::StillOurs(version)

@@ -6,7 +6,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use crate::{
-    api::stack::DriftMode,
+    api::stack::{DriftMode, PlanOptions},
     plan::document::Plan,
     stack::run::{
         cause,
@@ -22,7 +22,8 @@ const SELF_CONTAINED: [&str; 5] =
 impl Machine {
     pub(super) fn look_for_perpetual_diffs(&mut self) -> Attempt<Step> {
         // Under `drift: Correct`, nothing waits on whether a difference is a hand edit.
-        if self.spec()?.drift == DriftMode::Correct {
+        // After a partial apply, what a whole plan still wants has merely not been applied.
+        if self.spec()?.drift == DriftMode::Correct || self.options().is_some_and(PlanOptions::is_partial) {
             return self.finish(());
         }
         if !self.workspace.get()?.files.reads_clock && !has_set_real_values(&self.planned()?.document()?) {

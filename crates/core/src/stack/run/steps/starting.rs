@@ -6,7 +6,8 @@ use crate::{
         claim,
         ending::{Attempt, Ending},
         facts::LiveStack,
-        machine::{Machine, Step, then},
+        interventions,
+        machine::{Machine, Step, Then, then},
         progress::Hold,
     },
     text::json,
@@ -18,16 +19,16 @@ impl Machine {
         Step::ReadStack(then(Self::read_spec))
     }
 
-    /// Takes the Stack as it is now. The run withdraws unless that is still the Stack that it was ordered for.
+    /// Takes the Stack as it is now. The run ends if someone has cancelled it, or if that is no longer the Stack that it
+    /// was ordered for.
     pub(super) fn withdraw_if_changed(&mut self, stack: Option<LiveStack>) -> Attempt<()> {
         let own = &self.assignment.run;
-        match stack {
-            Some(stack) if stack.metadata.uid == own.stack_uid && stack.metadata.generation == own.order.generation => {
-                self.stack = stack;
-                Ok(())
-            }
-            _ => Err(Ending::new(Outcome::Withdrawn, "The Stack was changed or deleted.")),
+        let withdrawn = || Ending::new(Outcome::Withdrawn, "The Stack was changed or deleted.");
+        self.stack = stack.filter(|stack| stack.metadata.uid == own.stack_uid).ok_or_else(withdrawn)?;
+        if let Some(by) = self.stack.canceller(&own.job) {
+            return Err(Ending::cancelled(&by));
         }
+        if self.stack.metadata.generation == own.order.generation { Ok(()) } else { Err(withdrawn()) }
     }
 
     fn read_spec(&mut self, stack: Option<LiveStack>) -> Attempt<Step> {
@@ -39,7 +40,14 @@ impl Machine {
     }
 
     fn look_for_rescued_state(&mut self, (): ()) -> Attempt<Step> {
-        Ok(Step::ListOwnSecrets(&[names::RESCUE_ROLE], then(Self::stop_for_rescued_state)))
+        if self.is_for_command() {
+            return Ok(Self::read_command());
+        }
+        Ok(Self::list_rescued_states(then(Self::stop_for_rescued_state)))
+    }
+
+    pub(super) fn list_rescued_states(then: Then<Vec<String>>) -> Step {
+        Step::ListOwnSecrets(&[names::RESCUE_ROLE], then)
     }
 
     /// No run goes on while a rescued state waits to be recovered, whether the record knows of it or not.
@@ -61,13 +69,25 @@ impl Machine {
         if claim::only_hands_over(&self.record) {
             return Ok(self.end(Ending::new(Outcome::Destroyed, "")));
         }
+        self.options = interventions::begin_replan(&mut self.record, self.is_destroying)?;
         match (self.is_destroying, self.is_deleted) {
             (true, _) => Ok(Step::LoadSavedInputs(then(Self::look_for_outputs))),
             (false, true) => Err(Ending::new(Outcome::Withdrawn, "The Stack was deleted.")),
             (false, false) => {
                 self.record.emptied = false;
-                Ok(Self::prepare_to_apply())
+                self.take_place(())
             }
+        }
+    }
+
+    /// The first step of a run that needs the engine, and may now use it.
+    pub(super) fn begin_work(&mut self) -> Step {
+        if self.is_for_command() {
+            Step::Fetch(then(Self::init_for_command))
+        } else if self.is_destroying {
+            Self::fetch()
+        } else {
+            Self::prepare_to_apply()
         }
     }
 
@@ -91,9 +111,9 @@ impl Machine {
             Ok(self.finish_destroy())
         } else if self.stack.metadata.labels.contains_key(names::ENVIRONMENT_LABEL) {
             // An Environment's Releases are gone before their Pods are, and those may still use what is to be destroyed.
-            Ok(Step::OutwaitReleases(then(|_, ()| Ok(Self::fetch()))))
+            Ok(Step::OutwaitReleases(then(Self::take_place)))
         } else {
-            Ok(Self::fetch())
+            self.take_place(())
         }
     }
 

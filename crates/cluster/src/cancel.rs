@@ -1,0 +1,84 @@
+//! Stops a Stack's run gracefully, and takes back the replan or the command that waits.
+
+use kube::ResourceExt;
+use terrace_core::api::{
+    names,
+    signature::Deed,
+    stack::{PastRun, record::Purpose},
+};
+
+use crate::{
+    command,
+    objects::jobs,
+    replan,
+    request::{POLL, Sight, Wish},
+    signing,
+    stack::Stack,
+};
+
+/// What a cancellation reports. If it reports nothing, there was nothing to cancel.
+pub enum CancelStep {
+    CommandTakenBack,
+    /// The run in this Job has been told to stop, and is waited for.
+    Stopping {
+        job: String,
+    },
+    /// This Job has not begun its run, and will end as soon as it does.
+    WillNotRun {
+        job: String,
+    },
+    /// It may have ended by itself first. A run that had nothing to do leaves no entry.
+    Ended(Option<Box<PastRun>>),
+    ReplanWithdrawn,
+}
+
+pub(crate) async fn stop(stack: &Stack, job: &str) -> anyhow::Result<()> {
+    let patch = signing::patch(&stack.object, Deed::Cancellation, job, &stack.cluster.user().await?);
+    stack.cluster.edit(&stack.target, &patch).await.map(drop)
+}
+
+pub async fn cancel(stack: &Stack, mut report: impl FnMut(CancelStep) + Send) -> anyhow::Result<()> {
+    let sight = Sight::of(stack).await?;
+    if let Some(request) = sight.open(Wish::Command) {
+        // The run that it waits behind may be someone else's, and takes a second cancellation.
+        command::take_back(stack, request).await?;
+        report(CancelStep::CommandTakenBack);
+        return Ok(());
+    }
+    let has_replan = |sight: &Sight| sight.open(Wish::Replan).map_or(sight.record.replan.is_some(), |it| !it.withdraw);
+    if let Some(run) = &sight.record.active {
+        stop(stack, &run.job).await?;
+        report(CancelStep::Stopping { job: run.job.clone() });
+        report(CancelStep::Ended(await_end(stack, run.number).await?.map(Box::new)));
+        if run.order.purpose == Purpose::Command {
+            return Ok(());
+        }
+    } else if let Some(job) = starting_job(&sight).await?.filter(|_| !has_replan(&sight)) {
+        stop(stack, &job).await?;
+        report(CancelStep::WillNotRun { job });
+    }
+    if has_replan(&Sight::of(stack).await?) {
+        replan::withdraw(stack).await?;
+        report(CancelStep::ReplanWithdrawn);
+    }
+    Ok(())
+}
+
+async fn await_end(stack: &Stack, number: u64) -> anyhow::Result<Option<PastRun>> {
+    loop {
+        let record = stack.record().await?;
+        if record.active.is_none_or(|run| run.number != number) {
+            return Ok(record.history.into_iter().find(|entry| entry.run == number));
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// The newest Job of a run, if the record does not know it yet.
+async fn starting_job(Sight { stack, record, .. }: &Sight) -> anyhow::Result<Option<String>> {
+    let prefix = names::child_prefix("Stack", &stack.target.name, &stack.object.uid().unwrap_or_default());
+    let jobs = jobs::of(&stack.cluster, &stack.target, &stack.object).await?;
+    let open = jobs.iter().filter(|job| jobs::end(job).is_none());
+    let newest = open.filter_map(|job| names::number_after(&prefix, &job.name_any())).max();
+    Ok(newest.filter(|number| *number > record.sequence).map(|number| format!("{prefix}{number}")))
+}

@@ -1,0 +1,86 @@
+//! Keeps the record's history: the last runs that did or held something.
+//!
+//! Each function changes only the record in memory. The run's machine says when that is written.
+
+use crate::{
+    api::stack::{
+        Account, PastRun,
+        record::{Ended, Outcome, Phase, Purpose, Record},
+    },
+    text,
+};
+
+pub const KEPT_RUNS: usize = 20;
+const MESSAGE_BYTES: usize = 300;
+
+/// Notes something about the active run, for its entry.
+pub(super) fn note(record: &mut Record, edit: impl FnOnce(&mut Account)) {
+    if let Some(run) = &mut record.active {
+        edit(&mut run.account);
+    }
+}
+
+/// Adds a run that has ended, unless it has only found that there was nothing to do.
+pub(super) fn add(record: &mut Record, ended: &Ended, account: Account) {
+    if !is_worth_keeping(ended, &account) {
+        return;
+    }
+    let mut entry = PastRun {
+        run: ended.run.number,
+        job: ended.run.job.clone(),
+        generation: ended.run.order.generation,
+        purpose: ended.run.order.purpose.to_string(),
+        result: ended.outcome.to_string(),
+        account,
+        started_at: ended.run.started_at,
+        finished_at: ended.finished_at,
+        message: text::shorten(&ended.message, MESSAGE_BYTES),
+        repeats: None,
+    };
+    // Otherwise a plan that waits over a weekend, or fails at every check, would push all else out.
+    if let Some(newest) = record.history.first().filter(|newest| repeats(&entry, ended, newest)) {
+        entry.repeats = Some(newest.repeats.unwrap_or(0).saturating_add(1));
+        record.history.remove(0);
+    }
+    record.history.insert(0, entry);
+    record.history.truncate(KEPT_RUNS);
+}
+
+fn is_worth_keeping(Ended { run, outcome, .. }: &Ended, account: &Account) -> bool {
+    let has_acted = run.phase != Phase::Planning;
+    let is_asked_for = !account.request.is_empty();
+    match outcome {
+        Outcome::Locked | Outcome::Postponed => run.order.purpose == Purpose::Command,
+        Outcome::Withdrawn => has_acted || run.order.purpose == Purpose::Command,
+        Outcome::Unchanged => is_asked_for,
+        Outcome::Planned | Outcome::Destroyed => !account.plan.is_empty(),
+        Outcome::Applied
+        | Outcome::Drifted
+        | Outcome::Held
+        | Outcome::Denied
+        | Outcome::Deferred
+        | Outcome::Cancelled
+        | Outcome::Executed
+        | Outcome::Failed
+        | Outcome::Invalid
+        | Outcome::Crashed
+        | Outcome::Rescued => true,
+    }
+}
+
+/// Whether `entry` says nothing that `newest` does not. A plan's id never comes again once something has changed.
+fn repeats(entry: &PastRun, ended: &Ended, newest: &PastRun) -> bool {
+    let (ours, theirs) = (&entry.account, &newest.account);
+    let is_unapplied = matches!(
+        ended.outcome,
+        Outcome::Held | Outcome::Denied | Outcome::Drifted | Outcome::Planned | Outcome::Deferred
+    );
+    // A module that reads the clock gets another id at every check.
+    let is_same_but_for_id = ended.run.order.purpose == Purpose::Check
+        && is_unapplied
+        && (&ours.commit, &ours.changes) == (&theirs.commit, &theirs.changes);
+    let people = |account: &Account| {
+        [&account.request, &account.requested_by, &account.approved_by, &account.cancelled_by].map(String::clone)
+    };
+    entry.result == newest.result && people(ours) == people(theirs) && (ours.plan == theirs.plan || is_same_but_for_id)
+}
