@@ -22,6 +22,7 @@ pub mod plan;
 pub mod release;
 pub mod stack;
 pub mod status;
+pub mod terragrunt;
 pub mod text;
 pub mod version;
 pub mod windows;

@@ -105,7 +105,7 @@ fn branch(git: &GitSource) -> &str {
 }
 
 /// A repository's host and path, which are the same over HTTPS and SSH.
-fn repository(address: &str) -> String {
+pub(crate) fn repository(address: &str) -> String {
     let url = url::Url::parse(address).ok().filter(url::Url::has_host);
     let (host, path) = if let Some(url) = &url {
         (url.host_str().unwrap_or_default(), url.path())
