@@ -81,7 +81,17 @@ impl Engine<'_> {
         if interval.is_none_or(|seconds| seconds < 20) {
             command.env_remove("TF_STATE_PERSIST_INTERVAL");
         }
+        // An empty text is a value like any other for a module's variable, so it does not unset one.
+        for (name, value) in self.environment.iter().filter(|(name, _)| name.starts_with("TF_VAR_")) {
+            command.env(name, value);
+        }
         command
+    }
+
+    /// What the engine's commands are given for the variable `name`, by the runner or else by the Pod.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        let given = self.environment.iter().rfind(|(given, _)| given == name);
+        given.map(|(_, value)| value.clone()).or_else(|| std::env::var(name).ok())
     }
 
     /// Runs a command whose output is data, and logs none of it.

@@ -53,8 +53,8 @@ pub(super) fn enable(engine: &Engine) -> Attempt<()> {
     Ok(fs::OpenOptions::new().append(true).open(git_config)?.write_all(settings.as_bytes())?)
 }
 
-/// Ends the run if the root module, or one that it is known to call, may read a pointer.
-pub(crate) fn refuse_pointers(engine: &Engine) -> Attempt<()> {
+/// Ends the run if the root module, or one that it is known to call, may read a pointer. `inputs` may name files.
+pub(crate) fn refuse_pointers(engine: &Engine, inputs: &[String]) -> Attempt<()> {
     if pointers_are_wanted() {
         return Ok(());
     }
@@ -63,7 +63,7 @@ pub(crate) fn refuse_pointers(engine: &Engine) -> Attempt<()> {
     if pointers.is_empty() {
         return Ok(());
     }
-    let mut values = Vec::new();
+    let mut values = inputs.to_vec();
     for (name, value) in env::vars_os() {
         if name.to_string_lossy().starts_with("TF_VAR_") {
             values.push(value.to_string_lossy().into_owned());

@@ -14,5 +14,6 @@ mod prepare;
 mod reach;
 mod secret_sources;
 pub(crate) mod sources;
+mod terragrunt;
 pub mod variables;
 pub(crate) mod workspace;

@@ -45,6 +45,18 @@ impl SourceFiles {
         }
         Ok(Self(digests))
     }
+
+    pub(super) fn has(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(&Path) -> bool) {
+        self.0.retain(|path, _| keep(path));
+    }
+
+    pub(super) fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
 }
 
 fn is_passed_over(name: &str) -> bool {
@@ -54,14 +66,22 @@ fn is_passed_over(name: &str) -> bool {
 }
 
 /// The files of the root module in `folder` under `top`, once `init` has found the modules that it calls.
-pub(super) fn of(files: &SourceFiles, top: &Path, folder: &Path, engine: EngineName) -> anyhow::Result<ModuleFiles> {
+///
+/// `values` are those of variables that no file holds.
+pub(super) fn of(
+    files: &SourceFiles,
+    top: &Path,
+    folder: &Path,
+    engine: EngineName,
+    values: &[String],
+) -> anyhow::Result<ModuleFiles> {
     let mut text = String::new();
     for (_, file) in module::loaded_files(folder, engine)? {
         text += &String::from_utf8_lossy(&fs::read(file)?);
     }
     let mut near: Vec<(&PathBuf, &String)> = files.0.iter().collect();
     if !near.is_empty() {
-        let reach = Reach::of(top, folder, engine, &[]);
+        let reach = Reach::of(top, folder, engine, values);
         near.retain(|(path, _)| reach.includes(path));
     }
     let downloaded = folder.join(".terraform/modules");
@@ -100,7 +120,8 @@ mod tests {
     fn notices(module: &str, file: &str) -> (bool, bool) {
         let temporary = tempfile::tempdir().unwrap();
         let root = temporary.path().canonicalize().unwrap();
-        let reach = || of(&SourceFiles::read(&root).unwrap(), &root, &root.join("app"), EngineName::OpenTofu).unwrap();
+        let reach =
+            || of(&SourceFiles::read(&root).unwrap(), &root, &root.join("app"), EngineName::OpenTofu, &[]).unwrap();
         crate::pod::tree::write(&root, "app/main.tf", module).unwrap();
         let before = reach();
         crate::pod::tree::write(&root, file, "new").unwrap();

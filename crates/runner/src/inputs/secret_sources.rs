@@ -12,7 +12,7 @@ use terrace_core::{
 use super::{credentials, variables::convert};
 use crate::{
     engine::{
-        encryption,
+        Engine, encryption,
         module::{self, Module},
     },
     pod::{Run, cluster::data_of, secrets::Spelling},
@@ -66,9 +66,10 @@ fn variables_from(spec: &StackSpec, secret: &str, key: &str) -> Vec<String> {
 }
 
 /// A variable that is declared sensitive is secret, wherever its value comes from.
-pub(crate) fn learn_from_environment(run: &Run, module: &Module) {
+pub(crate) fn learn_from_environment(engine: &Engine, module: &Module) {
+    let run = engine.run;
     for (name, variable) in module.variables.iter().filter(|(_, variable)| variable.sensitive) {
-        let Ok(text) = env::var(format!("TF_VAR_{name}")) else { continue };
+        let Some(text) = engine.variable(&format!("TF_VAR_{name}")) else { continue };
         run.secrets.add_text(&text);
         if let Some(json) = convert(&text, &variable.kind) {
             run.secrets.add(&serde_json::from_str(&json).unwrap_or_default());

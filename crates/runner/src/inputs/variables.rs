@@ -13,6 +13,7 @@ use terrace_core::{
         names,
         stack::{StackOutputs, StackSpec, VarsFrom, record::Encoding},
     },
+    job::runner_pod::WORK_DIR,
     stack::run::{Attempt, Ending},
 };
 
@@ -88,7 +89,7 @@ async fn read(run: &Run, spec: &StackSpec, entry: &VarsFrom) -> Attempt<Layer> {
     Ok(layer)
 }
 
-async fn outputs_of(run: &Run, upstream: &StackOutputs) -> anyhow::Result<Layer> {
+pub(super) async fn outputs_of(run: &Run, upstream: &StackOutputs) -> anyhow::Result<Layer> {
     let name = &upstream.name;
     let secret: Secret =
         run.cluster.get(&names::outputs_secret(name)).await?.with_context(|| format!("Stack {name} has no outputs"))?;
@@ -141,7 +142,11 @@ pub(crate) fn install(
             let path = find_file(folder, file).map_err(|ending| ending.within(&layer.origin))?;
             learn_from(&path);
             let is_json = path.extension().is_some_and(|extension| extension == "json");
-            (if is_json { ".json" } else { "" }, fs::read(path)?, file.clone())
+            (
+                if is_json { ".json" } else { "" },
+                fs::read(path)?,
+                file.trim_start_matches(&format!("{WORK_DIR}/")).into(),
+            )
         } else {
             let values = layer.values(module)?;
             for (name, json) in &values {

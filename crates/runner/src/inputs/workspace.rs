@@ -16,7 +16,9 @@ use terrace_core::{
 use super::{
     backend, credentials, lfs,
     module_files::{self, SourceFiles},
-    no_proxy, prepare, secret_sources, sources, variables,
+    no_proxy, prepare, secret_sources, sources,
+    terragrunt::{self, Occasion},
+    variables,
 };
 use crate::{
     engine::{
@@ -76,40 +78,63 @@ impl<'a> Workspace<'a> {
         spec: &StackSpec,
         key: Key,
         dead_hosts: &[String],
+        is_destroying: bool,
     ) -> Attempt<Self> {
-        let Fetched { mut engine, inputs, is_saved } = fetched;
+        let Fetched { mut engine, mut inputs, is_saved } = fetched;
         let run = engine.run;
         let layers = inputs.layers.as_deref().unwrap_or_default();
         // The state still has the values from before a rotation, and the engine will mention them.
-        let earlier = Inputs::load(run).await.ok().flatten().and_then(|inputs| inputs.layers);
-        variables::share_secrets(layers, &earlier.unwrap_or_default(), &run.secrets);
+        let earlier = Inputs::load(run).await.ok().flatten();
+        let earlier_layers = earlier.as_ref().and_then(|inputs| inputs.layers.as_deref());
+        variables::share_secrets(layers, earlier_layers.unwrap_or_default(), &run.secrets);
         let root = Path::new(WORK_DIR);
         engine.folder =
             tree::resolve(root, &root.join(&inputs.path)).filter(|folder| folder.is_dir()).ok_or_else(|| {
                 Ending::invalid(format!("spec.path: there is no folder {} among the sources", inputs.path))
             })?;
-        let source_files = SourceFiles::read(root)?;
+        let mut source_files = SourceFiles::read(root)?;
         prepare::run(&engine, &spec.runner.prepare).await?;
-        let module = read_module(&engine)?;
-        engine.file_names = variables::install(run, layers, &engine.folder, &module)?;
-        let choice = backend::choose(&engine, &inputs.backend, &inputs.workspace, &module).await?;
+        let earlier = earlier.as_ref().filter(|earlier| earlier.path == inputs.path);
+        let occasion = Occasion { path: &inputs.path, earlier, is_from_saved: is_saved, is_destroying };
+        let unit = terragrunt::prepare(&mut engine, spec, occasion).await?;
+        inputs.terragrunt = unit.as_ref().map(|unit| unit.saved.clone());
+        let mut module = read_module(&engine)?;
+        let (all_layers, backend, mut arguments) = match &unit {
+            Some(unit) => {
+                unit.add_files(&mut source_files)?;
+                let arguments = unit.complete_backend(&inputs.backend, &mut module);
+                (unit.layers(layers), unit.locate_files(&inputs.backend), arguments)
+            }
+            None => (layers.to_vec(), inputs.backend.clone(), Vec::new()),
+        };
+        let unit_values = unit.as_ref().map_or(&[][..], |unit| &unit.values);
+        engine.file_names = variables::install(run, &all_layers, &engine.folder, &module)?;
+        let choice = backend::choose(&engine, &backend, &inputs.workspace, &module).await?;
+        arguments.extend_from_slice(&choice.arguments);
         engine.environment.push(("TF_WORKSPACE".into(), choice.workspace.clone()));
         if choice.may_run_remotely() {
-            let own = env::var("TF_CLI_ARGS_plan").unwrap_or_default();
+            let own = engine.variable("TF_CLI_ARGS_plan").unwrap_or_default();
             engine.environment.push(("TF_CLI_ARGS_plan".into(), cloud::plan_arguments(&own)));
         }
-        let initialised = init(&engine, &choice.arguments, dead_hosts).await;
+        let initialised = init(&engine, &arguments, dead_hosts).await;
         // This needs the modules that `init` fetched, and a pointer may be why it failed. What an earlier version of
         // Terrace applied with pointers must still be destroyed.
         if !is_saved {
-            lfs::refuse_pointers(&engine)?;
+            lfs::refuse_pointers(&engine, unit_values)?;
         }
         initialised?;
         secret_sources::learn_spelling(run, &engine.folder, engine.name)?;
 
         let location = choice.locate(run, &key, &engine.folder)?;
         engine.state_secret.clone_from(&location.secret);
-        let configuration = module::configuration_digest(&engine.folder, engine.name)?;
+        let files = module_files::of(&source_files, root, &engine.folder, engine.name, unit_values)?;
+        let mut configuration = module::configuration_digest(&engine.folder, engine.name)?;
+        let mut downloads = files.downloads.clone();
+        if let Some(unit) = &unit {
+            configuration = key.digest([&configuration, &unit.settings]);
+            // The unit's source may be a download too, and change while the Stack's sources do not.
+            downloads.clone_from(&files.all);
+        }
         let providers = lock_file::versions(&engine.folder);
         let runner = &spec.runner;
         let layout: Vec<_> =
@@ -125,14 +150,13 @@ impl<'a> Workspace<'a> {
             runner.prepare,
             runner.volumes
         ]);
-        let files = module_files::of(&source_files, root, &engine.folder, engine.name)?;
         let order = &run.assignment.order;
         let values = json!([layers, runner.env, runner.env_from]).to_string();
         let digests = record::Inputs {
             content: key.digest([&given.to_string(), &configuration, &providers, &location.digest]),
             versions: order.references.clone(),
             upstream: order.upstream.clone(),
-            downloads: if files.downloads.is_empty() { String::new() } else { key.digest([&files.downloads]) },
+            downloads: if downloads.is_empty() { String::new() } else { key.digest([&downloads]) },
             module: key.digest([&values, &configuration, &providers, &files.all, &order.upstream]),
         };
         let stand_ins = variables::stand_ins(layers, &module);
@@ -227,7 +251,7 @@ fn read_module(engine: &Engine) -> Attempt<Module> {
             fs::remove_file(path)?;
         }
     }
-    secret_sources::learn_from_environment(engine.run, &module);
+    secret_sources::learn_from_environment(engine, &module);
     Ok(module)
 }
 

@@ -234,7 +234,8 @@ impl<'a> Driver<'a> {
 
     async fn init(&mut self) -> Attempt<machine::Workspace> {
         let (fetched, key) = self.fetched.take().ok_or_else(Ending::out_of_turn)?;
-        let workspace = Workspace::build(fetched, &*self.machine.spec()?, key, &self.machine.record.dead_hosts).await?;
+        let (spec, dead_hosts) = (self.machine.spec()?, &self.machine.record.dead_hosts);
+        let workspace = Workspace::build(fetched, &spec, key, dead_hosts, self.machine.is_destroying()).await?;
         Ok(self.workspace.insert(workspace).facts.clone())
     }
 

@@ -40,6 +40,9 @@ pub(crate) struct Inputs {
     pub origins: Option<Vec<Source>>,
     /// Absent if they were too large.
     pub layers: Option<Vec<Layer>>,
+    /// Present if `path` was run as a Terragrunt unit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terragrunt: Option<terrace_core::terragrunt::choice::Saved>,
     /// The sources, before anything ran in them. Absent if they were too large.
     #[serde(skip)]
     pub files: Option<Vec<u8>>,
