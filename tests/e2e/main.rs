@@ -45,3 +45,4 @@ mod releases;
 mod review;
 mod state_moves;
 mod support;
+mod terragrunt;
