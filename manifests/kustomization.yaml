@@ -5,6 +5,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - crds/environments.yaml
+- crds/proposals.yaml
 - crds/releases.yaml
 - crds/stacks.yaml
 - crd-guard.yaml

@@ -19,12 +19,13 @@ rules:
   verbs: [create, patch]
 # The parents. Each is updated to add and remove the finalizer.
 - apiGroups: [terrace.dev]
-  resources: [environments, releases, stacks]
+  resources: [environments, proposals, releases, stacks]
   verbs: [get, list, watch, update]
 # Children have blockOwnerDeletion, for which OwnerReferencesPermissionEnforcement asks for `finalizers`.
 - apiGroups: [terrace.dev]
   resources:
-    [environments/status, environments/finalizers, releases/status, releases/finalizers, stacks/status, stacks/finalizers]
+    [environments/status, environments/finalizers, proposals/status, proposals/finalizers,
+     releases/status, releases/finalizers, stacks/status, stacks/finalizers]
   verbs: [update]
 # Children. Even one that never changes is read and updated when it is adopted or released.
 - apiGroups: [batch]

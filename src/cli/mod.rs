@@ -16,7 +16,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use terrace_core::hook::{self, Answerer};
-use terrace_runner::{self, pod, release};
+use terrace_runner::{self, pod, proposal, release};
 
 /// Runs infrastructure and application upgrades from Kubernetes.
 #[derive(Parser)]
@@ -38,6 +38,9 @@ enum Command {
     Serve(serve::ServeArgs),
     /// Carry out one run of a Stack. A Stack's Jobs call this.
     Run(pod::Assignment),
+    /// Carry out one stage of a Proposal's plan. Its Jobs call this.
+    #[command(hide = true)]
+    Propose(proposal::Assignment),
     /// Carry out the tasks of a Release that has a runner. Its Jobs call this.
     Deploy(release::Assignment),
     /// Print a script that completes `terrace` in a shell.
@@ -69,6 +72,7 @@ fn execute(Cli { command, connection }: Cli, answer: Answerer) -> anyhow::Result
         Command::Files(command) => return files::run(command, connection.namespace.as_deref()).map(Into::into),
         Command::Serve(arguments) => serve::run(arguments, answer)?,
         Command::Run(assignment) => return Ok(one_thread()?.block_on(terrace_runner::run(assignment))),
+        Command::Propose(assignment) => return Ok(one_thread()?.block_on(proposal::carry_out(assignment))),
         Command::Deploy(assignment) => return Ok(one_thread()?.block_on(release::deploy(assignment))),
         Command::Completion { shell } => {
             let mut script = Vec::new();

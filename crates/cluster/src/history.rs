@@ -108,6 +108,9 @@ pub async fn read(cluster: &Cluster, target: &Target) -> anyhow::Result<History>
             "an Environment keeps no history; its Stacks and Releases do, and `terrace status environment/{}` lists them",
             target.name
         ),
+        Kind::Proposal => {
+            bail!("a Proposal keeps only its latest plan, which `terrace plan proposal/{}` shows", target.name)
+        }
         Kind::Release => {
             let release = cluster.get(target).await?;
             let revisions: Option<Vec<Ending>> =

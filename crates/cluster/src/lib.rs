@@ -23,6 +23,7 @@ pub mod logs;
 pub mod memory;
 pub mod outputs;
 pub mod plan;
+pub mod proposal;
 pub mod release;
 pub mod replan;
 pub mod select;

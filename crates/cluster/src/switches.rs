@@ -94,6 +94,7 @@ async fn failed_job_in_journal(cluster: &Cluster, release: &DynamicObject) -> Op
 /// Sets or clears `spec.suspend`.
 pub async fn set_suspended(cluster: &Cluster, target: &Target, suspend: bool) -> anyhow::Result<Switched> {
     ensure!(target.kind != Kind::Environment, "an Environment cannot be suspended; its Stacks and Releases can");
+    ensure!(target.kind != Kind::Proposal, "a Proposal cannot be suspended. Delete it instead");
     let before = cluster.get(target).await?;
     // Removing a `false` would start a run for nothing.
     let was_so = Parent::of(&before).spec.suspend == suspend;

@@ -3,13 +3,14 @@
 use std::{fmt, str::FromStr};
 
 use kube::api::ApiResource;
-use terrace_core::api::{environment::Environment, names, release::Release, stack::Stack};
+use terrace_core::api::{environment::Environment, names, proposal::Proposal, release::Release, stack::Stack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Kind {
     Environment,
     Stack,
     Release,
+    Proposal,
 }
 
 impl Kind {
@@ -19,6 +20,7 @@ impl Kind {
             "environment" | "environments" | "env" | "tenv" => Some(Self::Environment),
             "stack" | "stacks" | "stk" => Some(Self::Stack),
             "release" | "releases" | "rel" => Some(Self::Release),
+            "proposal" | "proposals" | "prop" => Some(Self::Proposal),
             _ => None,
         }
     }
@@ -28,6 +30,7 @@ impl Kind {
             Self::Environment => ApiResource::erase::<Environment>(&()),
             Self::Stack => ApiResource::erase::<Stack>(&()),
             Self::Release => ApiResource::erase::<Release>(&()),
+            Self::Proposal => ApiResource::erase::<Proposal>(&()),
         }
     }
 }
@@ -44,7 +47,7 @@ impl FromStr for Target {
     /// A bare name is a Stack's.
     fn from_str(text: &str) -> Result<Self, String> {
         let (kind, name) = text.split_once('/').unwrap_or(("stack", text));
-        let kind = Kind::parse(kind).ok_or("expected stack/NAME, release/NAME or environment/NAME")?;
+        let kind = Kind::parse(kind).ok_or("expected stack/NAME, release/NAME, environment/NAME or proposal/NAME")?;
         if !names::is_object_name(name) {
             return Err("not a legal name".into());
         }

@@ -19,6 +19,7 @@ pub mod job;
 pub mod lint;
 pub mod manifest;
 pub mod plan;
+pub mod proposal;
 pub mod release;
 pub mod stack;
 pub mod status;

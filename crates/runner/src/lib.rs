@@ -1,6 +1,7 @@
-//! Carries out one run of a Stack, or the tasks of a Release, in the Pod of the Job that Terrace has started for it.
+//! Carries out one run of a Stack, the plan of a Proposal, or the tasks of a Release, in the Pod of the Job that Terrace
+//! has started for it.
 //!
-//! Imports point downwards through `run` and `release`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
+//! Imports point downwards through `proposal`, `run` and `release`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
 //! and modules are public, so that the command line treats those exactly as a run does.
 
 #![warn(unreachable_pub)]
@@ -8,6 +9,7 @@
 pub mod engine;
 pub mod inputs;
 pub mod pod;
+pub mod proposal;
 pub mod release;
 mod run;
 pub mod store;
@@ -29,7 +31,7 @@ pub async fn run(assignment: Assignment) -> ExitCode {
         Ok(run) => run,
         Err(error) => return pod::give_up(&error),
     };
-    let exit = run::drive(&run).await;
+    let exit = Box::pin(run::drive(&run)).await;
     match &exit {
         Exit::NothingToDo => run.secrets.log("Nothing is left for this Job to do."),
         Exit::Unrecorded(cause) => leave_last_words(cause),
@@ -42,7 +44,7 @@ pub async fn run(assignment: Assignment) -> ExitCode {
     if exit.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-async fn connect(assignment: Assignment) -> anyhow::Result<Run> {
+pub(crate) async fn connect(assignment: Assignment) -> anyhow::Result<Run> {
     let stop = Stop::listen()?;
     let cluster = Cluster::connect(&assignment.namespace, &assignment.stack)?;
     tokio::select! {
@@ -52,14 +54,13 @@ async fn connect(assignment: Assignment) -> anyhow::Result<Run> {
     Ok(Run { assignment, cluster, secrets: Secrets::default(), stop, artifacts: RefCell::default() })
 }
 
-/// Prepares the volume that the runner's container shares with this one.
+/// Prepares the volume in `folder`, which the runner's container has at `/terrace`.
 pub fn install(folder: &Path) -> anyhow::Result<()> {
     for name in ["bin", "home", "work", "private"] {
         fs::create_dir_all(folder.join(name)).with_context(|| format!("cannot write to {}", folder.display()))?;
     }
     fs::copy(std::env::current_exe()?, folder.join("bin/terrace")).context("cannot copy the binary")?;
     let (user, group) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
-    let home = folder.join("home");
-    let passwd = format!("terrace:x:{user}:{group}::{}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n", home.display());
+    let passwd = format!("terrace:x:{user}:{group}::/terrace/home:/bin/sh\nroot:x:0:0::/root:/bin/sh\n");
     Ok(fs::write(folder.join("passwd"), passwd)?)
 }

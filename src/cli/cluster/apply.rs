@@ -122,7 +122,7 @@ fn listed(names: &[String]) -> Option<String> {
     (!names.is_empty()).then(|| text::first_few(names, names.len()))
 }
 
-fn warn_of_files(losses: &Losses) {
+pub(super) fn warn_of_files(losses: &Losses) {
     if let Some(scripts) = listed(&losses.scripts) {
         terminal::warn(format!("These will not be executable in the run, so call them through `sh`: {scripts}."));
     }

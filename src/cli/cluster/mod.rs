@@ -17,6 +17,7 @@ mod memory;
 mod outputs;
 mod plan;
 mod plan_text;
+mod propose;
 mod refusals;
 mod replan;
 mod rollback;
@@ -50,7 +51,7 @@ pub(super) enum Command {
     History(history::Arguments),
     /// Check the cluster and the installation, and say how to fix what is wrong.
     Doctor(doctor::Arguments),
-    /// Show a Stack's latest plan, destructive changes first.
+    /// Show a Stack's latest plan, an earlier one, or what it would do with other sources.
     Plan(plan::Arguments),
     /// Show a Stack's plan, ask, and approve exactly that plan.
     Approve(approve::Arguments),
@@ -124,7 +125,7 @@ async fn dispatch(command: Command, cluster: &Cluster) -> anyhow::Result<Exit> {
         Command::Logs(arguments) => logs::run(arguments, cluster).await,
         Command::History(arguments) => history::run(arguments, cluster).await,
         Command::Doctor(arguments) => doctor::run(arguments, cluster).await,
-        Command::Plan(arguments) => plan::run(arguments, cluster).await,
+        Command::Plan(arguments) => Box::pin(plan::run(arguments, cluster)).await,
         Command::Approve(arguments) => approve::run(arguments, cluster).await,
         Command::Apply(arguments) => Box::pin(apply::run(arguments, cluster)).await,
         Command::Destroy(arguments) => Box::pin(destroy::run(arguments, cluster)).await,

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use terrace_cluster::{
-    Cluster, Stack, Target,
+    Cluster, Kind, Stack, Target,
     history::{self, Kept},
     plan::Review,
 };
@@ -15,7 +15,13 @@ use terrace_core::{
 };
 use terrace_runner::store::plan::TEXT_BYTES;
 
-use super::{flags, history::people, plan_text, terminal};
+use super::{
+    flags,
+    history::people,
+    plan_text,
+    propose::{self, Proposing},
+    terminal,
+};
 use crate::cli::output::{self, Exit, Output};
 
 const OUTDATED: &str = "This plan may be out of date: the spec has changed since, or a later run could not plan.";
@@ -27,18 +33,32 @@ const HAS_HIDDEN: &str =
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The Stack.
-    #[arg(value_name = "NAME", value_parser = flags::stack)]
+    /// The Stack, or proposal/NAME.
+    #[arg(value_name = "NAME", value_parser = stack_or_proposal)]
     target: Target,
     /// The plan of an earlier run, by its number in `terrace history`.
     #[arg(long, value_name = "NUMBER")]
     run: Option<u64>,
     #[command(flatten)]
+    proposing: Proposing,
+    #[command(flatten)]
     output: Output,
 }
 
-pub(super) async fn run(Arguments { target, run, output }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+fn stack_or_proposal(text: &str) -> Result<Target, String> {
+    text.parse().ok().filter(|target: &Target| target.kind == Kind::Proposal).map_or_else(|| flags::stack(text), Ok)
+}
+
+pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+    let Arguments { target, run, proposing, output } = arguments;
+    if target.kind == Kind::Proposal {
+        anyhow::ensure!(run.is_none() && proposing.proposed().is_none(), "--run, --from and --ref are for a Stack");
+        return propose::show(&target, output, cluster).await.map(|_| Exit::Done);
+    }
     let stack = Stack::read(cluster, &target).await?;
+    if let Some(proposed) = proposing.proposed() {
+        return proposing.run(&stack, proposed, output, cluster).await;
+    }
     if let Some(number) = run {
         let kept = history::kept(&stack, number).await?;
         output.print(&kept, || render_kept(&stack, &kept))?;
@@ -114,6 +134,9 @@ pub(super) fn render(review: &Review) -> String {
         }
         _ if review.applied => "An apply has already used it.".into(),
         Verdict::Ask if review.outcome == Some(Outcome::Unchanged) => UNASKED.into(),
+        Verdict::Allow if review.is_proposed => "The policy would allow it.".into(),
+        Verdict::Ask if review.is_proposed => format!("It would need approval, because of {}.", plan.held_by),
+        Verdict::Deny if review.is_proposed => format!("It would be denied by {}.", plan.held_by),
         Verdict::Allow => "The policy allows it.".into(),
         Verdict::Ask => format!("It needs approval, because of {}.", plan.held_by),
         Verdict::Deny => format!("It is denied by {}.", plan.held_by),

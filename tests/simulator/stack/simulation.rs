@@ -118,6 +118,11 @@ impl Simulation {
         self.change_what_the_dependant_reads();
         self.aftershock();
         self.ambush_a_run();
+        // A team's further Stacks look for commits only when they are asked to.
+        if self.world.stack.wishes.team.is_some() {
+            self.scenario.stacks.iter().for_each(|name| scenario::try_again(&mut self.world, name));
+            self.settle();
+        }
         self.check_the_end();
         self
     }

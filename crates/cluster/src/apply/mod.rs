@@ -4,7 +4,7 @@
 //! and changes nothing. [`Apply::write`] writes the Stack, which then runs by itself.
 
 mod search;
-mod upload;
+pub(crate) mod upload;
 mod variables;
 
 use std::path::PathBuf;

@@ -19,7 +19,7 @@ use terrace_runner::engine::{
 pub const IGNORE_FILE: &str = ".terraformignore";
 
 fn is_never_sent(name: &str) -> bool {
-    [".git", ".terraform", ".DS_Store", IGNORE_FILE].contains(&name)
+    [".git", ".terraform", ".terragrunt-cache", ".DS_Store", IGNORE_FILE].contains(&name)
         || name.split('.').skip(1).any(|it| it == "tfstate")
 }
 

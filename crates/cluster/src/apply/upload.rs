@@ -18,13 +18,13 @@ use crate::refusal::Refusal;
 /// What a Stack's inline files may take as JSON, well under what Kubernetes stores in one object.
 const LIMIT_BYTES: usize = 900 * 1024;
 
-pub(super) struct Upload {
+pub(crate) struct Upload {
     /// By their path from the folder that holds them all.
-    pub(super) files: BTreeMap<String, String>,
+    pub(crate) files: BTreeMap<String, String>,
     /// The root module's folder among them.
-    pub(super) path: String,
+    pub(crate) path: String,
     pub(super) module: Module,
-    pub(super) losses: Losses,
+    pub(crate) losses: Losses,
 }
 
 /// The files that work locally, and will not work in a run.
@@ -38,7 +38,7 @@ pub struct Losses {
     pub states: Vec<String>,
 }
 
-pub(super) fn gather(folder: &Path, includes: &[PathBuf], engine: EngineName) -> anyhow::Result<Upload> {
+pub(crate) fn gather(folder: &Path, includes: &[PathBuf], engine: EngineName) -> anyhow::Result<Upload> {
     let root = real(folder)?;
     ensure!(root.is_dir(), "{} is not a folder", folder.display());
     let modules = search::local_modules(&root, engine)?;
@@ -49,7 +49,9 @@ pub(super) fn gather(folder: &Path, includes: &[PathBuf], engine: EngineName) ->
     let top = root.ancestors().find(|top| wanted.iter().all(|it| it.starts_with(top))).unwrap_or(&root);
 
     let paths = search::walk(top, wanted)?;
-    let has_configuration = configuration_files(&root, engine)?.iter().any(|file| paths.contains(file));
+    let unit_files = terrace_core::terragrunt::choice::UNIT_FILES.map(|file| root.join(file));
+    let has_configuration =
+        configuration_files(&root, engine)?.iter().chain(&unit_files).any(|file| paths.contains(file));
     ensure!(has_configuration, "{} has no configuration files, or {IGNORE_FILE} lists them all", folder.display());
     check_before_reading(top, &paths)?;
     let (files, scripts) = read_all(top, &paths)?;

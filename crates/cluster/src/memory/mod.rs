@@ -45,6 +45,7 @@ pub async fn confirm(cluster: &Cluster, target: Option<&Target>, image: Option<&
             Kind::Environment => environment::task(cluster, &parent).await,
             Kind::Stack => stack::task(cluster, &parent).await,
             Kind::Release => release::task(cluster, &parent, image).await,
+            Kind::Proposal => Ok(None),
         };
         match found {
             Ok(task) => waiting.tasks.extend(task),
@@ -60,6 +61,7 @@ pub async fn forget(cluster: &Cluster, target: &Target) -> anyhow::Result<Option
     match target.kind {
         Kind::Release => forget::release(cluster, target).await,
         Kind::Stack => forget::stack(cluster, target).await,
+        Kind::Proposal => bail!("a Proposal leaves nothing to forget"),
         Kind::Environment => bail!("an Environment leaves nothing to forget; its Stacks and Releases do"),
     }
 }

@@ -19,7 +19,11 @@ pub(crate) async fn of(
     target: &Target,
     parent: &DynamicObject,
 ) -> anyhow::Result<Vec<DynamicObject>> {
-    let label = if target.kind == Kind::Stack { names::STACK_LABEL } else { names::RELEASE_LABEL };
+    let label = match target.kind {
+        Kind::Stack => names::STACK_LABEL,
+        Kind::Proposal => names::PROPOSAL_LABEL,
+        Kind::Release | Kind::Environment => names::RELEASE_LABEL,
+    };
     let chosen = ListParams::default().labels(&format!("{label}={}", names::label_value(&target.name)));
     let listed = list(&cluster.client, JOB, Some(&cluster.namespace), chosen).await;
     let mut jobs = listed.map_err(plain).with_context(|| format!("cannot list the Jobs of {target}"))?;

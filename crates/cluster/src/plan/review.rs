@@ -1,6 +1,7 @@
 //! Gathers what a person should know of a plan: its summary, its text, and whether it still counts.
 
 use anyhow::{Context, bail, ensure};
+use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde::Serialize;
 use terrace_core::api::stack::{
@@ -32,6 +33,9 @@ pub struct Review {
     /// themselves.
     #[serde(skip)]
     pub outcome: Option<Outcome>,
+    /// It is a Proposal's, and not the Stack's own.
+    #[serde(skip)]
+    pub is_proposed: bool,
     /// The id that an earlier Terrace gave the same plan.
     #[serde(skip)]
     pub former_id: Option<String>,
@@ -51,6 +55,7 @@ impl Review {
             cut_short: false,
             text: None,
             outcome: record.last.map(|last| last.outcome),
+            is_proposed: false,
             former_id: kept.former_id,
         })
     }
@@ -61,10 +66,14 @@ impl Review {
         let secret = stack.own_secret(name).await?.with_context(|| {
             format!("Secret {name}, which had the plan's text, is gone. {} plans again", stack.command("retry", ""))
         })?;
+        self.take_text(&secret)
+    }
+
+    pub(crate) fn take_text(&mut self, secret: &Secret) -> anyhow::Result<()> {
         if secret.annotations().get(ID_ANNOTATION) != Some(&self.plan.id) {
             bail!("a run is replacing the plan {}. Try again in a moment", self.plan.id);
         }
-        let bytes = data_of(&secret).remove(TEXT_KEY).unwrap_or_default();
+        let bytes = data_of(secret).remove(TEXT_KEY).unwrap_or_default();
         self.cut_short = bytes.len() > TEXT_BYTES;
         self.text = Some(String::from_utf8_lossy(&bytes).into_owned());
         Ok(())

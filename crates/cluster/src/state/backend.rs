@@ -9,9 +9,12 @@ use anyhow::Context;
 use hcl::eval::Evaluate;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use serde_json::{Map, Value};
-use terrace_core::api::{
-    names,
-    stack::{StackSpec, record::Record},
+use terrace_core::{
+    api::{
+        names,
+        stack::{StackSpec, record::Record},
+    },
+    terragrunt::choice::UNIT_FILES,
 };
 use terrace_runner::{
     engine::{
@@ -150,6 +153,10 @@ fn read_backend(top: &Path, spec: &StackSpec) -> Option<(String, Settings)> {
     // The paths come from the cluster, and must not lead to this machine's files.
     let inside = |path: PathBuf| path.canonicalize().ok().filter(|real| real.starts_with(top));
     let folder = inside(top.join(&spec.path))?;
+    // Only Terragrunt can say which backend it would generate.
+    if UNIT_FILES.iter().any(|file| folder.join(file).exists()) {
+        return None;
+    }
     let module = Module::read(&folder, spec.engine.name).ok().filter(|module| module.is_whole)?;
     let (kind, own) = kind_and_block(&spec.backend, &module);
     let mut files = Vec::new();

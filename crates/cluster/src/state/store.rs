@@ -16,7 +16,7 @@ use terrace_core::api::{
     names::{self, state_secret},
     stack::{EngineName, StackSpec},
 };
-use terrace_runner::engine::kube_state::{STATE_KEY, packed_in};
+use terrace_runner::engine::kube_state::{self, STATE_KEY, packed_in};
 
 use crate::cluster::{Cluster, find, our_post, plain};
 
@@ -61,7 +61,7 @@ impl Store {
     }
 
     fn part_name(&self, index: usize) -> String {
-        if index == 0 { self.name.clone() } else { format!("{}-part-{index}", self.name) }
+        kube_state::part_name(&self.name, index)
     }
 
     async fn parts(&self) -> anyhow::Result<Vec<Secret>> {

@@ -69,7 +69,7 @@ impl<'a> Reader<'a> {
         };
         match named {
             Named::Parent(target) => match target.kind {
-                Kind::Stack => {}
+                Kind::Stack | Kind::Proposal => {}
                 Kind::Release => _ = self.contents(&[], Some(&namespace)).await?,
                 Kind::Environment => {
                     namespace = namespace_of_environment(&object);

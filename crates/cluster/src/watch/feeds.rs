@@ -68,6 +68,9 @@ impl Feed {
             Kind::Stack => {
                 config = all().labels(&format!("{}={}", names::STACK_LABEL, names::label_value(&target.name)));
             }
+            Kind::Proposal => {
+                config = all().labels(&format!("{}={}", names::PROPOSAL_LABEL, names::label_value(&target.name)));
+            }
             Kind::Release => kinds.extend(RESOURCES),
             Kind::Environment => {
                 namespace = namespace_of_environment(object);

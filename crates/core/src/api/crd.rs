@@ -3,7 +3,7 @@
 use kube_core::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{environment::Environment, release::Release, stack::Stack};
+use super::{environment::Environment, proposal::Proposal, release::Release, stack::Stack};
 
 /// Each CRD with the name of its file.
 pub fn all() -> Vec<(&'static str, Value)> {
@@ -11,6 +11,7 @@ pub fn all() -> Vec<(&'static str, Value)> {
         ("stacks.yaml", finish(json!(Stack::crd()))),
         ("releases.yaml", finish(json!(Release::crd()))),
         ("environments.yaml", environment()),
+        ("proposals.yaml", finish(json!(Proposal::crd()))),
     ]
 }
 

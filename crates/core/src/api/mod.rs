@@ -7,6 +7,7 @@ pub mod duration;
 pub mod environment;
 pub mod health;
 pub mod names;
+pub mod proposal;
 pub mod reason;
 pub mod release;
 pub mod settings;

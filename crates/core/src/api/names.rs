@@ -8,6 +8,8 @@ use sha2::{Digest, Sha256};
 
 /// On everything that belongs to a Stack. Its value is [`label_value`] of the Stack's name.
 pub const STACK_LABEL: &str = "terrace.dev/stack";
+/// On all that belongs to a Proposal. Its value is [`label_value`] of the Proposal's name.
+pub const PROPOSAL_LABEL: &str = "terrace.dev/proposal";
 /// On the Pods and Jobs of a Release. Its value is [`label_value`] of the Release's name.
 pub const RELEASE_LABEL: &str = "terrace.dev/release";
 /// On the entries of a Release's journal, by which a later Release of that name finds them. Its value is as above.
@@ -83,7 +85,7 @@ pub fn label_value(name: &str) -> String {
     fit(name, 63)
 }
 
-/// The labels of a Job and its Pods. `parent_label` is [`STACK_LABEL`] or [`RELEASE_LABEL`].
+/// The labels of a Job and its Pods. `parent_label` is that of the parent's kind, such as [`STACK_LABEL`].
 pub(crate) fn job_labels(parent_label: &str, parent: &str) -> BTreeMap<String, String> {
     [(parent_label.into(), label_value(parent)), (NO_BACKUP_LABEL.0.into(), NO_BACKUP_LABEL.1.into())].into()
 }
@@ -161,6 +163,11 @@ pub fn run_secret(stack: &str, run: u64) -> String {
 /// One of the Secrets that carry a command to its run, or its output back. `role` says which.
 pub fn command_secret(stack: &str, role: &str, request: &str, part: usize) -> String {
     with_suffix(stack, &format!("-terrace-{role}-{request}-{part:03}"))
+}
+
+/// The ConfigMap with a Proposal's result, and the Secret with the text of its plan.
+pub fn proposal_result(proposal: &str, uid: &str) -> String {
+    format!("{}result", child_prefix("Proposal", proposal, uid))
 }
 
 /// The Lease that lists the runs which have a place in a queue.

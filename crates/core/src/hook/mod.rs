@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     api::{API_VERSION, decision::DecisionName, settings::Settings},
-    environment, manifest, release, stack,
+    environment, manifest, proposal, release, stack,
     text::json::{self, FieldError},
     wire::{
         child::{Child, Desired},
@@ -64,7 +64,9 @@ pub enum Refusal {
         offset: usize,
     },
     /// The parent is of a kind that Terrace does not serve.
-    #[error("parent.kind: unknown kind; Terrace serves Stack, Release and Environment in terrace.dev/v1alpha1")]
+    #[error(
+        "parent.kind: unknown kind; Terrace serves Stack, Release, Environment and Proposal in terrace.dev/v1alpha1"
+    )]
     UnknownKind,
     /// The response would have broken the rules on children or related objects.
     #[error("refusing to answer: {0}")]
@@ -111,6 +113,7 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
             Parent::Stack => stack::references::rules(parent, settings),
             Parent::Release => release::rules::rules(parent, kinds, settings),
             Parent::Environment => environment::rules::rules(parent, kinds),
+            Parent::Proposal => proposal::rules(parent, settings),
         };
         check::rules(&rules, &namespace, kinds, settings).map_err(Refusal::Unsafe)?;
         (response::customize(&rules).map_err(unwritable)?, DecisionName::Customize.into(), "")
@@ -120,6 +123,7 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
             Parent::Stack => reply.with(stack::sync(request, settings, now)?)?,
             Parent::Release => reply.with(release::sync(request, kinds, settings, now)?)?,
             Parent::Environment => reply.with(environment::sync(request, kinds, settings, now)?)?,
+            Parent::Proposal => reply.with(proposal::sync(request, settings, now)?)?,
         }
     };
     Ok(Answer { body, kind: kind.name(), namespace: own_namespace, name: parent.name().into(), decision, reason })
@@ -130,11 +134,14 @@ enum Parent {
     Stack,
     Release,
     Environment,
+    Proposal,
 }
 
 impl Parent {
     fn of(parent: &Object) -> Option<Self> {
-        [Self::Stack, Self::Release, Self::Environment].into_iter().find(|kind| parent.is(API_VERSION, kind.name()))
+        [Self::Stack, Self::Release, Self::Environment, Self::Proposal]
+            .into_iter()
+            .find(|kind| parent.is(API_VERSION, kind.name()))
     }
 
     fn name(self) -> &'static str {
@@ -142,6 +149,7 @@ impl Parent {
             Self::Stack => "Stack",
             Self::Release => "Release",
             Self::Environment => "Environment",
+            Self::Proposal => "Proposal",
         }
     }
 
@@ -150,6 +158,7 @@ impl Parent {
             Self::Stack => stack::CHILD_KINDS,
             Self::Release => release::CHILD_KINDS,
             Self::Environment => environment::CHILD_KINDS,
+            Self::Proposal => proposal::CHILD_KINDS,
         }
     }
 }

@@ -30,11 +30,13 @@ impl Kind {
 pub struct Reference<'a> {
     pub kind: Kind,
     pub name: &'a str,
-    key: Option<&'a str>,
+    /// The one key that is used, if not all are.
+    pub key: Option<&'a str>,
     optional: bool,
     /// Whether its content is among the inputs that are saved for a destroy.
     pub(crate) saved: bool,
-    field: &'static str,
+    /// The field of the spec that names it.
+    pub field: &'static str,
 }
 
 impl<'a> Reference<'a> {

@@ -12,17 +12,18 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
+    api::proposal::ProposalSpec,
     api::{
         API_VERSION, environment::EnvironmentSpec, names, release::ReleaseSpec, settings::Settings, stack::StackSpec,
     },
     environment,
     manifest::{self, builtin},
-    release, stack,
+    proposal, release, stack,
     text::json::{self, FieldError},
     wire::{id::Id, kinds::Declared},
 };
 
-const KINDS: [&str; 3] = ["Stack", "Release", "Environment"];
+const KINDS: [&str; 4] = ["Stack", "Release", "Environment", "Proposal"];
 
 pub struct Lint<'a> {
     pub settings: &'a Settings,
@@ -47,7 +48,7 @@ impl Lint<'_> {
             return vec![FieldError::new("apiVersion", format!("expected {API_VERSION}"))];
         }
         if !KINDS.contains(&id.kind) {
-            return vec![FieldError::new("kind", "expected Stack, Release or Environment")];
+            return vec![FieldError::new("kind", "expected Stack, Release, Environment or Proposal")];
         }
         manifest::drop_idle_nulls(&mut manifest);
         let mut found = Found::default();
@@ -73,6 +74,10 @@ impl Lint<'_> {
             _ if !manifest["spec"].is_object() => Err(FieldError::new("spec", "missing")),
             "Stack" => self.stack(&manifest, &mut found),
             "Release" => self.release(&manifest, namespace, &mut found),
+            "Proposal" => {
+                found.of::<ProposalSpec>(&manifest, "/spec");
+                spec(&manifest).and_then(|spec| proposal::spec::validate(&spec, self.settings))
+            }
             _ => self.environment(&manifest, &mut found),
         };
         found.add("", checked.map(|()| Vec::new()));

@@ -100,6 +100,9 @@ pub struct Delta<'a> {
     pub after_sensitive: Option<&'a RawValue>,
     #[serde(borrow)]
     pub importing: Option<&'a RawValue>,
+    /// The attributes whose change forces a replacement, each as a list of steps.
+    #[serde(borrow)]
+    pub replace_paths: Option<&'a RawValue>,
 }
 
 impl<'a> Plan<'a> {

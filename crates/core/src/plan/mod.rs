@@ -13,4 +13,5 @@ pub mod origin;
 mod pattern;
 mod shape;
 pub mod summary;
+pub mod text;
 pub mod verdict;

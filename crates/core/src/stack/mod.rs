@@ -13,11 +13,12 @@ mod receipts;
 pub mod references;
 mod render;
 pub mod run;
-mod run_job;
+pub(crate) mod run_job;
 pub(crate) mod validate;
 
 use jiff::Timestamp;
 
+pub(crate) use self::observe::read_record;
 pub use self::render::message::counts;
 use crate::{
     api::{settings::Settings, stack::StackStatus},

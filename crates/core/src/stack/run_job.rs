@@ -8,26 +8,22 @@ use super::{observe::View, quota};
 use crate::{
     api::{
         names,
-        settings::Storage,
+        settings::{Settings, Storage},
         stack::{EngineName, Runner, StackSpec, record::Order},
     },
     job::runner_pod::{BINARY, RunnerPod},
     text::json::FieldError,
-    wire::child::Child,
+    wire::{child::Child, observed::Objects},
 };
 
 const STORAGE: &str = "ephemeral-storage";
 /// The runner keeps `timeout` itself. The Pod's deadline only backs it up, and includes pulling the images.
-const DEADLINE_MARGIN_SECONDS: i64 = 600;
+pub(crate) const DEADLINE_MARGIN_SECONDS: i64 = 600;
 
 pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) -> Result<Child, FieldError> {
     let (runner, settings) = (&spec.runner, view.settings);
-    let pod = RunnerPod { runner, settings, labels: view.labels(), resources: resources(view, runner) };
-    let image = match (&spec.engine.image, spec.engine.name) {
-        (own, _) if !own.is_empty() => own,
-        (_, EngineName::OpenTofu) => &settings.opentofu_image,
-        (_, EngineName::Terraform) => &settings.terraform_image,
-    };
+    let pod =
+        RunnerPod { runner, settings, labels: view.labels(), resources: resources(settings, view.related, runner) };
     let order = json!(order).to_string();
     let told = [
         ("TERRACE_STACK", view.parent.name()),
@@ -35,7 +31,7 @@ pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) 
         ("TERRACE_RUN", &number.to_string()),
         ("TERRACE_ORDER", &order),
     ];
-    let mut container = pod.container(image, &told, !spec.credentials.is_empty());
+    let mut container = pod.container(image(spec, settings), &told, !spec.credentials.is_empty());
     container["command"] = json!([BINARY, "run"]);
     container["imagePullPolicy"] = json!(spec.engine.image_pull_policy);
     let metadata = json!({
@@ -51,6 +47,15 @@ pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) 
     Child::new(&pod.job(metadata, &own))
 }
 
+/// The engine's image.
+pub(crate) fn image<'a>(spec: &'a StackSpec, settings: &'a Settings) -> &'a str {
+    match (&spec.engine.image, spec.engine.name) {
+        (own, _) if !own.is_empty() => own,
+        (_, EngineName::OpenTofu) => &settings.opentofu_image,
+        (_, EngineName::Terraform) => &settings.terraform_image,
+    }
+}
+
 /// What each container of a run asks for.
 ///
 /// A node that is short of memory first evicts the Pods that use more than they requested, in mid-apply too. So the
@@ -58,16 +63,16 @@ pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) 
 /// processor time is only slower.
 ///
 /// Under a quota that could never admit that, a run asks for as little as small modules need, and so still starts.
-pub(super) fn resources(view: &View, runner: &Runner) -> Value {
+pub(crate) fn resources(settings: &Settings, related: &Objects, runner: &Runner) -> Value {
     let requesting = |memory: &str| json!({"requests": {"cpu": "50m", "memory": memory}});
     let mut resources = match &runner.resources {
         Some(own) => json!(own),
-        None if quota::allows_memory("1Gi", view.related) => requesting("1Gi"),
+        None if quota::allows_memory("1Gi", related) => requesting("1Gi"),
         None => requesting("128Mi"),
     };
     // A Stack that sets only its memory still needs room for its providers. A limit counts as a request too.
     let names_storage = ["requests", "limits"].iter().any(|side| !resources[side][STORAGE].is_null());
-    if let Some(Storage(amount)) = &view.settings.runner_storage
+    if let Some(Storage(amount)) = &settings.runner_storage
         && !names_storage
     {
         resources["requests"][STORAGE] = json!(amount);

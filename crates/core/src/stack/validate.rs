@@ -63,6 +63,10 @@ fn vars_from(entry: &VarsFrom, module: &str) -> Checked {
 fn behaviour(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
     check(!spec.engine.image.contains(char::is_whitespace), "engine.image", "not an image reference")?;
     runner(&spec.runner).map_err(|error| error.within("runner"))?;
+    if spec.proposals.is_some() {
+        let of_proposals = spec.runner_of_proposals().and_then(|merged| runner(&merged));
+        of_proposals.map_err(|error| error.within("proposals.runner"))?;
+    }
     each("outputs", &spec.outputs, |output| {
         let secret = &output.secret_name;
         object_name("secretName", secret)?;

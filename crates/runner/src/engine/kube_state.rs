@@ -20,3 +20,8 @@ pub fn packed_in(secret: &Secret) -> Option<&[u8]> {
 pub fn lock_id(lease: &Lease) -> Option<&str> {
     lease.spec.as_ref()?.holder_identity.as_deref()
 }
+
+/// The Secrets of a state are `name`, and under Terraform as many more as it takes.
+pub fn part_name(name: &str, index: usize) -> String {
+    if index == 0 { name.into() } else { format!("{name}-part-{index}") }
+}

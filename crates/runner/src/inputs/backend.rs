@@ -162,6 +162,21 @@ pub(crate) async fn choose(
     Ok(Choice { kind: kind.into(), arguments, workspace, host_is_ours })
 }
 
+/// It sorts after every other override file, so its backend wins.
+pub(super) const LEAD_TO_COPY: &str = "~~terrace_copy_override.tf";
+
+/// Gives the module in `folder` a `local` backend, which has the state in the file `copy` as that of `workspace`.
+pub(super) fn lead_to_copy(folder: &Path, copy: &Path, workspace: &str) -> Attempt<Choice> {
+    let workspaces = Path::new(PRIVATE_DIR).join("workspaces");
+    let in_workspace = tree::make_folder(Path::new(PRIVATE_DIR), &Path::new("workspaces").join(workspace))?;
+    if copy.exists() {
+        fs::copy(copy, in_workspace.join("terraform.tfstate"))?;
+    }
+    let settings = assignments(&serde_json::json!({"path": copy, "workspace_dir": workspaces}))?;
+    tree::write(folder, LEAD_TO_COPY, format!("terraform {{\n  backend \"local\" {{\n{settings}  }}\n}}\n"))?;
+    Ok(Choice { kind: "local".into(), arguments: Vec::new(), workspace: workspace.into(), host_is_ours: false })
+}
+
 impl Choice {
     /// Whether the backend might plan and apply on its own server.
     pub(crate) fn may_run_remotely(&self) -> bool {

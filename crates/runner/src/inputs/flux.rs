@@ -33,10 +33,7 @@ const REVISION_BYTES: usize = 300;
 /// How long the server may say nothing.
 const SILENCE: Duration = Duration::from_secs(30);
 
-async fn artifact(run: &Run, source: &FluxSource) -> Attempt<Artifact> {
-    if let Some(known) = run.artifacts.borrow().get(source) {
-        return Ok(known.clone());
-    }
+pub(crate) async fn object(run: &Run, source: &FluxSource) -> anyhow::Result<Option<kube::api::DynamicObject>> {
     let (group, version) = flux::API_VERSION.split_once('/').unwrap_or_default();
     let kind = ApiResource {
         group: group.into(),
@@ -45,14 +42,22 @@ async fn artifact(run: &Run, source: &FluxSource) -> Attempt<Artifact> {
         kind: source.kind.name().into(),
         plural: source.kind.resource().into(),
     };
-    let found = run.cluster.get_untyped(&kind, &source.name).await.map_err(|error| match error {
+    run.cluster.get_untyped(&kind, &source.name).await.map_err(|error| match error {
         kube::Error::Api(status) if status.is_forbidden() => anyhow!(
             "The runner's ServiceAccount may not read {source}. Apply manifests/runner in this namespace with the \
              component manifests/overlays/flux."
         ),
         other => plain(other).context(format!("cannot read {source}")),
-    })?;
-    let status = found.map(|object| terrace_core::text::json::from_value(&object.data["status"]).unwrap_or_default());
+    })
+}
+
+async fn artifact(run: &Run, source: &FluxSource) -> Attempt<Artifact> {
+    if let Some(known) = run.artifacts.borrow().get(source) {
+        return Ok(known.clone());
+    }
+    let status = object(run, source)
+        .await?
+        .map(|object| terrace_core::text::json::from_value(&object.data["status"]).unwrap_or_default());
     let artifact = flux::artifact(source, status).map_err(Ending::failed)?;
     run.artifacts.borrow_mut().insert(source.clone(), artifact.clone());
     Ok(artifact)

@@ -2,21 +2,19 @@
 
 use std::{collections::BTreeMap, env, fs, path::Path};
 
-use serde_json::json;
 use terrace_core::{
-    api::{
-        names,
-        stack::{StackSpec, record},
-    },
+    api::{names, stack::StackSpec},
     job::runner_pod::WORK_DIR,
     plan::identity::Key,
     stack::run::{self, Attempt, Ending},
 };
 
 use super::{
-    backend, credentials, lfs,
+    backend::{self, Choice},
+    credentials, lfs,
     module_files::{self, SourceFiles},
     no_proxy, prepare, secret_sources, sources,
+    survey::Survey,
     terragrunt::{self, Occasion},
     variables,
 };
@@ -51,7 +49,33 @@ pub(crate) struct Fetched<'a> {
     is_saved: bool,
 }
 
+/// A working directory in which `init` has finished.
+pub(crate) struct Initialised<'a> {
+    pub engine: Engine<'a>,
+    pub module: Module,
+    pub inputs: Inputs,
+    pub survey: Survey,
+    choice: Choice,
+}
+
+/// What bears on an `init`, beside the spec and what was fetched.
+#[derive(Default)]
+pub(crate) struct Circumstances<'a> {
+    /// The inputs that were last saved.
+    pub earlier: Option<Inputs>,
+    /// The hosts whose locks may be released.
+    pub dead_hosts: &'a [String],
+    pub is_destroying: bool,
+    /// The engine works on the state in this file, and never reaches the backend.
+    pub state_copy: Option<&'a Path>,
+}
+
 impl<'a> Fetched<'a> {
+    /// Gives every later command this variable.
+    pub(crate) fn set_variable(&mut self, name: &str, value: &str) {
+        self.engine.environment.push((name.into(), value.into()));
+    }
+
     /// With `saved` inputs, the spec gives only the engine, the credentials and the Pod.
     pub(crate) async fn get(run: &'a Run, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Self> {
         secret_sources::learn_from_spec(run, spec).await?;
@@ -80,11 +104,30 @@ impl<'a> Workspace<'a> {
         dead_hosts: &[String],
         is_destroying: bool,
     ) -> Attempt<Self> {
+        let run = fetched.engine.run;
+        let earlier = Inputs::load(run).await.ok().flatten();
+        let circumstances = Circumstances { earlier, dead_hosts, is_destroying, state_copy: None };
+        let Initialised { mut engine, module, inputs, survey, choice } =
+            Initialised::build(fetched, spec, circumstances).await?;
+        let location = choice.locate(run, &key, &engine.folder)?;
+        engine.state_secret.clone_from(&location.secret);
+        let (digest, layers) = (location.digest.clone(), inputs.layers.as_deref().unwrap_or_default());
+        let facts = survey.facts(spec, layers, &run.assignment.order, key, location);
+        Ok(Self { engine, module, inputs, location: digest, facts })
+    }
+}
+
+impl<'a> Initialised<'a> {
+    pub(crate) async fn build(
+        fetched: Fetched<'a>,
+        spec: &StackSpec,
+        circumstances: Circumstances<'_>,
+    ) -> Attempt<Self> {
+        let Circumstances { earlier, dead_hosts, is_destroying, state_copy } = circumstances;
         let Fetched { mut engine, mut inputs, is_saved } = fetched;
         let run = engine.run;
         let layers = inputs.layers.as_deref().unwrap_or_default();
         // The state still has the values from before a rotation, and the engine will mention them.
-        let earlier = Inputs::load(run).await.ok().flatten();
         let earlier_layers = earlier.as_ref().and_then(|inputs| inputs.layers.as_deref());
         variables::share_secrets(layers, earlier_layers.unwrap_or_default(), &run.secrets);
         let root = Path::new(WORK_DIR);
@@ -109,7 +152,11 @@ impl<'a> Workspace<'a> {
         };
         let unit_values = unit.as_ref().map_or(&[][..], |unit| &unit.values);
         engine.file_names = variables::install(run, &all_layers, &engine.folder, &module)?;
-        let choice = backend::choose(&engine, &backend, &inputs.workspace, &module).await?;
+        let mut choice = backend::choose(&engine, &backend, &inputs.workspace, &module).await?;
+        if let Some(copy) = state_copy {
+            choice = backend::lead_to_copy(&engine.folder, copy, &inputs.workspace)?;
+            arguments.clear();
+        }
         arguments.extend_from_slice(&choice.arguments);
         engine.environment.push(("TF_WORKSPACE".into(), choice.workspace.clone()));
         if choice.may_run_remotely() {
@@ -125,52 +172,25 @@ impl<'a> Workspace<'a> {
         initialised?;
         secret_sources::learn_spelling(run, &engine.folder, engine.name)?;
 
-        let location = choice.locate(run, &key, &engine.folder)?;
-        engine.state_secret.clone_from(&location.secret);
-        let files = module_files::of(&source_files, root, &engine.folder, engine.name, unit_values)?;
-        let mut configuration = module::configuration_digest(&engine.folder, engine.name)?;
-        let mut downloads = files.downloads.clone();
-        if let Some(unit) = &unit {
-            configuration = key.digest([&configuration, &unit.settings]);
-            // The unit's source may be a download too, and change while the Stack's sources do not.
-            downloads.clone_from(&files.all);
+        // The Stack's own run will not have the file that leads to a copy, so the digests must not have it either.
+        if state_copy.is_some() {
+            fs::remove_file(engine.folder.join(backend::LEAD_TO_COPY))?;
         }
-        let providers = lock_file::versions(&engine.folder);
-        let runner = &spec.runner;
-        let layout: Vec<_> =
-            spec.sources.iter().zip(&inputs.sources).map(|(source, status)| [&source.into, &status.hash]).collect();
-        let given = json!([
-            layout,
-            inputs.path,
-            layers,
-            spec.engine,
-            spec.mode,
-            runner.env,
-            runner.env_from,
-            runner.prepare,
-            runner.volumes
-        ]);
-        let order = &run.assignment.order;
-        let values = json!([layers, runner.env, runner.env_from]).to_string();
-        let digests = record::Inputs {
-            content: key.digest([&given.to_string(), &configuration, &providers, &location.digest]),
-            versions: order.references.clone(),
-            upstream: order.upstream.clone(),
-            downloads: if downloads.is_empty() { String::new() } else { key.digest([&downloads]) },
-            module: key.digest([&values, &configuration, &providers, &files.all, &order.upstream]),
-        };
         let stand_ins = variables::stand_ins(layers, &module);
-        let facts = run::Workspace {
-            key,
+        let survey = Survey {
+            sources: inputs.sources.clone(),
+            path: inputs.path.clone(),
             folder: engine.folder.clone(),
-            state_secret: location.secret,
-            configuration,
-            providers,
-            files,
-            inputs: digests,
+            configuration: module::configuration_digest(&engine.folder, engine.name)?,
+            unit_settings: unit.as_ref().map(|unit| unit.settings.clone()),
+            providers: lock_file::versions(&engine.folder),
+            files: module_files::of(&source_files, root, &engine.folder, engine.name, unit_values)?,
             about_stand_ins: if stand_ins.is_empty() { None } else { Some(planned_outputs::remark(&stand_ins)) },
         };
-        Ok(Self { engine, module, inputs, location: location.digest, facts })
+        if let Some(copy) = state_copy {
+            backend::lead_to_copy(&engine.folder, copy, &inputs.workspace)?;
+        }
+        Ok(Self { engine, module, inputs, survey, choice })
     }
 }
 

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use terrace_core::api::stack::Stack;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::ownership;
+use super::{copies::Copies, ownership};
 
 /// How long the API server may be away before a call gives up.
 const PATIENCE: Duration = Duration::from_mins(10);
@@ -39,6 +39,8 @@ pub(crate) struct Cluster {
     pub address: String,
     namespace: String,
     stack: String,
+    /// If there are any, every read is answered from them.
+    copies: Option<Copies>,
 }
 
 /// A Secret that the Stack owns.
@@ -135,7 +137,19 @@ impl Cluster {
         // Not the user's KUBECONFIG: that is for the module, and may name another cluster.
         let config = Config::incluster().context("a runner works only in a Job that the hook made")?;
         let address = config.cluster_url.to_string();
-        Ok(Self { client: Client::try_from(config)?, address, namespace: namespace.into(), stack: stack.into() })
+        let client = Client::try_from(config)?;
+        Ok(Self { client, address, namespace: namespace.into(), stack: stack.into(), copies: None })
+    }
+
+    /// For a container that has no token. Any call other than a read of one object fails.
+    pub(crate) fn of_copies(namespace: &str, stack: &str, copies: Copies) -> Self {
+        let refuse = tower::service_fn(async |_| {
+            let status =
+                r#"{"status": "Failure", "code": 400, "message": "a Proposal's engine cannot call the cluster"}"#;
+            hyper::Response::builder().status(400).body(status.to_string())
+        });
+        let client = Client::new(refuse, namespace);
+        Self { client, address: String::new(), namespace: namespace.into(), stack: stack.into(), copies: Some(copies) }
     }
 
     pub(crate) fn into_client(self) -> Client {
@@ -152,6 +166,9 @@ impl Cluster {
     }
 
     pub(crate) async fn get<K: Namespaced>(&self, name: &str) -> anyhow::Result<Option<K>> {
+        if let Some(copies) = &self.copies {
+            return Ok(copies.get(&K::kind(&()), name)?);
+        }
         let found = patiently(async || self.api().get_opt(name).await).await;
         found.map_err(plain).with_context(|| format!("cannot read {} {name}", K::kind(&())))
     }
@@ -165,6 +182,9 @@ impl Cluster {
     }
 
     pub(crate) async fn get_untyped(&self, kind: &ApiResource, name: &str) -> kube::Result<Option<DynamicObject>> {
+        if let Some(copies) = &self.copies {
+            return copies.get(&kind.kind, name).map_err(kube::Error::SerdeError);
+        }
         let api = Api::<DynamicObject>::namespaced_with(self.client.clone(), &self.namespace, kind);
         patiently(async || api.get_opt(name).await).await
     }

@@ -2,6 +2,7 @@
 
 pub mod cluster;
 pub(crate) mod contact;
+pub(crate) mod copies;
 pub(crate) mod hcl_blocks;
 pub mod ownership;
 pub(crate) mod process;

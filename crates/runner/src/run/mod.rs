@@ -5,14 +5,14 @@
 
 mod applying;
 mod cancellation;
-mod checks;
+pub(crate) mod checks;
 mod commanding;
 mod driver;
 mod leftovers;
-mod planning;
+pub(crate) mod planning;
 mod publishing;
 mod rescue;
-mod review;
+pub(crate) mod review;
 mod upstream;
 
 pub(crate) use driver::drive;

@@ -11,7 +11,7 @@ use terrace_core::{
 };
 
 use crate::{
-    engine::{Engine, diagnostics::Diagnostic, output::Output, state::State, warnings},
+    engine::{Engine, diagnostics::Diagnostic, module::Module, output::Output, state::State, warnings},
     inputs::workspace::Workspace,
     pod::{process::OnStop, secrets::Secrets},
     store::baseline,
@@ -19,7 +19,7 @@ use crate::{
 
 const AFTER_APPLY: &str = "/terrace/private/plan-after";
 
-pub(super) fn path(file: PlanFile) -> &'static str {
+pub(crate) fn path(file: PlanFile) -> &'static str {
     match file {
         PlanFile::Main => "/terrace/private/plan",
         PlanFile::Probe => "/terrace/private/plan-again",
@@ -58,15 +58,11 @@ pub(super) async fn read(
     let engine = &workspace.engine;
     // The state is read even after a failure, because it knows secrets that the errors may quote.
     let state = State::pull(engine).await;
-    let is_clean = match output.exit.status.code() {
-        Some(0) => true,
-        Some(2) if !output.may_leave_lock() => false,
-        _ => return Err(classify(engine, output).await),
-    };
+    let is_clean = is_clean(engine, output).await?;
     let state = state?;
     let json: Rc<str> = show(engine, path(file)).await?.json().into();
     let plan = workspace.facts.parse_plan(&json)?;
-    share_secrets(workspace, &plan);
+    share_secrets(&engine.run.secrets, &workspace.module, &plan);
     engine.log_diagnostics(output);
     let shown = Shown {
         json: json.clone(),
@@ -78,6 +74,15 @@ pub(super) async fn read(
     Ok((machine.examine(&plan, shown)?, state))
 }
 
+/// Whether the plan that gave `output` has no changes, by its exit code. It fails if that plan did.
+pub(crate) async fn is_clean(engine: &Engine<'_>, output: &Output) -> Attempt<bool> {
+    match output.exit.status.code() {
+        Some(0) => Ok(true),
+        Some(2) if !output.may_leave_lock() => Ok(false),
+        _ => Err(classify(engine, output).await),
+    }
+}
+
 /// Returns the JSON of a plan that takes no lock, and so can be killed at any moment.
 pub(super) async fn after_apply(workspace: &Workspace<'_>) -> Attempt<String> {
     let engine = &workspace.engine;
@@ -87,19 +92,18 @@ pub(super) async fn after_apply(workspace: &Workspace<'_>) -> Attempt<String> {
         return Err(engine.failure("plan after the apply", &output));
     }
     let json = show(engine, AFTER_APPLY).await?.json().to_owned();
-    share_secrets(workspace, &workspace.facts.parse_plan(&json)?);
+    share_secrets(&engine.run.secrets, &workspace.module, &workspace.facts.parse_plan(&json)?);
     Ok(json)
 }
 
-async fn show(engine: &Engine<'_>, file: &str) -> Attempt<Output> {
+pub(crate) async fn show(engine: &Engine<'_>, file: &str) -> Attempt<Output> {
     let shown = engine.quietly(&["show", "-json", file], OnStop::Kill).await?;
     if shown.succeeded() { Ok(shown) } else { Err(engine.failure("reading of the plan", &shown)) }
 }
 
 /// Tells the scrubber of the values that the plan marks as sensitive.
-fn share_secrets(workspace: &Workspace, plan: &Plan) {
-    let secrets = &workspace.engine.run.secrets;
-    let is_sensitive = |name: &str| workspace.module.variables.get(name).is_some_and(|variable| variable.sensitive);
+pub(crate) fn share_secrets(secrets: &Secrets, module: &Module, plan: &Plan) {
+    let is_sensitive = |name: &str| module.variables.get(name).is_some_and(|variable| variable.sensitive);
     plan.variables
         .iter()
         .filter(|(name, _)| is_sensitive(name))

@@ -46,7 +46,7 @@ pub(super) async fn keep(workspace: &Workspace<'_>, made: &Planned) -> Attempt<S
     Ok(name)
 }
 
-fn cut_short(plan: &str) -> String {
+pub(crate) fn cut_short(plan: &str) -> String {
     if plan.len() <= TEXT_BYTES {
         return plan.into();
     }

@@ -12,13 +12,17 @@ use crate::pod::{
 
 pub(crate) const ROLE: &str = "key";
 
+pub(crate) async fn load(run: &Run) -> anyhow::Result<Option<Key>> {
+    let stored = run.cluster.own_secret(&names::key_secret(&run.assignment.stack)).await?;
+    Ok(stored.and_then(|secret| Key::new(data_of(&secret).get("key")?)))
+}
+
 /// The key of the Stack's digests, made at random by its first run.
 pub(crate) async fn load_or_make(run: &Run) -> anyhow::Result<Key> {
-    let name = names::key_secret(&run.assignment.stack);
-    let stored = run.cluster.own_secret(&name).await?;
-    if let Some(key) = stored.and_then(|secret| Key::new(data_of(&secret).get("key")?)) {
+    if let Some(key) = load(run).await? {
         return Ok(key);
     }
+    let name = names::key_secret(&run.assignment.stack);
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).ok().context("no source of randomness")?;
     let data = [("key".into(), bytes.into())].into();

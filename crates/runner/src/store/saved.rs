@@ -49,6 +49,12 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
+    /// What says whether Terragrunt has run them, and no value.
+    pub(crate) fn only_way_of_running(&self) -> Self {
+        let terragrunt = self.terragrunt.as_ref().map(|_| terrace_core::terragrunt::choice::Saved::new(Vec::new()));
+        Self { path: self.path.clone(), terragrunt, ..Self::default() }
+    }
+
     pub(crate) fn pack_files(&mut self) -> anyhow::Result<()> {
         self.files = tree::pack(Path::new(WORK_DIR), LIMIT_BYTES)?;
         Ok(())

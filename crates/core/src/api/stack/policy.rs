@@ -5,6 +5,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Objection;
+use crate::text;
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Policy {
@@ -31,6 +34,15 @@ pub struct Check {
     /// The verdict if it fails. The default is Deny, and Allow only reports what it has printed.
     #[serde(default = "deny")]
     pub then: Verdict,
+}
+
+impl Check {
+    /// What it has against a plan, given what it has `printed` when it failed.
+    pub fn objection(&self, printed: &str) -> Objection {
+        const MESSAGE_BYTES: usize = 2000;
+        let message = text::shorten(text::printable(printed).trim(), MESSAGE_BYTES);
+        Objection { check: self.name.clone(), verdict: self.then, message }
+    }
 }
 
 fn deny() -> Verdict {

@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Backend, Credential, Engine, Policy, Runner, Source, StackStatus, VarsFrom};
-use crate::api::{
-    common::{Hook, WaitFor},
-    duration::Duration,
-    verbatim::open_object,
-    window::Window,
+use crate::{
+    api::{
+        common::{Hook, WaitFor},
+        duration::Duration,
+        verbatim::open_object,
+        window::Window,
+    },
+    text::json::{self, FieldError},
 };
 
 /// The module to run, what it is given, and what may be applied.
@@ -114,6 +117,17 @@ pub struct StackSpec {
     /// Limits how many runs go on at once, among the Stacks in this namespace that name the same queue.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queue: Option<Queue>,
+    /// What differs when a Proposal plans this Stack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposals: Option<Proposals>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct Proposals {
+    /// Each field replaces that of `spec.runner`, as `envFrom` does to give read-only credentials.
+    #[schemars(schema_with = "open_object")]
+    pub runner: Map<String, Value>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -126,6 +140,17 @@ pub struct Queue {
 }
 
 impl StackSpec {
+    /// `runner`, with each field that `proposals.runner` has in its place.
+    ///
+    /// An unknown field is an error, since a misspelt `envFrom` would leave a Proposal the Stack's own credentials.
+    pub fn runner_of_proposals(&self) -> Result<Runner, FieldError> {
+        let mut merged = serde_json::json!(self.runner);
+        for (name, value) in self.proposals.iter().flat_map(|proposals| &proposals.runner) {
+            merged[name] = value.clone();
+        }
+        json::strictly(&merged)
+    }
+
     /// The Stacks that this one waits for, each once.
     pub fn upstream(&self) -> std::collections::BTreeSet<&str> {
         let ordered = self.needs.iter().map(|need| need.stack.as_str());

@@ -87,7 +87,8 @@ impl Start {
             return Self::PodPending;
         }
         let Ok(spec) = &view.spec else { return Self::NoPod };
-        quota::refusing_pod(&run_job::resources(view, &spec.runner), view.related).map_or(Self::NoPod, Self::OverQuota)
+        quota::refusing_pod(&run_job::resources(view.settings, view.related, &spec.runner), view.related)
+            .map_or(Self::NoPod, Self::OverQuota)
     }
 
     /// What is in the way, once the wait has lasted too long to be a mere delay.

@@ -12,6 +12,7 @@ pub mod claim;
 mod doubt;
 mod ending;
 mod facts;
+pub mod foresight;
 pub mod history;
 pub mod interventions;
 pub mod judge;

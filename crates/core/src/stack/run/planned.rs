@@ -5,12 +5,12 @@ use std::{collections::BTreeMap, rc::Rc};
 use super::{
     ending::{Attempt, Ending},
     judge::Findings,
-    remarks::Warnings,
+    remarks::{self, Warnings},
     workspace::{self, Workspace},
 };
 use crate::{
     api::stack::{
-        Objection, PlanOptions, StackSpec,
+        Objection, PlanOptions, PlanStatus, SourceStatus, StackSpec,
         record::{Inputs, StateIdentity},
     },
     plan::{
@@ -46,10 +46,10 @@ pub struct Planned {
     pub former_naming: Option<Naming>,
     pub state: StateIdentity,
     pub inputs: Inputs,
-    pub(super) warnings: Warnings,
+    warnings: Warnings,
     pub(super) is_partial: bool,
     /// If it only refreshes: how many resources it would update in the state.
-    pub(super) refreshed: Option<u64>,
+    refreshed: Option<u64>,
     /// What it was held against.
     pub(super) baseline: Baseline,
 }
@@ -121,6 +121,19 @@ impl Planned {
 
     pub fn document(&self) -> Attempt<Plan<'_>> {
         workspace::parse_plan(&self.json)
+    }
+
+    /// Adds to the summary what an approver should know beside the changes. `known` has the providers' last versions.
+    pub(super) fn remark_on(
+        &self,
+        summary: &mut PlanStatus,
+        sources: &[SourceStatus],
+        workspace: &Workspace,
+        known: &BTreeMap<String, String>,
+    ) {
+        (summary.partial, summary.refresh) = (self.is_partial, self.refreshed);
+        self.warnings.note_in(summary);
+        remarks::note_origin(summary, sources, workspace, known);
     }
 
     pub(super) fn findings<'a>(&'a self, deleted: bool, objections: &'a [Objection]) -> Findings<'a> {

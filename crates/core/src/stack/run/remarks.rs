@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::workspace::Workspace;
 use crate::api::stack::{PlanStatus, ProviderUpgrade, SourceStatus};
 
 const LISTED: usize = 10;
 
 /// The warnings of one call of the engine, without secrets.
-#[derive(Default)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Warnings {
     /// Whether the engine has left out a part of the module, as it does under `-target`.
     pub is_targeted: bool,

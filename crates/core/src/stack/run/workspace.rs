@@ -5,6 +5,8 @@ use std::{
     path::PathBuf,
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     ending::{Attempt, Ending},
     volumes,
@@ -39,7 +41,7 @@ pub struct Workspace {
 }
 
 /// The files, other than its configuration, that a module may read: templates, scripts, archives.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct ModuleFiles {
     /// A digest of every file within reach.
     pub all: String,

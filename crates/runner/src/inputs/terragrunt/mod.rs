@@ -24,6 +24,7 @@ use terrace_core::{
 };
 
 use self::program::Terragrunt;
+pub(crate) use self::program::is_on_path;
 pub(super) use self::unit::Unit;
 use crate::{
     engine::{Engine, module},
@@ -93,7 +94,7 @@ fn choose(engine: &Engine, occasion: &Occasion) -> Attempt<Way> {
     };
     let way = choice::choose(Signs {
         folder,
-        is_installed: program::is_installed(engine),
+        is_installed: is_on_path(),
         switch: &engine.variable(SWITCH).unwrap_or_default(),
         earlier: occasion.earlier.map(|inputs| if inputs.terragrunt.is_some() { Way::Terragrunt } else { Way::Plain }),
         is_from_saved: occasion.is_from_saved,

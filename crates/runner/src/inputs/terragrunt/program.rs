@@ -48,8 +48,8 @@ const SETTINGS: [(&str, &str); 17] = [
     ("TG_NO_CAS", "true"),
 ];
 
-pub(super) fn is_installed(engine: &Engine) -> bool {
-    env::split_paths(&engine.variable("PATH").unwrap_or_default()).any(|folder| folder.join(PROGRAM).is_file())
+pub(crate) fn is_on_path() -> bool {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(PROGRAM).is_file())
 }
 
 pub(super) struct Terragrunt<'a> {

@@ -8,10 +8,7 @@ use crate::{
         ending::{Attempt, Ending},
         machine::{Checking, Machine, Step, Then, then},
     },
-    text,
 };
-
-const MESSAGE_BYTES: usize = 2000;
 
 impl Machine {
     /// Hands the objections to the plan `json` to `then`.
@@ -33,11 +30,7 @@ impl Machine {
         let spec = self.spec()?;
         let checking = self.checking.as_mut().ok_or_else(Ending::out_of_turn)?;
         let check = &spec.policy.checks[checking.done];
-        checking.objections.extend(printed.map(|printed| Objection {
-            check: check.name.clone(),
-            verdict: check.then,
-            message: text::shorten(text::printable(&printed).trim(), MESSAGE_BYTES),
-        }));
+        checking.objections.extend(printed.map(|printed| check.objection(&printed)));
         checking.done += 1;
         self.run_next_check()
     }

@@ -21,7 +21,6 @@ use crate::{
             machine::{Machine, PlanFile, Step, Then, then},
             planned::Planned,
             progress::Judged,
-            remarks,
         },
     },
 };
@@ -62,9 +61,7 @@ impl Machine {
         self.judged.set(Judged { judgement, is_state_known });
 
         let plan = self.record.plan.as_mut().ok_or_else(Ending::out_of_turn)?;
-        (plan.summary.partial, plan.summary.refresh) = (planned.is_partial, planned.refreshed);
-        planned.warnings.note_in(&mut plan.summary);
-        remarks::note_origin(&mut plan.summary, &self.record.sources, &workspace, &self.record.providers);
+        planned.remark_on(&mut plan.summary, &self.record.sources, &workspace, &self.record.providers);
         if plan.summary.id.is_empty() {
             return self.settle();
         }

@@ -1,0 +1,125 @@
+//! Makes a Proposal from a local folder or a Git ref, reads its plan, and deletes it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail};
+use k8s_openapi::api::core::v1::Secret;
+use kube::{
+    ResourceExt,
+    api::{DeleteParams, DynamicObject},
+};
+use serde_json::json;
+use terrace_core::{
+    api::{
+        names,
+        proposal::{ProposalSpec, ProposalStatus},
+        stack::{Source, StackSpec},
+        verbatim::drop_nulls,
+    },
+    proposal::spec::arrived,
+    text::json::from_value,
+};
+use terrace_runner::pod::ownership;
+
+use crate::{
+    apply::{Losses, upload},
+    cluster::{Cluster, find, our_post, plain},
+    parent::Parent,
+    plan::Review,
+    stack::Stack,
+    target::{Kind, Target},
+};
+
+/// What a Stack is to be planned with.
+pub enum Proposed {
+    Ref(String),
+    /// The root module's folder, or one that has it at the Stack's `path`, and what to send beside the modules.
+    Folder {
+        folder: PathBuf,
+        include: Vec<PathBuf>,
+    },
+}
+
+pub struct Created {
+    pub target: Target,
+    pub losses: Losses,
+}
+
+/// The Proposal goes with the Stack, if nobody deletes it before.
+pub async fn create(stack: &Stack, proposed: Proposed) -> anyhow::Result<Created> {
+    let (theirs, name) = (stack.spec()?, &stack.target.name);
+    let mut own = ProposalSpec { stack: name.clone(), reference: String::new(), sources: Vec::new(), path: None };
+    let losses = match proposed {
+        Proposed::Ref(reference) => {
+            own.reference = reference;
+            arrived(&own, &theirs)
+                .map_err(|_| anyhow!("{} has no Git source that could have this ref", stack.target))?;
+            Losses::default()
+        }
+        Proposed::Folder { folder, include } => add_folder(&mut own, &theirs, &folder, include)?,
+    };
+    let mut spec = json!(own);
+    drop_nulls(&mut spec);
+    let mut object = DynamicObject::new("", &Kind::Proposal.resource()).data(json!({"spec": spec}));
+    object.metadata.name = None;
+    object.metadata.generate_name = Some(format!("{}-", names::state_suffix(name).trim_end_matches("-terrace")));
+    object.metadata.owner_references = Some(ownership::owner("Stack", name, &stack.object.uid().unwrap_or_default()));
+    let created = stack.cluster.parents(Kind::Proposal).create(&our_post(), &object).await;
+    let created = created.map_err(plain).context("cannot create the Proposal")?;
+    Ok(Created { target: Target { kind: Kind::Proposal, name: created.name_any() }, losses })
+}
+
+/// Puts the local files in place of the source that has the root module, and keeps the Stack's other sources.
+fn add_folder(
+    own: &mut ProposalSpec,
+    theirs: &StackSpec,
+    folder: &Path,
+    mut include: Vec<PathBuf>,
+) -> anyhow::Result<Losses> {
+    let path = Path::new(&theirs.path);
+    let index = theirs.sources.iter().position(|source| path.starts_with(&source.into)).unwrap_or(0);
+    let top_of_source = theirs.sources.get(index).map_or("", |source| &source.into);
+    let below = folder.join(path.strip_prefix(top_of_source).unwrap_or(path));
+    let root = if below.is_dir() { below } else { folder.into() };
+    // The spec names these from the root module's folder, or else from the top.
+    let named = theirs.vars_from.iter().filter_map(|entry| entry.file.as_ref()).chain(&theirs.backend.config_files);
+    let top =
+        root.canonicalize().ok().and_then(|root| Some(root.ancestors().nth(path.components().count())?.to_owned()));
+    let places = |file: &String| [Some(root.join(file)), top.as_ref().map(|top| top.join(file))];
+    include.extend(named.filter_map(|file| places(file).into_iter().flatten().find(|place| place.is_file())));
+    let upload = upload::gather(&root, &include, theirs.engine.name)?;
+
+    // A file's place is part of the plan's id, so each goes where the Stack's own source would have put it.
+    let sent = Path::new(&upload.path);
+    let into = path.ancestors().nth(sent.components().count()).filter(|into| into.join(sent) == path);
+    own.path = into.is_none().then(|| upload.path.clone());
+    let into = into.map(|into| into.display().to_string()).unwrap_or_default();
+    own.sources.clone_from(&theirs.sources);
+    if let Some(source) = own.sources.get_mut(index) {
+        *source = Source { files: Some(upload.files), into, ..Source::default() };
+    }
+    Ok(upload.losses)
+}
+
+/// Its plan. If the text cannot be read, the error for that comes beside the summary.
+pub async fn review(cluster: &Cluster, target: &Target) -> anyhow::Result<(Review, Option<anyhow::Error>)> {
+    let object = cluster.get(target).await?;
+    let status: Option<ProposalStatus> = from_value(&object.data["status"]).context("cannot read its status")?;
+    let parent = Parent::of(&object);
+    let Some(plan) = status.and_then(|status| status.plan).filter(|_| parent.is_ready()) else {
+        let standing = parent.standing();
+        bail!("{target} has no plan. It is {}: {}", standing.state, standing.message);
+    };
+    let mut review = Review { plan, is_proposed: true, ..Review::default() };
+    let Some(name) = review.plan.secret.clone() else { return Ok((review, None)) };
+    let secret = find::<Secret>(&cluster.api(), &name).await;
+    let secret =
+        secret.and_then(|found| found.with_context(|| format!("Secret {name}, which had the plan's text, is gone")));
+    let unread = secret.and_then(|secret| review.take_text(&secret)).err();
+    Ok((review, unread))
+}
+
+pub async fn delete(cluster: &Cluster, target: &Target) -> anyhow::Result<()> {
+    let deleted = cluster.parents(Kind::Proposal).delete_opt(&target.name, &DeleteParams::background()).await;
+    deleted.map(drop).map_err(plain).with_context(|| format!("cannot delete {target}"))
+}

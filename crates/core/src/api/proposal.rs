@@ -1,0 +1,105 @@
+//! Defines a Proposal, which asks what a Stack would do with other sources, and the result that its Job leaves.
+
+use jiff::Timestamp;
+use kube_derive::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    common::Condition,
+    stack::{PlanStatus, Source},
+};
+
+/// The Stack to plan, and what is to differ.
+#[derive(Clone, Debug, CustomResource, Deserialize, Serialize, JsonSchema)]
+#[kube(
+    crates(kube_core = "::kube_core"),
+    group = "terrace.dev",
+    version = "v1alpha1",
+    kind = "Proposal",
+    doc = "What a Stack would do with other sources. It never applies.",
+    namespaced,
+    status = "ProposalStatus",
+    category = "terrace",
+    shortname = "prop",
+    printcolumn = r#"{"name":"Stack","type":"string","jsonPath":".spec.stack"}"#,
+    printcolumn = r#"{"name":"State","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#,
+    printcolumn = r#"{"name":"Verdict","type":"string","jsonPath":".status.plan.verdict"}"#,
+    printcolumn = r#"{"name":"Plan","type":"string","jsonPath":".status.plan.id"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#,
+    printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#
+)]
+#[serde(rename_all = "camelCase")]
+pub struct ProposalSpec {
+    /// The Stack's name, in this namespace.
+    #[schemars(length(min = 1, max = 253))]
+    pub stack: String,
+    /// A branch, a tag or a full commit hash, for the Stack's first Git source and any other of the same repository.
+    #[serde(default, rename = "ref", skip_serializing_if = "String::is_empty")]
+    pub reference: String,
+    /// Sources in place of all the Stack's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    pub sources: Vec<Source>,
+    /// The root module's folder among them, in place of the Stack's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+}
+
+/// What the Proposal's last Job has found.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ProposalStatus {
+    /// The generation that this status describes.
+    pub observed_generation: i64,
+    /// `Ready`, `Reconciling` and `Stalled`.
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// The plan, with the id and the verdict that the Stack would give it. It is absent while it is out of date.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<PlanStatus>,
+    /// When that plan was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub planned_at: Option<Timestamp>,
+}
+
+/// What the server asks of a Proposal's Job, and what it knew when it asked.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct ProposalOrder {
+    pub number: u64,
+    /// A digest of what the Proposal itself asks for.
+    pub question: String,
+    /// A digest of all that the Stack brings to the plan, its state above all.
+    pub basis: String,
+}
+
+impl ProposalOrder {
+    pub(crate) fn asks_the_same(&self, other: &Self) -> bool {
+        self.question == other.question && self.basis == other.basis
+    }
+}
+
+/// What a Job leaves in the Proposal's ConfigMap. This is a stored format.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ProposalResult {
+    pub version: u32,
+    pub order: ProposalOrder,
+    pub finished_at: Timestamp,
+    /// There is none if it has failed.
+    pub plan: Option<PlanStatus>,
+    pub failure: String,
+}
+
+impl ProposalResult {
+    pub const VERSION: u32 = 1;
+    /// Its key in the ConfigMap.
+    pub const KEY: &str = "result.json";
+
+    /// One that cannot be read counts as missing, and is simply made again.
+    pub fn parse(text: &str) -> Option<Self> {
+        serde_json::from_str::<Self>(text).ok().filter(|result| result.version == Self::VERSION)
+    }
+}

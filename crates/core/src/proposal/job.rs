@@ -1,0 +1,113 @@
+//! Builds the Job of a Proposal, whose code nobody has reviewed. Its containers run one after another:
+//!
+//! 1. `copy` has the Pod's token, and runs only the Stack's own code. It copies the state and the variables.
+//! 2. `plan` runs the proposed code on those copies. It has no token, and shares no file that the others run or trust.
+//! 3. `judge` has the token and the Stack's key. It makes the text, the id and the verdict from one plan's JSON.
+
+use serde_json::{Value, json};
+
+use super::observe::{Subject, View};
+use crate::{
+    api::{names, proposal::ProposalOrder, stack::Runner},
+    job::runner_pod::{BINARY, RunnerPod},
+    stack::run_job,
+    text::json::FieldError,
+    wire::child::Child,
+};
+
+pub const PLAN_CONTAINER: &str = "plan";
+/// Where the other containers have the volume that `plan` has at `/terrace`.
+pub const SANDBOX: &str = "/terrace-sandbox";
+/// The folder in that volume through which they pass files.
+pub const HANDOVER: &str = "handover";
+const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+/// Nothing is lost when a plan without a lock is killed.
+const GRACE_SECONDS: u32 = 5;
+
+pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> Result<Child, FieldError> {
+    let (spec, settings) = (&subject.spec, view.settings);
+    let labels = names::job_labels(names::PROPOSAL_LABEL, view.parent.name());
+    let resources = run_job::resources(settings, view.related, &spec.runner);
+    let pod = RunnerPod { runner: &spec.runner, settings, labels, resources };
+    let told_order = json!(order).to_string();
+    let told = [
+        ("TERRACE_STACK", subject.stack.as_str()),
+        ("TERRACE_PROPOSAL", view.parent.name()),
+        ("TERRACE_PROPOSAL_UID", &view.parent.metadata.uid),
+        ("TERRACE_ORDER", &told_order),
+    ];
+    let in_engine = |name: &str| {
+        let mut container = pod.container(run_job::image(spec, settings), &told, !spec.credentials.is_empty());
+        (container["name"], container["command"]) = (json!(name), json!([BINARY, "propose", name]));
+        container["imagePullPolicy"] = json!(spec.engine.image_pull_policy);
+        container
+    };
+    let token = json!({"name": "terrace-token", "mountPath": TOKEN_FOLDER, "readOnly": true});
+    let sandbox = |is_read_only: bool| json!({"name": "terrace-sandbox", "mountPath": SANDBOX, "readOnly": is_read_only.then_some(true)});
+
+    let mut copy = in_engine("copy");
+    mounts_of(&mut copy).extend([token.clone(), sandbox(false)]);
+    let mut plan = in_engine(PLAN_CONTAINER);
+    let has_own_mounts = spec.proposals.as_ref().is_some_and(|it| it.runner.contains_key("volumeMounts"));
+    mounts_of(&mut plan).iter_mut().for_each(|mount| confine(mount, &spec.runner, has_own_mounts));
+    // The judge runs Terrace's own image, with nothing of the user's.
+    let bare = RunnerPod {
+        runner: &Runner::default(),
+        labels: pod.labels.clone(),
+        resources: pod.resources.clone(),
+        settings,
+    };
+    let mut judge = bare.container(&settings.image, &told, false);
+    (judge["name"], judge["args"]) = (json!("judge"), json!(["propose", "judge"]));
+    judge["volumeMounts"] = json!([{"name": "terrace", "mountPath": "/terrace"}, token, sandbox(true)]);
+
+    let metadata = json!({
+        "name": format!("{}{}", view.prefix, order.number),
+        "namespace": *view.parent.metadata.namespace,
+        "annotations": {names::ORDER_ANNOTATION: told_order},
+    });
+    let own = json!({
+        "automountServiceAccountToken": false,
+        "activeDeadlineSeconds": 2 * spec.timeout.0.as_secs() + run_job::DEADLINE_MARGIN_SECONDS,
+        "terminationGracePeriodSeconds": GRACE_SECONDS,
+        "initContainers": [pod.installer(), copy, plan],
+        "containers": [judge],
+    });
+    let mut job = pod.job(metadata, &own);
+    let template = &mut job["spec"]["template"];
+    template["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"] = PLAN_CONTAINER.into();
+    if let Some(volumes) = template["spec"]["volumes"].as_array_mut() {
+        volumes.extend(["terrace-sandbox", "terrace-sandbox-tmp"].map(|name| json!({"name": name, "emptyDir": {}})));
+        volumes.push(token_volume());
+    }
+    Child::new(&job)
+}
+
+fn mounts_of(container: &mut Value) -> &mut Vec<Value> {
+    match &mut container["volumeMounts"] {
+        Value::Array(mounts) => mounts,
+        _ => unreachable!("a runner's container always mounts Terrace's own volume"),
+    }
+}
+
+/// Gives the engine's container volumes of its own, and keeps it from writing to any that the Stack's runs use too.
+fn confine(mount: &mut Value, runner: &Runner, has_own_mounts: bool) {
+    let volume = runner.volumes.iter().find(|volume| mount["name"] == volume.name);
+    match volume {
+        None if mount["name"] == "terrace" => mount["name"] = "terrace-sandbox".into(),
+        None => mount["name"] = "terrace-sandbox-tmp".into(),
+        Some(volume) if has_own_mounts || volume.empty_dir.is_some() || volume.ephemeral.is_some() => {}
+        Some(_) => mount["readOnly"] = true.into(),
+    }
+}
+
+/// What Kubernetes would otherwise mount into every container.
+fn token_volume() -> Value {
+    let namespace = json!({"path": "namespace", "fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}});
+    let sources = json!([
+        {"serviceAccountToken": {"path": "token", "expirationSeconds": 3600}},
+        {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
+        {"downwardAPI": {"items": [namespace]}},
+    ]);
+    json!({"name": "terrace-token", "projected": {"sources": sources}})
+}
