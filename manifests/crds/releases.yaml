@@ -730,6 +730,30 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+              windows:
+                description: >-
+                  When a change or a deletion may begin. One that has begun is seen through. The
+                  default is always.
+                items:
+                  description: Hours in which a change may start, by the clocks of one place.
+                  properties:
+                    days:
+                      description: The days on which it opens, such as `Mon`. The default is every day.
+                      items:
+                        type: string
+                      type: array
+                    end:
+                      description: When it closes, up to `24:00`. A time before `start` is on the next day.
+                      type: string
+                    start:
+                      description: When it opens, such as `22:00`.
+                      type: string
+                    timeZone:
+                      description: A name from the IANA database, such as `Europe/Berlin`. The default is UTC.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
             type: object
             x-kubernetes-validations:
             - message: give image, or chart
@@ -857,6 +881,11 @@ spec:
                 items:
                   description: How a revision ended.
                   properties:
+                    changes:
+                      description: >-
+                        How it differs from the revision that was applied before it, in a few words. It
+                        has names, and never a value.
+                      type: string
                     chart:
                       description: Its chart, as `shop-2.1.0`.
                       type: string
@@ -872,6 +901,11 @@ spec:
                       type: string
                     finishedAt:
                       description: When it ended.
+                      type: string
+                    hooks:
+                      description: >-
+                        The hooks whose Jobs have succeeded, and the one that a person has counted as
+                        done.
                       type: string
                     image:
                       description: Its version.
@@ -894,6 +928,9 @@ spec:
                     startedAt:
                       description: When it was pinned.
                       type: string
+                    windowOpenedBy:
+                      description: Who let it begin outside `spec.windows`.
+                      type: string
                   required:
                   - direction
                   - finishedAt
@@ -903,6 +940,9 @@ spec:
                   - startedAt
                   type: object
                 type: array
+              nextWindow:
+                description: When the next of `spec.windows` opens. It is absent while one is open.
+                type: string
               observedGeneration:
                 default: -1
                 description: The generation that this status describes.

@@ -25,8 +25,8 @@ pub(super) async fn run(Arguments { target, output }: Arguments, cluster: &Clust
     match history::read(cluster, &target).await? {
         History::Revisions(revisions) => {
             let has_chart = revisions.iter().any(|ending| ending.chart.is_some());
-            let header =
-                ["REVISION", if has_chart { "CHART" } else { "IMAGE" }, "DIRECTION", "RESULT", "ENDED", "MESSAGE"];
+            let version = if has_chart { "CHART" } else { "IMAGE" };
+            let header = ["REVISION", version, "DIRECTION", "RESULT", "ENDED", "MESSAGE"];
             output.print(&revisions, || output::table(header, revisions.iter().map(row_of_revision)))?;
         }
         History::Runs(runs) => {
@@ -40,9 +40,10 @@ pub(super) async fn run(Arguments { target, output }: Arguments, cluster: &Clust
     Ok(Exit::Done)
 }
 
-fn row_of_revision(
-    Ending { revision, image, chart, direction, result, finished_at, message, .. }: &Ending,
-) -> [String; 6] {
+fn row_of_revision(ending: &Ending) -> [String; 6] {
+    let Ending { revision, image, chart, direction, result, finished_at, message, changes, hooks, .. } = ending;
+    let person = &ending.window_opened_by;
+    let opened = if person.is_empty() { String::new() } else { format!("Window opened by {person}.") };
     [
         revision.to_string(),
         match chart {
@@ -54,7 +55,7 @@ fn row_of_revision(
         direction.to_string(),
         result.to_string(),
         finished_at.to_string(),
-        brief(message),
+        one_line(&format!("{} {changes} {hooks} {opened}", brief(message))),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 mod admission;
 mod failures;
+mod history;
 mod live;
 mod lives;
 mod memory;
@@ -12,6 +13,7 @@ mod specs;
 mod succession;
 mod timing;
 mod versions;
+mod windows;
 
 use serde_json::{Value, json};
 

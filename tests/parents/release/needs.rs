@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use super::{NO_JOBS, deployed, deployment, hook, image, release};
 use crate::world::World;
 
-fn parent(kind: &str, name: &str, reason: &str) -> Value {
+pub(super) fn parent(kind: &str, name: &str, reason: &str) -> Value {
     let status = json!({"observedGeneration": 1, "conditions": [{"type": "Ready", "reason": reason}]});
     json!({"apiVersion": "terrace.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "status": status})
 }
 
-fn outputs(digest: &str) -> Value {
+pub(super) fn outputs(digest: &str) -> Value {
     let index = json!({"version": 1, "outputs": {"url": {"digest": digest}}}).to_string();
     json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db-outputs", "annotations": {"terrace.dev/outputs": index}}})
 }

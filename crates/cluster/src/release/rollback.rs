@@ -3,15 +3,19 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use kube::ResourceExt;
+use jiff::Timestamp;
+use kube::{ResourceExt, api::DynamicObject};
 use serde_json::json;
 use terrace_core::{
     api::{
         names,
         release::{Direction, Outcome, ReleaseStatus, journal::Revision},
+        signature::{Deed, Signature},
+        window::Window,
     },
     release::rollback::RollbackRequest,
     text::json,
+    windows::Opening,
 };
 use tokio::time::{Instant, sleep};
 
@@ -24,6 +28,14 @@ use crate::{
 
 /// How long the server is given to begin.
 const PATIENCE: Duration = Duration::from_mins(1);
+
+/// The status may not yet show a window that a person has just opened, so this goes by the spec and the signature.
+fn closed_until(release: &DynamicObject) -> Option<Timestamp> {
+    let windows: Vec<Window> = json::from_value(&release.data["spec"]["windows"]).ok()?;
+    let signed = release.annotations().get(Deed::OpenWindow.annotation());
+    let signature = signed.and_then(|value| Signature::parse(value, &release.uid()?));
+    Opening::at(Timestamp::now(), &windows, signature).ok()?.closed_until()
+}
 
 pub struct Rollback {
     /// The revision that serves now.
@@ -40,6 +52,12 @@ impl Rollback {
         let release = cluster.get(target).await?;
         ensure!(release.metadata.deletion_timestamp.is_none(), "{target} is being deleted");
         ensure!(!Parent::of(&release).spec.suspend, "{target} is suspended. Resume it first");
+        if let Some(opens_at) = closed_until(&release) {
+            bail!(
+                "no window of {target} is open until {opens_at}. To roll back now, first run `terrace open-window release/{}`",
+                target.name
+            );
+        }
         let state = Journal::of(cluster, &release).await?.state;
         let (Some(runner), Some(from)) = (&state.runner, state.serving.clone().filter(|_| state.is_served_by_runner()))
         else {

@@ -130,7 +130,8 @@ impl<W: World> Worker<'_, W> {
             self.restore_lasting_hooks(&pin).await?;
         }
         let changed_secrets = self.apply_all(&pin, &pin.objects.iter().collect::<Vec<_>>()).await?;
-        Ok(Answer::Applied { changed_secrets })
+        let changes = site.changes_since(self.target()?.account.left_pin.as_deref(), &pin).await;
+        Ok(Answer::Applied { changed_secrets, changes })
     }
 
     /// Takes over what Metacontroller or Helm has applied, also what the revision lacks, so that it can be pruned.

@@ -12,6 +12,7 @@
 
 mod adopted;
 mod applying;
+mod changes;
 mod crds;
 mod desk;
 pub mod difference;

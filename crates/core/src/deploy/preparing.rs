@@ -118,14 +118,14 @@ impl<W: World> Site<'_, W> {
 }
 
 impl<W: World> Worker<'_, W> {
-    pub(super) async fn prepare(&self, inputs_are_unchanged: bool) -> Answer {
-        match self.try_to_prepare(inputs_are_unchanged).await {
+    pub(super) async fn prepare(&self, inputs_are_unchanged: bool, write: Write) -> Answer {
+        match self.try_to_prepare(inputs_are_unchanged, write).await {
             Ok(prepared) => Answer::Prepared(prepared),
             Err(Refused { cause, message }) => Answer::Refused { cause, message },
         }
     }
 
-    async fn try_to_prepare(&self, inputs_are_unchanged: bool) -> Result<Prepared, Refused> {
+    async fn try_to_prepare(&self, inputs_are_unchanged: bool, write: Write) -> Result<Prepared, Refused> {
         let (site, state) = (self.site, &self.order.state);
         let spec: ReleaseSpec =
             json::from_value(&self.order.release["spec"]).map_err(|error| error.within("spec").to_string())?;
@@ -139,7 +139,7 @@ impl<W: World> Worker<'_, W> {
             latest: latest.as_ref().map(|(_, pin)| pin),
             seed: &own_name,
             children: &self.order.task.children,
-            write: Write::Real,
+            write,
             takes_all: false,
         };
         // An earlier runner may have pinned this task, and the server may have read its answer.
@@ -155,23 +155,31 @@ impl<W: World> Worker<'_, W> {
         if !draft.is_latest || state.failure.is_some() || is_removed {
             changed_secrets = self.vet(brief, &mut draft).await?;
         }
+        let changes = match &state.serving {
+            Some(serving) => site.changes_since(serving.pin(), &draft.pin).await,
+            // What was adopted has no revision to compare with.
+            None if brief.has_past() => String::new(),
+            None => site.changes_between(&Pin::default(), &draft.pin),
+        };
         let name = match latest.as_ref().filter(|_| draft.is_latest) {
             Some((name, _)) => name.clone(),
-            None if is_stored => own_name,
+            None if is_stored || write == Write::DryRun => own_name,
             None => site.store_pin(&own_name, &draft.pin).await.map(|()| own_name)?,
         };
         let pin = &draft.pin;
         let what = pin.chart().unwrap_or_else(|| "spec.resources".into());
-        site.world.log(&format!(
-            "{what} has {}, which Secret {name} holds.",
-            text::plural(pin.objects.len() as u64, "object")
-        ));
+        let objects = text::plural(pin.objects.len() as u64, "object");
+        site.world.log(&match write {
+            Write::Real => format!("{what} has {objects}, which Secret {name} holds."),
+            Write::DryRun => format!("{what} has {objects}. No window is open, so this was only a dry run."),
+        });
         let adopts_helm = spec.adopt.as_ref().is_some_and(|adopt| adopt.helm) && state.last_revision == 0;
         Ok(Prepared {
             version: version(&spec, pin),
             adopted: if adopts_helm { self.adopted_version(&spec, pin).await? } else { None },
             rendered: rendered(name, pin, &spec),
             changed_secrets: changed_secrets.into_iter().take(MOST_CHANGED_SECRETS).collect(),
+            changes,
         })
     }
 

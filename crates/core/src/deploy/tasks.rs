@@ -3,7 +3,7 @@
 use super::{
     desk::Desk,
     worker::{Halt, Order, Worker},
-    world::{RunnerId, Site, World},
+    world::{RunnerId, Site, World, Write},
 };
 use crate::{
     api::{
@@ -86,7 +86,11 @@ async fn carry_out<W: World>(
 impl<W: World> Worker<'_, W> {
     async fn work(&mut self) -> Result<Answer, Halt> {
         match &self.order.task.work {
-            Work::Prepare { inputs_are_unchanged, .. } => Ok(self.prepare(*inputs_are_unchanged).await),
+            Work::Prepare { inputs_are_unchanged, is_dry_run, .. } => {
+                let write = if *is_dry_run { Write::DryRun } else { Write::Real };
+                Ok(self.prepare(*inputs_are_unchanged, write).await)
+            }
+            Work::Attend => Ok(Answer::Done),
             Work::ApplyPrerequisites => self.apply_prerequisites().await,
             Work::CreateHook { event, after } => self.create_hook(*event, after.as_deref()).await,
             Work::RunHook { event } => self.run_hook(*event).await,

@@ -64,6 +64,7 @@ impl Order {
             Work::Prepare { generation, .. } => {
                 self.release["metadata"]["generation"] == generation && !self.is_deleted()
             }
+            Work::Attend => true,
             // A deletion waits for a Job that the journal has allowed to start.
             Work::RunHook { .. } | Work::TidyAfter { .. } if !is_removal => true,
             _ => is_removal == self.is_deleted(),

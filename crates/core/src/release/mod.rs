@@ -3,6 +3,7 @@
 //! A step is only ever *proposed*, as the journal's next entry. Children follow the entry that has come back in a
 //! request, so of two decisions from stale views one wins the name, and the other has no effect.
 
+pub(crate) mod account;
 mod adoption;
 pub(crate) mod annotations;
 mod changes;

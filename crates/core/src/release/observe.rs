@@ -25,11 +25,13 @@ use crate::{
             tasks::Task,
         },
         settings::Settings,
+        window::Window,
     },
     job::Job,
     manifest,
     status::upstream::Ancestry,
-    text::json::FieldError,
+    text::json::{self, FieldError},
+    windows::Opening,
     wire::{
         id::Id,
         kinds::Declared,
@@ -47,6 +49,8 @@ pub struct View<'a> {
     pub now: Timestamp,
     pub is_leaving: bool,
     pub wanted: Result<Wanted, FieldError>,
+    /// Whether a change may begin. A deletion needs to know that even if the rest of the spec is broken.
+    pub opening: Result<Opening, FieldError>,
     pub ancestry: Ancestry,
     /// What the names of its Jobs and entries begin with.
     pub prefix: String,
@@ -112,6 +116,7 @@ impl<'a> View<'a> {
             kinds,
             now: Timestamp::from_second(now.as_second()).unwrap_or(now),
             is_leaving: request.finalizing || parent.is_being_deleted(),
+            opening: opening(parent, wanted.as_ref().ok(), now),
             ancestry: Ancestry::trace(parent, needs.filter_map(|need| need.release.as_deref()), related),
             journal,
             settings,
@@ -139,6 +144,21 @@ impl<'a> View<'a> {
         }
         let lenient = |_| self.parent.spec::<Suspend>().is_ok_and(|spec| spec.suspend);
         self.wanted.as_ref().map_or_else(lenient, |wanted| wanted.spec.suspend)
+    }
+
+    /// When the next window opens, if none is open.
+    pub(crate) fn closed_until(&self) -> Option<Timestamp> {
+        self.opening.as_ref().ok()?.closed_until()
+    }
+
+    /// Whether there is any time at which no change may begin.
+    pub(crate) fn has_windows(&self) -> bool {
+        !matches!(self.opening, Ok(Opening::Open { until: None }))
+    }
+
+    /// No Job can start in such a namespace, and nothing keeps its objects from going.
+    pub(crate) fn is_namespace_being_deleted(&self) -> bool {
+        self.related.find("v1", "Namespace", self.namespace()).is_some_and(Object::is_being_deleted)
     }
 
     pub fn content(&self, revision: &Revision) -> Result<&Content, Damage> {
@@ -228,6 +248,21 @@ impl<'a> View<'a> {
             None => Ok(state),
         }
     }
+}
+
+fn opening(parent: &Object, wanted: Option<&Wanted>, now: Timestamp) -> Result<Opening, FieldError> {
+    #[derive(Default, Deserialize)]
+    struct Fields {
+        windows: Option<Value>,
+    }
+    let windows: Vec<Window> = match wanted {
+        Some(wanted) => wanted.spec.windows.clone(),
+        None => match parent.spec::<Fields>().unwrap_or_default().windows {
+            Some(windows) => json::from_value(&windows).map_err(|error| error.within("spec.windows"))?,
+            None => Vec::new(),
+        },
+    };
+    Opening::at(now, &windows, parent.opened_window()).map_err(|error| error.within("spec"))
 }
 
 fn numbered_jobs<'a>(children: &'a Objects<'a>, prefix: &str) -> Result<Vec<(u64, Job<'a>)>, FieldError> {

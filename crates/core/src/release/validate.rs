@@ -23,6 +23,7 @@ use crate::{
         json::FieldError,
     },
     version::Image,
+    windows,
     wire::{id::Id, kinds::Declared},
 };
 
@@ -81,6 +82,7 @@ pub(crate) fn wanted(
         object_name(&field("name"), &wait.name)?;
     }
     spec.adopt.as_ref().map(adopt).transpose()?;
+    windows::validate(&spec.windows).map_err(|error| error.within("spec"))?;
     let digest = names::digest([spec.image.as_bytes(), &content.to_json()], 32);
     if !spec.has_runner() {
         return Ok(Wanted { spec, content, for_runner: Vec::new(), digest });

@@ -2,9 +2,11 @@
 
 mod checks;
 mod deletion;
+mod history;
 mod hooks;
 mod revisions;
 mod staffing;
+mod windows;
 
 use serde_json::{Value, json};
 

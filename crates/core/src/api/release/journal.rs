@@ -87,6 +87,9 @@ pub struct Delegation {
     pub latest: Option<Revision>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refusal: Option<Refusal>,
+    /// The key of the task in which the spec has passed a dry run, while it waits for a window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed: Option<String>,
     /// The chart's hooks that have succeeded since `latest` was pinned, each as `pre-upgrade/migrate`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub succeeded: Vec<String>,
@@ -217,6 +220,56 @@ pub struct Target {
     /// The chart's hook that has last succeeded at this stage.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_hook: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub headway: Headway,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub account: Account,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Target {
+    /// Whether it goes on outside a window. An entry without `headway` shows that only by its stage.
+    pub fn is_committed(&self) -> bool {
+        self.headway == Headway::Committed && self.stage != Stage::Needs
+    }
+}
+
+/// How far a target has gone, as far as `spec.windows` care.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum Headway {
+    /// Nothing has been written since the serving revision was deployed.
+    Untouched,
+    /// Its prerequisites or an unfinished change may have been written. It can still wait, so its next step needs a window.
+    Touched,
+    /// It has started a Job or its rollout, and is seen through.
+    #[default]
+    Committed,
+}
+
+/// What the history is to say of a target.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Account {
+    /// In sentences.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub changes: String,
+    /// The pin that a rollback leaves. The runner says how the two differ when it applies the other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_pin: Option<String>,
+    /// The first few hooks whose Jobs have succeeded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ran: Vec<String>,
+    /// How many have.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ran_count: usize,
+    /// The hook whose failed Job a person has counted as a success.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted_as_done: Option<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub window_opened_by: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]

@@ -78,6 +78,9 @@ pub enum Answer {
     Vanished,
     Applied {
         changed_secrets: Vec<String>,
+        /// How a rollback's revision differs from the one that it leaves, in sentences.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        changes: String,
     },
 }
 
@@ -103,6 +106,9 @@ pub struct Prepared {
     /// The live secret values that the revision would change, each as `secret/key`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed_secrets: Vec<String>,
+    /// How the revision differs from the one that serves, in sentences.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub changes: String,
 }
 
 /// How a revision's objects stood when the runner last looked.

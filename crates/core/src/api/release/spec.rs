@@ -12,6 +12,7 @@ use crate::api::{
     duration::Duration,
     stack::{Credential, DriftMode},
     verbatim::{Verbatim, open_objects},
+    window::Window,
 };
 
 /// The version to run, its manifests, and the Jobs around a change of version.
@@ -86,6 +87,9 @@ pub struct ReleaseSpec {
     /// How long a rollout may take. A Job has only its own deadline. The default is 10m; 0s is no limit.
     #[serde(default = "ten_minutes")]
     pub timeout: Duration,
+    /// When a change or a deletion may begin. One that has begun is seen through. The default is always.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub windows: Vec<Window>,
     /// Takes no further step, and leaves hand edits alone. A running Job finishes.
     #[serde(default)]
     pub suspend: bool,

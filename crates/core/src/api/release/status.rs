@@ -43,6 +43,10 @@ pub struct ReleaseStatus {
     /// It has found signs of an earlier Release or of existing data, and waits for a person. The message says what to do.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub awaits_confirmation: bool,
+    /// When the next of `spec.windows` opens. It is absent while one is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub next_window: Option<Timestamp>,
     /// The resources as they are now.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ResourceStatus>,
@@ -143,6 +147,15 @@ pub struct Ending {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// How it differs from the revision that was applied before it, in a few words. It has names, and never a value.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub changes: String,
+    /// The hooks whose Jobs have succeeded, and the one that a person has counted as done.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub hooks: String,
+    /// Who let it begin outside `spec.windows`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub window_opened_by: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema, Display)]

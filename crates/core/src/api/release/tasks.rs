@@ -21,7 +21,7 @@ pub struct Task {
     pub children: Vec<Address>,
 }
 
-/// Except for `Prepare` and `Check`, each is about the journal's target.
+/// Except for `Prepare`, `Attend` and `Check`, each is about the journal's target.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Work {
@@ -32,7 +32,12 @@ pub enum Work {
         key: String,
         /// The latest revision's chart and values may be used again without a look at them.
         inputs_are_unchanged: bool,
+        /// No window is open, so nothing is pinned, and no CRD or Secret is created for the rendering.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_dry_run: bool,
     },
+    /// Only answer. That shows that a runner is there to take the next step at once, while a window is still open.
+    Attend,
     /// Apply what must come before the hooks, and wait until that is healthy.
     ApplyPrerequisites,
     /// Create the chart's hooks for this event, up to the next Job. That Job is created suspended.

@@ -42,6 +42,8 @@ pub(crate) enum Wait {
     Confirmation(String),
     /// The status of a journal that is lost must be cleared, so that a new one can begin.
     CleanSlate,
+    /// A change or a deletion must not begin before the next window, which opens at this time.
+    Window(Timestamp),
     /// This prerequisite must become healthy.
     Prerequisite(String),
     /// This object of the rollout must become healthy.
@@ -67,9 +69,12 @@ impl Wait {
             Self::Suspended => DecisionName::Suspend,
             Self::Denied(_) => DecisionName::Deny,
             Self::Damaged(_) | Self::Refused => DecisionName::Stop,
-            Self::Needs(_) | Self::Confirmation(_) | Self::CleanSlate | Self::Leaving(Some(_)) | Self::Entry => {
-                DecisionName::Wait
-            }
+            Self::Needs(_)
+            | Self::Confirmation(_)
+            | Self::CleanSlate
+            | Self::Window(_)
+            | Self::Leaving(Some(_))
+            | Self::Entry => DecisionName::Wait,
             Self::Runner => DecisionName::Delegate,
             Self::Prerequisite(_) => DecisionName::Prepare,
             Self::Rollout(_) => DecisionName::RollOut,

@@ -12,7 +12,7 @@ use crate::{
         journal::{HookJob, LostJob, Revision, Stage, Target},
     },
     job::once::{self, Turn},
-    release::{changes, damage::Damage, jobs, last_status, readiness::SEE_EVENTS},
+    release::{account, changes, damage::Damage, jobs, last_status, readiness::SEE_EVENTS},
 };
 
 impl Steps<'_> {
@@ -41,7 +41,10 @@ impl Steps<'_> {
     /// The stage is closed here if this was its last Job, since a new target may come before the next step.
     fn note_success(&mut self, target: &Target, hook: &str) -> Result<(), Damage> {
         changes::note_success(self.view, &mut self.state, &target.revision, hook);
-        self.edit_target(|target| target.job = None);
+        self.edit_target(|target| {
+            target.job = None;
+            account::note_success(&mut target.account, hook);
+        });
         self.close_pre_jobs(&target.revision, target.stage)?;
         if target.stage == Stage::PostJobs && self.next_hook(&target.revision, target.stage)?.is_none() {
             // A runner has yet to prune, which the next step asks of it.
@@ -60,9 +63,10 @@ impl Steps<'_> {
         let stopped_by = jobs::prepare(self.view, &self.state, target, named)?.grace().after(self.view.now);
         let digest = self.view.content(&target.revision)?.digest_of_hook(hook);
         self.state.lost_job = Some(LostJob { name: name.clone(), stopped_by, digest });
+        let command = self.view.command("retry");
         self.fail(&format!(
-            "Job {name} of the hook {hook} {how}. It may have done its work: if so, annotate the Release with \
-             terrace.dev/succeeded={name}"
+            "Job {name} of the hook {hook} {how}. It may have done its work: if so, run {command} with --succeeded, or \
+             annotate the Release with terrace.dev/succeeded={name}"
         ));
         Ok(())
     }
@@ -147,6 +151,7 @@ impl Steps<'_> {
     }
 
     fn choose(&mut self, uid: &str) {
+        self.commit();
         if let Some(job) = self.state.target.as_mut().and_then(|target| target.job.as_mut()) {
             job.uid = Some(uid.into());
         }

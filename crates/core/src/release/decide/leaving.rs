@@ -3,11 +3,13 @@
 use super::{
     decision::{Decision, NextEntry, Wait},
     steps::Steps,
+    windows,
 };
 use crate::{
     api::{duration::Duration, names, release::journal::State},
     job::Job,
-    release::{damage::Damage, jobs, journal::Journal, observe::View},
+    release::{annotations::outlives_release, damage::Damage, jobs, journal::Journal, observe::View},
+    wire::observed::Object,
 };
 
 /// How long a deletion waits for a Job that has no Pod, and for an entry that cannot be written.
@@ -39,10 +41,21 @@ pub(super) fn leave(view: &View, state: State) -> Decision {
     let orphans = orphaned_jobs(view);
     let mut jobs = view.jobs.iter().map(|(_, job)| job).chain(&orphans);
     let Some(running) = jobs.find(|job| holds_up_deletion(view, job, started.as_deref(), is_patient)) else {
-        return Decision::waiting(state, Wait::Leaving(None));
+        let held = windows::deletion_held(view).filter(|_| would_take_objects(view, &state));
+        return Decision::waiting(state, held.unwrap_or(Wait::Leaving(None)));
     };
     let wake_at = if is_patient { Some(deadline) } else { None };
     Decision { wake_at, ..Decision::waiting(state, Wait::Leaving(Some(running.name().into()))) }
+}
+
+/// Whether objects would go with the Release that stay for as long as it does. That is so only in a background deletion.
+fn would_take_objects(view: &View, state: &State) -> bool {
+    let parent = view.parent;
+    let is_in_background =
+        parent.is_being_deleted() && !parent.has_finalizer("foregroundDeletion") && !parent.has_finalizer("orphan");
+    let is_removed = state.runner.as_ref().is_some_and(|runner| runner.is_removed);
+    let would_go = |child: &Object| view.mark_of(child).is_some() && !outlives_release(&child.last_applied());
+    is_in_background && !is_removed && !view.is_namespace_being_deleted() && view.children.iter().any(would_go)
 }
 
 /// `started` is the UID of the one Job that may run. While `is_patient`, a Job may still get its Pod.

@@ -12,6 +12,7 @@ mod retarget;
 mod runner;
 mod stages;
 mod steps;
+mod windows;
 
 use self::{
     decision::{Decision, NextEntry, Wait},

@@ -9,7 +9,7 @@ use crate::{
             journal::{HookJob, Revision, Stage},
         },
     },
-    release::{needs, validate::Wanted},
+    release::{account, needs, validate::Wanted},
 };
 
 impl Steps<'_> {
@@ -28,6 +28,8 @@ impl Steps<'_> {
         }
         if !self.have_outputs_changed(&wanted.spec) {
             self.take_outputs(&wanted.spec);
+        } else if let Some(wait) = self.await_opening(serving.rendered.is_some()) {
+            return Next::Wait(wait);
         } else if serving.direction == Direction::Rollback {
             self.return_to(&serving, &wanted.spec);
         } else if serving.rendered.is_some() {
@@ -54,6 +56,7 @@ impl Steps<'_> {
         outputs.extend(needs::outputs(self.view, spec));
         if have_changed {
             self.state.stamp = Some(names::digest(outputs.values(), 16));
+            self.edit_target(|target| account::add(&mut target.account, "A Stack's outputs changed."));
         }
     }
 }

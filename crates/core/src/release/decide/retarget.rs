@@ -7,10 +7,10 @@ use super::{
 use crate::{
     api::release::{
         Direction, Downgrade, OnFailure, Outcome, ReleaseSpec,
-        journal::{Failure, Revision, Stage, Target},
+        journal::{Failure, Headway, Revision, Stage, Target},
         tasks::{self, Rendered},
     },
-    release::{changes, damage::Damage, immutable, validate::Wanted},
+    release::{account, changes, damage::Damage, immutable, validate::Wanted},
 };
 
 /// Why a new target is due.
@@ -35,7 +35,11 @@ impl Steps<'_> {
         if wanted.spec.has_runner() {
             return Ok(self.retarget_through_runner(wanted, self.prompt(wanted, is_vouched_for)));
         }
-        Ok(match self.prompt(wanted, is_vouched_for) {
+        let prompt = self.prompt(wanted, is_vouched_for);
+        if let Some(closed) = self.closed().filter(|_| prompt.is_some()) {
+            return Ok(Next::Wait(closed));
+        }
+        Ok(match prompt {
             Some(Prompt::Retry) => {
                 self.note_answer_for_failed_job();
                 self.pin(wanted)
@@ -160,9 +164,12 @@ impl Steps<'_> {
         changes::follow_hooks(&mut self.state, serving, &wanted.content);
         self.state.generation = self.view.parent.metadata.generation;
         self.state.pinned.clone_from(&wanted.digest);
+        let vouched_for = self.state.failure.as_ref().filter(|_| self.is_failed_job_vouched_for());
+        let counted_as_done = vouched_for.and_then(|failure| Some(failure.job.as_ref()?.hook.clone()));
         self.drop_failure();
         let (entry, digest) = (self.view.journal.next, wanted.digest.clone());
         self.begin(Revision { number: 0, image: image.into(), direction, entry, digest, rendered }, Stage::Needs);
+        self.edit_target(|target| target.account.counted_as_done = counted_as_done);
         Next::GoOn
     }
 
@@ -174,6 +181,8 @@ impl Steps<'_> {
     }
 
     pub(super) fn begin(&mut self, revision: Revision, stage: Stage) {
+        let account = account::begin(self.view, &self.state, &revision);
+        let is_untouched = self.state.target.as_ref().is_none_or(|earlier| earlier.headway == Headway::Untouched);
         self.note_ending(Outcome::Superseded, "");
         self.state.last_revision = self.state.last_revision.saturating_add(1);
         self.state.target = Some(Target {
@@ -186,28 +195,41 @@ impl Steps<'_> {
             is_applied: false,
             has_run_post_hooks: false,
             last_hook: None,
+            headway: if is_untouched { Headway::Untouched } else { Headway::Touched },
+            account,
         });
     }
 
-    /// Begins a rollback, if the failed target calls for one. Returns whether it does.
-    pub(super) fn roll_back(&mut self, failed: &Target, spec: &ReleaseSpec) -> bool {
-        if spec.on_failure != OnFailure::Rollback || failed.revision.direction == Direction::Rollback {
-            return false;
+    /// Begins a rollback, if the failed target calls for one. Otherwise nothing more happens.
+    pub(super) fn roll_back(&mut self, failed: &Target, spec: &ReleaseSpec) -> Next {
+        if spec.on_failure != OnFailure::Rollback {
+            self.end_commitment();
+            return Next::Wait(Wait::Nothing);
         }
-        match (self.state.current.clone(), &self.state.serving) {
+        let Some(current) = self.way_back(failed) else { return Next::Wait(Wait::Nothing) };
+        if let Some(closed) = self.closed().filter(|_| !failed.is_committed()) {
+            return Next::Wait(closed);
+        }
+        if current.rendered.is_some() {
+            self.return_through_runner(&current);
+        } else {
+            self.return_to(&current, spec);
+        }
+        if failed.is_committed() {
+            self.carry_commitment_over();
+        }
+        Next::GoOn
+    }
+
+    /// The current revision, unless no object has left it, or the failed target cannot go back to it.
+    fn way_back(&self, failed: &Target) -> Option<Revision> {
+        let (current, serving) = (self.state.current.as_ref()?, self.state.serving.as_ref()?);
+        let can_return = match current.rendered {
+            Some(_) => serving.pin() != current.pin(),
             // Metacontroller cannot take back what a runner has taken over.
-            (Some(current), _) if current.rendered.is_none() && failed.revision.rendered.is_some() => false,
-            (Some(current), Some(serving)) if current.rendered.is_some() && serving.pin() != current.pin() => {
-                self.return_through_runner(&current);
-                true
-            }
-            (Some(current), Some(serving)) if current.rendered.is_none() && serving.digest != current.digest => {
-                self.return_to(&current, spec);
-                true
-            }
-            // No object has left the current revision, or there is none to go back to.
-            _ => false,
-        }
+            None => failed.revision.rendered.is_none() && serving.digest != current.digest,
+        };
+        (can_return && failed.revision.direction != Direction::Rollback).then(|| current.clone())
     }
 
     pub(super) fn return_to(&mut self, revision: &Revision, spec: &ReleaseSpec) {
@@ -217,6 +239,7 @@ impl Steps<'_> {
 
     /// Begins the rollout: from the next entry on, the objects follow the target's revision.
     pub(super) fn switch(&mut self, spec: &ReleaseSpec) {
+        self.commit();
         self.state.serving = self.state.target.as_ref().map(|target| target.revision.clone());
         self.take_outputs(spec);
         self.enter(Stage::Rollout);

@@ -32,10 +32,13 @@ impl Steps<'_> {
             self.run_clock();
             let Some(target) = self.state.target.clone() else { return Ok(Wait::Nothing) };
             if target.failed {
-                if self.roll_back(&target, spec) {
-                    continue;
+                match self.roll_back(&target, spec) {
+                    Next::GoOn => continue,
+                    Next::Wait(wait) => return Ok(wait),
                 }
-                return Ok(Wait::Nothing);
+            }
+            if let Some(wait) = self.hold_target() {
+                return Ok(wait);
             }
             let next = match target.stage {
                 Stage::Needs => self.await_needs(&target, spec)?,

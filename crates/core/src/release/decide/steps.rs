@@ -1,6 +1,6 @@
 //! Takes the steps of one decision in their order, and holds the small changes of state that they share.
 //!
-//! `heir`, `hooks`, `retarget`, `stages` and the parts of `runner` each add their own steps to [`Steps`].
+//! `heir`, `hooks`, `retarget`, `stages`, `windows` and the parts of `runner` each add their own steps to [`Steps`].
 
 use jiff::Timestamp;
 
@@ -13,7 +13,7 @@ use crate::{
             journal::{Failure, Stage, State, Target},
         },
     },
-    release::{adoption, damage::Damage, last_status, observe::View, validate::Wanted},
+    release::{account, adoption, damage::Damage, last_status, observe::View, validate::Wanted},
     text::{self, json::FieldError},
 };
 
@@ -53,11 +53,14 @@ impl<'a> Steps<'a> {
         if is_running {
             return Ok(self.refusal(wanted).unwrap_or(Wait::Job));
         }
+        if let Some(wait) = self.see_through_or_step_back(wanted)? {
+            return Ok(wait);
+        }
         if !self.is_applying()
             && let Next::Wait(refusal) = self.retarget(wanted)?
         {
             // What runs is still looked after while a newer spec cannot be followed.
-            if matches!(refusal, Wait::Refused | Wait::Needs(_) | Wait::Denied(_)) {
+            if matches!(refusal, Wait::Refused | Wait::Needs(_) | Wait::Denied(_) | Wait::Window(_)) {
                 self.check_live_objects(&wanted.spec);
             }
             return Ok(refusal);
@@ -66,7 +69,7 @@ impl<'a> Steps<'a> {
         if self.state.target.is_none() && self.state.failure.is_none() {
             self.rule_out_passed_specs();
         }
-        if matches!(wait, Wait::Nothing) {
+        if matches!(wait, Wait::Nothing | Wait::Window(_)) {
             self.check_live_objects(&wanted.spec);
         }
         Ok(wait)
@@ -173,7 +176,7 @@ impl<'a> Steps<'a> {
 
     /// Adds the target to the history, unless it has failed and is there already.
     pub(crate) fn note_ending(&mut self, result: Outcome, message: &str) {
-        let Some(Target { revision, started_at, failed: false, .. }) = &self.state.target else { return };
+        let Some(Target { revision, started_at, account, failed: false, .. }) = &self.state.target else { return };
         let ending = Ending {
             revision: revision.number,
             image: revision.image.clone(),
@@ -183,6 +186,9 @@ impl<'a> Steps<'a> {
             started_at: *started_at,
             finished_at: self.view.now,
             message: text::shorten(message, 500),
+            changes: account.changes.clone(),
+            hooks: account::of_hooks(account),
+            window_opened_by: account.window_opened_by.clone(),
         };
         self.state.history.insert(0, ending);
         self.state.history.truncate(HISTORY);

@@ -64,7 +64,7 @@ pub(super) fn render(view: &View, decision: &Decision, staffing: &Staffing) -> R
     children.dedup_by(|a, b| a.id() == b.id());
 
     let planned: BTreeSet<Id> = plan.iter().map(|planned| planned.id).collect();
-    let prunes = state.target.is_none() && matches!(decision.wait, Wait::Nothing);
+    let prunes = state.target.is_none() && !stands_still && matches!(decision.wait, Wait::Nothing | Wait::Window(_));
     let mut present: BTreeSet<Id> = children.iter().map(Child::id).collect();
     let mut kept = Vec::new();
     for child in view.children.iter() {

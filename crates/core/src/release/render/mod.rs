@@ -18,6 +18,7 @@ use super::{
 use crate::{
     api::release::ReleaseStatus,
     text::json::FieldError,
+    windows::Opening,
     wire::child::{Child, Desired},
 };
 
@@ -40,10 +41,11 @@ fn with_status(
     children: Vec<Child>,
 ) -> Desired<ReleaseStatus> {
     let report = report::report(view, decision, verdicts).and(staffing.trouble.as_deref().unwrap_or_default());
+    let edge_of_window = view.opening.as_ref().ok().and_then(Opening::changes_at);
     Desired {
         status: status::render(view, decision, verdicts, &report),
         children,
-        wake_at: decision.wake_at.into_iter().chain(staffing.wake_at).min(),
+        wake_at: decision.wake_at.into_iter().chain(staffing.wake_at).chain(edge_of_window).min(),
         finalized: matches!(decision.wait, Wait::Leaving(None)),
         reason: report.reason,
         decision: decision.wait.name(),

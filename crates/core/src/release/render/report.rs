@@ -1,5 +1,7 @@
 //! Chooses the reason and the message that say how a Release is doing.
 
+use jiff::Timestamp;
+
 use super::{
     runner_report,
     words::{failed, named},
@@ -62,6 +64,7 @@ pub(super) fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> 
             Reason::Waiting,
             "The Release's journal is gone. Waiting to see whether the Release is being deleted.",
         ),
+        Wait::Window(opens_at) => outside_window(view, state, *opens_at),
         Wait::Prerequisite(cause) => {
             Report::reconciling(Reason::Waiting, sentence(&format!("Before its Jobs, {target} waits for {cause}")))
         }
@@ -84,6 +87,17 @@ pub(super) fn report(view: &View, decision: &Decision, verdicts: &[Verdict]) -> 
         Wait::Nothing if decision.entry == NextEntry::Step => recording(view),
         Wait::Nothing => settled(view, state, verdicts).and(&runner_report::remarks(view, state)),
     }
+}
+
+fn outside_window(view: &View, state: &State, opens_at: Timestamp) -> Report {
+    let what = if view.is_leaving { "deletion" } else { "next change" };
+    let message = format!(
+        "The {what} waits for a window, which opens at {opens_at}. To begin it before that, run {}.",
+        view.command("open-window")
+    );
+    // The wait must not hide that the last change has failed.
+    let failure = state.failure.as_ref().filter(|failure| !failure.by_hand).map(failed).unwrap_or_default();
+    Report::reconciling(Reason::Waiting, message).and(&failure)
 }
 
 fn running(view: &View, state: &State) -> String {

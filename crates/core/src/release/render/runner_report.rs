@@ -23,6 +23,7 @@ pub(super) fn at_work(view: &View, state: &State) -> Report {
         None | Some(Work::Prepare { .. } | Work::Check { .. }) => {
             (Reason::Waiting, "The runner is trying the spec out".into())
         }
+        Some(Work::Attend) => (Reason::Waiting, "A window is open, and the first step waits for a runner".into()),
         Some(Work::ApplyPrerequisites) if is_rollback => {
             (Reason::Waiting, format!("The runner is trying the rollback out, as {revision}"))
         }

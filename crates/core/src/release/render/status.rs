@@ -88,6 +88,7 @@ fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -
         changed_secrets: state.runner.as_ref().map(|runner| runner.changed_secrets.clone()).unwrap_or_default(),
         awaits_write: false,
         awaits_confirmation: false,
+        next_window: view.closed_until(),
         resources: verdicts.iter().map(resource).collect(),
         endpoints: match survey::of(view, state) {
             Some(survey) => survey.endpoints.clone(),

@@ -13,9 +13,12 @@ use crate::{
             tasks::{Event, Occasion, Work},
         },
     },
-    release::decide::{
-        decision::Wait,
-        steps::{Next, Steps},
+    release::{
+        account,
+        decide::{
+            decision::Wait,
+            steps::{Next, Steps},
+        },
     },
     text,
 };
@@ -70,6 +73,7 @@ impl Steps<'_> {
             self.fail_as_unknown(job, "was not started, since an earlier Release may have run that hook");
             return Next::GoOn;
         }
+        self.commit();
         self.ask(Work::RunHook { event });
         Next::Wait(Wait::Job)
     }
@@ -89,6 +93,7 @@ impl Steps<'_> {
                 let now = self.view.now;
                 self.note_chart_success(&job.hook);
                 self.edit_target(|target| {
+                    account::note_success(&mut target.account, &job.hook);
                     (target.job, target.last_hook, target.since) = (None, Some(job.hook), Some(now));
                 });
                 return false;

@@ -5,7 +5,12 @@ use jiff::Timestamp;
 use crate::{
     api::{
         duration::Duration,
-        release::{ReleaseSpec, journal::State, report::Answer, tasks::Work},
+        release::{
+            ReleaseSpec,
+            journal::{Headway, State, Target},
+            report::Answer,
+            tasks::Work,
+        },
         stack::DriftMode,
     },
     release::{
@@ -34,7 +39,8 @@ impl Steps<'_> {
     /// Whether the runner has deployed the serving revision, and no later one or deletion has touched anything.
     fn has_finished_serving(&self) -> bool {
         let is_removed = self.state.runner.as_ref().is_some_and(|runner| runner.is_removed);
-        self.state.target.is_none() && self.state.is_served_by_runner() && !is_removed
+        let is_held = |target: &Target| target.headway == Headway::Untouched && self.closed().is_some();
+        self.state.target.as_ref().is_none_or(is_held) && self.state.is_served_by_runner() && !is_removed
     }
 
     fn is_checking(&self) -> bool {

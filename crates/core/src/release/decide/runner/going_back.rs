@@ -6,7 +6,11 @@ use crate::{
         journal::{Failure, Revision, Stage},
         tasks::Event,
     },
-    release::{content::Content, decide::steps::Steps, rollback::RollbackRequest},
+    release::{
+        content::Content,
+        decide::{decision::Wait, steps::Steps},
+        rollback::RollbackRequest,
+    },
 };
 
 impl Steps<'_> {
@@ -24,15 +28,19 @@ impl Steps<'_> {
         self.begin(Revision { direction: Direction::Rollback, ..revision.clone() }, Stage::Prerequisites);
     }
 
-    pub(super) fn go_back_if_asked(&mut self) {
+    /// Returns what the rollback waits for, if it cannot begin.
+    pub(super) fn go_back_if_asked(&mut self) -> Option<Wait> {
         let metadata = &self.view.parent.metadata;
-        let Some(request) = metadata.annotations.rollback.as_deref().and_then(RollbackRequest::parse) else { return };
+        let request = metadata.annotations.rollback.as_deref().and_then(RollbackRequest::parse)?;
         if !request.is_for(&metadata.uid, self.state.last_revision) {
-            return;
+            return None;
         }
         let runner = self.runner();
         let revision = runner.past.iter().find(|revision| revision.number == request.to).cloned();
-        let (Some(mut revision), Some(latest)) = (revision, runner.latest.clone()) else { return };
+        let (mut revision, latest) = (revision?, runner.latest.clone()?);
+        if let Some(closed) = self.closed() {
+            return Some(closed);
+        }
         if let Some(rendered) = revision.rendered.as_mut().filter(|_| request.skips_hooks) {
             rendered.events.retain(|event| matches!(event, Event::PreDelete | Event::PostDelete));
         }
@@ -49,5 +57,6 @@ impl Steps<'_> {
             by_hand: true,
         };
         self.state.failure.get_or_insert(by_hand);
+        None
     }
 }

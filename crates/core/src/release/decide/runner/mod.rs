@@ -28,7 +28,7 @@ impl Steps<'_> {
     }
 
     /// Gives the runner this work, unless it has it already. Returns the answer once there is one, which ends the task.
-    fn ask(&mut self, work: Work) -> Option<Answer> {
+    pub(super) fn ask(&mut self, work: Work) -> Option<Answer> {
         let view = self.view;
         match self.state.task().filter(|task| task.work == work).map(|task| view.answer_to(task)) {
             Some(Some(answer)) => {

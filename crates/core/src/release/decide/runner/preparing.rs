@@ -14,7 +14,7 @@ use crate::{
         },
     },
     release::{
-        changes, chart_inputs,
+        account, changes, chart_inputs,
         decide::{
             decision::Wait,
             retarget::Prompt,
@@ -38,7 +38,9 @@ impl Steps<'_> {
             return Next::GoOn;
         }
         self.look_now_if_asked();
-        self.go_back_if_asked();
+        if let Some(closed) = self.go_back_if_asked() {
+            return Next::Wait(closed);
+        }
         let runner = self.runner();
         runner.refusal.take_if(|refusal| refusal.inputs != wanted.digest);
         let is_asked_for = prompt.is_some() || runner.is_removed;
@@ -51,7 +53,7 @@ impl Steps<'_> {
         match wait {
             Some(Wait::Refused | Wait::Needs(_)) if self.is_going_back() => Next::GoOn,
             // A routine look for a newer chart is no news, and neither is a repository that is away just then.
-            Some(Wait::Runner | Wait::Needs(_)) if !is_asked_for => self.follow_outputs(wanted),
+            Some(Wait::Runner | Wait::Needs(_) | Wait::Window(_)) if !is_asked_for => self.follow_outputs(wanted),
             Some(Wait::Refused)
                 if !is_asked_for && self.runner().refusal.as_ref().is_some_and(|it| it.cause == Cause::Fetch) =>
             {
@@ -76,9 +78,9 @@ impl Steps<'_> {
         self.state.target.as_ref().is_none_or(|target| target.failed)
     }
 
-    /// Whether it is time to see if a branch or a range of versions has moved.
+    /// Whether it is time to see if a branch or a range of versions has moved. Outside a window, that could lead nowhere.
     fn is_fetch_due(&mut self, wanted: &Wanted) -> bool {
-        if !wanted.spec.chart.as_ref().is_some_and(Chart::can_move) {
+        if !wanted.spec.chart.as_ref().is_some_and(Chart::can_move) || self.closed().is_some() {
             return false;
         }
         let fetched_at = self.runner().fetched_at;
@@ -90,7 +92,13 @@ impl Steps<'_> {
         let (view, generation) = (self.view, self.view.parent.metadata.generation);
         let mut reasons = chart_inputs::versions_of_credentials(&wanted.spec, view.related);
         reasons.extend([wanted.digest.clone(), generation.to_string(), self.trigger().unwrap_or_default()]);
+        // What a dry run has refused is tried at once when a window opens, since it may have lacked only its CRDs.
+        let is_dry_run = self.closed().is_some();
+        reasons.extend(is_dry_run.then(|| "dry run".into()));
         let key = names::digest(reasons, 16);
+        if self.runner().passed.as_ref() == Some(&key) {
+            return self.closed();
+        }
         let refusal = self.runner().refusal.clone().filter(|refusal| refusal.key == key);
         if let Some(refusal) = &refusal
             && (self.is_going_back() || !self.is_worth_another_try(refusal, &wanted.spec))
@@ -106,20 +114,22 @@ impl Steps<'_> {
         }
         let inputs_are_unchanged =
             wanted.digest == self.state.pinned && !wanted.spec.chart.as_ref().is_some_and(Chart::can_move);
-        let (cause, message) = match self.ask(Work::Prepare { generation, key: key.clone(), inputs_are_unchanged }) {
-            // The status keeps saying what is wrong while the same thing is tried again.
-            None => return Some(if refusal.is_some() { Wait::Refused } else { Wait::Runner }),
-            Some(Answer::Prepared(prepared)) => match self.denial(wanted, &prepared) {
-                Some(message) => (Cause::Downgrade, message),
-                None => return self.accept(wanted, prepared, prompt),
-            },
-            Some(Answer::Refused { cause, message }) => (cause, message),
-            Some(other) => (Cause::Content, other.into_failure()),
-        };
+        let (cause, message) =
+            match self.ask(Work::Prepare { generation, key: key.clone(), inputs_are_unchanged, is_dry_run }) {
+                // The status keeps saying what is wrong while the same thing is tried again.
+                None => return Some(if refusal.is_some() { Wait::Refused } else { Wait::Runner }),
+                Some(Answer::Prepared(prepared)) => match self.denial(wanted, &prepared) {
+                    Some(message) => (Cause::Downgrade, message),
+                    None => return self.accept(wanted, prepared, prompt, key),
+                },
+                Some(Answer::Refused { cause, message }) => (cause, message),
+                Some(other) => (Cause::Content, other.into_failure()),
+            };
         let tries = refusal.map_or(1, |refusal| refusal.tries.saturating_add(1));
         let refusal = Refusal { inputs: wanted.digest.clone(), key, cause, message, at: view.now, tries };
         self.wake(next_try(&refusal));
-        self.runner().refusal = Some(refusal);
+        let runner = self.runner();
+        (runner.refusal, runner.passed) = (Some(refusal), None);
         Some(Wait::Refused)
     }
 
@@ -136,10 +146,10 @@ impl Steps<'_> {
         })
     }
 
-    fn accept(&mut self, wanted: &Wanted, prepared: Prepared, prompt: Option<Prompt>) -> Option<Wait> {
-        let now = self.view.now;
+    fn accept(&mut self, wanted: &Wanted, prepared: Prepared, prompt: Option<Prompt>, key: String) -> Option<Wait> {
+        let (now, closed) = (self.view.now, self.closed());
         let runner = self.runner();
-        (runner.refusal, runner.fetched_at) = (None, Some(now));
+        (runner.refusal, runner.passed, runner.fetched_at) = (None, None, Some(now));
         let same = runner
             .latest
             .as_ref()
@@ -149,6 +159,10 @@ impl Steps<'_> {
         if same.is_some() && wanted.spec.chart.is_some() && prompt != Some(Prompt::Retry) && !runner.is_removed {
             self.state.pinned.clone_from(&wanted.digest);
             return None;
+        }
+        if closed.is_some() {
+            (runner.passed, runner.fetched_at) = (Some(key), None);
+            return closed;
         }
         if same.is_none() {
             (runner.succeeded, runner.changed_secrets) = (Vec::new(), prepared.changed_secrets);
@@ -168,6 +182,7 @@ impl Steps<'_> {
         if let Next::Wait(too_large) = self.pin_as(wanted, &prepared.version, Some(rendered)) {
             return Some(too_large);
         }
+        self.edit_target(|target| account::add(&mut target.account, &prepared.changes));
         let latest = self.state.target.as_ref().map(|target| target.revision.clone());
         self.runner().latest = latest;
         None

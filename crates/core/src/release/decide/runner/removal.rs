@@ -19,6 +19,7 @@ use crate::{
             decision::{Decision, NextEntry, Wait},
             leaving,
             steps::{Next, Steps},
+            windows,
         },
         observe::View,
     },
@@ -32,9 +33,7 @@ const NO_TIMEOUT: Duration = Duration::seconds(0);
 pub(in crate::release::decide) fn decide(view: &View, recorded: &State) -> Result<Option<Decision>, Damage> {
     let Some(runner) = &recorded.runner else { return Ok(None) };
     let Some(deleted_at) = view.parent.metadata.deletion_timestamp else { return Ok(None) };
-    // No Job can start in a namespace that is being deleted.
-    let is_doomed = view.related.find("v1", "Namespace", view.namespace()).is_some_and(Object::is_being_deleted);
-    if is_doomed || is_orphaning(view) || (runner.is_removed && recorded.target.is_none()) {
+    if view.is_namespace_being_deleted() || is_orphaning(view) || (runner.is_removed && recorded.target.is_none()) {
         return Ok(None);
     }
     if view.parent.has_finalizer("foregroundDeletion") {
@@ -76,6 +75,14 @@ fn is_orphaning(view: &View) -> bool {
 
 impl Steps<'_> {
     fn remove(&mut self) -> Wait {
+        let is_retried = self.is_failed_job_vouched_for() || self.has_new_trigger();
+        if (is_retried || !self.runner().is_removed)
+            && let Some(wait) = windows::deletion_held(self.view).or_else(|| self.await_opening(true))
+        {
+            // The runner takes no task of a change once the Release is deleted, so none is left for it to idle over.
+            self.runner().task.take_if(|task| task.work != Work::Attend || !matches!(wait, Wait::Runner));
+            return wait;
+        }
         if !self.runner().is_removed {
             self.begin_removal();
         }
@@ -106,6 +113,7 @@ impl Steps<'_> {
             Revision { direction: Direction::Removal, ..revision },
             if is_served { Stage::PreJobs } else { Stage::Rollout },
         );
+        self.commit();
         self.edit_target(|target| target.has_run_post_hooks = !is_served);
         self.state.current = None;
         let runner = self.runner();

@@ -11,6 +11,7 @@ use crate::{
         },
     },
     release::{
+        account,
         decide::{
             decision::Wait,
             steps::{Next, Steps},
@@ -34,7 +35,12 @@ impl Steps<'_> {
             Direction::Rollback => rendered.events.contains(&Event::PreRollback),
             _ => rendered.has_prerequisites,
         });
-        if is_needed && let Err(next) = self.have_done(Work::ApplyPrerequisites, target, spec.timeout) {
+        // A runner may be long in coming, and the window may have closed by then. So one answers before the first step.
+        let must_attend = self.view.has_windows() && !target.is_committed();
+        let work = if is_needed { Some(Work::ApplyPrerequisites) } else { must_attend.then_some(Work::Attend) };
+        if let Some(work) = work
+            && let Err(next) = self.have_done(work, target, spec.timeout)
+        {
             return next;
         }
         self.enter(Stage::PreJobs);
@@ -65,7 +71,8 @@ impl Steps<'_> {
     fn have_applied(&mut self, target: &Target, spec: &ReleaseSpec) -> Next {
         match self.have_done(Work::Apply, target, spec.timeout) {
             Err(next) => return next,
-            Ok(Answer::Applied { changed_secrets }) => {
+            Ok(Answer::Applied { changed_secrets, changes }) => {
+                self.edit_target(|target| account::add(&mut target.account, &changes));
                 let known = &mut self.runner().changed_secrets;
                 known.extend(changed_secrets);
                 known.sort();
@@ -105,6 +112,9 @@ impl Steps<'_> {
     /// Gives the answer once the work has gone well. Until then it waits, or fails the target, and says what follows.
     pub(super) fn have_done(&mut self, work: Work, target: &Target, timeout: Duration) -> Result<Answer, Next> {
         let is_about_health = matches!(work, Work::AwaitHealth | Work::ApplyPrerequisites);
+        if work != Work::Attend {
+            self.touch();
+        }
         match self.ask(work) {
             Some(failure @ (Answer::Failed { .. } | Answer::Refused { .. } | Answer::Vanished)) => {
                 self.fail(&failure.into_failure());
