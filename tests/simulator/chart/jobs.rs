@@ -2,10 +2,11 @@
 
 use super::{
     helm::{Flaw, PLAIN_JOB, POST_JOB, PRE_JOBS, RENDERING},
-    is_runner,
+    is_runner, witness,
 };
 use crate::{
     model::{Kind, Object, Weather, World, jobs, text},
+    release::windows,
     subject::{Invariant, Process},
 };
 
@@ -47,6 +48,7 @@ pub fn start(world: &mut World, pod: &Object) -> JobProcess {
     let is_hook = |job: &str| !job.starts_with(PLAIN_JOB);
     world.reach(format!("ran {}", if is_hook(&job) { &job } else { PLAIN_JOB }), &format!("rendering {rendering}"));
     require_no_repeat(world, &job, rendering);
+    require_window(world, &job, rendering);
 
     let is_rival = |other: &Object| {
         other.json["status"]["phase"] == "Running" && !is_runner(other) && is_hook(jobs::job_name(other))
@@ -78,6 +80,16 @@ pub fn start(world: &mut World, pod: &Object) -> JobProcess {
     });
     let fails = labels["fails"] == "true" || world.strikes(Weather::Destructive, 10);
     JobProcess { ends_at: world.api.now + world.random.i64(1..8), fails }
+}
+
+fn require_window(world: &mut World, job: &str, rendering: usize) {
+    witness::require_window_for(world, rendering);
+    if job == "drain" {
+        witness::require_window_for_removal(world);
+    }
+    if let Some(first) = world.api.get(Kind::Job, job).filter(|_| job == PRE_JOBS[0]) {
+        windows::require_one_since_its(world, &first, "creationTimestamp");
+    }
 }
 
 fn require_no_repeat(world: &mut World, job: &str, rendering: usize) {

@@ -17,10 +17,11 @@ pub enum Bug {
     SkipsDryRun,
     IgnoresHealth,
     LosesInventory,
+    BlindToWindows,
 }
 
 impl Bug {
-    pub const CAUGHT_BY: [(Self, Invariant); 10] = [
+    pub const CAUGHT_BY: [(Self, Invariant); 11] = [
         (Self::ForgetsSuccesses, Invariant::HooksRunOnce),
         (Self::SkipsHooks, Invariant::NoMigrationIsSkipped),
         (Self::RendersAgain, Invariant::RenderedOnce),
@@ -31,6 +32,7 @@ impl Bug {
         (Self::SkipsDryRun, Invariant::RefusedBeforeJobs),
         (Self::IgnoresHealth, Invariant::ReadyIsTrue),
         (Self::LosesInventory, Invariant::NothingLeaks),
+        (Self::BlindToWindows, Invariant::WindowsAreKept),
     ];
 }
 
@@ -48,6 +50,7 @@ fn unorphan(world: &World, object: &mut Value) {
 pub fn in_request(world: &World, request: String) -> String {
     match world.chart.bug {
         Some(Bug::SkipsHooks) => request.replace(r#"\"pre-upgrade\","#, ""),
+        Some(Bug::BlindToWindows) => request.replace(r#""windows":"#, r#""unseen":"#),
         Some(Bug::IgnoresHealth) => {
             request.replace(r#""terrace.dev/owner":"#, r#""terrace.dev/ready-when":"Exists","terrace.dev/owner":"#)
         }

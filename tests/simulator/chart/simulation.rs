@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     model::{self, Kind, Script, World, deployments, overlay, text},
+    release::windows,
     subject::Invariant,
 };
 
@@ -33,8 +34,13 @@ impl Simulation {
     pub fn new(seed: u64, bug: Option<Bug>) -> Self {
         let mut world = World::new(seed);
         (world.chart.is_played, world.chart.bug) = (true, bug);
-        let scenario = Scenario::draw(&mut world.random);
+        let scenario = Scenario { has_windows: bug == Some(Bug::BlindToWindows), ..Scenario::draw(&mut world.random) };
         Self::assemble(world, if scenario.sees_pods { Settings::default() } else { overlay::large() }, scenario)
+    }
+
+    pub fn with_windows(mut self) -> Self {
+        self.scenario.has_windows = true;
+        self
     }
 
     /// Every fault, and edits at any moment.
@@ -78,6 +84,10 @@ impl Simulation {
                 let left = witness::leftovers(world);
                 world.require(left.is_empty(), Invariant::NothingLeaks, || left.join(", "));
             }
+        }
+        if self.scenario.has_windows {
+            windows::take_away(&mut self.world, NAME);
+            self.settle();
         }
         self.require_quiet_resync(86_400);
         self

@@ -46,6 +46,18 @@ fn invariants_hold_under_every_fault() {
 }
 
 #[test]
+fn invariants_hold_with_windows() {
+    let expected = [
+        "waited for a window",
+        "a deletion waited for a window",
+        "opened a window",
+        "went on after the window",
+        "ran revert",
+    ];
+    SEARCH.run(&expected, |seed| Simulation::new(seed, None).with_windows().storm().recover());
+}
+
+#[test]
 fn a_seed_replays_exactly() {
     let [first, second] = [(); 2].map(|()| Simulation::new(0, None).storm().world.trace);
     assert!(first.len() > 50 && first == second);

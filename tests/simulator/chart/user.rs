@@ -8,10 +8,13 @@ use super::{
     helm::{self, Flaw, Inputs, RENDERING, SECRET, Values},
     jobs::Run,
 };
-use crate::model::{
-    Kind, NAMESPACE, Weather, World,
-    collector::{FOREGROUND, ORPHAN},
-    items, jobs, text,
+use crate::{
+    model::{
+        Kind, NAMESPACE, Weather, World,
+        collector::{FOREGROUND, ORPHAN},
+        items, jobs, text,
+    },
+    release::windows::{self, Windows},
 };
 
 pub const NAME: &str = "store";
@@ -26,6 +29,7 @@ pub struct Scenario {
     pub begins_plain: bool,
     pub waits: bool,
     pub rolls_back: bool,
+    pub has_windows: bool,
     pub deletion: Option<Deletion>,
 }
 
@@ -83,6 +87,7 @@ impl Scenario {
             begins_plain: random.u8(..4) == 0,
             waits: random.bool(),
             rolls_back: random.bool(),
+            has_windows: false,
             deletion: random.bool().then_some(deletion),
         }
     }
@@ -96,7 +101,11 @@ impl Scenario {
             "valuesFrom": [{"secret": {"name": "token", "key": "token", "path": "token"}}],
             "wait": self.waits,
         });
-        json!({"chart": chart, "interval": "0s", "timeout": "3m", "onFailure": if self.rolls_back { "Rollback" } else { "Hold" }})
+        let mut spec = json!({"chart": chart, "interval": "0s", "timeout": "3m", "onFailure": if self.rolls_back { "Rollback" } else { "Hold" }});
+        if self.has_windows {
+            spec["windows"] = Windows::spec();
+        }
+        spec
     }
 
     pub fn install(&self, world: &mut World) {
@@ -106,12 +115,13 @@ impl Scenario {
         world.api.create(Kind::ServiceAccount, "terrace-deployer", json!({}));
         world.api.create(Kind::ConfigMap, "theirs", json!({"data": {}}));
         rotate_token(world);
+        world.release.windows.are_set = self.has_windows && !self.begins_plain;
         let plain = json!({"image": "example.com/shop:1.0.0", "resources": [helm::deployment("web", "1.0.0", false)]});
         world.api.create(Kind::Release, NAME, json!({"spec": if self.begins_plain { plain } else { self.spec() }}));
     }
 
     pub fn move_to_chart(&self, world: &mut World) {
-        world.chart.has_moved = true;
+        (world.chart.has_moved, world.release.windows.are_set) = (true, self.has_windows);
         world.api.update(Kind::Release, NAME, |json| json["spec"] = self.spec());
     }
 
@@ -166,6 +176,7 @@ impl Scenario {
 
     pub fn do_as_told(&self, world: &mut World) {
         let Some(release) = world.api.get(Kind::Release, NAME) else { return self.create_again(world) };
+        windows::open_if_told(world, &release);
         let status = &release.json["status"];
         if status["awaitsConfirmation"] == true && world.chart.has_returned {
             return confirm(world, &release.uid);

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     model::{Kind, Object, World, deployments, text},
+    release::windows,
     subject::Invariant,
 };
 
@@ -24,6 +25,8 @@ pub struct Witness {
     pub bug: Option<Bug>,
     /// By their numbers.
     pub renderings: Vec<Inputs>,
+    /// Each spec with its token, and the last second before it was first seen.
+    asked: Vec<(Inputs, i64)>,
     pub runs: Vec<Run>,
     /// How often a person has asked for another try, or has confirmed a journal.
     pub retries: usize,
@@ -94,7 +97,24 @@ fn on_apply(world: &mut World, next: &Value) {
     world.require(is_migrated, Invariant::NoMigrationIsSkipped, || {
         format!("rendering {number} is applied before its Jobs")
     });
+    require_window_for(world, number);
     world.chart.applied.insert(number);
+}
+
+/// Nothing of a rendering runs or is applied unless a window has been open since it was asked for.
+pub fn require_window_for(world: &mut World, rendering: usize) {
+    let witness = &world.chart;
+    // A spec and a token that were each replaced within a second may never have been seen together.
+    if let Some((_, since)) = witness.asked.iter().find(|(inputs, _)| *inputs == witness.renderings[rendering]) {
+        windows::require_one_since(world, *since, &format!("rendering {rendering} goes ahead"));
+    }
+}
+
+/// Nothing is removed, and no deletion hook runs, unless a window has been open since the Release was deleted.
+pub fn require_window_for_removal(world: &mut World) {
+    if let Some(release) = world.api.get(Kind::Release, user::NAME).filter(|release| release.deleting) {
+        windows::require_one_since_its(world, &release, "deletionTimestamp");
+    }
 }
 
 fn on_deletion(world: &mut World, address: &Address) {
@@ -107,9 +127,14 @@ fn on_deletion(world: &mut World, address: &Address) {
     let is_orphaned = world.chart.is_orphaned;
     world.require(!is_orphaned, Invariant::OrphaningRemovesNothing, || address.to_string());
     world.require(is_deleted, Invariant::WorkloadsOutliveTheirUse, || address.to_string());
+    require_window_for_removal(world);
 }
 
 pub fn observe(world: &mut World) {
+    if let Some(inputs) = user::asked(world).filter(|inputs| world.chart.asked.iter().all(|(known, _)| known != inputs))
+    {
+        world.chart.asked.push((inputs, world.api.now - 1));
+    }
     let web = world.api.get(Kind::Deployment, "web").filter(|web| deployments::is_complete(web));
     let Some(number) = web.and_then(|web| rendering_of(&web.json)) else { return };
     world.chart.healthy.insert(number);

@@ -6,10 +6,15 @@ use serde_json::Value;
 use super::{
     database::{Change, Step},
     draft::{Adopt, FAIL, version_of},
+    windows,
     witness::{Witness, narrow},
 };
 use crate::{
-    model::{Kind, Object, Weather, World, collector::FOREGROUND, items, jobs, pods, text},
+    model::{
+        Kind, Object, Weather, World,
+        collector::{FOREGROUND, ORPHAN},
+        items, jobs, pods, text,
+    },
     subject::{Invariant, Process},
 };
 
@@ -65,6 +70,10 @@ pub fn start(world: &mut World, pod: &Object) -> Migration {
     match first_to_ask(&world.release, step) {
         Some(place) => world.release.job_floor = place,
         None => world.require(false, Invariant::OnlyWhatWasAsked, || event.clone()),
+    }
+    windows::require_one_since(world, world.release.asked[world.release.job_floor].at, &event);
+    if !step.is_post && step.index == 0 {
+        windows::require_one_since_its(world, &job, "creationTimestamp");
     }
     let witness = &world.release;
     let mut since = witness.asked[witness.job_floor..].iter();
@@ -167,6 +176,12 @@ pub fn on_finalized(world: &mut World, parent: &Object) {
     let deleted_at: Timestamp = text(&live.json["metadata"]["deletionTimestamp"]).parse().unwrap();
     let is_overdue = world.api.time().as_second() - deleted_at.as_second() >= PATIENCE_SECONDS;
     let is_excused = live.has_finalizer(FOREGROUND) || is_overdue;
+    let takes_workload = world.api.owned_by(&live.uid).iter().any(|child| child.kind == Kind::Deployment);
+    let is_in_background = !live.has_finalizer(FOREGROUND) && !live.has_finalizer(ORPHAN);
+    // A workload that has never been healthy may be too new for the hook to have seen it.
+    if takes_workload && is_in_background && !world.release.proven.is_empty() {
+        windows::require_one_since_its(world, &live, "deletionTimestamp");
+    }
     let running = world.api.list(Kind::Job).into_iter().find(|job| is_under_way(world, job));
     world.require(is_excused || running.is_none(), Invariant::DeletionWaitsForJobs, || running.unwrap().name.clone());
 }

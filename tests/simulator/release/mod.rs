@@ -10,6 +10,7 @@ mod simulation;
 mod stories;
 mod tests;
 mod user;
+pub mod windows;
 mod witness;
 
 use serde_json::Value;

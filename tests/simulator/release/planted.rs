@@ -32,10 +32,12 @@ pub enum Bug {
     KeepsEveryEntry,
     IgnoresHandEdits,
     PutsDateInStatus,
+    BlindToWindows,
+    TakesAcceptedForBegun,
 }
 
 impl Bug {
-    pub const CAUGHT_BY: [(Self, Invariant, Story); 19] = [
+    pub const CAUGHT_BY: [(Self, Invariant, Story); 21] = [
         (Self::ForgetsSuccesses, Invariant::HooksRunOnce, Story::CrashingUpgrade),
         (Self::SkipsPreJobs, Invariant::NoMigrationIsSkipped, Story::HandEdit),
         (Self::SkipsPostJobs, Invariant::NoMigrationIsSkipped, Story::HandEdit),
@@ -55,6 +57,8 @@ impl Bug {
         (Self::KeepsEveryEntry, Invariant::JournalStaysSmall, Story::CrashingUpgrade),
         (Self::IgnoresHandEdits, Invariant::Converges, Story::HandEdit),
         (Self::PutsDateInStatus, Invariant::StaysQuiet, Story::HandEdit),
+        (Self::BlindToWindows, Invariant::WindowsAreKept, Story::UpdateOutsideWindow),
+        (Self::TakesAcceptedForBegun, Invariant::WindowsAreKept, Story::SuspendedPastWindow),
     ];
 }
 
@@ -72,6 +76,14 @@ pub fn in_request(world: &World, text: String) -> String {
         Bug::SkipsPostJobs => spec["hooks"]["postInstall"] = json!([]),
         Bug::ReversesHooks => spec["hooks"]["preUpgrade"].as_array_mut().unwrap().reverse(),
         Bug::AlwaysRollsBack => spec["onFailure"] = "Rollback".into(),
+        Bug::BlindToWindows => spec["windows"] = json!([]),
+        Bug::TakesAcceptedForBegun => {
+            for entry in children(&mut request, "ControllerRevision.apps/v1") {
+                if let Some(headway) = entry.pointer_mut("/data/state/target/headway") {
+                    *headway = "Committed".into();
+                }
+            }
+        }
         Bug::AssumesInstall => {
             spec["adopt"] = json!({"install": true});
             request["related"]["ControllerRevision.apps/v1"] = json!({});

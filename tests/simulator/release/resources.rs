@@ -5,6 +5,7 @@ use terrace_core::api::names::REVISION_ANNOTATION;
 
 use super::{
     draft::Essence,
+    windows,
     witness::{Witness, narrow},
 };
 use crate::{
@@ -86,6 +87,7 @@ fn on_switch(world: &mut World, kind: Kind, name: &str, essence: &Essence) {
         }
     } else if let Some(place) = target {
         narrow(world, migrated, &event);
+        windows::require_one_since(world, world.release.asked[place].at, &event);
         (world.release.resource_floor, world.release.rolled_back) = (place, false);
     } else if (0..=witness.resource_floor).any(|place| has_it(&place)) {
         world.require(false, Invariant::NoWayBackButRollback, || event);

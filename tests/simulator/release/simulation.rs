@@ -8,6 +8,7 @@ use super::{
     planted::Bug,
     resources,
     scenario::Scenario,
+    windows,
 };
 use crate::{
     model::{self, Kind, NAMESPACE, Object, Script, World, deployments, text},
@@ -46,6 +47,11 @@ impl Simulation {
         let Self { world, scenario, .. } = Self::new(seed, None);
         let scenario = Scenario { sees_pods: false, ..scenario };
         Self::assemble(world, scenario.settings(), scenario)
+    }
+
+    pub fn with_windows(mut self) -> Self {
+        self.world.release.windows.are_set = true;
+        self
     }
 
     pub fn install(&mut self) {
@@ -101,6 +107,10 @@ impl Simulation {
                 && live.iter().all(|it| it.name != SETTINGS || it.json["data"]["mode"] == "managed");
             let message = text(&release.json["status"]["conditions"][0]["message"]);
             world.require(is_done, Invariant::Converges, || format!("it rests as {}: {message}", release.reason()));
+        }
+        if world.release.windows.are_set {
+            windows::take_away(world, self.scenario.name);
+            self.settle();
         }
         self.require_quiet_resync(86_400);
     }

@@ -21,6 +21,9 @@ pub enum Story {
     /// A foreground deletion, and a new Release of the same name.
     Replacement,
     HandEdit,
+    UpdateOutsideWindow,
+    /// The install is accepted inside a window, suspended before its first Job, and resumed after the window.
+    SuspendedPastWindow,
 }
 
 impl Story {
@@ -35,6 +38,9 @@ impl Story {
             deletion: Some(Deletion { finalizer: returns.then_some(FOREGROUND), returns }),
             ..simulation.scenario
         };
+        if matches!(self, Self::UpdateOutsideWindow | Self::SuspendedPastWindow) {
+            simulation = simulation.with_windows();
+        }
         simulation.install();
         self.tell(&mut simulation);
         simulation.rest();
@@ -61,6 +67,15 @@ impl Story {
             Self::EditDuringJob => it.await_a_job().edit(|content| content.setting = 1),
             Self::DeletionDuringJob => it.await_a_job().delete(),
             Self::Replacement => it.rest().delete(),
+            Self::UpdateOutsideWindow => it.rest().edit(|content| content.setting = 1),
+            Self::SuspendedPastWindow => {
+                while it.world.api.list(Kind::ControllerRevision).is_empty() {
+                    assert!(it.world.api.now < 100, "no journal begins");
+                    it.tick();
+                }
+                it.scenario.edit(&mut it.world, |draft| draft.suspend = true);
+                (0..60).for_each(|_| it.tick());
+            }
             Self::HandEdit => {
                 it.rest().world.api.update(Kind::ConfigMap, SETTINGS, |json| json["data"]["mode"] = "edited".into());
             }

@@ -63,6 +63,18 @@ fn invariants_hold_under_the_large_overlay() {
     SEARCH.run(EXPECTED, |seed| Simulation::without_pods(seed).storm().recover());
 }
 
+#[test]
+fn invariants_hold_with_windows() {
+    let expected = [
+        "waited for a window",
+        "a deletion waited for a window",
+        "opened a window",
+        "went on after the window",
+        "rolled back",
+    ];
+    SEARCH.run(&expected, |seed| Simulation::new(seed, None).with_windows().storm().recover());
+}
+
 /// The search allows whatever any order of events explains. Here, only one list of Jobs is right.
 #[test]
 fn faults_neither_add_nor_lose_a_job() {

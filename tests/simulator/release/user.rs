@@ -10,6 +10,7 @@ use super::{
     draft::{APP, Adopt, Draft, LISTS, Mistake, SETTINGS, Version, identify, image},
     migrations,
     scenario::Scenario,
+    windows::{self, Windows},
     witness::{Asked, Inherited, Witness},
 };
 use crate::model::{
@@ -42,8 +43,12 @@ impl Scenario {
 
     fn write(&self, world: &mut World, draft: Draft) {
         world.log(format!("USER writes {draft:?}"));
+        let has_windows = world.release.windows.are_set;
         world.api.put(Kind::Release, self.name, |json| {
             json["spec"] = draft.spec(self);
+            if has_windows {
+                json["spec"]["windows"] = Windows::spec();
+            }
             if draft.retry > 0 {
                 json["metadata"]["annotations"]["terrace.dev/run"] = draft.retry.to_string().into();
             }
@@ -142,6 +147,7 @@ impl Scenario {
             bug: old.bug,
             hooks: old.hooks,
             timeout: old.timeout,
+            windows: old.windows,
             applied: old.applied,
             claim_events: old.claim_events,
             ..Witness::default()
@@ -151,6 +157,9 @@ impl Scenario {
 
     /// Does what the status asks of a person, and nothing where it asks nothing.
     pub fn do_as_told(&self, world: &mut World) {
+        if let Some(release) = world.api.get(Kind::Release, self.name) {
+            windows::open_if_told(world, &release);
+        }
         let Some(release) = self.release(world) else { return self.give_up_a_stuck_job(world) };
         let draft = world.release.latest();
         match release.reason() {

@@ -10,6 +10,7 @@ use super::{
     migrations::Run,
     planted::Bug,
     resources::Applied,
+    windows::Windows,
 };
 use crate::{
     model::{Kind, Object, World, items},
@@ -36,6 +37,8 @@ pub struct Witness {
     pub bug: Option<Bug>,
     pub hooks: Hooks,
     pub timeout: i64,
+    /// A chart's schedule keeps its windows here too.
+    pub windows: Windows,
     pub uid: String,
     pub asked: Vec<Asked>,
     pub histories: Histories,
