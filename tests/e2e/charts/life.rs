@@ -38,6 +38,8 @@ fn a_chart_is_installed_upgraded_rolled_back_and_removed_around_its_hooks() {
         rows[1..],
         [["3", "shop-1.0.0", "Rollback"], ["2", "shop-1.1.0", "Upgrade"], ["1", "shop-1.0.0", "Install"]]
     );
+    assert!(history.contains("From 1.0.0 to 1.1.0. The chart and the values changed. Changed "), "{history}");
+    assert!(history.contains("Removed ConfigMap old. Ran pre-upgrade/save, pre-upgrade/migrate."), "{history}");
     for password in [&first["kept"], &first["madeUp"], &key["key"]] {
         assert_hidden(&space, password.as_str().unwrap());
     }

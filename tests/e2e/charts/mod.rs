@@ -13,6 +13,7 @@ mod plain_jobs;
 mod refusals;
 mod shapes;
 mod values;
+mod windows;
 
 use std::{collections::BTreeMap, fs, process::Command};
 

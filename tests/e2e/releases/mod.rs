@@ -7,3 +7,4 @@ mod order;
 mod settled;
 mod shop;
 mod waits;
+pub mod windows;
