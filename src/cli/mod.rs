@@ -5,6 +5,7 @@ mod documents;
 mod files;
 mod input;
 mod json;
+mod notify;
 mod output;
 mod pick;
 mod serve;
@@ -36,6 +37,8 @@ enum Command {
     Files(files::Command),
     /// Answer Metacontroller's requests over HTTP.
     Serve(serve::ServeArgs),
+    /// Write Events, and send messages about held plans, failures, drift and finished changes.
+    Notify(notify::NotifyArgs),
     /// Carry out one run of a Stack. A Stack's Jobs call this.
     Run(pod::Assignment),
     /// Carry out the tasks of a Release that has a runner. Its Jobs call this.
@@ -68,6 +71,7 @@ fn execute(Cli { command, connection }: Cli, answer: Answerer) -> anyhow::Result
         Command::Cluster(command) => return cluster::run(command, &connection).map(Into::into),
         Command::Files(command) => return files::run(command, connection.namespace.as_deref()).map(Into::into),
         Command::Serve(arguments) => serve::run(arguments, answer)?,
+        Command::Notify(arguments) => notify::run(arguments)?,
         Command::Run(assignment) => return Ok(one_thread()?.block_on(terrace_runner::run(assignment))),
         Command::Deploy(assignment) => return Ok(one_thread()?.block_on(release::deploy(assignment))),
         Command::Completion { shell } => {
