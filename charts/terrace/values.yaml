@@ -82,3 +82,16 @@ runner:
 deployer:
   # Existing namespaces that get the identity which applies charts. An Environment makes its own.
   namespaces: []
+
+# Events, and messages about held plans, failures, drift and finished changes. It shares the hook's image,
+# imagePullSecrets, nodeSelector and tolerations.
+notifier:
+  enabled: false
+  # The `receivers` and `routes` of docs/notifications.md. Without any, it writes only Events.
+  config: {}
+  # You create this Secret. It has each receiver's URL under the receiver's name.
+  secretName: terrace-notifier
+  # If set, it replaces the shipped requests.
+  resources: {}
+  # Variables, such as {name: HTTPS_PROXY, value: "http://proxy:3128"}.
+  env: []

@@ -5,6 +5,7 @@ mod alerts;
 mod argocd;
 mod chart;
 mod goldens;
+mod notifier;
 mod programs;
 mod reasons;
 mod values;

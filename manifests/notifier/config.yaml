@@ -1,0 +1,3 @@
+# With no receivers, the notifier writes only Events.
+receivers: []
+routes: []
