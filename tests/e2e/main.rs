@@ -36,6 +36,7 @@ mod memory;
 mod monorepo;
 mod networks;
 mod no_contact;
+mod notify;
 mod outputs;
 mod plain_values;
 mod previews;

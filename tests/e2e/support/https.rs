@@ -24,6 +24,8 @@ pub struct Request {
     pub method: String,
     pub host: String,
     pub path: String,
+    pub query: String,
+    pub content_type: String,
     pub authorization: String,
     pub body: String,
 }
@@ -97,6 +99,8 @@ async fn read(incoming: hyper::Request<Incoming>) -> Request {
         method: head.method.to_string(),
         host: header("host"),
         path: head.uri.path().into(),
+        query: head.uri.query().unwrap_or_default().into(),
+        content_type: header("content-type"),
         authorization: header("authorization"),
         body: String::from_utf8_lossy(&body.collect().await.unwrap().to_bytes()).into_owned(),
     }
