@@ -50,7 +50,9 @@ fn a_mistake_is_named_with_its_line_and_never_its_value() {
         (route("").replace("[ops]", "[]"), "routes[0].to: name at least one"),
         (route("namespace: [prod]"), "routes[0].namespace: unknown field"),
         (route("namespaces: prod"), "routes[0].namespaces: expected a sequence"),
-        (route("namespaces: []"), "routes[0].namespaces: an empty list matches nothing"),
+        (route("namespaces: []"), "routes[0].namespaces: it is empty"),
+        (route("namespaces: null"), "routes[0].namespaces: it is empty"),
+        (route("selector: {matchLabels: null}"), "routes[0].selector: it is empty"),
         (route("namespaces: ['a, b']"), "routes[0].namespaces[0]: expected a namespace's name"),
         (route("notices: [Failure]"), "routes[0].notices[0]: expected one of `Held`, `Failed`, `Drifted`, `Finished`"),
         (route("kinds: [Proposal]"), "routes[0].kinds: a Proposal gets Events, but no messages"),
@@ -92,7 +94,7 @@ routes:
         object["metadata"]["labels"] = labels.clone();
         object["metadata"]["namespace"] = json!((kind != "Environment").then_some(namespace));
         object["status"]["namespace"] = json!(if kind == "Environment" { namespace } else { "" });
-        let receivers = Vec::from_iter(config.route(&sighting(&object), topic)).join(" ");
+        let receivers = config.route(&sighting(&object), topic).into_iter().collect::<Vec<_>>().join(" ");
         assert_eq!(receivers, expected, "{kind} {namespace} {labels} {topic}");
     }
 }

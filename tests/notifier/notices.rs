@@ -55,11 +55,14 @@ fn a_history_from_before_a_restore_is_no_news() {
 #[test]
 fn a_stack_that_keeps_failing_is_news_again_only_after_a_recovery_or_a_new_commit() {
     let failed = |history: &[Value]| with_history(object("Stack", "db", "Stalled", "Failed", "No."), history);
-    let good = run(1, "Unchanged", None);
+    let good = run(1, "Applied", Some("plan-1"));
     let first = failure_id(&failed(&[run(2, "Failed", None), good.clone()]));
     assert_eq!(failure_id(&failed(&[run(9, "Failed", None), good.clone()])), first);
     assert_eq!(failure_id(&failed(&[run(10, "Executed", None), run(9, "Failed", None), good.clone()])), first);
-    assert_ne!(failure_id(&failed(&[run(11, "Failed", None), run(10, "Unchanged", None), good.clone()])), first);
+    assert_ne!(failure_id(&failed(&[run(11, "Failed", None), run(10, "Held", None), good.clone()])), first);
+    let mut after_a_clean_check = failed(&[run(11, "Failed", None), good.clone()]);
+    after_a_clean_check["status"]["conditions"][0]["lastTransitionTime"] = "2026-02-01T00:00:00Z".into();
+    assert_ne!(failure_id(&after_a_clean_check), first);
     let mut on_a_commit = run(9, "Failed", None);
     on_a_commit["commit"] = "abc123".into();
     assert_ne!(failure_id(&failed(&[on_a_commit, good])), first);
@@ -70,7 +73,7 @@ fn a_stack_that_keeps_failing_is_news_again_only_after_a_recovery_or_a_new_commi
 fn a_failure_that_outlasts_clean_checks_is_not_news_at_each() {
     let applied = run(1, "Applied", Some("plan-1"));
     let after = |history: &[Value]| failure_id(&with_history(object("Stack", "db", "Stalled", "Failed", ""), history));
-    assert_eq!(after(&[run(5, "Unchanged", None), applied.clone()]), after(&[applied]));
+    assert_eq!(after(&[run(5, "Drifted", None), applied.clone()]), after(&[applied]));
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn the_chart_renders_the_kustomization_apart_from_the_hash() {
         serde_json::from_str::<Objects>(&json!(objects).to_string().replace(configuration(&objects).0, "hashed"))
             .unwrap()
     });
-    assert_eq!(Vec::from_iter(rendered.keys()), Vec::from_iter(built.keys()));
+    assert_eq!(rendered.keys().collect::<Vec<_>>(), built.keys().collect::<Vec<_>>());
     for (key, object) in rendered {
         assert_eq!(object, built[&key], "{key}");
     }

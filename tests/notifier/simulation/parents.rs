@@ -1,9 +1,11 @@
 //! Models Stacks and Releases. Each thing that really happens gets a number, which the status carries in its text.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::objects::{add_drift, ending, object, run};
+use crate::objects::{add_drift, ending, noon, object, run};
 
 /// Something that is worth telling once.
 pub struct Happening {
@@ -32,6 +34,9 @@ pub struct Parent {
     state: State,
     /// The number of the last run or revision.
     count: u64,
+    last_run: Value,
+    /// The last run after which it was Ready.
+    ready_until: u64,
     /// Newest first, each with the happening that it tells of.
     history: Vec<(Value, Option<usize>)>,
     /// That the present revision has been unhealthy, which is news only the first time.
@@ -47,8 +52,17 @@ pub fn number_in(text: &str) -> usize {
 
 impl Parent {
     pub fn new(index: usize) -> Self {
-        let (state, history, versions) = (State::Sound, Vec::new(), Vec::new());
-        let mut parent = Self { index, is_deleted: false, state, count: 0, history, sickness: None, versions };
+        let mut parent = Self {
+            index,
+            is_deleted: false,
+            state: State::Sound,
+            count: 0,
+            last_run: Value::Null,
+            ready_until: 0,
+            history: Vec::new(),
+            sickness: None,
+            versions: Vec::new(),
+        };
         parent.publish(false);
         parent
     }
@@ -107,6 +121,10 @@ impl Parent {
         };
         let mut entry = run(self.count, result, plan.map(|number| format!("plan-{number}")).as_deref());
         entry["changes"] = json!(applied.map(|number| format!("#{number}#")));
+        self.last_run = entry.clone();
+        if result == "Unchanged" {
+            return;
+        }
         if self.history.first().is_some_and(|(last, _)| last["result"] == result && last["plan"] == entry["plan"]) {
             self.history.remove(0);
         }
@@ -149,10 +167,13 @@ impl Parent {
         object["metadata"]["namespace"] = if self.is_in_prod() { "prod" } else { "dev" }.into();
         object["status"]["history"] = self.history.iter().map(|(entry, _)| entry.clone()).collect();
         object["status"]["current"] = json!({"revision": self.count});
-        if let Some((last, _)) = self.history.first() {
-            object["status"]["lastRun"] = json!({"result": last["result"]});
-            object["status"]["plan"] = json!({"id": last["plan"].as_str().unwrap_or_default()});
+        object["status"]["lastRun"] = json!({"result": self.last_run["result"].as_str().unwrap_or_default()});
+        object["status"]["plan"] = json!({"id": self.last_run["plan"].as_str().unwrap_or_default()});
+        if holds == "Ready" {
+            self.ready_until = self.count;
         }
+        let since = noon() + Duration::from_secs(self.ready_until);
+        object["status"]["conditions"][0]["lastTransitionTime"] = json!(since);
         if matches!(self.state, State::Drifted(_)) {
             add_drift(&mut object, &message);
         }

@@ -20,6 +20,7 @@ use super::{
 
 /// Each undelivered notice names its receivers in the ledger, whose room is limited.
 const MOST_RECEIVERS: usize = 200;
+const EMPTY: &str = "it is empty. To match everything, leave it out";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(default)]
@@ -76,6 +77,12 @@ impl Config {
             return Err(FieldError::new(format!("receivers[{index}].url"), cause));
         }
         let config: Self = json::strictly(document)?;
+        // A filter whose entries were all commented out would otherwise let every tenant's notices through.
+        for (index, route) in json::items(&document["routes"]).enumerate() {
+            if let Some((field, _)) = route.as_object().into_iter().flatten().find(|(_, value)| value.is_null()) {
+                return Err(FieldError::new(format!("routes[{index}].{field}"), EMPTY));
+            }
+        }
         let is_plain = |name: &str| name.len() <= 63 && names::is_object_name(name);
         let cause = "expected at most 63 lowercase letters, digits, dots and dashes";
         require(config.cluster.as_deref().is_none_or(is_plain), "cluster", cause)?;
@@ -123,7 +130,7 @@ impl Route {
             ("kinds", self.kinds.as_ref().map(Vec::len)),
             ("notices", self.notices.as_ref().map(Vec::len)),
         ] {
-            require(length != Some(0), field, "an empty list matches nothing. To match everything, leave it out")?;
+            require(length != Some(0), field, EMPTY)?;
         }
         for (index, pattern) in self.namespaces.iter().flatten().enumerate() {
             let cause = "expected a namespace's name, in which * stands for any characters";
@@ -141,6 +148,8 @@ fn check_selector(selector: &LabelSelector) -> Result<(), FieldError> {
         let (prefix, name) = key.split_once('/').unwrap_or(("none", key));
         names::is_object_name(prefix) && !name.is_empty() && names::is_label_value(name)
     };
+    let terms = selector.match_labels.iter().flatten().count() + selector.match_expressions.iter().flatten().count();
+    require(terms > 0, "", EMPTY)?;
     for (key, value) in selector.match_labels.iter().flatten() {
         require(is_key(key) && names::is_label_value(value), "matchLabels", "not a legal label")?;
     }

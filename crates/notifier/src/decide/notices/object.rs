@@ -58,6 +58,7 @@ pub(super) struct Condition {
     pub reason: String,
     pub message: String,
     pub observed_generation: i64,
+    pub last_transition_time: Option<Timestamp>,
 }
 
 #[derive(Default, Deserialize)]
@@ -93,6 +94,7 @@ pub(super) struct Entry {
     pub changes: Option<String>,
     pub commit: Option<String>,
     pub approved_by: Option<String>,
+    pub approved_through: Option<String>,
     pub requested_by: Option<String>,
     pub request: Option<String>,
     // A revision has these.

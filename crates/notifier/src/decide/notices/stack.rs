@@ -38,6 +38,7 @@ fn finished(stack: &Object, run: &Entry) -> Option<Draft> {
         run.request.as_ref().map(|request| format!("The request was: {request}.")),
         run.requested_by.as_ref().map(|person| format!("Requested by {person}.")),
         run.approved_by.as_ref().map(|person| format!("Approved by {person}.")),
+        run.approved_through.as_ref().map(|tool| format!("Approved through {tool}.")),
     ];
     let text = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let mut draft = Draft::new(Topic::Finished, &run.result, plan.clone(), predicate, &text)
@@ -110,14 +111,16 @@ fn episode(stack: &Object, stalled: &Condition) -> String {
     if stalled.reason == "InvalidSpec" {
         return String::new();
     }
+    // A run that finds nothing to do leaves no entry, so only this time shows that the Stack was Ready in between.
+    let since = stack.ready().and_then(|ready| ready.last_transition_time).unwrap_or_default();
     let newest = history.iter().find(|run| !["Executed", "Cancelled", "Deferred"].contains(&run.result.as_str()));
     match newest {
         Some(run) if ["Failed", "Invalid", "Crashed", "Rescued"].contains(&run.result.as_str()) => {
             let sound = job_of_last(&["Applied", "Destroyed", "Unchanged", "Drifted", "Planned", "Held", "Denied"]);
-            format!("{sound}/{}", run.commit.as_deref().unwrap_or_default())
+            format!("{since}/{sound}/{}", run.commit.as_deref().unwrap_or_default())
         }
         // The runs succeed, and something after them fails, such as a hook. Each check has a new Job, but no new apply.
-        _ => job_of_last(&["Applied", "Destroyed"]).into(),
+        _ => format!("{since}/{}", job_of_last(&["Applied", "Destroyed"])),
     }
 }
 
