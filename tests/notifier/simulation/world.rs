@@ -111,7 +111,6 @@ impl World {
                 world.step()?;
             }
         }
-        world.judge.check_arrivals(&world.parents, &shown_at_first)?;
         world.calm_down()?;
         world.judge.check_arrivals(&world.parents, &shown_at_first)?;
         if !world.has_had_two {
