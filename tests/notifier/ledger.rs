@@ -108,6 +108,16 @@ fn a_first_start_in_the_middle_of_an_upgrade_does_not_tell_of_the_revision_befor
 }
 
 #[test]
+fn a_notifier_that_has_been_replaced_sends_nothing_that_is_due() {
+    let mut desk = Desk::new(config(ONE_RECEIVER), stored_sample());
+    desk.run_for(MINUTE, |_| Answer::Delivered);
+    let due = noon() + MINUTE * 10;
+    let [Action::Write { page, .. }] = desk.machine.actions(due)[..] else { panic!("it must first claim the notice") };
+    let rivals = Stored { page: Page::read(&stored_sample()[&page]).unwrap(), version: "2".into() };
+    assert!(desk.machine.written(page, Written::Conflict(Some(rivals)), due).is_err());
+}
+
+#[test]
 fn a_page_that_cannot_be_read_says_what_to_do() {
     assert!(Page::read(r#"{"version": 2, "marks": 7}"#).unwrap_err().contains("it has version 2"));
     for damaged in ["", "{}", r#"{"version": 1}"#] {
