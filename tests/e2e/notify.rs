@@ -146,10 +146,10 @@ mod disruptive {
 
         // It is told to stop while Slack has a message and has not answered.
         until_true("Slack to catch up", || notifier.titles(0).len() == 4);
+        let log = Notifier::log();
         slack.state.lock().unwrap().is_slow = true;
         let release = space.release("web", json!({"image": V1, "resources": [deployment("web", idle())]}));
         until_true("Slack to get the message", || notifier.titles(0).len() == 5);
-        let log = Notifier::log();
         Notifier::scale("0");
         until_true("it to begin to stop", || Notifier::log().contains("stopping, once"));
         slack.state.lock().unwrap().is_slow = false;
