@@ -175,9 +175,12 @@ mod disruptive {
         notifier.told(8, "Release web is deleted");
         // An Environment's Events are in `default`, and no route takes this one's namespace.
         let elsewhere = Space::without_namespace("notify-elsewhere");
-        elsewhere.environment(json!({})).is("Available");
+        let environment = elsewhere.environment(json!({}));
+        environment.is("Available");
         until_true("the Environment's Event", || events("default", "notify-elsewhere") == ["Available"]);
 
+        // The pause before Teams is tried again has grown with its outage, to five minutes at most.
+        set_patience(std::time::Duration::from_mins(6));
         until_true("every service to catch up", || notifier.titles(0).len() >= 8 && notifier.titles(1).len() >= 8);
         until_true("the ledger to forget the Release", || !ledger().contains(&uid));
         linger();
