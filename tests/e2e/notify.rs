@@ -124,7 +124,7 @@ mod disruptive {
         let stack = space.stack("app", inline(THINGS));
         stack.is("Applied");
         let notifier = Notifier::install();
-        let [slack, teams, discord, _] = &notifier.services;
+        let [slow, teams, discord, _] = &notifier.services;
 
         // The first apply is old history. Teams is away from here until after the restart.
         teams.state.lock().unwrap().is_away = true;
@@ -147,12 +147,12 @@ mod disruptive {
         // It is told to stop while Slack has a message and has not answered.
         until_true("Slack to catch up", || notifier.titles(0).len() == 4);
         let log = Notifier::log();
-        slack.state.lock().unwrap().is_slow = true;
+        slow.state.lock().unwrap().is_slow = true;
         let release = space.release("web", json!({"image": V1, "resources": [deployment("web", idle())]}));
         until_true("Slack to get the message", || notifier.titles(0).len() == 5);
         Notifier::scale("0");
         until_true("it to begin to stop", || Notifier::log().contains("stopping, once"));
-        slack.state.lock().unwrap().is_slow = false;
+        slow.state.lock().unwrap().is_slow = false;
         Notifier::has_ended();
         assert_eq!(log.matches("this replica notifies now").count(), 1);
         assert!(log.contains("HTTP 503") && !log.contains(TOKEN) && !log.contains(&teams.server.host));
