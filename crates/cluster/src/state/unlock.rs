@@ -117,7 +117,7 @@ mod tests {
         let is_offered = |outcome: &str, id: Option<&str>| {
             let last = json!({"run": {}, "finishedAt": "2026-01-01T00:00:00Z", "outcome": outcome});
             let record = json!({"last": last, "metLock": id.map(|id| json!({"id": id}))});
-            last_met(serde_json::from_value(record).unwrap()).is_some()
+            last_met(&serde_json::from_value(record).unwrap()).is_some()
         };
         assert!(is_offered("Locked", Some("acme/prod-1")));
         assert!(
