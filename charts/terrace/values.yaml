@@ -60,6 +60,7 @@ admissionPolicies:
   environmentGuard: true
   crdGuard: true
   restoreGuard: true
+  signatureGuard: true
 
 metacontroller:
   serviceAccount:

@@ -327,6 +327,16 @@ spec:
                       type: object
                     type: array
                 type: object
+              proposals:
+                description: What differs when a Proposal plans this Stack.
+                properties:
+                  runner:
+                    description: >-
+                      Each field replaces that of `spec.runner`, as `envFrom` does to give read-only
+                      credentials.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               publicKeys:
                 description: >-
                   Keys of this Stack's Secrets whose values are no secret, and are shown in

@@ -182,6 +182,7 @@ fn each_switch_leaves_out_only_its_own_objects() {
             "--set=admissionPolicies.restoreGuard=false",
             policies(&["restore-of-chart-pod", "restore-of-hook-job", "restore-of-hook-pod"]),
         ),
+        ("--set=admissionPolicies.signatureGuard=false", policies(&["signature-is-own"])),
         ("--set=namespace.create=false", vec!["Namespace/terrace-system".into()]),
         ("--namespace=terrace-system", vec!["Namespace/terrace-system".into()]),
     ] {

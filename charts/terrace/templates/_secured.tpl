@@ -37,6 +37,7 @@
   {{- $_ := set $endpoint.caBundle.secretRef "name" $tls.secretName -}}
   {{- $_ = set $endpoint.authorization.secretRef "name" $tls.tokenSecretName -}}
   {{- if not $tls.tokenSecretName }}{{ $_ = unset $endpoint "authorization" }}{{ end -}}
+  {{- if not .object.spec.hooks.finalize }}{{ $_ = unset $patch.hooks "finalize" }}{{ end -}}
   {{- $_ = mergeOverwrite .object.spec $patch -}}
 {{- end -}}
 

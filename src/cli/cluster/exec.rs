@@ -31,16 +31,13 @@ pub(crate) struct Arguments {
     consent: Consent,
     /// What would follow `tofu` or `terraform`, such as `state list` or `import ADDRESS ID`.
     #[arg(last = true, required = true, value_name = "ARGS")]
-    arguments: Vec<String>,
+    words: Vec<String>,
 }
 
-pub(super) async fn run(
-    Arguments { target, consent, arguments }: Arguments,
-    cluster: &Cluster,
-) -> anyhow::Result<Exit> {
-    let is_push = Command::parse(&arguments).is_ok_and(|command| command.action == Operation::Push);
+pub(super) async fn run(Arguments { target, consent, words }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
+    let is_push = Command::parse(&words).is_ok_and(|command| command.action == Operation::Push);
     let state = if is_push { input::read(Path::new("-"))? } else { String::new() };
-    let input = command::input(arguments, state)?;
+    let input = command::input(words, state)?;
     let stack = Stack::read(cluster, &target).await?;
     let reply = match carry_out(&stack, &input, consent).await? {
         Ok(reply) => reply,
@@ -99,8 +96,8 @@ async fn send(
     approved: Option<&str>,
     interruptions: &mut Interruptions,
 ) -> anyhow::Result<Reply> {
-    let sent = interruptions.allow(command::send(stack, input, approved, tell_of_wait)).await?;
-    let interrupted = match interruptions.allow(async { Ok(sent.reply(tell_of_wait).await) }).await {
+    let sent = interruptions.allow(Box::pin(command::send(stack, input, approved, tell_of_wait))).await?;
+    let interrupted = match interruptions.allow(async { Ok(Box::pin(sent.reply(tell_of_wait)).await) }).await {
         Ok(reply) => return reply,
         Err(interrupted) => interrupted,
     };
@@ -108,7 +105,7 @@ async fn send(
         return Err(interrupted.context("the command was taken back"));
     }
     terminal::tell("Waiting for the command to stop.");
-    interruptions.allow(sent.reply(tell_of_wait)).await
+    interruptions.allow(Box::pin(sent.reply(tell_of_wait))).await
 }
 
 /// Standard output belongs to the command, so this goes to standard error.
@@ -123,7 +120,9 @@ fn show_effect(reply: &Reply) {
     let Some(effect) = &reply.plan else { return };
     output::note(&output::paint(output::BOLD, "It would change the state, and nothing real:"));
     reply.changes.iter().for_each(|change| terminal::tell(format!("  {}", output::one_line(change))));
-    plan::objections(effect).iter().for_each(|line| output::note(line));
+    for line in plan::objections(effect) {
+        output::note(&line);
+    }
 }
 
 pub(super) fn tell_of_copy(stack: &Stack, reply: &Reply) {

@@ -66,7 +66,7 @@ pub(super) async fn run(command: Command, cluster: &Cluster) -> anyhow::Result<E
 }
 
 async fn pull(cluster: &Cluster, target: &Target, source: &Source) -> anyhow::Result<()> {
-    let pulled = state::pull(&Stack::read(cluster, target).await?, source, exec::tell_of_wait).await?;
+    let pulled = Box::pin(state::pull(&Stack::read(cluster, target).await?, source, exec::tell_of_wait)).await?;
     if pulled.is_rescued {
         terminal::tell("This is the rescued state, which the backend does not have. --backend gives the backend's.");
     }

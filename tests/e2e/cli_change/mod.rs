@@ -2,6 +2,7 @@
 
 mod local;
 mod review;
+mod second_day;
 mod state;
 
 use std::{

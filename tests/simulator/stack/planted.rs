@@ -170,12 +170,14 @@ pub fn instead_of(world: &World, machine: &mut Machine, step: Step) -> Result<St
         (Bug::OvertakesUpstream, Step::ReadUpstreams(_, then)) => machine.resume(then, Ok(Vec::new()), now),
         (Bug::NeverTimesOut, Step::StartTimeout(then)) => machine.resume(then, Ok(()), now),
         (Bug::KeepsNoCopy, Step::CopyUnsaved(then)) => machine.resume(then, Ok(Some(vec!["copy".into()])), now),
-        (Bug::CopiesNoState, Step::CopyState(then)) => machine.resume(then, Ok(None), now),
-        (Bug::PassesEveryCheck, Step::RunCheck(_, _, then)) => machine.resume(then, Ok(None), now),
+        (Bug::CopiesNoState, Step::CopyState(then)) | (Bug::PassesEveryCheck, Step::RunCheck(_, _, then)) => {
+            machine.resume(then, Ok(None), now)
+        }
         // The server's tickets alone do not keep the limit.
         (Bug::BlindToQueue, Step::ReadPlaces(_, then)) => machine.resume(then, Ok(StoredPlaces::default()), now),
-        (Bug::BlindToQueue, Step::WritePlaces(_, _, then)) => machine.resume(then, Ok(true), now),
-        (Bug::TrustsPush, Step::CompareUnsaved(then)) => machine.resume(then, Ok(true), now),
+        (Bug::BlindToQueue, Step::WritePlaces(_, _, then)) | (Bug::TrustsPush, Step::CompareUnsaved(then)) => {
+            machine.resume(then, Ok(true), now)
+        }
         (Bug::BlindToRescuedState, Step::ListOwnSecrets([names::RESCUE_ROLE], then))
         | (Bug::TakesLossForFreshStart, Step::ListOwnSecrets([names::OUTPUTS_ROLE, ..], then)) => {
             machine.resume(then, Ok(Vec::new()), now)

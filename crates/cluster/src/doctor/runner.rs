@@ -129,11 +129,11 @@ mod tests {
 
     #[test]
     fn the_rights_are_the_shipped_roles() {
-        let role =
+        let shipped =
             std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../manifests/runner-role.yaml")).unwrap();
         let rule =
             |(group, resource, verbs): &Rule| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
         let rules: Vec<_> = RIGHTS.iter().chain(&FURTHER_RIGHTS).map(rule).collect();
-        assert_eq!(serde_saphyr::from_str::<serde_json::Value>(&role).unwrap()["rules"], json!(rules));
+        assert_eq!(serde_saphyr::from_str::<serde_json::Value>(&shipped).unwrap()["rules"], json!(rules));
     }
 }

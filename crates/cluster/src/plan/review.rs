@@ -18,6 +18,7 @@ use crate::stack::Stack;
 /// Scripts depend on the names of these fields.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the plan")]
 pub struct Review {
     #[serde(flatten)]
     pub plan: PlanStatus,

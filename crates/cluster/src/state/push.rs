@@ -75,6 +75,7 @@ pub enum PushStep {
 }
 
 /// How a state gets into the Stack's backend.
+#[expect(clippy::large_enum_variant, reason = "a push makes one, and takes it apart at once")]
 pub enum Route {
     Direct(Box<Push>),
     /// Send this as a command, and call [`NewState::end_rescues`] once that has succeeded.

@@ -49,7 +49,9 @@ pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> R
     mounts_of(&mut copy).extend([token.clone(), sandbox(false)]);
     let mut plan = in_engine(PLAN_CONTAINER);
     let has_own_mounts = spec.proposals.as_ref().is_some_and(|it| it.runner.contains_key("volumeMounts"));
-    mounts_of(&mut plan).iter_mut().for_each(|mount| confine(mount, &spec.runner, has_own_mounts));
+    for mount in mounts_of(&mut plan) {
+        confine(mount, &spec.runner, has_own_mounts);
+    }
     // The judge runs Terrace's own image, with nothing of the user's.
     let bare = RunnerPod {
         runner: &Runner::default(),

@@ -138,7 +138,7 @@ async fn put<K: Namespaced + Serialize>(run: &Run, mut object: K) -> anyhow::Res
         };
         match written {
             Err(error) if is_race(&error) => {
-                run.stop.pause(std::time::Duration::from_secs(1)).await.map_err(|it| anyhow::anyhow!(it.message))?
+                run.stop.pause(std::time::Duration::from_secs(1)).await.map_err(|it| anyhow::anyhow!(it.message))?;
             }
             other => {
                 return other.map(drop).map_err(plain).with_context(|| format!("cannot write {} {name}", K::kind(&())));

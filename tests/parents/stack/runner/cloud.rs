@@ -171,7 +171,7 @@ impl Cloud {
     pub fn operate(&mut self, operation: &Operation) {
         match operation {
             Operation::Remove(addresses) => {
-                self.state.retain(|known, _| addresses.iter().all(|it| it.as_str() != known))
+                self.state.retain(|known, _| addresses.iter().all(|it| it.as_str() != known));
             }
             Operation::Import { address, .. } => {
                 self.state.insert(address.to_string(), self.real[address.as_str()].clone());

@@ -41,6 +41,7 @@ impl Driver {
     }
 
     /// Carries out one step, and returns the next.
+    #[expect(clippy::too_many_lines, reason = "it has one short arm for each step")]
     pub fn take(&mut self, world: &mut World, step: Step) -> Step {
         // Each step has a result of its own type, so a closure could not do this.
         macro_rules! answer {
@@ -114,8 +115,8 @@ impl Driver {
             }
             // A story's check objects to a plan that has its last argument in it.
             Step::RunCheck(check, json, then) => {
-                let word = check.command.last().unwrap();
-                answer!(then, Ok(json.contains(word).then(|| format!("FAIL - no {word}\n\n1 test, 1 failure"))))
+                let unwanted = check.command.last().unwrap();
+                answer!(then, Ok(json.contains(unwanted).then(|| format!("FAIL - no {unwanted}\n\n1 test, 1 failure"))))
             }
             Step::ExplainOutdated(approved, then) => {
                 let explanation = format!("The approved plan {} was not applied.", approved.summary.id);

@@ -37,7 +37,7 @@ impl Machine {
         match self.opening()? {
             Opening::Open { .. } => {}
             Opening::OpenedBy { name, .. } => {
-                history::note(&mut self.record, |account| account.window_opened_by = name)
+                history::note(&mut self.record, |account| account.window_opened_by = name);
             }
             Opening::Closed { until } => {
                 return Err(Ending::new(
