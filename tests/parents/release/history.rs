@@ -18,7 +18,9 @@ fn versions_objects_and_hooks_are_named_and_no_value_is() {
     let hooks = json!({"preUpgrade": [hook("migrate")], "postUpgrade": [hook("clean")]});
     let mut world = deployed(&json!({"hooks": hooks, "resources": [deployment("web"), config_map("old", "")]}));
     assert_eq!(world.last_account(), ["Added Deployment web, ConfigMap old.", ""]);
-    world.edit(&json!({"image": image("2"), "resources": [deployment("web"), config_map("new", "hunter2")]})).run();
+    world
+        .edit(&json!({"image": image("2"), "resources": [deployment("web"), config_map("new", "private-setting")]}))
+        .run();
     assert_eq!(
         world.golden("history-of-changes").last_account(),
         [
