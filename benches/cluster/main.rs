@@ -11,6 +11,7 @@ mod load;
 mod manifests;
 mod player;
 mod processes;
+mod queue;
 mod ready;
 mod restart;
 mod timeline;
@@ -31,6 +32,8 @@ struct Arguments {
 enum Measurement {
     /// From `kubectl apply` to Ready, against a bare Job
     Ready(ready::Options),
+    /// How well a queue keeps its places filled
+    Queue(queue::Options),
     /// Metacontroller's writes for a change, and for settled objects
     Writes(writes::Options),
     /// Delays, processor time and memory with many Stacks and Releases, beside busy Pods
@@ -48,6 +51,7 @@ async fn main() -> anyhow::Result<()> {
     let cluster = api::Cluster::connect().await?;
     match measurement {
         Measurement::Ready(options) => ready::measure(&cluster, &options).await,
+        Measurement::Queue(options) => queue::measure(&cluster, &options).await,
         Measurement::Writes(options) => writes::measure(&cluster, &options).await,
         Measurement::Load(options) => load::measure(&cluster, &options).await,
         Measurement::Restart(options) => restart::measure(&cluster, &options).await,
