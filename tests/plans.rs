@@ -8,6 +8,7 @@ mod plans {
     pub mod origin;
     pub mod precedence;
     pub mod summary;
+    pub mod text;
     pub mod verdict;
 }
 

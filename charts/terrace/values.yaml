@@ -62,6 +62,10 @@ admissionPolicies:
   restoreGuard: true
   signatureGuard: true
 
+# Requires the verb `approve` of whoever approves a plan or loosens a policy. See docs/approval.md.
+approvers:
+  enabled: false
+
 metacontroller:
   serviceAccount:
     # This name also covers metacontroller-metacontroller-helm, the account of Metacontroller's own chart.

@@ -1,4 +1,4 @@
--- Argo CD's health of a Stack, a Release or an Environment. docs/gitops.md has the table.
+-- Argo CD's health of each of Terrace's kinds. docs/gitops.md has the table.
 -- Argo CD gives a script no `string` library, and so no methods on strings.
 
 local status = obj.status or {}

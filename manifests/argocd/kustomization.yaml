@@ -14,5 +14,6 @@ replacements:
     options: {create: true}
     fieldPaths:
     - data.[resource.customizations.health.terrace.dev_Environment]
+    - data.[resource.customizations.health.terrace.dev_Proposal]
     - data.[resource.customizations.health.terrace.dev_Release]
     - data.[resource.customizations.health.terrace.dev_Stack]

@@ -12,7 +12,7 @@ use crate::support::{
 };
 
 /// What goes into an `encryption` block, or into `TF_ENCRYPTION`.
-fn encryption(passphrase: &str) -> String {
+pub fn encryption(passphrase: &str) -> String {
     format!(
         r#"
         key_provider "pbkdf2" "main" {{

@@ -12,8 +12,9 @@ use terrace::{
     settings::Settings,
 };
 use terrace_core::{
-    api::release::report::RunnerReport,
+    api::{proposal::ProposalResult, release::report::RunnerReport},
     deploy::{inventory::Inventory, pin::Pin},
+    stack::{command, run::places::Places},
 };
 
 use crate::{object, ready, record, sync};
@@ -36,11 +37,21 @@ fn version_1_opens_whole() {
     assert_kept(&serde_json::from_str(OUTPUTS).unwrap(), &json!(index), "outputs");
 }
 
+fn reread<T: DeserializeOwned + Serialize>(text: &str, name: &str) {
+    assert_kept(&serde_json::from_str(text).unwrap(), &json!(serde_json::from_str::<T>(text).unwrap()), name);
+}
+
+#[test]
+fn version_1_of_what_a_teams_work_stores_opens_whole() {
+    reread::<Record>(include_str!("record-1-with-history.json"), "record");
+    reread::<ProposalResult>(include_str!("proposal-result-1.json"), "result");
+    reread::<Places>(r#"{"version": 1, "holders": [{"pod": "a", "podUid": "b", "limit": 4}]}"#, "places");
+    reread::<command::Input>(r#"{"version": 1, "arguments": ["state", "push", "-"], "state": "{}"}"#, "command");
+    reread::<command::Reply>(include_str!("reply-1.json"), "reply");
+}
+
 #[test]
 fn version_1_of_what_a_releases_runner_stores_opens_whole() {
-    fn reread<T: DeserializeOwned + Serialize>(text: &str, name: &str) {
-        assert_kept(&serde_json::from_str(text).unwrap(), &json!(serde_json::from_str::<T>(text).unwrap()), name);
-    }
     reread::<Pin>(include_str!("pin-1.json"), "pin");
     reread::<Inventory>(include_str!("inventory-1.json"), "inventory");
     reread::<RunnerReport>(include_str!("report-1.json"), "report");

@@ -52,10 +52,15 @@ fn series(configuration: &Value, object: &Value) -> Vec<(String, i64)> {
     series
 }
 
+/// A Proposal that fails is its author's business, and must page nobody.
+fn watched() -> Vec<Value> {
+    goldens::all().into_iter().filter(|object| object["kind"] != "Proposal").collect()
+}
+
 #[test]
 fn each_path_exists_in_each_golden_status() {
     let configuration = &documents(&read(METRICS))[0];
-    for object in goldens::all() {
+    for object in watched() {
         let expected = items(&object["status"]["conditions"]).len() + 2;
         let distinct: BTreeMap<_, _> = series(configuration, &object).into_iter().collect();
         assert_eq!(distinct.len(), expected, "{}", goldens::name(&object));
@@ -74,7 +79,7 @@ fn each_golden_status_raises_its_alerts_and_no_other() {
     let Some(promtool) = Program::promtool() else { return };
     let configuration = &documents(&read(METRICS))[0];
     let (mut input, mut expected) = (Vec::new(), Vec::new());
-    for mut object in goldens::all() {
+    for mut object in watched() {
         let is_edited = object["metadata"]["name"] == "new";
         if is_edited {
             object["metadata"]["generation"] = json!(99);
@@ -154,7 +159,7 @@ fn the_config_maps_hold_the_files_and_the_role_covers_their_kinds() {
         built["ConfigMap/terrace-kube-state-metrics"]["data"],
         json!({"kube-state-metrics.yaml": read(METRICS)})
     );
-    let resources = goldens::KINDS.map(|kind| format!("{}s", kind.to_lowercase()));
+    let resources = ["environments", "releases", "stacks"];
     let rule = json!({"apiGroups": ["terrace.dev"], "resources": resources, "verbs": ["list", "watch"]});
     assert!(items(&built["ClusterRole/terrace-kube-state-metrics"]["rules"]).contains(&rule));
 }

@@ -102,8 +102,5 @@ fn the_documented_patch_keeps_each_crd_from_being_pruned() {
     let built = Scratch::new().build(&kustomize, &format!("resources: [terrace/manifests]\n{patch}"));
     let kept =
         built.iter().filter(|it| it["metadata"]["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled");
-    assert_eq!(
-        kept.map(|crd| text(&crd["spec"]["names"]["kind"])).collect::<Vec<_>>(),
-        ["Environment", "Proposal", "Release", "Stack"]
-    );
+    assert_eq!(kept.map(|crd| text(&crd["spec"]["names"]["kind"])).collect::<Vec<_>>(), KINDS);
 }

@@ -193,6 +193,21 @@ fn each_switch_leaves_out_only_its_own_objects() {
 }
 
 #[test]
+fn approvers_get_their_role_and_their_policy() {
+    let Some(helm) = Program::helm() else { return };
+    let (plain, guarded) = (render(&helm, &json!({})), render(&helm, &json!({"approvers": {"enabled": true}})));
+    let policy = "ValidatingAdmissionPolicy";
+    assert_eq!(
+        changed(&guarded, &plain),
+        [
+            "ClusterRole/terrace-approver".into(),
+            format!("{policy}/terrace-approvers-only"),
+            format!("{policy}Binding/terrace-approvers-only")
+        ]
+    );
+}
+
+#[test]
 fn the_runners_service_account_is_annotated() {
     let Some(helm) = Program::helm() else { return };
     let values = json!({"runner": {"namespaces": ["shop"], "serviceAccountAnnotations": {"example.com/role": "007"}}});

@@ -18,7 +18,7 @@ use terrace::{
 use crate::{plan_of, summarise};
 
 /// Each case's name, plan and expectations.
-fn cases() -> Vec<(String, String, Value)> {
+pub fn cases() -> Vec<(String, String, Value)> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/plans")).unwrap();
     let folders = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
     let cases: Vec<_> = folders

@@ -1,13 +1,14 @@
 //! What the models know of each kind of parent: whom to tell what happens, and where bugs are planted.
 
 use serde_json::Value;
+use terrace_core::api::names;
 
 use crate::{
     chart::Charts,
     environment::Environments,
     model::{Kind, Object, World, items, text},
     release::Releases,
-    stack::Stacks,
+    stack::{Proposals, Stacks},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +43,8 @@ pub enum Invariant {
     WindowsAreKept,
     QueueKeepsItsLimit,
     HistoryIsTrue,
+    // Of Proposals.
+    ProposalForetells,
     // Of Releases.
     NoMigrationIsSkipped,
     OnlyWhatWasAsked,
@@ -103,8 +106,12 @@ pub trait Subject: Sync {
     fn on_disturbance(&self, world: &mut World, job: &str);
 }
 
-pub const SUBJECTS: [(Kind, &dyn Subject); 3] =
-    [(Kind::Stack, &Stacks), (Kind::Release, &AnyRelease), (Kind::Environment, &Environments)];
+pub const SUBJECTS: [(Kind, &dyn Subject); 4] = [
+    (Kind::Stack, &Stacks),
+    (Kind::Proposal, &Proposals),
+    (Kind::Release, &AnyRelease),
+    (Kind::Environment, &Environments),
+];
 
 /// Of the parent that controls it, which may be gone.
 pub fn of_child(object: &Object) -> Option<&'static dyn Subject> {
@@ -115,10 +122,13 @@ pub fn of_child(object: &Object) -> Option<&'static dyn Subject> {
 
 /// Of a Job or its Pod, which may have lost its owner.
 pub fn of_job(object: &Object) -> &'static dyn Subject {
-    if object.json["metadata"]["labels"][terrace_core::api::names::STACK_LABEL].is_null() {
-        &AnyRelease
-    } else {
+    let has_label = |label: &str| object.json["metadata"]["labels"][label].is_string();
+    if has_label(names::STACK_LABEL) {
         &Stacks
+    } else if has_label(names::PROPOSAL_LABEL) {
+        &Proposals
+    } else {
+        &AnyRelease
     }
 }
 

@@ -88,7 +88,7 @@ impl Sight {
         let Stack { cluster, target, object, .. } = &self.stack;
         let number = wish.taken_in(&self.record) + 1;
         let request = Request { record: self.record_uid.clone(), number, ..request.clone() };
-        let mut patch = signing::patch(object, wish.deed(), &request.id, &cluster.user().await?);
+        let mut patch = signing::patch(object, wish.deed(), &request.subject(), &cluster.user().await?);
         patch["metadata"]["resourceVersion"] = json!(object.resource_version());
         let annotations = &mut patch["metadata"]["annotations"];
         annotations[wish.annotation()] = json!(request).to_string().into();

@@ -56,6 +56,9 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Exit> {
     let ruling = verdict::rule_on(&policy, &summary, false);
     let status = PlanStatus { verdict: ruling.verdict, held_by: ruling.held_by, ..summary.status() };
     arguments.output.print(&status, || in_words(&status))?;
+    if !policy.checks.is_empty() {
+        crate::cli::output::note("The Stack's policy.checks were not run, and may make the verdict stricter.");
+    }
     Ok(match status.verdict {
         Verdict::Ask if arguments.exit_code => Exit::NeedsApproval,
         Verdict::Deny if arguments.exit_code => Exit::No,

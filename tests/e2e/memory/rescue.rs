@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex};
 use axum::{Router, extract::State, http::StatusCode, routing::get};
 
 use super::refusal;
-use crate::support::{modules::*, *};
+use crate::{
+    releases::windows::closed,
+    support::{modules::*, *},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mood {
@@ -126,6 +129,32 @@ fn a_copy_goes_only_once_the_backend_gives_the_same_state_back() {
     assert_eq!(copies(&space).len(), 1);
 
     backend.0.lock().unwrap().mood = Mood::RefusesThenStores;
+    assert_eq!(stack.is("Applied")["resourceCount"], 1);
+    assert_eq!((copies(&space), space.log()), (vec![], vec!["create a".into()]));
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_rescued_state_is_pushed_whatever_the_policy_and_the_windows_say_but_an_edited_one_is_not() {
+    let space = Space::with_world("rescue-push");
+    let (backend, spec) = Backend::start(Mood::RefusesThenHangs);
+    let stack = space.stack("db", spec);
+    backend.await_push();
+    backend.0.lock().unwrap().mood = Mood::Stores;
+    space.kubectl(&["delete", "pod", &stack.running_pod(), "--grace-period=1"]);
+    let rules = json!([{"actions": ["import"], "then": "Deny"}]);
+    stack.says("Failed", "nothing runs while they exist");
+    stack.edit(json!({"policy": {"rules": rules}, "windows": closed()}));
+
+    let rescued = space.terrace(&["state", "pull", "db"]);
+    let file = space.world("pushed.tfstate");
+    let push = ["state", "push", "db", file.to_str().unwrap()];
+    std::fs::write(&file, rescued.replace("\"logged\"", "\"other\"")).unwrap();
+    assert!(refusal(&space, &push).contains("denied"));
+    assert_eq!(copies(&space).len(), 1);
+
+    std::fs::write(&file, rescued).unwrap();
+    space.terrace(&push);
     assert_eq!(stack.is("Applied")["resourceCount"], 1);
     assert_eq!((copies(&space), space.log()), (vec![], vec!["create a".into()]));
 }

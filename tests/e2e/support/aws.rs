@@ -1,6 +1,6 @@
 //! An AWS account of a test's own, played by moto, for Stacks that use the real AWS provider.
 
-use super::{Space, Value, json, run};
+use super::{Space, Value, json, run, with};
 
 pub struct Aws {
     /// The name of its server, for `tests/cluster/aws-server`.
@@ -47,6 +47,30 @@ impl Aws {
         arguments.extend(line.split(' '));
         let printed = run("aws-server", &arguments);
         if printed.trim().is_empty() { Value::Null } else { serde_json::from_str(&printed).unwrap() }
+    }
+
+    /// Makes the account check every request's rights from now on. The Secret `aws` and [`Self::cli`] then have all
+    /// rights, and the new Secret `aws-reader` has only those to read.
+    pub fn enforce_rights(&self, space: &Space) {
+        let variables = space.secret_values("aws");
+        let user = |name: &str, actions: Value| {
+            let statement = json!({"Effect": "Allow", "Action": actions, "Resource": "*"});
+            let policy = json!({"Version": "2012-10-17", "Statement": [statement]});
+            self.cli(&format!("iam create-user --user-name {name}"));
+            self.cli(&format!("iam put-user-policy --user-name {name} --policy-name own --policy-document {policy}"));
+            let key = &self.cli(&format!("iam create-access-key --user-name {name}"))["AccessKey"];
+            let own = json!({"AWS_ACCESS_KEY_ID": key["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"]});
+            with(variables.clone(), own)
+        };
+        let reading = json!(["iam:Get*", "logs:Describe*", "logs:List*", "s3:Get*", "s3:List*", "sts:Get*"]);
+        let (reader, writer) = (user("reader", reading), user("writer", json!(["*"])));
+        space.secret("aws-reader", reader);
+        space.secret("aws", writer.clone());
+        let lines = writer.as_object().unwrap().iter().map(|(name, it)| format!("{name}={}\n", it.as_str().unwrap()));
+        let folder = format!("{}/aws-servers/named/{}", std::env::var("CLUSTER_DIR").unwrap(), self.server);
+        std::fs::write(format!("{folder}/variables"), lines.collect::<String>()).unwrap();
+        let switch = format!("{}/moto-api/reset-auth", variables["AWS_ENDPOINT_URL"].as_str().unwrap());
+        ureq::post(switch).content_type("text/plain").send("0").unwrap();
     }
 
     /// The tags of a VPC, or of anything else in EC2, as an object.

@@ -31,6 +31,11 @@ pub fn write_files(folder: &Path, files: &[(&str, &str)]) {
 
 /// Commits `files` to the branch `main` of a served repository, and returns the commit. Other files stay.
 pub fn commit(repository: &str, files: &[(&str, &str)]) -> String {
+    commit_to(repository, "main", files)
+}
+
+/// The same for another branch. The next commit to `main` follows this one, and so merges it.
+pub fn commit_to(repository: &str, branch: &str, files: &[(&str, &str)]) -> String {
     let (bare, work) = (SERVED.join(format!("git/{repository}.git")), SERVED.join(format!("work/{repository}")));
     let (bare, folder) = (bare.to_str().unwrap(), work.to_str().unwrap());
     run("git", &["init", "--bare", "--initial-branch=main", bare]);
@@ -41,7 +46,7 @@ pub fn commit(repository: &str, files: &[(&str, &str)]) -> String {
     };
     git(&["add", "."]);
     git(&["commit", "--message", "Change"]);
-    git(&["push", bare, "main"]);
+    git(&["push", bare, &format!("main:refs/heads/{branch}")]);
     git(&["rev-parse", "HEAD"]).trim().into()
 }
 

@@ -10,6 +10,7 @@ use super::{
         Point, Twist,
         cloud::{BUCKET, DATABASE},
     },
+    stack,
 };
 use crate::world::World;
 
@@ -79,6 +80,45 @@ fn a_denied_command_cannot_be_approved() {
     world.exec(&removal).finish_run().approve_command().exec(&removal).finish_run().replies("Denied", "rules[0]");
     world.exec("apply -auto-approve").finish_run().replies("Invalid", "only these commands");
     assert!(world.is("Applied", "").tracks(DATABASE));
+}
+
+#[test]
+fn a_move_cannot_take_a_resource_from_under_its_rule() {
+    let rules = json!([{"actions": ["delete"], "addresses": [DATABASE, "aws_db_instance.new"], "then": "Deny"}]);
+    let mut world = applied(&json!({"policy": {"rules": rules}}));
+    world.exec(&format!("state mv {DATABASE} aws_db_instance.free")).finish_run();
+    world.replies("Denied", "rules[0] (delete aws_db_instance.main), which would not hold for aws_db_instance.free");
+    world.exec(&format!("state mv {DATABASE} aws_db_instance.new")).finish_run().replies("Executed", "");
+    world.exec(&format!("state mv {BUCKET} aws_s3_bucket.other")).finish_run().replies("Executed", "");
+}
+
+#[test]
+fn commands_that_only_look_push_only_each_other_out_of_the_history() {
+    let mut world = applied(&json!({}));
+    world.exec("force-unlock 1").finish_run();
+    for index in 0..25 {
+        world.exec(&format!("state show t.n{index}")).finish_run();
+    }
+    assert_eq!(world.history()[17..], ["10 Executed", "2 Executed", "1 Applied"]);
+}
+
+#[test]
+fn a_command_that_dies_is_closed_even_while_the_stack_is_suspended() {
+    let mut world = applied(&json!({}));
+    world.edit(&json!({"suspend": true})).exec("state list").run_until(Point::Command).run_out_of_memory();
+    world.wait(60).golden("command-died-while-suspended").finish_run().is("Suspended", "");
+    assert_eq!(world.history(), ["2 Failed", "1 Applied"]);
+    world.wait(3600).has_jobs(&["1", "2", "3"]);
+}
+
+#[test]
+fn a_stack_that_has_only_planned_destroys_nothing_even_after_an_edit_of_the_state() {
+    let mut world = stack(&json!({"mode": "Plan", "deletionPolicy": "Destroy"}));
+    world.cloud().real.insert(DATABASE.into(), json!({"engine": "16"}));
+    let import = format!("import {DATABASE} id");
+    world.finish_run().exec(&import).finish_run().approve_command().exec(&import).finish_run().replies("Executed", "");
+    world.finish_run().delete_parent().finish_run().is_let_go(true);
+    assert!(world.tracks(DATABASE));
 }
 
 #[test]

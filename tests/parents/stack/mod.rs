@@ -24,10 +24,14 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use terrace::{hook::Route, names};
 use terrace_core::{
-    api::signature::{Deed, Signature},
+    api::{
+        signature::{Deed, Signature},
+        stack::Request,
+    },
     stack::{command::Reply, run::places::StoredPlaces},
 };
 
+pub use self::runner::Point;
 use self::runner::{Process, cloud::Cloud};
 use crate::world::{NAMESPACE, World, core, merge, text, with};
 
@@ -57,13 +61,13 @@ fn spec(patch: &Value) -> Value {
 }
 
 /// A new Stack `database` with `patch` on its spec, in a namespace that has the runner's identity.
-fn stack(patch: &Value) -> World {
+pub fn stack(patch: &Value) -> World {
     let mut world = World::new("Stack", &json!({"name": "database", "namespace": NAMESPACE}), &spec(patch));
     world.put(core("ServiceAccount", "terrace-runner"));
     world
 }
 
-fn applied(patch: &Value) -> World {
+pub fn applied(patch: &Value) -> World {
     let mut world = stack(patch);
     world.finish_run().is("Applied", "The state has 2 resources.");
     world
@@ -81,14 +85,14 @@ fn hook(name: &str) -> Value {
 /// What people do.
 impl World {
     /// Pushes a commit that merges `patch` into this Stack's [module](Cloud::module).
-    fn push(&mut self, patch: &Value) -> &mut Self {
+    pub fn push(&mut self, patch: &Value) -> &mut Self {
         self.outside.commits += 1;
         merge(&mut self.cloud().module, patch);
         self
     }
 
     /// As `terrace retry`.
-    fn ask_for_run(&mut self) -> &mut Self {
+    pub fn ask_for_run(&mut self) -> &mut Self {
         let asked = text(&self.parent["metadata"]["annotations"][RUN]).parse().unwrap_or(0) + 1;
         self.annotate(RUN, &asked.to_string())
     }
@@ -121,7 +125,8 @@ impl World {
         };
         let id = format!("{:x}{taken:02x}", self.now.as_second());
         let request = with(json!({"record": stored.version.uid, "number": taken + 1, "id": id}), wish);
-        self.annotate(annotation, &request.to_string()).sign(deed, &id, "ada")
+        let subject = serde_json::from_value::<Request>(request.clone()).unwrap().subject();
+        self.annotate(annotation, &request.to_string()).sign(deed, &subject, "ada")
     }
 
     /// Lets this Stack settle, and goes on with another as the parent.

@@ -5,7 +5,7 @@ use terrace::names::{self, REPLAN_ANNOTATION};
 use terrace_core::api::signature::Deed;
 
 use super::{
-    applied,
+    applied, hook,
     runner::{
         Point, Twist,
         cloud::{BUCKET, DATABASE},
@@ -152,4 +152,22 @@ fn a_run_that_is_cancelled_before_it_starts_or_then_dies_does_not_come_back_eith
     let mut world = applied(&json!({}));
     world.edit(&json!({"vars": {"size": 2}})).run_until(Point::Plan).cancel("2").run_out_of_memory();
     world.wait_until_due().finish_run().wait_until_due().finish_run().is("AwaitingApproval", "the cancellation");
+}
+
+#[test]
+fn an_edited_request_does_not_keep_the_name_of_whoever_wrote_it() {
+    let mut world = allowing_all();
+    world.replan(&json!({"replace": [BUCKET]}));
+    let edited = world.parent["metadata"]["annotations"][REPLAN_ANNOTATION].as_str().unwrap().replace(BUCKET, DATABASE);
+    world.annotate(REPLAN_ANNOTATION, &edited).finish_run();
+    world.has_entry(&json!({"request": "replan --replace=aws_db_instance.main", "requestedBy": null}));
+}
+
+#[test]
+fn a_hook_that_fails_after_a_replan_is_shown_until_someone_asks_for_a_run() {
+    let mut world = allowing_all();
+    world.edit(&json!({"hooks": {"afterApply": [hook("restore")]}})).finish_run();
+    world.replan(&json!({"replace": [DATABASE]})).finish_run().approve().finish_run().finish_hook("4-a0", 1);
+    world.wait(60).golden("hook-failed-after-a-replan").is("Failed", "afterApply hook restore");
+    world.ask_for_run().finish_run().is("Applied", "");
 }

@@ -37,6 +37,7 @@ kinds! {
     LimitRange "v1" "limitranges",
     ResourceQuota "v1" "resourcequotas",
     Lease "coordination.k8s.io/v1" "leases",
+    Proposal "terrace.dev/v1alpha1" "proposals",
 }
 
 impl Kind {

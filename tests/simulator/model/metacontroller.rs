@@ -113,7 +113,7 @@ impl Metacontroller {
     fn sync(&mut self, world: &mut World, key: Key) {
         let controller = &CONTROLLERS[&key.0];
         let cached = self.caches.of(key.0).get(&key.1).cloned();
-        let Some(parent) = cached.and_then(|cached| hold(world, cached, &controller.finalizer)) else { return };
+        let Some(parent) = cached.and_then(|cached| hold(world, cached, controller)) else { return };
         let Some(seen) = children::claim(world, &self.caches, controller, &parent) else {
             self.queue.insert(key);
             return;
@@ -126,9 +126,11 @@ impl Metacontroller {
             self.timers.entry(key.clone()).and_modify(|earlier| *earlier = at.min(*earlier)).or_insert(at);
         }
         let finalized = response["finalized"] == true;
-        if finalized && world.api.live(&parent).is_some_and(|live| live.has_finalizer(&controller.finalizer)) {
+        if let Some(finalizer) = controller.finalizer.as_ref().filter(|_| finalized)
+            && world.api.live(&parent).is_some_and(|live| live.has_finalizer(finalizer))
+        {
             controller.subject.on_finalized(world, &parent);
-            world.api.remove_finalizer(parent.kind, &parent.name, &controller.finalizer);
+            world.api.remove_finalizer(parent.kind, &parent.name, finalizer);
         }
         let paused = parent.has_finalizer("foregroundDeletion") || parent.has_finalizer("orphan");
         if !(parent.deleting && (finalized || paused)) {
@@ -177,7 +179,8 @@ impl Metacontroller {
 }
 
 /// The parent to sync, if any. Adding the finalizer makes it fresh.
-fn hold(world: &mut World, cached: Rc<Object>, finalizer: &str) -> Option<Rc<Object>> {
+fn hold(world: &mut World, cached: Rc<Object>, controller: &Controller) -> Option<Rc<Object>> {
+    let Some(finalizer) = controller.finalizer.as_deref() else { return Some(cached) };
     if cached.has_finalizer(finalizer) {
         return Some(cached);
     }

@@ -9,7 +9,8 @@ use crate::subject::Subject;
 
 pub struct Controller {
     pub subject: &'static dyn Subject,
-    pub finalizer: String,
+    /// There is none without a finalize hook.
+    pub finalizer: Option<String>,
     /// Each with whether it is updated in place.
     pub child_kinds: BTreeMap<Kind, bool>,
     text: String,
@@ -22,9 +23,10 @@ impl Controller {
             let kind = Kind::of_resource(text(&child["resource"])).unwrap_or_else(|| panic!("no model has {child}"));
             (kind, child["updateStrategy"]["method"] == "InPlace")
         });
+        let finalizer = format!("metacontroller.io/compositecontroller-{}", text(&json["metadata"]["name"]));
         Self {
             subject,
-            finalizer: format!("metacontroller.io/compositecontroller-{}", text(&json["metadata"]["name"])),
+            finalizer: json["spec"]["hooks"]["finalize"].is_object().then_some(finalizer),
             child_kinds: child_kinds.collect(),
             // The rest would only slow each request down.
             text: json!({"spec": {"childResources": json["spec"]["childResources"]}}).to_string(),

@@ -52,7 +52,12 @@ pub struct Repository {
 
 /// What the module asks for, or nothing if an input is missing.
 pub fn desired(world: &World, spec: &StackSpec) -> Option<Resources> {
-    let mut server = format!("{}/{}/", spec.vars["size"], world.stack.repository.edition);
+    desired_in(world, spec, world.stack.repository.edition)
+}
+
+/// The same for another edition than the branch has.
+pub fn desired_in(world: &World, spec: &StackSpec, edition: u64) -> Option<Resources> {
+    let mut server = format!("{}/{edition}/", spec.vars["size"]);
     for entry in &spec.vars_from {
         let name = match (&entry.secret, &entry.stack) {
             (Some(secret), _) => secret.name.clone(),

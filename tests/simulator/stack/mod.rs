@@ -10,6 +10,7 @@ mod outage;
 mod plans;
 mod planted;
 mod pod;
+mod proposal;
 mod scenario;
 mod simulation;
 mod stories;
@@ -20,7 +21,7 @@ mod witness;
 use serde_json::Value;
 
 use self::pod::Runner;
-pub use self::witness::Witness;
+pub use self::{proposal::Proposals, witness::Witness};
 use crate::{
     model::{Object, Weather, World},
     subject::{Process, Subject},

@@ -54,6 +54,7 @@ pub enum Bug {
     PassesEveryCheck,
     ForgetsIntervention,
     ForgetsApprover,
+    KeepsFirstProposal,
 }
 
 impl Bug {
@@ -87,7 +88,8 @@ impl Bug {
     ];
 
     /// Those that only the schedule of a team can show.
-    pub const OF_TEAMS: [(Self, Invariant); 7] = [
+    pub const OF_TEAMS: [(Self, Invariant); 8] = [
+        (Self::KeepsFirstProposal, Invariant::ProposalForetells),
         (Self::ForgetsRequests, Invariant::RequestsRunOnce),
         (Self::CopiesNoState, Invariant::StateIsCopiedFirst),
         (Self::BlindToWindows, Invariant::WindowsAreKept),

@@ -7,6 +7,7 @@ use super::{
     cloud::{self, DRIFTED, RESTLESS},
     faults, invariants,
     planted::Bug,
+    proposal,
     scenario::{self, APP, NETWORK, Scenario},
     team::{self, Team},
 };
@@ -29,6 +30,7 @@ impl Script for Scenario {
 
     fn attend(&self, world: &mut World) {
         if !self.perpetual_diff {
+            proposal::attend(world);
             self.stacks.iter().any(|name| self.attend_to(world, name));
         }
     }
@@ -49,13 +51,14 @@ impl Simulation {
         Self::assemble(world, scenario.settings(), scenario)
     }
 
-    /// With a [`Team`]. Its queue has further Stacks, whose checks would leave no quiet time.
+    /// With a [`Team`] and its Proposal. Its queue has further Stacks, whose checks would leave no quiet time.
     pub fn with_team(seed: u64, bug: Option<Bug>) -> Self {
         let Self { mut world, mut scenario, .. } = Self::new(seed, bug);
         let team = Team::draw(&mut world.random);
         if team.limit.is_some() && scenario.accident.is_none() {
             scenario = Scenario { stacks: &[NETWORK, "cache", "dns", APP], checks: false, ..scenario };
         }
+        proposal::open(&mut world);
         (world.stack.wishes.team, world.stack.wishes.may_forget) = (Some(team), scenario.accident.is_some());
         Self::assemble(world, scenario.settings(), scenario)
     }
@@ -120,6 +123,7 @@ impl Simulation {
         self.ambush_a_run();
         // A team's further Stacks look for commits only when they are asked to.
         if self.world.stack.wishes.team.is_some() {
+            self.merge_the_proposal();
             self.scenario.stacks.iter().for_each(|name| scenario::try_again(&mut self.world, name));
             self.settle();
         }

@@ -97,6 +97,8 @@ fn invariants_hold_for_a_team() {
         "edited the state",
         "replayed a request",
         "filled the queue",
+        "planned a Proposal again",
+        "merged a Proposal",
         "applied in a window that a person opened",
     ];
     Search { default_schedules: 24 }.run(&expected, |seed| Simulation::with_team(seed, None).storm().recover());

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::objects::{nodes::takes_pods, read};
 
-pub(super) const RESOURCES: [&str; 3] = ["stacks", "releases", "environments"];
+pub(super) const RESOURCES: [&str; 4] = ["stacks", "releases", "environments", "proposals"];
 const POLICIES: [&str; 10] = [
     "terrace-namespace-holds-stack",
     "terrace-namespace-holds-state",
@@ -59,7 +59,7 @@ pub(super) fn crds(served: &Served) -> Finding {
     }
     match lacking(RESOURCES, |resource| served.has(resource)) {
         Some(missing) => Fail.because(format!("terrace.dev/v1alpha1 does not serve {missing}."), INSTALL),
-        None => pass("Stacks, Releases and Environments are served."),
+        None => pass("Stacks, Releases, Environments and Proposals are served."),
     }
 }
 
@@ -100,7 +100,7 @@ mod tests {
     fn an_old_server_a_missing_crd_and_no_node_fail() {
         let results = ["v1.29.9", "v1.30.0-eks-1", "v2.0.0", "custom"].map(|it| version(it).result);
         assert_eq!(results, [Fail, Pass, Pass, Unknown]);
-        let lists = [&RESOURCES[..], &RESOURCES[1..], &["stacks!", "releases", "environments"]];
+        let lists = [&RESOURCES[..], &RESOURCES[1..], &["stacks!", "releases", "environments", "proposals"]];
         assert_eq!((lists.map(|it| crds(&Served::sample(it)).result), nodes(&[]).result), ([Pass, Fail, Fail], Fail));
     }
 

@@ -1,8 +1,6 @@
 //! Reads and writes the states that are kept beside the backend: the one that a run rescued, and those that a push
 //! replaced. Both are in the runner's format for a rescue, which is gzip in parts.
 
-use std::collections::BTreeMap;
-
 use anyhow::Context;
 use jiff::Timestamp;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
@@ -31,13 +29,8 @@ pub(super) struct Kept {
 pub(super) async fn list(stack: &Stack, role: &str) -> anyhow::Result<Vec<Kept>> {
     let listed = stack.cluster.api::<Secret>().list(&ownership::with_role(&stack.target.name, role)).await;
     let mut secrets = listed.map_err(plain).context("cannot list Secrets")?.items;
-    secrets.sort_by_key(ResourceExt::name_any);
-    let mut groups = BTreeMap::<String, Vec<Secret>>::new();
-    for secret in secrets.into_iter().filter(|secret| stack.owns(secret)) {
-        let name = secret.name_any();
-        groups.entry(name.rsplit_once('-').map_or(&*name, |(start, _)| start).into()).or_default().push(secret);
-    }
-    let mut all: Vec<Kept> = groups.into_iter().map(|(name, parts)| Kept { name, parts }).collect();
+    secrets.retain(|secret| stack.owns(secret));
+    let mut all: Vec<Kept> = rescued::by_copy(secrets).into_iter().map(|(name, parts)| Kept { name, parts }).collect();
     all.sort_by_key(|kept| kept.parts[0].creation_timestamp());
     Ok(all)
 }

@@ -17,9 +17,9 @@ const NAME_BYTES: usize = 256;
 pub enum Deed {
     /// The subject is the plan's id. Only `spec.approvedPlan` approves, and this says who has set it.
     Approval,
-    /// The subject is the request's id.
+    /// The subject is a digest of the request.
     Replan,
-    /// The subject is the request's id.
+    /// The subject is a digest of the request.
     Command,
     /// The subject is the id of what the command would change. This is the approval itself.
     CommandApproval,

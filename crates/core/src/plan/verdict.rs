@@ -79,6 +79,21 @@ pub fn rule_on(policy: &Policy, summary: &Summary, deletion_consents: bool) -> R
     ruling
 }
 
+/// Rules on a command that gives the resource of `known` the further or other address `alias`.
+///
+/// A rule that guards the old address would not hold a later change at the new one. So the command gets its verdict.
+pub(crate) fn rule_on_alias(policy: &Policy, known: &Change, alias: &str, ruling: &mut Ruling) {
+    for action in [Action::Delete, Action::Replace, Action::Forget, Action::Update] {
+        let [old, new] = [known.address.as_str(), alias].map(|address| {
+            let change = Change { address: address.into(), previous_address: None, action, kind: known.kind.clone() };
+            rule_on(policy, &Summary { changes: vec![change], ..Summary::default() }, false)
+        });
+        if old.verdict > new.verdict {
+            ruling.at_least(old.verdict, || format!("{}, which would not hold for {alias}", old.held_by));
+        }
+    }
+}
+
 struct Matcher<'a> {
     actions: &'a [Action],
     types: Patterns,

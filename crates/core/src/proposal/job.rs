@@ -4,6 +4,7 @@
 //! 2. `plan` runs the proposed code on those copies. It has no token, and shares no file that the others run or trust.
 //! 3. `judge` has the token and the Stack's key. It makes the text, the id and the verdict from one plan's JSON.
 
+use k8s_openapi::api::core::v1::Volume;
 use serde_json::{Value, json};
 
 use super::observe::{Subject, View};
@@ -49,6 +50,8 @@ pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> R
     mounts_of(&mut copy).extend([token.clone(), sandbox(false)]);
     let mut plan = in_engine(PLAN_CONTAINER);
     let has_own_mounts = spec.proposals.as_ref().is_some_and(|it| it.runner.contains_key("volumeMounts"));
+    mounts_of(&mut plan)
+        .retain(|mount| !spec.runner.volumes.iter().any(|it| mount["name"] == it.name && has_token(it)));
     for mount in mounts_of(&mut plan) {
         confine(mount, &spec.runner, has_own_mounts);
     }
@@ -90,6 +93,15 @@ fn mounts_of(container: &mut Value) -> &mut Vec<Value> {
         Value::Array(mounts) => mounts,
         _ => unreachable!("a runner's container always mounts Terrace's own volume"),
     }
+}
+
+/// A token that names no audience is for the API server. One for a cloud names that cloud.
+fn has_token(volume: &Volume) -> bool {
+    let sources = volume.projected.iter().flat_map(|projected| projected.sources.iter().flatten());
+    let mut tokens = sources.filter_map(|source| source.service_account_token.as_ref());
+    tokens.any(|token| {
+        token.audience.as_deref().is_none_or(|audience| audience.is_empty() || audience.contains("kubernetes"))
+    })
 }
 
 /// Gives the engine's container volumes of its own, and keeps it from writing to any that the Stack's runs use too.

@@ -68,12 +68,13 @@ pub(super) fn contents(workspace: &Workspace, state: &State) -> StateContents {
         }
     };
     let instances = objects::in_state(&state.json).into_iter().map(instance).collect();
-    StateContents { identity: state.identity(&workspace.location), instances }
+    StateContents { identity: state.identity(&workspace.location), instances, is_rescued: false }
 }
 
 /// Reads the state that `state push` is to write. The engine takes only plain text, so `pushed` is decrypted.
 pub(super) async fn read_pushed(workspace: &Workspace<'_>, pushed: &mut String) -> Attempt<StateContents> {
     let file = StateFile::parse(pushed).map_err(|error| Ending::invalid(format!("That is not a state: {error:#}")))?;
+    let is_rescued = rescued::has(workspace.engine.run, pushed).await?;
     if file.is_encrypted() {
         let path = format!("{PRIVATE_DIR}/pushed");
         fs::write(&path, &*pushed)?;
@@ -82,7 +83,7 @@ pub(super) async fn read_pushed(workspace: &Workspace<'_>, pushed: &mut String) 
     let mut state = State::parse(pushed)?;
     state.share_secrets(&workspace.engine.run.secrets);
     state.json.clone_from(pushed);
-    Ok(contents(workspace, &state))
+    Ok(StateContents { is_rescued, ..contents(workspace, &state) })
 }
 
 /// Returns the copy's name, which `terrace state pull --replaced` takes.

@@ -7,9 +7,12 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde_json::json;
 use terrace_core::{
-    api::stack::{
-        SourceStatus,
-        record::{Outcome, StateIdentity},
+    api::{
+        names,
+        stack::{
+            SourceStatus,
+            record::{Outcome, StateIdentity},
+        },
     },
     plan::identity::Key,
     stack::run::{self as machine, Attempt, Ending, Exit, LiveStack, Machine, Patience, PlanFile, Planned, Step, Then},
@@ -49,6 +52,7 @@ pub(crate) async fn drive(run: &Run) -> Exit {
         state: State::default(),
         unsaved: None,
         pushed: String::new(),
+        removed_plan: None,
     };
     loop {
         step = match step {
@@ -76,6 +80,8 @@ struct Driver<'a> {
     unsaved: Option<Unsaved>,
     /// The state that came with a command.
     pushed: String,
+    /// The plan's Secret, which a destroy deletes before the history has its text.
+    removed_plan: Option<Secret>,
 }
 
 /// Carries out one step, and hands its result to the machine. Inside `$work`, a `?` fails that step alone.
@@ -105,11 +111,16 @@ impl<'a> Driver<'a> {
             }
             Step::OutwaitReleases(then) => answer!(self, then, leftovers::outwait(run).await?),
             Step::RemoveOwnObjects(then) => {
-                answer!(self, then, teardown::remove_own_objects(run, &self.machine.record).await?)
+                answer!(self, then, {
+                    self.removed_plan = run.cluster.own_secret(&names::plan_secret(&run.assignment.stack)).await?;
+                    teardown::remove_own_objects(run, &self.machine.record).await?;
+                })
             }
             Step::ReadPlaces(queue, then) => answer!(self, then, places::read(run, &queue).await?),
             Step::WritePlaces(queue, stored, then) => answer!(self, then, places::write(run, &queue, &stored).await?),
-            Step::KeepArchive(kept, then) => answer!(self, then, archive::keep(run, &kept).await?),
+            Step::KeepArchive(kept, then) => {
+                answer!(self, then, archive::keep(run, &kept, self.removed_plan.take()).await?)
+            }
 
             Step::StartTimeout(then) => answer!(self, then, {
                 run.stop.arm(&*self.machine.spec()?);

@@ -57,15 +57,16 @@ impl Texts {
     }
 }
 
-pub(crate) async fn keep(run: &Run, archive: &Archive) -> anyhow::Result<()> {
+/// `removed_plan` is the plan's Secret, if a destroy has deleted that.
+pub(crate) async fn keep(run: &Run, archive: &Archive, removed_plan: Option<Secret>) -> anyhow::Result<()> {
     let work = async {
-        write(run, archive).await?;
+        write(run, archive, removed_plan).await?;
         remove_outdated(run, archive).await
     };
     tokio::time::timeout(PATIENCE, work).await.context("the API server does not answer")?
 }
 
-async fn write(run: &Run, archive: &Archive) -> anyhow::Result<()> {
+async fn write(run: &Run, archive: &Archive, removed_plan: Option<Secret>) -> anyhow::Result<()> {
     let own = &run.assignment;
     let log = match &archive.dead_pod {
         Some(pod) => log_of(run, pod).await,
@@ -75,7 +76,7 @@ async fn write(run: &Run, archive: &Archive) -> anyhow::Result<()> {
     if let Some(log) = log {
         data.insert(LOG_KEY.into(), tree::gzip(log.as_bytes())?);
     }
-    let latest = run.cluster.own_secret(&names::plan_secret(&own.stack)).await?;
+    let latest = run.cluster.own_secret(&names::plan_secret(&own.stack)).await?.or(removed_plan);
     let same = latest.filter(|latest| latest.annotations().get(plan::ID_ANNOTATION) == Some(&archive.plan));
     if let Some(text) = same.and_then(|same| data_of(&same).remove(plan::TEXT_KEY)) {
         data.insert(PLAN_KEY.into(), tree::gzip(&text)?);

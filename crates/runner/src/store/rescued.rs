@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use crate::pod::{
     Run,
     cluster::{Data, OwnSecret, data_of},
+    tree,
 };
 
 /// How long one write to the API server may take, so that the backend is tried soon if only the API server is away.
@@ -68,6 +69,24 @@ pub(crate) async fn remove(run: &Run, packed: &[u8]) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether `text` is one of the Stack's rescued states.
+pub(crate) async fn has(run: &Run, text: &str) -> anyhow::Result<bool> {
+    let copies = by_copy(run.cluster.own_secrets(names::RESCUE_ROLE).await?);
+    let mut texts = copies.values().filter_map(|parts| tree::gunzip(&join(parts)?).ok());
+    Ok(texts.any(|rescued| rescued.trim() == text.trim()))
+}
+
+/// The parts of each copy, in order, by what their names begin with.
+pub fn by_copy(mut secrets: Vec<Secret>) -> BTreeMap<String, Vec<Secret>> {
+    secrets.sort_by_key(ResourceExt::name_any);
+    let mut copies = BTreeMap::<String, Vec<Secret>>::new();
+    for secret in secrets {
+        let name = secret.name_any();
+        copies.entry(name.rsplit_once('-').map_or(&*name, |(start, _)| start).into()).or_default().push(secret);
+    }
+    copies
 }
 
 fn name_of_part(run: &Run, index: usize) -> String {

@@ -164,7 +164,11 @@ impl Cloud {
             content: values.to_string(),
             id: None,
         };
-        StateContents { identity: self.identity(), instances: self.tracked().map(instance).collect() }
+        StateContents {
+            identity: self.identity(),
+            instances: self.tracked().map(instance).collect(),
+            is_rescued: false,
+        }
     }
 
     /// Carries out a command on the state.

@@ -26,11 +26,9 @@ impl Runner {
     }
 
     pub(super) fn read_record(&self, world: &World) -> Option<StoredRecord> {
-        let map = world.api.get(Kind::ConfigMap, &names::record(&self.stack))?;
-        let confirmed = map.json["metadata"]["annotations"][names::CONFIRMED_ANNOTATION].as_str().map(String::from);
-        let mut record = record_in(&map);
-        planted::in_record(world, &mut record);
-        Some(StoredRecord { record, version: version_of(&map), confirmed })
+        let mut stored = stored_record(world, &self.stack)?;
+        planted::in_record(world, &mut stored.record);
+        Some(stored)
     }
 
     pub(super) fn write_record(&mut self, world: &mut World, over: Option<&RecordVersion>) -> Option<RecordVersion> {
@@ -191,6 +189,12 @@ pub fn ask_for_run(world: &mut World, stack: &str, number: Option<u64>) -> Optio
     });
     world.reach("asked an upstream to run", stack);
     Some(number)
+}
+
+pub fn stored_record(world: &World, stack: &str) -> Option<StoredRecord> {
+    let map = world.api.get(Kind::ConfigMap, &names::record(stack))?;
+    let confirmed = map.json["metadata"]["annotations"][names::CONFIRMED_ANNOTATION].as_str().map(String::from);
+    Some(StoredRecord { record: record_in(&map), version: version_of(&map), confirmed })
 }
 
 pub fn record_in(map: &Object) -> Record {

@@ -20,7 +20,11 @@ impl Runner {
             content: value.clone(),
             id: None,
         };
-        Ok(StateContents { identity, instances: self.engine.state.resources.iter().map(instance).collect() })
+        Ok(StateContents {
+            identity,
+            instances: self.engine.state.resources.iter().map(instance).collect(),
+            is_rescued: false,
+        })
     }
 
     pub(super) fn run_command(&mut self, world: &mut World, command: &Command) -> Attempt<CommandCall> {

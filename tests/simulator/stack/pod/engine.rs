@@ -6,7 +6,7 @@ use serde_json::json;
 use terrace_core::{
     api::stack::{
         Action, StackSpec,
-        record::{Inputs, Outcome, StateIdentity},
+        record::{Inputs, Order, Outcome, StateIdentity},
     },
     plan::{baseline::Baseline, document::Plan, identity::Key},
     stack::run::{
@@ -121,25 +121,7 @@ impl Engine {
 
 impl Runner {
     pub(super) fn workspace(&self) -> Workspace {
-        // What the module reads from another state is no input.
-        let given: Vec<_> = self.engine.desired.iter().filter(|(address, _)| *address != LINK).collect();
-        let (order, mode) = (&self.run.order, self.machine.spec().unwrap().mode);
-        Workspace {
-            key: key(),
-            folder: "/work".into(),
-            state_secret: None,
-            configuration: String::new(),
-            providers: String::new(),
-            files: ModuleFiles::default(),
-            inputs: Inputs {
-                content: key().digest([json!([given, mode, self.engine.commit]).to_string()]),
-                versions: order.references.clone(),
-                upstream: order.upstream.clone(),
-                downloads: String::new(),
-                module: key().digest([json!([given, order.upstream]).to_string()]),
-            },
-            about_stand_ins: None,
-        }
+        workspace(&self.machine.spec().unwrap(), &self.run.order, &self.engine.desired, self.engine.commit)
     }
 
     /// Takes the state's lock for a call, or says why the engine does not begin.
@@ -371,6 +353,28 @@ impl Runner {
 
     pub(super) fn is_unsaved_in_backend(&self, world: &mut World) -> bool {
         self.pull(world).is_ok_and(|stored| stored == *self.engine.unsaved())
+    }
+}
+
+/// What a Pod knows once it has fetched `commit`, whose module asks for `desired`.
+pub fn workspace(spec: &StackSpec, order: &Order, desired: &Resources, commit: u64) -> Workspace {
+    // What the module reads from another state is no input.
+    let given: Vec<_> = desired.iter().filter(|(address, _)| *address != LINK).collect();
+    Workspace {
+        key: key(),
+        folder: "/work".into(),
+        state_secret: None,
+        configuration: String::new(),
+        providers: String::new(),
+        files: ModuleFiles::default(),
+        inputs: Inputs {
+            content: key().digest([json!([given, spec.mode, commit]).to_string()]),
+            versions: order.references.clone(),
+            upstream: order.upstream.clone(),
+            downloads: String::new(),
+            module: key().digest([json!([given, order.upstream]).to_string()]),
+        },
+        about_stand_ins: None,
     }
 }
 

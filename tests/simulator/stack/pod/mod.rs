@@ -12,8 +12,11 @@ use terrace_core::{
     stack::run::{Assignment, Attempt, Ending, Exit, Machine, Step, Then},
 };
 
-pub use self::cluster::{own_secrets, record_in};
 use self::engine::Engine;
+pub use self::{
+    cluster::{own_secrets, record_in, stored_record},
+    engine::workspace,
+};
 use super::{ambush, invariants, planted};
 use crate::{
     model::{NAMESPACE, Object, Weather, World, jobs::JOB_LABEL, text},

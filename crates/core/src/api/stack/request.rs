@@ -7,6 +7,8 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
+use crate::api::names;
+
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Request {
@@ -28,6 +30,11 @@ impl Request {
     /// The request under `key`, if it [is open](Self::is_open).
     pub fn open_in(annotations: &BTreeMap<String, String>, key: &str, record_uid: &str, taken: u64) -> Option<Self> {
         serde_json::from_str::<Self>(annotations.get(key)?).ok().filter(|request| request.is_open(record_uid, taken))
+    }
+
+    /// What its signature is for. An edit of the request changes this, and so cannot keep another person's name.
+    pub fn subject(&self) -> String {
+        names::digest([serde_json::json!(self).to_string()], 20)
     }
 
     /// Whether no run has taken it. `taken` is the count in the record `record_uid`.

@@ -44,6 +44,10 @@ impl<'a> Sides<'a> {
         *self.before_sensitive == true || *self.after_sensitive == true
     }
 
+    fn has_sensitive_part(self) -> bool {
+        has_true(self.before_sensitive) || has_true(self.after_sensitive)
+    }
+
     fn sign(self) -> char {
         match (self.before.is_null(), self.after.is_null() && !has_true(self.unknown)) {
             (true, _) => '+',
@@ -171,6 +175,7 @@ impl Writer {
         } else if !is_whole && has_parts && sides.are(Value::is_array) {
             nest(["[", "]"], &|writer| writer.items(sides, depth + 1));
         } else if !is_whole
+            && !sides.has_sensitive_part()
             && sign == '~'
             && documents.are(Value::is_object)
             && documents.sign() == '~'
@@ -190,7 +195,7 @@ fn decode(value: &Value) -> Value {
 
 /// Both sides on one line. A value of which any part is sensitive, on either side, is hidden whole.
 fn whole(sides: Sides) -> String {
-    let is_hidden = has_true(sides.before_sensitive) || has_true(sides.after_sensitive);
+    let is_hidden = sides.has_sensitive_part();
     let show =
         |value: &Value| if is_hidden && !value.is_null() { "(sensitive value)".into() } else { value.to_string() };
     let after = if has_true(sides.unknown) { "(known after apply)".into() } else { show(sides.after) };

@@ -1,6 +1,6 @@
 //! Works out what a command would do to a state, as the changes that a plan with the same effect would have.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -61,6 +61,19 @@ impl Command {
         }
         Ok(changes)
     }
+}
+
+/// The other addresses that `changes` give to what the state has, each with the instance as it is known now.
+pub(crate) fn aliases(changes: &[Change], present: &[Instance], pushed: &[Instance]) -> Vec<(Change, String)> {
+    let moved = changes.iter().filter_map(|change| {
+        Some((Change { address: change.previous_address.clone()?, ..change.clone() }, change.address.clone()))
+    });
+    let known: BTreeMap<_, _> = present.iter().filter_map(|it| Some(((&it.kind, it.id.as_ref()?), it))).collect();
+    let new: BTreeSet<_> = changes.iter().filter(|it| it.action == Action::Import).map(|it| &it.address).collect();
+    let copied = pushed.iter().filter(|it| new.contains(&it.address)).filter_map(|copy| {
+        Some((known.get(&(&copy.kind, copy.id.as_ref()?))?.change(Action::Move), copy.address.clone()))
+    });
+    moved.chain(copied).collect()
 }
 
 /// The instances under `address`, each with the rest of its own.
@@ -138,6 +151,14 @@ mod tests {
         assert_eq!(effect("state mv module.m[1] module.n", &[]).unwrap(), ["move module.n.t.b"]);
         assert_eq!(effect("import t.c 7", &[]).unwrap(), ["import t.c"]);
         assert!(effect("state rm t.a module.m.t.b", &[]).unwrap_err().contains("no resource at module.m.t.b"));
+    }
+
+    #[test]
+    fn a_push_that_lists_one_thing_twice_gives_it_another_address() {
+        let present = [instance("t.a", "1", ""), instance("t.b", "2", "")];
+        let pushed = [&present[..], &[instance("t.copy", "2", ""), instance("t.new", "3", "")]].concat();
+        let found = aliases(&difference(&present, &pushed), &present, &pushed);
+        assert_eq!(found, [(present[1].change(Action::Move), "t.copy".into())]);
     }
 
     #[test]

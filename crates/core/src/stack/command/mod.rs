@@ -9,6 +9,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::effect::aliases;
 pub use self::effect::{Instance, as_plan};
 use crate::{
     api::stack::{PlanStatus, record::HIDDEN},

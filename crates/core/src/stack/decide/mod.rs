@@ -19,7 +19,10 @@ use self::{
 };
 use super::{observe::View, references};
 use crate::{
-    api::{names, stack::StackSpec},
+    api::{
+        names,
+        stack::{StackSpec, record::Purpose},
+    },
     job::Job,
     text::json::FieldError,
 };
@@ -78,7 +81,9 @@ fn obstacle(view: &View, spec: &StackSpec) -> Option<Step> {
         )));
     }
     // A person suspends a Stack in order to mend its state in peace, so that does not hold their commands up.
-    if spec.suspend && !view.has_command {
+    // One that has died is closed too, since they wait for its end.
+    let is_command_dead = view.record.active.as_ref().is_some_and(|run| run.order.purpose == Purpose::Command);
+    if spec.suspend && !view.has_command && !is_command_dead {
         return Some(Step::Suspend);
     }
     if let Some(cycle) = &view.ancestry.cycle

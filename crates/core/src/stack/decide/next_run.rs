@@ -84,7 +84,14 @@ fn still_stands(view: &View, hooks: &Hooks, ended: &Ended) -> bool {
     let is_ahead_of_view = order.generation > view.inputs.generation;
     // What is destroyed stays so, whatever else is edited. But only another run can clear the failure of a hook.
     let stays_destroyed = ended.outcome == Outcome::Destroyed && view.is_destroying() && hooks.after_failure.is_none();
-    order.has_same_inputs(&view.inputs) || is_ahead_of_view || (stays_destroyed && !view.has_command)
+    // The plan that follows the apply of a replan would make the Stack Ready before anyone had seen that failure.
+    let shows_failed_hook = hooks.after_failure.is_some()
+        && Order { epoch: order.epoch.saturating_add(1), ..order.clone() }.has_same_inputs(&view.inputs)
+        && view.record.caution.is_none();
+    order.has_same_inputs(&view.inputs)
+        || is_ahead_of_view
+        || shows_failed_hook
+        || (stays_destroyed && !view.has_command)
 }
 
 struct Due {

@@ -201,6 +201,8 @@ pub struct Archive {
 pub struct StateContents {
     pub identity: StateIdentity,
     pub instances: Vec<Instance>,
+    /// Whether it is the very state that a run has rescued.
+    pub is_rescued: bool,
 }
 
 /// How a command has ended.

@@ -43,7 +43,16 @@ pub(super) fn add(record: &mut Record, ended: &Ended, account: Account) {
         record.history.remove(0);
     }
     record.history.insert(0, entry);
-    record.history.truncate(KEPT_RUNS);
+    while record.history.len() > KEPT_RUNS {
+        // Otherwise a script that looks at each resource would push every apply out.
+        let oldest_look = record.history.iter().rposition(has_only_looked).filter(|index| *index > 0);
+        record.history.remove(oldest_look.unwrap_or(record.history.len() - 1));
+    }
+}
+
+/// A command that changes the state, or would have, says how.
+fn has_only_looked(PastRun { purpose, account, .. }: &PastRun) -> bool {
+    *purpose == Purpose::Command.to_string() && account.changes.is_empty() && !account.request.contains("force-unlock")
 }
 
 fn is_worth_keeping(Ended { run, outcome, .. }: &Ended, account: &Account) -> bool {

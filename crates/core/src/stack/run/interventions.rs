@@ -47,13 +47,13 @@ pub(super) fn take_request(record: &mut Record, stack: &LiveStack, record_uid: &
         record.commands = request.number;
         history::note(record, |account| {
             account.request = "exec".into();
-            account.requested_by = stack.signer(Deed::Command, &request.id).unwrap_or_default();
+            account.requested_by = stack.signer(Deed::Command, &request.subject()).unwrap_or_default();
         });
         return true;
     }
     // Even a run that was ordered before this request takes it, or it could apply a replan that has been withdrawn.
     if let Some(request) = Request::open_in(annotations, names::REPLAN_ANNOTATION, record_uid, record.replans) {
-        let by = stack.signer(Deed::Replan, &request.id).unwrap_or_default();
+        let by = stack.signer(Deed::Replan, &request.subject()).unwrap_or_default();
         record.replans = request.number;
         record.replan = (!request.withdraw).then_some(Replan { id: request.id, options: request.options, by });
         record.epoch += 1;
@@ -150,6 +150,7 @@ pub(super) fn begin_edit_of_state(record: &mut Record) -> Record {
     record.epoch += 1;
     // This also outdates the baseline, against which a resource that was only forgotten would seem deleted by hand.
     record.applies += 1;
+    record.edits += 1;
     before
 }
 
@@ -157,5 +158,5 @@ pub(super) fn begin_edit_of_state(record: &mut Record) -> Record {
 pub(super) fn undo_edit_of_state(record: &mut Record, before: &Record) {
     record.caution.clone_from(&before.caution);
     record.settled.clone_from(&before.settled);
-    (record.epoch, record.applies) = (before.epoch, before.applies);
+    (record.epoch, record.applies, record.edits) = (before.epoch, before.applies, before.edits);
 }

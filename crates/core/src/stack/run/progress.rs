@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::stack::record::{Record, RequestedRun, StateIdentity},
-    plan::summary::Summary,
+    plan::summary::{Change, Summary},
     stack::command::{Command, Reply},
 };
 
@@ -64,6 +64,8 @@ pub(super) struct Commanding {
     /// The state before the command.
     pub present: StateContents,
     pub summary: Summary,
+    /// Each resource that it would give another address, with that address.
+    pub aliases: Vec<(Change, String)>,
     /// A keyed digest of the command, and of the state that it pushes.
     pub digest: String,
     /// The record from before the edit of the state was noted.

@@ -42,6 +42,9 @@ pub struct Record {
     pub state_secret: Option<String>,
     /// Applies and commands that changed the state or crashed.
     pub applies: u64,
+    /// How many of those were commands.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub edits: u64,
     /// The number of the last run that applied, whose Job is kept for its log.
     pub last_apply: Option<u64>,
     /// The inputs that the real world last matched. Changes under the same inputs are drift.
@@ -172,7 +175,7 @@ impl Record {
 
     /// Whether no run has applied anything or taken charge of a state, which is when outputs are first written.
     pub(crate) fn has_only_planned(&self) -> bool {
-        self.applies == 0 && self.outputs.is_none() && !self.replaces_lost
+        self.applies == self.edits && self.outputs.is_none() && !self.replaces_lost
     }
 }
 

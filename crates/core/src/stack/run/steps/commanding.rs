@@ -95,11 +95,17 @@ impl Machine {
     }
 
     fn check_effect(&mut self, pushed: StateContents) -> Attempt<Step> {
+        // It only says what an apply has already done, and nothing can run until the backend has it.
+        if pushed.is_rescued {
+            history::note(&mut self.record, |account| account.changes = "the rescued state".into());
+            return Ok(Step::CopyState(then(Self::note_edit)));
+        }
         let (command, key) = (self.commanding.command.get()?, &self.workspace.get()?.key);
         let changes = command.effect(&self.commanding.present.instances, &pushed.instances).map_err(Ending::invalid)?;
         let contents = pushed.instances.iter().flat_map(|it| [it.address.clone(), it.content.clone()]);
         self.commanding.digest =
             key.digest(command.arguments().into_iter().chain(contents).chain([pushed.identity.lineage]));
+        self.commanding.aliases = command::aliases(&changes, &self.commanding.present.instances, &pushed.instances);
         let json = command::as_plan(&changes);
         self.commanding.summary = Summary { changes, ..Summary::default() };
         self.run_checks(json.into(), then(Self::judge_command))
@@ -108,6 +114,9 @@ impl Machine {
     fn judge_command(&mut self, objections: Vec<Objection>) -> Attempt<Step> {
         let (spec, summary) = (self.spec()?, &self.commanding.summary);
         let mut ruling = verdict::rule_on(&spec.policy, summary, false);
+        for (known, alias) in &self.commanding.aliases {
+            verdict::rule_on_alias(&spec.policy, known, alias, &mut ruling);
+        }
         ruling.heed(&objections);
         if spec.mode == Mode::Plan {
             ruling.at_least(Verdict::Ask, || "spec.mode, under which the state may be another's".into());

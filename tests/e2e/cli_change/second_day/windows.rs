@@ -1,0 +1,48 @@
+//! A Stack plans at any time, and applies only in a window.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Backend, account, log_groups, own_name};
+use crate::{
+    cli_change::terrace,
+    releases::windows::closed,
+    support::{modules::*, *},
+};
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_person_opens_a_window_and_the_history_says_so_on_s3() {
+    let (space, aws, spec) = account("window", Backend::S3);
+    let more = json!({"windows": closed(), "deletionPolicy": "Destroy"});
+    let stack = space.stack("app", with(with(inline(&log_groups(&[("main", 7)])), spec), more));
+    let status = stack.says("Waiting", "terrace open-window");
+    assert!(status.message().contains(status["nextWindow"].as_str().unwrap()), "{}", *status);
+    assert_eq!((&status["plan"]["add"], aws.retention("main")), (&json!(1), Value::Null));
+
+    terrace(&space, "open-window app").ends(0, "may start changes until");
+    assert_eq!(stack.is("Applied")["history"][0]["windowOpenedBy"], own_name());
+    terrace(&space, "open-window app --for 0s").ends(0, "keeps to its windows again");
+
+    stack.delete("background").says("Waiting", "terrace open-window");
+    assert_eq!(aws.retention("main"), json!(7));
+    terrace(&space, "open-window app").ends(0, "");
+    stack.is_gone();
+    assert_eq!(aws.retention("main"), Value::Null);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_plan_is_applied_when_its_window_opens() {
+    let space = Space::new("window-opens");
+    let unreadable = json!([{"start": "00:00", "end": "23:59", "timeZone": "Europe/Berlim"}]);
+    let stack = space.stack("app", with(inline(VALUE), json!({"windows": unreadable})));
+    stack.says("InvalidSpec", "spec.windows[0].timeZone");
+
+    let opens = Timestamp::from_second((Timestamp::now().as_second() + 90) / 60 * 60).unwrap();
+    let time = |at: Timestamp| at.in_tz("Asia/Kathmandu").unwrap().strftime("%H:%M").to_string();
+    let window =
+        json!({"start": time(opens), "end": time(opens + SignedDuration::from_hours(1)), "timeZone": "Asia/Kathmandu"});
+    assert_eq!(stack.edit(json!({"windows": [window]})).says("Waiting", "window")["nextWindow"], json!(opens));
+    let started: Timestamp = serde_json::from_value(stack.is("Applied")["history"][0]["startedAt"].clone()).unwrap();
+    assert!(started >= opens, "{started}");
+}
