@@ -27,7 +27,8 @@ spec:
     expression: >-
       request.operation != 'UPDATE' ? [] :
       ['terrace.dev/approved-by', 'terrace.dev/command-approved-by', 'terrace.dev/window-opened-by'].filter(key,
-      !(object.metadata.?annotations[?key].orValue('') in ['', oldObject.metadata.?annotations[?key].orValue('')]))
+      object.metadata.?annotations[?key].orValue('') != '' &&
+      object.metadata.annotations[key] != oldObject.metadata.?annotations[?key].orValue(''))
   # A new Stack may be stricter than the default. Any edit of a policy that exists may loosen it.
   - name: loosensPolicy
     expression: >-
@@ -39,7 +40,8 @@ spec:
     expression: >-
       variables.signed +
       (variables.loosensPolicy ? ['spec.policy'] : []) +
-      (variables.new.?approvedPlan.orValue('') in ['', variables.old.?approvedPlan.orValue('')] ? [] : ['spec.approvedPlan']) +
+      (variables.new.?approvedPlan.orValue('') != '' &&
+      variables.new.approvedPlan != variables.old.?approvedPlan.orValue('') ? ['spec.approvedPlan'] : []) +
       (size(variables.old.?windows.orValue([])) > 0 && variables.new.?windows.orValue([]) != variables.old.windows ?
       ['spec.windows'] : []) +
       (request.resource.resource == 'stacks' && variables.new.?drift.orValue('') == 'Correct' &&

@@ -161,7 +161,9 @@ fn units_on_s3_are_applied_changed_approved_and_destroyed() {
     assert_eq!(aws.tags(&id)["Note"], "second");
 
     git::commit(&space.name, &[("shared.hcl", &shared("10.0.2.0/24", "blue"))]);
+    let proposed = space.terrace(&["plan", "subnet", "--ref", "main"]);
     let first = subnet.run_again("AwaitingApproval");
+    assert!(proposed.contains(first.plan_id()) && !proposed.contains(PASSWORD), "{proposed}");
     git::commit(&space.name, &[("shared.hcl", &shared("10.0.3.0/24", "blue"))]);
     let second = subnet.after(|| _ = subnet.approve(&first), "AwaitingApproval");
     assert_ne!(first.plan_id(), second.plan_id());
@@ -192,6 +194,10 @@ fn units_without_remote_state_get_the_default_backend_and_their_upstreams_output
     let id = subnet_id(&subnet.is("Applied"));
     assert_eq!(third.is("Applied")["outputs"]["value"]["value"], id);
     assert!(space.state(&subnet.state_secret()).to_string().contains(&id));
+    assert!(space.terrace(&["exec", "subnet", "--", "state", "show", "aws_subnet.main"]).contains(&id));
+    git::commit_to(&space.name, "green", &[("shared.hcl", &shared("10.0.1.0/24", "green"))]);
+    let proposed = space.terrace(&["plan", "subnet", "--ref", "green"]);
+    assert!(proposed.contains(r#""red" -> "green""#) && proposed.contains("1 to change"), "{proposed}");
 
     aws.set_tag(&id, "Team", "by-hand");
     subnet.trigger().until("drift", |status| status.condition("Drifted")["status"] == "True");

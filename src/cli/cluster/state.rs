@@ -5,10 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Context;
 use clap::Subcommand;
 use terrace_cluster::{
-    Cluster, Stack, Target, command,
+    Cluster, Stack, Target,
     state::{self, NewState, Push, PushStep, Route, Source},
 };
 
@@ -92,7 +91,7 @@ async fn push(cluster: &Cluster, target: &Target, file: &Path, force: bool, cons
                 Ok(reply) => reply,
                 Err(exit) => return Ok(exit),
             };
-            command::require_success(&reply).context("the state was not pushed")?;
+            state::require_pushed(&reply)?;
             terminal::tell("The backend now has the state.");
             exec::tell_of_copy(&stack, &reply);
             new.end_rescues(&stack, report).await?

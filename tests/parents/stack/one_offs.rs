@@ -168,6 +168,6 @@ fn a_hook_that_fails_after_a_replan_is_shown_until_someone_asks_for_a_run() {
     let mut world = allowing_all();
     world.edit(&json!({"hooks": {"afterApply": [hook("restore")]}})).finish_run();
     world.replan(&json!({"replace": [DATABASE]})).finish_run().approve().finish_run().finish_hook("4-a0", 1);
-    world.wait(60).golden("hook-failed-after-a-replan").is("Failed", "afterApply hook restore");
+    world.wait(60).settle().golden("hook-failed-after-a-replan").is("Failed", "afterApply hook restore");
     world.ask_for_run().finish_run().is("Applied", "");
 }

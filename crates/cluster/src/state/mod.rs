@@ -15,6 +15,6 @@ pub use terrace_runner::engine::diagnostics::Lock;
 
 pub use self::{
     pull::{Pulled, Source, pull},
-    push::{NewState, Push, PushStep, Rescue, Route},
+    push::{NewState, Push, PushStep, Rescue, Route, require_pushed},
     unlock::{Abandoned, Held, Locking, OutOfReach, find_lock},
 };

@@ -14,7 +14,7 @@ use super::{
     store::Store,
 };
 use crate::{
-    command::{self, Input},
+    command::{self, Input, Reply},
     refusal::Refusal,
     stack::Stack,
     switches::{self, Retried},
@@ -177,6 +177,15 @@ impl Push {
             Err(error) => Some(format!("the present state cannot be read, to compare the two ({error:#})")),
         })
     }
+}
+
+/// Fails unless the engine has pushed the state. A conflict is refused in the same way as on the direct route.
+pub fn require_pushed(reply: &Reply) -> anyhow::Result<()> {
+    let starts = ["cannot import state with", "cannot overwrite existing state with"];
+    if let Some(start) = starts.iter().find_map(|start| reply.stderr.find(start)) {
+        return Err(Refusal::StateConflict { conflict: format!("the engine {}", reply.stderr[start..].trim()) }.into());
+    }
+    command::require_success(reply).context("the state was not pushed")
 }
 
 impl NewState {

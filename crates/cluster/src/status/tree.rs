@@ -31,7 +31,7 @@ enum Level {
 fn level(object: &DynamicObject) -> Level {
     match kind_of(object) {
         "Environment" => Level::Environment,
-        "Stack" | "Release" => Level::Member,
+        "Stack" | "Release" | "Proposal" => Level::Member,
         _ => Level::Workload,
     }
 }

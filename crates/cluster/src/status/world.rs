@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
     async fn explain(&mut self, namespace: Option<&str>, chosen: Option<&DynamicObject>) -> anyhow::Result<()> {
         let shown = || self.world.objects.iter().chain(chosen);
         let has_environment = shown().any(|it| kind_of(it) == "Environment");
-        let has_parent = has_environment || shown().any(|it| matches!(kind_of(it), "Stack" | "Release"));
+        let has_parent = has_environment || shown().any(|it| matches!(kind_of(it), "Stack" | "Release" | "Proposal"));
         let is_in_tree = |it: &DynamicObject| {
             let is_below = |root: &DynamicObject| kind_of(root) == "Environment" || objects::is_owned_by(it, root);
             chosen.is_none_or(|root| root.uid() == it.uid() || is_below(root))

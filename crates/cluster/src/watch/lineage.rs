@@ -29,7 +29,7 @@ impl Lineage {
 
     pub(super) fn learn(&mut self, kind: &str, object: &DynamicObject) {
         let uid = object.uid().unwrap_or_default();
-        if matches!(kind, "Stack" | "Release") {
+        if matches!(kind, "Stack" | "Release" | "Proposal") {
             self.prefixes.insert(uid.clone(), names::child_prefix(kind, &object.name_any(), &uid));
         }
         self.owners.insert(uid, object.owner_references().iter().map(|owner| owner.uid.clone()).collect());

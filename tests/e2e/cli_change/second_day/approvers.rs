@@ -94,7 +94,7 @@ fn a_selector_approves_the_plans_that_are_named_and_retries_all_that_match() {
         stack.is(if stack.name == "c" { "AwaitingApproval" } else { "Applied" })["lastRun"]["job"].clone()
     });
 
-    terrace(&space, "retry -l team=red").ends(0, "stack/b is asked to try again");
+    terrace(&space, "retry -l team=red").ends(0, "Stack b is asked to try again");
     for (stack, job) in stacks.iter().zip(&jobs).take(2) {
         stack.until("another run", |it| it["lastRun"]["job"] != *job);
     }

@@ -23,7 +23,7 @@ fn a_state_is_mended(backend: Backend) {
     assert_eq!(first["resources"][0]["type"], "aws_cloudwatch_log_group");
     terrace(&space, "exec app -- state show aws_cloudwatch_log_group.other").ends(1, "No instance found");
 
-    approved(&space, "exec app", &format!("-- state rm {group}"), "forget").saying("state pull app --replaced=");
+    approved(&space, "exec app", &format!("-- state rm {group}"), "forget").saying("--replaced=app-terrace-replaced-");
     assert_eq!(terrace(&space, "state pull app --replaced").json()["resources"], first["resources"]);
     // The plan that follows would create the group a second time.
     stack.says("AwaitingApproval", "the edit of the state");
@@ -63,7 +63,7 @@ fn a_state_is_pushed_and_unlocked_on_s3() {
     stack.is("AwaitingApproval");
 
     let whole = terrace(&space, "state pull app --replaced").ends(0, "").stdout;
-    piped(&space, "state push app -", &whole).ends(1, "older");
+    piped(&space, "state push app -", &whole).ends(1, "over newer state").saying("--force pushes it anyway");
     piped(&space, "state push app - --force", &whole).ends(0, "now has the state");
     assert_eq!(stack.is("Applied")["resourceCount"], 2);
 

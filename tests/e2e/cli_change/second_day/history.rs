@@ -29,7 +29,7 @@ fn a_run_has_its_commit_approver_plan_and_log_on_s3() {
     space.kubectl(&["delete", "jobs", "--all", "--cascade=foreground"]);
     terrace(&space, "history app").ends(0, &second[..10]).saying(&format!("Approved by {}.", own_name()));
     terrace(&space, "plan app --run 3").ends(0, "7 -> 30").saying(held.plan_id());
-    terrace(&space, "logs app --run 1").ends(0, "aws_cloudwatch_log_group.main: Creation complete");
+    terrace(&space, "logs app --run 1").ends(0, "aws_cloudwatch_log_group.main: create complete");
     terrace(&space, "plan app --run 4").ends(1, "4");
 }
 

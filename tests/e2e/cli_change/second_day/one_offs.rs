@@ -16,7 +16,7 @@ fn each_option_is_applied_once(backend: Backend) {
         let id = advised_id(&terrace(&space, line).ends(3, words).stderr);
         terrace(&space, &format!("approve app --yes --plan {id}")).ends(0, "");
         stack.until("its apply", |it| {
-            let mut history = it["history"].as_array().unwrap().iter();
+            let mut history = it["history"].as_array().into_iter().flatten();
             history.any(|entry| entry["plan"] == id && entry["result"] == "Applied") && it.reason() != "Running"
         })
     };

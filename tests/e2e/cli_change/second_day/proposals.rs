@@ -33,7 +33,11 @@ fn versions(space: &Space) -> Vec<String> {
 }
 
 fn a_branch_is_planned_with_rights_to_read_and_gets_the_stacks_id(backend: Backend) {
-    let (space, aws, spec) = account("proposal", backend);
+    let (space, aws, mut spec) = account("proposal", backend);
+    if backend == Backend::S3 {
+        // moto miscalculates the signature of a listing whose prefix has a slash, as the default prefix has.
+        spec["backend"]["config"]["workspace_key_prefix"] = "".into();
+    }
     aws.enforce_rights(&space);
     git::commit(&space.name, &[("main.tf", &log_groups(&[("main", 7)]))]);
     let reading = json!({"proposals": {"runner": {"envFrom": [{"secretRef": {"name": "aws-reader"}}]}}});
@@ -53,13 +57,8 @@ fn a_branch_is_planned_with_rights_to_read_and_gets_the_stacks_id(backend: Backe
     assert_eq!(proposed["id"], stack.run_again("AwaitingApproval")["plan"]["id"]);
 
     // This shows that the account does refuse the reader.
-    let held = stack
-        .edit(json!({"runner": {"envFrom": [{"secretRef": {"name": "aws-reader"}}]}}))
-        .until("an end", |it| ["AwaitingApproval", "Failed"].contains(&it.reason()));
-    if backend == Backend::Default {
-        stack.approve(&held).is("Failed");
-    }
-    assert!(stack.status().message().contains("403"), "{}", stack.status().message());
+    stack.edit(json!({"policy": null, "runner": {"envFrom": [{"secretRef": {"name": "aws-reader"}}]}}));
+    stack.until("a refusal", |it| it.message().contains("StatusCode: 403"));
 }
 
 #[test]

@@ -7,12 +7,16 @@ use super::{
 use crate::decide::notice::{Kind, Topic};
 
 pub(super) fn drafts(proposal: &Object) -> Vec<Draft> {
-    let describe = command("kubectl describe", Kind::Proposal, proposal);
+    let terrace = |verb: &str| command(&format!("terrace {verb}"), Kind::Proposal, proposal);
     if let Some(stalled) = proposal.holding("Stalled") {
-        return vec![Draft::stalled(stalled, "").then("Mend the cause. To see how it stands:", describe)];
+        let draft = Draft::stalled(stalled, "");
+        return vec![match stalled.reason.as_str() {
+            "InvalidSpec" => draft.then("Correct the spec:", command("kubectl edit", Kind::Proposal, proposal)),
+            _ => draft.then("Mend the cause. To read its log:", terrace("logs")),
+        }];
     }
     let Some(ready) = proposal.holding("Ready") else { return Vec::new() };
     let key = format!("{}/{}", ready.observed_generation, proposal.status.plan.id);
     let draft = Draft::new(Topic::Finished, &ready.reason, key, "is planned", &ready.message);
-    vec![draft.then("To see what it would change:", describe)]
+    vec![draft.then("To see what it would change:", terrace("plan"))]
 }
