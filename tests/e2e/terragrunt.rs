@@ -95,6 +95,8 @@ fn shared(range: &str, team: &str) -> String {
 
 /// Commits the two units, and returns what their Stacks' specs share.
 fn repository(space: &Space, engine_name: &str, root: &str, subnet_source: &str) -> Value {
+    // Each run loads the AWS provider several times.
+    set_patience(std::time::Duration::from_mins(6));
     let files = [
         ("root.hcl", root),
         ("shared.hcl", &shared("10.0.1.0/24", "red")),

@@ -97,6 +97,15 @@ fn it_is_planned_once_and_again_when_the_state_moves_on() {
 }
 
 #[test]
+fn it_is_planned_again_when_a_clean_plan_ends_what_would_have_held_it() {
+    let mut world = applied(&json!({}));
+    world.ask_for_run().run_until(Point::Plan).cancel("2").finish_run().is("Cancelled", "");
+    propose(&mut world, &json!({})).finish_planner(&plan("Ask")).is("Planned", "");
+    world.its_stack().ask_for_run().finish_run().is("Applied", "");
+    world.proposal().is("Running", "").is_at_job(2);
+}
+
+#[test]
 fn a_new_question_is_planned_beside_an_apply_and_an_old_one_after_it() {
     let mut world = applied(&json!({}));
     world.push(&json!({"model.queue": 1})).ask_for_run().run_until(Point::Apply);

@@ -18,7 +18,7 @@ impl World {
         self.ask(REPLAN_ANNOTATION, options)
     }
 
-    fn cancel(&mut self, job: &str) -> &mut Self {
+    pub fn cancel(&mut self, job: &str) -> &mut Self {
         self.sign(Deed::Cancellation, &self.job_name(job), "bob")
     }
 }

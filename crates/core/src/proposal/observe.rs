@@ -19,7 +19,10 @@ use crate::{
     },
     inputs::references::{Kind, Reference},
     job::Job,
-    stack::{self, run::claim},
+    stack::{
+        self,
+        run::{claim, judge::HELD_BY_DOUBT},
+    },
     text::json::FieldError,
     wire::observed::{Escaped, Object, Objects, Request, SeenConditions, Text},
 };
@@ -147,6 +150,9 @@ fn basis(arrived: &StackSpec, record: &Record, record_uid: &str, stack_uid: &str
     let spec = StackSpec { approved_plan: String::new(), suspend: false, ..arrived.clone() };
     let inputs = record.last.as_ref().map(|last| [&last.run.order.references, &last.run.order.upstream]);
     let drift = record.drift.as_ref().map(|drift| &drift.addresses);
-    let state = json!([record.state, record.resource_count, record.applies, record.epoch, record.restored, drift]);
-    names::digest([&json!([spec, inputs, state]).to_string(), record_uid, stack_uid], 16)
+    let state = json!([record.state, record.resource_count, record.applies, record.epoch, drift]);
+    // A clean plan can answer these without moving the state.
+    let is_in_doubt = record.plan.as_ref().is_some_and(|plan| plan.summary.held_by.starts_with(HELD_BY_DOUBT));
+    let doubts = json!([record.crash.is_some(), record.caution, record.rescued, record.restored, is_in_doubt]);
+    names::digest([&json!([spec, inputs, state, doubts]).to_string(), record_uid, stack_uid], 16)
 }

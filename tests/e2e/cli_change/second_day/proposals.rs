@@ -98,7 +98,7 @@ fn a_folder_is_planned_and_its_code_has_no_token_and_no_volume_to_write() {
     stack.edit(json!({"policy": {"rules": [{"actions": ["replace"], "then": "Deny"}]}})).is("Denied");
     save(&space, "next/main.tf", &next);
     terrace(&space, "plan app --from next").ends(1, "It would be denied");
-    terrace(&space, "plan app --ref main").ends(1, "the Stack has no Git source");
+    terrace(&space, "plan app --ref main").ends(1, "Stack app has no Git source");
     assert_eq!(space.kubectl(&["get", "proposals", "-o", "name"]), "");
 }
 

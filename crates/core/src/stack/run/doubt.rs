@@ -2,6 +2,9 @@
 
 use crate::{api::stack::record::StateIdentity, text::plural};
 
+/// How a plan's `heldBy` begins if a doubt holds it.
+pub(crate) const HELD_BY_DOUBT: &str = "a doubt about the state";
+
 pub struct Doubt {
     pub text: String,
     /// Whether resources that the record knows of may be missing from this state while they still exist.

@@ -22,6 +22,7 @@ use crate::{
     text,
 };
 
+pub(crate) use super::doubt::HELD_BY_DOUBT;
 pub use super::doubt::{Doubt, doubt_in};
 
 /// What a run has found out by planning.
@@ -242,7 +243,7 @@ fn rule(record: &Record, spec: &StackSpec, found: &Findings, cause: &Cause, doub
         ruling.at_least(Verdict::Ask, || "a restore from a backup, which knows nothing of what was done since".into());
     }
     if let Some(doubt) = doubt {
-        ruling.ask_first_of_all(&format!("a doubt about the state ({})", doubt.text));
+        ruling.ask_first_of_all(&format!("{HELD_BY_DOUBT} ({})", doubt.text));
     }
     match (cause, spec.drift) {
         (Cause::Asked, _) | (_, DriftMode::Correct) => {}
