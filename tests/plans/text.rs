@@ -8,7 +8,7 @@ use super::summary::cases;
 /// The text of a plan that has this one change of `t.main`.
 fn text_of(actions: &[&str], mut change: Value) -> String {
     change["actions"] = json!(actions);
-    let resource = json!({"address": "t.main", "type": "t", "change": change});
+    let resource = json!({"address": "t.main", "type": "t", "name": "main", "change": change});
     text::render(&Plan::parse(&json!({"format_version": "1.2", "resource_changes": [resource]}).to_string()).unwrap())
 }
 
@@ -24,6 +24,15 @@ fn every_change_of_a_real_plan_has_an_entry() {
 }
 
 #[test]
+fn a_deletion_says_what_causes_it() {
+    let change = json!({"actions": ["delete"], "before": {}});
+    let resource = json!({"address": "t.a[1]", "action_reason": "delete_because_count_index", "change": change});
+    let plan = json!({"format_version": "1.2", "resource_changes": [resource]}).to_string();
+    let text = text::render(&Plan::parse(&plan).unwrap());
+    assert!(text.contains("# t.a[1] will be destroyed\n  # (because its index is beyond count)\n"), "{text}");
+}
+
+#[test]
 fn a_replacement_shows_what_differs_and_what_forces_it() {
     let policy = |action: &str| json!({"Action": action, "Effect": "Allow"}).to_string();
     let change = json!({
@@ -35,7 +44,7 @@ fn a_replacement_shows_what_differs_and_what_forces_it() {
     let expected = r#"The Stack will perform the following actions:
 
   # t.main must be replaced
--/+ resource "t" {
+-/+ resource "t" "main" {
       ~ id = "db-1" -> (known after apply)
       ~ policy = jsonencode({
           ~ Action = "get" -> "put"

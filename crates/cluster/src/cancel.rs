@@ -1,4 +1,4 @@
-//! Stops a Stack's run gracefully, and takes back the replan or the command that waits.
+//! Stops a Stack's run gracefully, and takes back the replan, the command or the approval that waits.
 
 use kube::ResourceExt;
 use terrace_core::api::{
@@ -10,6 +10,8 @@ use terrace_core::api::{
 use crate::{
     command,
     objects::jobs,
+    owners::Rivals,
+    plan::{self, Review},
     replan,
     request::{POLL, Sight, Wish},
     signing,
@@ -30,6 +32,11 @@ pub enum CancelStep {
     /// It may have ended by itself first. A run that had nothing to do leaves no entry.
     Ended(Option<Box<PastRun>>),
     ReplanWithdrawn,
+    /// The plan with this id had an approval, and waited for something else, such as a window.
+    ApprovalWithdrawn {
+        id: String,
+        rivals: Rivals,
+    },
 }
 
 pub(crate) async fn stop(stack: &Stack, job: &str) -> anyhow::Result<()> {
@@ -56,12 +63,22 @@ pub async fn cancel(stack: &Stack, mut report: impl FnMut(CancelStep) + Send) ->
     } else if let Some(job) = starting_job(&sight).await?.filter(|_| !has_replan(&sight)) {
         stop(stack, &job).await?;
         report(CancelStep::WillNotRun { job });
+    } else if let Some(review) = open_approval(&sight.stack).await?.filter(|_| !has_replan(&sight)) {
+        let rivals = plan::withdraw(&sight.stack).await?;
+        report(CancelStep::ApprovalWithdrawn { id: review.plan.id, rivals });
     }
     if has_replan(&Sight::of(stack).await?) {
         replan::withdraw(stack).await?;
         report(CancelStep::ReplanWithdrawn);
     }
     Ok(())
+}
+
+async fn open_approval(stack: &Stack) -> anyhow::Result<Option<Review>> {
+    if stack.status.plan.is_none() {
+        return Ok(None);
+    }
+    Ok(Some(Review::read(stack).await?).filter(Review::has_open_approval))
 }
 
 async fn await_end(stack: &Stack, number: u64) -> anyhow::Result<Option<PastRun>> {

@@ -6,23 +6,24 @@ use anyhow::{Context, anyhow, bail};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
     ResourceExt,
-    api::{DeleteParams, DynamicObject},
+    api::{DeleteParams, DynamicObject, ListParams},
 };
 use serde_json::json;
 use terrace_core::{
     api::{
         names,
         proposal::{ProposalSpec, ProposalStatus},
-        stack::{Source, StackSpec},
+        stack::{PlanStatus, Source, StackSpec},
         verbatim::drop_nulls,
     },
     proposal::spec::arrived,
+    terragrunt::choice::UNIT_FILES,
     text::json::from_value,
 };
 use terrace_runner::pod::ownership;
 
 use crate::{
-    apply::{Losses, upload},
+    apply::{Losses, search, upload},
     cluster::{Cluster, find, our_post, plain},
     parent::Parent,
     plan::Review,
@@ -87,6 +88,9 @@ fn add_folder(
         root.canonicalize().ok().and_then(|root| Some(root.ancestors().nth(path.components().count())?.to_owned()));
     let places = |file: &String| [Some(root.join(file)), top.as_ref().map(|top| top.join(file))];
     include.extend(named.filter_map(|file| places(file).into_iter().flatten().find(|place| place.is_file())));
+    if let Some(top) = top_of_unit(&root, path.strip_prefix(top_of_source).unwrap_or(path)) {
+        include.extend(search::terragrunt_tree(&top, theirs.engine.name)?);
+    }
     let upload = upload::gather(&root, &include, theirs.engine.name)?;
 
     // A file's place is part of the plan's id, so each goes where the Stack's own source would have put it.
@@ -99,6 +103,13 @@ fn add_folder(
         *source = Source { files: Some(upload.files), into, ..Source::default() };
     }
     Ok(upload.losses)
+}
+
+/// The folder that has the Terragrunt unit `root` at `path`, if it is such a unit.
+fn top_of_unit(root: &Path, path: &Path) -> Option<PathBuf> {
+    let root = root.canonicalize().ok().filter(|root| root.ends_with(path))?;
+    let is_unit = UNIT_FILES.iter().any(|file| root.join(file).is_file());
+    root.ancestors().nth(path.components().count()).filter(|_| is_unit).map(Path::to_owned)
 }
 
 /// Its plan. If the text cannot be read, the error for that comes beside the summary.
@@ -117,6 +128,16 @@ pub async fn review(cluster: &Cluster, target: &Target) -> anyhow::Result<(Revie
         secret.and_then(|found| found.with_context(|| format!("Secret {name}, which had the plan's text, is gone")));
     let unread = secret.and_then(|secret| review.take_text(&secret)).err();
     Ok((review, unread))
+}
+
+/// The plan with one of these ids that a Proposal of the Stack has now, with that Proposal's name.
+pub async fn find_plan(stack: &Stack, ids: &[String]) -> anyhow::Result<Option<(String, PlanStatus)>> {
+    let listed = stack.cluster.parents(Kind::Proposal).list(&ListParams::default()).await;
+    let all = listed.map_err(plain).context("cannot list the Proposals")?.items;
+    let own = all.iter().filter(|it| it.data["spec"]["stack"] == stack.target.name && Parent::of(it).is_ready());
+    let mut plans =
+        own.filter_map(|it| Some((it.name_any(), from_value::<PlanStatus>(&it.data["status"]["plan"]).ok()?)));
+    Ok(plans.find(|(_, plan)| !plan.id.is_empty() && ids.contains(&plan.id)))
 }
 
 pub async fn delete(cluster: &Cluster, target: &Target) -> anyhow::Result<()> {

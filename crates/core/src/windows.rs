@@ -105,8 +105,10 @@ impl Hours {
         if let Some(unknown) = window.unknown.keys().next() {
             return Err(FieldError::new(unknown, "unknown field; a window has days, start, end and timeZone"));
         }
+        let lists_no_day = window.days.as_ref().is_some_and(Vec::is_empty);
+        check(!lists_no_day, "days", "name at least one day, or leave the field out for every day")?;
         let mut days = Vec::new();
-        for (index, name) in window.days.iter().enumerate() {
+        for (index, name) in window.days.iter().flatten().enumerate() {
             let cause = "expected Mon, Tue, Wed, Thu, Fri, Sat or Sun";
             days.push(weekday(name).ok_or_else(|| FieldError::new(format!("days[{index}]"), cause))?);
         }
@@ -271,6 +273,7 @@ mod tests {
             (json!({"start": "22:00", "end": "23:00", "timeZone": ""}), "timeZone"),
             (json!({"start": "22:00", "end": "23:00", "timezone": "Europe/Berlin"}), "timezone"),
             (json!({"start": "22:00", "end": "23:00", "days": ["Mon", "Mon-Fri"]}), "days[1]"),
+            (json!({"start": "22:00", "end": "23:00", "days": []}), "days"),
             (json!({"start": "24:00", "end": "23:00"}), "start"),
             (json!({"start": "10:00 pm", "end": "23:00"}), "start"),
             (json!({"start": "22:00"}), "end"),

@@ -4,11 +4,14 @@ use anyhow::{bail, ensure};
 use clap::Args;
 use terrace_cluster::{
     Cluster, Kind, Stack, Target,
-    plan::{self, Outlook, Review},
-    select,
+    plan::{self, Approval, Outlook, Review},
+    proposal, select,
     watch::Options,
 };
-use terrace_core::{api::stack::Verdict, stack::counts};
+use terrace_core::{
+    api::stack::{PlanStatus, Verdict},
+    stack::counts,
+};
 
 use super::{
     flags::{self, Selection},
@@ -27,7 +30,7 @@ pub(crate) struct Arguments {
     /// Do not show the plan or ask. It needs --plan.
     #[arg(short, long, requires = "plan")]
     yes: bool,
-    /// Approve only if the plan has this id. With a selector, give it once for each plan.
+    /// Approve only if the plan has this id, which may be a Proposal's. With a selector, give it once for each plan.
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     plan: Vec<String>,
 }
@@ -37,16 +40,37 @@ pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Resu
     let Some(target) = target else { return Box::pin(approve_several(cluster, &selection, yes, &wanted)).await };
     let stack = Stack::read(cluster, &target).await?;
     let review = Review::read(&stack).await?;
+    let is_wanted = wanted.is_empty() || wanted.iter().any(|it| review.has_id(it));
+    // Whoever may not list Proposals is told about the Stack's own plan.
+    if !is_wanted && let Ok(Some((name, proposed))) = proposal::find_plan(&stack, &wanted).await {
+        return approve_ahead(&stack, &name, &proposed, yes).await;
+    }
     review.check_approvable(&stack)?;
     let id = &review.plan.id;
-    let is_wanted = wanted.is_empty() || wanted.iter().any(|it| review.has_id(it));
     ensure!(is_wanted, "the plan of {target} is {id}, not {}, so nothing was approved", wanted.join(" or "));
+    // A "no" to the question would seem to stop the apply.
+    if review.is_approved && !yes {
+        terminal::say(format!("{id} is already approved. {} withdraws that.", stack.command("cancel", "")))?;
+        return Ok(Exit::Done);
+    }
     ensure!(
         yes || terminal::can_ask(),
         "there is no terminal to ask on. Read the plan with {}, then add `--yes --plan {id}`",
         stack.command("plan", "")
     );
     approve_one(&stack, review, yes).await
+}
+
+async fn approve_ahead(stack: &Stack, name: &str, proposed: &PlanStatus, yes: bool) -> anyhow::Result<Exit> {
+    let id = &proposed.id;
+    terminal::tell(format!("{id} ({}) is the plan of Proposal {name}.", counts(proposed)));
+    if !terminal::may_change("Approve it ahead?", yes).await? {
+        return Ok(Exit::No);
+    }
+    let approval = plan::approve_ahead(stack, proposed).await?;
+    report(id, &approval)?;
+    terminal::say("It is applied if the Stack makes the same plan, once those sources arrive.")?;
+    Ok(Exit::Done)
 }
 
 /// Each plan is shown and asked about, or else named by its id. So no plan is approved that nobody has seen.
@@ -142,19 +166,24 @@ pub(super) async fn show(stack: &Stack, review: &mut Review) -> anyhow::Result<(
 pub(super) async fn ask(review: &Review) -> anyhow::Result<bool> {
     let agreed = terminal::confirm(&format!("Approve {}?", review.plan.id)).await?;
     if !agreed {
-        terminal::tell("Nothing was approved.");
+        terminal::tell("This plan was not approved.");
     }
     Ok(agreed)
 }
 
 pub(super) async fn approve(stack: &Stack, review: &Review) -> anyhow::Result<Outlook> {
     let approval = plan::approve(stack, review).await?;
-    terminal::say(format!("Approved {}.", review.plan.id))?;
+    report(&review.plan.id, &approval)?;
+    Ok(approval.outlook)
+}
+
+fn report(id: &str, approval: &Approval) -> anyhow::Result<()> {
+    terminal::say(format!("Approved {id}."))?;
     terminal::warn_of(&approval.rivals);
     if let Some(cause) = &approval.unsigned {
         terminal::warn(format!("The history will not have your name: {cause:#}."));
     }
-    Ok(approval.outlook)
+    Ok(())
 }
 
 /// Follows a Stack to its end, and shows each plan that waits on the way. With `may_ask`, the person can approve it.

@@ -35,7 +35,8 @@ pub(crate) struct Arguments {
 }
 
 pub(super) async fn run(Arguments { target, consent, words }: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
-    let is_push = Command::parse(&words).is_ok_and(|command| command.action == Operation::Push);
+    let operation = Command::parse(&words).map(|command| command.action);
+    let (is_push, is_import) = (operation == Ok(Operation::Push), matches!(operation, Ok(Operation::Import { .. })));
     let state = if is_push { input::read(Path::new("-"))? } else { String::new() };
     let input = command::input(words, state)?;
     let stack = Stack::read(cluster, &target).await?;
@@ -46,6 +47,13 @@ pub(super) async fn run(Arguments { target, consent, words }: Arguments, cluster
     terminal::dump(&reply.stdout)?;
     if !reply.stderr.is_empty() {
         terminal::tell(reply.stderr.trim_end());
+    }
+    if is_import && reply.stderr.contains("does not exist in the configuration") {
+        terminal::tell(format!(
+            "The Stack would create the resource as soon as the module has its block. So add an `import` block with it, or \
+             first run {}.",
+            stack.command("suspend", "")
+        ));
     }
     if reply.result == Outcome::Cancelled.to_string() {
         terminal::tell(&reply.message);

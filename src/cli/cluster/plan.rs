@@ -128,17 +128,23 @@ pub(super) fn render(review: &Review) -> String {
     // These come last, so that a long plan does not push them off the screen.
     lines.extend(remarks(plan));
     lines.push(output::paint(output::BOLD, format!("{}: {}.", plan.id, counts(plan))));
+    // `held_by` is worded to follow "held by".
+    let because = plan.held_by.replace(", and by ", ", and of ");
     lines.push(output::safe(match plan.verdict {
         _ if review.applied && review.outcome.is_some_and(Outcome::is_failure) => {
             "An apply has already used it. The last run has failed, so the world may not match it.".into()
         }
         _ if review.applied => "An apply has already used it.".into(),
+        Verdict::Ask if review.is_approved => match review.next_window {
+            Some(opens_at) => format!("It is approved, and waits for the window that opens at {opens_at}."),
+            None => "It is approved, and has not been applied yet.".into(),
+        },
         Verdict::Ask if review.outcome == Some(Outcome::Unchanged) => UNASKED.into(),
         Verdict::Allow if review.is_proposed => "The policy would allow it.".into(),
-        Verdict::Ask if review.is_proposed => format!("It would need approval, because of {}.", plan.held_by),
+        Verdict::Ask if review.is_proposed => format!("It would need approval, because of {because}."),
         Verdict::Deny if review.is_proposed => format!("It would be denied by {}.", plan.held_by),
         Verdict::Allow => "The policy allows it.".into(),
-        Verdict::Ask => format!("It needs approval, because of {}.", plan.held_by),
+        Verdict::Ask => format!("It needs approval, because of {because}."),
         Verdict::Deny => format!("It is denied by {}.", plan.held_by),
     }));
     let warnings = [

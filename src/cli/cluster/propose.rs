@@ -4,11 +4,11 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use terrace_cluster::{
-    Cluster, End, Progress, Stack, Target,
+    Cluster, End, Progress, Stack, Standing, Target,
     proposal::{self, Proposed},
     watch::{self, Options},
 };
-use terrace_core::api::stack::Verdict;
+use terrace_core::{api::stack::Verdict, proposal::HOW_TO_RETRY};
 
 use super::{
     apply, flags, plan,
@@ -68,8 +68,13 @@ impl Proposing {
 
     /// Standard output is for the plan alone, so the progress goes to standard error.
     async fn follow(&self, target: &Target, output: Output, cluster: &Cluster) -> anyhow::Result<Exit> {
-        let report = |progress| match progress {
-            Progress::Changed(standing) if standing.state != "Planned" => terminal::tell(standing.message),
+        let keep = self.keep;
+        let report = move |progress| match progress {
+            Progress::Changed(Standing { state, message, .. }) if state != "Planned" => {
+                // A Proposal that is about to be deleted cannot be retried.
+                let advice = message.find(HOW_TO_RETRY).filter(|_| !keep);
+                terminal::tell(&message[..advice.unwrap_or(message.len())]);
+            }
             Progress::Log { line, .. } if !line.starts_with("Result: ") => terminal::tell(format!("  {line}")),
             _ => {}
         };

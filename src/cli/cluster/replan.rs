@@ -7,7 +7,7 @@ use terrace_cluster::{
     Cluster, End, Stack, Target,
     cancel::{self, CancelStep},
     plan::Review,
-    replan::{self, PlanOptions, Planned},
+    replan::{self, Asked, PlanOptions, Planned},
     watch::Options,
 };
 use terrace_core::{
@@ -15,7 +15,12 @@ use terrace_core::{
     plan::address::Address,
 };
 
-use super::{approve, flags, screen::Screen, terminal, watch};
+use super::{
+    approve, flags,
+    screen::Screen,
+    terminal::{self, Interruptions},
+    watch,
+};
 use crate::cli::output::Exit;
 
 #[derive(Args)]
@@ -42,9 +47,17 @@ pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Resu
     let texts = |addresses: Vec<Address>| addresses.iter().map(Address::to_string).collect();
     let options = PlanOptions { replace: texts(replace), target: texts(targets), refresh_only };
     let stack = Stack::read(cluster, &target).await?;
+    let mut interruptions = Interruptions::catch()?;
     let asked = replan::ask(&stack, options).await?;
+    let followed = interruptions.allow(Box::pin(follow(&stack, &asked, timeout, cluster))).await;
+    if followed.is_err() {
+        terminal::tell(format!("\nThe replan may still wait or run. {} ends it.", stack.command("cancel", "")));
+    }
+    followed
+}
 
-    let screen = Screen::about(&target);
+async fn follow(stack: &Stack, asked: &Asked, timeout: Option<Duration>, cluster: &Cluster) -> anyhow::Result<Exit> {
+    let screen = Screen::about(stack.target());
     let limit = timeout.filter(|limit| !limit.is_zero()).unwrap_or(Duration::MAX);
     let planned = tokio::time::timeout(limit, asked.planned(screen.listener())).await;
     screen.close();
@@ -56,7 +69,7 @@ pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Resu
         return Ok(Exit::TimedOut);
     };
     match planned? {
-        Planned::Pending => see_through(&stack, cluster, Options { timeout, until_gone: false }).await,
+        Planned::Pending => see_through(stack, cluster, Options { timeout, until_gone: false }).await,
         Planned::Dropped(entry) => {
             terminal::say(&entry.message)?;
             Ok(Exit::done_if(entry.result == Outcome::Unchanged.to_string()))
@@ -98,6 +111,9 @@ pub(super) async fn cancel(target: &Target, cluster: &Cluster) -> anyhow::Result
             CancelStep::Ended(entry) => entry.as_ref().is_some_and(|entry| !entry.account.cancelled_by.is_empty()),
             _ => true,
         };
+        if let CancelStep::ApprovalWithdrawn { rivals, .. } = &step {
+            terminal::warn_of(rivals);
+        }
         exit = Some(Exit::done_if(is_in_time));
         printed.push(terminal::say(describe(&stack, &step)));
     };
@@ -106,7 +122,7 @@ pub(super) async fn cancel(target: &Target, cluster: &Cluster) -> anyhow::Result
     if exit.is_none() {
         let suspend = stack.command("suspend", "");
         terminal::say(format!(
-            "{target} has no run, replan or command to cancel. {suspend} keeps new runs from starting."
+            "{target} has no run, replan, command or approval to cancel. {suspend} keeps new runs from starting."
         ))?;
     }
     Ok(exit.unwrap_or(Exit::Done))
@@ -132,5 +148,6 @@ fn describe(stack: &Stack, step: &CancelStep) -> String {
             )
         }
         CancelStep::ReplanWithdrawn => "The replan is withdrawn.".into(),
+        CancelStep::ApprovalWithdrawn { id, .. } => format!("The approval of {id} is withdrawn."),
     }
 }

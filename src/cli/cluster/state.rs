@@ -80,6 +80,15 @@ async fn push(cluster: &Cluster, target: &Target, file: &Path, force: bool, cons
     let stack = Stack::read(cluster, target).await?;
     let route = Push::prepare(&stack, new, force).await?;
 
+    if let Route::Direct(push) = &route
+        && let Some(rule) = push.broken_rule().await?
+    {
+        terminal::warn(format!("This goes against {rule}, which does not bind a push to the `kubernetes` backend."));
+        if terminal::can_ask() && !terminal::may_change("Push it anyway?", consent.yes).await? {
+            return Ok(Exit::No);
+        }
+    }
+
     // Being stopped from here on would leave the state locked, or half written. So a failure to print waits too.
     let _held_off = Interruptions::catch()?;
     let mut printed = Vec::new();

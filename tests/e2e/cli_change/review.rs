@@ -33,7 +33,7 @@ fn only_the_plan_that_was_shown_is_approved_and_another_manager_leaves_the_edits
     terrace(space, "approve app").ends(1, "no terminal");
     terrace(space, "approve app --yes").ends(2, "--plan");
     terrace(space, "approve app --yes --plan plan-0").ends(1, "nothing was approved");
-    Terminal::open(space, "approve app").asks(first.plan_id()).types("\u{4}").ends(1, "Nothing was approved");
+    Terminal::open(space, "approve app").asks(first.plan_id()).types("\u{4}").ends(1, "This plan was not approved");
     let object = || stack.object().unwrap();
     assert_eq!(object()["spec"].get("approvedPlan"), None);
 

@@ -3,7 +3,7 @@
 //! The module's files become the Stack's inline `sources`, and its other fields stay. [`Apply::prepare`] gathers them
 //! and changes nothing. [`Apply::write`] writes the Stack, which then runs by itself.
 
-mod search;
+pub(crate) mod search;
 pub(crate) mod upload;
 mod variables;
 

@@ -11,7 +11,7 @@ use ignore::WalkBuilder;
 use relative_path::RelativePath;
 use terrace_core::api::stack::EngineName;
 use terrace_runner::engine::{
-    module::Module,
+    module::{Module, configuration_files},
     state_file::{self, StateFile},
 };
 
@@ -36,6 +36,18 @@ pub(super) fn local_modules(root: &Path, engine: EngineName) -> anyhow::Result<B
         }
     }
     Ok(found)
+}
+
+/// The HCL files and the modules' folders below `top`.
+///
+/// Only Terragrunt can tell which of them a unit includes or depends on. Other files stay, since they may be private.
+pub(crate) fn terragrunt_tree(top: &Path, engine: EngineName) -> anyhow::Result<Vec<PathBuf>> {
+    let files = walk(top, [top.to_owned()].into())?;
+    let folders: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+    let is_module = |folder: &&Path| configuration_files(folder, engine).is_ok_and(|found| !found.is_empty());
+    let modules = folders.into_iter().filter(|folder| *folder != top).filter(is_module);
+    let hcl = files.iter().map(PathBuf::as_path).filter(|file| file.extension().is_some_and(|it| it == "hcl"));
+    Ok(modules.chain(hcl).map(Path::to_owned).collect())
 }
 
 /// The files in `wanted`, found from `top` so that every ignore file on the way counts.

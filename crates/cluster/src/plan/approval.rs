@@ -1,11 +1,12 @@
 //! Writes an approval, and says what will come of it.
 
+use anyhow::ensure;
 use jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::json;
 use terrace_core::api::{
     signature::Deed,
-    stack::{Mode, Verdict},
+    stack::{Mode, PlanStatus, Verdict},
 };
 
 use super::review::Review;
@@ -35,7 +36,26 @@ pub enum Outlook {
 /// Approves exactly the plan in `review`.
 pub async fn approve(stack: &Stack, review: &Review) -> anyhow::Result<Approval> {
     review.check_approvable(stack)?;
-    let id = &review.plan.id;
+    write(stack, &review.plan.id).await
+}
+
+/// Approves the plan of one of the Stack's Proposals, for when the Stack makes that same plan.
+pub async fn approve_ahead(stack: &Stack, proposed: &PlanStatus) -> anyhow::Result<Approval> {
+    let PlanStatus { id, held_by, .. } = proposed;
+    ensure!(proposed.verdict != Verdict::Deny, "{id} would be denied by {held_by}, and cannot be approved");
+    write(stack, id).await
+}
+
+/// Takes back the approval, whoever gave it. It fails if the Stack has changed since it was read.
+pub(crate) async fn withdraw(stack: &Stack) -> anyhow::Result<Rivals> {
+    let annotations = json!({Deed::Approval.annotation(): null});
+    let metadata = json!({"resourceVersion": stack.object.resource_version(), "annotations": annotations});
+    let after =
+        stack.cluster.edit(&stack.target, &json!({"metadata": metadata, "spec": {"approvedPlan": null}})).await?;
+    Ok(Rivals::of_edit(&stack.object, &after, "approvedPlan"))
+}
+
+async fn write(stack: &Stack, id: &str) -> anyhow::Result<Approval> {
     // A cluster that does not tell users their names must still take their approvals.
     let (mut patch, unsigned) = match stack.cluster.user().await {
         Ok(name) => (signing::patch(&stack.object, Deed::Approval, id, &name), None),
@@ -45,7 +65,7 @@ pub async fn approve(stack: &Stack, review: &Review) -> anyhow::Result<Approval>
     let after = Stack::of(&stack.cluster, &stack.target, stack.cluster.edit(&stack.target, &patch).await?)?;
     let parent = Parent::of(&after.object);
     let outlook = match &after.status.plan {
-        Some(newer) if newer.id != *id => Outlook::PlanChanged(newer.verdict),
+        Some(newer) if newer.id != id => Outlook::PlanChanged(newer.verdict),
         _ if parent.spec.suspend => Outlook::Suspended,
         _ if parent.spec.mode == Mode::Plan && !parent.is_deleted() => Outlook::OnlyPlans,
         _ => after.status.next_window.map_or(Outlook::Applies, Outlook::OutsideWindow),

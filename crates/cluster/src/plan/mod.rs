@@ -5,7 +5,8 @@
 mod approval;
 mod review;
 
+pub(crate) use self::approval::withdraw;
 pub use self::{
-    approval::{Approval, Outlook, approve},
+    approval::{Approval, Outlook, approve, approve_ahead},
     review::Review,
 };

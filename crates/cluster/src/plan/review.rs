@@ -1,6 +1,7 @@
 //! Gathers what a person should know of a plan: its summary, its text, and whether it still counts.
 
 use anyhow::{Context, bail, ensure};
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use serde::Serialize;
@@ -34,6 +35,12 @@ pub struct Review {
     /// themselves.
     #[serde(skip)]
     pub outcome: Option<Outcome>,
+    /// `spec.approvedPlan` names it.
+    #[serde(skip)]
+    pub is_approved: bool,
+    /// When the next window opens, if none is open.
+    #[serde(skip)]
+    pub next_window: Option<Timestamp>,
     /// It is a Proposal's, and not the Stack's own.
     #[serde(skip)]
     pub is_proposed: bool,
@@ -50,6 +57,8 @@ impl Review {
         let mut record = stack.record().await?;
         let kept = record.plan.take().filter(|kept| kept.summary.id == plan.id).unwrap_or_default();
         Ok(Self {
+            is_approved: kept.is_named(stack.object.data["spec"]["approvedPlan"].as_str().unwrap_or_default()),
+            next_window: stack.status.next_window,
             plan,
             applied: kept.applied,
             outdated: !kept.applied && is_outdated(&record, stack),
@@ -83,6 +92,11 @@ impl Review {
     /// Whether `id` is this plan's, now or under an earlier Terrace.
     pub fn has_id(&self, id: &str) -> bool {
         self.plan.id == id || self.former_id.as_deref() == Some(id)
+    }
+
+    /// Whether it needed an approval and has one, which no apply has used.
+    pub fn has_open_approval(&self) -> bool {
+        self.is_approved && !self.applied && self.plan.verdict == Verdict::Ask
     }
 
     /// Fails, with the reason, unless the plan waits for an approval.

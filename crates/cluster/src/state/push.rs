@@ -1,9 +1,20 @@
 //! Replaces a state under its lock, keeps a copy of the old one, and ends the rescue that the new one recovers.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, anyhow, bail, ensure};
-use terrace_core::api::{names::RESCUE_ROLE, stack::EngineName};
+use terrace_core::{
+    api::{
+        names::RESCUE_ROLE,
+        stack::{Action, EngineName, Verdict},
+    },
+    plan::{
+        summary::{Change, Summary},
+        verdict::rule_on,
+    },
+};
 use terrace_runner::{
-    engine::state_file::StateFile,
+    engine::state_file::{StateFile, deletions},
     pod::tree::{gunzip, gzip},
 };
 
@@ -118,6 +129,21 @@ impl Push {
         let packed = gzip(new.text.as_bytes())?;
         store.check_size(&packed)?;
         Ok(Route::Direct(Box::new(Self { stack: stack.clone(), new, packed, store, force })))
+    }
+
+    /// The rule that would deny this push if a run made it, because the new state lacks a resource that the rule guards.
+    ///
+    /// A state that is encrypted or cannot be read shows no resources, and so breaks no rule.
+    pub async fn broken_rule(&self) -> anyhow::Result<Option<String>> {
+        if self.new.state.is_encrypted() {
+            return Ok(None);
+        }
+        let present = gunzip(&self.store.read().await?).unwrap_or_default();
+        let kept: BTreeSet<String> = deletions(&self.new.text).into_iter().map(|change| change.address).collect();
+        let lacking = deletions(&present).into_iter().filter(|change| !kept.contains(&change.address));
+        let changes = lacking.map(|change| Change { action: Action::Forget, ..change }).collect();
+        let ruling = rule_on(&self.stack.spec()?.policy, &Summary { changes, ..Summary::default() }, false);
+        Ok((ruling.verdict == Verdict::Deny).then_some(ruling.held_by))
     }
 
     /// Pushes, ends the rescue that this recovers, and asks for a run.

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 #[serde(default, rename_all = "camelCase")]
 pub struct Window {
     /// The days on which it opens, such as `Mon`. The default is every day.
-    pub days: Vec<String>,
+    pub days: Option<Vec<String>>,
     /// When it opens, such as `22:00`.
     pub start: String,
     /// When it closes, up to `24:00`. A time before `start` is on the next day.

@@ -63,6 +63,8 @@ pub struct ResourceChange<'a> {
     pub deposed: Option<String>,
     #[serde(default, rename = "type")]
     pub kind: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub name: String,
     #[serde(default)]
     pub mode: String,
     #[serde(default)]

@@ -11,7 +11,10 @@ pub mod spec;
 
 use jiff::Timestamp;
 
-pub use self::job::{HANDOVER, PLAN_CONTAINER, SANDBOX};
+pub use self::{
+    job::{HANDOVER, PLAN_CONTAINER, SANDBOX},
+    render::HOW_TO_RETRY,
+};
 use crate::{
     api::{
         API_VERSION, names,

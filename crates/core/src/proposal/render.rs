@@ -45,11 +45,14 @@ pub(super) fn render(view: &View, decision: &Decision) -> Result<Desired<Proposa
     })
 }
 
+/// How the last sentence of a failure's message begins.
+pub const HOW_TO_RETRY: &str = "To plan again, run";
+
 fn report(view: &View, decision: &Decision) -> (DecisionName, Report) {
     let command =
         |verb| format!("`terrace {verb} proposal/{} -n {}`", view.parent.name(), view.parent.metadata.namespace);
     let failed =
-        |cause: &str| Report::stalled(Reason::Failed, cause).and(&format!("To plan again, run {}.", command("retry")));
+        |cause: &str| Report::stalled(Reason::Failed, cause).and(&format!("{HOW_TO_RETRY} {}.", command("retry")));
     let waiting = |message: String| Report::reconciling(Reason::Waiting, message);
     match decision {
         Decision::Blocked(Obstacle::Invalid(error)) => {

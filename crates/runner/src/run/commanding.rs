@@ -57,6 +57,10 @@ pub(super) fn contents(workspace: &Workspace, state: &State) -> StateContents {
     struct Identified {
         id: Option<String>,
     }
+    #[derive(Default, Deserialize)]
+    struct Outputs {
+        outputs: serde_json::Map<String, serde_json::Value>,
+    }
     let instance = |object: objects::Object| {
         // Two states may lay the same attributes out in different ways.
         let attributes: serde_json::Value = serde_json::from_str(text(object.attributes)).unwrap_or_default();
@@ -68,7 +72,15 @@ pub(super) fn contents(workspace: &Workspace, state: &State) -> StateContents {
         }
     };
     let instances = objects::in_state(&state.json).into_iter().map(instance).collect();
-    StateContents { identity: state.identity(&workspace.location), instances, is_rescued: false }
+    let key = &workspace.facts.key;
+    let Outputs { outputs } = serde_json::from_str(&state.json).unwrap_or_default();
+    StateContents {
+        identity: state.identity(&workspace.location),
+        instances,
+        outputs: outputs.into_iter().map(|(name, output)| (name, key.digest([output.to_string()]))).collect(),
+        digest: key.digest([&state.json]),
+        is_rescued: false,
+    }
 }
 
 /// Reads the state that `state push` is to write. The engine takes only plain text, so `pushed` is decrypted.

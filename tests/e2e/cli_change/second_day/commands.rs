@@ -59,11 +59,16 @@ fn a_state_is_pushed_and_unlocked_on_s3() {
     state["resources"].as_array_mut().unwrap().pop();
     state["serial"] = (state["serial"].as_u64().unwrap() + 1).into();
     save(&space, "smaller.json", &state.to_string());
+    // The approval of one file is none of another that has the same resources.
+    let id = advised_id(&terrace(&space, "state push app smaller.json").ends(3, "forget").stderr);
+    state["outputs"] = json!({"url": {"value": "elsewhere", "type": "string"}});
+    save(&space, "other.json", &state.to_string());
+    terrace(&space, &format!("state push app --yes --plan {id} other.json")).ends(3, "change the output url");
     approved(&space, "state push app", "smaller.json", "aws_cloudwatch_log_group.b").saying("now has the state");
     stack.is("AwaitingApproval");
 
     let whole = terrace(&space, "state pull app --replaced").ends(0, "").stdout;
-    piped(&space, "state push app -", &whole).ends(1, "over newer state").saying("--force pushes it anyway");
+    piped(&space, "state push app -", &whole).ends(1, "it is older than the present state").saying("--force");
     piped(&space, "state push app - --force", &whole).ends(0, "now has the state");
     assert_eq!(stack.is("Applied")["resourceCount"], 2);
 
@@ -106,6 +111,12 @@ fn a_command_obeys_the_policy_and_its_output_reaches_no_log() {
     // A move would take the resource out from under the rule.
     let moved = terrace(&space, "exec app -- state mv terraform_data.kept terraform_data.free");
     assert_ne!(moved.code, 0, "{moved:#?}");
+    // A push to this backend needs no run, so only the person's own answer can stop it.
+    let mut state = terrace(&space, "state pull app").json();
+    state["resources"].as_array_mut().unwrap().retain(|resource| resource["name"] != "kept");
+    state["serial"] = 100.into();
+    save(&space, "smaller.json", &state.to_string());
+    Terminal::open(&space, "state push app smaller.json").asks("forget terraform_data.kept").types("n\n").ends(1, "");
     Terminal::open(&space, "exec app -- state rm terraform_data.main")
         .asks("forget")
         .types("n\n")

@@ -67,6 +67,7 @@ fn a_replan_that_is_declined_denied_or_misspelt_is_gone() {
 
     Terminal::open(&space, replan).asks("replace terraform_data.logged").types("n\n").ends(1, "is withdrawn");
     stack.is("Applied");
+    Terminal::open(&space, replan).asks("replace terraform_data.logged").types("\u{3}").ends(1, "terrace cancel app");
     terrace(&space, replan).ends(3, "terrace cancel app");
     terrace(&space, "cancel app").ends(0, "The replan is withdrawn.");
     stack.is("Applied");
@@ -98,5 +99,5 @@ fn a_cancelled_apply_keeps_its_state_and_does_not_come_back_on_s3() {
     space.touch("go");
     let held = stack.run_again("AwaitingApproval").saying("the cancellation of run 1");
     stack.approve(&held).is("Applied");
-    terrace(&space, "cancel app").ends(0, "has no run, replan or command to cancel");
+    terrace(&space, "cancel app").ends(0, "has no run, replan, command or approval to cancel");
 }

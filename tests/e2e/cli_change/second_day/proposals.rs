@@ -1,6 +1,6 @@
 //! A Proposal shows what the Stack would do, and can do nothing itself.
 
-use super::{Backend, account, asking_about_updates, log_groups};
+use super::{Backend, account, asking_about_updates, log_groups, own_name};
 use crate::{
     cli_change::{save, terrace},
     support::{manifests::parent, modules::*, *},
@@ -94,7 +94,8 @@ fn a_folder_is_planned_and_its_code_has_no_token_and_no_volume_to_write() {
     shown.saying(held.plan_id());
 
     save(&space, "next/main.tf", "resource {");
-    terrace(&space, "plan app --from next").ends(1, "main.tf");
+    let failed = terrace(&space, "plan app --from next").ends(1, "main.tf");
+    assert!(!failed.stderr.contains("terrace retry"), "{failed:#?}");
     stack.edit(json!({"policy": {"rules": [{"actions": ["replace"], "then": "Deny"}]}})).is("Denied");
     save(&space, "next/main.tf", &next);
     terrace(&space, "plan app --from next").ends(1, "It would be denied");
@@ -137,7 +138,7 @@ fn a_proposal_runs_beside_an_apply_and_is_planned_again_after_it() {
 
 #[test]
 #[ignore = "needs the test cluster"]
-fn a_proposal_reads_an_encrypted_state() {
+fn a_proposal_reads_an_encrypted_state_and_is_approved_ahead() {
     let space = Space::new("proposal-encrypted");
     let block = crate::encryption::encryption("\"a made-up passphrase\"");
     let module = format!("{VALUE}\nterraform {{\nencryption {{{block}}}\n}}\n");
@@ -145,5 +146,7 @@ fn a_proposal_reads_an_encrypted_state() {
     stack.is("Applied");
     let next = inline(&module.replace(r#"default = "one""#, r#"default = "two""#));
     let proposed = propose(&space, next.clone()).says("Planned", "1 to change");
-    assert_eq!(stack.edit(next).is("AwaitingApproval")["plan"]["id"], proposed["plan"]["id"]);
+    terrace(&space, &format!("approve app --yes --plan {}", proposed.plan_id())).ends(0, "Proposal next");
+    let entry = stack.edit(next).until("the apply", |it| it["history"][1].is_object())["history"][0].clone();
+    assert_eq!([&entry["result"], &entry["plan"], &entry["approvedBy"]], ["Applied", proposed.plan_id(), &own_name()]);
 }

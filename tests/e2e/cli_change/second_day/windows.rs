@@ -46,3 +46,21 @@ fn a_plan_is_applied_when_its_window_opens() {
     let started: Timestamp = serde_json::from_value(stack.is("Applied")["history"][0]["startedAt"].clone()).unwrap();
     assert!(started >= opens, "{started}");
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn an_approval_that_waits_for_a_window_is_shown_and_can_be_withdrawn() {
+    let space = Space::new("window-approval");
+    let asking = json!({"windows": closed(), "policy": {"rules": [{"actions": ["create"], "then": "Ask"}]}});
+    let stack = space.stack("app", with(inline(VALUE), asking));
+    let held = stack.is("AwaitingApproval");
+    terrace(&space, &format!("approve app --yes --plan {}", held.plan_id())).ends(0, "in the next window");
+    stack.says("Waiting", "terrace open-window");
+    stack.jobs_have_ended();
+    terrace(&space, "plan app").ends(0, "It is approved, and waits for the window");
+    terrace(&space, "approve app").ends(0, "is already approved");
+
+    terrace(&space, "cancel app").ends(0, &format!("The approval of {} is withdrawn.", held.plan_id()));
+    terrace(&space, "open-window app").ends(0, "");
+    assert_eq!(stack.run_again("AwaitingApproval")["resourceCount"], 0);
+}

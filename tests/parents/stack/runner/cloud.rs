@@ -167,7 +167,7 @@ impl Cloud {
         StateContents {
             identity: self.identity(),
             instances: self.tracked().map(instance).collect(),
-            is_rescued: false,
+            ..StateContents::default()
         }
     }
 

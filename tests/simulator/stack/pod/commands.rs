@@ -23,7 +23,7 @@ impl Runner {
         Ok(StateContents {
             identity,
             instances: self.engine.state.resources.iter().map(instance).collect(),
-            is_rescued: false,
+            ..StateContents::default()
         })
     }
 

@@ -67,6 +67,9 @@ fn write_resource(writer: &mut Writer, resource: &ResourceChange) {
         };
         writer.line(&format!("  # {address} {fate}"));
     }
+    if let Some(reason) = reason(&resource.action_reason) {
+        writer.line(&format!("  # (because {reason})"));
+    }
     let sign = match actions[0] {
         Action::Create => "  +",
         Action::Update => "  ~",
@@ -75,9 +78,24 @@ fn write_resource(writer: &mut Writer, resource: &ResourceChange) {
         Action::Replace => "-/+",
         _ => "   ",
     };
-    let (title, forcing) =
-        (format!("{sign} resource {}", Value::from(resource.kind.as_str())), parsed(resource.change.replace_paths));
+    let [kind, name] = [&resource.kind, &resource.name].map(|label| Value::from(label.as_str()));
+    let (title, forcing) = (format!("{sign} resource {kind} {name}"), parsed(resource.change.replace_paths));
     with_sides(&resource.change, |sides| writer.block(&title, sides, &forcing));
+}
+
+/// The causes of a deletion or a replacement that its attributes do not show.
+fn reason(action_reason: &str) -> Option<&'static str> {
+    Some(match action_reason {
+        "replace_because_tainted" => "it is tainted",
+        "replace_by_triggers" => "something in its replace_triggered_by changes",
+        "delete_because_no_resource_config" => "the module no longer has its block",
+        "delete_because_no_module" => "its module is no longer called",
+        "delete_because_no_move_target" => "it was moved to an address that has no block",
+        "delete_because_wrong_repetition" => "its block has gained or lost count or for_each",
+        "delete_because_count_index" => "its index is beyond count",
+        "delete_because_each_key" => "its key is no longer in for_each",
+        _ => return None,
+    })
 }
 
 fn with_sides(delta: &Delta, write: impl FnOnce(Sides)) {

@@ -201,6 +201,10 @@ pub struct Archive {
 pub struct StateContents {
     pub identity: StateIdentity,
     pub instances: Vec<Instance>,
+    /// A keyed digest of each output, by its name.
+    pub outputs: BTreeMap<String, String>,
+    /// A keyed digest of the whole text.
+    pub digest: String,
     /// Whether it is the very state that a run has rescued.
     pub is_rescued: bool,
 }

@@ -66,6 +66,8 @@ pub(super) struct Commanding {
     pub summary: Summary,
     /// Each resource that it would give another address, with that address.
     pub aliases: Vec<(Change, String)>,
+    /// The outputs that a push would add, change or remove.
+    pub changed_outputs: Vec<String>,
     /// A keyed digest of the command, and of the state that it pushes.
     pub digest: String,
     /// The record from before the edit of the state was noted.

@@ -2,12 +2,14 @@
 //!
 //! What the engine prints goes only into the reply, and never into the log or the record.
 
+use std::collections::BTreeSet;
+
 use crate::{
     api::{
         signature::Deed,
         stack::{
             Mode, Objection, SourceStatus, Verdict,
-            record::{Outcome, Purpose},
+            record::{Outcome, Purpose, StateIdentity},
         },
     },
     plan::{
@@ -32,6 +34,22 @@ use crate::{
 };
 
 const REQUEST_BYTES: usize = 300;
+
+/// Why the engines would not push one state over the other unless forced, as far as their identities tell.
+fn conflict(present: &StateIdentity, pushed: &StateIdentity) -> Option<String> {
+    if present.resources == 0 {
+        None
+    } else if pushed.lineage != present.lineage {
+        Some(format!(
+            "it is unrelated to the present state: its lineage is {}, not {}",
+            pushed.lineage, present.lineage
+        ))
+    } else if pushed.serial < present.serial {
+        Some(format!("it is older than the present state: its serial is {}, not {}", pushed.serial, present.serial))
+    } else {
+        None
+    }
+}
 
 impl Machine {
     pub(super) fn is_for_command(&self) -> bool {
@@ -102,12 +120,25 @@ impl Machine {
         }
         let (command, key) = (self.commanding.command.get()?, &self.workspace.get()?.key);
         let changes = command.effect(&self.commanding.present.instances, &pushed.instances).map_err(Ending::invalid)?;
-        let contents = pushed.instances.iter().flat_map(|it| [it.address.clone(), it.content.clone()]);
-        self.commanding.digest =
-            key.digest(command.arguments().into_iter().chain(contents).chain([pushed.identity.lineage]));
+        let present = &self.commanding.present;
+        if command.action == Operation::Push {
+            // The engine would refuse it too, but only after a person had been asked to approve it.
+            if let Some(conflict) =
+                conflict(&present.identity, &pushed.identity).filter(|_| !command.has_flag("-force"))
+            {
+                return Err(Ending::invalid(format!(
+                    "The state was not pushed: {conflict}. `terrace state push --force` pushes it anyway."
+                )));
+            }
+            let names: BTreeSet<&String> = present.outputs.keys().chain(pushed.outputs.keys()).collect();
+            let differing = names.into_iter().filter(|name| present.outputs.get(*name) != pushed.outputs.get(*name));
+            self.commanding.changed_outputs = differing.cloned().collect();
+        }
+        self.commanding.digest = key.digest(command.arguments().into_iter().chain([pushed.digest]));
         self.commanding.aliases = command::aliases(&changes, &self.commanding.present.instances, &pushed.instances);
         let json = command::as_plan(&changes);
-        self.commanding.summary = Summary { changes, ..Summary::default() };
+        let outputs_changed = !self.commanding.changed_outputs.is_empty();
+        self.commanding.summary = Summary { changes, outputs_changed, ..Summary::default() };
         self.run_checks(json.into(), then(Self::judge_command))
     }
 
@@ -129,7 +160,8 @@ impl Machine {
             Some(previous) => format!("{} {previous} to {}", change.action, change.address),
             None => format!("{} {}", change.action, change.address),
         };
-        self.commanding.reply.changes = summary.changes.iter().map(describe).collect();
+        let outputs = self.commanding.changed_outputs.iter().map(|name| format!("change the output {name}"));
+        self.commanding.reply.changes = summary.changes.iter().map(describe).chain(outputs).collect();
         self.say(format!("The command would:\n{}", self.commanding.reply.changes.join("\n")));
         self.commanding.reply.plan = Some(plan);
         Ok(Step::ReadStack(then(Self::copy_state_if_allowed)))
