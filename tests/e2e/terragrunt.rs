@@ -197,9 +197,10 @@ fn units_without_remote_state_get_the_default_backend_and_their_upstreams_output
     assert_eq!(third.is("Applied")["outputs"]["value"]["value"], id);
     assert!(space.state(&subnet.state_secret()).to_string().contains(&id));
     assert!(space.terrace(&["exec", "subnet", "--", "state", "show", "aws_subnet.main"]).contains(&id));
-    git::commit_to(&space.name, "green", &[("shared.hcl", &shared("10.0.1.0/24", "green"))]);
-    let unit = git::SERVED.join(format!("work/{}/live/subnet", space.name));
-    let proposed = space.terrace(&["plan", "subnet", "--from", unit.to_str().unwrap()]);
+    let checkout = git::SERVED.join(format!("work/{}", space.name));
+    fs::write(checkout.join("shared.hcl"), shared("10.0.1.0/24", "green")).unwrap();
+    let proposed = space.terrace(&["plan", "subnet", "--from", checkout.join("live/subnet").to_str().unwrap()]);
+    fs::write(checkout.join("shared.hcl"), shared("10.0.1.0/24", "red")).unwrap();
     assert!(proposed.contains(r#""red" -> "green""#) && proposed.contains("1 to change"), "{proposed}");
 
     aws.set_tag(&id, "Team", "by-hand");

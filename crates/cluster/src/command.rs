@@ -49,7 +49,8 @@ pub async fn send(
     request::require_valid_spec(stack)?;
     let approval = match approved {
         Some(id) => signing::patch(&stack.object, Deed::CommandApproval, id, &stack.cluster.user().await?),
-        None => Value::Null,
+        // An approval that an earlier command has left unused is not for this one.
+        None => json!({"metadata": {"annotations": {Deed::CommandApproval.annotation(): null}}}),
     };
     let request = Request { id: request::new_id()?, ..Request::default() };
     let mut sent = Sent { stack: stack.clone(), uid: stack.object.uid().unwrap_or_default(), request };
