@@ -3,7 +3,6 @@
 use kube::ResourceExt;
 use terrace_core::api::{
     names,
-    signature::Deed,
     stack::{PastRun, record::Purpose},
 };
 
@@ -13,8 +12,7 @@ use crate::{
     owners::Rivals,
     plan::{self, Review},
     replan,
-    request::{POLL, Sight, Wish},
-    signing,
+    request::{POLL, Sight, Wish, stop},
     stack::Stack,
 };
 
@@ -37,11 +35,6 @@ pub enum CancelStep {
         id: String,
         rivals: Rivals,
     },
-}
-
-pub(crate) async fn stop(stack: &Stack, job: &str) -> anyhow::Result<()> {
-    let patch = signing::patch(&stack.object, Deed::Cancellation, job, &stack.cluster.user().await?);
-    stack.cluster.edit(&stack.target, &patch).await.map(drop)
 }
 
 pub async fn cancel(stack: &Stack, mut report: impl FnMut(CancelStep) + Send) -> anyhow::Result<()> {

@@ -17,7 +17,6 @@ use terrace_core::{
 use terrace_runner::store::parcel::Parcel;
 
 use crate::{
-    cancel,
     cluster::plain,
     parent::{Mood, Standing},
     progress::Progress,
@@ -164,7 +163,7 @@ impl Sent {
     pub async fn abandon(&self) -> anyhow::Result<bool> {
         take_back(&self.stack, self.request.clone()).await?;
         if let Some(job) = self.job().await? {
-            cancel::stop(&self.stack, &job).await?;
+            request::stop(&self.stack, &job).await?;
         }
         Ok(self.stack.record().await?.commands >= self.request.number)
     }

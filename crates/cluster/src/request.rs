@@ -103,6 +103,12 @@ impl Sight {
     }
 }
 
+/// Asks the run in `job` to stop gracefully.
+pub(crate) async fn stop(stack: &Stack, job: &str) -> anyhow::Result<()> {
+    let patch = signing::patch(&stack.object, Deed::Cancellation, job, &stack.cluster.user().await?);
+    stack.cluster.edit(&stack.target, &patch).await.map(drop)
+}
+
 pub(crate) fn new_id() -> anyhow::Result<String> {
     let mut bytes = [0; 6];
     getrandom::fill(&mut bytes).ok().context("no source of randomness")?;

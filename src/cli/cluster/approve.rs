@@ -15,7 +15,7 @@ use terrace_core::{
 
 use super::{
     flags::{self, Selection},
-    plan::render,
+    review::render,
     terminal, watch,
 };
 use crate::cli::output::{self, Exit};

@@ -14,7 +14,7 @@ use terrace_core::{
 
 use super::{
     flags::{self, Consent},
-    plan,
+    review,
     terminal::{self, Interruptions},
 };
 use crate::cli::{
@@ -128,7 +128,7 @@ fn show_effect(reply: &Reply) {
     let Some(effect) = &reply.plan else { return };
     output::note(&output::paint(output::BOLD, "It would change the state, and nothing real:"));
     reply.changes.iter().for_each(|change| terminal::tell(format!("  {}", output::one_line(change))));
-    for line in plan::objections(effect) {
+    for line in review::objections(effect) {
         output::note(&line);
     }
 }

@@ -20,6 +20,7 @@ mod plan_text;
 mod propose;
 mod refusals;
 mod replan;
+mod review;
 mod rollback;
 mod screen;
 mod state;

@@ -11,7 +11,8 @@ use terrace_cluster::{
 use terrace_core::{api::stack::Verdict, proposal::HOW_TO_RETRY};
 
 use super::{
-    apply, flags, plan,
+    apply, flags,
+    review::render,
     terminal::{self, Interruptions},
 };
 use crate::cli::output::{Exit, Output};
@@ -98,6 +99,6 @@ pub(super) async fn show(target: &Target, output: Output, cluster: &Cluster) -> 
     if let Some(error) = unread {
         terminal::warn(format!("Only the plan's summary is shown: {error:#}"));
     }
-    output.print(&review, || plan::render(&review))?;
+    output.print(&review, || render(&review))?;
     Ok(review.plan.verdict)
 }

@@ -83,7 +83,7 @@ pub(super) fn run(
     }
     anyhow::ensure!(
         findings.checked > 0 || !findings.errors.is_empty(),
-        "found no Stack, Release or Environment in {}",
+        "found no Stack, Release, Environment or Proposal in {}",
         files.iter().map(|file| input::name(file)).collect::<Vec<_>>().join(", ")
     );
     output.print(&findings, || in_words(&findings))?;

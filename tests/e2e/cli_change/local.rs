@@ -120,7 +120,8 @@ fn a_state_that_only_a_run_can_read_is_planned_before_its_destroy() {
 
     // What `prepare` does to the module cannot be known from outside.
     stack.edit(json!({"runner": {"prepare": ["true"]}}));
-    terrace(space, "state pull app").ends(1, "run `tofu state pull`");
+    assert_eq!(terrace(space, "state pull app").json()["resources"][0]["name"], "thing");
+    assert_eq!(stack.is("Applied")["history"][0]["request"], "exec state pull");
     let before = stack.object().unwrap()["spec"].take();
     let planned =
         || Terminal::open(space, "destroy app").asks("only a run can list").types("y\n").asks("will be destroyed");

@@ -67,12 +67,9 @@ fn a_lock_is_released_only_as_shown_and_a_push_loses_nothing() {
 
     fresh.edit(json!({"suspend": true, "backend": {"type": "s3"}}));
     save(space, "a.tfstate", &state.to_string());
-    for (line, command) in [
-        ("state pull fresh", "state pull"),
-        ("state push fresh a.tfstate", "state push a.tfstate"),
-        ("unlock fresh", "force-unlock ID"),
-    ] {
-        terrace(space, line).ends(1, "`s3` backend").saying(&format!("`TF_WORKSPACE=blue terraform {command}`"));
+    // Only a run reaches this backend, and it says what the backend lacks.
+    for line in ["state pull fresh", "state push fresh a.tfstate", "unlock fresh --yes --lock some-id"] {
+        terrace(space, line).ends(1, "The init failed").saying("bucket");
     }
 }
 
@@ -95,7 +92,8 @@ fn a_rescued_state_is_recovered_into_terraforms_several_secrets() {
 
     stack.edit(json!({"backend": {"type": "s3"}}));
     assert_eq!(terrace(space, "state pull app").stdout, rescued);
-    terrace(space, "state push app rescued.tfstate").ends(1, "kubectl delete secret app-terrace-rescue-");
+    terrace(space, "state push app rescued.tfstate").ends(1, "The init failed");
+    assert_eq!(with_name("rescue"), 2);
     stack.edit(json!({"backend": null, "engine": {"name": "Terraform"}}));
     let mut later: serde_json::Value = serde_json::from_str(&rescued).unwrap();
     later["serial"] = (later["serial"].as_u64().unwrap() + 1).into();

@@ -24,7 +24,7 @@ fn a_stack_is_followed_from_its_first_run_to_its_deletion() {
     terrace(&space, &["watch", "app"], 3).with(&["is AwaitingApproval"]).without(&format!("{job} | "));
     let runs = terrace(&space, &["history", "app", "-o", "json"], 0).json();
     assert_eq!((&runs[0]["result"], &runs[0]["generation"], &runs[1]["job"]), (&json!("Held"), &json!(2), &json!(job)));
-    terrace(&space, &["history", "app"], 0).with(&["Held", "The last run that applied."]);
+    terrace(&space, &["history", "app"], 0).with(&["Held by the default policy (replace", "Applied"]);
     assert_eq!(terrace(&space, &["logs", "app", "--job", &job], 0).out, followed);
     terrace(&space, &["logs", "app", "--job", "other"], 1).with(&["has no Job other", &job]);
 

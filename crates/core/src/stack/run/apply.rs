@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{doubt::doubt_in, interventions};
+use super::doubt::doubt_in;
 use crate::api::stack::{
     Verdict,
     record::{Addresses, Crash, FailedApply, Inputs, Phase, Record, StateIdentity},
@@ -27,7 +27,7 @@ pub fn begin_apply(record: &mut Record, state: &StateIdentity, creates: Addresse
         plan.applied = true;
     }
     record.applies += 1;
-    interventions::end_replan(record);
+    record.end_replan();
     record.state = Some(state.clone());
     record.settled = None;
     before

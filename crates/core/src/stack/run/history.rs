@@ -34,7 +34,7 @@ pub(super) fn add(record: &mut Record, ended: &Ended, account: Account) {
         account,
         started_at: ended.run.started_at,
         finished_at: ended.finished_at,
-        message: text::shorten(&ended.message, MESSAGE_BYTES),
+        message: text::shorten(&message(record, ended), MESSAGE_BYTES),
         repeats: None,
     };
     // Otherwise a plan that waits over a weekend, or fails at every check, would push all else out.
@@ -47,6 +47,16 @@ pub(super) fn add(record: &mut Record, ended: &Ended, account: Account) {
         // Otherwise a script that looks at each resource would push every apply out.
         let oldest_look = record.history.iter().rposition(has_only_looked).filter(|index| *index > 0);
         record.history.remove(oldest_look.unwrap_or(record.history.len() - 1));
+    }
+}
+
+/// What held a plan is otherwise lost once the next plan has replaced it.
+fn message(record: &Record, ended: &Ended) -> String {
+    match (ended.outcome, &record.plan) {
+        (Outcome::Held | Outcome::Denied, Some(plan)) if ended.message.is_empty() => {
+            format!("{} by {}.", ended.outcome, plan.summary.held_by)
+        }
+        _ => ended.message.clone(),
     }
 }
 

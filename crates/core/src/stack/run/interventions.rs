@@ -80,17 +80,10 @@ pub(super) fn begin_replan(record: &mut Record, is_destroying: bool) -> Result<O
         (account.request, account.requested_by) = (text::shorten(&options.to_string(), REQUEST_BYTES), by);
     });
     if let Err(cause) = check_options(&options) {
-        end_replan(record);
+        record.end_replan();
         return Err(Ending::invalid(format!("The replan is dropped: {cause}.")));
     }
     Ok(Some(options))
-}
-
-/// Takes the replan out of the record for good. A run without its options follows.
-pub(super) fn end_replan(record: &mut Record) {
-    if record.replan.take().is_some() {
-        record.epoch += 1;
-    }
 }
 
 /// How a replan ends whose plan is not worth approving. The engines pass over an address that names nothing.

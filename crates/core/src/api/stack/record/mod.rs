@@ -173,6 +173,13 @@ impl Record {
             && self.state.as_ref().is_none_or(|state| state.resources == 0)
     }
 
+    /// Takes the replan out for good. A run without its options follows.
+    pub(crate) fn end_replan(&mut self) {
+        if self.replan.take().is_some() {
+            self.epoch += 1;
+        }
+    }
+
     /// Whether no run has applied anything or taken charge of a state, which is when outputs are first written.
     pub(crate) fn has_only_planned(&self) -> bool {
         self.applies == self.edits && self.outputs.is_none() && !self.replaces_lost

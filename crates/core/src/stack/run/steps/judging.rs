@@ -28,7 +28,7 @@ use crate::{
 impl Machine {
     pub(super) fn judge(&mut self, planned: Planned) -> Attempt<Step> {
         if let Some(ending) = self.options().and_then(|options| interventions::in_vain(options, &planned)) {
-            interventions::end_replan(&mut self.record);
+            self.record.end_replan();
             return Err(ending);
         }
         self.adopt_plan(planned);
