@@ -10,7 +10,7 @@ mod disruptive {
     use std::{fs, os::unix::fs::symlink, path::PathBuf};
 
     use super::services::{FORMATS, Service, TOKEN};
-    use crate::support::{manifests::*, modules::*, *};
+    use crate::support::{aws::Aws, manifests::*, modules::*, *};
 
     const SPACE: &str = "notify";
     const PODS: &str = "app.kubernetes.io/name=terrace-notifier";
@@ -28,14 +28,14 @@ mod disruptive {
 
     impl Notifier {
         /// Discord gets only the failures of one team. The others get all that happens in the test's namespace.
-        fn install() -> Self {
+        fn install(space: &Space) -> Self {
             let services = FORMATS.map(|format| Service::start(format, "10.96.0.1"));
             let names = FORMATS.map(|format| format.to_string().to_lowercase());
             let config = json!({
                 "cluster": "test",
                 "receivers": names.iter().zip(FORMATS).map(|(name, it)| json!({"name": name, "format": it})).collect::<Value>(),
                 "routes": [
-                    {"to": ["slack", "teams", "cloudevents"], "namespaces": [SPACE]},
+                    {"to": ["slack", "teams", "cloudevents"], "namespaces": [space.name]},
                     {"to": ["discord"], "selector": {"matchLabels": {"team": "shop"}}, "notices": ["Failed"]},
                 ],
             });
@@ -103,6 +103,9 @@ mod disruptive {
                 Self::log().lines().filter(|line| !line.contains("DEBUG")).for_each(|line| eprintln!("{line}"));
             }
             kubectl(&["delete", "--kustomize", self.overlay.to_str().unwrap()]);
+            Self::has_ended();
+            system(&["delete", "configmaps", "--selector=terrace.dev/ledger"]);
+            fs::remove_dir_all(&self.overlay).unwrap();
         }
     }
 
@@ -119,11 +122,32 @@ mod disruptive {
 
     #[test]
     #[ignore = "needs the test cluster"]
+    fn an_apply_and_a_hand_edit_in_aws_are_told_on_both_backends() {
+        set_patience(std::time::Duration::from_mins(6));
+        let space = Space::with_world("notify-aws");
+        let aws = Aws::start(&space);
+        let notifier = Notifier::install(&space);
+        for (before, name, backend) in [(0, "remote", Aws::backend("remote")), (2, "local", json!({}))] {
+            let group = format!(
+                "resource \"aws_cloudwatch_log_group\" \"main\" {{\nname = \"{name}\"\nretention_in_days = 7\n}}"
+            );
+            let spec = with(inline(&format!("{AWS_PROVIDER}{group}")), with(Aws::runner(&space), backend));
+            let stack = space.stack(name, spec);
+            notifier.told(before + 1, &format!("Stack notify-aws/{name} is applied"));
+            aws.set_retention(name, 30);
+            stack.trigger();
+            let told = notifier.told(before + 2, &format!("Stack notify-aws/{name} has drifted"));
+            assert!(told.to_string().contains("aws_cloudwatch_log_group.main"), "{told}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs the test cluster"]
     fn each_notice_arrives_once_through_an_outage_and_a_restart() {
         let space = Space::with_world(SPACE);
         let stack = space.stack("app", inline(THINGS));
         stack.is("Applied");
-        let notifier = Notifier::install();
+        let notifier = Notifier::install(&space);
         let [slow, teams, discord, _] = &notifier.services;
 
         // The first apply is old history. Teams is away from here until after the restart.

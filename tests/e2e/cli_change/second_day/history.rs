@@ -6,10 +6,8 @@ use crate::{
     support::{modules::*, *},
 };
 
-#[test]
-#[ignore = "needs the test cluster"]
-fn a_run_has_its_commit_approver_plan_and_log_on_s3() {
-    let (space, _aws, spec) = account("history", Backend::S3);
+fn a_run_is_remembered(backend: Backend) {
+    let (space, _aws, spec) = account("history", backend);
     let first = git::commit(&space.name, &[("main.tf", &log_groups(&[("main", 7)]))]);
     let hooks = json!({"hooks": {"afterApply": [space.hook("tell", "echo $TERRACE_COMMIT >> /world/log")]}});
     let stack =
@@ -31,6 +29,18 @@ fn a_run_has_its_commit_approver_plan_and_log_on_s3() {
     terrace(&space, "plan app --run 3").ends(0, "7 -> 30").saying(held.plan_id());
     terrace(&space, "logs app --run 1").ends(0, "aws_cloudwatch_log_group.main: create complete");
     terrace(&space, "plan app --run 4").ends(1, "4");
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_run_has_its_commit_approver_plan_and_log_on_s3() {
+    a_run_is_remembered(Backend::S3);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_run_has_its_commit_approver_plan_and_log_in_a_secret() {
+    a_run_is_remembered(Backend::Default);
 }
 
 #[test]

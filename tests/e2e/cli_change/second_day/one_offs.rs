@@ -82,17 +82,20 @@ fn a_replan_that_is_declined_denied_or_misspelt_is_gone() {
     assert_eq!(space.log(), ["create a", "destroy a", "create a"]);
 }
 
-#[test]
-#[ignore = "needs the test cluster"]
-fn a_cancelled_apply_keeps_its_state_and_does_not_come_back_on_s3() {
-    let (space, aws, spec) = account("cancel", Backend::S3);
+fn an_apply_is_cancelled(backend: Backend) {
+    let (space, aws, spec) = account("cancel", backend);
     let after_group = PAUSING.replace("[local_file.first]", "[local_file.first, aws_cloudwatch_log_group.main]");
     let stack = space.stack("app", with(inline(&(log_groups(&[("main", 7)]) + &after_group)), spec));
     space.await_file("paused");
     terrace(&space, "cancel app").ends(0, "has ended as Cancelled");
     let status = stack.is("Cancelled");
     assert_eq!((results(&status), &status["history"][0]["cancelledBy"]), (vec!["Cancelled"], &json!(own_name())));
-    assert_eq!(aws.cli("s3api list-objects-v2 --bucket states --query Contents[].Key"), json!(["app.tfstate"]));
+    match backend {
+        Backend::S3 => {
+            assert_eq!(aws.cli("s3api list-objects-v2 --bucket states --query Contents[].Key"), json!(["app.tfstate"]));
+        }
+        Backend::Default => assert!(!stack.is_locked()),
+    }
     terrace(&space, "exec app -- state list").ends(0, "aws_cloudwatch_log_group.main").saying("local_file.first");
     assert_eq!((space.things(), space.log().len()), (vec!["first".to_string()], 1));
 
@@ -100,4 +103,16 @@ fn a_cancelled_apply_keeps_its_state_and_does_not_come_back_on_s3() {
     let held = stack.run_again("AwaitingApproval").saying("the cancellation of run 1");
     stack.approve(&held).is("Applied");
     terrace(&space, "cancel app").ends(0, "has no run, replan, command or approval to cancel");
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_cancelled_apply_keeps_its_state_and_does_not_come_back_on_s3() {
+    an_apply_is_cancelled(Backend::S3);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_cancelled_apply_keeps_its_state_and_does_not_come_back_in_a_secret() {
+    an_apply_is_cancelled(Backend::Default);
 }

@@ -52,12 +52,13 @@ fn waiters_go_in_order_and_a_dead_or_deleted_run_frees_its_place() {
     assert_eq!(space.log()[4..], ["b out", "a in", "a out"]);
 }
 
-#[test]
-#[ignore = "needs the test cluster"]
-fn stacks_take_turns_at_one_account_on_s3() {
-    let (space, aws, spec) = account("queue", Backend::S3);
+fn stacks_take_turns(backend: Backend) {
+    let (space, aws, spec) = account("queue", backend);
     let stacks = ["a", "b"].map(|name| {
-        let own = with(inline(&(log_groups(&[(name, 7)]) + &waiting(name))), with(queue(1), Aws::backend(name)));
+        let mut own = with(inline(&(log_groups(&[(name, 7)]) + &waiting(name))), queue(1));
+        if backend == Backend::S3 {
+            own = with(own, Aws::backend(name));
+        }
         let stack = space.stack(name, with(spec.clone(), own));
         stack.until("a turn or a ticket", |it| it.reason() == "Running" || it.message().contains("queue aws"));
         stack
@@ -71,4 +72,16 @@ fn stacks_take_turns_at_one_account_on_s3() {
         (space.log(), aws.retention("b")),
         (["a in", "a out", "b in", "b out"].map(String::from).into(), json!(7))
     );
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn stacks_take_turns_at_one_account_on_s3() {
+    stacks_take_turns(Backend::S3);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn stacks_take_turns_at_one_account_in_a_secret() {
+    stacks_take_turns(Backend::Default);
 }

@@ -9,10 +9,8 @@ use crate::{
     support::{modules::*, *},
 };
 
-#[test]
-#[ignore = "needs the test cluster"]
-fn a_person_opens_a_window_and_the_history_says_so_on_s3() {
-    let (space, aws, spec) = account("window", Backend::S3);
+fn a_window_is_opened(backend: Backend) {
+    let (space, aws, spec) = account("window", backend);
     let more = json!({"windows": closed(), "deletionPolicy": "Destroy"});
     let stack = space.stack("app", with(with(inline(&log_groups(&[("main", 7)])), spec), more));
     let status = stack.says("Waiting", "terrace open-window");
@@ -28,6 +26,18 @@ fn a_person_opens_a_window_and_the_history_says_so_on_s3() {
     terrace(&space, "open-window app").ends(0, "");
     stack.is_gone();
     assert_eq!(aws.retention("main"), Value::Null);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_person_opens_a_window_and_the_history_says_so_on_s3() {
+    a_window_is_opened(Backend::S3);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_person_opens_a_window_and_the_history_says_so_in_a_secret() {
+    a_window_is_opened(Backend::Default);
 }
 
 #[test]
