@@ -182,7 +182,9 @@ fn runs(stack: &DynamicObject, record: &Record, jobs: &[DynamicObject]) -> Vec<R
     all.extend(record.history.iter().map(|entry| (entry.run, of_history(entry))));
     if let Some(last) = record.last.as_ref().filter(|last| last.run.stack_uid == uid) {
         let run = all.entry(last.run.number).or_default();
-        let (finished_at, message) = (Some(last.finished_at), last.message.clone());
+        // Only the history says what held a plan, and only the last run has the whole of an error.
+        let message = if last.message.is_empty() { std::mem::take(&mut run.message) } else { last.message.clone() };
+        let finished_at = Some(last.finished_at);
         let (account, repeats) = (std::mem::take(&mut run.account), run.repeats);
         *run = Run { finished_at, message, account, repeats, ..of_record(&last.run, RunResult::Ended(last.outcome)) };
     }

@@ -93,7 +93,9 @@ impl<'a> Ledger<'a> {
         if let Some(run) = &mut record.active {
             texts.extend(run.creates.listed.iter_mut().chain([&mut run.account.request]));
         }
-        texts.extend(record.history.iter_mut().take(1).map(|entry| &mut entry.account.request));
+        if let Some(entry) = record.history.first_mut() {
+            texts.extend([&mut entry.account.request, &mut entry.message]);
+        }
         texts.extend(record.crash.iter_mut().flat_map(|crash| &mut crash.untracked.listed));
         texts.extend(record.drift.iter_mut().flat_map(|drift| &mut drift.addresses.listed));
         if let Some(failed) = &mut record.failed_apply {

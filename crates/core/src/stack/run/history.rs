@@ -34,7 +34,7 @@ pub(super) fn add(record: &mut Record, ended: &Ended, account: Account) {
         account,
         started_at: ended.run.started_at,
         finished_at: ended.finished_at,
-        message: text::shorten(&message(record, ended), MESSAGE_BYTES),
+        message: shorten_unscrubbed(&message(record, ended), MESSAGE_BYTES),
         repeats: None,
     };
     // Otherwise a plan that waits over a weekend, or fails at every check, would push all else out.
@@ -47,6 +47,17 @@ pub(super) fn add(record: &mut Record, ended: &Ended, account: Account) {
         // Otherwise a script that looks at each resource would push every apply out.
         let oldest_look = record.history.iter().rposition(has_only_looked).filter(|index| *index > 0);
         record.history.remove(oldest_look.unwrap_or(record.history.len() - 1));
+    }
+}
+
+/// Shortens a text whose addresses are yet to be scrubbed. It never cuts a key, since half a secret is not recognised.
+pub(super) fn shorten_unscrubbed(text: &str, bytes: usize) -> String {
+    let short = text::shorten(text, bytes);
+    // A key that ends in a bracket also has these two characters, before the one that closes it.
+    let last_key = short.rmatch_indices("[\"").find(|(at, _)| !text[at + 2..].starts_with(']'));
+    match last_key {
+        Some((at, _)) if short != text => format!("{}…", &short[..at]),
+        _ => short,
     }
 }
 
@@ -102,4 +113,18 @@ fn repeats(entry: &PastRun, ended: &Ended, newest: &PastRun) -> bool {
         [&account.request, &account.requested_by, &account.approved_by, &account.cancelled_by].map(String::clone)
     };
     entry.result == newest.result && people(ours) == people(theirs) && (ours.plan == theirs.plan || is_same_but_for_id)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_key_is_left_by_a_cut() {
+        let text = r#"rm t.a["one"] t.b["secret["] and more"#;
+        assert_eq!(shorten_unscrubbed(text, 100), text);
+        for bytes in 22..text.len() {
+            assert_eq!(shorten_unscrubbed(text, bytes), r#"rm t.a["one"] t.b…"#, "{bytes}");
+        }
+    }
 }

@@ -13,7 +13,6 @@ use crate::{
         },
     },
     plan::address::Address,
-    text,
 };
 
 const MOST_ADDRESSES: usize = 100;
@@ -77,7 +76,8 @@ pub(super) fn begin_replan(record: &mut Record, is_destroying: bool) -> Result<O
         return Ok(None);
     };
     history::note(record, |account| {
-        (account.request, account.requested_by) = (text::shorten(&options.to_string(), REQUEST_BYTES), by);
+        (account.request, account.requested_by) =
+            (history::shorten_unscrubbed(&options.to_string(), REQUEST_BYTES), by);
     });
     if let Err(cause) = check_options(&options) {
         record.end_replan();

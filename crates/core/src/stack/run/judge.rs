@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     apply,
     cause::{self, Cause},
-    claim,
+    claim, history,
 };
 use crate::{
     api::stack::{
@@ -228,7 +228,8 @@ fn rule(record: &Record, spec: &StackSpec, found: &Findings, cause: &Cause, doub
     let mut ruling = verdict::rule_on(&spec.policy, found.summary, found.deleted && spec.mode != Mode::Plan);
     ruling.heed(found.objections);
     if let Some(replan) = &record.replan {
-        ruling.ask_first_of_all(&format!("the request for `{}`", text::shorten(&replan.options.to_string(), 300)));
+        let request = history::shorten_unscrubbed(&replan.options.to_string(), 300);
+        ruling.ask_first_of_all(&format!("the request for `{request}`"));
     }
     if let Some(caution) = &record.caution {
         ruling.ask_first_of_all(caution);

@@ -30,7 +30,6 @@ use crate::{
             workspace::Workspace,
         },
     },
-    text,
 };
 
 const REQUEST_BYTES: usize = 300;
@@ -62,7 +61,7 @@ impl Machine {
 
     fn admit_command(&mut self, arguments: Vec<String>) -> Attempt<Step> {
         let command = Command::parse(&arguments).map_err(Ending::invalid)?;
-        let request = text::shorten(&format!("exec {command}"), REQUEST_BYTES);
+        let request = history::shorten_unscrubbed(&format!("exec {command}"), REQUEST_BYTES);
         history::note(&mut self.record, |account| account.request = request);
         self.commanding.command.set(command);
         if self.record.emptied || self.record.last.as_ref().is_some_and(|last| last.outcome == Outcome::Destroyed) {
