@@ -87,16 +87,18 @@ impl Bug {
         (Self::ForgetsCrash, Invariant::OnlyAllowedOrApproved),
     ];
 
-    /// Those that only the schedule of a team can show.
-    pub const OF_TEAMS: [(Self, Invariant); 8] = [
-        (Self::KeepsFirstProposal, Invariant::ProposalForetells),
-        (Self::ForgetsRequests, Invariant::RequestsRunOnce),
-        (Self::CopiesNoState, Invariant::StateIsCopiedFirst),
-        (Self::BlindToWindows, Invariant::WindowsAreKept),
-        (Self::BlindToQueue, Invariant::QueueKeepsItsLimit),
-        (Self::PassesEveryCheck, Invariant::OnlyAllowedOrApproved),
-        (Self::ForgetsIntervention, Invariant::OnlyAllowedOrApproved),
-        (Self::ForgetsApprover, Invariant::HistoryIsTrue),
+    /// Those that only the schedule of a team can show, each with the seed at which the search for it starts.
+    ///
+    /// That seed has caught it before, which saves minutes. If the model has changed, the search goes on from there.
+    pub const OF_TEAMS: [(Self, Invariant, u64); 8] = [
+        (Self::KeepsFirstProposal, Invariant::ProposalForetells, 3),
+        (Self::ForgetsRequests, Invariant::RequestsRunOnce, 1),
+        (Self::CopiesNoState, Invariant::StateIsCopiedFirst, 8),
+        (Self::BlindToWindows, Invariant::WindowsAreKept, 29),
+        (Self::BlindToQueue, Invariant::QueueKeepsItsLimit, 53),
+        (Self::PassesEveryCheck, Invariant::OnlyAllowedOrApproved, 7),
+        (Self::ForgetsIntervention, Invariant::OnlyAllowedOrApproved, 49),
+        (Self::ForgetsApprover, Invariant::HistoryIsTrue, 12),
     ];
 
     /// Passes over schedules that are slow, or that cannot show the bug.

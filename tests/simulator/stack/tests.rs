@@ -106,8 +106,8 @@ fn invariants_hold_for_a_team() {
 
 #[test]
 fn planted_bugs_of_teams_are_caught() {
-    for (bug, invariant) in Bug::OF_TEAMS {
-        let caught = (0..500).any(|seed| {
+    for (bug, invariant, first) in Bug::OF_TEAMS {
+        let caught = (first..500).any(|seed| {
             let simulation = Simulation::with_team(seed, Some(bug));
             if (simulation.scenario.stacks.len() > 1) != (bug == Bug::BlindToQueue) {
                 return false;
