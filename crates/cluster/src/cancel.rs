@@ -56,7 +56,9 @@ pub async fn cancel(stack: &Stack, mut report: impl FnMut(CancelStep) + Send) ->
     } else if let Some(job) = starting_job(&sight).await?.filter(|_| !has_replan(&sight)) {
         stop(stack, &job).await?;
         report(CancelStep::WillNotRun { job });
-    } else if let Some(review) = open_approval(&sight.stack).await?.filter(|_| !has_replan(&sight)) {
+    } else if !has_replan(&sight)
+        && let Some(review) = open_approval(&sight.stack).await?
+    {
         let rivals = plan::withdraw(&sight.stack).await?;
         report(CancelStep::ApprovalWithdrawn { id: review.plan.id, rivals });
     }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use terrace_core::{
     api::stack::{Action, record::StateIdentity},
     plan::summary::Change,
+    stack::command::push_conflict,
     wire::observed::or_default,
 };
 
@@ -82,12 +83,9 @@ impl StateFile {
             Some(PLAIN_OVER_ENCRYPTED.into())
         } else if present.is_empty() || present.lineage.is_empty() || self.follows(present) {
             None
-        } else if *lineage != present.lineage {
-            Some(format!("it is unrelated to the present state: its lineage is {lineage}, not {}", present.lineage))
-        } else if *serial < present.serial {
-            Some(format!("it is older than the present state: its serial is {serial}, not {}", present.serial))
         } else {
-            Some(format!("it differs from the present state, and has the same serial, {serial}"))
+            push_conflict((&present.lineage, present.serial), (lineage, *serial))
+                .or_else(|| Some(format!("it differs from the present state, and has the same serial, {serial}")))
         }
     }
 }

@@ -78,8 +78,7 @@ pub(super) fn contents(workspace: &Workspace, state: &State) -> StateContents {
         identity: state.identity(&workspace.location),
         instances,
         outputs: outputs.into_iter().map(|(name, output)| (name, key.digest([output.to_string()]))).collect(),
-        digest: key.digest([&state.json]),
-        is_rescued: false,
+        ..StateContents::default()
     }
 }
 
@@ -95,7 +94,8 @@ pub(super) async fn read_pushed(workspace: &Workspace<'_>, pushed: &mut String) 
     let mut state = State::parse(pushed)?;
     state.share_secrets(&workspace.engine.run.secrets);
     state.json.clone_from(pushed);
-    Ok(StateContents { is_rescued, ..contents(workspace, &state) })
+    let digest = workspace.facts.key.digest([&state.json]);
+    Ok(StateContents { digest, is_rescued, ..contents(workspace, &state) })
 }
 
 /// Returns the copy's name, which `terrace state pull --replaced` takes.

@@ -170,6 +170,17 @@ impl fmt::Display for Command {
     }
 }
 
+/// Why the engines would not push one state over another unless forced, as far as each one's lineage and serial tell.
+pub fn push_conflict((old_lineage, old_serial): (&str, u64), (lineage, serial): (&str, u64)) -> Option<String> {
+    if lineage != old_lineage {
+        Some(format!("it is unrelated to the present state: its lineage is {lineage}, not {old_lineage}"))
+    } else if serial < old_serial {
+        Some(format!("it is older than the present state: its serial is {serial}, not {old_serial}"))
+    } else {
+        None
+    }
+}
+
 fn not_listed(first: Option<&str>) -> String {
     let instead = match first {
         Some("plan" | "apply") => {

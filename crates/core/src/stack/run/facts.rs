@@ -203,7 +203,7 @@ pub struct StateContents {
     pub instances: Vec<Instance>,
     /// A keyed digest of each output, by its name.
     pub outputs: BTreeMap<String, String>,
-    /// A keyed digest of the whole text.
+    /// A keyed digest of the whole text, if it is a state to push.
     pub digest: String,
     /// Whether it is the very state that a run has rescued.
     pub is_rescued: bool,

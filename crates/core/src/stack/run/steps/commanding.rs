@@ -9,7 +9,7 @@ use crate::{
         signature::Deed,
         stack::{
             Mode, Objection, SourceStatus, Verdict,
-            record::{Outcome, Purpose, StateIdentity},
+            record::{Outcome, Purpose},
         },
     },
     plan::{
@@ -33,22 +33,6 @@ use crate::{
 };
 
 const REQUEST_BYTES: usize = 300;
-
-/// Why the engines would not push one state over the other unless forced, as far as their identities tell.
-fn conflict(present: &StateIdentity, pushed: &StateIdentity) -> Option<String> {
-    if present.resources == 0 {
-        None
-    } else if pushed.lineage != present.lineage {
-        Some(format!(
-            "it is unrelated to the present state: its lineage is {}, not {}",
-            pushed.lineage, present.lineage
-        ))
-    } else if pushed.serial < present.serial {
-        Some(format!("it is older than the present state: its serial is {}, not {}", pushed.serial, present.serial))
-    } else {
-        None
-    }
-}
 
 impl Machine {
     pub(super) fn is_for_command(&self) -> bool {
@@ -122,8 +106,10 @@ impl Machine {
         let present = &self.commanding.present;
         if command.action == Operation::Push {
             // The engine would refuse it too, but only after a person had been asked to approve it.
-            if let Some(conflict) =
-                conflict(&present.identity, &pushed.identity).filter(|_| !command.has_flag("-force"))
+            let (old, new) = (&present.identity, &pushed.identity);
+            if old.resources > 0
+                && !command.has_flag("-force")
+                && let Some(conflict) = command::push_conflict((&old.lineage, old.serial), (&new.lineage, new.serial))
             {
                 return Err(Ending::invalid(format!(
                     "The state was not pushed: {conflict}. `terrace state push --force` pushes it anyway."
@@ -134,7 +120,7 @@ impl Machine {
             self.commanding.changed_outputs = differing.cloned().collect();
         }
         self.commanding.digest = key.digest(command.arguments().into_iter().chain([pushed.digest]));
-        self.commanding.aliases = command::aliases(&changes, &self.commanding.present.instances, &pushed.instances);
+        self.commanding.aliases = command::aliases(&changes, &present.instances, &pushed.instances);
         let json = command::as_plan(&changes);
         let outputs_changed = !self.commanding.changed_outputs.is_empty();
         self.commanding.summary = Summary { changes, outputs_changed, ..Summary::default() };
