@@ -26,5 +26,6 @@ pub mod status;
 pub mod terragrunt;
 pub mod text;
 pub mod version;
+pub mod watcher;
 pub mod windows;
 pub mod wire;

@@ -10,6 +10,7 @@ pub mod names;
 pub mod proposal;
 pub mod reason;
 pub mod release;
+pub mod repository;
 pub mod settings;
 pub mod signature;
 pub mod stack;

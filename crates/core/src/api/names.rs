@@ -30,6 +30,14 @@ pub const REORDERING_MARK: &str = "reordering";
 pub const UNSEEN_MARK: &str = "unseen";
 /// On an Environment's children, and on a namespace that is lent to it. Its value is [`label_value`] of its name.
 pub const ENVIRONMENT_LABEL: &str = "terrace.dev/environment";
+/// On all that a Repository makes. Its value is the Repository's name.
+pub const REPOSITORY_LABEL: &str = "terrace.dev/repository";
+/// On the Proposals of a pull request. Its value is the number.
+pub const PULL_REQUEST_LABEL: &str = "terrace.dev/pull-request";
+/// On a Stack that a Repository has made: the [digest](super::repository::Folder::digest) of what its spec was made from.
+pub const FOLDER_ANNOTATION: &str = "terrace.dev/folder";
+/// The role of the ConfigMaps that only a Repository's watcher may write. An admission policy selects it.
+pub const INDEX_ROLE: &str = "index";
 /// On a Stack's Secrets: what each is for.
 pub const ROLE_LABEL: &str = "terrace.dev/role";
 pub const INPUTS_ROLE: &str = "inputs";
@@ -168,6 +176,26 @@ pub fn command_secret(stack: &str, role: &str, request: &str, part: usize) -> St
 /// The ConfigMap with a Proposal's result, and the Secret with the text of its plan.
 pub fn proposal_result(proposal: &str, uid: &str) -> String {
     format!("{}result", child_prefix("Proposal", proposal, uid))
+}
+
+/// A Repository's watcher: its Deployment, ServiceAccount, RoleBinding and Service.
+pub fn watcher(repository: &str) -> String {
+    format!("terrace-watcher-{repository}")
+}
+
+/// The ConfigMap with a Repository's index.
+pub fn index(repository: &str) -> String {
+    format!("terrace-index-{repository}")
+}
+
+/// The ConfigMap with a Repository's pull requests.
+pub fn pulls(repository: &str) -> String {
+    format!("terrace-pulls-{repository}")
+}
+
+/// Whether a Repository can have this name, with which that of its watcher's Service ends.
+pub fn is_repository_name(name: &str) -> bool {
+    is_dns_label(name) && is_dns_label(&watcher(name))
 }
 
 /// The Lease that lists the runs which have a place in a queue.
