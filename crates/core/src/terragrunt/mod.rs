@@ -6,6 +6,7 @@
 pub mod arguments;
 pub mod choice;
 pub mod complaint;
+pub mod dependencies;
 pub mod repository;
 pub mod unit;
 pub mod upstream;

@@ -100,6 +100,7 @@ pub(super) fn of(
         reads_clock: text.contains("plantimestamp("),
         downloads: if downloaded.is_empty() { String::new() } else { digest(&downloaded) },
         dynamic_blocks: dynamic_blocks(&text),
+        loaded: Vec::new(),
     })
 }
 

@@ -54,6 +54,9 @@ pub struct ModuleFiles {
     pub downloads: String,
     /// The names of the `dynamic` blocks, which a plan does not tell.
     pub dynamic_blocks: BTreeSet<String>,
+    /// The folders and files that a run loads or may read, its configuration included, from the top of the sources. A
+    /// folder stands for all that is in it, and an empty path for everything. An empty list says nothing.
+    pub loaded: Vec<String>,
 }
 
 impl ModuleFiles {
