@@ -43,6 +43,23 @@ spec:
           spec:
             description: The Stack to plan, and what is to differ.
             properties:
+              merge:
+                description: Plans a pull request, merged into its base. A Repository makes such Proposals.
+                properties:
+                  base:
+                    description: The branch to merge into. The merge is made in each source that follows it.
+                    type: string
+                  head:
+                    description: The full hash of the commit to merge.
+                    type: string
+                  repository:
+                    description: The Repository's name.
+                    type: string
+                required:
+                - base
+                - head
+                - repository
+                type: object
               path:
                 description: The root module's folder among them, in place of the Stack's.
                 type: string
@@ -121,10 +138,28 @@ spec:
                       required:
                       - address
                       type: object
+                    repository:
+                      description: >-
+                        A Repository in this namespace, whose pushes and pull requests are then
+                        followed.
+                      properties:
+                        name:
+                          description: The Repository's name.
+                          maxLength: 47
+                          minLength: 1
+                          type: string
+                        ref:
+                          description: >-
+                            A branch, a tag or a full commit hash. The default is the repository's default
+                            branch.
+                          type: string
+                      required:
+                      - name
+                      type: object
                   type: object
                   x-kubernetes-validations:
-                  - message: give exactly one of git, module, flux, configMap and files
-                    rule: "[has(self.git), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)"
+                  - message: give exactly one of git, repository, module, flux, configMap and files
+                    rule: "[has(self.git), has(self.repository), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)"
                 maxItems: 100
                 type: array
               stack:
@@ -132,6 +167,12 @@ spec:
                 maxLength: 253
                 minLength: 1
                 type: string
+              stackSpec:
+                description: >-
+                  A spec in place of the Stack's. If the Stack does not exist, the plan is made
+                  against an empty state.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
             required:
             - stack
             type: object
@@ -176,6 +217,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              jobs:
+                description: "For a Release: the Jobs that would run, such as its migrations, in their order."
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 default: -1
                 description: The generation that this status describes.

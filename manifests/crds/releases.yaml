@@ -192,10 +192,28 @@ spec:
                           required:
                           - address
                           type: object
+                        repository:
+                          description: >-
+                            A Repository in this namespace, whose pushes and pull requests are then
+                            followed.
+                          properties:
+                            name:
+                              description: The Repository's name.
+                              maxLength: 47
+                              minLength: 1
+                              type: string
+                            ref:
+                              description: >-
+                                A branch, a tag or a full commit hash. The default is the repository's default
+                                branch.
+                              type: string
+                          required:
+                          - name
+                          type: object
                       type: object
                       x-kubernetes-validations:
-                      - message: give exactly one of git, module, flux, configMap and files
-                        rule: "[has(self.git), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)"
+                      - message: give exactly one of git, repository, module, flux, configMap and files
+                        rule: "[has(self.git), has(self.repository), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)"
                     maxItems: 100
                     type: array
                   values:

@@ -570,10 +570,28 @@ spec:
                       required:
                       - address
                       type: object
+                    repository:
+                      description: >-
+                        A Repository in this namespace, whose pushes and pull requests are then
+                        followed.
+                      properties:
+                        name:
+                          description: The Repository's name.
+                          maxLength: 47
+                          minLength: 1
+                          type: string
+                        ref:
+                          description: >-
+                            A branch, a tag or a full commit hash. The default is the repository's default
+                            branch.
+                          type: string
+                      required:
+                      - name
+                      type: object
                   type: object
                   x-kubernetes-validations:
-                  - message: give exactly one of git, module, flux, configMap and files
-                    rule: "[has(self.git), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)"
+                  - message: give exactly one of git, repository, module, flux, configMap and files
+                    rule: "[has(self.git), has(self.repository), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)"
                 maxItems: 100
                 minItems: 1
                 type: array
@@ -788,7 +806,12 @@ spec:
                   description: A run that did or held something.
                   properties:
                     approvedBy:
-                      description: Who approved the plan. An admission policy has checked the name.
+                      description: >-
+                        Who approved the plan. An admission policy has checked the name, unless it is a
+                        reviewer's login on the forge.
+                      type: string
+                    approvedIn:
+                      description: The pull request whose review was the approval.
                       type: string
                     approvedThrough:
                       description: "For an approval that bears no name: the field manager that wrote it, such as `kustomize-controller`."
@@ -878,6 +901,11 @@ spec:
                 - result
                 - startedAt
                 type: object
+              loaded:
+                description: "With a Repository among the sources: the folders and files that a push must change to start a run."
+                items:
+                  type: string
+                type: array
               nextWindow:
                 description: When the next of `spec.windows` opens. It is absent while one is open.
                 type: string

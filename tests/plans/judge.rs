@@ -63,6 +63,7 @@ fn run(edits: &Value) -> (Judgement, Record) {
         deleted: case["deleted"] == true,
         objections: &[],
         is_outside_window: false,
+        is_reviewed: false,
     };
     (judge(&mut record, &serde_json::from_value(case["spec"].clone()).unwrap(), &findings), record)
 }

@@ -49,7 +49,7 @@ pub struct Created {
 /// The Proposal goes with the Stack, if nobody deletes it before.
 pub async fn create(stack: &Stack, proposed: Proposed) -> anyhow::Result<Created> {
     let (theirs, name) = (stack.spec()?, &stack.target.name);
-    let mut own = ProposalSpec { stack: name.clone(), reference: String::new(), sources: Vec::new(), path: None };
+    let mut own = ProposalSpec { stack: name.clone(), ..ProposalSpec::default() };
     let losses = match proposed {
         Proposed::Ref(reference) => {
             own.reference = reference;

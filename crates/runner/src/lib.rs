@@ -51,7 +51,14 @@ pub(crate) async fn connect(assignment: Assignment) -> anyhow::Result<Run> {
         established = contact::establish(&cluster) => established?,
         () = stop.requested() => anyhow::bail!(stop.cause().unwrap_or_default()),
     }
-    Ok(Run { assignment, cluster, secrets: Secrets::default(), stop, artifacts: RefCell::default() })
+    Ok(Run {
+        assignment,
+        cluster,
+        secrets: Secrets::default(),
+        stop,
+        artifacts: RefCell::default(),
+        indexes: RefCell::default(),
+    })
 }
 
 /// Prepares the volume in `folder`, which the runner's container has at `/terrace`.

@@ -4,14 +4,16 @@ use jiff::Timestamp;
 use kube_derive::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{
     common::Condition,
     stack::{PlanStatus, Source},
+    verbatim::open_object,
 };
 
 /// The Stack to plan, and what is to differ.
-#[derive(Clone, Debug, CustomResource, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, CustomResource, Deserialize, Serialize, JsonSchema)]
 #[kube(
     crates(kube_core = "::kube_core"),
     group = "terrace.dev",
@@ -44,6 +46,23 @@ pub struct ProposalSpec {
     /// The root module's folder among them, in place of the Stack's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
+    /// Plans a pull request, merged into its base. A Repository makes such Proposals.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merge: Option<ProposedMerge>,
+    /// A spec in place of the Stack's. If the Stack does not exist, the plan is made against an empty state.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "open_object")]
+    pub stack_spec: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct ProposedMerge {
+    /// The Repository's name.
+    pub repository: String,
+    /// The branch to merge into. The merge is made in each source that follows it.
+    pub base: String,
+    /// The full hash of the commit to merge.
+    pub head: String,
 }
 
 /// What the Proposal's last Job has found.
@@ -58,6 +77,9 @@ pub struct ProposalStatus {
     /// The plan, with the id and the verdict that the Stack would give it. It is absent while it is out of date.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<PlanStatus>,
+    /// For a Release: the Jobs that would run, such as its migrations, in their order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<String>,
     /// When that plan was made.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]

@@ -1,4 +1,4 @@
-//! Finds credentials in the address of a source. Whoever can read the Stack would see them, and errors quote addresses.
+//! Reads the address of a source, and finds credentials in it, which whoever can read the Stack would see.
 
 /// The parameters by which the engines' getter takes a secret.
 const SECRET_PARAMETERS: [&str; 3] = ["sshkey", "aws_access_key_secret", "aws_access_token"];
@@ -15,6 +15,14 @@ pub(crate) fn has_password(address: &str) -> bool {
         Ok(url) => url.password().is_some(),
         // A password with a slash or a `#` in it makes the URL unreadable, and is a password all the same.
         Err(_) => after_scheme.split_once('@').is_some_and(|(user, _)| user.contains(':')),
+    }
+}
+
+/// The host of a Git URL as `credentials` names it: with its port, if that is not the usual one.
+pub fn host(address: &str) -> String {
+    match url::Url::parse(address).ok().filter(url::Url::has_host) {
+        Some(url) => url[url::Position::BeforeHost..url::Position::AfterPort].into(),
+        None => address.split(':').next().and_then(|login| login.rsplit('@').next()).unwrap_or_default().into(),
     }
 }
 
@@ -51,6 +59,13 @@ mod tests {
             assert!(has_password(address), "{address}");
         }
         assert!(has_secret_parameter("s3::https://example.com/a.zip?aws_access_key_id=a&aws_access_key_secret=b"));
+    }
+
+    #[test]
+    fn a_host_keeps_only_an_unusual_port() {
+        let addresses =
+            ["https://a.example:443/r", "https://me@a.example:8443/r", "git@a.example:r", "ssh://git@[::1]:22/r"];
+        assert_eq!(addresses.map(host), ["a.example", "a.example:8443", "a.example", "[::1]:22"]);
     }
 
     #[test]

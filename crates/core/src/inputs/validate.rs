@@ -8,7 +8,10 @@ use crate::{
         stack::{Credential, Runner, Source},
     },
     job::{runner_pod::WORK_DIR, template},
-    text::checks::{Checked, check, each, exactly_one, require},
+    text::{
+        checks::{Checked, check, each, exactly_one, require},
+        json,
+    },
 };
 
 pub(crate) fn object_name(path: &str, name: &str) -> Checked {
@@ -50,25 +53,43 @@ pub(crate) fn argument(path: &str, text: &str) -> Checked {
     )
 }
 
+pub(crate) fn git_url(path: &str, url: &str) -> Checked {
+    argument(path, url)?;
+    check(!url.is_empty(), path, "must not be empty")?;
+    let helper = url.split_once("::").is_some_and(|(transport, _)| !transport.contains(['/', '[']));
+    check(!helper, path, "expected a plain Git URL; an address such as git::https://… belongs in `module`")
+}
+
+pub(crate) fn git_ref(path: &str, reference: &str) -> Checked {
+    argument(path, reference)?;
+    let plain = !reference.starts_with('+') && !reference.contains([' ', ':', '*', '?', '^', '~', '\\']);
+    check(plain, path, "expected a branch, a tag or a full commit hash")
+}
+
+pub(crate) fn repository_name(path: &str, name: &str) -> Checked {
+    check(names::is_repository_name(name), path, "expected up to 47 lower-case letters, digits and dashes")
+}
+
 fn source(source: &Source, settings: &Settings) -> Checked {
     let given = [
         source.git.is_some(),
+        source.repository.is_some(),
         source.module.is_some(),
         source.flux.is_some(),
         source.config_map.is_some(),
         source.files.is_some(),
     ];
-    check(exactly_one(given), "", "give exactly one of git, module, flux, configMap and files")?;
+    check(exactly_one(given), "", "give exactly one of git, repository, module, flux, configMap and files")?;
     check(is_confined(&source.into), "into", CONFINED)?;
     if let Some(git) = &source.git {
-        argument("git.url", &git.url)?;
-        check(!git.url.is_empty(), "git.url", "must not be empty")?;
-        let helper = git.url.split_once("::").is_some_and(|(transport, _)| !transport.contains(['/', '[']));
-        check(!helper, "git.url", "expected a plain Git URL; an address such as git::https://… belongs in `module`")?;
+        git_url("git.url", &git.url)?;
         check(!address::has_password(&git.url), "git.url", HOLDS_PASSWORD)?;
-        argument("git.ref", &git.reference)?;
-        let plain = !git.reference.starts_with('+') && !git.reference.contains([' ', ':', '*', '?', '^', '~', '\\']);
-        check(plain, "git.ref", "expected a branch, a tag or a full commit hash")?;
+        git_ref("git.ref", &git.reference)?;
+        check(git.merge.is_empty(), "git.merge", json::UNKNOWN_FIELD)?;
+    }
+    if let Some(repository) = &source.repository {
+        repository_name("repository.name", &repository.name)?;
+        git_ref("repository.ref", &repository.reference)?;
     }
     if let Some(module) = &source.module {
         argument("module.address", &module.address)?;

@@ -38,7 +38,7 @@ pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> R
         ("TERRACE_ORDER", &told_order),
     ];
     let in_engine = |name: &str| {
-        let mut container = pod.container(run_job::image(spec, settings), &told, !spec.credentials.is_empty());
+        let mut container = pod.container(run_job::image(spec, settings), &told, run_job::may_sign_in(spec));
         (container["name"], container["command"]) = (json!(name), json!([BINARY, "propose", name]));
         container["imagePullPolicy"] = json!(spec.engine.image_pull_policy);
         container

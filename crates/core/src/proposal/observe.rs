@@ -109,16 +109,52 @@ fn read_result(config_map: &Object) -> Option<ProposalResult> {
 fn subject(parent: &Object, related: &Objects, settings: &Settings) -> Result<Subject, Obstacle> {
     let own: ProposalSpec = parent.spec().map_err(Obstacle::Invalid)?;
     spec::validate(&own, settings).map_err(Obstacle::Invalid)?;
+    let mut question = vec![parent.metadata.generation.to_string()];
+    question.push(parent.metadata.annotations.run.as_deref().unwrap_or_default().into());
+
+    let stack = related.find(API_VERSION, "Stack", &own.stack);
+    let ground = match (stack, spec::given_spec(&own).map_err(Obstacle::Invalid)?) {
+        (None, Some(given)) => {
+            let arrived = spec::arrived(&own, &given).map_err(Obstacle::Invalid)?;
+            Ground { arrived, basis: String::new(), is_applying: false }
+        }
+        _ => ground(&own, stack, related, settings)?,
+    };
+    for map in own.sources.iter().filter_map(|source| source.config_map.as_ref()) {
+        let used = Reference::new(Kind::ConfigMap, &map.name, "spec.sources");
+        used.lack(related).map_or(Ok(()), |lack| Err(Obstacle::Wait(lack)))?;
+        question.push(used.version(related));
+    }
+    Ok(Subject {
+        stack: own.stack,
+        spec: spec::confined(&ground.arrived).map_err(Obstacle::Invalid)?,
+        order: ProposalOrder { number: 0, question: names::digest(question, 16), basis: ground.basis },
+        is_applying: ground.is_applying,
+    })
+}
+
+/// What the Stack brings to the plan.
+struct Ground {
+    arrived: StackSpec,
+    basis: String,
+    is_applying: bool,
+}
+
+fn ground(
+    own: &ProposalSpec,
+    stack: Option<&Object>,
+    related: &Objects,
+    settings: &Settings,
+) -> Result<Ground, Obstacle> {
     let name = &own.stack;
     let wait = |cause: &str| Obstacle::Wait(format!("Stack {name} {cause}"));
-    let stack = related.find(API_VERSION, "Stack", name);
     let stack = stack.ok_or_else(|| wait("does not exist. Create it, or change spec.stack."))?;
     let theirs = stack.spec().and_then(|spec| stack::validate::validate(&spec, name, settings).map(|()| spec));
     let theirs: StackSpec = theirs.map_err(|error| wait(&format!("must be mended first: {error}")))?;
     if stack.is_being_deleted() || claim::is_destroying(&theirs, false) {
         return Err(wait("is being destroyed or deleted, so it would plan no sources."));
     }
-    let arrived = spec::arrived(&own, &theirs).map_err(Obstacle::Invalid)?;
+    let arrived = spec::arrived(own, &theirs).map_err(Obstacle::Invalid)?;
 
     let record_map = related.find("v1", "ConfigMap", &names::record(name));
     let record = record_map.map(stack::read_record).transpose();
@@ -127,19 +163,9 @@ fn subject(parent: &Object, related: &Objects, settings: &Settings) -> Result<Su
     let Some((record_map, record)) = record_map.zip(record).filter(|(_, record)| record.plan.is_some()) else {
         return Err(wait("has not made a plan yet. With `mode: Plan` it does, and applies nothing."));
     };
-
-    let mut question = vec![parent.metadata.generation.to_string()];
-    question.push(parent.metadata.annotations.run.as_deref().unwrap_or_default().into());
-    for map in own.sources.iter().filter_map(|source| source.config_map.as_ref()) {
-        let used = Reference::new(Kind::ConfigMap, &map.name, "spec.sources");
-        used.lack(related).map_or(Ok(()), |lack| Err(Obstacle::Wait(lack)))?;
-        question.push(used.version(related));
-    }
-    let basis = basis(&arrived, &record, &record_map.metadata.uid, &stack.metadata.uid);
-    Ok(Subject {
-        stack: name.clone(),
-        spec: spec::confined(&arrived).map_err(Obstacle::Invalid)?,
-        order: ProposalOrder { number: 0, question: names::digest(question, 16), basis },
+    Ok(Ground {
+        basis: basis(&arrived, &record, &record_map.metadata.uid, &stack.metadata.uid),
+        arrived,
         is_applying: record.active.is_some_and(|run| run.phase == Phase::Applying),
     })
 }

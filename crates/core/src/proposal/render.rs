@@ -32,6 +32,7 @@ pub(super) fn render(view: &View, decision: &Decision) -> Result<Desired<Proposa
         observed_generation: generation,
         conditions: Conditions::new(&view.previous.conditions, generation, view.now).reporting(&report).finish(),
         plan: result.and_then(|result| result.plan.clone()),
+        jobs: Vec::new(),
         planned_at: result.filter(|result| result.plan.is_some()).map(|result| result.finished_at),
     };
     Ok(Desired {

@@ -1,12 +1,17 @@
 //! Checks a Proposal's spec, and lays it over its Stack's.
 
 use crate::{
-    api::{proposal::ProposalSpec, settings::Settings, stack::StackSpec},
+    api::{
+        proposal::ProposalSpec,
+        repository::is_commit,
+        settings::Settings,
+        stack::{Source, StackSpec},
+    },
     inputs::validate::{self, argument, is_confined, object_name},
-    stack::run::precedence::repository,
+    stack::{self, run::precedence::repository},
     text::{
         checks::{Checked, check},
-        json::FieldError,
+        json::{self, FieldError},
     },
 };
 
@@ -15,6 +20,14 @@ pub(crate) fn validate(spec: &ProposalSpec, settings: &Settings) -> Checked {
         object_name("stack", &spec.stack)?;
         let path = spec.path.as_deref().unwrap_or_default();
         check(is_confined(path), "path", "expected a relative path that stays among the sources")?;
+        if let Some(merge) = &spec.merge {
+            check(spec.reference.is_empty(), "ref", "give ref or merge, not both")?;
+            validate::repository_name("merge.repository", &merge.repository)?;
+            check(is_commit(&merge.head), "merge.head", "expected a full commit hash")?;
+        }
+        if let Some(given) = given_spec(spec).map_err(|error| error.within("stackSpec"))? {
+            stack::validate::check_fields(&given, &spec.stack, settings).map_err(|error| error.within("stackSpec"))?;
+        }
         if spec.sources.is_empty() {
             return argument("ref", &spec.reference);
         }
@@ -24,19 +37,30 @@ pub(crate) fn validate(spec: &ProposalSpec, settings: &Settings) -> Checked {
     checks().map_err(|error| error.within("spec"))
 }
 
+/// The spec that the Proposal brings in place of its Stack's, if it brings one.
+pub fn given_spec(own: &ProposalSpec) -> Result<Option<StackSpec>, FieldError> {
+    if own.stack_spec.is_empty() {
+        return Ok(None);
+    }
+    json::strictly(&own.stack_spec.clone().into()).map(Some)
+}
+
 /// The spec that `stack` would have once the proposed sources had arrived.
 pub fn arrived(own: &ProposalSpec, stack: &StackSpec) -> Result<StackSpec, FieldError> {
-    let mut spec = stack.clone();
+    let mut spec = given_spec(own).map_err(|error| error.within("spec.stackSpec"))?.unwrap_or_else(|| stack.clone());
     spec.path = own.path.clone().unwrap_or(spec.path);
     if !own.sources.is_empty() {
         spec.sources.clone_from(&own.sources);
     } else if !own.reference.is_empty() {
-        let first = spec.sources.iter().find_map(|source| Some(repository(&source.git.as_ref()?.url)));
+        let first = spec.sources.iter().find_map(origin);
         let first =
             first.ok_or_else(|| FieldError::new("spec.ref", "the Stack has no Git source; give sources instead"))?;
-        let of_first =
-            spec.sources.iter_mut().filter_map(|it| it.git.as_mut()).filter(|git| repository(&git.url) == first);
-        of_first.for_each(|git| git.reference.clone_from(&own.reference));
+        for source in spec.sources.iter_mut().filter(|source| origin(source).as_ref() == Some(&first)) {
+            let references = source.git.iter_mut().map(|git| &mut git.reference);
+            for reference in references.chain(source.repository.iter_mut().map(|it| &mut it.reference)) {
+                reference.clone_from(&own.reference);
+            }
+        }
     }
     Ok(spec)
 }
@@ -47,4 +71,9 @@ pub fn confined(arrived: &StackSpec) -> Result<StackSpec, FieldError> {
     spec.runner = arrived.runner_of_proposals().map_err(|error| error.within("spec.proposals.runner"))?;
     spec.backend.secret_name.clear();
     Ok(spec)
+}
+
+/// What is the same for all sources of one repository.
+fn origin(source: &Source) -> Option<String> {
+    source.git.as_ref().map(|git| repository(&git.url)).or_else(|| Some(source.repository.as_ref()?.name.clone()))
 }

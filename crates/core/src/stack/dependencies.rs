@@ -9,8 +9,9 @@ use crate::{
         API_VERSION, names,
         reason::Reason,
         release::{Chart, ReleaseNeed},
-        stack::{Mode, StackSpec},
+        stack::{Mode, SourceStatus, StackSpec},
     },
+    inputs::indexes::{self, Indexes},
     status::upstream::{self, Ancestry},
     text,
     wire::observed::{Object, Objects},
@@ -22,6 +23,8 @@ struct UpstreamStatus {
     outputs_version: String,
     plan: UpstreamPlan,
     last_run: UpstreamRun,
+    sources: Vec<SourceStatus>,
+    loaded: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,6 +59,17 @@ pub(crate) fn unapplied(spec: &StackSpec, related: &Objects) -> Option<String> {
         let wanted = if is_tried_together(spec, name, related) { Reason::Planned } else { Reason::Applied };
         upstream::unmet("Stack", name, wanted, "spec.needs and spec.varsFrom", related)
     })
+}
+
+/// Names an upstream whose status does not show yet that a push has changed it too.
+pub(crate) fn behind_push(spec: &StackSpec, indexes: &Indexes, related: &Objects) -> Option<String> {
+    indexes::sources(&spec.sources).next()?;
+    let is_behind = |name: &&str| {
+        let theirs = related.find(API_VERSION, "Stack", name).and_then(|stack| stack.spec::<StackSpec>().ok());
+        let UpstreamStatus { sources, loaded, .. } = status_of(name, related);
+        theirs.is_some_and(|it| indexes.has_moved(&it.sources, &indexes::commits_in(&it.sources, &sources), &loaded))
+    };
+    spec.upstream().into_iter().find(is_behind).map(|name| format!("Waiting for Stack {name} to run the push first."))
 }
 
 /// Whether a run of an upstream has ended after `time`.

@@ -12,10 +12,13 @@ use crate::{
         settings::Settings,
         stack::{
             self, QueueStatus, StackSpec,
-            record::{self, Ended, Order, PlanRecord, Purpose, Record, Run},
+            record::{self, Ended, Order, Phase, PlanRecord, Purpose, Record, Run},
         },
     },
-    inputs::flux,
+    inputs::{
+        flux,
+        indexes::{self, Indexes},
+    },
     job::Job,
     status::upstream::Ancestry,
     text::json::FieldError,
@@ -40,6 +43,8 @@ pub(super) struct View<'a> {
     /// The runs' Jobs, oldest first.
     pub runs: Vec<RunJob<'a>>,
     pub ancestry: Ancestry,
+    /// Those of the Repositories that the spec follows.
+    pub indexes: Indexes,
     /// The inputs that a run ordered now would have.
     pub inputs: Order,
     pub missing_output: Option<String>,
@@ -102,6 +107,7 @@ impl<'a> View<'a> {
             now,
             opening: spec.as_ref().ok().and_then(|spec| Opening::at(now, &spec.windows, parent.opened_window()).ok()),
             has_command: false,
+            indexes: Indexes::in_view(spec.iter().flat_map(|spec| indexes::repositories(&spec.sources)), related),
             ancestry: spec.as_ref().map(|spec| Ancestry::trace(parent, spec.upstream(), related)).unwrap_or_default(),
             spec,
             previous: parent.status().unwrap_or_default(),
@@ -131,11 +137,30 @@ impl<'a> View<'a> {
             trigger: self.trigger(),
             references: names::digest(versions, 16),
             artifacts: flux::version_in(&spec.sources, self.related),
+            commits: self.commits(spec),
             upstream: dependencies::upstream_version(spec, self.related),
             follows: self.record.last.as_ref().map_or(0, |last| last.run.number),
             epoch: self.record.epoch,
             ..Order::default()
         };
+    }
+
+    /// Those of the latest run for as long as no push has changed what it loads, so that such a push starts no other.
+    fn commits(&self, spec: &StackSpec) -> Vec<String> {
+        let count = indexes::sources(&spec.sources).count();
+        if count == 0 {
+            return Vec::new();
+        }
+        // A run that failed before its plan was made may have lacked a file that no list has.
+        let is_in_doubt =
+            self.last().is_some_and(|last| last.outcome.is_failure() && last.run.phase == Phase::Planning);
+        let loaded = if is_in_doubt { &[][..] } else { &self.record.loaded };
+        let latest = self.unclaimed().map(|run| run.order().commits).into_iter();
+        latest
+            .chain(self.last().map(|last| last.run.order.commits.clone()))
+            .find(|commits| !self.indexes.has_moved(&spec.sources, commits, loaded))
+            .filter(|commits| commits.len() == count)
+            .unwrap_or_else(|| self.indexes.heads(&spec.sources))
     }
 
     /// A person's request counts among the inputs until a run has taken it. A command goes first, since its sender waits.

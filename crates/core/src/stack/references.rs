@@ -4,7 +4,7 @@ use super::validate::validate;
 use crate::{
     api::{API_VERSION, names, settings::Settings, stack::StackSpec},
     inputs::{
-        flux,
+        flux, indexes,
         references::{Kind, Reference, of_pod},
     },
     wire::{
@@ -80,6 +80,7 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
             rules.named(&kind.api_version, &kind.resource, namespace, &source.name);
         }
     }
+    indexes::ask_for(&mut rules, namespace, &spec.sources);
     for output in &spec.outputs {
         rules.named("v1", "secrets", namespace, &output.secret_name);
     }

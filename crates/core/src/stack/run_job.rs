@@ -31,7 +31,7 @@ pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) 
         ("TERRACE_RUN", &number.to_string()),
         ("TERRACE_ORDER", &order),
     ];
-    let mut container = pod.container(image(spec, settings), &told, !spec.credentials.is_empty());
+    let mut container = pod.container(image(spec, settings), &told, may_sign_in(spec));
     container["command"] = json!([BINARY, "run"]);
     container["imagePullPolicy"] = json!(spec.engine.image_pull_policy);
     let metadata = json!({
@@ -45,6 +45,11 @@ pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) 
         "containers": [container],
     });
     Child::new(&pod.job(metadata, &own))
+}
+
+/// A Repository brings credentials of its own.
+pub(crate) fn may_sign_in(spec: &StackSpec) -> bool {
+    !spec.credentials.is_empty() || spec.sources.iter().any(|source| source.repository.is_some())
 }
 
 /// The engine's image.

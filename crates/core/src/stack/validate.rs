@@ -23,7 +23,12 @@ fn file_in_sources(path: &str, file: &str, module: &str) -> Checked {
 }
 
 pub(crate) fn validate(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
-    inputs(spec, settings).and_then(|()| behaviour(spec, name, settings)).map_err(|error| error.within("spec"))
+    check_fields(spec, name, settings).map_err(|error| error.within("spec"))
+}
+
+/// The same, with paths that begin inside the spec.
+pub(crate) fn check_fields(spec: &StackSpec, name: &str, settings: &Settings) -> Checked {
+    inputs(spec, settings).and_then(|()| behaviour(spec, name, settings))
 }
 
 fn inputs(spec: &StackSpec, settings: &Settings) -> Checked {

@@ -6,7 +6,8 @@ use crate::api::stack::Source;
 
 /// The folder of the innermost Git or Flux source that holds `path`, or else the top of the sources.
 pub fn root(sources: &[Source], path: &str) -> PathBuf {
-    let repositories = sources.iter().filter(|source| source.git.is_some() || source.flux.is_some());
+    let repositories =
+        sources.iter().filter(|source| source.git.is_some() || source.repository.is_some() || source.flux.is_some());
     let holders = repositories.map(|source| folder(&source.into)).filter(|into| folder(path).starts_with(into));
     holders.max_by_key(|into| into.components().count()).unwrap_or_default()
 }

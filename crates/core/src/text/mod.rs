@@ -2,6 +2,7 @@
 
 pub(crate) mod checks;
 pub mod json;
+pub mod paths;
 pub(crate) mod quantity;
 pub mod yaml;
 

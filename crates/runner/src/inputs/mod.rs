@@ -4,6 +4,7 @@ mod archive;
 pub mod backend;
 pub(crate) mod credentials;
 pub(crate) mod flux;
+pub(crate) mod followed;
 pub(crate) mod git;
 pub mod kube_backend;
 mod lfs;

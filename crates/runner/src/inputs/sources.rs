@@ -33,9 +33,13 @@ async fn fetch(engine: &Engine<'_>, source: &Source) -> Attempt<SourceStatus> {
     let mut layer = engine.folder.clone();
     let mut revision = None;
     let (kind, commit) = if let Some(git) = &source.git {
-        let commit = super::git::clone(&engine.shell(), &git.url, &git.reference).await?;
+        let commit = super::git::check_out(&engine.shell(), git).await?;
         engine.run.secrets.log(&format!("Checked out commit {commit}."));
         ("git", Some(commit))
+    } else if source.repository.is_some() {
+        // With an index, it would have become a Git source.
+        let missing = engine.run.indexes.borrow().missing(std::slice::from_ref(source));
+        return Err(Ending::failed(missing.unwrap_or_else(|| "Its Repository has not been read yet.".into())));
     } else if let Some(module) = &source.module {
         layer = download(engine, module).await?;
         ("module", None)

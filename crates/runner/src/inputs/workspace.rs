@@ -11,7 +11,7 @@ use terrace_core::{
 
 use super::{
     backend::{self, Choice},
-    credentials, lfs,
+    credentials, followed, lfs,
     module_files::{self, SourceFiles},
     no_proxy, prepare, secret_sources, sources,
     survey::Survey,
@@ -78,6 +78,7 @@ impl<'a> Fetched<'a> {
 
     /// With `saved` inputs, the spec gives only the engine, the credentials and the Pod.
     pub(crate) async fn get(run: &'a Run, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Self> {
+        let spec = &followed::resolve(run, spec, None).await?;
         secret_sources::learn_from_spec(run, spec).await?;
         let workspace = saved.as_ref().map_or(&spec.workspace, |saved| &saved.workspace);
         let engine = Engine {

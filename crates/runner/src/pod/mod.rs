@@ -22,7 +22,7 @@ use terrace_core::{
             record::{self, Order},
         },
     },
-    inputs::flux::Artifact,
+    inputs::{flux::Artifact, indexes::Indexes},
     stack::run,
     text,
 };
@@ -61,6 +61,8 @@ pub(crate) struct Run {
     pub stop: Stop,
     /// Each Flux source is read once, so that a run records the very artifacts that it fetches.
     pub artifacts: RefCell<BTreeMap<FluxSource, Artifact>>,
+    /// So is each Repository's index.
+    pub indexes: RefCell<Indexes>,
 }
 
 /// Begins the last line of a run's log.

@@ -15,7 +15,7 @@ use terrace_core::{
         },
     },
     proposal::{HANDOVER, SANDBOX, spec},
-    stack::run::{Attempt, Ending, StoredRecord},
+    stack::run::{Attempt, Ending, RecordVersion, StoredRecord},
     text::json,
 };
 
@@ -27,7 +27,7 @@ use super::{
 use crate::{
     engine::{encryption, kube_state, state::State, state_file::StateFile},
     inputs::{
-        variables,
+        followed, variables,
         workspace::{Fetched, Workspace},
     },
     pod::{PRIVATE_DIR, Run, cluster::plain, tree},
@@ -44,8 +44,8 @@ pub(super) async fn carry_out(own: &Assignment) -> anyhow::Result<()> {
 }
 
 async fn prepare(run: &mut Run, own: &Assignment, shared: &Path) -> Attempt<Briefing> {
-    let stack = run.cluster.stack().await?.context("the Stack is gone")?;
-    run.assignment.stack_uid = stack.uid().unwrap_or_default();
+    let stack = run.cluster.stack().await?;
+    run.assignment.stack_uid = stack.as_ref().and_then(ResourceExt::uid).unwrap_or_default();
     let run = &*run;
     let proposal = run.cluster.get_untyped(&ApiResource::erase::<Proposal>(&()), &own.proposal).await.map_err(plain)?;
     let proposed: ProposalSpec = read_spec(&proposal.context("the Proposal is gone")?.data)?;
@@ -53,18 +53,35 @@ async fn prepare(run: &mut Run, own: &Assignment, shared: &Path) -> Attempt<Brie
     if proposed.stack != own.stack {
         return Err(Ending::failed("The Proposal was changed."));
     }
-    let theirs: StackSpec = read_spec(&stack.data)?;
+    let theirs: StackSpec = match &stack {
+        Some(stack) => read_spec(&stack.data)?,
+        None => spec::given_spec(&proposed).map_err(anyhow::Error::from)?.context("the Stack is gone")?,
+    };
     let arrived = spec::arrived(&proposed, &theirs).map_err(|error| Ending::invalid(error.to_string()))?;
+    let arrived = followed::resolve(run, &arrived, proposed.merge.as_ref()).await?;
+    if let Some(missing) = run.indexes.borrow().missing(&arrived.sources) {
+        return Err(Ending::failed(missing));
+    }
     let confined = spec::confined(&arrived).map_err(|error| Ending::invalid(error.to_string()))?;
     run.stop.arm(&confined);
 
-    let stored = Ledger::new(run).read().await?.context("the Stack has no record")?;
-    let StoredRecord { record, version, confirmed } = stored;
+    let StoredRecord { record, version, confirmed } = match (Ledger::new(run).read().await?, &stack) {
+        (Some(stored), Some(_)) => stored,
+        (None, Some(_)) => return Err(Ending::failed("the Stack has no record")),
+        (None, None) => StoredRecord { record: Record::new(), version: RecordVersion::default(), confirmed: None },
+        (Some(_), None) => {
+            return Err(Ending::failed(
+                "An earlier Stack of this name has left its state, so a plan against an empty one would mislead. Give \
+                 the Stack another name, or create it with `mode: Plan` first.",
+            ));
+        }
+    };
     let saved = Inputs::load(run).await.ok().flatten();
     let was_unit = saved.as_ref().is_some_and(|saved| saved.terragrunt.is_some());
     let earlier = saved.as_ref().map(Inputs::only_way_of_running);
     let state = match read_secret(run, &record).await? {
         Some(state) => state,
+        None if stack.is_none() => Copied::default(),
         // The backend's credentials must meet only settings that the Stack itself has run.
         None => Box::pin(pull(run, &StackSpec { runner: confined.runner.clone(), ..theirs }, saved, shared)).await?,
     };
@@ -93,6 +110,7 @@ fn read_spec<T: DeserializeOwned>(object: &serde_json::Value) -> Attempt<T> {
     json::from_value(&object["spec"]).map_err(|error| Ending::invalid(error.within("spec").to_string()))
 }
 
+#[derive(Default)]
 struct Copied {
     identity: StateIdentity,
     /// As a backend has it, which may be encrypted. It is empty if there is no state.

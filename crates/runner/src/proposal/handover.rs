@@ -51,6 +51,7 @@ pub(super) struct Briefing {
     /// The Stack's, with the proposed sources.
     pub spec: StackSpec,
     pub record: Record,
+    /// It is empty if the Stack does not exist yet.
     pub record_uid: String,
     pub confirmed: Option<String>,
     pub layers: Vec<Layer>,

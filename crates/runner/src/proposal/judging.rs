@@ -92,7 +92,11 @@ async fn judge(run: &Run) -> Attempt<(PlanStatus, String)> {
     let Findings { survey, is_clean, warnings, checks } = findings.map_err(Ending::failed)?;
     let json = handover::read_text(&shared, handover::PLAN)?;
 
-    let key = key::load(run).await?.context("the Stack has no key. Its next run makes one")?;
+    let key = if record_uid.is_empty() {
+        key::throwaway()?
+    } else {
+        key::load(run).await?.context("the Stack has no key. Its next run makes one")?
+    };
     let order = record.last.as_ref().map(|last| last.run.order.clone()).unwrap_or_default();
     let (sources, location) = (survey.sources.clone(), Location { digest: state.location.clone(), secret: None });
     let workspace = survey.facts(&spec, &layers, &order, key, location);

@@ -35,6 +35,7 @@ pub(super) async fn carry_out(own: &Assignment) -> anyhow::Result<()> {
         secrets: Secrets::default(),
         stop: Stop::listen()?,
         artifacts: RefCell::default(),
+        indexes: RefCell::default(),
     };
     run.stop.arm(&spec);
     let findings: Outcome<Findings> =

@@ -40,7 +40,7 @@ impl RealWorld {
     async fn fetch_layer(&self, shell: &Shell<'_>, source: &Source) -> Attempt<PathBuf> {
         let folder = &shell.folder;
         if let Some(repository) = &source.git {
-            let commit = git::clone(shell, &repository.url, &repository.reference).await?;
+            let commit = git::check_out(shell, repository).await?;
             self.log(&format!("Checked out commit {commit}."));
         } else if let Some(module) = &source.module {
             return download(shell, module).await;

@@ -25,7 +25,7 @@ use super::{
 use crate::{
     engine::{output::Output, state::State},
     inputs::{
-        flux,
+        flux, followed,
         workspace::{Fetched, Workspace},
     },
     pod::{MESSAGE_BYTES, RESULT_PREFIX, Run},
@@ -133,6 +133,7 @@ impl<'a> Driver<'a> {
             Step::LoadSavedInputs(then) => answer!(self, then, self.load_saved_inputs().await?),
             Step::RepointSavedInputs(then) => answer!(self, then, Inputs::repoint(run, &*self.machine.spec()?).await?),
             Step::ReadArtifacts(then) => answer!(self, then, flux::version(run, &*self.machine.spec()?).await?),
+            Step::ReadIndexes(then) => answer!(self, then, followed::indexes(run, &*self.machine.spec()?).await?),
             Step::Fetch(then) => answer!(self, then, self.fetch().await?),
             Step::Init(then) => answer!(self, then, self.init().await?),
             Step::SaveInputs(then) => answer!(self, then, self.workspace()?.inputs.save(run).await?),

@@ -8,6 +8,7 @@ use terrace_core::{
         OutputStatus, PlanOptions, SavedInputs, SourceStatus,
         record::{IndexedOutput, Inputs, Outcome, OutputIndex, Outputs, Run},
     },
+    inputs::indexes::{self, Indexes},
     plan::{
         baseline::{Baseline, Instance},
         document::Plan,
@@ -95,6 +96,13 @@ impl Driver {
 
             Step::LoadSavedInputs(then) => answer!(then, Ok(!world.own_secrets(&[names::INPUTS_ROLE]).is_empty())),
             Step::ReadArtifacts(then) => answer!(then, Ok(String::new())),
+            Step::ReadIndexes(then) => {
+                let mut indexes = Indexes::default();
+                for name in indexes::repositories(&self.machine.spec().unwrap().sources) {
+                    indexes.add_config_map(name, Some(world.get("ConfigMap", &names::index(name))));
+                }
+                answer!(then, Ok(indexes))
+            }
             Step::Fetch(then) => answer!(then, Ok(fetch(world))),
             Step::Init(then) => answer!(then, Ok(self.workspace(world))),
             Step::SaveInputs(then) => {

@@ -157,6 +157,7 @@ impl Runner {
 
             Step::LoadSavedInputs(then) => answer!(self, world, then, Ok(self.has_saved_inputs(world))),
             Step::ReadArtifacts(then) => self.resume(world, then, Ok(String::new())),
+            Step::ReadIndexes(then) => self.resume(world, then, Ok(terrace_core::inputs::indexes::Indexes::default())),
             Step::Fetch(then) => answer!(self, world, then, self.fetch(world)),
             Step::Init(then) => answer!(self, world, then, self.check_stop(world).map(|()| self.workspace())),
             Step::SaveInputs(then) => {

@@ -47,9 +47,12 @@ pub struct Account {
     /// The commit of the first Git source, or else the revision of the first Flux source.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub commit: String,
-    /// Who approved the plan. An admission policy has checked the name.
+    /// Who approved the plan. An admission policy has checked the name, unless it is a reviewer's login on the forge.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub approved_by: String,
+    /// The pull request whose review was the approval.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub approved_in: String,
     /// For an approval that bears no name: the field manager that wrote it, such as `kustomize-controller`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub approved_through: String,

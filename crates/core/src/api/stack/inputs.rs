@@ -12,12 +12,15 @@ use crate::api::{common::Named, verbatim::open_object};
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
-    "rule": "[has(self.git), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)",
-    "message": "give exactly one of git, module, flux, configMap and files",
+    "rule": "[has(self.git), has(self.repository), has(self.module), has(self.flux), has(self.configMap), has(self.files)].exists_one(given, given)",
+    "message": "give exactly one of git, repository, module, flux, configMap and files",
 }]))]
 pub struct Source {
     /// A Git repository, with its submodules.
     pub git: Option<GitSource>,
+    /// A Repository in this namespace, whose pushes and pull requests are then followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<RepositorySource>,
     /// Whatever the engine's own getter fetches: an archive, a bucket, a registry's module.
     pub module: Option<ModuleSource>,
     /// The artifact of a Flux source in this namespace.
@@ -36,6 +39,20 @@ pub struct GitSource {
     /// The repository: `https://host/path`, `ssh://user@host/path` or `user@host:path`.
     #[schemars(length(min = 1))]
     pub url: String,
+    /// A branch, a tag or a full commit hash. The default is the repository's default branch.
+    #[serde(default, rename = "ref")]
+    pub reference: String,
+    /// A commit to merge into that. Only a Proposal's runner sets it, for a pull request.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[schemars(skip)]
+    pub merge: String,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct RepositorySource {
+    /// The Repository's name.
+    #[schemars(length(min = 1, max = 47))]
+    pub name: String,
     /// A branch, a tag or a full commit hash. The default is the repository's default branch.
     #[serde(default, rename = "ref")]
     pub reference: String,

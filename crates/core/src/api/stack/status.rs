@@ -66,6 +66,9 @@ pub struct StackStatus {
     /// What was really run, in the order of `spec.sources`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<SourceStatus>,
+    /// With a Repository among the sources: the folders and files that a push must change to start a run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub loaded: Vec<String>,
     /// What is saved for a destroy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved_inputs: Option<SavedInputs>,

@@ -16,10 +16,11 @@ use crate::{
     api::{
         duration::Duration,
         stack::{
-            StackSpec,
+            StackSpec, Verdict,
             record::{Ended, Order, Outcome, Phase, Purpose, Run},
         },
     },
+    inputs::indexes::MadeFrom,
     stack::{
         dependencies,
         observe::{RunJob, View},
@@ -138,7 +139,9 @@ fn due_after(view: &View, spec: &StackSpec, ended: &Ended) -> Option<Due> {
         | Outcome::Held
         | Outcome::Deferred
         | Outcome::Denied => {
-            if is_wanted(view, ended) {
+            if is_reviewed_since(view, ended) {
+                once(CATCH_UP, Purpose::Change)
+            } else if is_wanted(view, ended) {
                 once(AT_ONCE, Purpose::Check)
             } else if has_lost_outputs(view, spec) {
                 once(CATCH_UP, Purpose::Check)
@@ -147,6 +150,12 @@ fn due_after(view: &View, spec: &StackSpec, ended: &Ended) -> Option<Due> {
             }
         }
     }
+}
+
+/// Whether the review of the plan that was held has reached the index after the run looked, as in a forge's outage.
+fn is_reviewed_since(view: &View, ended: &Ended) -> bool {
+    let asking = view.plan().filter(|plan| ended.outcome == Outcome::Held && plan.summary.verdict == Verdict::Ask);
+    asking.is_some_and(|plan| view.indexes.approval(view.parent.name(), &plan.summary.id).is_some())
 }
 
 /// Whether a dependant has found a commit that this Stack must run first.
@@ -176,17 +185,27 @@ fn start(view: &View, spec: &StackSpec, purpose: Purpose, failures: u32) -> Deci
     Step::Start { number: view.next_number(), order: Order { purpose, failures, ..view.inputs.clone() } }.into()
 }
 
-/// An apply waits for its upstreams, and a destroy for its dependants. Those and a command wait for the outputs that
-/// they take.
+/// An apply waits for its upstreams, and a destroy for its dependants. Those and a command wait for the commits and
+/// the outputs that they take.
 fn awaited_dependency(view: &View, spec: &StackSpec) -> Option<String> {
-    let missing_output = if remains::needs_no_inputs(view) { None } else { view.missing_output.clone() };
+    let missing_input = view.indexes.missing(&spec.sources).or_else(|| view.missing_output.clone());
+    let missing_input = missing_input.filter(|_| !remains::needs_no_inputs(view));
     if view.has_command {
-        return missing_output;
+        return missing_input;
     }
     if !view.is_destroying() {
-        return dependencies::unapplied(spec, view.related).or(missing_output);
+        return outdated_spec(view, spec)
+            .or_else(|| dependencies::unapplied(spec, view.related))
+            .or_else(|| dependencies::behind_push(spec, &view.indexes, view.related))
+            .or(missing_input);
     }
-    dependencies::dependants(view.parent, &view.ancestry, view.related).or(missing_output)
+    dependencies::dependants(view.parent, &view.ancestry, view.related).or(missing_input)
+}
+
+fn outdated_spec(view: &View, spec: &StackSpec) -> Option<String> {
+    let (digest, labels) = (view.parent.metadata.annotations.folder.as_deref()?, view.parent.labels());
+    let made = MadeFrom::of(|key| labels.get(key).map(|value| &**value), Some(digest));
+    view.indexes.outdated_spec(made, &spec.sources, &spec.path)
 }
 
 /// The last run's Job outlives its result by a moment, or by much longer beside a sidecar that never exits.

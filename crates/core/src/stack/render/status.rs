@@ -54,6 +54,7 @@ pub(super) fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &R
             .map(|count| RetryStatus { count, next_at }),
         postponed_until: decision.postponed_until,
         sources: record.sources.clone(),
+        loaded: record.loaded.clone(),
         saved_inputs: record.saved_inputs,
         untracked: record.crash.as_ref().map(|crash| crash.untracked.listed.clone()).unwrap_or_default(),
         gate: hooks.gate.clone(),

@@ -42,6 +42,8 @@ pub struct Findings<'a> {
     pub objections: &'a [Objection],
     /// Whether `spec.windows` keep an apply from starting now.
     pub is_outside_window: bool,
+    /// Whether the review of a merged pull request approves this very plan.
+    pub is_reviewed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,7 +118,9 @@ fn pass_verdict(
     let plan = note_plan(record, found, ruling);
     match plan.summary.verdict {
         Verdict::Deny => end_unapplied(Outcome::Denied, cause, spec.drift),
-        Verdict::Ask if !plan.is_named(&spec.approved_plan) => end_unapplied(Outcome::Held, cause, spec.drift),
+        Verdict::Ask if !plan.is_named(&spec.approved_plan) && !found.is_reviewed => {
+            end_unapplied(Outcome::Held, cause, spec.drift)
+        }
         _ if !found.is_outside_window => Judgement::Apply,
         // A perpetual diff would otherwise keep the Stack from ever being Ready outside a window.
         Verdict::Allow if *cause == Cause::Habits => Judgement::End(Outcome::Unchanged),

@@ -21,6 +21,7 @@ use crate::{
         Check, Objection, PlanOptions, SavedInputs, SourceStatus, StackSpec, Volatile,
         record::{PlanRecord, Record, Run, StateIdentity},
     },
+    inputs::indexes::Indexes,
     plan::baseline::{Baseline, StoredBaseline},
     stack::command::{Command, Reply},
 };
@@ -75,6 +76,8 @@ pub enum Step {
     RepointSavedInputs(Then<()>),
     /// Read the artifacts of the Flux sources. The answer is their version.
     ReadArtifacts(Then<String>),
+    /// Read the indexes of the Repositories that the spec follows. `Fetch` then takes the commits that these name.
+    ReadIndexes(Then<Indexes>),
     /// Fetch the sources and the variables.
     Fetch(Then<Vec<SourceStatus>>),
     /// Run `prepare` and `init`.
@@ -214,6 +217,7 @@ pub struct Machine {
     pub(super) queueing: Queueing,
     pub(super) commanding: Commanding,
     pub(super) deferring: Deferring,
+    pub(super) indexes: Indexes,
     pub(super) workspace: Learned<Workspace>,
 
     pub(super) planning: Option<Planning>,

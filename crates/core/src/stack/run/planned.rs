@@ -149,6 +149,7 @@ impl Planned {
             deleted,
             objections,
             is_outside_window: false,
+            is_reviewed: false,
         }
     }
 }

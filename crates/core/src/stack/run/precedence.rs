@@ -3,9 +3,12 @@
 //! Each Stack finds a commit by its own check, so a dependant may find it first. It then asks the upstream for a run,
 //! and waits for that. The runner decides this from the upstream's live record, which no cache can make stale.
 
-use crate::api::stack::{
-    GitSource, Mode, Source, SourceStatus, StackSpec,
-    record::{Outcome, Phase, Record, RequestedRun},
+use crate::{
+    api::stack::{
+        GitSource, Mode, Source, SourceStatus, StackSpec,
+        record::{Outcome, Phase, Record, RequestedRun},
+    },
+    inputs::indexes::{self, Indexes},
 };
 
 /// Another Stack, as it was before this run read any of its outputs.
@@ -58,6 +61,18 @@ pub fn of(
         Some(requested) if requested.number <= upstream.record.sequence + 1 => Precedence::Behind(requested.clone()),
         _ => Precedence::Behind(RequestedRun { versions, number: upstream.record.sequence + 1 }),
     }
+}
+
+/// Whether an upstream that follows one of the same Repositories has yet to finish with what was pushed there.
+///
+/// It need not be asked, since its own syncs see the index. One that the push has not changed does not run at all.
+pub(super) fn owes_push(spec: &StackSpec, indexes: &Indexes, upstream: &Upstream) -> bool {
+    let Upstream { spec: theirs, record, .. } = upstream;
+    if indexes::repositories(&spec.sources).is_disjoint(&indexes::repositories(&theirs.sources)) {
+        return false;
+    }
+    let commits = record.last.as_ref().map_or(&[][..], |last| &last.run.order.commits);
+    !has_finished(upstream, spec.mode) || indexes.has_moved(&theirs.sources, commits, &record.loaded)
 }
 
 fn has_finished(upstream: &Upstream, own_mode: Mode) -> bool {

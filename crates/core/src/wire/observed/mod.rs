@@ -164,6 +164,8 @@ pub struct Annotations<'a> {
     pub outputs: Option<Escaped<'a>>,
     #[serde(borrow, rename = "terrace.dev/stack-name")]
     pub stack_name: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/folder")]
+    pub folder: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/wanted-run")]
     pub wanted_run: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/revision")]

@@ -54,6 +54,9 @@ pub struct Record {
     pub plan: Option<PlanRecord>,
     pub outputs: Option<Outputs>,
     pub sources: Vec<SourceStatus>,
+    /// What the last `init` has found the module to load, if the Stack follows a Repository.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub loaded: Vec<String>,
     pub saved_inputs: Option<SavedInputs>,
     /// Host names of this Stack's runs that have ended and may have left the state locked.
     pub dead_hosts: Vec<String>,

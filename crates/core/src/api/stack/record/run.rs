@@ -20,6 +20,9 @@ pub struct Order {
     /// A digest of the digests of Flux's artifacts, if any are in use. A run that finds others puts those here.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub artifacts: String,
+    /// The commit of each `repository` source. A run that finds others puts those here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<String>,
     /// A digest of the versions of the outputs of the Stacks in `needs`. It is empty while one of those is unknown.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub upstream: String,
@@ -49,6 +52,7 @@ impl Order {
             && self.trigger == now.trigger
             && self.references == now.references
             && self.artifacts == now.artifacts
+            && self.commits == now.commits
             && self.epoch == now.epoch
             && (self.request == now.request || now.request.is_empty())
             && (self.upstream == now.upstream || now.upstream.is_empty())

@@ -10,6 +10,7 @@ use crate::{
             record::{Outcome, OutdatedApproval, StateIdentity},
         },
     },
+    inputs::review::Approval,
     plan::baseline::{self, Baseline, StoredBaseline},
     stack::{
         counts,
@@ -56,7 +57,9 @@ impl Machine {
         let earlier_plan = self.record.plan.clone();
         let is_state_known = judge::doubt_in(self.record.state.as_ref(), &planned.state).is_none();
         let is_outside_window = self.opening()?.closed_until().is_some();
-        let findings = Findings { is_outside_window, ..planned.findings(self.is_deleted, &objections) };
+        let review = self.indexes.approval(&self.assignment.stack, &planned.naming.id);
+        let is_reviewed = review.is_some();
+        let findings = Findings { is_outside_window, is_reviewed, ..planned.findings(self.is_deleted, &objections) };
         let judgement = judge::judge(&mut self.record, &spec, &findings);
         self.judged.set(Judged { judgement, is_state_known });
 
@@ -68,8 +71,12 @@ impl Machine {
         let (id, changes, is_approved) =
             (plan.summary.id.clone(), counts(&plan.summary), plan.is_named(&spec.approved_plan));
         history::note(&mut self.record, |account| (account.plan, account.changes) = (id, changes));
-        if is_approved && matches!(judgement, Judgement::Apply | Judgement::End(Outcome::Deferred)) {
-            self.note_approver(&spec.approved_plan);
+        if matches!(judgement, Judgement::Apply | Judgement::End(Outcome::Deferred)) {
+            if is_approved {
+                self.note_approver(&spec.approved_plan);
+            } else if let Some(Approval { by, url }) = review {
+                history::note(&mut self.record, |account| (account.approved_by, account.approved_in) = (by, url));
+            }
         }
         // An approval that has been used is merely left over. One that has not was given for a plan that is gone.
         let waits_for_approval = matches!(judgement, Judgement::End(Outcome::Held | Outcome::Drifted));

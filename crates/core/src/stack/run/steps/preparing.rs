@@ -1,10 +1,14 @@
 //! Fetches a run's inputs and runs `init`, unless an upstream must run the same sources first.
 
 use crate::{
-    api::stack::{
-        SourceStatus,
-        record::{Outcome, RequestedRun},
+    api::{
+        names,
+        stack::{
+            SourceStatus,
+            record::{Outcome, RequestedRun},
+        },
     },
+    inputs::indexes::{self, Indexes, MadeFrom},
     stack::run::{
         ending::{Attempt, Ending},
         history,
@@ -18,15 +22,39 @@ use crate::{
 
 impl Machine {
     pub(super) fn prepare_to_apply() -> Step {
-        Step::ReadArtifacts(then(Self::read_upstreams))
+        Step::ReadArtifacts(then(Self::note_artifacts))
     }
 
-    /// Upstreams are read before any of their outputs, so one that had finished by then has written those of its commit.
-    fn read_upstreams(&mut self, artifacts: String) -> Attempt<Step> {
+    fn note_artifacts(&mut self, artifacts: String) -> Attempt<Step> {
         // Otherwise an artifact that changed after the order and then changed back would look as if it had been run.
         if let Some(active) = &mut self.record.active {
             active.order.artifacts = artifacts;
         }
+        if self.follows_repository()? { Ok(Step::ReadIndexes(then(Self::note_indexes))) } else { self.read_upstreams() }
+    }
+
+    fn follows_repository(&self) -> Attempt<bool> {
+        Ok(indexes::sources(&self.spec()?.sources).next().is_some())
+    }
+
+    fn note_indexes(&mut self, indexes: Indexes) -> Attempt<Step> {
+        let (spec, metadata) = (self.spec()?, &self.stack.metadata);
+        let digest = metadata.annotations.get(names::FOLDER_ANNOTATION).map(String::as_str);
+        let made = MadeFrom::of(|key| metadata.labels.get(key).map(String::as_str), digest);
+        if let Some(cause) =
+            indexes.missing(&spec.sources).or_else(|| indexes.outdated_spec(made, &spec.sources, &spec.path))
+        {
+            return Err(Ending::new(Outcome::Postponed, cause));
+        }
+        if let Some(active) = &mut self.record.active {
+            active.order.commits = indexes.heads(&spec.sources);
+        }
+        self.indexes = indexes;
+        self.read_upstreams()
+    }
+
+    /// Upstreams are read before any of their outputs, so one that had finished by then has written those of its commit.
+    fn read_upstreams(&mut self) -> Attempt<Step> {
         let spec = self.spec()?;
         let direct = spec.upstream();
         let mut all = direct.clone();
@@ -60,7 +88,12 @@ impl Machine {
         for upstream in &*upstreams {
             let name = &upstream.name;
             let earlier = record.requested_runs.get(name);
-            match precedence::of(&spec, &record.sources, upstream, earlier) {
+            let precedence = if precedence::owes_push(&spec, &self.indexes, upstream) {
+                Precedence::Unfinished
+            } else {
+                precedence::of(&spec, &record.sources, upstream, earlier)
+            };
+            match precedence {
                 Precedence::Clear => {
                     record.requested_runs.remove(name);
                 }
@@ -108,6 +141,7 @@ impl Machine {
 
     fn note_workspace(&mut self, workspace: Workspace) -> Attempt<Step> {
         self.record.state_secret.clone_from(&workspace.state_secret);
+        self.record.loaded = if self.follows_repository()? { workspace.files.loaded.clone() } else { Vec::new() };
         self.workspace.set(workspace);
         Ok(self.make_main_plan())
     }
