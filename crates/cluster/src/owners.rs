@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{Api, ResourceExt, api::DynamicObject};
 use serde_json::Value;
-use terrace_core::release;
+use terrace_core::manifest;
 
 use crate::cluster::{Cluster, FIELD_MANAGER};
 
@@ -88,7 +88,7 @@ pub(crate) fn rivals(object: &DynamicObject, field: &str, wanted: &Value) -> BTr
 /// The Namespace that owns a Release's claims and journal, so that they outlive it. There is none for a user who may
 /// not read that Namespace.
 pub(crate) async fn keeper_of_claims(cluster: &Cluster, release: &str) -> Option<OwnerReference> {
-    let name = release::rules::keeper_of_claims(release, &cluster.namespace);
+    let name = manifest::keeper_name(release, &cluster.namespace);
     let keeper = Api::<Namespace>::all(cluster.client.clone()).get_metadata(name).await.ok()?;
     Some(OwnerReference {
         api_version: "v1".into(),

@@ -21,6 +21,7 @@ pub mod manifest;
 pub mod plan;
 pub mod proposal;
 pub mod release;
+pub mod repository;
 pub mod stack;
 pub mod status;
 pub mod terragrunt;

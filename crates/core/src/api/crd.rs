@@ -3,7 +3,7 @@
 use kube_core::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{environment::Environment, proposal::Proposal, release::Release, stack::Stack};
+use super::{environment::Environment, proposal::Proposal, release::Release, repository::Repository, stack::Stack};
 
 /// Each CRD with the name of its file.
 pub fn all() -> Vec<(&'static str, Value)> {
@@ -12,6 +12,7 @@ pub fn all() -> Vec<(&'static str, Value)> {
         ("releases.yaml", finish(json!(Release::crd()))),
         ("environments.yaml", environment()),
         ("proposals.yaml", finish(json!(Proposal::crd()))),
+        ("repositories.yaml", finish(json!(Repository::crd()))),
     ]
 }
 

@@ -35,6 +35,9 @@ pub enum Reason {
     Available,
     TearingDown,
     Expired,
+
+    // Only a Repository has this. It can be Retrying too.
+    Watching,
 }
 
 /// The reason of the condition `Drifted`. A Release has only the first two.

@@ -52,12 +52,12 @@ pub fn wanted(
 
     let resources = std::mem::take(&mut spec.resources);
     let listed = manifest::clean_all(resources, namespace, kinds, |it| entry(it, namespace, settings))?;
-    let mut members = Vec::from(identity(RUNNER, RUNNER, namespace));
+    let mut members = Vec::from(manifest::identity(RUNNER, RUNNER, namespace));
     members[0]["metadata"]["annotations"] = account;
     if listed.iter().any(uses_deployer) {
         // An Environment may have its own of that name.
         let is_free = |made: &Value| listed.iter().all(|own| Id::of(own) != Id::of(made));
-        members.extend(identity(DEPLOYER, "admin", namespace).into_iter().filter(is_free));
+        members.extend(manifest::identity(DEPLOYER, "admin", namespace).into_iter().filter(is_free));
     }
     members.extend(listed);
     for stack in members.iter_mut().filter(|member| is_terrace(Id::of(member), "Stack")) {
@@ -71,20 +71,6 @@ pub fn wanted(
         namespace: json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
         members: members.into(),
     })
-}
-
-/// A ServiceAccount, and the binding that gives it a role within the namespace.
-fn identity(name: &str, role: &str, namespace: &str) -> [Value; 2] {
-    [
-        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}),
-        json!({
-            "apiVersion": "rbac.authorization.k8s.io/v1",
-            "kind": "RoleBinding",
-            "metadata": {"name": name},
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
-            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
-        }),
-    ]
 }
 
 /// Whether it is a Release whose runner has the default ServiceAccount.

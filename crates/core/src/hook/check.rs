@@ -29,8 +29,8 @@ const OWN_RELATED: [(&str, &str); 9] = [
     (API_VERSION, "releases"),
 ];
 
-/// The kinds that may have their Namespace as a second owner: a Release's claims, and its journal.
-const MAY_OUTLIVE_PARENT: [&str; 2] = ["PersistentVolumeClaim", "ControllerRevision"];
+/// The kinds that may have their Namespace as a second owner: a Release's claims and journal, and a Repository's Stacks.
+const MAY_OUTLIVE_PARENT: [&str; 3] = ["PersistentVolumeClaim", "ControllerRevision", "Stack"];
 
 /// Names are made from these, and a rule without a namespace would search the whole cluster.
 pub(super) fn parent(parent: &Object, is_namespaced: bool) -> Result<(), FieldError> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     api::{API_VERSION, decision::DecisionName, settings::Settings},
-    environment, manifest, proposal, release, stack,
+    environment, manifest, proposal, release, repository, stack,
     text::json::{self, FieldError},
     wire::{
         child::{Child, Desired},
@@ -65,7 +65,7 @@ pub enum Refusal {
     },
     /// The parent is of a kind that Terrace does not serve.
     #[error(
-        "parent.kind: unknown kind; Terrace serves Stack, Release, Environment and Proposal in terrace.dev/v1alpha1"
+        "parent.kind: unknown kind; Terrace serves Stack, Release, Environment, Proposal and Repository in terrace.dev/v1alpha1"
     )]
     UnknownKind,
     /// The response would have broken the rules on children or related objects.
@@ -114,6 +114,7 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
             Parent::Release => release::rules::rules(parent, kinds, settings),
             Parent::Environment => environment::rules::rules(parent, kinds),
             Parent::Proposal => proposal::rules(parent, settings),
+            Parent::Repository => repository::rules(parent),
         };
         check::rules(&rules, &namespace, kinds, settings).map_err(Refusal::Unsafe)?;
         (response::customize(&rules).map_err(unwritable)?, DecisionName::Customize.into(), "")
@@ -124,6 +125,7 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
             Parent::Release => reply.with(release::sync(request, kinds, settings, now)?)?,
             Parent::Environment => reply.with(environment::sync(request, kinds, settings, now)?)?,
             Parent::Proposal => reply.with(proposal::sync(request, settings, now)?)?,
+            Parent::Repository => reply.with(repository::sync(request, settings, now)?)?,
         }
     };
     Ok(Answer { body, kind: kind.name(), namespace: own_namespace, name: parent.name().into(), decision, reason })
@@ -135,11 +137,12 @@ enum Parent {
     Release,
     Environment,
     Proposal,
+    Repository,
 }
 
 impl Parent {
     fn of(parent: &Object) -> Option<Self> {
-        [Self::Stack, Self::Release, Self::Environment, Self::Proposal]
+        [Self::Stack, Self::Release, Self::Environment, Self::Proposal, Self::Repository]
             .into_iter()
             .find(|kind| parent.is(API_VERSION, kind.name()))
     }
@@ -150,6 +153,7 @@ impl Parent {
             Self::Release => "Release",
             Self::Environment => "Environment",
             Self::Proposal => "Proposal",
+            Self::Repository => "Repository",
         }
     }
 
@@ -159,6 +163,7 @@ impl Parent {
             Self::Release => release::CHILD_KINDS,
             Self::Environment => environment::CHILD_KINDS,
             Self::Proposal => proposal::CHILD_KINDS,
+            Self::Repository => repository::CHILD_KINDS,
         }
     }
 }

@@ -30,16 +30,11 @@ impl RunnerPod<'_> {
     /// `metadata` gains the labels. `own` has the fields of the Pod's spec that differ by kind, the containers among them.
     pub(crate) fn job(&self, mut metadata: Value, own: &Value) -> Value {
         metadata["labels"] = json!(self.labels);
-        let mut labels = self.runner.pod_metadata.labels.clone();
-        labels.extend(self.labels.clone());
-        let mut annotations = json!({
+        let annotations = json!({
             "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
             "karpenter.sh/do-not-disrupt": "true",
             "kubectl.kubernetes.io/default-container": CONTAINER,
         });
-        merge(&mut annotations, &json!(self.runner.pod_metadata.annotations));
-        let mut spec = self.spec();
-        merge(&mut spec, own);
         let mut job = json!({
             "apiVersion": "batch/v1",
             "kind": "Job",
@@ -48,11 +43,21 @@ impl RunnerPod<'_> {
                 "backoffLimit": 0,
                 // This puts the exit code in the Job's condition, and has the Job wait for a Pod that is stopping.
                 "podFailurePolicy": {"rules": [{"action": "FailJob", "onExitCodes": {"operator": "NotIn", "values": [0]}}]},
-                "template": {"metadata": {"labels": labels, "annotations": annotations}, "spec": spec},
+                "template": self.template(annotations, own),
             },
         });
         drop_nulls(&mut job);
         job
+    }
+
+    /// The Pod's template, in which the user's annotations win over these.
+    pub(crate) fn template(&self, mut annotations: Value, own: &Value) -> Value {
+        let mut labels = self.runner.pod_metadata.labels.clone();
+        labels.extend(self.labels.clone());
+        merge(&mut annotations, &json!(self.runner.pod_metadata.annotations));
+        let mut spec = self.spec();
+        merge(&mut spec, own);
+        json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": spec})
     }
 
     fn spec(&self) -> Value {

@@ -14,16 +14,17 @@ use serde_json::Value;
 use crate::{
     api::proposal::ProposalSpec,
     api::{
-        API_VERSION, environment::EnvironmentSpec, names, release::ReleaseSpec, settings::Settings, stack::StackSpec,
+        API_VERSION, environment::EnvironmentSpec, names, release::ReleaseSpec, repository::RepositorySpec,
+        settings::Settings, stack::StackSpec,
     },
     environment,
     manifest::{self, builtin},
-    proposal, release, stack,
+    proposal, release, repository, stack,
     text::json::{self, FieldError},
     wire::{id::Id, kinds::Declared},
 };
 
-const KINDS: [&str; 4] = ["Stack", "Release", "Environment", "Proposal"];
+const KINDS: [&str; 5] = ["Stack", "Release", "Environment", "Proposal", "Repository"];
 
 pub struct Lint<'a> {
     pub settings: &'a Settings,
@@ -48,7 +49,7 @@ impl Lint<'_> {
             return vec![FieldError::new("apiVersion", format!("expected {API_VERSION}"))];
         }
         if !KINDS.contains(&id.kind) {
-            return vec![FieldError::new("kind", "expected Stack, Release, Environment or Proposal")];
+            return vec![FieldError::new("kind", "expected Stack, Release, Environment, Proposal or Repository")];
         }
         manifest::drop_idle_nulls(&mut manifest);
         let mut found = Found::default();
@@ -78,6 +79,7 @@ impl Lint<'_> {
                 found.of::<ProposalSpec>(&manifest, "/spec");
                 spec(&manifest).and_then(|spec| proposal::spec::validate(&spec, self.settings))
             }
+            "Repository" => self.repository(&manifest, &mut found),
             _ => self.environment(&manifest, &mut found),
         };
         found.add("", checked.map(|()| Vec::new()));
@@ -108,6 +110,13 @@ impl Lint<'_> {
         self.resources(manifest, namespace, found);
         let kinds = Declared::shipped(release::CHILD_KINDS, self.more_kinds);
         release::preview::Side::of(&manifest["spec"], namespace, &kinds, self.settings)?.check_whole(None)
+    }
+
+    fn repository(&self, manifest: &Value, found: &mut Found) -> Result<(), FieldError> {
+        found.of::<RepositorySpec>(manifest, "/spec");
+        let (spec, name) = (spec(manifest)?, Id::of(manifest).name);
+        repository::validate::validate(&spec, name)?;
+        repository::validate::templates(&spec, name, self.settings)
     }
 
     fn environment(&self, manifest: &Value, found: &mut Found) -> Result<(), FieldError> {

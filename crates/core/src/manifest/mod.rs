@@ -4,6 +4,7 @@ pub mod builtin;
 pub(crate) mod edit;
 pub(crate) mod indexed;
 pub mod merge;
+pub(crate) mod reordering;
 
 use std::collections::BTreeSet;
 
@@ -72,7 +73,8 @@ pub(crate) fn drop_idle_nulls(manifest: &mut Value) {
     }
 }
 
-fn clean(manifest: &mut Value, namespace: &str, kinds: &Declared) -> Result<(), FieldError> {
+/// Checks one manifest, and takes out what the API server would drop.
+pub(crate) fn clean(manifest: &mut Value, namespace: &str, kinds: &Declared) -> Result<(), FieldError> {
     let id = Id::of(manifest);
     let refuse = |field: &str, cause: &str| Err(FieldError::new(field, cause));
     if id.api_version.is_empty() || id.kind.is_empty() {
@@ -178,7 +180,7 @@ pub fn kept(child: &Object) -> Value {
         return stub(child);
     }
     let metadata = &mut manifest["metadata"];
-    let outlives_parent = id.is_claim() && is_namespace_owner(&metadata["ownerReferences"]);
+    let outlives_parent = (id.is_claim() || id.kind == "Stack") && is_namespace_owner(&metadata["ownerReferences"]);
     remove(metadata, &SET_BY_OTHERS[usize::from(outlives_parent)..]);
     remove(metadata, &["namespace"]);
     if !child.metadata.namespace.is_empty() {
@@ -201,6 +203,19 @@ pub(crate) fn stub(child: &Object) -> Value {
         manifest["metadata"]["namespace"] = (*child.metadata.namespace).into();
     }
     manifest
+}
+
+/// The Namespace that is the second owner of the children that outlive `parent`.
+///
+/// Metacontroller merges owner references by name, so it must not have the parent's. The other two cannot be deleted.
+pub fn keeper_name<'a>(parent: &str, namespace: &'a str) -> &'a str {
+    [namespace, "default"].into_iter().find(|name| *name != parent).unwrap_or("kube-system")
+}
+
+/// The `ownerReferences` that name that Namespace, once it is in view.
+pub(crate) fn keeper(parent: &Object, related: &Objects) -> Option<Value> {
+    let keeper = related.find("v1", "Namespace", keeper_name(parent.name(), &parent.metadata.namespace))?;
+    Some(json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]))
 }
 
 /// Whether `owners` is the one kind of owner reference that a child may be given: a Namespace, which keeps it alive.
@@ -263,4 +278,18 @@ pub(crate) fn remedy_for_name(object: &Object, parent: &Object) -> String {
     } else {
         format!("Label it controller-uid={} to hand it over, or delete it", parent.metadata.uid)
     }
+}
+
+/// A ServiceAccount, and the RoleBinding that gives it the ClusterRole `role` in its namespace.
+pub(crate) fn identity(name: &str, role: &str, namespace: &str) -> [Value; 2] {
+    [
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}),
+        json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1",
+            "kind": "RoleBinding",
+            "metadata": {"name": name},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
+        }),
+    ]
 }

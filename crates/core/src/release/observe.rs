@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     chart_inputs,
@@ -12,7 +12,6 @@ use super::{
     damage::Damage,
     journal::Journal,
     lives::{Earlier, Lives},
-    rules,
     validate::{self, Wanted},
 };
 use crate::{
@@ -219,9 +218,7 @@ impl<'a> View<'a> {
 
     /// The owner references with which a claim or an entry outlives the Release. None if that owner is not in view.
     pub fn keeper(&self) -> Option<Value> {
-        let name = rules::keeper_of_claims(self.parent.name(), self.namespace());
-        let keeper = self.related.find("v1", "Namespace", name)?;
-        Some(json!([{"apiVersion": "v1", "kind": "Namespace", "name": keeper.name(), "uid": *keeper.metadata.uid}]))
+        crate::manifest::keeper(self.parent, self.related)
     }
 
     /// Whether the highest entry would go with the Release, although one that stays could be written.

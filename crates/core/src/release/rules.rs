@@ -4,6 +4,7 @@ use super::{chart_inputs, pod_template, runner_spec::RunnerSpec};
 use crate::{
     api::{API_VERSION, names, release::ReleaseSpec, settings::Settings},
     inputs::references,
+    manifest,
     wire::{
         id::Id,
         kinds::{self, Declared},
@@ -20,7 +21,7 @@ pub fn rules(parent: &Object, kinds: &Declared, settings: &Settings) -> Rules {
         rules.labelled("v1", "pods", namespace, (names::RELEASE_LABEL, &names::label_value(parent.name())));
     }
     // The journal has a Namespace as its second owner, so an earlier Release of this name has left its own.
-    rules.named("v1", "namespaces", "", keeper_of_claims(parent.name(), namespace));
+    rules.named("v1", "namespaces", "", manifest::keeper_name(parent.name(), namespace));
     let journal = (names::JOURNAL_LABEL, &*names::label_value(parent.name()));
     rules.labelled("apps/v1", "controllerrevisions", namespace, journal);
     // An orphaning deletion takes a running Job, and the entry that started it, out of the children.
@@ -88,11 +89,4 @@ fn ask_for_runner(rules: &mut Rules, parent: &Object, spec: &RunnerSpec, kinds: 
 fn resource_of(api_version: &str, kind: &str, kinds: &Declared, settings: &Settings) -> Option<String> {
     let related = settings.related_kind(api_version, kind).map(|related| related.resource.clone());
     related.or_else(|| kinds.resource(api_version, kind))
-}
-
-/// The Namespace that is the second owner of a Release's claims and journal, so that they outlive it.
-///
-/// Metacontroller merges owner references by name, so it must not have the Release's. The other two cannot be deleted.
-pub fn keeper_of_claims<'a>(release: &str, namespace: &'a str) -> &'a str {
-    [namespace, "default"].into_iter().find(|name| *name != release).unwrap_or("kube-system")
 }

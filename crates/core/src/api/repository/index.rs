@@ -75,9 +75,6 @@ pub struct Folder {
     /// Why those are not known.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub unknown_dependencies: String,
-    /// The folders that went when this one came, of which it may be one that was moved.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub may_replace: Vec<String>,
 }
 
 /// The evidence of what the reviewers of a merged pull request had before them. Its times are the forge's.

@@ -43,9 +43,8 @@ pub struct Pull {
     pub is_fork: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merged_at: Option<Timestamp>,
-    /// What merging `head` would change. There is nothing until Git has said so.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub effect: Option<Effect>,
+    /// What merging `head` would change.
+    pub effect: Effect,
     pub posted: Posted,
 }
 
@@ -60,6 +59,9 @@ pub enum PullState {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Effect {
+    /// The commit that this is about, and the commit of the base that it was merged into.
+    pub head: String,
+    pub base: String,
     /// As in a push.
     pub paths: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -78,6 +80,8 @@ pub struct Effect {
 pub struct Posted {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comment: Option<OwnComment>,
+    /// How many pushes the watcher has seen. The comment holds it, so one that restores an earlier commit is news too.
+    pub pushes: u32,
     /// A digest of the report that the comment is of.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub report: String,
@@ -110,8 +114,6 @@ pub struct Intent {
     /// Digests, as above.
     pub report: String,
     pub body: String,
-    /// The commit that the body is about.
-    pub head: String,
     /// The id of each plan that the body shows and that could be approved, by its Stack.
     pub plans: BTreeMap<String, String>,
 }

@@ -1,0 +1,111 @@
+//! Keeps the evidence of which plans a comment has shown, and when.
+//!
+//! Any writer can edit the bot's comment. So the evidence counts only while the comment is exactly as the watcher has
+//! left it, which is checked before each edit and at the merge.
+
+use std::collections::BTreeMap;
+
+use super::{
+    forge::{Comment, Forge, ForgeResult},
+    pages::Pages,
+    world::{Cluster, Site},
+};
+use crate::api::{
+    duration::Duration,
+    names,
+    repository::{Intent, OwnComment, Posted, Pull, Showing},
+};
+
+/// How long a merge's reviews stay in the index, and its comment follows what becomes of it.
+const MERGES_LAST: Duration = Duration::seconds(14 * 86_400);
+const KEPT_MERGES: usize = 200;
+const KEPT_SHOWINGS: usize = 2000;
+const SHOWINGS_OF_A_STACK: usize = 3;
+/// A comment with the intended text that is dated later than this was put back by someone. It allows for two clocks.
+const WRITE_LANDS_WITHIN: Duration = Duration::seconds(120);
+
+/// Forges trim a body, and some change its line ends.
+pub(super) fn digest(body: &str) -> String {
+    names::digest([body.replace('\r', "").trim()], 32)
+}
+
+fn as_own(comment: &Comment) -> OwnComment {
+    OwnComment { id: comment.id, body: digest(&comment.body), updated_at: comment.updated_at }
+}
+
+/// A push voids every review before it, even if it gives the same plans.
+pub(super) fn note_push(posted: &mut Posted) {
+    posted.pushes = posted.pushes.saturating_add(1);
+    posted.showings.clear();
+    posted.report.clear();
+    // A write that is under way was meant for the commit before.
+    if let Some(intent) = &mut posted.intent {
+        (intent.report, intent.plans) = (String::new(), BTreeMap::new());
+    }
+}
+
+/// Reads the comment, and brings the evidence in line with it. Returns it, if there is one.
+pub(super) async fn check_comment(
+    forge: &impl Forge,
+    marker: &str,
+    number: u64,
+    pull: &mut Pull,
+) -> ForgeResult<Option<Comment>> {
+    let posted = &mut pull.posted;
+    let known = match &posted.comment {
+        Some(own) => forge.comment(number, own.id).await?,
+        None => None,
+    };
+    let found = match known {
+        Some(comment) => Some(comment),
+        None => forge.find_comment(number, marker).await?,
+    };
+    let live = found.as_ref().map(as_own);
+    if live == posted.comment {
+        return Ok(found);
+    }
+    match (&found, posted.intent.take_if(|intent| live.as_ref().is_some_and(|live| live.body == intent.body))) {
+        // The watcher's own write has landed, and its answer was lost.
+        (Some(comment), Some(intent)) => {
+            if comment.updated_at > WRITE_LANDS_WITHIN.after(intent.at) {
+                posted.showings.clear();
+            }
+            note_written(posted, intent, comment);
+        }
+        _ => (posted.comment, posted.showings, posted.report) = (live, Vec::new(), String::new()),
+    }
+    Ok(found)
+}
+
+/// Notes that `comment` has shown what `intent` says since it was last written.
+pub(super) fn note_written(posted: &mut Posted, intent: Intent, comment: &Comment) {
+    let (mut plans, at) = (intent.plans, comment.updated_at);
+    for showing in posted.showings.iter_mut().filter(|showing| showing.until.is_none()) {
+        if plans.get(&showing.stack) == Some(&showing.plan) {
+            plans.remove(&showing.stack);
+        } else {
+            showing.until = Some(at);
+        }
+    }
+    for (stack, plan) in plans {
+        let mut own = posted.showings.iter().enumerate().filter(|(_, showing)| showing.stack == stack);
+        if let Some((oldest, _)) = own.nth_back(SHOWINGS_OF_A_STACK - 1) {
+            posted.showings.remove(oldest);
+        }
+        posted.showings.push(Showing { stack, plan, from: at, until: None });
+    }
+    (posted.comment, posted.report, posted.intent) = (Some(as_own(comment)), intent.report, None);
+}
+
+pub(super) fn forget_old_merges<G, F, C: Cluster>(site: &Site<'_, G, F, C>, pages: &mut Pages) {
+    let is_recent = |merged_at| site.cluster.now() < MERGES_LAST.after(merged_at);
+    let reviews_approve = site.spec.pull_requests.as_ref().is_some_and(|own| own.reviews_approve);
+    pages.pulls.pulls.retain(|_, pull| pull.merged_at.is_none_or(is_recent));
+    let merges = &mut pages.index.merges;
+    merges.retain(|merge| reviews_approve && is_recent(merge.merged_at));
+    while merges.len() > KEPT_MERGES
+        || (merges.len() > 1 && merges.iter().map(|it| it.showings.len()).sum::<usize>() > KEPT_SHOWINGS)
+    {
+        merges.remove(0);
+    }
+}
