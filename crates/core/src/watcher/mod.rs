@@ -5,6 +5,7 @@
 //!
 //! All that must not be lost is in its two ConfigMaps before it matters, so it may be killed between any two steps.
 
+pub mod address;
 mod comment;
 mod effects;
 mod evidence;

@@ -1,10 +1,8 @@
 //! Posts messages to receivers. A URL is a credential, so it stays in this file and no error holds any part of it.
 
 use std::{
-    error::Error,
     fs,
-    io::{self, ErrorKind},
-    iter,
+    io::ErrorKind,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -12,11 +10,11 @@ use std::{
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use reqwest::{
-    Certificate, Client,
+    Client,
     header::{CONTENT_TYPE, RETRY_AFTER},
-    redirect::Policy,
 };
 use serde_json::Value;
+use terrace_https::{AUTHORITIES, describe};
 use url::Url;
 
 use crate::decide::{
@@ -24,8 +22,6 @@ use crate::decide::{
     config::{Format, Receiver},
 };
 
-/// No receiver can have this name, because of its dot.
-const AUTHORITIES: &str = "ca.crt";
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct Webhooks {
@@ -36,26 +32,15 @@ pub struct Webhooks {
 impl Webhooks {
     /// `urls` is a folder with a file for each receiver, and perhaps a `ca.crt` with more authorities to trust.
     pub fn new(urls: &Path) -> anyhow::Result<Self> {
-        // This fails only if a provider is installed already.
-        #[expect(deprecated, reason = "the rest of Terrace uses ring too")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // The image has no certificates of its own. Where the system has some, they count too.
-        let bundled = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().map(|der| Certificate::from_der(der));
-        let mut roots = bundled.collect::<Result<Vec<_>, _>>()?;
+        // No receiver can have this name, because of its dot.
         let file = urls.join(AUTHORITIES);
+        let mut own = Vec::new();
         if file.exists() {
             let pem = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-            let own = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            own = terrace_https::certificates(&pem);
             ensure!(!own.is_empty(), "{} does not hold certificates in PEM", file.display());
-            roots.extend(own);
         }
-        let client = Client::builder()
-            .tls_certs_merge(roots)
-            // A redirect would hand the message to a host that the operator has not named.
-            .redirect(Policy::none())
-            .timeout(TIMEOUT)
-            .user_agent(concat!("terrace/", env!("CARGO_PKG_VERSION")));
-        Ok(Self { client: client.build().context("cannot set up HTTPS")?, urls: urls.into() })
+        Ok(Self { client: terrace_https::client(own, TIMEOUT).context("cannot set up HTTPS")?, urls: urls.into() })
     }
 
     /// Says what is wrong with a receiver's URL, without sending anything.
@@ -100,36 +85,7 @@ impl Webhooks {
                 let retry_after = response.headers().get(RETRY_AFTER).and_then(|header| header.to_str().ok());
                 Answer::of_http(response.status().as_u16(), retry_after, Timestamp::now())
             }
-            Err(error) => Answer::away(describe(&error)),
+            Err(error) => Answer::away(describe(&error, TIMEOUT)),
         }
-    }
-}
-
-/// The libraries' own words can name the URL or its host, so only the kind of the failure is told.
-fn describe(error: &reqwest::Error) -> String {
-    if error.is_timeout() {
-        return format!("it did not answer within {} seconds", TIMEOUT.as_secs());
-    }
-    let causes = || iter::successors(Some(error as &(dyn Error + 'static)), |error| wrapped(*error));
-    if let Some(tls) = causes().find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
-        return match tls {
-            rustls::Error::InvalidCertificate(_) => {
-                format!("its certificate is not trusted. The Secret's key {AUTHORITIES} can add an authority")
-            }
-            _ => "the TLS handshake failed".into(),
-        };
-    }
-    match causes().filter_map(|cause| cause.downcast_ref::<io::Error>()).find(|it| it.raw_os_error().is_some()) {
-        Some(system) => format!("the connection failed: {system}"),
-        None if error.is_connect() => "its host was not found, or a proxy would not connect to it".into(),
-        None => "the connection ended without an answer".into(),
-    }
-}
-
-/// The next cause. An `io::Error` leaves the error that it wraps out of its sources.
-fn wrapped<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
-    match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
-        Some(inner) => Some(inner),
-        None => error.source(),
     }
 }
