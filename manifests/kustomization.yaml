@@ -7,13 +7,16 @@ resources:
 - crds/environments.yaml
 - crds/proposals.yaml
 - crds/releases.yaml
+- crds/repositories.yaml
 - crds/stacks.yaml
 - crd-guard.yaml
 - environment-guard.yaml
 - hook
 - metacontroller
 - namespace-guard.yaml
+- repository-guard.yaml
 - restore-guard.yaml
 - runner-role.yaml
 - signature-guard.yaml
 - user-roles.yaml
+- watcher-role.yaml

@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [terrace.dev]
-  resources: [proposals, releases, stacks]
+  resources: [proposals, releases, repositories, stacks]
   verbs: [get, list, watch]
 ---
 # Whoever can write a Stack or a Release has the namespace's Secrets, as `edit` and `admin` already do.
@@ -21,7 +21,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [terrace.dev]
-  resources: [proposals, releases, stacks]
+  resources: [proposals, releases, repositories, stacks]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 # For `terrace confirm` and `terrace forget`. A journal's entries are immutable, so this cannot make one say anything else.
 - apiGroups: [apps]

@@ -72,3 +72,38 @@ metadata:
 spec:
   policyName: terrace-approvers-only
   validationActions: [Deny]
+---
+# A Repository can let a forge's reviews approve plans, and Metacontroller writes its template's policy with rights of
+# its own. So a Repository that does either is an approver's to make and to change.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: terrace-approvers-repositories
+  labels:
+    app.kubernetes.io/name: terrace
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [terrace.dev], apiVersions: ["*"], resources: [repositories], operations: [CREATE, UPDATE]}
+  matchConditions:
+  - name: can-approve
+    expression: >-
+      (object.spec.?pullRequests.?reviewsApprove.orValue(false) || size(object.spec.?stacks.orValue([])) > 0) &&
+      (oldObject == null || object.spec != oldObject.spec)
+  validations:
+  - expression: "authorizer.group('terrace.dev').resource('stacks').namespace(request.namespace).check('approve').allowed()"
+    reason: Forbidden
+    message: >-
+      a Repository with spec.stacks or reviewsApprove needs the verb `approve` on all stacks in its namespace, which the
+      ClusterRole terrace-approver has
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: terrace-approvers-repositories
+  labels:
+    app.kubernetes.io/name: terrace
+spec:
+  policyName: terrace-approvers-repositories
+  validationActions: [Deny]

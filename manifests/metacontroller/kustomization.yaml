@@ -5,4 +5,5 @@ resources:
 - proposal-controller.yaml
 - release-controller.yaml
 - role.yaml
+- repository-controller.yaml
 - stack-controller.yaml

@@ -19,13 +19,13 @@ rules:
   verbs: [create, patch]
 # The parents. Each is updated to add and remove the finalizer.
 - apiGroups: [terrace.dev]
-  resources: [environments, proposals, releases, stacks]
+  resources: [environments, proposals, releases, repositories, stacks]
   verbs: [get, list, watch, update]
 # Children have blockOwnerDeletion, for which OwnerReferencesPermissionEnforcement asks for `finalizers`.
 - apiGroups: [terrace.dev]
   resources:
     [environments/status, environments/finalizers, proposals/status, proposals/finalizers,
-     releases/status, releases/finalizers, stacks/status, stacks/finalizers]
+     releases/status, releases/finalizers, repositories/status, repositories/finalizers, stacks/status, stacks/finalizers]
   verbs: [update]
 # Children. Even one that never changes is read and updated when it is adopted or released.
 - apiGroups: [batch]
@@ -63,15 +63,19 @@ rules:
 - apiGroups: [terrace.dev]
   resources: [releases, stacks]
   verbs: [get, list, watch, create, update, delete]
+# A Repository's children, beside those above.
+- apiGroups: [terrace.dev]
+  resources: [proposals]
+  verbs: [create, delete]
 # With manifests/approvers, an Environment's members may still have a policy, and be destroyed with it.
 - apiGroups: [terrace.dev]
   resources: [releases, stacks]
   verbs: [approve]
-# To give the runners of Stacks and of charts their rights without holding them.
+# To give the runners of Stacks and of charts, and the watchers of Repositories, their rights without holding them.
 # List here any other role that Environments bind.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
-  resourceNames: [admin, terrace-runner]
+  resourceNames: [admin, terrace-runner, terrace-watcher]
   verbs: [bind]
 # Related objects. A kind that is missing here stops, without a word, every parent that refers to it.
 - apiGroups: [""]

@@ -17,7 +17,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use terrace_core::hook::{self, Answerer};
-use terrace_runner::{self, pod, proposal, release};
+use terrace_runner::{self, pod, proposal, release, watcher};
 
 /// Runs infrastructure and application upgrades from Kubernetes.
 #[derive(Parser)]
@@ -46,6 +46,9 @@ enum Command {
     Propose(proposal::Assignment),
     /// Carry out the tasks of a Release that has a runner. Its Jobs call this.
     Deploy(release::Assignment),
+    /// Look at a Repository's Git server and forge, and post on its pull requests. Its Deployment calls this.
+    #[command(hide = true)]
+    WatchRepository(watcher::Assignment),
     /// Print a script that completes `terrace` in a shell.
     #[command(alias = "completions")]
     Completion { shell: Shell },
@@ -78,6 +81,7 @@ fn execute(Cli { command, connection }: Cli, answer: Answerer) -> anyhow::Result
         Command::Run(assignment) => return Ok(one_thread()?.block_on(terrace_runner::run(assignment))),
         Command::Propose(assignment) => return Ok(one_thread()?.block_on(proposal::carry_out(assignment))),
         Command::Deploy(assignment) => return Ok(one_thread()?.block_on(release::deploy(assignment))),
+        Command::WatchRepository(assignment) => return Ok(one_thread()?.block_on(watcher::watch(assignment))),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "terrace", &mut script);

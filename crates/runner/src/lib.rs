@@ -1,7 +1,7 @@
 //! Carries out one run of a Stack, the plan of a Proposal, or the tasks of a Release, in the Pod of the Job that Terrace
-//! has started for it.
+//! has started for it. A Repository's watcher is here too.
 //!
-//! Imports point downwards through `proposal`, `run` and `release`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
+//! Imports point downwards through `proposal`, `run`, `release` and `watcher`, `inputs`, `store`, `engine` and `pod`. The parts that read backends, states
 //! and modules are public, so that the command line treats those exactly as a run does.
 
 #![warn(unreachable_pub)]
@@ -13,6 +13,7 @@ pub mod proposal;
 pub mod release;
 mod run;
 pub mod store;
+pub mod watcher;
 
 use std::{cell::RefCell, fs, path::Path, process::ExitCode};
 

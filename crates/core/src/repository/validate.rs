@@ -14,6 +14,7 @@ use crate::{
         validate::{self, git_ref, git_url, object_name, repository_name},
     },
     text::checks::{Checked, check, each},
+    watcher::address::locate,
 };
 
 /// The key of the webhooks' Secret.
@@ -62,6 +63,7 @@ fn fields(spec: &RepositorySpec) -> Checked {
     spec.webhook.iter().try_for_each(|webhook| object_name("webhook.secretName", &webhook.secret_name))?;
     if let Some(own) = &spec.pull_requests {
         pull_requests(own, spec).map_err(|error| error.within("pullRequests"))?;
+        locate(own.forge, &spec.url, &own.api_url)?;
     }
     check(spec.stacks.len() <= 50, "stacks", "at most 50 entries are allowed")?;
     each("stacks", &spec.stacks, stack_set)?;
