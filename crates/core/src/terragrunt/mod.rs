@@ -7,6 +7,8 @@ pub mod arguments;
 pub mod choice;
 pub mod complaint;
 pub mod dependencies;
+mod evaluate;
+pub mod reads;
 pub mod repository;
 pub mod unit;
 pub mod upstream;

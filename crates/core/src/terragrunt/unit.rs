@@ -51,6 +51,7 @@ struct Rendered {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Terraform {
+    source: Option<String>,
     before_hook: BTreeMap<String, Hook>,
     after_hook: BTreeMap<String, Hook>,
     error_hook: BTreeMap<String, Hook>,
@@ -97,6 +98,8 @@ pub struct Wishes {
     /// The variables for all of the engine's commands.
     pub environment: Variables,
     pub apply_options: Vec<String>,
+    /// Its `terraform.source`, which is empty if it has none.
+    pub source: String,
     /// Lines for the run's log.
     pub remarks: Vec<String>,
 }
@@ -128,7 +131,7 @@ pub fn judge(rendered: &str, engine: EngineName, is_destroying: bool) -> Attempt
     if unit.errors.is_some_and(|errors| errors.retry.is_some_and(|rules| !rules.is_empty())) {
         remarks.push("The unit's errors.retry does not cover the plan or the apply. spec.retry does.".into());
     }
-    Ok(Wishes { environment, apply_options, remarks })
+    Ok(Wishes { environment, apply_options, source: terraform.source.unwrap_or_default(), remarks })
 }
 
 fn lists(commands: Option<&Vec<String>>, wanted: &[&str]) -> bool {
