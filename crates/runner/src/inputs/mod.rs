@@ -8,6 +8,7 @@ pub(crate) mod followed;
 pub(crate) mod git;
 pub mod kube_backend;
 mod lfs;
+mod loaded;
 mod module_files;
 mod named_file;
 pub(crate) mod no_proxy;

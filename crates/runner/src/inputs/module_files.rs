@@ -67,7 +67,7 @@ fn is_passed_over(name: &str) -> bool {
 
 /// The files of the root module in `folder` under `top`, once `init` has found the modules that it calls.
 ///
-/// `values` are those of variables that no file holds.
+/// `values` are those of variables that no file holds. What is `loaded` is left for the caller to fill in.
 pub(super) fn of(
     files: &SourceFiles,
     top: &Path,

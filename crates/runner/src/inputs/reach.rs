@@ -21,7 +21,7 @@ use crate::{
 /// A module is not taken to read these folders just because they lie beside it. Called modules count on their own.
 const SET_ASIDE: [&str; 4] = [".terraform", ".github", "doc", "docs"];
 /// What ends a path in an expression, a template, a pattern or a shell command.
-const DELIMITERS: &str = "\"'{}()[],=:;$%*?\\<>|&\n";
+pub(super) const DELIMITERS: &str = "\"'{}()[],=:;$%*?\\<>|&\n";
 
 pub(super) struct Reach {
     /// The top of the sources.
@@ -137,7 +137,7 @@ impl Reach {
 }
 
 /// The folders of the modules that `init` has found, if it has run.
-fn installed_modules(root: &Path) -> Vec<PathBuf> {
+pub(super) fn installed_modules(root: &Path) -> Vec<PathBuf> {
     let manifest = Value::from(module::read_as_json(&root.join(".terraform/modules/modules.json")).unwrap_or_default());
     let mut folders = Vec::new();
     for installed in manifest["Modules"].as_array().into_iter().flatten() {
@@ -146,7 +146,7 @@ fn installed_modules(root: &Path) -> Vec<PathBuf> {
     folders
 }
 
-fn strings_of_module(folder: &Path, engine: EngineName) -> BTreeSet<String> {
+pub(super) fn strings_of_module(folder: &Path, engine: EngineName) -> BTreeSet<String> {
     let mut strings = BTreeSet::new();
     for file in module::configuration_files(folder, engine).unwrap_or_default() {
         add_strings_of_file(&file, &mut strings);
@@ -154,7 +154,7 @@ fn strings_of_module(folder: &Path, engine: EngineName) -> BTreeSet<String> {
     strings
 }
 
-fn strings_of_variables(root: &Path) -> BTreeSet<String> {
+pub(super) fn strings_of_variables(root: &Path) -> BTreeSet<String> {
     let mut strings = BTreeSet::new();
     for entry in fs::read_dir(root).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().contains(".tfvars") {

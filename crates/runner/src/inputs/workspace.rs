@@ -178,6 +178,16 @@ impl<'a> Initialised<'a> {
             fs::remove_file(engine.folder.join(backend::LEAD_TO_COPY))?;
         }
         let stand_ins = variables::stand_ins(layers, &module);
+        let mut files = module_files::of(&source_files, root, &engine.folder, engine.name, unit_values)?;
+        let variable_files = all_layers.iter().chain(layers).filter_map(|layer| layer.file.as_deref());
+        let directory = super::loaded::Directory {
+            top: root,
+            path: &inputs.path,
+            folder: &engine.folder,
+            files: variable_files.chain(inputs.backend.config_files.iter().map(String::as_str)).collect(),
+            unit: unit.as_ref().map(terragrunt::Unit::signs),
+        };
+        files.loaded = super::loaded::of(&directory, spec);
         let survey = Survey {
             sources: inputs.sources.clone(),
             path: inputs.path.clone(),
@@ -185,7 +195,7 @@ impl<'a> Initialised<'a> {
             configuration: module::configuration_digest(&engine.folder, engine.name)?,
             unit_settings: unit.as_ref().map(|unit| unit.settings.clone()),
             providers: lock_file::versions(&engine.folder),
-            files: module_files::of(&source_files, root, &engine.folder, engine.name, unit_values)?,
+            files,
             about_stand_ins: if stand_ins.is_empty() { None } else { Some(planned_outputs::remark(&stand_ins)) },
         };
         if let Some(copy) = state_copy {

@@ -23,18 +23,21 @@ use crate::{
         Engine,
         module::{self, Module},
     },
-    inputs::{backend::kind_and_block, module_files::SourceFiles},
+    inputs::{backend::kind_and_block, loaded::UnitSigns, module_files::SourceFiles},
     pod::{secrets::names_a_secret, tree},
     store::saved::Layer,
 };
 
 const ORIGIN: &str = "The unit's extra_arguments";
+const SOURCE_VARIABLES: [&str; 4] = ["TG_SOURCE", "TG_SOURCE_MAP", "TERRAGRUNT_SOURCE", "TERRAGRUNT_SOURCE_MAP"];
 
 pub(crate) struct Unit {
     /// The folder of `terragrunt.hcl`.
     folder: PathBuf,
     /// The engine's folder, in Terragrunt's cache.
     prepared: PathBuf,
+    /// Its `terraform.source`, unless a variable tells Terragrunt to take another.
+    source: Option<String>,
     variables: Vec<Variable>,
     /// The value of each `-backend-config`.
     backend: Vec<String>,
@@ -68,6 +71,8 @@ impl Unit {
         }
         let settings = json!(settings).to_string();
 
+        let is_replaced = SOURCE_VARIABLES.iter().any(|name| engine.variable(name).is_some_and(|it| !it.is_empty()));
+        let source = (!is_replaced).then_some(wishes.source);
         let inputs = plan.variables();
         let values = inputs.iter().map(|(_, value)| value.clone()).collect();
         engine.environment.extend(wishes.environment.into_iter().chain(inputs));
@@ -79,7 +84,16 @@ impl Unit {
             engine.environment.push((name, all.trim().into()));
         }
         let folder = std::mem::replace(&mut engine.folder, prepared.clone());
-        Ok(Self { folder, prepared, variables: for_plan.variables, backend: for_init.backend, values, settings, saved })
+        Ok(Self {
+            folder,
+            prepared,
+            source,
+            variables: for_plan.variables,
+            backend: for_init.backend,
+            values,
+            settings,
+            saved,
+        })
     }
 
     /// The unit's variable files and `-var` options, and after them the Stack's `own` layers, which win.
@@ -125,12 +139,18 @@ impl Unit {
         self.backend.iter().map(|setting| format!("-backend-config={setting}")).collect()
     }
 
+    /// The whole source lies two folders deep in the cache, and the engine's folder is somewhere within it.
+    fn copy(&self) -> PathBuf {
+        self.prepared.iter().take(self.folder.join(CACHE).iter().count() + 2).collect()
+    }
+
+    pub(in crate::inputs) fn signs(&self) -> UnitSigns<'_> {
+        UnitSigns { source: self.source.as_deref(), copy: self.copy(), values: &self.values }
+    }
+
     /// Adds the files that Terragrunt has fetched, copied and generated to those of the `sources`. Call it before `init`.
     pub(in crate::inputs) fn add_files(&self, sources: &mut SourceFiles) -> anyhow::Result<()> {
-        // The whole source lies two folders deep in the cache, and the engine's folder is somewhere within it.
-        let cache = self.folder.join(CACHE);
-        let copy = cache.join(self.prepared.strip_prefix(&cache)?.iter().take(2).collect::<PathBuf>());
-        let mut files = SourceFiles::read(&copy)?;
+        let mut files = SourceFiles::read(&self.copy())?;
         files.retain(|path| {
             let is_bookkeeping =
                 path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".terragrunt-"));
