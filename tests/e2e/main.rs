@@ -43,6 +43,7 @@ mod previews;
 mod private_sources;
 mod reapplying;
 mod releases;
+mod repositories;
 mod review;
 mod state_moves;
 mod support;

@@ -125,7 +125,7 @@ impl Space {
 
     pub fn path(&self, resource: &str) -> String {
         let group = match resource {
-            "stacks" | "releases" => "apis/terrace.dev/v1alpha1",
+            "stacks" | "releases" | "proposals" | "repositories" => "apis/terrace.dev/v1alpha1",
             "jobs" | "cronjobs" => "apis/batch/v1",
             "leases" => "apis/coordination.k8s.io/v1",
             "controllerrevisions" | "daemonsets" | "deployments" | "statefulsets" => "apis/apps/v1",
@@ -227,13 +227,16 @@ impl Drop for Space {
     fn drop(&mut self) {
         if std::thread::panicking() {
             for arguments in [
-                &["get", "stacks,releases,jobs,pods", "-o", "wide"][..],
+                &["get", "terrace,jobs,pods", "-o", "wide"][..],
+                &["logs", "-l", "terrace.dev/repository", "--prefix", "--tail", "15"],
                 &["logs", "-l", "terrace.dev/stack", "--prefix", "--tail", "15"],
                 &["logs", "-l", "terrace.dev/release", "--prefix", "--tail", "15"],
             ] {
                 eprintln!("{}", self.try_kubectl(arguments, "").unwrap_or_else(|said| said));
             }
         }
+        // A watcher would go on looking, and would lift the suspension below.
+        let _ = self.try_kubectl(&["delete", "repositories.terrace.dev", "--all", "--wait=false"], "");
         // A Stack that keeps retrying or checking would slow the other tests.
         for stack in self.try_kubectl(&["get", "stacks", "-o", "name"], "").unwrap_or_default().lines() {
             let _ = self.try_kubectl(&["patch", stack, "--type=merge", "-p", r#"{"spec": {"suspend": true}}"#], "");

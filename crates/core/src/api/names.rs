@@ -195,7 +195,7 @@ pub fn pulls(repository: &str) -> String {
 
 /// Whether a Repository can have this name, with which that of its watcher's Service ends.
 pub fn is_repository_name(name: &str) -> bool {
-    is_dns_label(name) && is_dns_label(&watcher(name))
+    is_dns_label(name) && watcher(name).len() <= 63
 }
 
 /// The Lease that lists the runs which have a place in a queue.

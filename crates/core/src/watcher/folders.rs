@@ -6,13 +6,13 @@ use super::world::{File, Git, Outcome};
 use crate::{
     api::repository::{Folder, Folders},
     repository::selection::Selection,
-    terragrunt::dependencies,
+    terragrunt::dependencies::{self, Files, Units},
     text,
 };
 
 const MOST_FOLDERS: usize = 1000;
 const SETTINGS_KIB: usize = 64;
-const UNIT_BYTES: usize = 1 << 20;
+const UNIT_BYTES: usize = 128 << 10;
 /// People type either.
 const SETTINGS: [&str; 2] = ["terrace.yaml", "terrace.yml"];
 const UNITS: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
@@ -64,7 +64,7 @@ pub(super) async fn list(
         folders.insert(path.into(), folder);
     }
     if signs.keys().any(|path| UNITS.contains(&split(path).1)) {
-        add_dependencies(git, tree, &mut folders).await?;
+        add_dependencies(git, tree, &signs, &mut folders).await?;
     }
     Ok(folders)
 }
@@ -84,17 +84,34 @@ fn decode(bytes: &[u8]) -> Result<String, String> {
     if is_damaged { Err("it is not UTF-8. Save it as that".into()) } else { Ok(text.into_owned()) }
 }
 
-async fn add_dependencies(git: &impl Git, tree: &str, folders: &mut Folders) -> Outcome<()> {
+/// This also takes out a folder whose Terragrunt file is only there to be included.
+async fn add_dependencies(
+    git: &impl Git,
+    tree: &str,
+    signs: &BTreeMap<String, File>,
+    folders: &mut Folders,
+) -> Outcome<()> {
     let files = git.files(tree, &|_| true).await?;
-    let readable = || files.iter().filter(|(path, file)| dependencies::may_read(path) && !file.is_link);
-    let contents = git.read(&readable().map(|(_, file)| file.blob.as_str()).collect::<Vec<_>>(), UNIT_BYTES).await?;
-    let texts =
-        readable().filter_map(|(path, file)| Some((path.clone(), decode(contents.get(&file.blob)?).ok()?))).collect();
-    let commit = dependencies::Files { paths: &files.keys().cloned().collect(), texts: &texts };
-    for (path, folder) in folders {
-        match dependencies::of(path, &commit) {
-            Ok(found) => folder.dependencies = found,
-            Err(cause) => folder.unknown_dependencies = text::shorten(&cause, 300),
+    let paths = files.keys().cloned().collect();
+    // Few units need a file of data, and a repository may have any amount of those.
+    for with_data in [false, true] {
+        let is_wanted = |path: &str| dependencies::may_read(path) && (with_data || path.contains(".hcl"));
+        let wanted = || files.iter().filter(|(path, file)| is_wanted(path) && !file.is_link);
+        let contents = git.read(&wanted().map(|(_, file)| file.blob.as_str()).collect::<Vec<_>>(), UNIT_BYTES).await?;
+        let texts =
+            wanted().filter_map(|(path, file)| Some((path.clone(), decode(contents.get(&file.blob)?).ok()?))).collect();
+        let mut units = Units::new(Files { paths: &paths, texts: &texts });
+        let has_other_sign =
+            |folder: &str| signs.keys().map(|path| split(path)).any(|it| it.0 == folder && !UNITS.contains(&it.1));
+        folders.retain(|path, _| units.is_unit(path) || has_other_sign(path));
+        for (path, folder) in folders.iter_mut() {
+            (folder.dependencies, folder.unknown_dependencies) = match units.dependencies(path) {
+                Ok(found) => (found.into_iter().filter(|other| other != path).collect(), String::new()),
+                Err(cause) => (Vec::new(), text::shorten(&cause, 300)),
+            };
+        }
+        if folders.values().all(|folder| folder.unknown_dependencies.is_empty()) {
+            break;
         }
     }
     Ok(())

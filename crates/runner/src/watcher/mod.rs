@@ -53,6 +53,8 @@ pub struct Assignment {
 struct Live {
     uid: String,
     generation: i64,
+    /// The value of `terrace.dev/run`.
+    trigger: Option<String>,
     spec: RepositorySpec,
     status: RepositoryStatus,
 }
@@ -108,7 +110,8 @@ async fn follow(api: Api<DynamicObject>, name: &str, latest: &watch::Sender<Late
 fn read(object: &DynamicObject) -> Option<Live> {
     let spec = json::from_value(&object.data["spec"]).ok().filter(|spec| validate(spec, &object.name_any()).is_ok())?;
     let status = json::from_value(&object.data["status"]).unwrap_or_default();
-    let live = Live { uid: object.uid()?, generation: object.metadata.generation?, spec, status };
+    let trigger = object.annotations().get("terrace.dev/run").cloned();
+    let live = Live { uid: object.uid()?, generation: object.metadata.generation?, trigger, spec, status };
     object.metadata.deletion_timestamp.is_none().then_some(live)
 }
 
@@ -126,7 +129,7 @@ impl Looking<'_> {
             (Watcher::default(), Connections::default(), Err(String::new()));
         let mut store =
             Store { cluster, repository: &own.repository, uid: String::new(), versions: RefCell::default() };
-        let (mut looked_at, mut look_at) = (Instant::now(), Instant::now());
+        let (mut looked_at, mut look_at, mut trigger) = (Instant::now(), Instant::now(), None);
         loop {
             let Some(live) = latest.borrow_and_update().clone() else {
                 let _ = latest.changed().await;
@@ -136,7 +139,8 @@ impl Looking<'_> {
                 (store.uid, watcher) = (live.uid.clone(), Watcher::default());
             }
             let mut outcome = Ok(None);
-            if Instant::now() >= look_at || watcher.is_behind(live.generation, &live.status) {
+            let is_asked = std::mem::replace(&mut trigger, live.trigger.clone()) != live.trigger;
+            if is_asked || Instant::now() >= look_at || watcher.is_behind(live.generation, &live.status) {
                 (looked_at, look_at) = (Instant::now(), Instant::now() + live.spec.interval.0.unsigned_abs());
                 self.secret.send_replace(access::webhook_secret(cluster, &live.spec).await);
                 forge = connections.forge(cluster, &live.spec).await;
