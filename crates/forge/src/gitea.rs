@@ -1,5 +1,7 @@
 //! Does what only Gitea and Forgejo do their own way.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use terrace_core::{
@@ -42,7 +44,8 @@ async fn merged_head(api: &Api, number: &str) -> ForgeResult<String> {
     Ok(reference.object.sha)
 }
 
-#[derive(Deserialize)]
+/// A review, or a request for one.
+#[derive(Clone, Deserialize)]
 struct Record {
     id: u64,
     user: Option<User>,
@@ -74,6 +77,14 @@ impl Record {
 pub(crate) async fn reviews(api: &Api, number: &str) -> ForgeResult<Vec<Review>> {
     let bot = api.bot().await?;
     let call = api.get("list the reviews", &["pulls", number, "reviews"]);
-    let keep = |it: Record| if bot.is(it.user.as_ref()?) { None } else { it.verdict() };
-    Ok(standing(pages::list(api, &call, keep).await?))
+    let records = pages::list(api, &call, |it: Record| (!bot.is(it.user.as_ref()?)).then_some(it)).await?;
+    // When a new review is asked for, `official` moves from the last one to the request. That rightly voids an
+    // approval, but an author must not be able to void an objection so.
+    let official: BTreeSet<i64> =
+        records.iter().filter(|it| it.official).filter_map(|it| Some(it.user.as_ref()?.id)).collect();
+    let mut verdicts: Vec<Verdict> = records.into_iter().filter_map(Record::verdict).collect();
+    for verdict in verdicts.iter_mut().filter(|it| !it.review.approves) {
+        verdict.review.is_writer = official.contains(&verdict.user);
+    }
+    Ok(standing(verdicts))
 }

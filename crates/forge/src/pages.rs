@@ -85,11 +85,12 @@ fn page<W, T>(items: Vec<W>, url: Url, answer: &Answer, keep: impl Fn(W) -> Opti
 }
 
 fn has_more<T>(pages: &[Page<T>], size: usize) -> bool {
-    let seen: usize = pages.iter().map(|page| page.length).sum();
+    let longest = pages.iter().map(|page| page.length).fold(1, usize::max);
     match pages.last() {
         Some(Page { has_next: true, .. }) | None => true,
-        // Some of Gitea's lists have only a total. It may cut pages shorter than was asked, and it counts what it hides.
-        Some(Page { total: Some(total), length, .. }) => seen < *total && (*length > 0 || pages.len() * size < *total),
+        // Some of Gitea's lists have only a total. It may cut pages shorter than was asked, and it counts what it
+        // hides. So all that is known is that each page has covered at least as many as the longest one had.
+        Some(Page { total: Some(total), .. }) => pages.len() * longest < *total,
         // A full page may have gained a successor without changing its ETag.
         Some(page) => page.length == size,
     }
