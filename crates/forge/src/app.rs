@@ -101,7 +101,7 @@ impl App {
             _ if answer.complaint().is_none() => return http.read(call, &answer),
             401 => format!("it refuses appId and privateKey in the Secret {secret}. Check them, and the node's clock"),
             404 => format!(
-                "the App is not installed there. Install it, and check appId and any installationId in the Secret {secret}"
+                "the App is not installed there. Install it, or correct appId or installationId in the Secret {secret}"
             ),
             422 => {
                 "the installation must cover this repository, with write access to Pull requests and Commit statuses"
