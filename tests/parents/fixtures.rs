@@ -83,7 +83,7 @@ fn stories_of(kind: &str) -> String {
 #[test]
 fn every_fixture_that_was_not_captured_is_a_moment_of_a_story() {
     let mut unnamed = Vec::new();
-    for kind in ["stack", "proposal", "release", "environment"] {
+    for kind in ["stack", "proposal", "release", "environment", "repository"] {
         let stories = stories_of(kind);
         for entry in fs::read_dir(in_repository("fixtures").join(kind)).unwrap().map(Result::unwrap) {
             let case = entry.file_name().into_string().unwrap();

@@ -6,5 +6,6 @@ mod environment;
 mod fixtures;
 mod proposal;
 mod release;
+mod repository;
 mod stack;
 mod world;

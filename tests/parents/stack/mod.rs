@@ -9,6 +9,7 @@ mod commands;
 mod deletion;
 mod dependencies;
 mod failures;
+mod following;
 mod history;
 mod hooks;
 mod one_offs;

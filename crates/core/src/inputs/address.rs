@@ -22,7 +22,11 @@ pub(crate) fn has_password(address: &str) -> bool {
 pub fn host(address: &str) -> String {
     match url::Url::parse(address).ok().filter(url::Url::has_host) {
         Some(url) => url[url::Position::BeforeHost..url::Position::AfterPort].into(),
-        None => address.split(':').next().and_then(|login| login.rsplit('@').next()).unwrap_or_default().into(),
+        // Git takes anything with a slash before its first colon for a local path.
+        None => match address.split_once(':').filter(|(login, path)| !login.contains('/') && !path.starts_with("//")) {
+            Some((login, _)) => login.rsplit('@').next().unwrap_or_default().into(),
+            None => String::new(),
+        },
     }
 }
 
@@ -66,6 +70,7 @@ mod tests {
         let addresses =
             ["https://a.example:443/r", "https://me@a.example:8443/r", "git@a.example:r", "ssh://git@[::1]:22/r"];
         assert_eq!(addresses.map(host), ["a.example", "a.example:8443", "a.example", "[::1]:22"]);
+        assert_eq!(["/srv/r.git", "file:///srv/r.git", "a.example/r"].map(host), ["", "", ""]);
     }
 
     #[test]

@@ -23,7 +23,7 @@ use terrace_core::{
 };
 
 use super::{Twist, cloud::SavedPlan};
-use crate::world::World;
+use crate::world::{World, text};
 
 /// How long a plan or an apply takes.
 const ENGINE_SECONDS: i64 = 10;
@@ -189,7 +189,10 @@ impl Driver {
             state_secret: None,
             configuration: key().digest([&module]),
             providers: format!("hashicorp/aws={}", world.cloud().provider),
-            files: ModuleFiles::default(),
+            files: ModuleFiles {
+                loaded: vec![text(&world.parent["spec"]["path"]).into(), "modules".into()],
+                ..ModuleFiles::default()
+            },
             inputs: Inputs {
                 content: key().digest([&content]),
                 versions: order.references.clone(),
@@ -336,6 +339,10 @@ fn fetch(world: &World) -> Vec<SourceStatus> {
     let commit = format!("commit-{}", world.outside.commits);
     let status = |source: &Value| {
         let kind = source.as_object().unwrap().keys().find(|key| *key != "into").unwrap().clone();
+        if kind == "repository" {
+            let commit = world.index().head("").map(String::from);
+            return SourceStatus { commit, kind: "git".into(), revision: None, hash: "files".into() };
+        }
         SourceStatus { commit: (kind == "git").then(|| commit.clone()), kind, revision: None, hash: "files".into() }
     };
     world.parent["spec"]["sources"].as_array().unwrap().iter().map(status).collect()

@@ -60,7 +60,7 @@ impl<'a> Starter<'a> {
         let proposal = name(self.view, number, pull, wish);
         let part = Part { kind: wish.kind, name: wish.name.clone(), note: wish.note.clone(), ..Part::default() };
         if let Some(live) = find(self.view, &proposal) {
-            self.manifests.push(manifest::stub(live));
+            self.manifests.push(manifest::kept(live));
             return with_result(part, live, wish);
         }
         if self.room > 0 {
