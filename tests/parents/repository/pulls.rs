@@ -161,6 +161,8 @@ fn an_unreviewed_file_gives_its_variables_and_reaches_nothing_new() {
         .has_stacks(&["envs-db", "envs-vpc"]);
     assert_eq!(world.status()["pullRequests"][0]["parts"][0]["plan"], Value::Null);
 
+    propose(&mut world, "envs/db", "spec: {mode: Destroy}");
+    world.tells("Success", "1 destructive, 1 not planned", "everything to destroy").proposes(&[]);
     propose(&mut world, "envs/db", "spec: {policy: {}}");
     world
         .golden("pull-breaks-folder")

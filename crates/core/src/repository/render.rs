@@ -53,7 +53,8 @@ pub(super) fn render(view: &View) -> Result<Desired<RepositoryStatus>, FieldErro
     let others = view.children.iter().filter(|it| !decided.contains(&&*it.kind) && !listed.contains(&Id::observed(it)));
     let kept: Vec<Value> = others.map(keep).collect();
 
-    let (decision, report) = report(view, &status);
+    let unmade = listed.iter().find(|id| id.kind == "Stack" && id.among(view.children).is_none());
+    let (decision, report) = report(view, &status, unmade.map(|id| id.name));
     status.problems.truncate(LISTED_PROBLEMS);
     let conditions = Conditions::new(&view.previous.conditions, status.observed_generation, view.now);
     status.conditions = conditions.reporting(&report).finish();
@@ -119,7 +120,7 @@ fn refs(view: &View, spec: &RepositorySpec) -> Vec<RefStatus> {
     heads.into_iter().map(|(name, commit)| RefStatus { name: name.into(), commit: commit.into() }).collect()
 }
 
-fn report(view: &View, status: &RepositoryStatus) -> (DecisionName, Report) {
+fn report(view: &View, status: &RepositoryStatus, unmade: Option<&str>) -> (DecisionName, Report) {
     let spec = match &view.spec {
         Ok(spec) => spec,
         Err(error) => return (DecisionName::Invalid, Report::stalled(Reason::InvalidSpec, error.to_string())),
@@ -131,6 +132,10 @@ fn report(view: &View, status: &RepositoryStatus) -> (DecisionName, Report) {
         let report = Report::stalled(Reason::Failed, format!("Folder {}: {}", first.folder, first.message));
         let more = (!rest.is_empty()).then(|| format!("status.problems has {} more.", rest.len()));
         return (DecisionName::Stop, report.and(&more.unwrap_or_default()));
+    }
+    if let Some(name) = unmade {
+        let message = format!("Making Stack {name}. If it does not appear, this Repository's Events say why.");
+        return (DecisionName::Wait, Report::reconciling(Reason::Waiting, message));
     }
     let heads: Vec<String> = status.refs.iter().map(|it| format!("{} at {:.7}", it.name, it.commit)).collect();
     let mut report =
@@ -172,6 +177,9 @@ fn obstacle(view: &View, spec: &RepositorySpec, status: &RepositoryStatus) -> Op
     let looked = view.pulls.as_ref().filter(|pulls| pulls.generation >= view.parent.metadata.generation);
     if let Some(pulls) = looked.filter(|pulls| !pulls.troubles.is_empty()) {
         return Some(Report::reconciling(Reason::Retrying, pulls.troubles.join(" ")));
+    }
+    if !spec.stacks.is_empty() && manifest::keeper(view.parent, view.related).is_none() {
+        return waiting("Waiting for Metacontroller to see the Namespace.".into());
     }
     if looked.is_none() || status.refs.iter().any(|it| it.commit.is_empty()) {
         return waiting(format!(

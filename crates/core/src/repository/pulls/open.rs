@@ -53,11 +53,18 @@ pub(super) fn draft<'a>(
             });
             continue;
         }
-        let Variant { spec, note } = variant.unwrap_or_default();
+        let Variant { spec, note, destroys } = variant.unwrap_or_default();
+        if destroys {
+            let note = "Its terrace.yaml sets `mode: Destroy`. That is planned after the merge, under the Stack's policy, and no \
+                        review approves it.";
+            let part = Part { name: name.into(), state: PartState::NotPlanned, note: note.into(), ..Part::default() };
+            draft.parts.push(Part { changes: "everything to destroy".into(), is_destructive: true, ..part });
+            continue;
+        }
         let since = view.indexes.last_changes(&follower.sources, &follower.loaded);
         draft.wishes.push(Wish { kind: follower.kind, name: name.into(), spec, is_new: false, since, note });
     }
-    for (name, Variant { spec, note }) in variants {
+    for (name, Variant { spec, note, .. }) in variants {
         draft.wishes.push(Wish { kind: PartKind::Stack, name, spec, is_new: true, since: Vec::new(), note });
     }
     withhold(view, spec, pull, &mut draft);

@@ -15,6 +15,8 @@ pub(super) struct Variant {
     /// There is none if the Stack's own will do.
     pub spec: Option<Value>,
     pub note: String,
+    /// Whether it sets `mode: Destroy`, which no Proposal plans.
+    pub destroys: bool,
 }
 
 /// The Stack's name with its variant, or why the folder at `place` would have no Stack.
@@ -57,7 +59,7 @@ pub(super) fn of(view: &View, before: &Layout, after: &Layout, place: &Place) ->
     left_out.sort();
     left_out.dedup();
 
-    let mut notes = Vec::new();
+    let (mut notes, destroys) = (Vec::new(), proposed["mode"] == "Destroy");
     if is_new {
         notes.push(
             "The merge creates this Stack. It is planned against an empty state, and no review approves that plan."
@@ -67,7 +69,10 @@ pub(super) fn of(view: &View, before: &Layout, after: &Layout, place: &Place) ->
     if !left_out.is_empty() {
         notes.push(format!("Its terrace.yaml also changes {}, which this plan leaves out.", left_out.join(", ")));
     }
-    Ok((draft.name.clone(), Variant { spec: (is_new || spec != live).then_some(spec), note: notes.join(" ") }))
+    Ok((
+        draft.name.clone(),
+        Variant { spec: (is_new || spec != live).then_some(spec), note: notes.join(" "), destroys },
+    ))
 }
 
 fn set(spec: &mut Value, field: &str, value: &Value) {

@@ -3,6 +3,9 @@
 //! Room is given in the order of what a reviewer needs: each part's row and its destructive changes, and then the
 //! plans' texts. A plan that gets no row is not shown, and so no review approves it.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 
 use super::{
