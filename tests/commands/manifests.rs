@@ -73,6 +73,44 @@ fn a_fault_is_given_with_its_line_and_its_field() {
     desk.run("terrace validate absent examples/hello.yaml").says(1, "cannot read absent");
 }
 
+const INFRA: &str = "\
+apiVersion: terrace.dev/v1alpha1
+kind: Repository
+metadata: {name: infra}
+spec:
+  url: https://git.example.com/acme/infra.git
+  secretName: infra-git
+  pullRequests: {forge: Gitea, secretName: infra-bot}
+  stacks:
+  - folders: ['envs/*']
+    template:
+      metadata: {labels: {stack: '{{name}}'}}
+      spec:
+        interval: 1h
+";
+
+#[test]
+fn a_repository_is_checked_with_the_stacks_that_its_templates_give() {
+    let desk = Desk::new();
+    desk.write("file", INFRA).run("terrace validate file").says(0, "1 object checked, no errors");
+    for (old, new, words) in [
+        ("pullRequests", "pulRequests", "file:7: Repository infra: spec.pulRequests: unknown field"),
+        ("forge: Gitea", "forge: Other", "file:7: Repository infra: spec.pullRequests.forge: expected one of"),
+        ("infra-bot", "infra-git", "spec.pullRequests.secretName: must differ from spec.secretName"),
+        ("https://", "https://me:hunter2@", "file:5: Repository infra: spec.url: holds a password"),
+        ("{name: infra}", "{name: a.b}", "file:3: Repository a.b: metadata.name"),
+        ("envs/*", "../*", "file:9: Repository infra: spec.stacks[0].folders[0]"),
+        ("interval: 1h", "intervall: 1h", "file:13: Repository infra: spec.stacks[0].template.spec.intervall: unknown"),
+        ("interval: 1h", "timeout: 0s", "file:13: Repository infra: spec.stacks[0].template.spec.timeout"),
+        ("interval: 1h", "approvedPlan: plan-1", "spec.stacks[0].template.spec.approvedPlan: not allowed"),
+        ("spec:\n        interval", "interval", "a Stack's fields go under `spec`"),
+        ("{labels:", "{name: '{{folder}}/x', labels:", "spec.stacks[0].template.metadata.name: gives no legal name"),
+    ] {
+        let ran = desk.write("file", INFRA.replacen(old, new, 1)).run("terrace validate file").says(1, words);
+        assert!(!ran.out.contains("hunter2"));
+    }
+}
+
 #[test]
 fn faults_inside_an_environment_and_a_runner_are_found() {
     let desk = Desk::new();

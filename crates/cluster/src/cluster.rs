@@ -106,7 +106,7 @@ impl Cluster {
     pub(crate) fn parents(&self, kind: Kind) -> Api<DynamicObject> {
         match kind {
             Kind::Environment => Api::all_with(self.client.clone(), &kind.resource()),
-            Kind::Stack | Kind::Release | Kind::Proposal => {
+            Kind::Stack | Kind::Release | Kind::Proposal | Kind::Repository => {
                 Api::namespaced_with(self.client.clone(), &self.namespace, &kind.resource())
             }
         }

@@ -108,6 +108,10 @@ pub async fn read(cluster: &Cluster, target: &Target) -> anyhow::Result<History>
             "an Environment keeps no history; its Stacks and Releases do, and `terrace status environment/{}` lists them",
             target.name
         ),
+        Kind::Repository => bail!(
+            "a Repository keeps no history; its Stacks do, and `terrace status repository/{}` lists them",
+            target.name
+        ),
         Kind::Proposal => {
             bail!("a Proposal keeps only its latest plan, which `terrace plan proposal/{}` shows", target.name)
         }

@@ -35,6 +35,7 @@ pub mod watch;
 mod cluster;
 mod kubeconfig;
 mod objects;
+mod origin;
 mod owners;
 mod parent;
 mod progress;

@@ -1,4 +1,4 @@
-//! Reads the log of a Stack's or a Release's Job. A log goes with its Pod, unless a Stack's history has its run.
+//! Reads the log of a Job, or of a Repository's watcher. A log goes with its Pod, unless a Stack's history has its run.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::{
     cluster::{Cluster, plain},
     history,
     objects::{self, JOB, created_at, jobs},
-    parent::Parent,
+    parent::{Parent, Standing},
     progress::{Listener, Progress},
     stack::Stack,
     tails::{PAUSE, Tail, Tails},
@@ -27,7 +27,7 @@ pub struct Options {
     pub job: Option<String>,
     /// A Stack's run, by its number, in place of `job`.
     pub run: Option<u64>,
-    /// Wait for the Job to start, and read on until it has ended.
+    /// Wait for the Job to start, and read on until it has ended. A watcher's log ends only with its Repository.
     pub follow: bool,
 }
 
@@ -40,6 +40,9 @@ pub async fn read(
 ) -> anyhow::Result<bool> {
     ensure!(target.kind != Kind::Environment, "an Environment has no Jobs; its Stacks and Releases have");
     let listener: Listener = Arc::new(report);
+    if target.kind == Kind::Repository {
+        return of_watcher(cluster, target, options, &listener).await;
+    }
     let job = match options.run {
         None => choose(cluster, target, options).await?,
         Some(number) => match job_with_log(cluster, target, number).await? {
@@ -49,20 +52,47 @@ pub async fn read(
     };
     let has_ended = jobs::end(&job).is_some();
     if options.follow && !has_ended {
-        return follow(cluster, &job, &listener).await;
+        return follow(|| look(cluster, &job), "cannot read the Job and its Pods", &listener).await;
     }
     let tails = tails(cluster, &job).await.map_err(plain).context("cannot list the Job's Pods")?;
     let (name, namespace) = (job.name_any(), &cluster.namespace);
     ensure!(!tails.is_empty() || !has_ended, "Job {name} has ended, and left no log");
     ensure!(!tails.is_empty(), "Job {name} has not started: see `kubectl describe job {name} -n {namespace}`");
+    Ok(read_once(tails, &listener).await)
+}
+
+async fn read_once(tails: Vec<Tail>, listener: &Listener) -> bool {
     let mut is_whole = true;
     for mut tail in tails {
-        if let Err(error) = tail.read(false, &listener).await {
+        if let Err(error) = tail.read(false, listener).await {
             listener(tail.failure(error));
             is_whole = false;
         }
     }
-    Ok(is_whole)
+    is_whole
+}
+
+async fn of_watcher(
+    cluster: &Cluster,
+    target: &Target,
+    options: &Options,
+    listener: &Listener,
+) -> anyhow::Result<bool> {
+    ensure!(options.job.is_none() && options.run.is_none(), "a Repository has no Jobs or runs, only a watcher");
+    let repository = cluster.get(target).await?;
+    let chosen = format!("{}={},{}=watcher", names::REPOSITORY_LABEL, target.name, names::ROLE_LABEL);
+    let failure = "cannot list the watcher's Pods";
+    if options.follow {
+        let look = || async {
+            let live = cluster.parents(target.kind).get_opt(&target.name).await?;
+            Ok((live.is_none(), tails_of_pods(cluster, &chosen).await?))
+        };
+        return follow(look, failure, listener).await;
+    }
+    let tails = tails_of_pods(cluster, &chosen).await.map_err(plain).context(failure)?;
+    let Standing { state, message, .. } = Parent::of(&repository).standing();
+    ensure!(!tails.is_empty(), "the watcher of {target} has not started. It is {state}: {message}");
+    Ok(read_once(tails, listener).await)
 }
 
 /// The Job of a Stack's run, if it is yet to end or still has its Pod.
@@ -108,8 +138,11 @@ async fn choose(cluster: &Cluster, target: &Target, options: &Options) -> anyhow
 }
 
 async fn tails(cluster: &Cluster, job: &DynamicObject) -> kube::Result<Vec<Tail>> {
-    let chosen = format!("batch.kubernetes.io/controller-uid={}", job.uid().unwrap_or_default());
-    let mut pods = cluster.api::<Pod>().list(&ListParams::default().labels(&chosen)).await?.items;
+    tails_of_pods(cluster, &format!("batch.kubernetes.io/controller-uid={}", job.uid().unwrap_or_default())).await
+}
+
+async fn tails_of_pods(cluster: &Cluster, selector: &str) -> kube::Result<Vec<Tail>> {
+    let mut pods = cluster.api::<Pod>().list(&ListParams::default().labels(selector)).await?.items;
     pods.sort_by_key(created_at);
     let mut tails = Vec::new();
     for pod in &pods {
@@ -129,9 +162,13 @@ async fn look(cluster: &Cluster, job: &DynamicObject) -> kube::Result<(bool, Vec
     Ok((has_ended, tails(cluster, job).await?))
 }
 
-async fn follow(cluster: &Cluster, job: &DynamicObject, listener: &Listener) -> anyhow::Result<bool> {
+/// `look` says whether no further log will come, and which there are. `failure` is the error if it fails at once.
+async fn follow<Look>(look: impl Fn() -> Look, failure: &'static str, listener: &Listener) -> anyhow::Result<bool>
+where
+    Look: Future<Output = kube::Result<(bool, Vec<Tail>)>>,
+{
     let (mut following, mut is_lost) = (Tails::default(), false);
-    let mut seen = Ok(look(cluster, job).await.map_err(plain).context("cannot read the Job and its Pods")?);
+    let mut seen = Ok(look().await.map_err(plain).context(failure)?);
     loop {
         let was_lost = std::mem::replace(&mut is_lost, seen.is_err());
         match seen {
@@ -145,6 +182,6 @@ async fn follow(cluster: &Cluster, job: &DynamicObject, listener: &Listener) -> 
             Err(_) => {}
         }
         tokio::time::sleep(PAUSE).await;
-        seen = look(cluster, job).await;
+        seen = look().await;
     }
 }

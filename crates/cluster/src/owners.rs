@@ -7,7 +7,11 @@ use kube::{Api, ResourceExt, api::DynamicObject};
 use serde_json::Value;
 use terrace_core::manifest;
 
-use crate::cluster::{Cluster, FIELD_MANAGER};
+use crate::{
+    cluster::{Cluster, FIELD_MANAGER},
+    objects,
+    origin::Origin,
+};
 
 /// The labels and annotations with which tools mark what they keep, each with what its value names.
 const MARKS: [(&str, &str); 5] = [
@@ -33,10 +37,47 @@ impl Rivals {
     pub(crate) fn of_edit(before: &DynamicObject, after: &DynamicObject, field: &'static str) -> Self {
         Self { field, writers: rivals(before, field, &after.data["spec"][field]) }
     }
+
+    /// The same for a field that a Repository may set. It puts nothing back once the Stack's folder is gone.
+    pub(crate) async fn of_kept_field(
+        cluster: &Cluster,
+        before: &DynamicObject,
+        after: &DynamicObject,
+        field: &'static str,
+    ) -> Self {
+        let mut rivals = Self::of_edit(before, after, field);
+        if objects::repository_of(before).is_some() && keeper_of_edits(cluster, before).await.is_none() {
+            rivals.writers.retain(|writer| keeper(before).as_ref() != Some(writer));
+        }
+        rivals
+    }
+}
+
+/// Who would undo an edit of a Stack's sources.
+pub(crate) async fn keeper_of_edits(cluster: &Cluster, stack: &DynamicObject) -> Option<String> {
+    if objects::repository_of(stack).is_some() { remaker(cluster, stack).await } else { keeper(stack) }
+}
+
+/// Who would make a Stack again after its deletion.
+pub(crate) async fn remaker(cluster: &Cluster, stack: &DynamicObject) -> Option<String> {
+    match Origin::of(cluster, stack).await {
+        Origin::Selected { repository, folder } => Some(format!("folder {folder} of Repository {repository}")),
+        Origin::Gone { .. } => None,
+        // A Repository would have put its source back, unless it had left the Stack alone.
+        Origin::Other if objects::repository_of(stack).is_some() && is_ours(stack, "sources") => None,
+        Origin::Other => keeper(stack),
+    }
+}
+
+/// The spec that its parent last gave it. It is null for an object that has no parent.
+pub(crate) fn parents_spec(object: &DynamicObject) -> Value {
+    let is_child = object.owner_references().iter().any(|owner| owner.controller == Some(true));
+    let copy = object.annotations().get(PARENTS_COPY).filter(|_| is_child);
+    copy.and_then(|json| serde_json::from_str::<Value>(json).ok()).map(|copy| copy["spec"].clone()).unwrap_or_default()
 }
 
 /// The controller or GitOps tool that the whole object comes from.
-pub(crate) fn keeper(object: &DynamicObject) -> Option<String> {
+fn keeper(object: &DynamicObject) -> Option<String> {
     if let Some(parent) = object.owner_references().iter().find(|owner| owner.controller == Some(true)) {
         return Some(format!("{} {}", parent.kind, parent.name));
     }
@@ -85,10 +126,10 @@ pub(crate) fn rivals(object: &DynamicObject, field: &str, wanted: &Value) -> BTr
     found
 }
 
-/// The Namespace that owns a Release's claims and journal, so that they outlive it. There is none for a user who may
-/// not read that Namespace.
-pub(crate) async fn keeper_of_claims(cluster: &Cluster, release: &str) -> Option<OwnerReference> {
-    let name = manifest::keeper_name(release, &cluster.namespace);
+/// The Namespace that owns a Release's claims and journal, or a Repository's Stacks, so that they outlive it. There is
+/// none for a user who may not read that Namespace.
+pub(crate) async fn keeper_of_claims(cluster: &Cluster, parent: &str) -> Option<OwnerReference> {
+    let name = manifest::keeper_name(parent, &cluster.namespace);
     let keeper = Api::<Namespace>::all(cluster.client.clone()).get_metadata(name).await.ok()?;
     Some(OwnerReference {
         api_version: "v1".into(),

@@ -1,6 +1,6 @@
 //! Asks a Stack for one plan with options, follows the run that makes it, and withdraws it.
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use serde_json::Value;
 pub use terrace_core::api::stack::PlanOptions;
 use terrace_core::{
@@ -10,6 +10,7 @@ use terrace_core::{
 
 use crate::{
     logs,
+    origin::Origin,
     parent::Parent,
     progress::Progress,
     request::{self, POLL, Sight, Wish},
@@ -32,6 +33,9 @@ pub async fn ask(stack: &Stack, options: PlanOptions) -> anyhow::Result<Asked> {
         !parent.is_deleted() && parent.spec.mode != Mode::Destroy,
         "{target} is being destroyed, which takes no options"
     );
+    if let Origin::Gone { repository, folder } = Origin::of(&stack.cluster, &stack.object).await {
+        bail!("{target} makes no plan, since folder {folder} is gone or Repository {repository} no longer selects it");
+    }
     ensure!(
         stack.status.last_run.is_some(),
         "{target} has not finished its first run. Wait for that with {}",

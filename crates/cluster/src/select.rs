@@ -8,6 +8,7 @@ use kube::{
 
 use crate::{
     cluster::{Cluster, plain},
+    objects::plural_of,
     target::{Kind, Target},
 };
 
@@ -22,7 +23,7 @@ pub async fn matching(
         if in_all_namespaces { Api::all_with(cluster.client.clone(), &kind.resource()) } else { cluster.parents(kind) };
     let listed = api.list_metadata(&ListParams::default().labels(selector)).await;
     let mut found = Vec::new();
-    for object in listed.map_err(plain).with_context(|| format!("cannot list the {kind}s"))? {
+    for object in listed.map_err(plain).with_context(|| format!("cannot list the {}", plural_of(&kind.to_string())))? {
         let mut own = cluster.clone();
         own.namespace = object.namespace().unwrap_or(own.namespace);
         found.push((own, Target { kind, name: object.name_any() }));

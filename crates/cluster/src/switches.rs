@@ -95,17 +95,19 @@ async fn failed_job_in_journal(cluster: &Cluster, release: &DynamicObject) -> Op
 pub async fn set_suspended(cluster: &Cluster, target: &Target, suspend: bool) -> anyhow::Result<Switched> {
     ensure!(target.kind != Kind::Environment, "an Environment cannot be suspended; its Stacks and Releases can");
     ensure!(target.kind != Kind::Proposal, "a Proposal cannot be suspended. Delete it instead");
+    ensure!(target.kind != Kind::Repository, "a Repository cannot be suspended; its Stacks and Releases can");
     let before = cluster.get(target).await?;
     // Removing a `false` would start a run for nothing.
     let was_so = Parent::of(&before).spec.suspend == suspend;
     let patch = json!({"spec": {"suspend": suspend.then_some(true)}});
     let after = if was_so { before.clone() } else { cluster.edit(target, &patch).await? };
-    Ok(Switched { was_so, rivals: Rivals::of_edit(&before, &after, "suspend") })
+    Ok(Switched { was_so, rivals: Rivals::of_kept_field(cluster, &before, &after, "suspend").await })
 }
 
 /// Lets changes start outside `spec.windows` for this long, in the user's name. Returns when that ends.
 pub async fn open_window(cluster: &Cluster, target: &Target, length: Duration) -> anyhow::Result<Timestamp> {
     ensure!(target.kind != Kind::Environment, "an Environment has no windows; its Stacks and Releases have");
+    ensure!(target.kind != Kind::Repository, "a Repository has no windows; its Stacks and Releases have");
     ensure!(length <= Duration::from_hours(24), "a window can be opened for at most 24h. For more, edit spec.windows");
     let object = cluster.get(target).await?;
     let has_windows = object.data["spec"]["windows"].as_array().is_some_and(|windows| !windows.is_empty());

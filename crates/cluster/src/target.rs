@@ -3,7 +3,9 @@
 use std::{fmt, str::FromStr};
 
 use kube::api::ApiResource;
-use terrace_core::api::{environment::Environment, names, proposal::Proposal, release::Release, stack::Stack};
+use terrace_core::api::{
+    environment::Environment, names, proposal::Proposal, release::Release, repository::Repository, stack::Stack,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Kind {
@@ -11,6 +13,7 @@ pub enum Kind {
     Stack,
     Release,
     Proposal,
+    Repository,
 }
 
 impl Kind {
@@ -21,6 +24,7 @@ impl Kind {
             "stack" | "stacks" | "stk" => Some(Self::Stack),
             "release" | "releases" | "rel" => Some(Self::Release),
             "proposal" | "proposals" | "prop" => Some(Self::Proposal),
+            "repository" | "repositories" | "repo" | "trepo" => Some(Self::Repository),
             _ => None,
         }
     }
@@ -31,6 +35,7 @@ impl Kind {
             Self::Stack => ApiResource::erase::<Stack>(&()),
             Self::Release => ApiResource::erase::<Release>(&()),
             Self::Proposal => ApiResource::erase::<Proposal>(&()),
+            Self::Repository => ApiResource::erase::<Repository>(&()),
         }
     }
 }
@@ -47,7 +52,8 @@ impl FromStr for Target {
     /// A bare name is a Stack's.
     fn from_str(text: &str) -> Result<Self, String> {
         let (kind, name) = text.split_once('/').unwrap_or(("stack", text));
-        let kind = Kind::parse(kind).ok_or("expected stack/NAME, release/NAME, environment/NAME or proposal/NAME")?;
+        let kind = Kind::parse(kind)
+            .ok_or("expected stack/NAME, release/NAME, environment/NAME, proposal/NAME or repository/NAME")?;
         if !names::is_object_name(name) {
             return Err("not a legal name".into());
         }

@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
     /// Do not ask. A rule or a doubt that asks for approval still holds the destroy.
     #[arg(short, long)]
     yes: bool,
-    /// Destroy it even though an Environment or a GitOps tool may make it again.
+    /// Destroy it even though an Environment, a Repository or a GitOps tool may make it again.
     #[arg(long)]
     force: bool,
     /// Stop following after this long, such as 90s or 10m. The destroy goes on.

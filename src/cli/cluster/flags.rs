@@ -48,7 +48,7 @@ pub(crate) struct Consent {
 }
 
 pub(super) fn kind(text: &str) -> Result<Kind, &'static str> {
-    Kind::parse(text).ok_or("expected stack, release or environment")
+    Kind::parse(text).ok_or("expected stack, release, environment, proposal or repository")
 }
 
 /// Reads `NAME` or `stack/NAME`.

@@ -1,4 +1,4 @@
-//! Implements `terrace logs`, which prints the log of a Stack's or a Release's Job.
+//! Implements `terrace logs`, which prints the log of a Stack's or a Release's Job, or of a Repository's watcher.
 
 use clap::Args;
 use terrace_cluster::{
@@ -11,7 +11,7 @@ use crate::cli::output::Exit;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// stack/NAME or release/NAME. A bare name is a Stack's.
+    /// stack/NAME, release/NAME, proposal/NAME or repository/NAME. A bare name is a Stack's.
     target: Target,
     /// One of its Jobs. The default is the latest.
     #[arg(long, value_name = "NAME")]
@@ -19,7 +19,7 @@ pub(crate) struct Arguments {
     /// A Stack's run, by its number in `terrace history`. Its log outlives its Job.
     #[arg(long, value_name = "NUMBER", conflicts_with = "job")]
     run: Option<u64>,
-    /// Keep printing until the Job has ended.
+    /// Keep printing until the Job has ended, or the Repository is gone.
     #[arg(short, long)]
     follow: bool,
 }

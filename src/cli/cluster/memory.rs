@@ -93,6 +93,18 @@ fn sentences(Task { target, effect, .. }: &Task) -> Vec<String> {
                 said.push(format!("It leaves alone {}, which its spec does not list.", unlisted.join(", ")));
             }
         }
+        Effect::TakesStacksBack { stacks, others } => {
+            if !stacks.is_empty() {
+                let (count, names) = (plural(stacks.len() as u64, "Stack"), text::first_few(stacks, stacks.len()));
+                said.push(format!("{target} owns {count} again, with the specs that Git has now: {names}."));
+            }
+            if *others > 0 {
+                said.push(format!(
+                    "{target} takes over {} that an earlier one left.",
+                    plural(*others as u64, "object")
+                ));
+            }
+        }
         Effect::TrustsRecord { resources } => {
             let count = plural(*resources, "resource");
             said.push(format!("{target} carries on with {count}, and applies what its policy allows."));

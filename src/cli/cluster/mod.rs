@@ -18,6 +18,7 @@ mod outputs;
 mod plan;
 mod plan_text;
 mod propose;
+mod pull_requests;
 mod refusals;
 mod replan;
 mod review;
@@ -42,11 +43,11 @@ use super::output::Exit;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Show Environments, Stacks, Releases and workloads as a tree, with what each waits for.
+    /// Show Environments, Repositories, Stacks, Releases and workloads as a tree, with what each waits for.
     Status(status::Arguments),
-    /// Follow a Stack, a Release or an Environment until it is Ready or needs a person.
+    /// Follow a Stack, a Release, an Environment or a Repository until it is Ready or needs a person.
     Watch(watch::Arguments),
-    /// Print the log of a Stack's or a Release's Job.
+    /// Print the log of a Stack's or a Release's Job, or of a Repository's watcher.
     Logs(logs::Arguments),
     /// List a Release's revisions, or a Stack's runs.
     History(history::Arguments),

@@ -6,15 +6,18 @@ use terrace_cluster::{
     Cluster,
     status::{self, Entry, HelmRelease, Named, Scope},
 };
-use terrace_core::api::health::Rollout;
+use terrace_core::api::{
+    health::Rollout,
+    repository::{FolderProblem, RefStatus},
+};
 
-use super::screen::style_of;
+use super::{pull_requests, screen::style_of};
 use crate::cli::output::{self, BAD, BOLD, BUSY, DIM, Exit, Output, one_line, paint};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// KIND/NAME: stack, release, environment, deployment, statefulset, daemonset, cronjob, helmrelease or service.
-    /// A bare name is a Stack's. The default is everything in the namespace.
+    /// KIND/NAME: stack, release, environment, proposal, repository, deployment, statefulset, daemonset, cronjob,
+    /// helmrelease or service. A bare name is a Stack's. The default is everything in the namespace.
     #[arg(value_name = "KIND/NAME")]
     subject: Option<Named>,
     /// Show every namespace.
@@ -52,7 +55,7 @@ pub(super) async fn run(
 struct Options {
     /// Whether each name has its namespace.
     namespaces: bool,
-    /// Whether annotations are shown.
+    /// Whether annotations are shown, and a Repository's refs, problems and pull requests.
     details: bool,
     now: Timestamp,
 }
@@ -114,8 +117,69 @@ fn facts(entry: &Entry, is_root: bool, options: Options) -> Vec<String> {
     for (key, value) in entry.annotations.iter().filter(|_| options.details && is_root) {
         add(DIM, "Annotation", &value.as_str().map_or(key.clone(), |value| format!("{key}={value}")));
     }
+    if let Some(repository) = entry.repository.as_ref().filter(|_| is_root) {
+        add(DIM, "Repository", repository);
+    }
+    if let Some(number) = entry.pull_request {
+        add(DIM, "Pull request", &number.to_string());
+    }
+    if !entry.follows.is_empty() {
+        add(DIM, "Follows", &entry.follows.join(", "));
+    }
     for warning in &entry.warnings {
         add(BUSY, "Warning", warning);
     }
+    // An overview has only the Repository's message, which sums these up.
+    if options.details {
+        for RefStatus { name, commit } in &entry.refs {
+            add(DIM, "Ref", &format!("{name} at {}", if commit.is_empty() { "no known commit" } else { commit }));
+        }
+        for FolderProblem { folder, message } in &entry.problems {
+            add(BAD, "Problem", &format!("Folder {folder}: {message}"));
+        }
+        facts.extend(entry.pull_requests.iter().flat_map(pull_requests::lines));
+    }
     facts
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_repository_shows_its_refs_problems_and_pull_requests_only_when_it_is_named() {
+        let parts = json!([
+            {"name": "db", "state": "Asks", "changes": "1 to destroy", "isDestructive": true, "plan": "plan-1", "proposal": "pr-7-db"},
+            {"kind": "Release", "name": "shop", "state": "Running"},
+        ]);
+        let pull =
+            json!({"number": 7, "head": "0123456789", "summary": "1 to approve", "parts": parts, "notes": ["A\nB"]});
+        let roots = [Entry {
+            kind: "Repository".into(),
+            name: "infra".into(),
+            state: "Failed".into(),
+            refs: from_value(json!([{"name": "main", "commit": "abc"}, {"name": "v2"}])).unwrap(),
+            problems: from_value(json!([{"folder": "old", "message": "It is gone."}])).unwrap(),
+            pull_requests: from_value(json!([pull])).unwrap(),
+            ..Entry::default()
+        }];
+        let drawn = |details| {
+            let text = forest(&roots, Options { namespaces: false, details, now: Timestamp::UNIX_EPOCH });
+            anstream::adapter::strip_str(&text).to_string()
+        };
+        assert_eq!(drawn(false).trim_end(), "Repository infra  Failed");
+        let expected = [
+            "Repository infra  Failed",
+            "   Ref: main at abc",
+            "   Ref: v2 at no known commit",
+            "   Problem: Folder old: It is gone.",
+            "   Pull request 7: Open at 0123456  Pending  1 to approve",
+            "     Stack db  Asks  1 to destroy (destructive). Its id is plan-1. See proposal/pr-7-db.",
+            "     Release shop  Running",
+            "     Note: A B",
+        ];
+        assert_eq!(drawn(true).lines().collect::<Vec<_>>(), expected);
+    }
 }

@@ -113,6 +113,13 @@ fn purpose(child: &Value) -> String {
     let state = &child["data"]["state"];
     match (Id::of(child).kind, manifest::annotation(child, names::HOOK_ANNOTATION)) {
         ("Job", Some(hook)) => format!("for the hook {hook}, suspended until its UID is recorded"),
+        ("Proposal", _) => match child["metadata"]["labels"][names::PULL_REQUEST_LABEL].as_str() {
+            Some(number) => format!("for pull request {number}"),
+            None => String::new(),
+        },
+        ("Stack", _) if manifest::annotation(child, names::FOLDER_ANNOTATION).is_some() => {
+            format!("for folder {}", child["spec"]["path"].as_str().unwrap_or_default())
+        }
         ("ControllerRevision", _) if child["data"]["content"].is_string() => {
             format!("pins revision {}, which takes effect once it comes back in a request", state["lastRevision"])
         }
@@ -123,14 +130,15 @@ fn purpose(child: &Value) -> String {
 
 /// The fields that differ from what was last applied.
 fn changes(live: &Object, desired: &Value) -> String {
-    if live.kind == "ControllerRevision" || *desired == live.last_applied() {
+    // Metacontroller never updates these two kinds.
+    if matches!(&*live.kind, "ControllerRevision" | "Proposal") || *desired == live.last_applied() {
         return String::new();
     }
     let paths: Vec<String> = merge::differences(&manifest::kept(live), desired).into_iter().map(|it| it.0).collect();
     terrace_core::text::first_few(&paths, paths.len())
 }
 
-fn meaning(decision: DecisionName) -> &'static str {
+fn meaning(kind: &str, decision: DecisionName) -> &'static str {
     match decision {
         DecisionName::Customize => "asks for these related objects",
         DecisionName::Start => "starts a run",
@@ -146,6 +154,9 @@ fn meaning(decision: DecisionName) -> &'static str {
         DecisionName::Suspend => "stands still",
         DecisionName::LetGo => "has nothing left to wait for",
         DecisionName::TearDown => "is taken down",
+        DecisionName::Keep if kind == "Repository" => {
+            "keeps its watcher, and the Stacks and Proposals that its index calls for"
+        }
         DecisionName::Keep => "keeps its namespace and resources as its spec has them",
         DecisionName::Rest => "has nothing to start",
     }
@@ -153,7 +164,7 @@ fn meaning(decision: DecisionName) -> &'static str {
 
 fn in_words(it: &Explanation, decision: DecisionName) -> String {
     let place = if it.namespace.is_empty() { String::new() } else { format!(" in {}", it.namespace) };
-    let mut text = paint(BOLD, format!("{} {}{place} {}.", it.kind, it.name, meaning(decision))) + "\n";
+    let mut text = paint(BOLD, format!("{} {}{place} {}.", it.kind, it.name, meaning(it.kind, decision))) + "\n";
     let mut line = |line: String| writeln!(text, "{line}").unwrap_or_default();
     for rule in &it.related_resources {
         let words = |value: &Value| value.as_str().unwrap_or_default().to_string();

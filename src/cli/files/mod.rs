@@ -19,7 +19,7 @@ use super::{
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Check Stacks, Releases and Environments, misspelt fields included.
+    /// Check Stacks, Releases, Environments, Proposals and Repositories, misspelt fields included.
     Validate(validate::Arguments),
     /// Show which way a Release would change, and the Jobs that would run.
     Preview(preview::Arguments),

@@ -1,4 +1,4 @@
-//! Implements `terrace validate`, which checks the Stacks, Releases and Environments in files.
+//! Implements `terrace validate`, which checks Terrace's objects in files.
 
 use std::path::PathBuf;
 
@@ -83,7 +83,7 @@ pub(super) fn run(
     }
     anyhow::ensure!(
         findings.checked > 0 || !findings.errors.is_empty(),
-        "found no Stack, Release, Environment or Proposal in {}",
+        "found no Stack, Release, Environment, Proposal or Repository in {}",
         files.iter().map(|file| input::name(file)).collect::<Vec<_>>().join(", ")
     );
     output.print(&findings, || in_words(&findings))?;

@@ -15,10 +15,11 @@ pub fn complaints(space: &Space, flags: &[&str], code: i32) -> Vec<String> {
 #[ignore = "needs the test cluster"]
 fn the_doctor_says_what_it_cannot_see_and_what_is_wrong() {
     let space = Space::with_world("doctor");
-    let unseen = ["metacontroller", "metacontroller-version", "apply-strategy", "request-rate"];
+    let unseen =
+        ["metacontroller", "metacontroller-version", "apply-strategy", "request-rate", "metacontroller-rights"];
     assert_eq!(complaints(&space, &[], 0), unseen.map(|check| format!("{check} Unknown")));
     let limited = complaints(&space, &[&as_viewer(&space)], 0);
-    assert!(limited.len() == 9 && limited.iter().all(|check| check.ends_with(" Unknown")), "{limited:?}");
+    assert!(limited.len() == 10 && limited.iter().all(|check| check.ends_with(" Unknown")), "{limited:?}");
 
     space.kubectl(&["delete", "rolebinding", "terrace-runner"]);
     terrace(&space, &["doctor"], 1).with(&["may not get secrets", "kubectl apply -k manifests/runner -n doctor"]);
@@ -31,6 +32,7 @@ fn the_doctor_says_what_it_cannot_see_and_what_is_wrong() {
         "metacontroller-version Fail",
         "apply-strategy Fail",
         "request-rate Warn",
+        "metacontroller-rights Fail",
         "runner Fail",
     ];
     assert_eq!(complaints(&space, &[], 1), expected);

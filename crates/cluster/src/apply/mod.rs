@@ -126,7 +126,7 @@ impl Apply {
             let before = self.existing.clone().unwrap_or_else(new);
             let mut object = before.clone();
             let kept_variables = self.fill_in(&mut object.data["spec"])?;
-            let change = self.judge(&object)?;
+            let change = self.judge(&object).await?;
             if change == Change::Unchanged {
                 object.annotations_mut().insert(RUN.into(), Timestamp::now().to_string());
             }
@@ -141,7 +141,7 @@ impl Apply {
                         files: self.upload.files.len(),
                         kept_variables,
                         is_suspended: Parent::of(&after).spec.suspend,
-                        rivals: Rivals::of_edit(&before, &after, "sources"),
+                        rivals: Rivals::of_kept_field(&self.cluster, &before, &after, "sources").await,
                         stack: Stack::of(&self.cluster, target, after)?,
                     });
                 }
@@ -170,7 +170,7 @@ impl Apply {
     }
 
     /// Says what writing `new` would be, or why the Stack that exists may not be replaced.
-    fn judge(&self, new: &DynamicObject) -> anyhow::Result<Change> {
+    async fn judge(&self, new: &DynamicObject) -> anyhow::Result<Change> {
         let Some(old) = &self.existing else { return Ok(Change::Created) };
         let (target, parent) = (self.target.clone(), Parent::of(old));
         ensure!(!parent.is_deleted(), "{target} is being deleted");
@@ -179,7 +179,7 @@ impl Apply {
             "{target} is in `mode: Destroy`, so it would apply nothing. Change its mode first"
         );
         if !self.options.force {
-            if let Some(keeper) = owners::keeper(old) {
+            if let Some(keeper) = owners::keeper_of_edits(&self.cluster, old).await {
                 return Err(Refusal::WouldBeUndone { target, keeper }.into());
             }
             if !owners::is_ours(old, "sources") && old.data["spec"]["sources"] != new.data["spec"]["sources"] {

@@ -55,7 +55,7 @@ impl Listing {
 
 impl Destroy {
     /// It changes nothing, and returns nothing if the Stack is already being destroyed. With `force`, the Stack may be
-    /// one that an Environment or a GitOps tool would make again.
+    /// one that an Environment, a Repository or a GitOps tool would make again.
     pub async fn prepare(stack: &Stack, force: bool) -> anyhow::Result<Option<Self>> {
         let (target, spec) = (&stack.target, stack.spec()?);
         if stack.object.metadata.deletion_timestamp.is_some() {
@@ -63,7 +63,7 @@ impl Destroy {
             ensure!(destroys, "{target} is already being deleted, and its deletionPolicy leaves the infrastructure");
             return Ok(None);
         }
-        if !force && let Some(keeper) = owners::keeper(&stack.object) {
+        if !force && let Some(keeper) = owners::remaker(&stack.cluster, &stack.object).await {
             return Err(Refusal::WouldBeRemade { target: target.clone(), keeper }.into());
         }
         if spec.suspend {

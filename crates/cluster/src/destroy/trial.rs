@@ -1,10 +1,10 @@
 //! Has a run plan a destroy without applying it, and puts the spec back however that ends.
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
 use super::deletion;
-use crate::{plan::Review, stack::Stack};
+use crate::{owners, plan::Review, stack::Stack};
 
 /// The Stack is in `mode: Destroy`, and a `maxDestroy` of 0 holds its plan.
 ///
@@ -18,6 +18,15 @@ pub struct Trial {
 
 impl Trial {
     pub(super) async fn begin(before: Stack) -> anyhow::Result<Self> {
+        // If the parent put its own limit back, nothing would hold the plan, and the destroy would not be asked about.
+        let theirs = owners::parents_spec(&before.object);
+        let sets_either = !theirs["mode"].is_null() || theirs["policy"]["maxDestroy"].as_u64().is_some_and(|it| it > 0);
+        if sets_either && let Some(keeper) = owners::keeper_of_edits(&before.cluster, &before.object).await {
+            bail!(
+                "{} comes from {keeper}, which would put its own mode or maxDestroy back. Remove it there first",
+                before.target
+            );
+        }
         let was_onlooker = deletion::is_onlooker(&before).await?;
         before.edit(json!({"mode": "Destroy", "policy": {"maxDestroy": 0}, "approvedPlan": null})).await?;
         Ok(Self { before, was_onlooker })

@@ -173,7 +173,7 @@ mod tests {
 
     #[test]
     fn a_controller_that_is_missing_or_cannot_start_fails_and_so_does_a_hook_with_no_ready_pod() {
-        let kinds = ["stack", "release", "environment", "proposal"];
+        let kinds = ["stack", "release", "environment", "proposal", "repository"];
         let files = kinds.map(|kind| format!("metacontroller/{kind}-controller.yaml"));
         let mut all = shipped(&files.each_ref().map(String::as_str), "CompositeController");
         all[0].metadata.uid = Some("uid".into());

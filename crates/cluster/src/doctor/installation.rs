@@ -15,8 +15,9 @@ use super::{
 };
 use crate::objects::{nodes::takes_pods, read};
 
-pub(super) const RESOURCES: [&str; 4] = ["stacks", "releases", "environments", "proposals"];
-const POLICIES: [&str; 10] = [
+pub(super) const RESOURCES: [&str; 5] = ["stacks", "releases", "environments", "proposals", "repositories"];
+const INDEX_POLICY: &str = "terrace-index-is-watchers";
+const POLICIES: [&str; 12] = [
     "terrace-namespace-holds-stack",
     "terrace-namespace-holds-state",
     "terrace-environment-holds",
@@ -27,6 +28,8 @@ const POLICIES: [&str; 10] = [
     "terrace-restore-of-hook-pod",
     "terrace-restore-of-chart-pod",
     "terrace-signature-is-own",
+    INDEX_POLICY,
+    "terrace-proposed-spec",
 ];
 
 /// The `names` that are not there, as a list for a message.
@@ -59,7 +62,7 @@ pub(super) fn crds(served: &Served) -> Finding {
     }
     match lacking(RESOURCES, |resource| served.has(resource)) {
         Some(missing) => Fail.because(format!("terrace.dev/v1alpha1 does not serve {missing}."), INSTALL),
-        None => pass("Stacks, Releases, Environments and Proposals are served."),
+        None => pass("Stacks, Releases, Environments, Proposals and Repositories are served."),
     }
 }
 
@@ -77,11 +80,16 @@ pub(super) fn policies(policies: &[DynamicObject], bindings: &[DynamicObject]) -
         let denies = bindings.iter().any(|binding| binding.policy_name == name);
         denies && policies.iter().any(|policy| policy.name_any() == name)
     };
+    let of_index = if holds(INDEX_POLICY) {
+        ""
+    } else {
+        " Whoever can write a ConfigMap can forge a Repository's index, and so choose commits and fake reviews."
+    };
     match lacking(POLICIES, holds) {
         Some(missing) => Fail.because(
             format!(
                 "Missing, or not bound to deny: {missing}. A deletion can lose a state, a restore repeat a Job, or \
-                 someone approve under another's name."
+                 someone approve under another's name.{of_index}"
             ),
             INSTALL,
         ),
@@ -100,7 +108,7 @@ mod tests {
     fn an_old_server_a_missing_crd_and_no_node_fail() {
         let results = ["v1.29.9", "v1.30.0-eks-1", "v2.0.0", "custom"].map(|it| version(it).result);
         assert_eq!(results, [Fail, Pass, Pass, Unknown]);
-        let lists = [&RESOURCES[..], &RESOURCES[1..], &["stacks!", "releases", "environments", "proposals"]];
+        let lists = [&RESOURCES[..], &RESOURCES[1..], &[&["stacks!"], &RESOURCES[1..]].concat()];
         assert_eq!((lists.map(|it| crds(&Served::sample(it)).result), nodes(&[]).result), ([Pass, Fail, Fail], Fail));
     }
 
@@ -112,11 +120,14 @@ mod tests {
             "crd-guard.yaml",
             "restore-guard.yaml",
             "signature-guard.yaml",
+            "repository-guard.yaml",
         ];
         let all = shipped(&files, "ValidatingAdmissionPolicy");
         let mut bindings = shipped(&files, "ValidatingAdmissionPolicyBinding");
         assert_eq!((all.len(), policies(&all, &bindings).result), (POLICIES.len(), Pass));
         assert_eq!(policies(&all[1..], &bindings).result, Fail);
+        let unguarded: Vec<_> = all.iter().filter(|it| it.name_any() != INDEX_POLICY).cloned().collect();
+        assert!(policies(&unguarded, &bindings).message.contains("forge a Repository's index"));
         bindings[2].data["spec"]["validationActions"] = json!(["Warn"]);
         assert!(policies(&all, &bindings).message.contains("deny: terrace-environment-holds."));
     }

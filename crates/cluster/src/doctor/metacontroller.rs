@@ -27,14 +27,20 @@ pub(super) fn is_installed(served: &Served) -> Seen<()> {
 }
 
 /// The check `metacontroller` says why there is no process to look at.
+pub(super) fn found(process: &Seen<Process>) -> Seen<&Process> {
+    process.as_ref().map_err(|_| Unknown.because("Cannot see it without Metacontroller's workload.", ""))
+}
+
 pub(super) fn setting(process: &Seen<Process>, judge: impl Fn(&Process) -> Finding) -> Seen<Finding> {
-    process.as_ref().map(judge).map_err(|_| Unknown.because("Cannot see it without Metacontroller's workload.", ""))
+    found(process).map(judge)
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Process {
     /// As kubectl takes it.
     workload: String,
+    /// The namespace and the name of its ServiceAccount.
+    pub(super) account: (String, String),
     is_ready: bool,
     image: String,
     words: Vec<String>,
@@ -61,8 +67,10 @@ impl Process {
         let Container { image, command, args } =
             containers.into_iter().find(|container| name_and_tag(&container.image).0.starts_with("metacontroller"))?;
         let (kind, namespace) = (kind_of(workload).to_lowercase(), workload.namespace().unwrap_or_default());
+        let account = workload.data["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap_or("default");
         Some(Self {
             workload: format!("{kind}/{} -n {namespace}", workload.name_any()),
+            account: (namespace, account.into()),
             is_ready: read::<i64>(&workload.data["status"]["readyReplicas"]) > 0,
             image,
             words: command.iter().chain(&args).flat_map(|word| word.split_whitespace()).map(String::from).collect(),

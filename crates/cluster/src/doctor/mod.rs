@@ -7,6 +7,7 @@ mod finding;
 mod installation;
 mod metacontroller;
 mod reading;
+mod rights;
 mod runner;
 mod served;
 
@@ -28,7 +29,7 @@ use self::{
 };
 use crate::{
     cluster::{Cluster, plain},
-    objects::{DEPLOYMENT, ENVIRONMENT, EVENT, NODE, RELEASE, STACK, STATEFUL_SET, Type, events::Event},
+    objects::{DEPLOYMENT, ENVIRONMENT, EVENT, NODE, RELEASE, REPOSITORY, STACK, STATEFUL_SET, Type, events::Event},
 };
 
 const POLICY: Type = ("admissionregistration.k8s.io", "v1", "ValidatingAdmissionPolicy");
@@ -67,6 +68,7 @@ pub async fn examine(cluster: &Cluster) -> Vec<Check> {
         ("metacontroller-version", setting(&process, Process::version)),
         ("apply-strategy", setting(&process, Process::apply_strategy)),
         ("request-rate", setting(&process, |it| it.request_rate(parents))),
+        ("metacontroller-rights", check_rights(client, &process).await),
         ("controllers", check_controllers(client, controllers.clone()).await),
         ("hook", check_hook(client, controllers).await),
         ("runner", runner::check(cluster).await),
@@ -81,10 +83,14 @@ async fn find_metacontroller(client: &Client) -> Seen<Process> {
 
 async fn count_parents(client: &Client) -> usize {
     let mut count = 0;
-    for of in [STACK, RELEASE, ENVIRONMENT] {
+    for of in [STACK, RELEASE, ENVIRONMENT, REPOSITORY] {
         count += all(client, of).await.unwrap_or_default().len();
     }
     count
+}
+
+async fn check_rights(client: &Client, process: &Seen<Process>) -> Seen<Finding> {
+    rights::check(client, metacontroller::found(process)?).await
 }
 
 async fn check_policies(client: &Client) -> Seen<Finding> {

@@ -1,5 +1,6 @@
 //! Reads what the checks look at. A read that fails becomes a finding, so that the other checks still run.
 
+use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReviewSpec};
 use kube::{
     Client,
     api::{DynamicObject, ListParams},
@@ -40,6 +41,17 @@ pub(super) async fn served(client: &Client, api_version: &str) -> Seen<Served> {
 /// The objects of a kind in every namespace.
 pub(super) async fn all(client: &Client, of: Type<'_>) -> Seen<Vec<DynamicObject>> {
     list(client, of, None, ListParams::default()).await
+}
+
+/// The question whether a ServiceAccount may do something.
+pub(super) fn account_review(namespace: &str, account: &str, deed: ResourceAttributes) -> SubjectAccessReviewSpec {
+    let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
+    SubjectAccessReviewSpec {
+        user: Some(format!("system:serviceaccount:{namespace}:{account}")),
+        groups: Some(groups.map(String::from).into()),
+        resource_attributes: Some(deed),
+        ..SubjectAccessReviewSpec::default()
+    }
 }
 
 /// The first two numbers of `v1.34.1-eks-5` and the like.

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
-use k8s_openapi::api::authorization::v1::{LocalSubjectAccessReview, ResourceAttributes, SubjectAccessReviewSpec};
+use k8s_openapi::api::authorization::v1::{LocalSubjectAccessReview, ResourceAttributes};
 use kube::api::{DynamicObject, ListParams, ObjectMeta, PostParams};
 use terrace_core::api::{names, release::DEPLOYER};
 
 use super::{
     finding::{Finding, Seen, Verdict::Fail, pass, unseen},
-    reading::list,
+    reading::{account_review, list},
 };
 use crate::{
     cluster::Cluster,
@@ -100,21 +100,19 @@ async fn denied(cluster: &Cluster, account: &str, rights: &[Rule]) -> kube::Resu
 
 async fn may(cluster: &Cluster, account: &str, verb: &str, group: &str, resource: &str) -> kube::Result<bool> {
     let namespace = &cluster.namespace;
-    let groups = ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")];
     let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-    let spec = SubjectAccessReviewSpec {
-        user: Some(format!("system:serviceaccount:{namespace}:{account}")),
-        groups: Some(groups.map(String::from).into()),
-        resource_attributes: Some(ResourceAttributes {
+    let spec = account_review(
+        namespace,
+        account,
+        ResourceAttributes {
             namespace: Some(namespace.clone()),
             group: Some(group.into()),
             resource: Some(resource.into()),
             subresource: Some(subresource.into()),
             verb: Some(verb.into()),
             ..ResourceAttributes::default()
-        }),
-        ..SubjectAccessReviewSpec::default()
-    };
+        },
+    );
     let metadata = ObjectMeta { namespace: Some(namespace.clone()), ..ObjectMeta::default() };
     let review = LocalSubjectAccessReview { metadata, spec, status: None };
     let answer = cluster.api().create(&PostParams::default(), &review).await?;

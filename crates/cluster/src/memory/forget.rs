@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, plain},
+    owners,
     target::Target,
 };
 
@@ -61,7 +62,14 @@ pub(super) async fn release(cluster: &Cluster, target: &Target) -> anyhow::Resul
 pub(super) async fn stack(cluster: &Cluster, target: &Target) -> anyhow::Result<Option<Task>> {
     let name = &target.name;
     let present = cluster.parents(target.kind).get_opt(name).await.map_err(plain)?;
-    ensure!(present.is_none(), "{target} exists, and its record is in use. Delete the Stack first");
+    if let Some(present) = present {
+        let remaker = owners::remaker(cluster, &present).await;
+        let source = remaker.map(|remaker| format!(". It comes from {remaker}, so remove it there too"));
+        anyhow::bail!(
+            "{target} exists, and its record is in use. Delete the Stack first{}",
+            source.unwrap_or_default()
+        );
+    }
     let secrets = leftovers::resource(("v1", "Secret", "secrets"))?;
     let mut objects = leftovers::list(cluster, secrets, &stack::selector(name)).await?;
     objects.retain(|secret| secret.object.annotations().get(names::STACK_NAME_ANNOTATION) == Some(name));

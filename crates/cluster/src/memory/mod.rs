@@ -9,6 +9,7 @@ mod forget;
 mod journals;
 mod leftovers;
 mod release;
+mod repository;
 mod stack;
 mod task;
 mod writes;
@@ -20,6 +21,7 @@ use terrace_core::version::Image;
 pub use self::task::{Effect, Next, Task};
 use crate::{
     cluster::{Cluster, plain},
+    objects,
     refusal::Refusal,
     target::{Kind, Target},
 };
@@ -45,6 +47,7 @@ pub async fn confirm(cluster: &Cluster, target: Option<&Target>, image: Option<&
             Kind::Environment => environment::task(cluster, &parent).await,
             Kind::Stack => stack::task(cluster, &parent).await,
             Kind::Release => release::task(cluster, &parent, image).await,
+            Kind::Repository => repository::task(cluster, &parent).await,
             Kind::Proposal => Ok(None),
         };
         match found {
@@ -62,6 +65,7 @@ pub async fn forget(cluster: &Cluster, target: &Target) -> anyhow::Result<Option
         Kind::Release => forget::release(cluster, target).await,
         Kind::Stack => forget::stack(cluster, target).await,
         Kind::Proposal => bail!("a Proposal leaves nothing to forget"),
+        Kind::Repository => bail!("a Repository leaves nothing to forget; its Stacks do"),
         Kind::Environment => bail!("an Environment leaves nothing to forget; its Stacks and Releases do"),
     }
 }
@@ -75,7 +79,7 @@ pub async fn carry_out(cluster: &Cluster, tasks: &[Task]) -> anyhow::Result<()> 
     Ok(())
 }
 
-/// The one that is named, or else the namespace's Environment, its Stacks and its Releases.
+/// The one that is named, or else the namespace's Environment, its Stacks, its Releases and its Repositories.
 async fn parents(cluster: &Cluster, target: Option<&Target>) -> anyhow::Result<Vec<(Kind, DynamicObject)>> {
     if let Some(target) = target {
         return Ok(vec![(target.kind, cluster.get(target).await?)]);
@@ -86,6 +90,12 @@ async fn parents(cluster: &Cluster, target: Option<&Target>) -> anyhow::Result<V
         let listed = cluster.parents(kind).list(&ListParams::default()).await;
         let listed = listed.map_err(plain).with_context(|| format!("cannot list the {kind}s"))?;
         all.extend(listed.into_iter().map(|parent| (kind, parent)));
+    }
+    // An earlier installation has no such kind, and a role that was written for it has no right on it.
+    match cluster.parents(Kind::Repository).list(&ListParams::default()).await {
+        Ok(listed) => all.extend(listed.into_iter().map(|parent| (Kind::Repository, parent))),
+        Err(error) if objects::is_absent(&error) || objects::is_forbidden(&error) => {}
+        Err(error) => return Err(plain(error).context("cannot list the Repositories")),
     }
     Ok(all)
 }

@@ -1,4 +1,4 @@
-//! Defines a task: what a person agrees to for one Stack, Release or Environment, and the writes that bring it about.
+//! Defines a task: what a person agrees to for one of Terrace's objects, and the writes that bring it about.
 
 use terrace_core::api::release::Direction;
 
@@ -16,6 +16,8 @@ pub struct Task {
 pub enum Effect {
     /// An Environment owns the `objects` again, and takes them down when it goes. It leaves the `unlisted` ones alone.
     OwnsAgain { objects: Vec<String>, unlisted: Vec<String> },
+    /// A Repository keeps the `stacks` of an earlier one as their folders have them, and takes over this many `others`.
+    TakesStacksBack { stacks: Vec<String>, others: usize },
     /// A Stack's restored record and state count as true, and its policy rules again.
     TrustsRecord { resources: u64 },
     /// A Release carries on from an earlier one's journal. If that still `owes_jobs`, it asks again before each.

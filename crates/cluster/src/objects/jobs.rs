@@ -22,6 +22,7 @@ pub(crate) async fn of(
     let label = match target.kind {
         Kind::Stack => names::STACK_LABEL,
         Kind::Proposal => names::PROPOSAL_LABEL,
+        Kind::Repository => names::REPOSITORY_LABEL,
         Kind::Release | Kind::Environment => names::RELEASE_LABEL,
     };
     let chosen = ListParams::default().labels(&format!("{label}={}", names::label_value(&target.name)));

@@ -17,11 +17,18 @@ pub(crate) const SERVICE: Type = ("", "v1", "Service");
 pub(crate) const JOB: Type = ("batch", "v1", "Job");
 pub(crate) const CRON_JOB: Type = ("batch", "v1", "CronJob");
 pub(crate) const DEPLOYMENT: Type = ("apps", "v1", "Deployment");
+pub(crate) const REPLICA_SET: Type = ("apps", "v1", "ReplicaSet");
 pub(crate) const STATEFUL_SET: Type = ("apps", "v1", "StatefulSet");
 pub(crate) const DAEMON_SET: Type = ("apps", "v1", "DaemonSet");
 pub(crate) const ENVIRONMENT: Type = ("terrace.dev", "v1alpha1", "Environment");
 pub(crate) const STACK: Type = ("terrace.dev", "v1alpha1", "Stack");
 pub(crate) const RELEASE: Type = ("terrace.dev", "v1alpha1", "Release");
+pub(crate) const REPOSITORY: Type = ("terrace.dev", "v1alpha1", "Repository");
+
+/// A kind's name in the plural, as in a sentence.
+pub(crate) fn plural_of(kind: &str) -> String {
+    if kind == REPOSITORY.2 { "Repositories".into() } else { format!("{kind}s") }
+}
 
 fn resource((group, version, kind): Type) -> ApiResource {
     ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
@@ -64,6 +71,12 @@ pub(crate) fn kind_of(object: &DynamicObject) -> &str {
 
 pub(crate) fn is_owned_by(object: &DynamicObject, owner: &DynamicObject) -> bool {
     object.owner_references().iter().any(|reference| Some(&reference.uid) == owner.metadata.uid.as_ref())
+}
+
+/// The name of the Repository that controls it.
+pub(crate) fn repository_of(object: &DynamicObject) -> Option<&str> {
+    let controller = object.owner_references().iter().find(|owner| owner.controller == Some(true))?;
+    (controller.kind == REPOSITORY.2 && controller.api_version.starts_with("terrace.dev/")).then_some(&controller.name)
 }
 
 pub(crate) fn is_forbidden(error: &kube::Error) -> bool {

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use terrace_core::api::health::{Container, Health, Rollout};
+use terrace_core::api::{
+    health::{Container, Health, Rollout},
+    repository::{FolderProblem, PullReport, RefStatus},
+};
 
 use crate::parent::Mood;
 
@@ -38,6 +41,22 @@ pub struct Entry {
     pub helm_release: Option<HelmRelease>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub addresses: Vec<String>,
+    /// These three are a Repository's, as its status has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refs: Vec<RefStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<FolderProblem>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pull_requests: Vec<PullReport>,
+    /// The Repository that has made a Stack or a Proposal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
+    /// The number of the pull request that a Proposal plans.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<u64>,
+    /// Below a Repository that has not made it: the refs that it follows there.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub follows: Vec<String>,
     /// A Stack's drift, and what could not be made sense of.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

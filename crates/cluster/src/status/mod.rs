@@ -1,8 +1,9 @@
-//! Reads how things stand, as a tree: Environments, their Stacks and Releases, and the workloads below those.
+//! Reads how things stand, as a tree: Environments and Repositories, their Stacks and Releases, and the workloads below those.
 //!
 //! What the user may not list is left out with a note, and is no error.
 
 mod entry;
+mod repository;
 mod scope;
 mod tree;
 mod workload;
@@ -30,7 +31,7 @@ pub async fn read(cluster: &Cluster, scope: &Scope, now: Timestamp) -> anyhow::R
     let mut reader = Reader::new(cluster);
     let items = if let Scope::One(named) = scope {
         let object = reader.one(named).await?;
-        vec![Tree::new(&reader.world, now).entry(&object)]
+        vec![Tree::new(&reader.world, now).chosen(&object)]
     } else {
         reader.all((*scope == Scope::Namespace).then_some(&cluster.namespace)).await?;
         Tree::new(&reader.world, now).roots()

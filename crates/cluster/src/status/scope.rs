@@ -54,7 +54,7 @@ impl FromStr for Named {
             "service" | "services" | "svc" => WorkloadKind::Service,
             "helmrelease" | "helmreleases" | "hr" => WorkloadKind::HelmRelease,
             _ => {
-                let kinds = "stack, release, environment, deployment, statefulset, daemonset, cronjob, helmrelease";
+                let kinds = "stack, release, environment, proposal, repository, deployment, statefulset, daemonset, cronjob, helmrelease";
                 return Err(format!("the kind must be {kinds} or service"));
             }
         };
@@ -72,6 +72,9 @@ mod tests {
             assert_eq!(text.parse(), Ok(Named::Workload(WorkloadKind::Deployment, "web".into())));
         }
         assert_eq!("web".parse(), Ok(Named::Parent(Target { kind: Kind::Stack, name: "web".into() })));
+        for text in ["repo/infra", "trepo/infra", "Repository/infra", "repositories.terrace.dev/infra"] {
+            assert_eq!(text.parse(), Ok(Named::Parent(Target { kind: Kind::Repository, name: "infra".into() })));
+        }
         assert!("pod/web".parse::<Named>().unwrap_err().contains("the kind must be"));
         assert_eq!("svc/a/b".parse::<Named>(), Err("not a legal name".into()));
     }

@@ -9,11 +9,11 @@ use terrace_core::api::health::{Endpoint, Health};
 
 use super::{
     entry::{Entry, SyncError},
-    workload,
+    repository, workload,
     world::World,
 };
 use crate::{
-    objects::{events::Event, kind_of, read},
+    objects::{events::Event, is_owned_by, kind_of, read},
     parent::{Parent, Standing, Writes},
 };
 
@@ -23,14 +23,14 @@ const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_mins(20);
 /// An owner is above what it owns, so owners that form a cycle make no endless tree.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Level {
-    Environment,
+    Top,
     Member,
     Workload,
 }
 
 fn level(object: &DynamicObject) -> Level {
     match kind_of(object) {
-        "Environment" => Level::Environment,
+        "Environment" | "Repository" => Level::Top,
         "Stack" | "Release" | "Proposal" => Level::Member,
         _ => Level::Workload,
     }
@@ -86,17 +86,31 @@ impl<'a> Tree<'a> {
         entries.filter(|entry| entry.kind != "Service" || !entry.ready || !entry.addresses.is_empty()).collect()
     }
 
-    pub(super) fn entry(&self, object: &DynamicObject) -> Entry {
+    /// The object that was asked for. A Repository also has below it what follows it, which is otherwise elsewhere.
+    pub(super) fn chosen(&self, object: &DynamicObject) -> Entry {
+        let mut entry = self.entry(object);
+        if kind_of(object) == "Repository" {
+            for other in self.world.objects.iter().filter(|it| !is_owned_by(it, object)) {
+                let follows = repository::followed_refs(other, &entry.name);
+                if !follows.is_empty() {
+                    entry.children.push(Entry { follows, children: Vec::new(), ..self.entry(other) });
+                }
+            }
+        }
+        entry
+    }
+
+    fn entry(&self, object: &DynamicObject) -> Entry {
         let endpoints: Vec<Endpoint> = match level(object) {
             Level::Workload => return self.workload(object),
             Level::Member => read(&object.data["status"]["endpoints"]),
-            Level::Environment => Vec::new(),
+            Level::Top => Vec::new(),
         };
         // A Service shows its own addresses, but an Ingress has no entry.
         let ingresses = endpoints.into_iter().filter(|endpoint| endpoint.kind == "Ingress");
         let parent = Parent::of(object);
         let Standing { state, message, mood } = parent.standing();
-        Entry {
+        let mut entry = Entry {
             kind: kind_of(object).into(),
             namespace: object.namespace(),
             name: object.name_any(),
@@ -109,7 +123,9 @@ impl<'a> Tree<'a> {
             addresses: ingresses.map(|ingress| ingress.address).collect(),
             children: self.children(object),
             ..Entry::default()
-        }
+        };
+        repository::describe(&mut entry, object);
+        entry
     }
 
     fn children(&self, parent: &DynamicObject) -> Vec<Entry> {
@@ -200,6 +216,32 @@ mod tests {
             let roots = Tree::new(&world, minute(50).parse().unwrap()).roots();
             assert_eq!(roots[0].sync_error.is_some(), is_shown, "{ready} {awaits_write} {uid} {at}");
         }
+    }
+
+    #[test]
+    fn a_repository_has_its_own_stacks_below_it_and_its_followers_only_when_it_is_chosen() {
+        let api_version = "terrace.dev/v1alpha1";
+        let object = |kind: &str, name: &str, spec: Value| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "uid": name}, "spec": spec});
+        let from = |name: &str| json!({"sources": [{"repository": {"name": name, "ref": "main"}}]});
+        let (mut infra, mut made) = (object("Repository", "infra", json!({})), object("Stack", "made", from("infra")));
+        infra["status"] = json!({"pullRequests": [{"number": 6, "state": "OfANewerServer"}, {"number": 7}]});
+        made["metadata"]["ownerReferences"] = json!([
+            {"apiVersion": "v1", "kind": "Namespace", "name": "shop", "uid": "shop"},
+            {"apiVersion": api_version, "kind": "Repository", "name": "infra", "uid": "infra", "controller": true},
+        ]);
+        let chart = object("Release", "chart", json!({"chart": from("infra")}));
+        let objects = parse(json!([infra, made, object("Stack", "other", from("other")), chart]));
+        let world = World { objects, ..World::default() };
+        let tree = Tree::new(&world, Timestamp::UNIX_EPOCH);
+        let names = |entries: &[Entry]| entries.iter().map(|it| it.name.clone()).collect::<Vec<_>>().join(" ");
+
+        let roots = tree.roots();
+        assert_eq!([names(&roots), names(&roots[0].children)], ["infra other chart", "made"]);
+        let chosen = tree.chosen(&world.objects[0]);
+        assert_eq!(names(&chosen.children), "made chart");
+        assert_eq!(chosen.children[0].repository.as_deref(), Some("infra"));
+        assert_eq!(chosen.children[1].follows, ["main"]);
+        assert_eq!(chosen.pull_requests.iter().map(|it| it.number).collect::<Vec<_>>(), [7]);
     }
 
     #[test]

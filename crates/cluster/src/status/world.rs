@@ -14,8 +14,8 @@ use super::{
 use crate::{
     cluster::{Cluster, plain},
     objects::{
-        self, CRON_JOB, DAEMON_SET, DEPLOYMENT, ENVIRONMENT, EVENT, NODE, RELEASE, SERVICE, STACK, STATEFUL_SET, Type,
-        events::Event, kind_of, nodes,
+        self, CRON_JOB, DAEMON_SET, DEPLOYMENT, ENVIRONMENT, EVENT, NODE, RELEASE, REPOSITORY, SERVICE, STACK,
+        STATEFUL_SET, Type, events::Event, kind_of, nodes, plural_of,
     },
     parent::namespace_of_environment,
     target::Kind,
@@ -53,7 +53,7 @@ impl<'a> Reader<'a> {
         let mut environments = self.list(&[ENVIRONMENT], None, "").await?.unwrap_or_default();
         environments.retain(|it| namespace.is_none_or(|namespace| namespace_of_environment(it) == namespace));
         self.world.objects = environments;
-        if !self.contents(&[STACK, RELEASE], namespace).await? {
+        if !self.contents(&[REPOSITORY, STACK, RELEASE], namespace).await? {
             let about_stacks = self.notes.iter().find(|note| note.kind == "Stack");
             bail!("{}", about_stacks.map_or("", |note| &note.text));
         }
@@ -71,6 +71,10 @@ impl<'a> Reader<'a> {
             Named::Parent(target) => match target.kind {
                 Kind::Stack | Kind::Proposal => {}
                 Kind::Release => _ = self.contents(&[], Some(&namespace)).await?,
+                Kind::Repository => {
+                    let listed = self.list(&[STACK, RELEASE, DEPLOYMENT, SERVICE], Some(&namespace), "").await?;
+                    self.world.objects = listed.unwrap_or_default();
+                }
                 Kind::Environment => {
                     namespace = namespace_of_environment(&object);
                     self.contents(&[STACK, RELEASE], Some(&namespace)).await?;
@@ -128,7 +132,8 @@ impl<'a> Reader<'a> {
     async fn explain(&mut self, namespace: Option<&str>, chosen: Option<&DynamicObject>) -> anyhow::Result<()> {
         let shown = || self.world.objects.iter().chain(chosen);
         let has_environment = shown().any(|it| kind_of(it) == "Environment");
-        let has_parent = has_environment || shown().any(|it| matches!(kind_of(it), "Stack" | "Release" | "Proposal"));
+        let has_parent =
+            has_environment || shown().any(|it| matches!(kind_of(it), "Stack" | "Release" | "Proposal" | "Repository"));
         let is_in_tree = |it: &DynamicObject| {
             let is_below = |root: &DynamicObject| kind_of(root) == "Environment" || objects::is_owned_by(it, root);
             chosen.is_none_or(|root| root.uid() == it.uid() || is_below(root))
@@ -169,16 +174,17 @@ impl<'a> Reader<'a> {
         }
         let mut all: Option<Vec<DynamicObject>> = None;
         for ((_, _, kind), listed) in types.iter().zip(join_all(lists).await) {
+            let kinds = plural_of(kind);
             match listed {
                 Ok(objects) => all.get_or_insert_default().extend(objects),
                 Err(error) if objects::is_absent(&error) => {
-                    self.note(kind, format!("{kind}s are not shown: the kind is not installed. Run `terrace doctor`."));
+                    self.note(kind, format!("{kinds} are not shown: the kind is not installed. Run `terrace doctor`."));
                 }
                 Err(kube::Error::Api(status)) if status.code == 403 => {
-                    let missing = if *kind == "Node" { "Nodes' addresses".into() } else { format!("{kind}s") };
+                    let missing = if *kind == "Node" { "Nodes' addresses".into() } else { kinds };
                     self.note(kind, format!("{missing} are not shown: {}", status.message));
                 }
-                Err(error) => return Err(plain(error).context(format!("cannot list {kind}s"))),
+                Err(error) => return Err(plain(error).context(format!("cannot list {kinds}"))),
             }
         }
         Ok(all)

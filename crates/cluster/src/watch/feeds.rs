@@ -13,7 +13,9 @@ use terrace_core::api::names;
 
 use crate::{
     cluster::{Cluster, plain},
-    objects::{self, CRON_JOB, DAEMON_SET, DEPLOYMENT, EVENT, JOB, RELEASE, SERVICE, STACK, STATEFUL_SET, Type},
+    objects::{
+        self, CRON_JOB, DAEMON_SET, DEPLOYMENT, EVENT, JOB, RELEASE, REPLICA_SET, SERVICE, STACK, STATEFUL_SET, Type,
+    },
     parent::namespace_of_environment,
     tails::PAUSE,
     target::{Kind, Target},
@@ -22,7 +24,7 @@ use crate::{
 /// A Release's kinds that have Events, or own what has.
 const RESOURCES: [Type; 9] = [
     DEPLOYMENT,
-    ("apps", "v1", "ReplicaSet"),
+    REPLICA_SET,
     STATEFUL_SET,
     DAEMON_SET,
     CRON_JOB,
@@ -70,6 +72,11 @@ impl Feed {
             }
             Kind::Proposal => {
                 config = all().labels(&format!("{}={}", names::PROPOSAL_LABEL, names::label_value(&target.name)));
+            }
+            // Its Stacks are left out, since it is Ready however they stand.
+            Kind::Repository => {
+                config = all().labels(&format!("{}={}", names::REPOSITORY_LABEL, target.name));
+                kinds.extend([DEPLOYMENT, REPLICA_SET]);
             }
             Kind::Release => kinds.extend(RESOURCES),
             Kind::Environment => {

@@ -1,4 +1,4 @@
-//! Follows a Stack, a Release or an Environment until its present generation needs no more waiting for.
+//! Follows one of Terrace's objects until its present generation needs no more waiting for.
 //!
 //! On the way it reports each change of state, the logs of runs and hooks, and the Events of the object and its
 //! descendants. After a lost connection it carries on where it was.

@@ -30,7 +30,9 @@ pub enum DecisionName {
     /// It waits for its runner.
     Delegate,
 
-    // Only an Environment has these.
+    // Environments and Repositories have this.
     Keep,
+
+    // Only an Environment has this.
     TearDown,
 }

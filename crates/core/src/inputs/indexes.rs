@@ -66,12 +66,12 @@ pub fn touches(changed: &[String], into: &str, loaded: &[String]) -> bool {
 }
 
 /// A path without `.`, or slashes that mean nothing. The top is empty.
-pub(crate) fn plain_path(path: &str) -> String {
+pub fn plain_path(path: &str) -> String {
     path.split('/').filter(|name| !matches!(*name, "" | ".")).collect::<Vec<_>>().join("/")
 }
 
 /// The name under which an index lists the folder `path`.
-pub(crate) fn folder_name(path: &str) -> String {
+pub fn folder_name(path: &str) -> String {
     Some(plain_path(path)).filter(|path| !path.is_empty()).unwrap_or_else(|| ".".into())
 }
 

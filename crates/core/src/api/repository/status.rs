@@ -122,7 +122,7 @@ pub enum PartKind {
 }
 
 // Declared in the order in which a comment lists them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema, Display)]
 pub enum PartState {
     Denied,
     Failed,
