@@ -15,7 +15,7 @@ metadata:
     app.kubernetes.io/name: terrace-notifier
 rules:
 - apiGroups: [terrace.dev]
-  resources: [environments, proposals, releases, stacks]
+  resources: [environments, proposals, releases, repositories, stacks]
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [events]

@@ -15,7 +15,7 @@ const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 /// The parents as a cluster holds them after the response, by `kind/case`.
 pub fn parents() -> BTreeMap<String, Value> {
     let mut parents = BTreeMap::new();
-    for kind in ["environment", "proposal", "release", "stack"] {
+    for kind in ["environment", "proposal", "release", "repository", "stack"] {
         for case in fs::read_dir(format!("{PROJECT}/fixtures/{kind}")).into_iter().flatten().map(Result::unwrap) {
             let [mut request, mut response] = ["request.json", "response.json"]
                 .map(|file| serde_json::from_slice::<Value>(&fs::read(case.path().join(file)).unwrap()).unwrap());

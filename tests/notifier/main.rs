@@ -14,6 +14,7 @@ mod ledger;
 mod notices;
 mod objects;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
+mod repositories;
 mod services;
 mod simulation;
 mod webhooks;

@@ -45,6 +45,15 @@ fn a_finished_change_names_its_approver_and_commit_even_after_later_runs() {
 }
 
 #[test]
+fn a_change_that_a_review_approved_names_the_reviewer_and_the_pull_request() {
+    let (mut applied, url) = (run(1, "Applied", Some("plan-1")), "https://git.example.com/acme/infra/pulls/7");
+    (applied["approvedBy"], applied["approvedIn"]) = ("ada".into(), url.into());
+    let notice = only_notice(&with_history(object("Stack", "db", "Ready", "Applied", ""), &[applied]));
+    assert_eq!(notice.text, format!("The plan was plan-1. Approved by ada in {url}."));
+    assert_eq!(notice.facts.approved_in.unwrap(), url);
+}
+
+#[test]
 fn a_history_from_before_a_restore_is_no_news() {
     let mut stack = with_history(object("Stack", "db", "Ready", "Applied", ""), &[run(1, "Applied", Some("plan-1"))]);
     assert_eq!(sighting(&stack).notices.len(), 1);

@@ -13,6 +13,7 @@ pub enum Kind {
     Release,
     Environment,
     Proposal,
+    Repository,
 }
 
 impl Kind {
@@ -23,7 +24,7 @@ impl Kind {
     }
 
     pub fn plural(self) -> String {
-        format!("{}s", self.lowercase())
+        if self == Self::Repository { "repositories".into() } else { format!("{}s", self.lowercase()) }
     }
 }
 
@@ -91,6 +92,9 @@ pub struct Facts {
     pub commit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approved_by: Option<String>,
+    /// The address of the pull request whose review was the approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approved_in: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -51,9 +51,9 @@ fn news(kind: Kind, event: Result<Event<DynamicObject>, Error>) -> Option<News> 
         Ok(Event::InitDone) => Some(News::ListEnds),
         Ok(Event::InitApply(object) | Event::Apply(object)) => read(kind, &object).map(News::Seen),
         Ok(Event::Delete(object)) => read(kind, &object).map(News::Deleted),
-        // Only this CRD is optional. Of the others, an API server that has just started can say the same by mistake.
+        // Only these CRDs are optional. Of the others, an API server that has just started can say the same by mistake.
         Err(Error::InitialListFailed(kube::Error::Api(status)) | Error::WatchStartFailed(kube::Error::Api(status)))
-            if status.code == 404 && kind == Kind::Proposal =>
+            if status.code == 404 && matches!(kind, Kind::Proposal | Kind::Repository) =>
         {
             Some(News::Absent)
         }

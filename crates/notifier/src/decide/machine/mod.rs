@@ -63,6 +63,8 @@ pub struct Machine {
     lanes: BTreeMap<String, Lane>,
     /// The UIDs that each list under way has shown.
     lists: BTreeMap<Kind, BTreeSet<String>>,
+    /// By UID, the objects with a notice that is not due yet. No change of the object will say when it is.
+    awaited: BTreeMap<String, (Timestamp, Sighting)>,
     next_number: u64,
     losses: Vec<Action>,
     is_stopping: bool,
@@ -84,6 +86,7 @@ impl Machine {
             config,
             sheets,
             lists: BTreeMap::new(),
+            awaited: BTreeMap::new(),
             losses: Vec::new(),
             is_stopping: false,
         };
@@ -113,6 +116,7 @@ impl Machine {
     /// Forgets the objects that the list did not show. From now on, whatever this kind shows anew is news.
     pub fn list_ends(&mut self, kind: Kind, now: Timestamp) {
         let Some(shown) = self.lists.remove(&kind) else { return };
+        self.awaited.retain(|uid, (_, object)| object.about.kind != kind || shown.contains(uid));
         for sheet in &mut self.sheets {
             let marks = sheet.page.marks.entry(kind).or_default();
             let before = marks.len();
@@ -134,12 +138,22 @@ impl Machine {
     }
 
     pub fn seen(&mut self, object: &Sighting, now: Timestamp) {
-        let (kind, uid) = (object.about.kind, &object.about.uid);
-        if let Some(shown) = self.lists.get_mut(&kind) {
-            shown.insert(uid.clone());
+        if let Some(shown) = self.lists.get_mut(&object.about.kind) {
+            shown.insert(object.about.uid.clone());
+        }
+        self.take_notices(object, now);
+    }
+
+    fn take_notices(&mut self, object: &Sighting, now: Timestamp) {
+        let (kind, uid, mut shown) = (object.about.kind, &object.about.uid, object.notices.clone());
+        self.awaited.remove(uid);
+        match &object.lasting {
+            Some((due, notice)) if *due <= now => shown.push(notice.clone()),
+            Some((due, _)) => _ = self.awaited.insert(uid.clone(), (*due, object.clone())),
+            None => {}
         }
         let sheet = &mut self.sheets[ledger::page_of(uid)];
-        let fresh = sheet.page.mark(kind, uid, &object.notices);
+        let fresh = sheet.page.mark(kind, uid, &shown);
         if !sheet.page.listed.contains(&kind) {
             // This is a first start, so all of it is old history. The end of the list stores the marks.
             sheet.page.mark(kind, uid, &object.provisional);
@@ -154,6 +168,7 @@ impl Machine {
     /// `object` is how it last stood.
     pub fn deleted(&mut self, object: &Sighting, now: Timestamp) {
         self.seen(object, now);
+        self.awaited.remove(&object.about.uid);
         let sheet = &mut self.sheets[ledger::page_of(&object.about.uid)];
         sheet.page.marks.entry(object.about.kind).or_default().remove(&object.about.uid);
         sheet.touch(Haste::Soon, now);
@@ -195,6 +210,10 @@ impl Machine {
 
     /// What to do now. Call it after every other call, and at [`Self::wake_at`].
     pub fn actions(&mut self, now: Timestamp) -> Vec<Action> {
+        let due: Vec<_> = self.awaited.extract_if(.., |_, (due, _)| *due <= now).collect();
+        for (_, (_, object)) in due {
+            self.take_notices(&object, now);
+        }
         let mut actions = mem::take(&mut self.losses);
         for (receiver, lane) in &mut self.lanes {
             if let Some(parcel) = lane.advance(receiver, &mut self.sheets, self.is_stopping, now) {
@@ -213,7 +232,8 @@ impl Machine {
     /// When there is next something to do, unless an action ends or an object changes before then.
     pub fn wake_at(&self) -> Option<Timestamp> {
         let sends = self.lanes.values().filter(|_| !self.is_stopping).filter_map(Lane::wake_at);
-        sends.chain(self.sheets.iter().filter_map(|sheet| sheet.wake_at(self.is_stopping))).min()
+        let writes = self.sheets.iter().filter_map(|sheet| sheet.wake_at(self.is_stopping));
+        sends.chain(writes).chain(self.awaited.values().map(|(due, _)| *due)).min()
     }
 
     pub fn written(&mut self, page: usize, result: Written, now: Timestamp) -> Result<(), Replaced> {

@@ -65,8 +65,8 @@ impl Draft {
     }
 
     pub(super) fn finish(self, about: &About) -> Notice {
-        let Facts { plan, commit, approved_by, revision, version } = self.facts;
-        let [plan, commit, approved_by, version] = [plan, commit, approved_by, version]
+        let Facts { plan, commit, approved_by, approved_in, revision, version } = self.facts;
+        let [plan, commit, approved_by, approved_in, version] = [plan, commit, approved_by, approved_in, version]
             .map(|fact| fact.filter(|fact| !fact.is_empty()).map(|fact| shorten(&printable(&fact), FACT_BYTES)));
         Notice {
             id: names::digest([&about.uid, &self.topic.to_string(), &self.key], 32),
@@ -78,7 +78,7 @@ impl Draft {
             next: self.next.into(),
             command: self.command,
             at: self.at,
-            facts: Facts { plan, commit, approved_by, revision, version },
+            facts: Facts { plan, commit, approved_by, approved_in, revision, version },
         }
     }
 }

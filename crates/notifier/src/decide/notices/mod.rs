@@ -8,10 +8,12 @@ mod environment;
 mod object;
 mod proposal;
 mod release;
+mod repository;
 mod stack;
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use terrace_core::api::names;
@@ -30,6 +32,8 @@ pub struct Sighting {
     pub notices: Vec<Notice>,
     /// What is not certain enough to tell yet. It may also be long past, so a first start counts it as old history.
     pub provisional: Vec<Notice>,
+    /// What is news only if the object still shows it at that time.
+    pub lasting: Option<(Timestamp, Notice)>,
 }
 
 /// Reads an object as the API server gives it. It fails only for one that no API server with Terrace's CRDs would hold.
@@ -47,7 +51,9 @@ pub fn read(kind: Kind, object: &Value) -> Result<Sighting, String> {
         Kind::Release => release::drafts(&object),
         Kind::Environment => environment::drafts(&object),
         Kind::Proposal => proposal::drafts(&object),
+        Kind::Repository => repository::drafts(&object),
     };
+    let lasting = if kind == Kind::Repository { repository::lasting(&object) } else { None };
     let (provisional, certain): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|draft| draft.is_provisional);
     let [provisional, notices] = [provisional, certain].map(|it| it.into_iter().map(|it| it.finish(&about)).collect());
     Ok(Sighting {
@@ -55,6 +61,7 @@ pub fn read(kind: Kind, object: &Value) -> Result<Sighting, String> {
         labels: metadata.labels.clone(),
         notices,
         provisional,
+        lasting: lasting.map(|(due, draft)| (due, draft.finish(&about))),
         about,
     })
 }
@@ -64,6 +71,7 @@ pub fn of_deletion(about: &About) -> Option<Notice> {
     let text = match about.kind {
         Kind::Stack => "Its spec.deletionPolicy decided whether its infrastructure was destroyed.",
         Kind::Release | Kind::Environment => "Terrace no longer looks after it.",
+        Kind::Repository => "Its Stacks stay, and see no further pushes.",
         Kind::Proposal => return None,
     };
     Some(Draft::new(Topic::Finished, "Deleted", "deleted".into(), "is deleted", text).finish(about))

@@ -47,6 +47,14 @@ pub(super) struct Status {
     pub current: Current,
     // An Environment has this.
     pub namespace: String,
+    // A Repository has this.
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Problem {
+    pub folder: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,6 +102,7 @@ pub(super) struct Entry {
     pub changes: Option<String>,
     pub commit: Option<String>,
     pub approved_by: Option<String>,
+    pub approved_in: Option<String>,
     pub approved_through: Option<String>,
     pub requested_by: Option<String>,
     pub request: Option<String>,

@@ -32,12 +32,13 @@ fn finished(stack: &Object, run: &Entry) -> Option<Draft> {
     };
     // A run with no plan has changed nothing, like a second destroy.
     let plan = run.plan.as_ref()?;
+    let review = run.approved_in.as_ref().map(|url| format!(" in {url}")).unwrap_or_default();
     let sentences = [
         Some(format!("The plan was {}.", run.changes.as_deref().unwrap_or(plan))),
         run.commit.as_ref().map(|commit| format!("The commit is {commit}.")),
         run.request.as_ref().map(|request| format!("The request was: {request}.")),
         run.requested_by.as_ref().map(|person| format!("Requested by {person}.")),
-        run.approved_by.as_ref().map(|person| format!("Approved by {person}.")),
+        run.approved_by.as_ref().map(|person| format!("Approved by {person}{review}.")),
         run.approved_through.as_ref().map(|tool| format!("Approved through {tool}.")),
     ];
     let text = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
@@ -48,6 +49,7 @@ fn finished(stack: &Object, run: &Entry) -> Option<Draft> {
         plan: Some(plan.clone()),
         commit: run.commit.clone(),
         approved_by: run.approved_by.clone(),
+        approved_in: run.approved_in.clone(),
         ..Facts::default()
     };
     Some(draft)
