@@ -1,5 +1,5 @@
 # Deleting a CRD deletes every object of its kind: Stacks destroy, Releases take their workloads with them, and
-# Environments their namespaces. These policies refuse.
+# Environments their namespaces. Without its Repository, a Stack has no sources. These policies refuse.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -58,7 +58,7 @@ spec:
     - apiGroups: [apiextensions.k8s.io]
       apiVersions: ["*"]
       resources: [customresourcedefinitions]
-      resourceNames: [releases.terrace.dev, stacks.terrace.dev]
+      resourceNames: [releases.terrace.dev, repositories.terrace.dev, stacks.terrace.dev]
       operations: [DELETE]
   matchConditions:
   - name: not-terminating

@@ -61,6 +61,8 @@ admissionPolicies:
   crdGuard: true
   restoreGuard: true
   signatureGuard: true
+  # Without it, whoever can write a ConfigMap can forge a Repository's commits and reviews.
+  repositoryGuard: true
 
 # Requires the verb `approve` of whoever approves a plan or loosens a policy. See docs/approval.md.
 approvers:

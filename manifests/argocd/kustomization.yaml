@@ -16,4 +16,5 @@ replacements:
     - data.[resource.customizations.health.terrace.dev_Environment]
     - data.[resource.customizations.health.terrace.dev_Proposal]
     - data.[resource.customizations.health.terrace.dev_Release]
+    - data.[resource.customizations.health.terrace.dev_Repository]
     - data.[resource.customizations.health.terrace.dev_Stack]

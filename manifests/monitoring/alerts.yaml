@@ -27,6 +27,13 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.kind }} {{ $labels.name }} has been waiting or running for two hours."
+  # Its Stacks miss pushes meanwhile, and look as healthy as ever.
+  - alert: TerraceRepositoryBehind
+    expr: max by (kind, namespace, name) (terrace_object_condition{kind="Repository", type="Reconciling"}) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "The watcher of Repository {{ $labels.name }} does not run or keeps failing, so pushes may go unnoticed."
   # The conditions say nothing when the hook or Metacontroller is down.
   - alert: TerraceNotSynced
     expr: >-

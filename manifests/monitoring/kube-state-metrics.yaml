@@ -10,7 +10,7 @@ spec:
       name: [metadata, name]
     metrics: &metrics
     - name: condition
-      help: Whether a condition of a Stack, Release or Environment is true.
+      help: Whether a condition of a Stack, Release, Repository or Environment is true.
       each:
         type: Gauge
         gauge:
@@ -32,6 +32,10 @@ spec:
         gauge:
           path: [status, observedGeneration]
   - groupVersionKind: {group: terrace.dev, version: v1alpha1, kind: Release}
+    metricNamePrefix: terrace_object
+    labelsFromPath: *labels
+    metrics: *metrics
+  - groupVersionKind: {group: terrace.dev, version: v1alpha1, kind: Repository}
     metricNamePrefix: terrace_object
     labelsFromPath: *labels
     metrics: *metrics

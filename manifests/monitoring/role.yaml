@@ -9,5 +9,5 @@ rules:
   resources: [customresourcedefinitions]
   verbs: [list, watch]
 - apiGroups: [terrace.dev]
-  resources: [environments, releases, stacks]
+  resources: [environments, releases, repositories, stacks]
   verbs: [list, watch]

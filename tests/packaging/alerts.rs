@@ -90,6 +90,7 @@ fn each_golden_status_raises_its_alerts_and_no_other() {
             ("TerraceAwaitingApproval", awaits_approval),
             ("TerraceDrifted", holds(&object, "Drifted")),
             ("TerraceWaitingLong", holds(&object, "Reconciling")),
+            ("TerraceRepositoryBehind", object["kind"] == "Repository" && holds(&object, "Reconciling")),
             ("TerraceNotSynced", is_edited),
         ] {
             let labels =
@@ -159,7 +160,7 @@ fn the_config_maps_hold_the_files_and_the_role_covers_their_kinds() {
         built["ConfigMap/terrace-kube-state-metrics"]["data"],
         json!({"kube-state-metrics.yaml": read(METRICS)})
     );
-    let resources = ["environments", "releases", "stacks"];
+    let resources = ["environments", "releases", "repositories", "stacks"];
     let rule = json!({"apiGroups": ["terrace.dev"], "resources": resources, "verbs": ["list", "watch"]});
     assert!(items(&built["ClusterRole/terrace-kube-state-metrics"]["rules"]).contains(&rule));
 }

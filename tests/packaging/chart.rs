@@ -64,6 +64,19 @@ fn with_tls_and_an_image_it_renders_the_secured_overlay() {
     assert_renders_as(&values, &documented_yaml("docs/hook.md", "overlays/secured"));
 }
 
+/// Metacontroller would put a finalizer on each parent, and call a hook that has no path.
+#[test]
+fn the_secured_overlay_adds_no_finalize_hook() {
+    let Some(kustomize) = Program::kustomize() else { return };
+    let finalizing = |kustomization: &str| -> Vec<String> {
+        let built = index(Scratch::new().build(&kustomize, kustomization));
+        built.into_iter().filter(|(_, it)| it["spec"]["hooks"]["finalize"].is_object()).map(|(key, _)| key).collect()
+    };
+    let plain = finalizing("resources: [terrace/manifests]");
+    assert_eq!(plain.len(), 3);
+    assert_eq!(finalizing(&documented_yaml("docs/hook.md", "overlays/secured")), plain);
+}
+
 #[test]
 fn a_child_kind_renders_as_the_documented_patch() {
     let values =

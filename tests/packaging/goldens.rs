@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::programs::{items, project, text};
 
-pub const KINDS: [&str; 4] = ["Environment", "Proposal", "Release", "Stack"];
+pub const KINDS: [&str; 5] = ["Environment", "Proposal", "Release", "Repository", "Stack"];
 
 /// Each is named after its folder.
 pub fn all() -> Vec<Value> {

@@ -183,6 +183,7 @@ fn each_switch_leaves_out_only_its_own_objects() {
             policies(&["restore-of-chart-pod", "restore-of-hook-job", "restore-of-hook-pod"]),
         ),
         ("--set=admissionPolicies.signatureGuard=false", policies(&["signature-is-own"])),
+        ("--set=admissionPolicies.repositoryGuard=false", policies(&["index-is-watchers", "proposed-spec"])),
         ("--set=namespace.create=false", vec!["Namespace/terrace-system".into()]),
         ("--namespace=terrace-system", vec!["Namespace/terrace-system".into()]),
     ] {
@@ -202,7 +203,9 @@ fn approvers_get_their_role_and_their_policy() {
         [
             "ClusterRole/terrace-approver".into(),
             format!("{policy}/terrace-approvers-only"),
-            format!("{policy}Binding/terrace-approvers-only")
+            format!("{policy}/terrace-approvers-repositories"),
+            format!("{policy}Binding/terrace-approvers-only"),
+            format!("{policy}Binding/terrace-approvers-repositories"),
         ]
     );
 }

@@ -16,6 +16,7 @@
     {{- /* The states that they guard outlive the release. */ -}}
     {{- include "terrace.keep" . -}}
     {{- $guard := printf "%sGuard" (index (splitList "-" .metadata.name) 1) -}}
+    {{- if has $guard (list "indexGuard" "proposedGuard") }}{{ $guard = "repositoryGuard" }}{{ end -}}
     {{- $wanted = dig $guard true $.Values.admissionPolicies -}}
   {{- else if eq .kind "Namespace" -}}
     {{- /* It holds the user's Secrets. */ -}}

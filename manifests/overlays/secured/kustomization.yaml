@@ -13,7 +13,7 @@ patches:
     - {op: replace, path: /spec/ports, value: [{name: https, port: 443, targetPort: http}]}
 - target: {kind: CompositeController, labelSelector: app.kubernetes.io/name=terrace}
   path: controller.yaml
-# The patch above gives every controller a finalize hook, and this one has none.
-- target: {kind: CompositeController, name: terrace-proposal}
+# The patch above gives every controller a finalize hook, and these two have none.
+- target: {kind: CompositeController, name: terrace-proposal|terrace-repository}
   patch: |
     - {op: remove, path: /spec/hooks/finalize}
