@@ -803,6 +803,13 @@ spec:
                 items:
                   type: string
                 type: array
+              commits:
+                description: >-
+                  The commit of each `repository` source that the Release has taken in, whatever
+                  came of it.
+                items:
+                  type: string
+                type: array
               conditions:
                 description: "`Ready`, `Reconciling` and `Stalled`. With a runner, also `Drifted`."
                 items:
@@ -957,6 +964,13 @@ spec:
                   - revision
                   - startedAt
                   type: object
+                type: array
+              loaded:
+                description: >-
+                  The paths among the sources that the chart and its values are made of. Without
+                  any, every push counts.
+                items:
+                  type: string
                 type: array
               nextWindow:
                 description: When the next of `spec.windows` opens. It is absent while one is open.

@@ -121,6 +121,10 @@ impl Helm for Inside {
         Err(format!("the sources have no file {path}"))
     }
 
+    fn loaded(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     async fn crds(&self, _: Rendering<'_>) -> Result<Vec<Value>, String> {
         Ok(Vec::new())
     }

@@ -16,7 +16,7 @@ use crate::{
         release::{
             Chart, Crds, Direction, Outcome, ReleaseSpec,
             journal::State,
-            tasks::{Address, Cause, Event, Occasion},
+            tasks::{Address, Cause, Checkout, Event, Occasion},
         },
         settings::Settings,
     },
@@ -103,6 +103,25 @@ impl Brief<'_> {
 }
 
 impl<W: World> Site<'_, W> {
+    /// The same as [`Self::draft`], with the commits that the live indexes name. `checkout` says which those were, even
+    /// if the draft is refused.
+    pub(super) async fn draft_at_heads(
+        &self,
+        brief: Brief<'_>,
+        checkout: &mut Option<Checkout>,
+    ) -> Result<Draft, Refused> {
+        if !brief.spec.chart.as_ref().is_some_and(Chart::follows_repository) {
+            return self.draft(brief).await;
+        }
+        let resolved =
+            self.resolve(brief.spec, None).await.map_err(|message| Refused { cause: Cause::Fetch, message })?;
+        let drafted = self.draft(Brief { spec: &resolved.spec, ..brief }).await;
+        *checkout = Some(Checkout { commits: resolved.commits, loaded: self.world.loaded() });
+        let mut draft = drafted?;
+        draft.pin.checkout.clone_from(checkout);
+        Ok(draft)
+    }
+
     pub(super) async fn draft(&self, brief: Brief<'_>) -> Result<Draft, Refused> {
         let Some(chart) = &brief.spec.chart else { return Ok(self.draft_of_resources(brief).await?) };
         let record =

@@ -18,6 +18,7 @@ mod desk;
 pub mod difference;
 mod draft;
 mod drift;
+mod following;
 mod handing_back;
 mod health;
 pub mod helm_record;

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::api::release::{
     Annotate,
-    tasks::{Address, Event, Occasion},
+    tasks::{Address, Checkout, Event, Occasion},
 };
 
 pub const VERSION: u32 = 1;
@@ -39,6 +39,9 @@ pub struct Pin {
     pub adopts: Vec<Address>,
     /// Whether it takes over from a rollback, which has left the objects of the hooks as a later revision made them.
     pub follows_rollback: bool,
+    /// What it was made from, for a runner that takes its task over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<Checkout>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

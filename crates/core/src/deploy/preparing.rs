@@ -19,7 +19,7 @@ use crate::{
             ReleaseSpec,
             journal::{Revision, State},
             report::{Answer, MOST_CHANGED_SECRETS, Prepared},
-            tasks::{Address, Cause, Event, Occasion, Rendered},
+            tasks::{Address, Cause, Checkout, Event, Occasion, Rendered},
         },
     },
     manifest::annotation,
@@ -118,14 +118,22 @@ impl<W: World> Site<'_, W> {
 }
 
 impl<W: World> Worker<'_, W> {
-    pub(super) async fn prepare(&self, inputs_are_unchanged: bool, write: Write) -> Answer {
-        match self.try_to_prepare(inputs_are_unchanged, write).await {
+    pub(super) async fn prepare(&mut self, inputs_are_unchanged: bool, write: Write) -> Answer {
+        let mut checkout = None;
+        let prepared = self.try_to_prepare(inputs_are_unchanged, write, &mut checkout).await;
+        self.desk.report.checkout = checkout;
+        match prepared {
             Ok(prepared) => Answer::Prepared(prepared),
             Err(Refused { cause, message }) => Answer::Refused { cause, message },
         }
     }
 
-    async fn try_to_prepare(&self, inputs_are_unchanged: bool, write: Write) -> Result<Prepared, Refused> {
+    async fn try_to_prepare(
+        &self,
+        inputs_are_unchanged: bool,
+        write: Write,
+        checkout: &mut Option<Checkout>,
+    ) -> Result<Prepared, Refused> {
         let (site, state) = (self.site, &self.order.state);
         let spec: ReleaseSpec =
             json::from_value(&self.order.release["spec"]).map_err(|error| error.within("spec").to_string())?;
@@ -146,9 +154,12 @@ impl<W: World> Worker<'_, W> {
         let own = site.load_pin(&own_name).await?.inspect(|pin| pin.hide_secrets(site.world));
         let is_stored = own.is_some();
         let mut draft = match (own, brief.latest) {
-            (Some(pin), _) => Draft::of(pin),
+            (Some(pin), _) => {
+                checkout.clone_from(&pin.checkout);
+                Draft::of(pin)
+            }
             (None, Some(pin)) if inputs_are_unchanged => Draft::of_latest(pin),
-            (None, _) => site.draft(brief).await?,
+            (None, _) => site.draft_at_heads(brief, checkout).await?,
         };
         let is_removed = state.runner.as_ref().is_some_and(|runner| runner.is_removed);
         let mut changed_secrets = BTreeSet::new();

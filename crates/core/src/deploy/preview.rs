@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     difference::{self, Difference},
-    draft::{Brief, Refused},
+    draft::{Brief, Draft, Refused},
     helm_record,
     hooks::MADE_FOR,
     marks, overlays,
@@ -111,7 +111,12 @@ impl<W: World> Site<'_, W> {
             write: Write::DryRun,
             takes_all,
         };
-        let mut draft = self.draft(brief).await.map_err(|Refused { message, .. }| self.world.scrub(&message))?;
+        let drafted = self.draft_at_heads(brief, &mut None).await;
+        self.preview_of(brief, drafted.map_err(|Refused { message, .. }| self.world.scrub(&message))?).await
+    }
+
+    pub(super) async fn preview_of(&self, brief: Brief<'_>, mut draft: Draft) -> Result<Preview, String> {
+        let Brief { spec, state, .. } = brief;
         let again = state
             .runner
             .as_deref()
@@ -200,6 +205,11 @@ impl<W: World> Site<'_, W> {
         let Some(chart) = &spec.chart else {
             return preview::manifests(spec, self.namespace).map_err(|error| error.to_string());
         };
+        if let Some(index) = chart.sources.iter().position(|source| source.repository.is_some()) {
+            return Err(format!(
+                "spec.chart.sources[{index}].repository: only a cluster knows a Repository's URL and commit. Use `terrace diff`, or give a `git` source here"
+            ));
+        }
         self.world.fetch(spec).await?;
         let layers = self.values(chart).await?;
         let values: Vec<&str> = layers.iter().map(|layer| layer.text.as_str()).collect();

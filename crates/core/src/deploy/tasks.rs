@@ -61,6 +61,7 @@ async fn carry_out<W: World>(
 ) -> Result<bool, String> {
     let report = &mut desk.report;
     (report.task, report.progress, report.answer) = (order.task.id.clone(), None, None);
+    report.checkout = None;
     // This write shows that no other runner has taken over since the last task.
     if !site.write_report(desk).await? {
         return Ok(false);

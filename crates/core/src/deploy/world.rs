@@ -91,6 +91,9 @@ pub trait Helm {
     async fn fetch(&self, spec: &ReleaseSpec) -> Result<FetchedChart, String>;
     /// A file among the fetched sources.
     fn read_source(&self, path: &str) -> Result<Vec<u8>, String>;
+    /// The paths among the sources that the last fetch has found a Repository's chart and its files of values to be made
+    /// of. There are none if that is not known.
+    fn loaded(&self) -> Vec<String>;
     /// The objects in the `crds` folders of the chart and of the subcharts that its values enable.
     async fn crds(&self, rendering: Rendering<'_>) -> Result<Vec<Value>, String>;
     /// The same documents, with JSON in the place of each that only Helm can read.

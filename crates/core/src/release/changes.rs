@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     api::release::{
-        After, Direction,
+        After, Direction, Downgrade, ReleaseSpec,
         journal::{Change, Revision, Schema, Stage, State},
     },
     version::{self, Image},
@@ -204,4 +204,11 @@ mod tests {
         begin(&mut state, &image(121));
         assert_eq!(state.changes.last().unwrap().succeeded, ["preUpgrade/backup", "preUpgrade/migrate"]);
     }
+}
+
+/// Why a chart at `version` may not meet data that was migrated to `data`, in sentences.
+pub(crate) fn denial(spec: &ReleaseSpec, data: &str, version: &str) -> Option<String> {
+    (direction(Some(data), version) == Direction::Downgrade && spec.downgrade == Downgrade::Deny).then(|| {
+        format!("{version} is lower than {data}, to which the database was migrated. Raise the version, or set spec.downgrade to Allow.")
+    })
 }

@@ -8,7 +8,7 @@ use crate::{
         settings::Settings,
     },
     inputs::{
-        flux,
+        flux, indexes,
         references::{Kind, Reference},
     },
     status::upstream,
@@ -83,6 +83,7 @@ pub(super) fn ask_for(rules: &mut Rules, spec: &ReleaseSpec, namespace: &str, se
             rules.named(&kind.api_version, &kind.resource, namespace, &source.name);
         }
     }
+    indexes::ask_for(rules, namespace, &chart.sources);
     for stack in chart.stacks() {
         rules.named(API_VERSION, "stacks", namespace, &stack.name);
         rules.named("v1", "secrets", namespace, &names::outputs_secret(&stack.name));

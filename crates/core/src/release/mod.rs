@@ -61,6 +61,7 @@ use crate::{
 
 pub use adoption::summary;
 pub use annotations::{MIGRATED_TO, PHASE, outlives_release};
+pub(crate) use changes::denial;
 pub use changes::{direction, direction_to};
 pub use content::images_in;
 pub use journal::referenced;

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::{adoption, chart_inputs, content::Content, observe::View};
 use crate::{
     api::{
-        names,
+        API_VERSION, names,
         reason::Reason,
-        release::{ReleaseNeed, ReleaseSpec},
+        release::{ReleaseNeed, ReleaseSpec, tasks::Checkout},
     },
     health, manifest,
+    stack::dependencies,
     status::upstream,
     text,
     wire::id::Id,
@@ -19,7 +20,28 @@ use crate::{
 pub(crate) fn unmet(view: &View, spec: &ReleaseSpec) -> Option<String> {
     let needed = spec.needs.iter().find_map(|need| unmet_need(view, need));
     let unhealthy = || unhealthy(view, spec).map(|cause| text::sentence(&format!("Waiting for {cause}")));
-    needed.or_else(unhealthy).or_else(|| chart_inputs::missing(spec, view.related))
+    needed.or_else(unhealthy).or_else(|| chart_inputs::missing(spec, view.related)).or_else(|| before_push(view, spec))
+}
+
+/// What a chart that follows a Repository waits for: its commits, and the parents that the same push has changed.
+///
+/// For a moment after a push, such a parent's status still says that all is done.
+fn before_push(view: &View, spec: &ReleaseSpec) -> Option<String> {
+    let chart = spec.chart.as_ref().filter(|chart| chart.follows_repository())?;
+    let needed = spec.needs.iter().filter_map(|need| need.stack.as_ref());
+    let mut stacks = needed.chain(chart.stacks().map(|stack| &stack.name));
+    let mut releases = spec.needs.iter().filter_map(|need| need.release.as_ref());
+    view.indexes
+        .missing(&chart.sources)
+        .or_else(|| stacks.find_map(|name| dependencies::owed_push(name, &view.indexes, view.related)))
+        .or_else(|| releases.find_map(|name| push_owed_by_release(view, name)))
+}
+
+fn push_owed_by_release(view: &View, name: &str) -> Option<String> {
+    let release = view.related.find(API_VERSION, "Release", name)?;
+    let (chart, status) = (release.spec::<ReleaseSpec>().ok()?.chart?, release.status::<Checkout>().ok()?);
+    let is_behind = view.indexes.has_moved(&chart.sources, &status.commits, &status.loaded);
+    is_behind.then(|| format!("Waiting for Release {name} to deploy the push first."))
 }
 
 fn unmet_need(view: &View, need: &ReleaseNeed) -> Option<String> {

@@ -27,6 +27,7 @@ use crate::{
         settings::Settings,
         window::Window,
     },
+    inputs::indexes::{self, Indexes},
     job::Job,
     manifest,
     status::upstream::Ancestry,
@@ -52,6 +53,8 @@ pub struct View<'a> {
     /// Whether a change may begin. A deletion needs to know that even if the rest of the spec is broken.
     pub opening: Result<Opening, FieldError>,
     pub ancestry: Ancestry,
+    /// Those of the Repositories that its chart follows.
+    pub indexes: Indexes,
     /// What the names of its Jobs and entries begin with.
     pub prefix: String,
     pub journal: Journal<'a>,
@@ -109,6 +112,7 @@ impl<'a> View<'a> {
         }
         let has_runner = journal.state().is_ok_and(|state| state.runner.is_some());
         let needs = wanted.iter().flat_map(|wanted| &wanted.spec.needs);
+        let charts = wanted.iter().flat_map(|wanted| &wanted.spec.chart);
         Ok(Self {
             parent,
             children,
@@ -118,6 +122,7 @@ impl<'a> View<'a> {
             is_leaving: request.finalizing || parent.is_being_deleted(),
             opening: opening(parent, wanted.as_ref().ok(), now),
             ancestry: Ancestry::trace(parent, needs.filter_map(|need| need.release.as_deref()), related),
+            indexes: Indexes::in_view(charts.flat_map(|chart| indexes::repositories(&chart.sources)), related),
             journal,
             settings,
             runner_jobs: if has_runner { numbered_jobs(children, &format!("{prefix}r"))? } else { Vec::new() },

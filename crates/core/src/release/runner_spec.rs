@@ -46,16 +46,17 @@ impl RunnerSpec {
     pub(super) fn of(release: &Object) -> Self {
         let Fields { runner, chart, credentials } = release.spec().unwrap_or_default();
         let own = runner.as_ref().and_then(|runner| ReleaseRunner::deserialize(runner).ok()).map(Runner::from);
-        let is_fetched = |source: &Value| source.get("git").is_some() || source.get("module").is_some();
+        let has_source = |kind: &str| chart.iter().flat_map(|it| items(&it.sources)).any(|it| it.get(kind).is_some());
         Self {
             is_asked_for: runner.is_some() || chart.is_some(),
             runner: own.filter(|own| validate::runner(own).is_ok()).unwrap_or_else(|| ReleaseRunner::default().into()),
             programs: match chart {
                 None => Programs::None,
-                Some(chart) if items(&chart.sources).any(is_fetched) => Programs::HelmAndFetchers,
+                Some(_) if ["git", "repository", "module"].into_iter().any(has_source) => Programs::HelmAndFetchers,
                 Some(_) => Programs::Helm,
             },
-            has_credentials: !credentials.is_empty(),
+            // A Repository brings its own, which only its index names.
+            has_credentials: !credentials.is_empty() || has_source("repository"),
         }
     }
 }

@@ -64,12 +64,15 @@ pub(crate) fn unapplied(spec: &StackSpec, related: &Objects) -> Option<String> {
 /// Names an upstream whose status does not show yet that a push has changed it too.
 pub(crate) fn behind_push(spec: &StackSpec, indexes: &Indexes, related: &Objects) -> Option<String> {
     indexes::sources(&spec.sources).next()?;
-    let is_behind = |name: &&str| {
-        let theirs = related.find(API_VERSION, "Stack", name).and_then(|stack| stack.spec::<StackSpec>().ok());
-        let UpstreamStatus { sources, loaded, .. } = status_of(name, related);
-        theirs.is_some_and(|it| indexes.has_moved(&it.sources, &indexes::commits_in(&it.sources, &sources), &loaded))
-    };
-    spec.upstream().into_iter().find(is_behind).map(|name| format!("Waiting for Stack {name} to run the push first."))
+    spec.upstream().into_iter().find_map(|name| owed_push(name, indexes, related))
+}
+
+/// Says so if a push has changed the Stack `name`, and its status does not show that yet.
+pub(crate) fn owed_push(name: &str, indexes: &Indexes, related: &Objects) -> Option<String> {
+    let theirs: StackSpec = related.find(API_VERSION, "Stack", name)?.spec().ok()?;
+    let UpstreamStatus { sources, loaded, .. } = status_of(name, related);
+    let is_behind = indexes.has_moved(&theirs.sources, &indexes::commits_in(&theirs.sources, &sources), &loaded);
+    is_behind.then(|| format!("Waiting for Stack {name} to run the push first."))
 }
 
 /// Whether a run of an upstream has ended after `time`.

@@ -20,7 +20,9 @@ use terrace_core::{
 };
 
 use super::{
+    extent::Extent,
     helm::run_helm,
+    links,
     repositories::Repositories,
     world::{Fetched, RealWorld},
 };
@@ -45,9 +47,17 @@ struct Dependency {
     repository: String,
 }
 
+impl Metadata {
+    /// The paths of the dependencies that are folders, from the chart's own.
+    fn neighbours(&self) -> impl Iterator<Item = &str> {
+        self.dependencies.iter().filter_map(|it| it.repository.strip_prefix("file://"))
+    }
+}
+
 impl RealWorld {
     pub(super) async fn fetch_chart(&self, spec: &ReleaseSpec) -> Attempt<FetchedChart> {
         let chart = spec.chart.as_ref().ok_or_else(Ending::out_of_turn)?;
+        self.fetched.take();
         let folder = tempfile::tempdir_in(self.scratch.path())?;
         let top = folder.path().canonicalize()?;
         let logins = self.logins(&spec.credentials).await?;
@@ -57,10 +67,16 @@ impl RealWorld {
         let shell = Shell { secrets: &self.secrets, stop: &self.stop, folder: top.clone(), environment: &environment };
         let sources = Fetched::sources_in(&top);
         fs::create_dir(&sources)?;
+        let mut removed = Vec::new();
         let place = if chart.sources.is_empty() {
             pull(&shell, chart, &repositories).await.map_err(|ending| with_advice(ending, chart, &repositories))?
         } else {
             self.fetch_sources(&shell, &chart.sources, &sources).await?;
+            if self.is_wary {
+                // This is not only for the chart's folder, since its lock file can name any other as a dependency.
+                removed = links::remove_escaping(&sources)?;
+                Extent::of(&sources, chart, std::iter::empty()).confine(&removed)?;
+            }
             let missing = || Ending::failed(format!("spec.chart.path: the sources have no {}", chart.path));
             tree::resolve(&sources, &sources.join(&chart.path)).ok_or_else(missing)?
         };
@@ -72,12 +88,19 @@ impl RealWorld {
         let shown = run_helm(&shell, &["show", "chart", &place.to_string_lossy()]).await?;
         let metadata: Metadata =
             yaml::from_yaml(&shown, DuplicateKeyPolicy::LastWins).map_err(Ending::failed)?.pop().unwrap_or_default();
+        let extent = Extent::of(&sources, chart, metadata.neighbours().filter(|_| place.is_dir()));
+        if self.is_wary {
+            extent.confine(&removed)?;
+        }
+        let loaded = extent.loaded(&sources, chart);
         let digest = if place.is_dir() {
-            complete(&shell, chart, &repositories, &place, &metadata).await?
+            // Other charts keep the digest that they have, since another would make a revision and run their hooks.
+            let linked = if chart.follows_repository() { extent.digests_beyond(&sources, &place) } else { Vec::new() };
+            complete(&shell, chart, &repositories, &place, &metadata, linked).await?
         } else {
             format!("sha256:{}", hex::encode(Sha256::digest(fs::read(&place)?)))
         };
-        self.fetched.replace(Some(Fetched { folder, chart: place }));
+        self.fetched.replace(Some(Fetched { folder, chart: place, loaded }));
         Ok(FetchedChart { name: metadata.name, version: metadata.version, digest })
     }
 
@@ -145,12 +168,15 @@ async fn complete(
     repositories: &Repositories<'_>,
     folder: &Path,
     metadata: &Metadata,
+    linked: Vec<String>,
 ) -> Attempt<String> {
     // Helm packs a neighbouring folder with the time in the archive, so the folders themselves are hashed.
     let mut parts = vec![tree::hash(folder)?];
-    for neighbour in metadata.dependencies.iter().filter_map(|it| it.repository.strip_prefix("file://")) {
+    for neighbour in metadata.neighbours() {
         parts.extend(tree::hash(&folder.join(neighbour)).ok());
     }
+    let linked: Vec<String> = linked.into_iter().filter(|digest| !parts.contains(digest)).collect();
+    parts.extend(linked);
     let present = subcharts(folder);
     let is_present = |name: &str| {
         let is_archive = |file: &str| {

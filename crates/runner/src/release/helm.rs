@@ -171,6 +171,10 @@ impl Helm for RealWorld {
         file.ok_or_else(|| format!("the sources have no file {path}"))
     }
 
+    fn loaded(&self) -> Vec<String> {
+        self.fetched.borrow().as_ref().map(|fetched| fetched.loaded.clone()).unwrap_or_default()
+    }
+
     async fn crds(&self, rendering: Rendering<'_>) -> Result<Vec<Value>, String> {
         in_time(self.enabled_crds(rendering)).await
     }

@@ -5,9 +5,11 @@
 mod api;
 mod dialect;
 mod discovery;
+mod extent;
 mod fetching;
 mod helm;
 mod host;
+mod links;
 mod repositories;
 mod sources;
 mod world;

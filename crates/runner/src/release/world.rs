@@ -31,6 +31,8 @@ pub struct RealWorld {
     pub(super) given: Vec<Value>,
     /// A runner waits out an outage and keeps a log. A command fails at once, and its output is its own.
     pub(super) is_in_pod: bool,
+    /// Whether nobody has reviewed the chart, which then must not lead Helm to any file outside its sources.
+    pub(super) is_wary: bool,
     pub(super) discovery: Discovery,
     pub(super) secrets: Secrets,
     pub(super) stop: Stop,
@@ -44,6 +46,8 @@ pub(super) struct Fetched {
     pub folder: TempDir,
     /// Its folder or its archive.
     pub chart: PathBuf,
+    /// As [`terrace_core::deploy::Helm::loaded`] gives them.
+    pub loaded: Vec<String>,
 }
 
 impl Fetched {
@@ -79,6 +83,7 @@ impl RealWorld {
             namespace: namespace.into(),
             given: Vec::new(),
             is_in_pod: false,
+            is_wary: false,
             discovery: Discovery::default(),
             secrets: Secrets::default(),
             stop: Stop::never(),

@@ -117,6 +117,10 @@ impl Chart {
         !self.repository.is_empty() || !self.sources.is_empty()
     }
 
+    pub fn follows_repository(&self) -> bool {
+        self.sources.iter().any(|source| source.repository.is_some())
+    }
+
     /// Whether the same spec may give another chart tomorrow, as a branch or a range of versions does.
     pub fn can_move(&self) -> bool {
         let is_commit = |reference: &str| reference.len() >= 40 && reference.chars().all(|c| c.is_ascii_hexdigit());

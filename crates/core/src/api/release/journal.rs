@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Direction, Ending,
-    tasks::{Refusal, Rendered, Task},
+    tasks::{Checkout, Refusal, Rendered, Task},
 };
 use crate::api::triggers::Triggers;
 
@@ -111,6 +111,12 @@ pub struct Delegation {
     /// When the chart was last fetched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fetched_at: Option<Timestamp>,
+    /// What the runner has last tried, if the chart follows a Repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<Checkout>,
+    /// A push may have changed the chart, and has neither become a revision nor turned out to change nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub owes_push: bool,
     /// When the live objects were last compared with the revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checked_at: Option<Timestamp>,

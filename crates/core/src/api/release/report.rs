@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tasks::{Address, Cause, Rendered};
+use super::tasks::{Address, Cause, Checkout, Rendered};
 use crate::api::health::{Endpoint, Health};
 
 pub const VERSION: u32 = 1;
@@ -29,6 +29,9 @@ pub struct RunnerReport {
     pub progress: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<Answer>,
+    /// What the answer to a `Prepare` is about, even if that is a refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<Checkout>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub survey: Option<Survey>,
 }

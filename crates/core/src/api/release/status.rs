@@ -53,6 +53,12 @@ pub struct ReleaseStatus {
     /// The addresses of the load balancers and Ingresses.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub endpoints: Vec<Endpoint>,
+    /// The commit of each `repository` source that the Release has taken in, whatever came of it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<String>,
+    /// The paths among the sources that the chart and its values are made of. Without any, every push counts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub loaded: Vec<String>,
     /// The last 10 revisions that ended, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Ending>,

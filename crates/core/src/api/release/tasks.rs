@@ -118,6 +118,16 @@ pub struct Rendered {
     pub has_prerequisites: bool,
 }
 
+/// What a `Prepare` has taken from the Repositories that the chart follows.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Checkout {
+    /// The commit of each `repository` source, in their order.
+    pub commits: Vec<String>,
+    /// The paths that the chart and its values are made of, from the top of the sources. Without any, all may count.
+    pub loaded: Vec<String>,
+}
+
 /// Why the spec has not become a revision.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Refusal {

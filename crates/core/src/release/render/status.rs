@@ -61,6 +61,7 @@ fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -
     let has_journal = view.journal.head.is_some();
     let current = state.current.as_ref().filter(|_| has_journal);
     let has_earlier_data = view.heir.is_some() || state.schema.as_ref().is_some_and(|schema| schema.entry.is_none());
+    let checkout = state.runner.as_ref().and_then(|runner| runner.checkout.clone()).unwrap_or_default();
     ReleaseStatus {
         observed_generation: generation,
         conditions: conditions.finish(),
@@ -94,6 +95,8 @@ fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -
             Some(survey) => survey.endpoints.clone(),
             None => verdicts.iter().filter_map(|verdict| verdict.object).flat_map(health::endpoints).collect(),
         },
+        commits: checkout.commits,
+        loaded: checkout.loaded,
         history: if has_journal { state.history.clone() } else { Vec::new() },
         upstream: view.ancestry.paths(),
     }

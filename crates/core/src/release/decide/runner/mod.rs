@@ -8,6 +8,7 @@ mod chart_hooks;
 pub(super) mod checks;
 mod going_back;
 mod preparing;
+mod pushes;
 pub(super) mod removal;
 mod rollout;
 

@@ -7,7 +7,7 @@ use crate::{
         duration::Duration,
         names,
         release::{
-            Chart, Direction, Downgrade, ReleaseSpec,
+            Chart, Direction, ReleaseSpec,
             journal::{Schema, Stage, Target},
             report::{Answer, Prepared},
             tasks::{Cause, Refusal, Work},
@@ -41,9 +41,10 @@ impl Steps<'_> {
         if let Some(closed) = self.go_back_if_asked() {
             return Next::Wait(closed);
         }
+        self.notice_push(&wanted.spec);
         let runner = self.runner();
         runner.refusal.take_if(|refusal| refusal.inputs != wanted.digest);
-        let is_asked_for = prompt.is_some() || runner.is_removed;
+        let is_asked_for = prompt.is_some() || runner.is_removed || runner.owes_push;
         let is_refused = runner.refusal.is_some();
         if !(is_asked_for || self.is_at_rest() && (is_refused || self.is_fetch_due(wanted))) {
             return self.follow_outputs(wanted);
@@ -112,19 +113,22 @@ impl Steps<'_> {
         if view.journal.head.is_none() && view.keeper().is_none() {
             return Some(Wait::Needs("Waiting for Metacontroller to see the Namespace.".into()));
         }
-        let inputs_are_unchanged =
-            wanted.digest == self.state.pinned && !wanted.spec.chart.as_ref().is_some_and(Chart::can_move);
-        let (cause, message) =
-            match self.ask(Work::Prepare { generation, key: key.clone(), inputs_are_unchanged, is_dry_run }) {
-                // The status keeps saying what is wrong while the same thing is tried again.
-                None => return Some(if refusal.is_some() { Wait::Refused } else { Wait::Runner }),
-                Some(Answer::Prepared(prepared)) => match self.denial(wanted, &prepared) {
-                    Some(message) => (Cause::Downgrade, message),
-                    None => return self.accept(wanted, prepared, prompt, key),
-                },
-                Some(Answer::Refused { cause, message }) => (cause, message),
-                Some(other) => (Cause::Content, other.into_failure()),
-            };
+        let may_have_moved = self.runner().owes_push || wanted.spec.chart.as_ref().is_some_and(Chart::can_move);
+        let inputs_are_unchanged = wanted.digest == self.state.pinned && !may_have_moved;
+        let Some(answer) = self.ask(Work::Prepare { generation, key: key.clone(), inputs_are_unchanged, is_dry_run })
+        else {
+            // The status keeps saying what is wrong while the same thing is tried again.
+            return Some(if refusal.is_some() { Wait::Refused } else { Wait::Runner });
+        };
+        self.note_checkout(&wanted.spec, prompt);
+        let (cause, message) = match answer {
+            Answer::Prepared(prepared) => match self.denial(wanted, &prepared) {
+                Some(message) => (Cause::Downgrade, message),
+                None => return self.accept(wanted, prepared, prompt, key),
+            },
+            Answer::Refused { cause, message } => (cause, message),
+            other => (Cause::Content, other.into_failure()),
+        };
         let tries = refusal.map_or(1, |refusal| refusal.tries.saturating_add(1));
         let refusal = Refusal { inputs: wanted.digest.clone(), key, cause, message, at: view.now, tries };
         self.wake(next_try(&refusal));
@@ -140,10 +144,7 @@ impl Steps<'_> {
 
     fn denial(&self, wanted: &Wanted, prepared: &Prepared) -> Option<String> {
         let data = self.state.schema.as_ref().map(|schema| &schema.image).or(prepared.adopted.as_ref())?;
-        let goes_down = changes::direction(Some(data), &prepared.version) == Direction::Downgrade;
-        (goes_down && wanted.spec.downgrade == Downgrade::Deny).then(|| {
-            format!("{} is lower than {data}, to which the database was migrated. Raise the version, or set spec.downgrade to Allow.", prepared.version)
-        })
+        changes::denial(&wanted.spec, data, &prepared.version)
     }
 
     fn accept(&mut self, wanted: &Wanted, prepared: Prepared, prompt: Option<Prompt>, key: String) -> Option<Wait> {
@@ -157,6 +158,7 @@ impl Steps<'_> {
             .filter(|it| it.pin == prepared.rendered.pin);
         // Only the version of an object that holds values has changed, or the branch has moved without the chart.
         if same.is_some() && wanted.spec.chart.is_some() && prompt != Some(Prompt::Retry) && !runner.is_removed {
+            runner.owes_push = false;
             self.state.pinned.clone_from(&wanted.digest);
             return None;
         }
@@ -170,7 +172,7 @@ impl Steps<'_> {
             (runner.doubt, runner.lost_hook) = (None, None);
             runner.blamed.clear();
         }
-        runner.is_removed = false;
+        (runner.is_removed, runner.owes_push) = (false, false);
         if prompt == Some(Prompt::Retry) {
             self.note_answer_for_failed_job();
         }
