@@ -19,6 +19,9 @@ spec:
     - jsonPath: .spec.stack
       name: Stack
       type: string
+    - jsonPath: .spec.release
+      name: Release
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: State
       type: string
@@ -38,10 +41,10 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: What a Stack would do with other sources. It never applies.
+        description: What a Stack or a Release would do with other sources. It never applies.
         properties:
           spec:
-            description: The Stack to plan, and what is to differ.
+            description: The Stack or the Release to plan, and what is to differ.
             properties:
               merge:
                 description: Plans a pull request, merged into its base. A Repository makes such Proposals.
@@ -67,6 +70,13 @@ spec:
                 description: >-
                   A branch, a tag or a full commit hash, for the Stack's first Git source and any
                   other of the same repository.
+                type: string
+              release:
+                description: >-
+                  The name of a Release in this namespace, in place of `stack`. The other fields
+                  are then about its chart.
+                maxLength: 253
+                minLength: 1
                 type: string
               sources:
                 description: Sources in place of all the Stack's.
@@ -173,9 +183,10 @@ spec:
                   against an empty state.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-            required:
-            - stack
             type: object
+            x-kubernetes-validations:
+            - message: give exactly one of stack and release
+              rule: has(self.stack) != has(self.release)
           status:
             default:
               observedGeneration: -1

@@ -16,7 +16,7 @@ use terrace_core::{
         stack::{PlanStatus, Source, StackSpec},
         verbatim::drop_nulls,
     },
-    proposal::spec::arrived,
+    proposal::spec::{arrived, arrived_in_release},
     terragrunt::choice::UNIT_FILES,
     text::json::from_value,
 };
@@ -59,15 +59,28 @@ pub async fn create(stack: &Stack, proposed: Proposed) -> anyhow::Result<Created
         }
         Proposed::Folder { folder, include } => add_folder(&mut own, &theirs, &folder, include)?,
     };
-    let mut spec = json!(own);
+    Ok(Created { target: submit(&stack.cluster, &own, "Stack", &stack.object).await?, losses })
+}
+
+/// The same for a Release's chart, with a branch, a tag or a commit.
+pub async fn create_for_release(cluster: &Cluster, target: &Target, reference: String) -> anyhow::Result<Created> {
+    let release = cluster.get(target).await?;
+    let own = ProposalSpec { release: target.name.clone(), reference, ..ProposalSpec::default() };
+    arrived_in_release(&own, &from_value(&release.data["spec"]).with_context(|| format!("cannot read {target}"))?)
+        .map_err(|_| anyhow!("{target} has no Git source that could have this ref"))?;
+    Ok(Created { target: submit(cluster, &own, "Release", &release).await?, losses: Losses::default() })
+}
+
+async fn submit(cluster: &Cluster, own: &ProposalSpec, kind: &str, owner: &DynamicObject) -> anyhow::Result<Target> {
+    let (mut spec, name) = (json!(own), &owner.name_any());
     drop_nulls(&mut spec);
     let mut object = DynamicObject::new("", &Kind::Proposal.resource()).data(json!({"spec": spec}));
     object.metadata.name = None;
     object.metadata.generate_name = Some(format!("{}-", names::state_suffix(name).trim_end_matches("-terrace")));
-    object.metadata.owner_references = Some(ownership::owner("Stack", name, &stack.object.uid().unwrap_or_default()));
-    let created = stack.cluster.parents(Kind::Proposal).create(&our_post(), &object).await;
+    object.metadata.owner_references = Some(ownership::owner(kind, name, &owner.uid().unwrap_or_default()));
+    let created = cluster.parents(Kind::Proposal).create(&our_post(), &object).await;
     let created = created.map_err(plain).context("cannot create the Proposal")?;
-    Ok(Created { target: Target { kind: Kind::Proposal, name: created.name_any() }, losses })
+    Ok(Target { kind: Kind::Proposal, name: created.name_any() })
 }
 
 /// Puts the local files in place of the source that has the root module, and keeps the Stack's other sources.
@@ -121,7 +134,8 @@ pub async fn review(cluster: &Cluster, target: &Target) -> anyhow::Result<(Revie
         let standing = parent.standing();
         bail!("{target} has no plan. It is {}: {}", standing.state, standing.message);
     };
-    let mut review = Review { plan, is_proposed: true, ..Review::default() };
+    let is_of_release = object.data["spec"]["release"].is_string();
+    let mut review = Review { plan, is_proposed: true, is_of_release, ..Review::default() };
     let Some(name) = review.plan.secret.clone() else { return Ok((review, None)) };
     let secret = find::<Secret>(&cluster.api(), &name).await;
     let secret =

@@ -20,8 +20,8 @@ use crate::cli::output::{self, Exit, Output};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The Stack, or proposal/NAME.
-    #[arg(value_name = "NAME", value_parser = stack_or_proposal)]
+    /// The Stack, proposal/NAME, or with --ref release/NAME.
+    #[arg(value_name = "NAME", value_parser = target)]
     target: Target,
     /// The plan of an earlier run, by its number in `terrace history`.
     #[arg(long, value_name = "NUMBER")]
@@ -32,8 +32,11 @@ pub(crate) struct Arguments {
     output: Output,
 }
 
-fn stack_or_proposal(text: &str) -> Result<Target, String> {
-    text.parse().ok().filter(|target: &Target| target.kind == Kind::Proposal).map_or_else(|| flags::stack(text), Ok)
+fn target(text: &str) -> Result<Target, String> {
+    text.parse()
+        .ok()
+        .filter(|target: &Target| [Kind::Proposal, Kind::Release].contains(&target.kind))
+        .map_or_else(|| flags::stack(text), Ok)
 }
 
 pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Result<Exit> {
@@ -42,10 +45,11 @@ pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Resu
         anyhow::ensure!(run.is_none() && proposing.proposed().is_none(), "--run, --from and --ref are for a Stack");
         return propose::show(&target, output, cluster).await.map(|_| Exit::Done);
     }
-    let stack = Stack::read(cluster, &target).await?;
     if let Some(proposed) = proposing.proposed() {
-        return proposing.run(&stack, proposed, output, cluster).await;
+        return proposing.run(&target, proposed, output, cluster).await;
     }
+    anyhow::ensure!(target.kind == Kind::Stack, "a Release has no plan of its own. Give --ref, or use `terrace diff`");
+    let stack = Stack::read(cluster, &target).await?;
     if let Some(number) = run {
         let kept = history::kept(&stack, number).await?;
         output.print(&kept, || render_kept(&stack, &kept))?;

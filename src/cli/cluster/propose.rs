@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use terrace_cluster::{
-    Cluster, End, Progress, Stack, Standing, Target,
+    Cluster, End, Kind, Progress, Stack, Standing, Target,
     proposal::{self, Proposed},
     watch::{self, Options},
 };
@@ -23,7 +23,7 @@ pub(super) struct Proposing {
     /// Show what the Stack would do with the module in this folder. Nothing of the Stack's is changed.
     #[arg(long, value_name = "DIR")]
     from: Option<PathBuf>,
-    /// Show what it would do with this branch, tag or commit.
+    /// Show what it, or a Release, would do with this branch, tag or commit.
     #[arg(long = "ref", value_name = "REF", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     reference: Option<String>,
     /// With --from, also send this file or folder, which the module or a check reads. It may be repeated.
@@ -45,13 +45,21 @@ impl Proposing {
 
     pub(super) async fn run(
         &self,
-        stack: &Stack,
+        subject: &Target,
         proposed: Proposed,
         output: Output,
         cluster: &Cluster,
     ) -> anyhow::Result<Exit> {
         let mut interruptions = Interruptions::catch()?;
-        let created = proposal::create(stack, proposed).await?;
+        let created = match (subject.kind, proposed) {
+            (Kind::Release, Proposed::Ref(reference)) => {
+                proposal::create_for_release(cluster, subject, reference).await?
+            }
+            (Kind::Release, Proposed::Folder { .. }) => {
+                anyhow::bail!("--from is for a Stack. For a Release, give --ref")
+            }
+            (_, proposed) => proposal::create(&Stack::read(cluster, subject).await?, proposed).await?,
+        };
         let target = &created.target;
         apply::warn_of_files(&created.losses);
         let exit = interruptions.allow(self.follow(target, output, cluster)).await;

@@ -47,7 +47,7 @@ pub(super) fn render(review: &Review) -> String {
     if let Some(text) = &review.text {
         lines.extend(plan_text::lines(text, review.cut_short));
         lines.push(String::new());
-        lines.extend(text.contains(HIDDEN).then(|| HAS_HIDDEN.into()));
+        lines.extend((text.contains(HIDDEN) && !review.is_of_release).then(|| HAS_HIDDEN.into()));
     }
     // These come last, so that a long plan does not push them off the screen.
     lines.extend(remarks(plan));
@@ -64,6 +64,7 @@ pub(super) fn render(review: &Review) -> String {
             None => "It is approved, and has not been applied yet.".into(),
         },
         Verdict::Ask if review.outcome == Some(Outcome::Unchanged) => UNASKED.into(),
+        Verdict::Allow if review.is_of_release => "The Release would accept it.".into(),
         Verdict::Allow if review.is_proposed => "The policy would allow it.".into(),
         Verdict::Ask if review.is_proposed => format!("It would need approval, because of {because}."),
         Verdict::Deny if review.is_proposed => format!("It would be denied by {}.", plan.held_by),

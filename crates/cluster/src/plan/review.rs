@@ -44,6 +44,9 @@ pub struct Review {
     /// It is a Proposal's, and not the Stack's own.
     #[serde(skip)]
     pub is_proposed: bool,
+    /// That Proposal is for a Release, which has no policy.
+    #[serde(skip)]
+    pub is_of_release: bool,
     /// The id that an earlier Terrace gave the same plan.
     #[serde(skip)]
     pub former_id: Option<String>,
@@ -66,6 +69,7 @@ impl Review {
             text: None,
             outcome: record.last.map(|last| last.outcome),
             is_proposed: false,
+            is_of_release: false,
             former_id: kept.former_id,
         })
     }

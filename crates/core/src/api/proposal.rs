@@ -1,4 +1,4 @@
-//! Defines a Proposal, which asks what a Stack would do with other sources, and the result that its Job leaves.
+//! Defines a Proposal, which asks what a Stack or a Release would do with other sources, and the result that its Job leaves.
 
 use jiff::Timestamp;
 use kube_derive::CustomResource;
@@ -12,19 +12,20 @@ use super::{
     verbatim::open_object,
 };
 
-/// The Stack to plan, and what is to differ.
+/// The Stack or the Release to plan, and what is to differ.
 #[derive(Clone, Debug, Default, CustomResource, Deserialize, Serialize, JsonSchema)]
 #[kube(
     crates(kube_core = "::kube_core"),
     group = "terrace.dev",
     version = "v1alpha1",
     kind = "Proposal",
-    doc = "What a Stack would do with other sources. It never applies.",
+    doc = "What a Stack or a Release would do with other sources. It never applies.",
     namespaced,
     status = "ProposalStatus",
     category = "terrace",
     shortname = "prop",
     printcolumn = r#"{"name":"Stack","type":"string","jsonPath":".spec.stack"}"#,
+    printcolumn = r#"{"name":"Release","type":"string","jsonPath":".spec.release"}"#,
     printcolumn = r#"{"name":"State","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#,
     printcolumn = r#"{"name":"Verdict","type":"string","jsonPath":".status.plan.verdict"}"#,
     printcolumn = r#"{"name":"Plan","type":"string","jsonPath":".status.plan.id"}"#,
@@ -32,10 +33,19 @@ use super::{
     printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Ready\")].message"}"#
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.stack) != has(self.release)",
+    "message": "give exactly one of stack and release",
+}]))]
 pub struct ProposalSpec {
     /// The Stack's name, in this namespace.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     #[schemars(length(min = 1, max = 253))]
     pub stack: String,
+    /// The name of a Release in this namespace, in place of `stack`. The other fields are then about its chart.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[schemars(length(min = 1, max = 253))]
+    pub release: String,
     /// A branch, a tag or a full commit hash, for the Stack's first Git source and any other of the same repository.
     #[serde(default, rename = "ref", skip_serializing_if = "String::is_empty")]
     pub reference: String,
@@ -93,7 +103,7 @@ pub struct ProposalOrder {
     pub number: u64,
     /// A digest of what the Proposal itself asks for.
     pub question: String,
-    /// A digest of all that the Stack brings to the plan, its state above all.
+    /// A digest of all that the Stack or the Release brings to the plan, its state above all.
     pub basis: String,
 }
 
@@ -112,6 +122,8 @@ pub struct ProposalResult {
     pub finished_at: Timestamp,
     /// There is none if it has failed.
     pub plan: Option<PlanStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<String>,
     pub failure: String,
 }
 

@@ -16,7 +16,7 @@ use crate::{
         release::{
             Chart, Crds, Direction, Outcome, ReleaseSpec,
             journal::State,
-            tasks::{Address, Cause, Checkout, Event, Occasion},
+            tasks::{Address, Cause, Event, Occasion},
         },
         settings::Settings,
     },
@@ -95,6 +95,12 @@ impl Brief<'_> {
         self.is_adopting() && self.state.last_revision == 0 && self.spec.adopt.as_ref().is_some_and(|adopt| adopt.helm)
     }
 
+    /// For an upgrade, the number of the revision that Helm is told it follows.
+    pub(super) fn helm_revision(&self, before: Option<&Pin>) -> Option<u64> {
+        let number = before.and_then(|pin| pin.helm["version"].as_u64()).unwrap_or(self.state.last_revision);
+        self.has_past().then_some(number.max(1))
+    }
+
     /// Whether there is data that has been installed.
     pub(super) fn has_past(&self) -> bool {
         self.state.schema.is_some()
@@ -103,30 +109,22 @@ impl Brief<'_> {
 }
 
 impl<W: World> Site<'_, W> {
-    /// The same as [`Self::draft`], with the commits that the live indexes name. `checkout` says which those were, even
-    /// if the draft is refused.
-    pub(super) async fn draft_at_heads(
-        &self,
-        brief: Brief<'_>,
-        checkout: &mut Option<Checkout>,
-    ) -> Result<Draft, Refused> {
-        if !brief.spec.chart.as_ref().is_some_and(Chart::follows_repository) {
-            return self.draft(brief).await;
-        }
-        let resolved =
-            self.resolve(brief.spec, None).await.map_err(|message| Refused { cause: Cause::Fetch, message })?;
-        let drafted = self.draft(Brief { spec: &resolved.spec, ..brief }).await;
-        *checkout = Some(Checkout { commits: resolved.commits, loaded: self.world.loaded() });
-        let mut draft = drafted?;
-        draft.pin.checkout.clone_from(checkout);
-        Ok(draft)
-    }
-
     pub(super) async fn draft(&self, brief: Brief<'_>) -> Result<Draft, Refused> {
         let Some(chart) = &brief.spec.chart else { return Ok(self.draft_of_resources(brief).await?) };
         let record =
             if brief.adopts_helm() { Some(self.adopted_record(&self.release_name(chart)).await?) } else { None };
         let inputs = self.inputs(brief, chart, record.as_ref()).await?;
+        self.draft_from(brief, chart, inputs, record).await
+    }
+
+    /// `record` is that of the Helm release which is adopted.
+    pub(super) async fn draft_from(
+        &self,
+        brief: Brief<'_>,
+        chart: &Chart,
+        inputs: Inputs,
+        record: Option<Value>,
+    ) -> Result<Draft, Refused> {
         if let Some(latest) = brief.latest.filter(|latest| latest.is_rendered_from(&inputs)) {
             // An adopted chart gets its digest at the first fetch, or a later change under its version would go unseen.
             let is_first_fetch =
@@ -172,8 +170,7 @@ impl<W: World> Site<'_, W> {
         if brief.has_past() && brief.write == Write::Real {
             self.restore_secrets().await?;
         }
-        let number = before.and_then(|pin| pin.helm["version"].as_u64()).unwrap_or(brief.state.last_revision).max(1);
-        self.render(brief, chart, inputs, brief.has_past().then_some(number)).await
+        self.render(brief, chart, inputs, brief.helm_revision(before)).await
     }
 
     /// Puts back the missing Secrets of what was last applied, as after a deletion of the Release that has left its data.
@@ -212,7 +209,12 @@ impl<W: World> Site<'_, W> {
         if chart.release_name.is_empty() { self.name.into() } else { chart.release_name.clone() }
     }
 
-    async fn inputs(&self, brief: Brief<'_>, chart: &Chart, record: Option<&Value>) -> Result<Inputs, Refused> {
+    pub(super) async fn inputs(
+        &self,
+        brief: Brief<'_>,
+        chart: &Chart,
+        record: Option<&Value>,
+    ) -> Result<Inputs, Refused> {
         let fetched = if chart.has_origin() {
             self.world.fetch(brief.spec).await.map_err(|message| Refused { cause: Cause::Fetch, message })?
         } else {

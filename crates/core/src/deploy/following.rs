@@ -1,8 +1,18 @@
 //! Finds the commits that a chart's `repository` sources stand for, in the live indexes.
 
-use super::world::{Api, Site};
+use super::{
+    draft::{Brief, Draft, Refused},
+    world::{Site, World},
+};
 use crate::{
-    api::{names, proposal::ProposedMerge, release::ReleaseSpec},
+    api::{
+        names,
+        proposal::ProposedMerge,
+        release::{
+            Chart, ReleaseSpec,
+            tasks::{Cause, Checkout},
+        },
+    },
     inputs::indexes::{self, Indexes},
 };
 
@@ -14,7 +24,26 @@ pub(super) struct Resolved {
     pub commits: Vec<String>,
 }
 
-impl<W: Api> Site<'_, W> {
+impl<W: World> Site<'_, W> {
+    /// The same as [`Self::draft`], with the commits that the live indexes name. `checkout` says which those were, even
+    /// if the draft is refused.
+    pub(super) async fn draft_at_heads(
+        &self,
+        brief: Brief<'_>,
+        checkout: &mut Option<Checkout>,
+    ) -> Result<Draft, Refused> {
+        if !brief.spec.chart.as_ref().is_some_and(Chart::follows_repository) {
+            return self.draft(brief).await;
+        }
+        let resolved =
+            self.resolve(brief.spec, None).await.map_err(|message| Refused { cause: Cause::Fetch, message })?;
+        let drafted = self.draft(Brief { spec: &resolved.spec, ..brief }).await;
+        *checkout = Some(Checkout { commits: resolved.commits, loaded: self.world.loaded() });
+        let mut draft = drafted?;
+        draft.pin.checkout.clone_from(checkout);
+        Ok(draft)
+    }
+
     pub(super) async fn resolve(&self, spec: &ReleaseSpec, merge: Option<&ProposedMerge>) -> Result<Resolved, String> {
         let mut spec = spec.clone();
         let Some(chart) = &mut spec.chart else { return Ok(Resolved { spec, commits: Vec::new() }) };

@@ -32,6 +32,7 @@ pub mod pin_store;
 mod plain_jobs;
 mod preparing;
 pub mod preview;
+pub mod proposing;
 mod pruning;
 mod secrets;
 mod setback;
@@ -40,6 +41,7 @@ mod takeover;
 mod tasks;
 mod trial;
 pub mod values;
+pub mod words;
 mod worker;
 mod world;
 

@@ -154,10 +154,10 @@ impl<W: World> Site<'_, W> {
         trial: &mut Trial,
     ) -> Result<Option<Value>, String> {
         let Some(live) = self.read(address).await? else { return Ok(None) };
-        secrets::hide_secret(self.world, &live);
         let holder = self.holder_of(&live);
+        let is_own = matches!(holder, Holder::Runner | Holder::Metacontroller);
         let is_within_reach = match &holder {
-            Holder::Runner | Holder::Metacontroller => return Ok(Some(live)),
+            Holder::Runner | Holder::Metacontroller => true,
             Holder::Other(_) => false,
             _ if candidate.reach != Reach::Adopted => candidate.reach == Reach::All,
             Holder::Helm(namespace, name) => self.is_helm_release_of(candidate.pin, namespace, name),
@@ -166,7 +166,9 @@ impl<W: World> Site<'_, W> {
         if !is_within_reach && !self.is_for(candidate.pin, &live) {
             return Err(self.objection(address, &holder));
         }
-        trial.adopted.push(address.clone());
+        // Nothing of a foreign Secret is shown, and hiding its values would tell a chart which of its guesses are right.
+        secrets::hide_secret(self.world, &live);
+        trial.adopted.extend((!is_own).then(|| address.clone()));
         Ok(Some(live))
     }
 

@@ -105,6 +105,14 @@ impl RunnerPod<'_> {
         })
     }
 
+    /// The one after it, which copies `helm` for a container of another image.
+    pub(crate) fn helm_installer(&self) -> Value {
+        let mut copier = self.installer();
+        (copier["name"], copier["image"]) = (json!("install-helm"), json!(self.settings.helm_image));
+        (copier["command"], copier["args"]) = (json!([BINARY, "install-helm", "/terrace"]), Value::Null);
+        copier
+    }
+
     /// The runner's container, without its command. `told` are the variables that say what it is to do.
     pub(crate) fn container(&self, image: &str, told: &[(&str, &str)], has_credentials: bool) -> Value {
         json!({
@@ -117,6 +125,11 @@ impl RunnerPod<'_> {
             "volumeMounts": mounts(self.runner, has_credentials),
         })
     }
+}
+
+/// What the containers of a Release's runner ask for.
+pub(crate) fn resources_for_helm(runner: &Runner) -> Value {
+    runner.resources.as_ref().map_or_else(|| json!({"requests": {"cpu": "50m", "memory": "128Mi"}}), |own| json!(own))
 }
 
 fn confined() -> Value {

@@ -2,7 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::observe::{Obstacle, Subject, View};
+use super::{
+    observe::View,
+    subject::{Obstacle, Subject},
+};
 use crate::{
     api::{
         duration::Duration,

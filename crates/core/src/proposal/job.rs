@@ -3,14 +3,23 @@
 //! 1. `copy` has the Pod's token, and runs only the Stack's own code. It copies the state and the variables.
 //! 2. `plan` runs the proposed code on those copies. It has no token, and shares no file that the others run or trust.
 //! 3. `judge` has the token and the Stack's key. It makes the text, the id and the verdict from one plan's JSON.
+//!
+//! For a Release, `copy` fetches the chart and its values, `plan` renders it, and `judge` tries the result out.
 
 use k8s_openapi::api::core::v1::Volume;
 use serde_json::{Value, json};
 
-use super::observe::{Subject, View};
+use super::{
+    observe::View,
+    subject::{Planned, Subject},
+};
 use crate::{
-    api::{names, proposal::ProposalOrder, stack::Runner},
-    job::runner_pod::{BINARY, RunnerPod},
+    api::{
+        names,
+        proposal::ProposalOrder,
+        stack::{Runner, StackSpec},
+    },
+    job::runner_pod::{BINARY, RunnerPod, resources_for_helm},
     stack::run_job,
     text::json::FieldError,
     wire::child::Child,
@@ -24,38 +33,34 @@ pub const HANDOVER: &str = "handover";
 const TOKEN_FOLDER: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 /// Nothing is lost when a plan without a lock is killed.
 const GRACE_SECONDS: u32 = 5;
+/// Fetching a chart has ten minutes, and so has its rendering.
+const RELEASE_DEADLINE_SECONDS: i64 = 1800;
+
+type Told<'a> = [(&'a str, &'a str)];
 
 pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> Result<Child, FieldError> {
-    let (spec, settings) = (&subject.spec, view.settings);
+    let settings = view.settings;
     let labels = names::job_labels(names::PROPOSAL_LABEL, view.parent.name());
-    let resources = run_job::resources(settings, view.related, &spec.runner);
-    let pod = RunnerPod { runner: &spec.runner, settings, labels, resources };
+    let (variable, runner, resources, deadline) = match &subject.planned {
+        Planned::Stack(spec) => (
+            "TERRACE_STACK",
+            &spec.runner,
+            run_job::resources(settings, view.related, &spec.runner),
+            2 * spec.timeout.0.as_secs() + run_job::DEADLINE_MARGIN_SECONDS,
+        ),
+        Planned::Release(runner) => {
+            ("TERRACE_RELEASE", &**runner, resources_for_helm(runner), RELEASE_DEADLINE_SECONDS)
+        }
+    };
+    let pod = RunnerPod { runner, settings, labels, resources };
     let told_order = json!(order).to_string();
     let told = [
-        ("TERRACE_STACK", subject.stack.as_str()),
+        (variable, subject.name.as_str()),
         ("TERRACE_PROPOSAL", view.parent.name()),
         ("TERRACE_PROPOSAL_UID", &view.parent.metadata.uid),
         ("TERRACE_ORDER", &told_order),
     ];
-    let in_engine = |name: &str| {
-        let mut container = pod.container(run_job::image(spec, settings), &told, run_job::may_sign_in(spec));
-        (container["name"], container["command"]) = (json!(name), json!([BINARY, "propose", name]));
-        container["imagePullPolicy"] = json!(spec.engine.image_pull_policy);
-        container
-    };
-    let token = json!({"name": "terrace-token", "mountPath": TOKEN_FOLDER, "readOnly": true});
-    let sandbox = |is_read_only: bool| json!({"name": "terrace-sandbox", "mountPath": SANDBOX, "readOnly": is_read_only.then_some(true)});
-
-    let mut copy = in_engine("copy");
-    mounts_of(&mut copy).extend([token.clone(), sandbox(false)]);
-    let mut plan = in_engine(PLAN_CONTAINER);
-    let has_own_mounts = spec.proposals.as_ref().is_some_and(|it| it.runner.contains_key("volumeMounts"));
-    mounts_of(&mut plan)
-        .retain(|mount| !spec.runner.volumes.iter().any(|it| mount["name"] == it.name && has_token(it)));
-    for mount in mounts_of(&mut plan) {
-        confine(mount, &spec.runner, has_own_mounts);
-    }
-    // The judge runs Terrace's own image, with nothing of the user's.
+    // The judge runs Terrace's own image, with nothing of the user's. A chart needs nothing of the user's either.
     let bare = RunnerPod {
         runner: &Runner::default(),
         labels: pod.labels.clone(),
@@ -64,7 +69,12 @@ pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> R
     };
     let mut judge = bare.container(&settings.image, &told, false);
     (judge["name"], judge["args"]) = (json!("judge"), json!(["propose", "judge"]));
-    judge["volumeMounts"] = json!([{"name": "terrace", "mountPath": "/terrace"}, token, sandbox(true)]);
+    judge["volumeMounts"] = json!([{"name": "terrace", "mountPath": "/terrace"}, token_mount(), sandbox_mount(true)]);
+    let mut before = vec![pod.installer()];
+    match &subject.planned {
+        Planned::Stack(spec) => before.extend(in_engine(&pod, spec, &told)),
+        Planned::Release(_) => before.extend(with_helm(&pod, &bare, &told)),
+    }
 
     let metadata = json!({
         "name": format!("{}{}", view.prefix, order.number),
@@ -73,9 +83,9 @@ pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> R
     });
     let own = json!({
         "automountServiceAccountToken": false,
-        "activeDeadlineSeconds": 2 * spec.timeout.0.as_secs() + run_job::DEADLINE_MARGIN_SECONDS,
+        "activeDeadlineSeconds": deadline,
         "terminationGracePeriodSeconds": GRACE_SECONDS,
-        "initContainers": [pod.installer(), copy, plan],
+        "initContainers": before,
         "containers": [judge],
     });
     let mut job = pod.job(metadata, &own);
@@ -86,6 +96,49 @@ pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> R
         volumes.push(token_volume());
     }
     Child::new(&job)
+}
+
+/// The containers `copy` and `plan` for a Stack.
+fn in_engine(pod: &RunnerPod, spec: &StackSpec, told: &Told) -> [Value; 2] {
+    let container = |name: &str| {
+        let mut container = pod.container(run_job::image(spec, pod.settings), told, run_job::may_sign_in(spec));
+        container["imagePullPolicy"] = json!(spec.engine.image_pull_policy);
+        stage(container, name)
+    };
+    let mut copy = container("copy");
+    mounts_of(&mut copy).extend([token_mount(), sandbox_mount(false)]);
+    let mut plan = container(PLAN_CONTAINER);
+    let has_own_mounts = spec.proposals.as_ref().is_some_and(|it| it.runner.contains_key("volumeMounts"));
+    mounts_of(&mut plan)
+        .retain(|mount| !spec.runner.volumes.iter().any(|it| mount["name"] == it.name && has_token(it)));
+    for mount in mounts_of(&mut plan) {
+        confine(mount, &spec.runner, has_own_mounts);
+    }
+    [copy, plan]
+}
+
+/// The same for a Release, after the one that brings Helm to the image with the fetchers.
+fn with_helm(pod: &RunnerPod, bare: &RunnerPod, told: &Told) -> [Value; 3] {
+    let mut copy = stage(pod.container(&pod.settings.opentofu_image, told, true), "copy");
+    mounts_of(&mut copy).extend([token_mount(), sandbox_mount(false)]);
+    let mut plan = stage(bare.container(&pod.settings.helm_image, told, false), PLAN_CONTAINER);
+    for mount in mounts_of(&mut plan) {
+        confine(mount, bare.runner, false);
+    }
+    [pod.helm_installer(), copy, plan]
+}
+
+fn stage(mut container: Value, name: &str) -> Value {
+    (container["name"], container["command"]) = (json!(name), json!([BINARY, "propose", name]));
+    container
+}
+
+fn token_mount() -> Value {
+    json!({"name": "terrace-token", "mountPath": TOKEN_FOLDER, "readOnly": true})
+}
+
+fn sandbox_mount(is_read_only: bool) -> Value {
+    json!({"name": "terrace-sandbox", "mountPath": SANDBOX, "readOnly": is_read_only.then_some(true)})
 }
 
 fn mounts_of(container: &mut Value) -> &mut Vec<Value> {

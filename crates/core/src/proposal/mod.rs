@@ -6,8 +6,10 @@
 mod decide;
 mod job;
 mod observe;
+mod of_release;
 mod render;
 pub mod spec;
+mod subject;
 
 use jiff::Timestamp;
 
@@ -48,8 +50,12 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
         rules.labelled("v1", "pods", namespace, (names::PROPOSAL_LABEL, &names::label_value(name)));
     }
     if let Some(own) = parent.spec::<ProposalSpec>().ok().filter(|own| spec::validate(own, settings).is_ok()) {
-        rules.named(API_VERSION, "stacks", namespace, &own.stack);
-        rules.named("v1", "configmaps", namespace, &names::record(&own.stack));
+        if own.release.is_empty() {
+            rules.named(API_VERSION, "stacks", namespace, &own.stack);
+            rules.named("v1", "configmaps", namespace, &names::record(&own.stack));
+        } else {
+            rules.named(API_VERSION, "releases", namespace, &own.release);
+        }
         for map in own.sources.iter().filter_map(|source| source.config_map.as_ref()) {
             rules.named("v1", "configmaps", namespace, &map.name);
         }

@@ -1,4 +1,4 @@
-//! Reads what a request says about a Proposal and its Stack.
+//! Reads what a request says about a Proposal and what it is to plan.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::spec;
+use super::{
+    of_release, spec,
+    subject::{Ground, Obstacle, Planned, Subject},
+};
 use crate::{
     api::{
         API_VERSION, names,
@@ -45,23 +48,6 @@ pub(super) struct View<'a> {
 pub(super) struct PreviousStatus<'a> {
     #[serde(borrow)]
     pub conditions: SeenConditions<'a>,
-}
-
-/// What there is to plan.
-pub(super) struct Subject {
-    pub stack: String,
-    /// As the engine's container would get it.
-    pub spec: StackSpec,
-    /// What a Job would be ordered to plan now. It has no number yet.
-    pub order: ProposalOrder,
-    /// Whether the Stack's state is about to move again.
-    pub is_applying: bool,
-}
-
-/// Why nothing can be planned.
-pub(super) enum Obstacle {
-    Invalid(FieldError),
-    Wait(String),
 }
 
 impl<'a> View<'a> {
@@ -112,13 +98,10 @@ fn subject(parent: &Object, related: &Objects, settings: &Settings) -> Result<Su
     let mut question = vec![parent.metadata.generation.to_string()];
     question.push(parent.metadata.annotations.run.as_deref().unwrap_or_default().into());
 
-    let stack = related.find(API_VERSION, "Stack", &own.stack);
-    let ground = match (stack, spec::given_spec(&own).map_err(Obstacle::Invalid)?) {
-        (None, Some(given)) => {
-            let arrived = spec::arrived(&own, &given).map_err(Obstacle::Invalid)?;
-            Ground { arrived, basis: String::new(), is_applying: false }
-        }
-        _ => ground(&own, stack, related, settings)?,
+    let (name, ground) = if own.release.is_empty() {
+        (&own.stack, ground_of_stack(&own, related, settings)?)
+    } else {
+        (&own.release, of_release::ground(&own, related, settings)?)
     };
     for map in own.sources.iter().filter_map(|source| source.config_map.as_ref()) {
         let used = Reference::new(Kind::ConfigMap, &map.name, "spec.sources");
@@ -126,27 +109,22 @@ fn subject(parent: &Object, related: &Objects, settings: &Settings) -> Result<Su
         question.push(used.version(related));
     }
     Ok(Subject {
-        stack: own.stack,
-        spec: spec::confined(&ground.arrived).map_err(Obstacle::Invalid)?,
+        name: name.clone(),
+        planned: ground.planned,
         order: ProposalOrder { number: 0, question: names::digest(question, 16), basis: ground.basis },
         is_applying: ground.is_applying,
     })
 }
 
-/// What the Stack brings to the plan.
-struct Ground {
-    arrived: StackSpec,
-    basis: String,
-    is_applying: bool,
-}
-
-fn ground(
-    own: &ProposalSpec,
-    stack: Option<&Object>,
-    related: &Objects,
-    settings: &Settings,
-) -> Result<Ground, Obstacle> {
+fn ground_of_stack(own: &ProposalSpec, related: &Objects, settings: &Settings) -> Result<Ground, Obstacle> {
     let name = &own.stack;
+    let planned =
+        |arrived: &StackSpec| spec::confined(arrived).map(|it| Planned::Stack(Box::new(it))).map_err(Obstacle::Invalid);
+    let stack = related.find(API_VERSION, "Stack", name);
+    if let (None, Some(given)) = (stack, spec::given_spec(own).map_err(Obstacle::Invalid)?) {
+        let arrived = spec::arrived(own, &given).map_err(Obstacle::Invalid)?;
+        return Ok(Ground { planned: planned(&arrived)?, basis: String::new(), is_applying: false });
+    }
     let wait = |cause: &str| Obstacle::Wait(format!("Stack {name} {cause}"));
     let stack = stack.ok_or_else(|| wait("does not exist. Create it, or change spec.stack."))?;
     let theirs = stack.spec().and_then(|spec| stack::validate::validate(&spec, name, settings).map(|()| spec));
@@ -165,7 +143,7 @@ fn ground(
     };
     Ok(Ground {
         basis: basis(&arrived, &record, &record_map.metadata.uid, &stack.metadata.uid),
-        arrived,
+        planned: planned(&arrived)?,
         is_applying: record.active.is_some_and(|run| run.phase == Phase::Applying),
     })
 }

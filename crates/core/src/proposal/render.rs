@@ -3,7 +3,8 @@
 use super::{
     decide::Decision,
     job,
-    observe::{Obstacle, View},
+    observe::View,
+    subject::{Obstacle, Planned},
 };
 use crate::{
     api::{
@@ -32,7 +33,7 @@ pub(super) fn render(view: &View, decision: &Decision) -> Result<Desired<Proposa
         observed_generation: generation,
         conditions: Conditions::new(&view.previous.conditions, generation, view.now).reporting(&report).finish(),
         plan: result.and_then(|result| result.plan.clone()),
-        jobs: Vec::new(),
+        jobs: result.map(|result| result.jobs.clone()).unwrap_or_default(),
         planned_at: result.filter(|result| result.plan.is_some()).map(|result| result.finished_at),
     };
     Ok(Desired {
@@ -60,10 +61,13 @@ fn report(view: &View, decision: &Decision) -> (DecisionName, Report) {
             (DecisionName::Invalid, Report::stalled(Reason::InvalidSpec, error.to_string()))
         }
         Decision::Blocked(Obstacle::Wait(cause)) => (DecisionName::Wait, waiting(cause.clone())),
-        Decision::AwaitApply(subject) => (
-            DecisionName::Wait,
-            waiting(format!("Stack {} is applying. This is planned again after that.", subject.stack)),
-        ),
+        Decision::AwaitApply(subject) => {
+            let doing = match subject.planned {
+                Planned::Stack(_) => format!("Stack {} is applying", subject.name),
+                Planned::Release(_) => format!("Release {} is rolling out a revision", subject.name),
+            };
+            (DecisionName::Wait, waiting(format!("{doing}. This is planned again after that.")))
+        }
         Decision::Start(_, order) => {
             let message =
                 format!("Starting Job {}{}. If it does not appear, the Events say why.", view.prefix, order.number);

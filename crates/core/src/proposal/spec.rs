@@ -1,8 +1,9 @@
-//! Checks a Proposal's spec, and lays it over its Stack's.
+//! Checks a Proposal's spec, and lays it over its Stack's or its Release's.
 
 use crate::{
     api::{
         proposal::ProposalSpec,
+        release::ReleaseSpec,
         repository::is_commit,
         settings::Settings,
         stack::{Source, StackSpec},
@@ -17,7 +18,17 @@ use crate::{
 
 pub(crate) fn validate(spec: &ProposalSpec, settings: &Settings) -> Checked {
     let checks = || {
-        object_name("stack", &spec.stack)?;
+        if spec.release.is_empty() {
+            check(!spec.stack.is_empty(), "", "give exactly one of stack and release")?;
+            object_name("stack", &spec.stack)?;
+        } else {
+            check(spec.stack.is_empty(), "", "give exactly one of stack and release")?;
+            object_name("release", &spec.release)?;
+            check(spec.stack_spec.is_empty(), "stackSpec", "it needs stack")?;
+            // A chart is fetched beside the Pod's token, and such an address can name a folder there.
+            let has_module = spec.sources.iter().any(|source| source.module.is_some());
+            check(!has_module, "sources", "a module address cannot be proposed for a Release")?;
+        }
         let path = spec.path.as_deref().unwrap_or_default();
         check(is_confined(path), "path", "expected a relative path that stays among the sources")?;
         if let Some(merge) = &spec.merge {
@@ -48,21 +59,39 @@ pub fn given_spec(own: &ProposalSpec) -> Result<Option<StackSpec>, FieldError> {
 /// The spec that `stack` would have once the proposed sources had arrived.
 pub fn arrived(own: &ProposalSpec, stack: &StackSpec) -> Result<StackSpec, FieldError> {
     let mut spec = given_spec(own).map_err(|error| error.within("spec.stackSpec"))?.unwrap_or_else(|| stack.clone());
-    spec.path = own.path.clone().unwrap_or(spec.path);
+    lay_over(own, &mut spec.sources, &mut spec.path, "Stack")?;
+    Ok(spec)
+}
+
+/// The same for a Release. Sources also take the place of a chart from a Helm repository.
+pub fn arrived_in_release(own: &ProposalSpec, release: &ReleaseSpec) -> Result<ReleaseSpec, FieldError> {
+    let mut spec = release.clone();
+    let chart = spec.chart.as_mut().filter(|chart| !chart.sources.is_empty() || !own.sources.is_empty());
+    let chart = chart.ok_or_else(|| FieldError::new("spec.release", "the Release has no chart from sources"))?;
+    lay_over(own, &mut chart.sources, &mut chart.path, "Release")?;
+    (chart.repository, chart.name, chart.version) = Default::default();
+    Ok(spec)
+}
+
+fn lay_over(own: &ProposalSpec, sources: &mut Vec<Source>, path: &mut String, kind: &str) -> Checked {
+    if let Some(proposed) = &own.path {
+        path.clone_from(proposed);
+    }
     if !own.sources.is_empty() {
-        spec.sources.clone_from(&own.sources);
+        sources.clone_from(&own.sources);
     } else if !own.reference.is_empty() {
-        let first = spec.sources.iter().find_map(origin);
-        let first =
-            first.ok_or_else(|| FieldError::new("spec.ref", "the Stack has no Git source; give sources instead"))?;
-        for source in spec.sources.iter_mut().filter(|source| origin(source).as_ref() == Some(&first)) {
+        let first = sources.iter().find_map(origin);
+        let first = first.ok_or_else(|| {
+            FieldError::new("spec.ref", format!("the {kind} has no Git source; give sources instead"))
+        })?;
+        for source in sources.iter_mut().filter(|source| origin(source).as_ref() == Some(&first)) {
             let references = source.git.iter_mut().map(|git| &mut git.reference);
             for reference in references.chain(source.repository.iter_mut().map(|it| &mut it.reference)) {
                 reference.clone_from(&own.reference);
             }
         }
     }
-    Ok(spec)
+    Ok(())
 }
 
 /// The same as the engine's container gets it: with the Proposal's own Pod, and without the backend's credentials.

@@ -183,6 +183,13 @@ pub(super) fn complete(view: &View, state: &mut State, revision: &Revision) {
     }
 }
 
+/// Why a chart at `version` may not meet data that was migrated to `data`, in sentences.
+pub(crate) fn denial(spec: &ReleaseSpec, data: &str, version: &str) -> Option<String> {
+    (direction(Some(data), version) == Direction::Downgrade && spec.downgrade == Downgrade::Deny).then(|| {
+        format!("{version} is lower than {data}, to which the database was migrated. Raise the version, or set spec.downgrade to Allow.")
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -204,11 +211,4 @@ mod tests {
         begin(&mut state, &image(121));
         assert_eq!(state.changes.last().unwrap().succeeded, ["preUpgrade/backup", "preUpgrade/migrate"]);
     }
-}
-
-/// Why a chart at `version` may not meet data that was migrated to `data`, in sentences.
-pub(crate) fn denial(spec: &ReleaseSpec, data: &str, version: &str) -> Option<String> {
-    (direction(Some(data), version) == Direction::Downgrade && spec.downgrade == Downgrade::Deny).then(|| {
-        format!("{version} is lower than {data}, to which the database was migrated. Raise the version, or set spec.downgrade to Allow.")
-    })
 }

@@ -19,7 +19,7 @@ use crate::{
     inputs::references,
     job::{
         Job,
-        runner_pod::{BINARY, RunnerPod},
+        runner_pod::{BINARY, RunnerPod, resources_for_helm},
     },
     text,
 };
@@ -122,10 +122,7 @@ fn lack(view: &View, spec: &RunnerSpec) -> Option<String> {
 
 fn manifest(view: &View, spec: &RunnerSpec, number: u64) -> Value {
     let (runner, settings) = (&spec.runner, view.settings);
-    let resources = runner
-        .resources
-        .as_ref()
-        .map_or_else(|| json!({"requests": {"cpu": "50m", "memory": "128Mi"}}), |own| json!(own));
+    let resources = resources_for_helm(runner);
     let pod =
         RunnerPod { runner, settings, labels: names::job_labels(names::RELEASE_LABEL, view.parent.name()), resources };
     let told = [
@@ -147,10 +144,7 @@ fn manifest(view: &View, spec: &RunnerSpec, number: u64) -> Value {
         before.push(pod.installer());
     }
     if spec.programs == Programs::HelmAndFetchers {
-        let mut copier = pod.installer();
-        (copier["name"], copier["image"]) = (json!("install-helm"), json!(settings.helm_image));
-        (copier["command"], copier["args"]) = (json!([BINARY, "install-helm", "/terrace"]), Value::Null);
-        before.push(copier);
+        before.push(pod.helm_installer());
     }
     let own = json!({"initContainers": Some(before).filter(|list| !list.is_empty()), "containers": [container]});
     let mut job = pod.job(json!({"name": format!("{}r{number}", view.prefix), "namespace": view.namespace()}), &own);

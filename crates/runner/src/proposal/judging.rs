@@ -16,6 +16,7 @@ use serde::Serialize;
 use serde_json::json;
 use terrace_core::{
     api::{names, proposal::ProposalResult, stack::PlanStatus},
+    deploy::proposing::Judgement,
     plan,
     proposal::{HANDOVER, SANDBOX, spec},
     stack::run::{Attempt, Ending, RecordVersion, Shown, StoredRecord, foresight::Foresight},
@@ -25,6 +26,7 @@ use terrace_core::{
 use super::{
     Assignment,
     handover::{self, Briefing, Findings, Outcome},
+    of_release,
 };
 use crate::{
     engine::{module::Module, state::State},
@@ -56,14 +58,19 @@ pub(super) async fn carry_out(own: &Assignment) -> anyhow::Result<()> {
     };
     let mut result =
         ProposalResult { version: ProposalResult::VERSION, order: own.order.clone(), ..ProposalResult::default() };
-    match Box::pin(judge(&run)).await {
-        Ok((mut plan, text)) => {
+    let judged = if own.is_of_release() {
+        Box::pin(of_release::judge(own)).await.map_err(|error| Ending::failed(format!("{error:#}")))
+    } else {
+        Box::pin(judge(&run)).await
+    };
+    match judged {
+        Ok(Judgement { mut plan, jobs, text }) => {
             let annotations = Some([(ID_ANNOTATION.into(), plan.id.clone())].into());
-            let data = Some([(TEXT_KEY.into(), ByteString(text.into()))].into());
+            let data = Some([(TEXT_KEY.into(), ByteString(review::cut_short(&text).into()))].into());
             put(&run, Secret { metadata: ObjectMeta { annotations, ..metadata.clone() }, data, ..Secret::default() })
                 .await?;
             plan.secret = Some(name).filter(|_| !plan.id.is_empty());
-            result.plan = Some(plan);
+            (result.plan, result.jobs) = (Some(plan), jobs);
         }
         Err(ending) => result.failure = text::shorten(&run.secrets.scrub(&ending.message), MESSAGE_BYTES),
     }
@@ -78,7 +85,7 @@ pub(super) async fn carry_out(own: &Assignment) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn judge(run: &Run) -> Attempt<(PlanStatus, String)> {
+async fn judge(run: &Run) -> Attempt<Judgement> {
     let briefing: Outcome<Briefing> = handover::read(Path::new(PRIVATE_DIR), handover::BRIEFING)?;
     let Briefing { spec, record, record_uid, confirmed, layers, state, state_json, baseline } =
         briefing.map_err(Ending::failed)?;
@@ -115,7 +122,7 @@ async fn judge(run: &Run) -> Attempt<(PlanStatus, String)> {
     let foresight =
         Foresight { stored, spec: &spec, workspace: &workspace, sources: &sources, objections: &objections };
     let status = without_secrets(foresight.judge(&plan, shown)?, &run.secrets);
-    Ok((status, review::cut_short(&run.secrets.scrub(&plan::text::render(&plan)))))
+    Ok(Judgement { plan: status, jobs: Vec::new(), text: run.secrets.scrub(&plan::text::render(&plan)) })
 }
 
 fn without_secrets(mut plan: PlanStatus, secrets: &Secrets) -> PlanStatus {

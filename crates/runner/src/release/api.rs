@@ -47,7 +47,7 @@ fn is_outage(error: &kube::Error, waited: Duration) -> bool {
     status.code == 429 || is_warming_up(status) || (status.code >= 500 && !is_about_object && waited < PATIENCE)
 }
 
-fn plain_get(path: &str) -> Result<HttpRequest, request::Error> {
+pub(super) fn plain_get(path: &str) -> Result<HttpRequest, request::Error> {
     hyper::Request::get(path).body(Vec::new()).map_err(request::Error::BuildRequest)
 }
 
@@ -57,7 +57,7 @@ fn escaped(name: &str) -> String {
 }
 
 impl RealWorld {
-    async fn call<T: DeserializeOwned>(&self, request: Result<HttpRequest, request::Error>) -> ApiResult<T> {
+    pub(super) async fn call<T: DeserializeOwned>(&self, request: Result<HttpRequest, request::Error>) -> ApiResult<T> {
         let access = self.access.as_ref().ok_or_else(|| failure(0, "there is no cluster to ask"))?;
         let request = request.map_err(|error| failure(400, error.to_string()))?;
         let (start, mut complaints) = (Instant::now(), Complaints::default());
@@ -106,7 +106,7 @@ impl RealWorld {
         Ok(None)
     }
 
-    async fn collection(&self, address: &Address) -> ApiResult<Request> {
+    pub(super) async fn collection(&self, address: &Address) -> ApiResult<Request> {
         let served = self.served(&address.api_version, &address.kind).await?;
         let unserved = || failure(404, format!("the cluster has no kind {} in {}", address.kind, address.api_version));
         Ok(collection_of(&served.ok_or_else(unserved)?, address))

@@ -67,11 +67,11 @@ impl RealWorld {
         let shell = Shell { secrets: &self.secrets, stop: &self.stop, folder: top.clone(), environment: &environment };
         let sources = Fetched::sources_in(&top);
         fs::create_dir(&sources)?;
-        let mut removed = Vec::new();
+        let (mut removed, mut commit) = (Vec::new(), None);
         let place = if chart.sources.is_empty() {
             pull(&shell, chart, &repositories).await.map_err(|ending| with_advice(ending, chart, &repositories))?
         } else {
-            self.fetch_sources(&shell, &chart.sources, &sources).await?;
+            commit = self.fetch_sources(&shell, &chart.sources, &sources).await?;
             if self.is_wary {
                 // This is not only for the chart's folder, since its lock file can name any other as a dependency.
                 removed = links::remove_escaping(&sources)?;
@@ -100,7 +100,7 @@ impl RealWorld {
         } else {
             format!("sha256:{}", hex::encode(Sha256::digest(fs::read(&place)?)))
         };
-        self.fetched.replace(Some(Fetched { folder, chart: place, loaded }));
+        self.fetched.replace(Some(Fetched { folder, chart: place, loaded, commit }));
         Ok(FetchedChart { name: metadata.name, version: metadata.version, digest })
     }
 

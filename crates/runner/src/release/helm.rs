@@ -82,7 +82,12 @@ impl RealWorld {
             self.chart()?,
             format!("--namespace={}", rendering.namespace),
         ];
-        arguments.push(if self.access.is_some() { "--dry-run=server" } else { "--dry-run=client" }.into());
+        let has_server = self.access.is_some() || self.stand_in.is_some();
+        arguments.push(if has_server { "--dry-run=server" } else { "--dry-run=client" }.into());
+        if let Some(kubeconfig) = &self.stand_in {
+            // It has no schemas. The real API server checks the objects later.
+            arguments.extend([format!("--kubeconfig={}", kubeconfig.display()), "--disable-openapi-validation".into()]);
+        }
         arguments.extend(self.access.iter().flat_map(|access| access.helm_flags.clone()));
         arguments.extend(rendering.skips_schema.then(|| "--skip-schema-validation".into()));
         for (index, values) in rendering.values.iter().enumerate() {

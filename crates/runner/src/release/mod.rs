@@ -1,6 +1,6 @@
 //! Gives [the logic of a Release's runner](terrace_core::deploy) a real API server and a real Helm.
 //!
-//! The command line uses the same [`RealWorld`] for `terrace diff` and `terrace render`.
+//! The command line uses the same [`RealWorld`] for `terrace diff` and `terrace render`, and so does a Proposal.
 
 mod api;
 mod dialect;
@@ -11,7 +11,9 @@ mod helm;
 mod host;
 mod links;
 mod repositories;
+mod sandbox;
 mod sources;
+mod stand_in;
 mod world;
 
 use std::{fs, path::Path, process::ExitCode};
@@ -20,6 +22,7 @@ use anyhow::Context;
 use terrace_core::deploy::{self, RunnerId, Site};
 
 pub use self::world::{Access, RealWorld};
+pub(crate) use self::{sandbox::Exhibit, stand_in::StandIn};
 use crate::pod::{PRIVATE_DIR, cluster::Cluster, contact, stop::Stop};
 
 /// What the Job tells its Pod.
@@ -58,7 +61,7 @@ async fn serve(
         let world = RealWorld::in_pod(cluster.into_client(), &namespace, Path::new(PRIVATE_DIR))?;
         let job = pod.rsplit_once('-').map_or(pod.as_str(), |(job, _)| job).into();
         let site = Site { world: &world, namespace: &namespace, name: &release, uid: &release_uid };
-        let served = deploy::serve(&site, &RunnerId { pod: pod.clone(), pod_uid, job, journal }).await;
+        let served = Box::pin(deploy::serve(&site, &RunnerId { pod: pod.clone(), pod_uid, job, journal })).await;
         served.map_err(|cause| anyhow::anyhow!(world.secrets.scrub(&cause)))
     };
     // Any step can be cut short, since the next runner takes the task up again.

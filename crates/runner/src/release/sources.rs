@@ -25,23 +25,36 @@ use crate::{
 };
 
 impl RealWorld {
-    pub(super) async fn fetch_sources(&self, shell: &Shell<'_>, sources: &[Source], root: &Path) -> Attempt<()> {
+    /// Returns the commit of the first Git source.
+    pub(super) async fn fetch_sources(
+        &self,
+        shell: &Shell<'_>,
+        sources: &[Source],
+        root: &Path,
+    ) -> Attempt<Option<String>> {
+        let mut commit = None;
         for (index, source) in sources.iter().enumerate() {
             let scratch = tempfile::tempdir_in(&shell.folder)?;
             let shell = Shell { folder: scratch.path().into(), ..shell.clone() };
-            let laid =
-                async { Ok(tree::lay_over(&self.fetch_layer(&shell, source).await?, root, Path::new(&source.into))?) };
+            let laid = async {
+                Ok(tree::lay_over(
+                    &self.fetch_layer(&shell, source, &mut commit).await?,
+                    root,
+                    Path::new(&source.into),
+                )?)
+            };
             laid.await.map_err(|ending: Ending| ending.within(&format!("spec.chart.sources[{index}]")))?;
         }
-        Ok(())
+        Ok(commit)
     }
 
     /// Returns the folder that has the source's files.
-    async fn fetch_layer(&self, shell: &Shell<'_>, source: &Source) -> Attempt<PathBuf> {
+    async fn fetch_layer(&self, shell: &Shell<'_>, source: &Source, first: &mut Option<String>) -> Attempt<PathBuf> {
         let folder = &shell.folder;
         if let Some(repository) = &source.git {
             let commit = git::check_out(shell, repository).await?;
             self.log(&format!("Checked out commit {commit}."));
+            first.get_or_insert(commit);
         } else if let Some(module) = &source.module {
             return download(shell, module).await;
         } else if let Some(source) = &source.flux {

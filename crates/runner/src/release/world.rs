@@ -33,6 +33,8 @@ pub struct RealWorld {
     pub(super) is_in_pod: bool,
     /// Whether nobody has reviewed the chart, which then must not lead Helm to any file outside its sources.
     pub(super) is_wary: bool,
+    /// A kubeconfig that leads Helm to a stand-in for the API server, where there is no `access`.
+    pub(super) stand_in: Option<PathBuf>,
     pub(super) discovery: Discovery,
     pub(super) secrets: Secrets,
     pub(super) stop: Stop,
@@ -48,6 +50,8 @@ pub(super) struct Fetched {
     pub chart: PathBuf,
     /// As [`terrace_core::deploy::Helm::loaded`] gives them.
     pub loaded: Vec<String>,
+    /// That of the first Git source.
+    pub commit: Option<String>,
 }
 
 impl Fetched {
@@ -77,13 +81,14 @@ impl RealWorld {
         Ok(Self { is_in_pod: true, environment, ..Self::new(Some(access), namespace, tempfile::tempdir_in(private)?) })
     }
 
-    fn new(access: Option<Access>, namespace: &str, scratch: TempDir) -> Self {
+    pub(super) fn new(access: Option<Access>, namespace: &str, scratch: TempDir) -> Self {
         Self {
             access,
             namespace: namespace.into(),
             given: Vec::new(),
             is_in_pod: false,
             is_wary: false,
+            stand_in: None,
             discovery: Discovery::default(),
             secrets: Secrets::default(),
             stop: Stop::never(),
