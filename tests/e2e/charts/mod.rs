@@ -3,6 +3,7 @@
 mod commands;
 mod deletion;
 mod drift;
+mod following;
 mod hooks;
 mod incidents;
 mod kinds;
@@ -10,6 +11,7 @@ mod life;
 mod moves;
 mod origins;
 mod plain_jobs;
+mod proposals;
 mod refusals;
 mod shapes;
 mod values;

@@ -4,6 +4,8 @@ mod checks;
 mod deletion;
 mod history;
 mod hooks;
+mod proposals;
+mod pushes;
 mod revisions;
 mod staffing;
 mod windows;
