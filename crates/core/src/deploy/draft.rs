@@ -95,6 +95,12 @@ impl Brief<'_> {
         self.is_adopting() && self.state.last_revision == 0 && self.spec.adopt.as_ref().is_some_and(|adopt| adopt.helm)
     }
 
+    /// For an upgrade, the number of the revision that Helm is told it follows.
+    pub(super) fn helm_revision(&self, before: Option<&Pin>) -> Option<u64> {
+        let number = before.and_then(|pin| pin.helm["version"].as_u64()).unwrap_or(self.state.last_revision);
+        self.has_past().then_some(number.max(1))
+    }
+
     /// Whether there is data that has been installed.
     pub(super) fn has_past(&self) -> bool {
         self.state.schema.is_some()
@@ -108,6 +114,17 @@ impl<W: World> Site<'_, W> {
         let record =
             if brief.adopts_helm() { Some(self.adopted_record(&self.release_name(chart)).await?) } else { None };
         let inputs = self.inputs(brief, chart, record.as_ref()).await?;
+        self.draft_from(brief, chart, inputs, record).await
+    }
+
+    /// `record` is that of the Helm release which is adopted.
+    pub(super) async fn draft_from(
+        &self,
+        brief: Brief<'_>,
+        chart: &Chart,
+        inputs: Inputs,
+        record: Option<Value>,
+    ) -> Result<Draft, Refused> {
         if let Some(latest) = brief.latest.filter(|latest| latest.is_rendered_from(&inputs)) {
             // An adopted chart gets its digest at the first fetch, or a later change under its version would go unseen.
             let is_first_fetch =
@@ -153,8 +170,7 @@ impl<W: World> Site<'_, W> {
         if brief.has_past() && brief.write == Write::Real {
             self.restore_secrets().await?;
         }
-        let number = before.and_then(|pin| pin.helm["version"].as_u64()).unwrap_or(brief.state.last_revision).max(1);
-        self.render(brief, chart, inputs, brief.has_past().then_some(number)).await
+        self.render(brief, chart, inputs, brief.helm_revision(before)).await
     }
 
     /// Puts back the missing Secrets of what was last applied, as after a deletion of the Release that has left its data.
@@ -193,7 +209,12 @@ impl<W: World> Site<'_, W> {
         if chart.release_name.is_empty() { self.name.into() } else { chart.release_name.clone() }
     }
 
-    async fn inputs(&self, brief: Brief<'_>, chart: &Chart, record: Option<&Value>) -> Result<Inputs, Refused> {
+    pub(super) async fn inputs(
+        &self,
+        brief: Brief<'_>,
+        chart: &Chart,
+        record: Option<&Value>,
+    ) -> Result<Inputs, Refused> {
         let fetched = if chart.has_origin() {
             self.world.fetch(brief.spec).await.map_err(|message| Refused { cause: Cause::Fetch, message })?
         } else {

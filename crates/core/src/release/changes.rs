@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     api::release::{
-        After, Direction,
+        After, Direction, Downgrade, ReleaseSpec,
         journal::{Change, Revision, Schema, Stage, State},
     },
     version::{self, Image},
@@ -181,6 +181,13 @@ pub(super) fn complete(view: &View, state: &mut State, revision: &Revision) {
             *digest = content.digest_of_hook(hook);
         }
     }
+}
+
+/// Why a chart at `version` may not meet data that was migrated to `data`, in sentences.
+pub(crate) fn denial(spec: &ReleaseSpec, data: &str, version: &str) -> Option<String> {
+    (direction(Some(data), version) == Direction::Downgrade && spec.downgrade == Downgrade::Deny).then(|| {
+        format!("{version} is lower than {data}, to which the database was migrated. Raise the version, or set spec.downgrade to Allow.")
+    })
 }
 
 #[cfg(test)]

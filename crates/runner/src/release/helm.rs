@@ -82,7 +82,12 @@ impl RealWorld {
             self.chart()?,
             format!("--namespace={}", rendering.namespace),
         ];
-        arguments.push(if self.access.is_some() { "--dry-run=server" } else { "--dry-run=client" }.into());
+        let has_server = self.access.is_some() || self.stand_in.is_some();
+        arguments.push(if has_server { "--dry-run=server" } else { "--dry-run=client" }.into());
+        if let Some(kubeconfig) = &self.stand_in {
+            // It has no schemas. The real API server checks the objects later.
+            arguments.extend([format!("--kubeconfig={}", kubeconfig.display()), "--disable-openapi-validation".into()]);
+        }
         arguments.extend(self.access.iter().flat_map(|access| access.helm_flags.clone()));
         arguments.extend(rendering.skips_schema.then(|| "--skip-schema-validation".into()));
         for (index, values) in rendering.values.iter().enumerate() {
@@ -169,6 +174,10 @@ impl Helm for RealWorld {
         let sources = top.map(|top| Fetched::sources_in(&top)).unwrap_or_default();
         let file = tree::resolve(&sources, &sources.join(path)).and_then(|file| fs::read(file).ok());
         file.ok_or_else(|| format!("the sources have no file {path}"))
+    }
+
+    fn loaded(&self) -> Vec<String> {
+        self.fetched.borrow().as_ref().map(|fetched| fetched.loaded.clone()).unwrap_or_default()
     }
 
     async fn crds(&self, rendering: Rendering<'_>) -> Result<Vec<Value>, String> {

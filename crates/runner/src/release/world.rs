@@ -31,6 +31,10 @@ pub struct RealWorld {
     pub(super) given: Vec<Value>,
     /// A runner waits out an outage and keeps a log. A command fails at once, and its output is its own.
     pub(super) is_in_pod: bool,
+    /// Whether nobody has reviewed the chart, which then must not lead Helm to any file outside its sources.
+    pub(super) is_wary: bool,
+    /// A kubeconfig that leads Helm to a stand-in for the API server, where there is no `access`.
+    pub(super) stand_in: Option<PathBuf>,
     pub(super) discovery: Discovery,
     pub(super) secrets: Secrets,
     pub(super) stop: Stop,
@@ -44,6 +48,10 @@ pub(super) struct Fetched {
     pub folder: TempDir,
     /// Its folder or its archive.
     pub chart: PathBuf,
+    /// As [`terrace_core::deploy::Helm::loaded`] gives them.
+    pub loaded: Vec<String>,
+    /// That of the first Git source.
+    pub commit: Option<String>,
 }
 
 impl Fetched {
@@ -73,12 +81,14 @@ impl RealWorld {
         Ok(Self { is_in_pod: true, environment, ..Self::new(Some(access), namespace, tempfile::tempdir_in(private)?) })
     }
 
-    fn new(access: Option<Access>, namespace: &str, scratch: TempDir) -> Self {
+    pub(super) fn new(access: Option<Access>, namespace: &str, scratch: TempDir) -> Self {
         Self {
             access,
             namespace: namespace.into(),
             given: Vec::new(),
             is_in_pod: false,
+            is_wary: false,
+            stand_in: None,
             discovery: Discovery::default(),
             secrets: Secrets::default(),
             stop: Stop::never(),
