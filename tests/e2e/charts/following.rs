@@ -1,25 +1,15 @@
 //! A chart that follows a Repository.
 
 use super::{config_map, deployed_as, files, settings, space, terrace_with};
-use crate::support::{manifests::parent, *};
+use crate::{
+    repositories::{Repository, team},
+    support::{manifests::parent, *},
+};
 
-/// Stands in for the watcher of the Repository `infra`, which has found `main` at `commit`.
-fn write_index(space: &Space, commit: &str, paths: &[&str]) {
-    let known = space.get("configmaps", "terrace-index-infra");
-    let known: Option<Value> =
-        known.map(|map| serde_json::from_str(map["data"]["index.json"].as_str().unwrap()).unwrap());
-    let mut pushes = known.and_then(|index| index["refs"]["main"]["pushes"].as_array().cloned()).unwrap_or_default();
-    pushes.push(json!({"commit": commit, "paths": paths}));
-    let url = format!("https://{}/git/{}.git", git::HOST, space.name);
-    let index = json!({"version": 1, "url": url, "secretName": "https", "refs": {"main": {"pushes": pushes}}});
-    let metadata = json!({"name": "terrace-index-infra", "labels": {"terrace.dev/role": "index"}});
-    space.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"index.json": index.to_string()}}));
-}
-
-/// Returns the commit.
+/// Returns the commit, once the Repository has seen it.
 pub(super) fn push(space: &Space, files: &[(&str, &str)]) -> String {
     let commit = git::commit(&space.name, files);
-    write_index(space, &commit, &files.iter().map(|(path, _)| *path).collect::<Vec<_>>());
+    Repository(space).has_seen(&commit);
     commit
 }
 
@@ -37,7 +27,8 @@ pub(super) fn metadata(version: &str, common: &str) -> String {
 
 /// Pushes the chart to `charts/shop`, with a neighbour and a file of values. Returns the spec of a Release of it.
 pub(super) fn followed(space: &Space) -> Value {
-    git::tracking(space, &space.name);
+    let url = git::tracking(space, &space.name)["sources"][0]["git"]["url"].take();
+    Repository::create(space, json!({"url": url, "secretName": "https"}));
     let mut all: Vec<_> = files().into_iter().map(|(name, text)| (format!("charts/shop/{name}"), text)).collect();
     all.extend([
         ("charts/shop/Chart.yaml".into(), metadata("1.0.0", "../common")),
@@ -85,4 +76,31 @@ fn a_chart_follows_the_pushes_that_change_what_it_is_made_of() {
     let commit = push(&space, &[("charts/common/templates/map.yaml", &config_map("common").to_string())]);
     assert_eq!(deployed_as(&release, 3)["commits"], json!([commit]));
     assert_eq!(space.log().iter().filter(|line| line.starts_with("migrate")).count(), 3);
+}
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_pull_requests_comment_has_the_diff_and_the_migrations() {
+    let (space, project, spec) = team(space("chart-pull"));
+    let chart: Vec<_> = files().into_iter().map(|(name, text)| (format!("shop/{name}"), text)).collect();
+    project.push("main", &chart.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect::<Vec<_>>());
+    project.push("main", &[("production.yaml", "settings: {colour: green}")]);
+    Repository::create(&space, spec);
+    let chart = json!({
+        "sources": [{"repository": {"name": "infra"}}],
+        "path": "shop",
+        "valuesFrom": [{"file": "production.yaml"}],
+        "values": {"world": space.world("")},
+    });
+    deployed_as(&space.release("shop", json!({"chart": chart})), 1);
+
+    let pull = project.open("blue", &[("production.yaml", "{tag: 1.1.0, settings: {colour: blue}}")]);
+    println!(
+        "{}",
+        pull.says(&["| Release `shop` | Allowed |", "1. `pre-upgrade/migrate", "\"green\" becomes \"blue\""])
+    );
+    assert_eq!(settings(&space)["colour"], "green");
+    pull.merge("squash");
+    pull.says(&["| Release `shop` | Deployed |"]);
+    assert_eq!(settings(&space)["colour"], "blue");
 }
