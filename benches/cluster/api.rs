@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use kube::{
     Api, Client, Config,
-    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams},
+    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, PostParams},
     config::{KubeConfigOptions, Kubeconfig},
     runtime::{WatchStreamExt, watcher},
 };
@@ -35,7 +35,7 @@ impl Cluster {
     /// `namespace` is empty for all.
     pub fn objects(&self, kind: &str, namespace: &str) -> Objects {
         let (group, version) = match kind {
-            "Stack" | "Release" => ("terrace.dev", "v1alpha1"),
+            "Stack" | "Release" | "Repository" => ("terrace.dev", "v1alpha1"),
             "Job" => ("batch", "v1"),
             "Deployment" => ("apps", "v1"),
             _ => ("", "v1"),
@@ -67,6 +67,10 @@ impl Objects {
     pub async fn patch_status(&self, name: &str, status: Value) -> Result<()> {
         self.0.patch_status(name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await?;
         Ok(())
+    }
+
+    pub async fn list(&self) -> Result<Vec<Value>> {
+        Ok(self.0.list(&ListParams::default()).await?.into_iter().map(|object| json!(object)).collect())
     }
 
     /// Each object as it is, and then at each change.

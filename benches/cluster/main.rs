@@ -7,12 +7,14 @@ mod api;
 mod audit;
 mod figures;
 mod fleet;
+mod gitea;
 mod load;
 mod manifests;
 mod player;
 mod processes;
 mod queue;
 mod ready;
+mod repository;
 mod restart;
 mod timeline;
 mod writes;
@@ -40,6 +42,8 @@ enum Measurement {
     Load(load::Options),
     /// When many Stacks are checked after an outage of Metacontroller and the hook
     Restart(restart::Options),
+    /// What a push, a pull request and an idle look cost in a monorepo
+    Repository(repository::Options),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -55,5 +59,6 @@ async fn main() -> anyhow::Result<()> {
         Measurement::Writes(options) => writes::measure(&cluster, &options).await,
         Measurement::Load(options) => load::measure(&cluster, &options).await,
         Measurement::Restart(options) => restart::measure(&cluster, &options).await,
+        Measurement::Repository(options) => repository::measure(&cluster, &options).await,
     }
 }
