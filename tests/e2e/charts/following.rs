@@ -95,10 +95,7 @@ fn a_pull_requests_comment_has_the_diff_and_the_migrations() {
     deployed_as(&space.release("shop", json!({"chart": chart})), 1);
 
     let pull = project.open("blue", &[("production.yaml", "{tag: 1.1.0, settings: {colour: blue}}")]);
-    println!(
-        "{}",
-        pull.says(&["| Release `shop` | Allowed |", "1. `pre-upgrade/migrate", "\"green\" becomes \"blue\""])
-    );
+    println!("{}", pull.says(&["| Release `shop` | Allowed |", "1. `pre-upgrade/migrate", ":1.0.0\" becomes"]));
     assert_eq!(settings(&space)["colour"], "green");
     pull.merge("squash");
     pull.says(&["| Release `shop` | Deployed |"]);

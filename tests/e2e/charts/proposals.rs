@@ -7,20 +7,6 @@ use super::{
 };
 use crate::support::{manifests::parent, *};
 
-struct Proposal<'a>(&'a Space);
-
-impl Parent for Proposal<'_> {
-    const RESOURCE: &'static str = "proposals";
-
-    fn name(&self) -> &'static str {
-        "next"
-    }
-
-    fn namespace(&self) -> Option<&str> {
-        Some(&self.0.name)
-    }
-}
-
 /// Adds a commit to a pull request, and returns its Proposal's status once that is in `state`.
 #[track_caller]
 fn propose(space: &Space, files: &[(&str, &str)], state: &str) -> Status {

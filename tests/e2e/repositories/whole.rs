@@ -104,6 +104,7 @@ fn a_hand_edit_between_the_review_and_the_merge_makes_it_ask_on_aws() {
     pull.says(&["Merged", "1 to approve", "the world has changed"]);
     assert_eq!(aws.retention("main"), json!(90));
 
-    space.terrace(&["approve", "envs-audit", "--yes"]);
+    let held = Stack::existing(&space, "envs-audit").status();
+    space.terrace(&["approve", "envs-audit", "--yes", "--plan", held.plan_id()]);
     pull.says(&["1 applied", "This plan was made after the merge."]);
 }

@@ -10,6 +10,7 @@ pub mod https;
 pub mod manifests;
 pub mod modules;
 mod parent;
+mod proposal;
 mod release;
 mod space;
 mod stack;
@@ -25,6 +26,7 @@ use std::{
 
 pub use environment::Environment;
 pub use parent::{Parent, Status};
+pub use proposal::Proposal;
 pub use release::Release;
 pub use serde_json::{Value, json};
 pub use space::Space;

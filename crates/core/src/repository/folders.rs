@@ -48,7 +48,11 @@ impl<'a> Draft<'a> {
         let pattern = own["metadata"]["name"].as_str().or(of_template).unwrap_or("{{name}}");
         let name = fill_in(pattern, &usual, path);
         if !names::is_object_name(&name) {
-            return Err("its Stack has no legal name. Give it one, as metadata.name in terrace.yaml".into());
+            return Err(
+                "its Stack has no legal name, which has lower-case letters, digits, dashes and dots. Give it one, \
+                        as metadata.name in terrace.yaml"
+                    .into(),
+            );
         }
         Ok(Self { name, path, folder, set, own })
     }

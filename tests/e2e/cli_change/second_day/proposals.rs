@@ -6,20 +6,6 @@ use crate::{
     support::{manifests::parent, modules::*, *},
 };
 
-struct Proposal<'a>(&'a Space);
-
-impl Parent for Proposal<'_> {
-    const RESOURCE: &'static str = "proposals";
-
-    fn name(&self) -> &'static str {
-        "next"
-    }
-
-    fn namespace(&self) -> Option<&str> {
-        Some(&self.0.name)
-    }
-}
-
 fn propose(space: &Space, spec: Value) -> Proposal<'_> {
     space.apply(parent("Proposal", "next", with(json!({"stack": "app"}), spec)));
     Proposal(space)
