@@ -1,5 +1,7 @@
 //! A Proposal beside its Stack, whose own stories make the records that it reads.
 
+mod of_release;
+
 use serde_json::{Value, json};
 use terrace::names;
 
@@ -22,14 +24,14 @@ fn plan(verdict: &str) -> Value {
 }
 
 impl World {
-    pub fn switch_to(&mut self, kind: &str, name: &str) -> &mut Self {
+    fn switch_to(&mut self, kind: &str, name: &str) -> &mut Self {
         let next = self.settle().objects.remove(&(kind.into(), name.into())).unwrap();
         let previous = std::mem::replace(&mut self.parent, next);
         self.objects.insert((text(&previous["kind"]).into(), text(&previous["metadata"]["name"]).into()), previous);
         self
     }
 
-    pub fn proposal(&mut self) -> &mut Self {
+    fn proposal(&mut self) -> &mut Self {
         self.switch_to("Proposal", "next")
     }
 
@@ -39,7 +41,7 @@ impl World {
 
     /// The Proposal's one Job.
     #[track_caller]
-    pub fn planner(&mut self) -> Value {
+    fn planner(&mut self) -> Value {
         let is_own = |job: &&Value| job["kind"] == "Job" && job["metadata"]["labels"][names::PROPOSAL_LABEL] == "next";
         let jobs: Vec<_> = self.settle().objects.values().filter(is_own).collect();
         assert_eq!(jobs.len(), 1);
@@ -47,7 +49,7 @@ impl World {
     }
 
     #[track_caller]
-    pub fn is_at_job(&mut self, number: u64) -> &mut Self {
+    fn is_at_job(&mut self, number: u64) -> &mut Self {
         let job = self.planner();
         assert!(text(&job["metadata"]["name"]).ends_with(&format!("-{number}")), "{}", job["metadata"]["name"]);
         self
@@ -72,7 +74,7 @@ impl World {
         self.put(with(core("ConfigMap", &self.result_name()), &json!({"data": {"result.json": result.to_string()}})))
     }
 
-    pub fn finish_planner(&mut self, fields: &Value) -> &mut Self {
+    fn finish_planner(&mut self, fields: &Value) -> &mut Self {
         let job = self.planner();
         self.end_planner("Complete").leave_result(&job, fields)
     }

@@ -8,7 +8,7 @@ mod lives;
 mod memory;
 mod needs;
 mod resources;
-mod runner;
+pub mod runner;
 mod specs;
 mod succession;
 mod timing;

@@ -4,8 +4,7 @@ mod checks;
 mod deletion;
 mod history;
 mod hooks;
-mod proposals;
-mod pushes;
+pub mod pushes;
 mod revisions;
 mod staffing;
 mod windows;
@@ -36,7 +35,7 @@ fn chart(patch: &Value) -> World {
     world
 }
 
-fn installed(patch: &Value) -> World {
+pub fn installed(patch: &Value) -> World {
     let mut world = chart(patch);
     world.work();
     world.is("Deployed", "");
@@ -132,7 +131,7 @@ impl World {
 
     /// Does the tasks before this one. Returns the events whose Jobs have run.
     #[track_caller]
-    fn work_until(&mut self, task: &str) -> Vec<String> {
+    pub fn work_until(&mut self, task: &str) -> Vec<String> {
         let mut ran = Vec::new();
         for _ in 0..50 {
             match self.task() {
@@ -146,7 +145,7 @@ impl World {
 
     /// Does every task, after which the runner exits.
     #[track_caller]
-    fn work(&mut self) -> Vec<String> {
+    pub fn work(&mut self) -> Vec<String> {
         let ran = self.work_until("");
         self.end_runners("Complete");
         ran

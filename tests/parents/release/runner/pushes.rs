@@ -12,13 +12,13 @@ fn source() -> Value {
 }
 
 /// A Release of the folder `shop`, which has not been read yet.
-pub(super) fn following(patch: &Value) -> World {
+fn following(patch: &Value) -> World {
     let mut world = chart(patch);
     world.parent["spec"]["chart"] = json!({"sources": source(), "path": "shop"});
     world
 }
 
-pub(super) fn deployed(patch: &Value) -> World {
+pub fn deployed(patch: &Value) -> World {
     let mut world = following(patch);
     world.pushed(&[]).take_in("1.0.0").work();
     world.is("Deployed", "");
@@ -41,7 +41,7 @@ impl World {
     }
 
     /// The commits are `c1`, `c2` and so on.
-    pub(super) fn pushed(&mut self, paths: &[&str]) -> &mut Self {
+    pub fn pushed(&mut self, paths: &[&str]) -> &mut Self {
         let mut pushes = self.known_pushes();
         pushes.push(json!({"commit": format!("c{}", pushes.len() + 1), "paths": paths}));
         self.index_of(&pushes)
@@ -59,7 +59,7 @@ impl World {
 
     /// The chart has this version there.
     #[track_caller]
-    pub(super) fn take_in(&mut self, version: &str) -> &mut Self {
+    pub fn take_in(&mut self, version: &str) -> &mut Self {
         let occasion = if self.settle().journal()["schema"].is_null() { "Install" } else { "Upgrade" };
         let events = ["pre-install", "pre-upgrade"];
         let rendered = json!({"pin": format!("pin-{version}"), "chart": format!("shop-{version}"), "occasion": occasion, "events": events});

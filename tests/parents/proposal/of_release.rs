@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{installed, pushes::deployed};
-use crate::world::{World, text, with};
+use crate::{
+    release::runner::{installed, pushes::deployed},
+    world::{World, text, with},
+};
 
 fn propose<'a>(world: &'a mut World, patch: &Value) -> &'a mut World {
     let merge = json!({"repository": "infra", "base": "main", "head": "a".repeat(40)});
