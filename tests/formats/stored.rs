@@ -12,7 +12,11 @@ use terrace::{
     settings::Settings,
 };
 use terrace_core::{
-    api::{proposal::ProposalResult, release::report::RunnerReport},
+    api::{
+        proposal::ProposalResult,
+        release::report::RunnerReport,
+        repository::{self, Index, Pulls, RepositorySpec},
+    },
     deploy::{inventory::Inventory, pin::Pin},
     stack::{command, run::places::Places},
 };
@@ -55,6 +59,22 @@ fn version_1_of_what_a_releases_runner_stores_opens_whole() {
     reread::<Pin>(include_str!("pin-1.json"), "pin");
     reread::<Inventory>(include_str!("inventory-1.json"), "inventory");
     reread::<RunnerReport>(include_str!("report-1.json"), "report");
+}
+
+#[test]
+fn version_1_of_what_a_repositorys_watcher_stores_opens_whole_and_a_newer_one_does_not() {
+    let (index, pulls) = (include_str!("index-1.json"), include_str!("pulls-1.json"));
+    assert_kept(&serde_json::from_str(index).unwrap(), &json!(repository::parse::<Index>(index).unwrap()), "index");
+    assert_kept(&serde_json::from_str(pulls).unwrap(), &json!(repository::parse::<Pulls>(pulls).unwrap()), "pulls");
+    let refusal = repository::parse::<Index>(r#"{"version": 2, "refs": []}"#).unwrap_err();
+    assert_eq!(refusal, "it has format version 2, and this Terrace reads version 1");
+}
+
+#[test]
+fn a_repositorys_spec_opens_whole_and_stays_valid() {
+    let text = include_str!("repository-spec.json");
+    reread::<RepositorySpec>(text, "spec");
+    terrace_core::repository::validate::validate(&serde_json::from_str(text).unwrap(), "infra").unwrap();
 }
 
 #[test]

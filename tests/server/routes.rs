@@ -58,6 +58,17 @@ fn each_decision_is_one_log_line_without_a_payload() {
 }
 
 #[test]
+fn a_repositorys_decisions_are_counted_under_its_kind() {
+    let server = Server::start(&[]);
+    server.post("/sync", include_str!("../../fixtures/repository/watching/request.json")).json(200);
+    let page = server.get("/metrics").body;
+    assert!(
+        page.contains(r#"terrace_decisions_total{kind="Repository",decision="Keep",reason="Watching"} 1"#),
+        "{page}"
+    );
+}
+
+#[test]
 fn metrics_count_requests_decisions_and_bytes() {
     let server = Server::start(&[]);
     let body = request().to_string();

@@ -33,6 +33,12 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: "{{ $labels.kind }} {{ $labels.name }} has been waiting or running for two hours."
+    - alert: TerraceRepositoryBehind
+      expr: max by (kind, namespace, name) (terrace_object_condition{kind="Repository", type="Reconciling"}) == 1
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: "The watcher of Repository {{ $labels.name }} does not run or keeps failing, so pushes may go unnoticed."
     - alert: TerraceNotSynced
       expr: >-
         max by (kind, namespace, name) (terrace_object_generation)

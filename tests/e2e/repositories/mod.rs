@@ -1,5 +1,6 @@
 //! Repositories, against a real Gitea and plain Git servers.
 
+mod commands;
 mod folders;
 mod pushes;
 mod reviews;

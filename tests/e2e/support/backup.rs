@@ -8,7 +8,7 @@ use super::{Space, Value, json, kubectl, until_true};
 /// In the order of a restore: what Velero puts first, and then the rest by name.
 const RESOURCES: &str = "persistentvolumeclaims,roles,serviceaccounts,rolebindings,secrets,configmaps,limitranges,pods,\
                          replicasets,services,controllerrevisions,cronjobs,daemonsets,deployments,jobs,leases,releases,\
-                         resourcequotas,stacks,statefulsets";
+                         repositories,resourcequotas,stacks,statefulsets";
 
 pub struct Backup {
     namespace: Value,
