@@ -2,7 +2,7 @@
 //!
 //! An edit takes three steps. The watcher checks that nobody has touched the comment, writes down what it is about to
 //! post, and posts that. A successor that finds the note looks at the comment, and so neither repeats the write nor
-//! forgets what it showed.
+//! forgets what it showed. A commit status is written down first too.
 
 use std::collections::BTreeMap;
 
@@ -77,13 +77,20 @@ impl Memory {
                 return Ok(later);
             }
         }
-        if report.is_final {
-            pages.pulls.pulls.remove(&number);
-        } else if let Some(pull) = pages.pulls.pulls.get_mut(&number).filter(|pull| pull.state == PullState::Open) {
-            forge!(set_status(forge, &format!("terrace/{}", site.title()), pull, report));
+        let later = if report.state == PullState::Open {
+            set_status(site, forge, pages, report).await?
+        } else {
+            // It may be reopened, and only its entry knows of a status that is under way.
+            let pull = pages.pulls.pulls.get(&number).filter(|_| report.is_final);
+            Ok(pull.and_then(|pull| SetStatus::read(pull).may_land_until(site.cluster.now())))
+        };
+        if later == Ok(None) {
+            self.failures.remove(&number);
+            if report.is_final {
+                pages.pulls.pulls.remove(&number);
+            }
         }
-        self.failures.remove(&number);
-        Ok(Ok(None))
+        Ok(later)
     }
 
     async fn write_comment<G, F: Forge, C: Cluster>(
@@ -152,17 +159,50 @@ impl Memory {
     }
 }
 
-async fn set_status(forge: &impl Forge, context: &str, pull: &mut Pull, report: &PullReport) -> ForgeResult<()> {
+/// What `Posted::status` says: a digest, and after it the time of the write, for as long as that has had no answer.
+struct SetStatus<'a> {
+    digest: &'a str,
+    sent_at: Option<Timestamp>,
+}
+
+impl<'a> SetStatus<'a> {
+    fn read(pull: &'a Pull) -> Self {
+        let (digest, time) = pull.posted.status.split_once(' ').unwrap_or((&pull.posted.status, ""));
+        Self { digest, sent_at: time.parse().ok() }
+    }
+
+    fn may_land_until(&self, now: Timestamp) -> Option<Timestamp> {
+        self.sent_at.map(|at| IN_FLIGHT.after(at)).filter(|due| now < *due)
+    }
+}
+
+async fn set_status<G, F: Forge, C: Cluster>(
+    site: &Site<'_, G, F, C>,
+    forge: &F,
+    pages: &mut Pages,
+    report: &PullReport,
+) -> Progress {
+    let Some(pull) = pages.pulls.pulls.get_mut(&report.number) else { return Ok(Ok(None)) };
+    let (context, head) = (format!("terrace/{}", site.title()), &report.head);
+    let digest_of = |it: &CommitStatus| names::digest([&context, head, &it.state.to_string(), &it.description], 16);
     let words = if report.check == CheckState::Pending { "Planning" } else { &report.summary };
     let wanted = CommitStatus { state: report.check, description: text::shorten(words, 135) };
-    let digest = names::digest([context, &pull.head, &wanted.state.to_string(), &wanted.description], 16);
+    let digest = digest_of(&wanted);
     if pull.posted.status == digest {
-        return Ok(());
+        return Ok(Ok(None));
     }
-    // A watcher that was killed may have set it already.
-    if forge.status(&pull.head, context).await?.as_ref() != Some(&wanted) {
-        forge.set_status(&pull.head, if pull.is_fork { "" } else { &pull.branch }, context, &wanted).await?;
+    let (live, last) = (forge!(forge.status(head, &context)), SetStatus::read(pull));
+    // A write that lands late would repeat this one, or put an outdated status in its place for good.
+    let has_landed = live.as_ref().is_some_and(|live| digest_of(live) == last.digest);
+    if let Some(due) = last.may_land_until(site.cluster.now()).filter(|_| !has_landed) {
+        return Ok(Ok(Some(due)));
     }
-    pull.posted.status = digest;
-    Ok(())
+    if live.as_ref() != Some(&wanted) {
+        let branch = if pull.is_fork { String::new() } else { pull.branch.clone() };
+        pull.posted.status = format!("{digest} {}", site.cluster.now());
+        pages.write_pulls(site.cluster).await?;
+        forge!(forge.set_status(head, &branch, &context, &wanted));
+    }
+    pages.pulls.pulls.entry(report.number).and_modify(|pull| pull.posted.status = digest);
+    Ok(Ok(None))
 }
