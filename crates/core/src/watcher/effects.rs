@@ -65,7 +65,8 @@ impl Memory {
     }
 }
 
-async fn effect(
+/// What merging `pull` into `commit` changes. Its folders are held against those of `base`.
+pub(super) async fn effect(
     git: &impl Git,
     number: u64,
     pull: &Pull,

@@ -6,6 +6,7 @@
 //! All that must not be lost is in its two ConfigMaps before it matters, so it may be killed between any two steps.
 
 pub mod address;
+mod arrival;
 mod comment;
 mod effects;
 mod evidence;
@@ -92,6 +93,7 @@ impl Watcher {
         self.troubles.extend(pages.write_index(site.cluster).await?);
         pages.pulls.generation = site.generation;
 
+        arrival::note_merges(site, &self.refs, &mut pages).await;
         // Someone waits for the plan of a push, so those go before the ones whose base has merely moved.
         self.effects.update(site, &mut pages, effects::Which::Pushed).await;
         self.write_pulls(site, &mut pages).await?;

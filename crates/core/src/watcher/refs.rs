@@ -27,9 +27,16 @@ const DEFAULT_BRANCH_LASTS: Duration = Duration::seconds(3600);
 #[derive(Default)]
 pub(super) struct Memory {
     asked_for_default_at: Option<Timestamp>,
+    /// When Git last listed its refs, and what it said.
+    listed: Option<(Timestamp, BTreeMap<String, String>)>,
 }
 
 impl Memory {
+    /// When Git last said that `name` is at `commit`, unless it has said something else since.
+    pub(super) fn confirmed_at(&self, name: &str, commit: &str) -> Option<Timestamp> {
+        self.listed.as_ref().filter(|(_, remote)| commit_of(remote, name) == Some(commit)).map(|(at, _)| *at)
+    }
+
     /// Returns what is wrong with single refs, each of which stays as it was. The error is that Git did not answer.
     pub(super) async fn follow<G: Git, F, C: Cluster>(
         &mut self,
@@ -77,6 +84,7 @@ impl Memory {
                 Err(cause) => troubles.push(format!("{name} cannot be read: {cause}")),
             }
         }
+        self.listed = Some((now, remote));
         Ok(troubles)
     }
 }

@@ -132,9 +132,12 @@ async fn ask_about<G, F: Forge, C: Cluster>(
             pages.index.merges.retain(|merge| merge.number != number);
             pages.index.merges.push(Merge { number, url, author, head, merged_at, showings, reviews });
         }
-        site.cluster.log(&format!("Pull request {number} is merged."));
     }
     let state = pull.state;
+    // It counts as merged once the index has its merge, which `arrival` finds out.
+    if state == PullState::Merged {
+        pull.state = PullState::Open;
+    }
     pages.pulls.pulls.insert(number, pull);
     Ok(state)
 }
