@@ -89,7 +89,7 @@ impl Merged<'_> {
         let has_arrived = self.index.head(&self.pull.base) != Some(&self.pull.effect.base);
         let is_behind = !has_arrived || follower.is_behind(&self.view.indexes);
         let with = |state| Part { state, message: message.clone(), ..part.clone() };
-        let since_merge = applies.find(|run| self.pull.merged_at.is_some_and(|at| run.started_at >= at));
+        let since_merge = applies.find(|run| self.had_merge(run));
         match (reason, since_merge) {
             (Reason::Waiting | Reason::Suspended, _) => with(PartState::Waiting),
             (Reason::InvalidSpec | Reason::Failed | Reason::Retrying | Reason::Cancelled | Reason::RolledBack, _) => {
@@ -108,6 +108,16 @@ impl Merged<'_> {
             (Reason::Denied, _) => Part { state: PartState::Denied, ..with_plan(with(PartState::Denied), &plan) },
             (Reason::AwaitingApproval | Reason::Interrupted, _) => self.held(part, &plan),
             _ => part,
+        }
+    }
+
+    /// A run that starts after the merge may still fetch an earlier commit, so its time counts only for want of that.
+    fn had_merge(&self, run: &PastRun) -> bool {
+        let pushes = self.index.followed(&self.pull.base).map_or(&[][..], |base| &base.pushes);
+        let position = |commit: &str| pushes.iter().rposition(|push| push.commit == commit);
+        match (position(&run.account.commit), position(&self.pull.effect.base)) {
+            (Some(own), Some(before)) => own > before,
+            _ => self.pull.merged_at.is_some_and(|at| run.started_at >= at),
         }
     }
 
