@@ -48,7 +48,7 @@ pub fn approval(merge: &Merge, stack: &str, plan: &str) -> Result<Approval, Shor
 }
 
 /// Whether the reviewer had the showing before them. Forges count whole seconds, so one that it shares is in doubt.
-fn was_before(review: &Review, showing: &Showing) -> bool {
+pub(crate) fn was_before(review: &Review, showing: &Showing) -> bool {
     let at = review.at.as_second();
     showing.from.as_second() < at && showing.until.is_none_or(|until| at < until.as_second())
 }

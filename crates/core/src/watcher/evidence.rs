@@ -10,17 +10,22 @@ use super::{
     pages::Pages,
     world::{Cluster, Site},
 };
-use crate::api::{
-    duration::Duration,
-    names,
-    repository::{Intent, OwnComment, Posted, Pull, Showing},
+use crate::{
+    api::{
+        duration::Duration,
+        names,
+        repository::{Intent, OwnComment, Posted, Pull, Showing},
+    },
+    inputs::review::was_before,
 };
 
 /// How long a merge's reviews stay in the index, and its comment follows what becomes of it.
 const MERGES_LAST: Duration = Duration::seconds(14 * 86_400);
 const KEPT_MERGES: usize = 200;
 const KEPT_SHOWINGS: usize = 2000;
-const SHOWINGS_OF_A_STACK: usize = 3;
+const SHOWINGS_OF_A_STACK: usize = 4;
+/// With this many, those that no reviewer has had before them are dropped.
+const CROWDED_SHOWINGS: usize = 3;
 /// A comment with the intended text that is dated later than this was put back by someone. It allows for two clocks.
 const WRITE_LANDS_WITHIN: Duration = Duration::seconds(120);
 
@@ -75,6 +80,24 @@ pub(super) async fn check_comment(
         _ => (posted.comment, posted.showings, posted.report) = (live, Vec::new(), String::new()),
     }
     Ok(found)
+}
+
+/// Makes room for the showings of the next edit. Otherwise plans that are made again would push out one that is approved.
+pub(super) async fn drop_unreviewed(
+    forge: &impl Forge,
+    reviews_approve: bool,
+    number: u64,
+    posted: &mut Posted,
+) -> ForgeResult<()> {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    posted.showings.iter().for_each(|showing| *counts.entry(&showing.stack).or_default() += 1);
+    if counts.values().all(|count| *count < CROWDED_SHOWINGS) {
+        return Ok(());
+    }
+    let mut reviews = if reviews_approve { forge.reviews(number).await? } else { Vec::new() };
+    reviews.retain(|review| review.approves && review.is_writer);
+    posted.showings.retain(|showing| showing.until.is_none() || reviews.iter().any(|it| was_before(it, showing)));
+    Ok(())
 }
 
 /// Notes that `comment` has shown what `intent` says since it was last written.

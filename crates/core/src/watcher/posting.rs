@@ -114,6 +114,8 @@ impl Memory {
             return Ok(Ok(Some(CATCH_UP.after(cluster.now()))));
         };
 
+        let reviews_approve = site.spec.pull_requests.as_ref().is_some_and(|own| own.reviews_approve);
+        forge!(evidence::drop_unreviewed(forge, reviews_approve, number, &mut pull.posted));
         let live = forge!(evidence::check_comment(forge, &comment::marker(&site.title()), number, pull));
         let landed_by = pull.posted.intent.as_ref().map(|intent| IN_FLIGHT.after(intent.at));
         if let Some(due) = landed_by.filter(|due| cluster.now() < *due) {
