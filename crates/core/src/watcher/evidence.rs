@@ -28,6 +28,8 @@ const SHOWINGS_OF_A_STACK: usize = 4;
 const CROWDED_SHOWINGS: usize = 3;
 /// A comment with the intended text that is dated later than this was put back by someone. It allows for two clocks.
 const WRITE_LANDS_WITHIN: Duration = Duration::seconds(120);
+/// Nobody can forge a comment and have it reviewed within this time.
+const PROMPT_WRITE: Duration = Duration::seconds(2);
 
 /// Forges trim a body, and some change its line ends.
 pub(super) fn digest(body: &str) -> String {
@@ -103,8 +105,12 @@ pub(super) async fn drop_unreviewed(
 /// Notes that `comment` has shown what `intent` says since it was last written.
 pub(super) fn note_written(posted: &mut Posted, intent: Intent, comment: &Comment) {
     let (mut plans, at) = (intent.plans, comment.updated_at);
+    // A slow write may have covered up someone's edit, so nobody can say what the comment showed since it was checked.
+    let is_slow = at > PROMPT_WRITE.after(intent.at);
     for showing in posted.showings.iter_mut().filter(|showing| showing.until.is_none()) {
-        if plans.get(&showing.stack) == Some(&showing.plan) {
+        if is_slow {
+            showing.until = Some(intent.at);
+        } else if plans.get(&showing.stack) == Some(&showing.plan) {
             plans.remove(&showing.stack);
         } else {
             showing.until = Some(at);
