@@ -10,6 +10,7 @@ mod chart;
 mod environment;
 mod model;
 mod release;
+mod repository;
 mod search;
 mod stack;
 mod subject;

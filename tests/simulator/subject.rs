@@ -8,6 +8,7 @@ use crate::{
     environment::Environments,
     model::{Kind, Object, World, items, text},
     release::Releases,
+    repository::Repositories,
     stack::{Proposals, Stacks},
 };
 
@@ -73,6 +74,17 @@ pub enum Invariant {
     OthersNamespaceIsLeftAlone,
     ExpiredStays,
     AvailableIsTrue,
+    // Of Repositories.
+    OnlyReviewedPlansAreApplied,
+    DeniedIsNeverApplied,
+    NoApprovalIsLost,
+    OneCommentEach,
+    NothingIsPostedTwice,
+    CommentsAreTrue,
+    ForksAreNotPlanned,
+    NoStackGoesUnasked,
+    VariablesAreOfTheCommit,
+    OnlyAffectedStacksRun,
 }
 
 /// What runs in a Job's Pod.
@@ -106,11 +118,12 @@ pub trait Subject: Sync {
     fn on_disturbance(&self, world: &mut World, job: &str);
 }
 
-pub const SUBJECTS: [(Kind, &dyn Subject); 4] = [
+pub const SUBJECTS: [(Kind, &dyn Subject); 5] = [
     (Kind::Stack, &Stacks),
     (Kind::Proposal, &Proposals),
     (Kind::Release, &AnyRelease),
     (Kind::Environment, &Environments),
+    (Kind::Repository, &Repositories),
 ];
 
 /// Of the parent that controls it, which may be gone.

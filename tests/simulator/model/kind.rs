@@ -38,6 +38,7 @@ kinds! {
     ResourceQuota "v1" "resourcequotas",
     Lease "coordination.k8s.io/v1" "leases",
     Proposal "terrace.dev/v1alpha1" "proposals",
+    Repository "terrace.dev/v1alpha1" "repositories",
 }
 
 impl Kind {

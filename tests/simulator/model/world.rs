@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Api, admission::Admission};
-use crate::{chart, environment, release, stack, subject::Invariant};
+use crate::{chart, environment, release, repository, stack, subject::Invariant};
 
 /// How much may go wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +30,7 @@ pub struct World {
     pub release: release::Witness,
     pub chart: chart::Witness,
     pub environment: environment::Witness,
+    pub repository: repository::Witness,
     pub violation: Option<Violation>,
     pub reached: BTreeSet<String>,
     pub trace: Vec<String>,
@@ -46,6 +47,7 @@ impl World {
             release: release::Witness::default(),
             chart: chart::Witness::default(),
             environment: environment::Witness::default(),
+            repository: repository::Witness::default(),
             violation: None,
             reached: BTreeSet::new(),
             trace: Vec::new(),

@@ -21,7 +21,14 @@ mod witness;
 use serde_json::Value;
 
 use self::pod::Runner;
-pub use self::{proposal::Proposals, witness::Witness};
+pub use self::{
+    cloud::{DISK, Resources, SERVER},
+    faults::drift,
+    plans::SavedPlan,
+    proposal::Proposals,
+    scenario::attend,
+    witness::Witness,
+};
 use crate::{
     model::{Object, Weather, World},
     subject::{Process, Subject},

@@ -4,15 +4,18 @@ use serde_json::{Value, json};
 use terrace_core::{
     api::{
         names,
-        proposal::ProposalResult,
-        stack::{PlanStatus, StackSpec},
+        proposal::{ProposalResult, ProposalSpec},
+        stack::{PlanStatus, record::Record},
     },
     plan::document::Plan,
-    stack::run::{Attempt, Ending, Shown, Warnings, foresight::Foresight},
+    proposal::spec,
+    stack::run::{Attempt, Ending, RecordVersion, Shown, StoredRecord, Warnings, foresight::Foresight},
 };
 
 use super::{
     cloud::{self, Resources},
+    invariants,
+    plans::SavedPlan,
     planted::Bug,
     pod,
     scenario::{self, NETWORK},
@@ -20,6 +23,7 @@ use super::{
 };
 use crate::{
     model::{Kind, Object, Weather, World, items, text},
+    repository::module,
     subject::{Invariant, Process, Subject},
 };
 
@@ -44,7 +48,7 @@ impl Subject for Proposals {
     fn on_response(&self, world: &mut World, parent: &Object, body: &str, response: &Value) {
         world.require(!body.contains(scenario::CANARY), Invariant::NoSecretLeaks, || body.into());
         if parent.reason() == "Planned" && response["status"]["conditions"][0]["reason"] == "Running" {
-            world.reach("planned a Proposal again", NAME);
+            world.reach("planned a Proposal again", &parent.name);
         }
     }
 
@@ -57,11 +61,13 @@ impl Subject for Proposals {
         let told = |name: &str| text(&env.iter().find(|entry| entry["name"] == name).unwrap()["value"]);
         let order = serde_json::from_str(told("TERRACE_ORDER")).unwrap();
         let mut result = ProposalResult { version: ProposalResult::VERSION, order, ..ProposalResult::default() };
-        match foresee(world) {
-            Ok(plan) => result.plan = Some(plan),
+        let name = names::proposal_result(told("TERRACE_PROPOSAL"), told("TERRACE_PROPOSAL_UID"));
+        let proposal = world.api.get(Kind::Proposal, told("TERRACE_PROPOSAL"));
+        match proposal.ok_or_else(|| Ending::failed("The Proposal is gone.")).and_then(|own| foresee(world, &own)) {
+            Ok(plan) => result.plan = Some(PlanStatus { secret: Some(name.clone()), ..plan }),
             Err(ending) => result.failure = ending.message,
         }
-        Box::new(Planner { name: names::proposal_result(NAME, told("TERRACE_PROPOSAL_UID")), result })
+        Box::new(Planner { name, result })
     }
 
     fn on_exit(&self, _: &mut World, _: &Object, _: bool) {}
@@ -87,28 +93,43 @@ impl Process for Planner {
     }
 }
 
-/// Plans the branch, and has the code that ships judge that plan.
-fn foresee(world: &mut World) -> Attempt<PlanStatus> {
+/// Plans the branch or the merge, and has the code that ships judge that plan.
+fn foresee(world: &mut World, proposal: &Object) -> Attempt<PlanStatus> {
     let lacking = || Ending::failed("The Stack, its record or an input is gone.");
-    let stack = world.api.get(Kind::Stack, NETWORK).ok_or_else(lacking)?;
-    let spec: StackSpec = serde_json::from_value(stack.json["spec"].clone()).unwrap();
-    let stored = pod::stored_record(world, NETWORK).ok_or_else(lacking)?;
-    let desired = cloud::desired_in(world, &spec, EDITION).ok_or_else(lacking)?;
+    let own: ProposalSpec = serde_json::from_value(proposal.json["spec"].clone()).unwrap();
+    let (theirs, stored) = match (world.api.get(Kind::Stack, &own.stack), pod::stored_record(world, &own.stack)) {
+        (Some(stack), Some(stored)) => (serde_json::from_value(stack.json["spec"].clone()).unwrap(), stored),
+        (None, None) => {
+            let blank = StoredRecord { record: Record::new(), version: RecordVersion::default(), confirmed: None };
+            (spec::given_spec(&own).unwrap().ok_or_else(lacking)?, blank)
+        }
+        _ => return Err(lacking()),
+    };
+    let spec = spec::arrived(&own, &theirs).unwrap();
+    let desired = match &own.merge {
+        Some(merge) => module::check_out(world, &spec, &pod::read_indexes(world, &spec), Some(merge))?.desired,
+        None => cloud::desired_in(world, &spec, EDITION).ok_or_else(lacking)?,
+    };
     if world.strikes(Weather::Destructive, 10) {
         return Err(Ending::failed("The plan failed."));
     }
     let now = world.api.now;
-    let cloud = world.stack.cloud(NETWORK);
-    let (state, baseline) = (cloud.backend.read(now)?.identity(), cloud.baseline.clone());
-    let json = cloud.plan(&desired, &Resources::new(), None).json;
+    let cloud = world.stack.cloud(&own.stack);
+    let (state, baseline) = (cloud.backend.read(now)?, cloud.baseline.clone());
+    let saved = cloud.plan(&desired, &Resources::new(), None);
+    let json = saved.json.clone();
 
     let order = stored.record.last.as_ref().map(|last| last.run.order.clone()).unwrap_or_default();
     let workspace = &pod::workspace(&spec, &order, &desired, EDITION);
     let objecting = spec.policy.checks.iter().filter(|check| json.contains(&check.command[1]));
     let objections: Vec<_> = objecting.map(|check| check.objection("It has a queue.")).collect();
-    let shown = Shown { json: json.clone(), is_clean: false, warnings: Warnings::default(), state, baseline };
+    let is_clean = own.merge.is_some() && saved.changes.is_empty();
+    let shown =
+        Shown { json: json.clone(), is_clean, warnings: Warnings::default(), state: state.identity(), baseline };
     let foresight = Foresight { stored, spec: &spec, workspace, sources: &[], objections: &objections };
-    foresight.judge(&Plan::parse(&json).unwrap(), shown)
+    let plan = foresight.judge(&Plan::parse(&json).unwrap(), shown)?;
+    invariants::on_plan(world, &SavedPlan { id: plan.id.clone(), ..saved }, &state);
+    Ok(plan)
 }
 
 pub fn open(world: &mut World) {

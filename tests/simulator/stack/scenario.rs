@@ -223,7 +223,7 @@ pub fn heal_proxy(world: &mut World) {
 }
 
 /// Does what the status asks of a person, and nothing where it asks nothing. Returns whether it did anything.
-fn attend(world: &mut World, name: &str) -> bool {
+pub fn attend(world: &mut World, name: &str) -> bool {
     let Some(stack) = world.api.get(Kind::Stack, name) else { return false };
     let (spec, status, writes) = (&stack.json["spec"], &stack.json["status"], world.api.writes);
     let asks_approval = |index: usize| text(&status["conditions"][index]["message"]).contains("set spec.approvedPlan");

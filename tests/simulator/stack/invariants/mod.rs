@@ -24,6 +24,7 @@ use super::{
 };
 use crate::{
     model::{Kind, Object, World, items, jobs::has_ended, text},
+    repository,
     subject::Invariant,
 };
 
@@ -39,7 +40,7 @@ pub fn on_response(world: &mut World, stack: &Object, body: &str, response: &Val
     world.require(shows_plan, Invariant::WaitingIsExplained, || status.to_string());
     if status["conditions"][0]["reason"] == "Applied" {
         // The Stack in view may be older than its record.
-        let commit = text(&status["sources"][0]["commit"]).parse().ok();
+        let commit = repository::number_of(text(&status["sources"][0]["commit"]));
         let truths = &facts(world, &stack.name).truths;
         let is_true =
             truths.iter().any(|truth| truth.0 == stack.uid && truth.1 >= stack.generation() && Some(truth.2) == commit);
@@ -54,6 +55,7 @@ pub fn note_truth(world: &mut World, stack: &str, run: &Run, commit: u64, desire
     let is_applied = |(address, value): (&String, &String)| address == LINK || applied.get(address) == Some(value);
     if !desired.is_empty() && desired.iter().all(is_applied) {
         facts(world, stack).truths.insert((run.stack_uid.clone(), run.order.generation, commit));
+        world.repository.settled.insert(stack.into(), desired.clone());
     }
 }
 
@@ -220,7 +222,11 @@ pub fn on_apply(world: &mut World, name: &str, run: &Run, planned: &SavedPlan) {
     let has_purpose = !changes.is_empty() || run.destroying || spec["approvedPlan"] == planned.id;
     world.require(has_purpose, Invariant::ReadsAreNotApplied, || job.clone());
     if let Some(cause) = needs_approval(&stack, facts(world, name), run.destroying, planned) {
-        let approved = text(&spec["approvedPlan"]);
+        let mut approved = text(&spec["approvedPlan"]);
+        if world.repository.is_played && approved != planned.id {
+            repository::invariants::on_apply_by_review(world, name, &planned.id);
+            approved = &planned.id;
+        }
         let fits = world.stack.plans.get(approved) == Some(&effects(changes));
         world.require(fits, Invariant::OnlyAllowedOrApproved, || format!("{job} despite {cause}"));
         let is_fresh = !world.stack.spent_plans.contains(approved);

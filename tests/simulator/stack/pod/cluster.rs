@@ -5,8 +5,12 @@ use serde_json::{Value, json};
 use terrace_core::{
     api::{
         names,
-        stack::record::{self, Outputs, Record, Run},
+        stack::{
+            StackSpec,
+            record::{self, Outputs, Record, Run},
+        },
     },
+    inputs::indexes::{self, Indexes},
     stack::run::{
         LiveStack, Published, RecordVersion, StoredRecord, claim, places::StoredPlaces, precedence::Upstream,
     },
@@ -130,6 +134,14 @@ pub fn own_secrets(world: &World, stack: &str, roles: &[&str]) -> Vec<String> {
     };
     let secrets = world.api.list(Kind::Secret);
     secrets.iter().filter(|secret| is_wanted(&secret.json["metadata"])).map(|secret| secret.name.clone()).collect()
+}
+
+pub fn read_indexes(world: &World, spec: &StackSpec) -> Indexes {
+    let mut all = Indexes::default();
+    for name in indexes::repositories(&spec.sources) {
+        all.add_config_map(name, world.api.get(Kind::ConfigMap, &names::index(name)).as_ref().map(|map| &map.json));
+    }
+    all
 }
 
 pub fn places(world: &World, queue: &str) -> StoredPlaces {

@@ -18,6 +18,7 @@ use terrace_core::{
 use super::Runner;
 use crate::{
     model::{Weather, World},
+    repository,
     stack::{
         ambush::Ambush,
         backend::Saved,
@@ -34,6 +35,8 @@ use crate::{
 pub struct Engine {
     pub desired: Resources,
     pub commit: u64,
+    /// The folders of a Repository that the module loads.
+    pub loaded: Vec<String>,
     /// The state as it was last pulled for the main plan, or after the apply.
     pub state: State,
     /// The resources that are files in this Pod.
@@ -121,7 +124,10 @@ impl Engine {
 
 impl Runner {
     pub(super) fn workspace(&self) -> Workspace {
-        workspace(&self.machine.spec().unwrap(), &self.run.order, &self.engine.desired, self.engine.commit)
+        let mut all =
+            workspace(&self.machine.spec().unwrap(), &self.run.order, &self.engine.desired, self.engine.commit);
+        all.files.loaded.clone_from(&self.engine.loaded);
+        all
     }
 
     /// Takes the state's lock for a call, or says why the engine does not begin.
@@ -279,6 +285,10 @@ impl Runner {
         let begun = if is_stale { Err(Ending::failed("The saved plan is stale.")) } else { self.begin_call(world) };
         let Err(refusal) = begun else {
             invariants::on_engine_start(world, &self.stack, &self.run);
+            if world.repository.is_played {
+                let module = (self.engine.commit, &self.engine.desired);
+                repository::invariants::on_apply(world, &self.stack, &self.run, &plan, module);
+            }
             invariants::on_apply(world, &self.stack, &self.run, &plan);
             invariants::on_apply_of_commit(world, &self.stack, &self.run, self.engine.commit);
             return None;

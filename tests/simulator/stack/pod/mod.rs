@@ -9,17 +9,19 @@ use terrace_core::{
         SavedInputs, SourceStatus,
         record::{Outcome, Phase, Purpose, Run},
     },
+    inputs::indexes::Indexes,
     stack::run::{Assignment, Attempt, Ending, Exit, Machine, Step, Then},
 };
 
 use self::engine::Engine;
 pub use self::{
-    cluster::{own_secrets, record_in, stored_record},
+    cluster::{own_secrets, read_indexes, record_in, stored_record},
     engine::workspace,
 };
 use super::{ambush, invariants, planted};
 use crate::{
     model::{NAMESPACE, Object, Weather, World, jobs::JOB_LABEL, text},
+    repository::module,
     subject::Process,
 };
 
@@ -31,6 +33,8 @@ pub struct Runner {
     stack: String,
     run: Run,
     engine: Engine,
+    /// Those of the Repositories that the Stack follows, as this run has read them.
+    indexes: Indexes,
     /// Whether the Pod has had its SIGTERM.
     is_terminating: bool,
     times_out_at: Option<i64>,
@@ -108,6 +112,7 @@ impl Runner {
             stack,
             run,
             engine: Engine::default(),
+            indexes: Indexes::default(),
             is_terminating: false,
             times_out_at: None,
             wakes_at: None,
@@ -157,7 +162,10 @@ impl Runner {
 
             Step::LoadSavedInputs(then) => answer!(self, world, then, Ok(self.has_saved_inputs(world))),
             Step::ReadArtifacts(then) => self.resume(world, then, Ok(String::new())),
-            Step::ReadIndexes(then) => self.resume(world, then, Ok(terrace_core::inputs::indexes::Indexes::default())),
+            Step::ReadIndexes(then) => {
+                self.indexes = read_indexes(world, &self.machine.spec().unwrap());
+                self.resume(world, then, Ok(self.indexes.clone()))
+            }
             Step::Fetch(then) => answer!(self, world, then, self.fetch(world)),
             Step::Init(then) => answer!(self, world, then, self.check_stop(world).map(|()| self.workspace())),
             Step::SaveInputs(then) => {
@@ -250,11 +258,18 @@ impl Runner {
         self.is_spent = true;
         invariants::on_work(world, &self.stack, &self.run);
         self.run.destroying = self.machine.is_destroying();
-        if !self.run.destroying {
+        let commit = if self.run.destroying {
+            self.engine.commit.to_string()
+        } else if world.repository.is_played {
+            world.repository.fetched.insert(self.stack.clone());
+            let found = module::check_out(world, &*self.machine.spec()?, &self.indexes, None)?;
+            (self.engine.commit, self.engine.desired, self.engine.loaded) = (found.commit, found.desired, found.loaded);
+            found.hash
+        } else {
             self.engine.read_module(world, &*self.machine.spec()?)?;
-        }
-        let commit = Some(self.engine.commit.to_string());
-        Ok(vec![SourceStatus { kind: "git".into(), commit, revision: None, hash: String::new() }])
+            self.engine.commit.to_string()
+        };
+        Ok(vec![SourceStatus { kind: "git".into(), commit: Some(commit), revision: None, hash: String::new() }])
     }
 
     /// Tells the witness how far the record that has just been written says this run has got.
