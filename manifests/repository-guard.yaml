@@ -20,7 +20,7 @@ spec:
   - name: says-something-new
     expression: >-
       oldObject == null || oldObject.metadata.?labels[?'terrace.dev/role'].orValue('') != 'index' ||
-      object.?data.orValue({}) != oldObject.?data.orValue({})
+      object.?data.orValue({}) != oldObject.?data.orValue({}) || object.?immutable.orValue(false)
   variables:
   - name: watcher
     expression: "'terrace-watcher-' + object.metadata.name.split('-', 3)[?2].orValue('')"

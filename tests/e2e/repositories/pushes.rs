@@ -66,6 +66,12 @@ fn a_stack_follows_a_branch_over_ssh_and_says_what_is_missing() {
 
     is_at(&stack, "Applied", &git::commit_to(&space.name, "live", &[("main.tf", &shared("two"))]));
     is_at(&stack, "Applied", &git::commit_to(&space.name, "live", &[("main.tf", &shared("three"))]));
+    let bare = SERVED.join(format!("git/{}.git", space.name));
+    run("git", &["-C", bare.to_str().unwrap(), "tag", "live", "main"]);
+    repository.says("Retrying", "live is both a branch and a tag");
+    run("git", &["-C", bare.to_str().unwrap(), "tag", "--delete", "live"]);
+    repository.is("Watching");
+
     space.kubectl(&["delete", "configmap", "terrace-index-infra"]);
     until_true("another index", || space.get("configmaps", "terrace-index-infra").is_some());
     repository.is("Watching");

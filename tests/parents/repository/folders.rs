@@ -10,6 +10,12 @@ fn problems(world: &mut World) -> String {
     world.settle().status()["problems"].to_string()
 }
 
+/// A few lines whose aliases stand for 100,000 values.
+fn laughs() -> String {
+    let level = |at: u8| format!("    v{at}: &v{at} [{}]\n", format!("*v{}, ", at - 1).repeat(10));
+    format!("spec:\n  vars:\n    v0: &v0 a\n{}", (1..=5).map(level).collect::<String>())
+}
+
 #[test]
 fn a_folders_file_is_laid_over_the_template() {
     let mut world = watching(&json!({}), &[]);
@@ -43,6 +49,8 @@ fn a_file_that_is_wrong_or_goes_too_far_changes_nothing_and_stops_no_other_folde
         ("spec: {approvedPlan: plan-1}", "spec.approvedPlan: not allowed"),
         ("spec: {policy: null}", "`allow: [policy]`"),
         ("spec: {deletionPolicy: Destroy}", "`allow: [deletionPolicy]`"),
+        ("spec: {mode: Destroy}", "`allow: [deletionPolicy]`"),
+        (&laughs(), "aliases that expand"),
         ("spec: {runner: {}}", "`allow: [runner]`"),
         ("spec: {proposals: {}}", "`allow: [runner]`"),
         ("spec: {hooks: {}}", "`allow: [runner]`"),
@@ -144,4 +152,29 @@ fn a_unit_needs_the_stacks_of_its_dependencies() {
     let unknown = Folder { unknown_dependencies: "root.hcl calls run_cmd()".into(), ..Folder::default() };
     world.put_folder("envs/app", Some(unknown.clone())).is("Failed", "run_cmd(). List their Stacks as spec.needs");
     world.put_folder("envs/app", Some(Folder { settings: "spec: {needs: []}".into(), ..unknown })).is("Watching", "");
+}
+
+#[test]
+fn a_folder_carries_a_state_on_only_if_it_says_that_very_name() {
+    let mut world = watching(&json!({}), &["db"]);
+    world.push_folder("envs/db", None).push_folder("envs/DB", Some(""));
+    world.is("Failed", "It would take the state of Stack envs-db, whose folder was envs/db on main");
+    world
+        .push_folder("envs/DB", Some("metadata: {name: 'x-{{name}}'}"))
+        .is("Failed", "It may be folder envs/db, moved");
+    assert_eq!(world.has_stacks(&["envs-db"]).get("Stack", "envs-db")["spec"]["path"], "envs/db");
+
+    // Neither a first apply that is under way nor a replaced Repository hides the Stack.
+    world.run_stack("envs-db", "Running", &json!({"resourceCount": 0})).has_stacks(&["envs-db"]);
+    world.patch("Stack", "envs-db", &json!({"metadata": {"labels": {"controller-uid": "an-earlier-one"}}}));
+    world.has_stacks(&["envs-db"]).report("Stack", "envs-db", "Waiting", "").has_stacks(&["envs-db", "x-envs-db"]);
+}
+
+#[test]
+fn a_folder_can_be_moved_and_its_place_taken_once_both_have_names() {
+    let mut world = watching(&json!({}), &["db"]);
+    world.push_folder("envs/legacy", Some("metadata: {name: envs-db}"));
+    assert!(problems(&mut world).contains("so the Stack waits"));
+    world.push_folder("envs/db", Some("metadata: {name: next}")).is("Watching", "").has_stacks(&["envs-db", "next"]);
+    assert_eq!(world.get("Stack", "envs-db")["spec"]["path"], "envs/legacy");
 }

@@ -103,6 +103,16 @@ fn only_a_few_are_started_at_once_and_small_pull_requests_go_first() {
         .golden("pulls-queued")
         .proposes(&["envs-a", "envs-c"]);
     world.end_proposal("envs-a", "Planned", &json!({})).proposes(&["envs-a", "envs-b", "envs-c"]);
+    world.end_proposal("envs-b", "Waiting", &Value::Null).proposes(&["envs-a", "envs-b", "envs-c", "envs-c"]);
+}
+
+#[test]
+fn two_pull_requests_of_one_commit_share_the_worse_status() {
+    let mut world = with_forge(&json!({}), &["db"]);
+    world.see_pull(1, &["README.md"]).see_pull(2, &["envs/db/main.tf"]);
+    world.edit_pulls(|pulls| pulls.pulls.values_mut().for_each(|pull| pull.head = "a".repeat(40)));
+    world.tells("Pending", "No Stack or Release is affected", "");
+    world.end_proposal("envs-db", "Failed", &Value::Null).tells("Failure", "No Stack or Release is affected", "");
 }
 
 #[test]
@@ -112,6 +122,12 @@ fn no_code_runs_from_a_fork_with_a_conflict_or_beside_the_forges_token() {
     world.tells("Failure", "Not planned: it comes from a fork", "envs-db").proposes(&[]);
     world.edit_pull(1, |pull| (pull.is_fork, pull.effect.has_conflict) = (false, true)).golden("pull-conflicts");
     world.tells("Failure", "Not planned: it conflicts with its base", "").proposes(&[]);
+
+    world.see_pull(1, &["envs/new/main.tf"]).edit_pull(1, |pull| pull.is_fork = true);
+    world.tells("Failure", "Not planned: it comes from a fork", "a new folder");
+    world.see_pull(1, &["README.md"]).tells("Success", "No Stack or Release is affected", "");
+    world.see_pull(1, &["envs/db/main.tf"]).edit_pull(1, |pull| pull.is_fork = false).proposes(&["envs-db"]);
+    world.edit_pulls(|pulls| pulls.exposes_token = true).proposes(&[]);
 
     for spec in [
         json!({"credentials": [{"host": "git.example.com", "secretName": "infra-bot"}]}),
@@ -161,6 +177,7 @@ fn an_unreviewed_file_gives_its_variables_and_reaches_nothing_new() {
         .has_stacks(&["envs-db", "envs-vpc"]);
     assert_eq!(world.status()["pullRequests"][0]["parts"][0]["plan"], Value::Null);
 
+    world.edit(&json!({"stacks": [{"folders": ["envs/*"], "allow": ["deletionPolicy"]}]})).look();
     propose(&mut world, "envs/db", "spec: {mode: Destroy}");
     world.tells("Success", "1 destructive, 1 not planned", "everything to destroy").proposes(&[]);
     propose(&mut world, "envs/db", "spec: {policy: {}}");

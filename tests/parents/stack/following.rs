@@ -115,6 +115,8 @@ fn a_stack_of_a_folder_never_runs_a_commit_with_the_spec_of_another() {
     made_from(&mut world, "second");
     world.finish_run().is("Applied", "");
 
+    world.push_folder("envs/legacy", Some("metadata: {name: database}")).push_folder("envs/db", Some("second"));
+    world.is("Waiting", "Folder envs/legacy has this Stack's name too").push_folder("envs/legacy", None);
     world.push_folder("envs/db", None).golden("folder-gone").is("Waiting", "Folder envs/db is gone");
     merge(&mut world.parent["metadata"], &json!({"labels": {"controller-uid": null}}));
     world.is("Running", "");
@@ -160,6 +162,14 @@ fn no_other_review_approves() {
         spoil(&mut merge);
         world.edit_index(|index| index.merges.push(merge)).ask_for_run().finish_run().is("AwaitingApproval", "");
     }
+}
+
+#[test]
+fn the_last_pull_request_that_showed_a_plan_has_the_say() {
+    let (mut world, merge) = held();
+    let unreviewed = Merge { number: 9, reviews: Vec::new(), ..merge.clone() };
+    world.edit_index(|index| index.merges = vec![merge, unreviewed]);
+    world.ask_for_run().finish_run().is("AwaitingApproval", "");
 }
 
 #[test]

@@ -175,10 +175,12 @@ impl Indexes {
         }
     }
 
-    /// The review that approves this plan of this Stack.
+    /// The review that approves this plan of this Stack. A change that was reverted and merged again is the same plan,
+    /// so the last pull request that showed it has the say.
     pub fn approval(&self, stack: &str, plan: &str) -> Option<Approval> {
         let mut merges = self.0.values().flatten().flat_map(|index| index.merges.iter().rev());
-        merges.find_map(|merge| review::approval(merge, stack, plan).ok())
+        let last = merges.find(|merge| merge.showings.iter().any(|it| it.stack == stack && it.plan == plan))?;
+        review::approval(last, stack, plan).ok()
     }
 
     /// Why a Stack that a Repository has made may not run the latest commit, in sentences.
@@ -186,11 +188,17 @@ impl Indexes {
     /// One push can change both a module and its `terrace.yaml`. The new module must not be applied with the old
     /// variables, so the Stack waits until its spec was made from the very folder that it would run.
     pub(crate) fn outdated_spec(&self, made: Option<MadeFrom>, all: &[Source], path: &str) -> Option<String> {
-        let MadeFrom { repository, digest } = made?;
+        let MadeFrom { stack, repository, digest } = made?;
         let (source, _) = sources(all).find(|(source, _)| source.name == repository)?;
         let (folders, folder) = (&self.get(repository)?.followed(&source.reference)?.folders, folder_name(path));
         let situation = match folders.get(&folder).map(Folder::digest) {
-            Some(latest) if latest == digest => return None,
+            Some(latest) if latest == digest => {
+                // Its folder may have been moved there, and this one may now hold something else.
+                let (rival, _) = folders.iter().find(|(other, theirs)| **other != folder && theirs.pins(stack))?;
+                format!(
+                    "Folder {rival} has this Stack's name too, so it is not clear which folder the state belongs to."
+                )
+            }
             Some(_) => format!("Waiting for Repository {repository} to update this Stack from folder {folder}."),
             None => format!("Folder {folder} is gone, or Repository {repository} no longer selects it."),
         };
@@ -201,14 +209,19 @@ impl Indexes {
 /// What a Repository has made a Stack's spec from.
 #[derive(Clone, Copy)]
 pub(crate) struct MadeFrom<'a> {
+    stack: &'a str,
     repository: &'a str,
     digest: &'a str,
 }
 
 impl<'a> MadeFrom<'a> {
     /// A person releases the Stack by taking Metacontroller's label off it.
-    pub(crate) fn of(label: impl Fn(&str) -> Option<&'a str>, annotation: Option<&'a str>) -> Option<Self> {
+    pub(crate) fn of(
+        stack: &'a str,
+        label: impl Fn(&str) -> Option<&'a str>,
+        annotation: Option<&'a str>,
+    ) -> Option<Self> {
         label("controller-uid")?;
-        Some(Self { repository: label(names::REPOSITORY_LABEL)?, digest: annotation? })
+        Some(Self { stack, repository: label(names::REPOSITORY_LABEL)?, digest: annotation? })
     }
 }

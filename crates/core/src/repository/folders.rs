@@ -1,7 +1,6 @@
 //! Makes the manifest of a folder's Stack: the template, with the folder's `terrace.yaml` laid over it.
 
 use serde_json::{Value, json};
-use serde_saphyr::DuplicateKeyPolicy;
 
 use crate::{
     api::{
@@ -14,7 +13,6 @@ use crate::{
     text::{
         checks::{Checked, check, require},
         json::{self, FieldError},
-        yaml,
     },
     wire::kinds::Declared,
 };
@@ -57,9 +55,9 @@ impl<'a> Draft<'a> {
         Ok(Self { name, path, folder, set, own })
     }
 
-    /// Whether the file says what the Stack is called.
+    /// Whether the file says what the Stack is called, in a way that stays the same if the folder is moved.
     pub(super) fn pins_name(&self) -> bool {
-        self.own["metadata"]["name"].is_string()
+        self.own["metadata"]["name"] == self.name
     }
 
     /// Whether the file says what the Stack needs.
@@ -153,15 +151,7 @@ fn only_keys(map: &Value, known: &[&str], advice: &str) -> Checked {
 }
 
 fn read_settings(folder: &Folder, set: &StackSet) -> Result<Value, String> {
-    if !folder.unreadable.is_empty() {
-        return Err(folder.unreadable.clone());
-    }
-    let mut documents: Vec<Value> = yaml::from_yaml(&folder.settings, DuplicateKeyPolicy::Error)?;
-    documents.retain(|document| !document.is_null());
-    let own = documents.pop().unwrap_or_else(|| json!({}));
-    if !documents.is_empty() {
-        return Err("it has several documents, and a folder has one Stack".into());
-    }
+    let own = folder.read_settings()?;
     check_shape(&own).and_then(|()| check_privileges(&own["spec"], set)).map_err(|error| error.to_string())?;
     Ok(own)
 }
@@ -169,11 +159,14 @@ fn read_settings(folder: &Folder, set: &StackSet) -> Result<Value, String> {
 /// A `null` counts as set, since it would take the template's field away.
 fn check_privileges(spec: &Value, set: &StackSet) -> Checked {
     check(spec.get("sources").is_none(), "spec.sources", "not allowed: only the template can add sources")?;
-    GUARDED.iter().try_for_each(|(field, privilege)| {
-        let is_allowed = spec.get(field).is_none() || set.allow.contains(privilege);
-        let cause = format!("not allowed, unless the Repository's entry of spec.stacks has `allow: [{privilege}]`");
-        check(is_allowed, &format!("spec.{field}"), &cause)
-    })
+    let given = GUARDED.into_iter().filter(|(field, _)| spec.get(field).is_some());
+    given.chain((spec["mode"] == "Destroy").then_some(("mode", Privilege::DeletionPolicy))).try_for_each(
+        |(field, privilege)| {
+            let is_allowed = set.allow.contains(&privilege);
+            let cause = format!("not allowed, unless the Repository's entry of spec.stacks has `allow: [{privilege}]`");
+            check(is_allowed, &format!("spec.{field}"), &cause)
+        },
+    )
 }
 
 /// The folder's path in lower case, with a dash for each run of other characters.

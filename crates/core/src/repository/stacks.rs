@@ -5,15 +5,17 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use super::{folders::Draft, followers::Place, observe::View, selection::Selection};
 use crate::{
     api::{
         API_VERSION, names,
+        reason::Reason,
         repository::{Folder, Index, StackSet},
     },
+    status::upstream,
     text::sentence,
     wire::observed::Object,
 };
@@ -58,6 +60,13 @@ impl<'a> Layout<'a> {
         };
     }
 
+    /// Whether a change of this path on this ref may add a folder that is to have a Stack.
+    pub(super) fn may_select(&self, reference: &str, path: &str) -> bool {
+        let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+        let selects = |selection: &Selection| [path, folder].iter().any(|it| selection.set_of(it).is_some());
+        self.selections.get(reference).is_some_and(|(selection, _)| path.is_empty() || selects(selection))
+    }
+
     pub(super) fn places(&self) -> impl Iterator<Item = &Place> {
         self.drafts.keys()
     }
@@ -91,8 +100,23 @@ impl<'a> Layout<'a> {
     pub(super) fn abandoned(&self) -> impl Iterator<Item = (&'a str, &Place)> {
         let live = self.live.iter().map(|(name, place)| (*name, place));
         live.filter(|(name, place)| {
-            self.is_gone(place) && self.view.own_stack(name).is_some() && self.claimants(name).next().is_none()
+            let is_carried_on = || self.claimants(name).any(|heir| self.carries_on(heir, place));
+            self.is_gone(place) && self.made(name).is_some() && !is_carried_on()
         })
+    }
+
+    /// The Stack, if this Repository or an earlier one of its name has made it, and nobody has released it.
+    fn made(&self, name: &str) -> Option<&'a Object<'a>> {
+        let stack = self.view.following_stack(name)?.object;
+        let is_labelled = stack.label(names::REPOSITORY_LABEL).is_some_and(|label| label == self.view.name());
+        self.view.own_stack(name).or(Some(stack).filter(|_| is_labelled && stack.label("controller-uid").is_some()))
+    }
+
+    /// Whether the folder at `heir` is meant to have the state of the one that was at `old`, and does not merely give
+    /// the same name. Either it says that name, or it is the same folder and its entry has another `ref` now.
+    fn carries_on(&self, heir: &Place, old: &Place) -> bool {
+        let is_same_line = heir.reference == old.reference || !self.selections.contains_key(old.reference.as_str());
+        is_same_line && (heir.folder == old.folder || self.draft(heir).is_some_and(Draft::pins_name))
     }
 
     /// The manifest of the Stack of the folder at `place`. The error is in sentences.
@@ -113,9 +137,30 @@ impl<'a> Layout<'a> {
         let rename = "Give this folder another, as metadata.name in terrace.yaml.";
         if view.own_stack(name).is_some() {
             match self.live.get(name) {
-                Some(own) if own == place => return Ok(()),
+                Some(own) if own == place => {
+                    let pins = |other: &&Place| {
+                        other.reference == place.reference && self.draft(other).is_some_and(Draft::pins_name)
+                    };
+                    return match self.claimants(name).filter(|other| *other != place).find(pins) {
+                        Some(rival) => Err(format!(
+                            "Folder {} has the name of its Stack {name} too, so the Stack waits. Give one of the two \
+                             folders another name, as metadata.name in terrace.yaml.",
+                            rival.folder
+                        )),
+                        None => Ok(()),
+                    };
+                }
+                // Its old folder holds something else now, under another name.
+                Some(own) if self.draft(own).is_some_and(|it| it.name != name) && self.carries_on(place, own) => {}
                 Some(own) if !self.is_gone(own) => {
                     return Err(format!("The name {name} is that of the Stack of folder {}. {rename}", own.folder));
+                }
+                Some(own) if !self.carries_on(place, own) => {
+                    return Err(format!(
+                        "It would take the state of Stack {name}, whose folder was {} on {}. If that is meant, say \
+                         metadata.name: {name} in terrace.yaml, on that ref. If not, give it another name there.",
+                        own.folder, own.reference
+                    ));
                 }
                 _ => {}
             }
@@ -138,11 +183,11 @@ impl<'a> Layout<'a> {
                  {earlier}, as metadata.name in terrace.yaml, or delete that Stack first."
             ));
         }
-        if draft.pins_name() {
+        if draft.pins_name() || view.own_stack(name).is_some() {
             return Ok(());
         }
         // A move can take several pushes, or an edit of the patterns, so any Stack without a folder may be this one's.
-        match self.abandoned().find(|(earlier, _)| view.own_stack(earlier).is_some_and(may_have_resources)) {
+        match self.abandoned().find(|(earlier, _)| self.made(earlier).is_some_and(may_have_resources)) {
             Some((earlier, old)) => Err(format!(
                 "It may be folder {}, moved, and a new Stack would create its resources again. If so, keep the state with \
                  metadata.name: {earlier} in terrace.yaml. If not, say metadata.name: {name} there, or delete or \
@@ -176,11 +221,15 @@ impl<'a> Layout<'a> {
     }
 }
 
+/// The count is still 0 while a first apply runs, and after one has crashed.
 fn may_have_resources(stack: &Object) -> bool {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Counted {
         resource_count: u64,
+        untracked: Option<IgnoredAny>,
     }
-    !stack.status::<Counted>().is_ok_and(|status| status.resource_count == 0)
+    let is_empty =
+        stack.status::<Counted>().is_ok_and(|status| status.resource_count == 0 && status.untracked.is_none());
+    !is_empty || matches!(upstream::state_of(stack), None | Some(Reason::Running | Reason::Interrupted))
 }

@@ -12,19 +12,36 @@ const MOST_VALUES: usize = 10_000_000;
 const MOST_TEXT_MIB: usize = 64;
 /// Of anchors, of aliases, and of merge keys.
 const MOST_ALIASES: usize = 50_000;
+/// The keys and values that the aliases of a small file may repeat.
+const SMALL_REPEATS: usize = 1000;
 
 pub fn from_yaml<T: DeserializeOwned>(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<T>, String> {
-    read_yaml(text, repeats).map_err(|error| match (&error, error.location()) {
+    read_yaml(text, repeats).map_err(|error| in_words(&error))
+}
+
+/// For a small file that anyone may have written, and that the server reads on every sync.
+pub(crate) fn from_small_yaml<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
+    let mut options = options(DuplicateKeyPolicy::Error);
+    options.alias_limits.max_total_replayed_events = SMALL_REPEATS;
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| in_words(&error))
+}
+
+fn in_words(error: &Error) -> String {
+    match (error, error.location()) {
         // The library would quote the value.
         (Error::NonFiniteFloat { .. }, Some(at)) => {
             format!("line {} has a value that reads as an infinite number. Put it in quotes", at.line())
         }
-        _ => past_a_limit(&error)
+        _ => past_a_limit(error)
             .unwrap_or_else(|| format!("malformed YAML: {}", error.render_with_formatter(&UserMessageFormatter))),
-    })
+    }
 }
 
 pub fn read_yaml<T: DeserializeOwned>(text: &str, repeats: DuplicateKeyPolicy) -> Result<Vec<T>, Error> {
+    serde_saphyr::from_multiple_with_options(text, options(repeats))
+}
+
+fn options(repeats: DuplicateKeyPolicy) -> serde_saphyr::Options {
     let budget = serde_saphyr::budget! {
         max_depth: MOST_LEVELS,
         max_documents: MOST_DOCUMENTS,
@@ -38,8 +55,7 @@ pub fn read_yaml<T: DeserializeOwned>(text: &str, repeats: DuplicateKeyPolicy) -
         enforce_alias_anchor_ratio: false,
     };
     // A snippet could show a secret.
-    let options = serde_saphyr::options! { budget: budget, duplicate_keys: repeats, legacy_octal_numbers: true, with_snippet: false };
-    serde_saphyr::from_multiple_with_options(text, options)
+    serde_saphyr::options! { budget: budget, duplicate_keys: repeats, legacy_octal_numbers: true, with_snippet: false }
 }
 
 /// The library's own words for these are the names of its types.

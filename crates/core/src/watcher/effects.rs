@@ -2,19 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
 use super::{
     folders,
     pages::Pages,
-    world::{Git, Outcome, Site},
+    world::{Cluster, Git, Outcome, Site},
 };
 use crate::{
-    api::repository::{Effect, Followed, Pull, PullState},
+    api::{
+        duration::Duration,
+        repository::{Effect, Followed, Pull, PullState},
+    },
     repository::selection::Selection,
     terragrunt::dependencies,
     text::{self, paths},
 };
 
 const LISTED_PATHS: usize = 200;
+const SLOW_FAILURE: Duration = Duration::seconds(60);
+const REST: Duration = Duration::seconds(3600);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Which {
@@ -27,27 +34,41 @@ pub(super) enum Which {
 pub(super) struct Memory {
     /// What each effect was worked out from.
     known: BTreeMap<u64, [String; 3]>,
+    /// When to try again, after a failure that took long. It would otherwise hold up every look, and so every push.
+    resting: BTreeMap<u64, Timestamp>,
 }
 
 impl Memory {
-    pub(super) async fn update<G: Git, F, C>(&mut self, site: &Site<'_, G, F, C>, pages: &mut Pages, which: Which) {
+    pub(super) async fn update<G: Git, F, C: Cluster>(
+        &mut self,
+        site: &Site<'_, G, F, C>,
+        pages: &mut Pages,
+        which: Which,
+    ) {
         let (index, pulls) = (&pages.index, &mut pages.pulls.pulls);
         self.known.retain(|number, _| pulls.contains_key(number));
+        self.resting.retain(|_, until| site.cluster.now() < *until);
         for (number, pull) in pulls.iter_mut().filter(|(_, pull)| pull.state == PullState::Open) {
             let Some((base, commit)) = index.refs.get(&pull.base).and_then(|base| Some((base, base.head()?))) else {
                 continue;
             };
             let (grounds, is_pushed) =
                 ([commit, &pull.head, &base.patterns].map(String::from), pull.effect.head != pull.head);
-            if !is_pushed && (which == Which::Pushed || self.known.get(number) == Some(&grounds)) {
+            let is_settled = self.known.get(number) == Some(&grounds) || self.resting.contains_key(number);
+            if !is_pushed && (which == Which::Pushed || is_settled) {
                 continue;
             }
             let selection = Selection::of(&site.spec.stacks, index, &pull.base);
+            let began_at = site.cluster.now();
             let found = async { effect(site.git.clone()?, *number, pull, (base, commit), &selection).await }.await;
             if found.is_ok() {
                 self.known.insert(*number, grounds);
             } else {
                 self.known.remove(number);
+                let now = site.cluster.now();
+                if now > SLOW_FAILURE.after(began_at) {
+                    self.resting.insert(*number, REST.after(now));
+                }
             }
             let has_effect = !is_pushed && pull.effect.failure.is_empty();
             match found {

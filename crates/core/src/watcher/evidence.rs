@@ -132,6 +132,13 @@ pub(super) fn forget_old_merges<G, F, C: Cluster>(site: &Site<'_, G, F, C>, page
     pages.pulls.pulls.retain(|_, pull| pull.merged_at.is_none_or(is_recent));
     let merges = &mut pages.index.merges;
     merges.retain(|merge| reviews_approve && is_recent(merge.merged_at));
+    if merges.iter().map(|merge| merge.showings.len()).sum::<usize>() > KEPT_SHOWINGS {
+        // The others only explain why a Stack asks, and must not push an approval out.
+        for merge in merges.iter_mut() {
+            let reviews = &merge.reviews;
+            merge.showings.retain(|showing| reviews.iter().any(|review| was_before(review, showing)));
+        }
+    }
     while merges.len() > KEPT_MERGES
         || (merges.len() > 1 && merges.iter().map(|it| it.showings.len()).sum::<usize>() > KEPT_SHOWINGS)
     {

@@ -33,6 +33,8 @@ use crate::api::repository::{DEFAULT_BRANCH, PullReport, RepositoryStatus};
 /// What a watcher remembers between two looks. All of it only saves calls.
 #[derive(Default)]
 pub struct Watcher {
+    /// Whether the Secret that Git uses has the forge's token too. The next look writes that down.
+    pub exposes_token: bool,
     /// There are none after a write has failed, until the next look.
     pages: Option<Pages>,
     /// The generation and the refs that the last look was for.
@@ -90,8 +92,8 @@ impl Watcher {
         }
         evidence::forget_old_merges(site, &mut pages);
         self.troubles = of_git.unwrap_or_else(|cause| vec![cause]).into_iter().chain(of_forge).collect();
-        self.troubles.extend(pages.write_index(site.cluster).await?);
-        pages.pulls.generation = site.generation;
+        self.troubles.extend(pages.write_index(site.cluster).await);
+        (pages.pulls.generation, pages.pulls.exposes_token) = (site.generation, self.exposes_token);
 
         arrival::note_merges(site, &self.refs, &mut pages).await;
         // Someone waits for the plan of a push, so those go before the ones whose base has merely moved.

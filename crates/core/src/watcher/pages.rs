@@ -39,23 +39,25 @@ impl Pages {
         })
     }
 
-    /// Returns why it was not written, if the cause is the repository's. Nothing of this look then counts.
-    pub(super) async fn write_index(&mut self, cluster: &impl Cluster) -> Outcome<Option<String>> {
+    /// Returns why it could not be written. Nothing of this look then counts.
+    pub(super) async fn write_index(&mut self, cluster: &impl Cluster) -> Option<String> {
         // An index without refs would tell the Stacks nothing, and take away one that a mistyped URL has not yet.
         if self.index.refs.is_empty() || self.stored_index.as_ref() == Some(&self.index) {
-            return Ok(None);
+            return None;
         }
         let text = json!(self.index).to_string();
-        if text.len() > MOST_BYTES {
-            self.index = self.stored_index.clone().unwrap_or_default();
-            self.pulls.pulls = self.stored_pulls.as_ref().map(|stored| stored.pulls.clone()).unwrap_or_default();
-            let advice = "The index would be larger than 1 MB. Move what the terrace.yaml files share into the template, or \
-                          split the folders between two Repositories.";
-            return Ok(Some(advice.into()));
+        let too_large = "The index would be larger than 1 MB. Move what the terrace.yaml files share into the template, or \
+                         split the folders between two Repositories.";
+        let written =
+            if text.len() > MOST_BYTES { Err(too_large.into()) } else { cluster.write(Page::Index, &text).await };
+        if written.is_ok() {
+            self.stored_index = Some(self.index.clone());
+        } else {
+            let of_url = self.stored_pulls.as_ref().filter(|stored| stored.url == self.pulls.url);
+            self.pulls.pulls = of_url.map(|stored| stored.pulls.clone()).unwrap_or_default();
+            self.index = self.stored_index.clone().filter(|stored| stored.url == self.index.url).unwrap_or_default();
         }
-        cluster.write(Page::Index, &text).await?;
-        self.stored_index = Some(self.index.clone());
-        Ok(None)
+        written.err()
     }
 
     pub(super) async fn write_pulls(&mut self, cluster: &impl Cluster) -> Outcome<()> {

@@ -62,11 +62,20 @@ impl Memory {
         report: &PullReport,
     ) -> Progress {
         let number = report.number;
-        let is_current = |pull: &&Pull| pull.head == report.head && pull.state == report.state;
-        let Some(pull) = pages.pulls.pulls.get(&number).filter(is_current) else { return Ok(Ok(None)) };
+        if !pages.pulls.pulls.get(&number).is_some_and(|pull| pull.head == report.head && pull.state == report.state) {
+            return Ok(Ok(None));
+        }
         if let Some((retry_at, _)) = self.failures.get(&number).filter(|(at, _)| site.cluster.now() < *at) {
             return Ok(Ok(Some(*retry_at)));
         }
+        // Success waits for the comment, which is what a reviewer then reads. Any other state must not.
+        let is_open = report.state == PullState::Open;
+        let early = if is_open && report.check != CheckState::Success {
+            set_status(site, forge, pages, report).await?
+        } else {
+            Ok(None)
+        };
+        let Some(pull) = pages.pulls.pulls.get(&number) else { return Ok(Ok(None)) };
         let has_comment = pull.posted.comment.is_some() || pull.posted.intent.is_some();
         // A pull request that is nothing to Terrace gets a commit status, so that one can be required, and no comment.
         let has_news = !report.parts.is_empty() || !report.notes.is_empty();
@@ -74,10 +83,12 @@ impl Memory {
         if (has_comment || has_news) && (pull.posted.report != digest || pull.posted.intent.is_some()) {
             let later = self.write_comment(site, forge, pages, report, digest).await?;
             if later != Ok(None) {
-                return Ok(later);
+                return Ok(early.and(later));
             }
         }
-        let later = if report.state == PullState::Open {
+        let later = if is_open && report.check != CheckState::Success {
+            early
+        } else if is_open {
             set_status(site, forge, pages, report).await?
         } else {
             // It may be reopened, and only its entry knows of a status that is under way.

@@ -64,6 +64,12 @@ impl Memory {
 
         let mut troubles = Vec::new();
         for name in wanted {
+            if name != index.default_branch && is_ambiguous(&remote, &name) {
+                troubles.push(format!(
+                    "{name} is both a branch and a tag, so what follows it stays as it is. Delete one, or follow refs/tags/{name}."
+                ));
+                continue;
+            }
             let Some(commit) = commit_of(&remote, &name) else {
                 troubles.push(match name.as_str() {
                     "HEAD" => "The repository has no default branch yet. Push to it, or name a ref.".into(),
@@ -89,11 +95,14 @@ impl Memory {
     }
 }
 
+/// Any writer could otherwise take the place of a protected tag with a branch, or of a protected branch with a tag.
+fn is_ambiguous(remote: &BTreeMap<String, String>, name: &str) -> bool {
+    ["heads", "tags"].iter().all(|kind| remote.contains_key(&format!("refs/{kind}/{name}")))
+}
+
 fn commit_of<'a>(remote: &'a BTreeMap<String, String>, name: &str) -> Option<&'a str> {
-    ["refs/heads/", "refs/tags/", ""]
-        .iter()
-        .find_map(|prefix| remote.get(&format!("{prefix}{name}")))
-        .map(String::as_str)
+    let prefixes: &[&str] = if name.starts_with("refs/") { &[""] } else { &["refs/heads/", "refs/tags/"] };
+    prefixes.iter().find_map(|prefix| remote.get(&format!("{prefix}{name}"))).map(String::as_str)
 }
 
 /// The commit and its folders change together or not at all.

@@ -31,7 +31,7 @@ pub trait Git {
     /// Fetches a commit with its history, unless it is there. It is kept until another is fetched under this `name`.
     async fn fetch(&self, name: &str, commit: &str) -> Outcome<()>;
 
-    /// The files that differ. A file that was renamed is there under both names.
+    /// The files that differ. A file that was renamed is there under both names. An empty path stands for too many.
     async fn changed_paths(&self, from_tree: &str, to_tree: &str) -> Outcome<Vec<String>>;
 
     async fn merge(&self, base: &str, head: &str) -> Outcome<MergedTree>;

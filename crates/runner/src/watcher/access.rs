@@ -27,6 +27,8 @@ use crate::{
 pub(super) struct Connections {
     mirror: Option<Mirror>,
     forge: Option<(Access, Rc<Client>)>,
+    /// Whether the Secret that Git uses had the forge's token, when both were last read.
+    pub exposes_token: bool,
 }
 
 async fn secret(cluster: &Cluster, name: &str) -> Outcome<Data> {
@@ -70,8 +72,9 @@ impl Connections {
             secret: secret(cluster, &own.secret_name).await?,
         };
         let token = access.secret.get("token").map(|token| token.trim_ascii());
-        if secret(cluster, &spec.secret_name).await?.values().any(|value| Some(value.trim_ascii()) == token) {
-            // No list of pull requests means no Proposal that could read it.
+        self.exposes_token =
+            secret(cluster, &spec.secret_name).await?.values().any(|it| Some(it.trim_ascii()) == token);
+        if self.exposes_token {
             return Err(format!(
                 "Secret {} has the forge's token too, and the code of a pull request could read it there. Give Git a \
                  token that can only read.",

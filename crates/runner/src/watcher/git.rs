@@ -29,8 +29,10 @@ use crate::pod::{
 };
 
 const LISTING_LIMIT: Duration = Duration::from_mins(1);
-/// The first fetch takes the whole history.
-const LIMIT: Duration = Duration::from_mins(15);
+/// That one takes the whole history.
+const FIRST_FETCH_LIMIT: Duration = Duration::from_mins(30);
+const LIMIT: Duration = Duration::from_mins(3);
+const MOST_CHANGED_PATHS: usize = 50_000;
 /// Of all the files that are read for one commit.
 const CONTENT_MIB: usize = 16;
 
@@ -178,14 +180,21 @@ impl Git for RealGit<'_> {
         if self.mirror.commits.borrow().values().all(|known| known != commit) {
             let wanted = format!("+{commit}:refs/terrace/{}", names::digest([name], 16));
             let arguments = ["fetch", "--quiet", "--no-tags", "--filter=blob:none", "--", "origin", &wanted];
-            self.lines(Call::new(&arguments, b'\n')).await?;
+            let limit = if self.mirror.commits.borrow().is_empty() { FIRST_FETCH_LIMIT } else { LIMIT };
+            self.lines(Call { limit, ..Call::new(&arguments, b'\n') }).await?;
             self.mirror.commits.borrow_mut().insert(name.into(), commit.into());
         }
         Ok(())
     }
 
     async fn changed_paths(&self, from_tree: &str, to_tree: &str) -> Outcome<Vec<String>> {
-        self.lines(Call::new(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", from_tree, to_tree], 0)).await
+        let mut paths = Vec::new();
+        let add = |path: Vec<u8>| {
+            paths.extend((paths.len() <= MOST_CHANGED_PATHS).then(|| String::from_utf8_lossy(&path).into()))
+        };
+        self.run(Call::new(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", from_tree, to_tree], 0), add)
+            .await?;
+        Ok(if paths.len() > MOST_CHANGED_PATHS { vec![String::new()] } else { paths })
     }
 
     async fn merge(&self, base: &str, head: &str) -> Outcome<MergedTree> {

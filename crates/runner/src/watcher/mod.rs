@@ -37,6 +37,7 @@ use crate::pod::{
 
 /// One push sends several webhooks, and anyone who has the secret could send them without end.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+const MOST_FAILED_LOOKS: u32 = 3;
 const AFTER_FAILURE: Duration = Duration::from_secs(10);
 
 /// What the Deployment tells its Pod.
@@ -79,12 +80,11 @@ async fn serve(own: &Assignment) -> anyhow::Result<()> {
         let client = Cluster::connect(&own.namespace, &own.repository)?.into_client();
         let api = Api::namespaced_with(client, &own.namespace, &ApiResource::erase::<Repository>(&()));
         let looking = Looking { own, cluster: &cluster, hurry: &hurry, secret: &secret };
-        tokio::join!(
-            terrace_forge::webhook::serve(listener, secret.subscribe(), hurry.clone()),
-            follow(api, &own.repository, &latest),
-            Box::pin(looking.go_on(latest.subscribe())),
-        );
-        anyhow::Ok(())
+        tokio::select! {
+            cause = Box::pin(looking.go_on(latest.subscribe())) => anyhow::bail!(cause),
+            () = terrace_forge::webhook::serve(listener, secret.subscribe(), hurry.clone()) => Ok(()),
+            () = follow(api, &own.repository, &latest) => Ok(()),
+        }
     };
     // Any step can be cut short.
     tokio::select! {
@@ -123,7 +123,9 @@ struct Looking<'a> {
 }
 
 impl Looking<'_> {
-    async fn go_on(&self, mut latest: watch::Receiver<Latest>) {
+    /// It returns only when it cannot even write down what is wrong. A Pod that fails is then the one way to say so.
+    async fn go_on(&self, mut latest: watch::Receiver<Latest>) -> String {
+        let mut failed_looks = 0;
         let Self { own, cluster, .. } = *self;
         let (mut watcher, mut connections, mut forge) =
             (Watcher::default(), Connections::default(), Err(String::new()));
@@ -144,9 +146,16 @@ impl Looking<'_> {
                 (looked_at, look_at) = (Instant::now(), Instant::now() + live.spec.interval.0.unsigned_abs());
                 self.secret.send_replace(access::webhook_secret(cluster, &live.spec).await);
                 forge = connections.forge(cluster, &live.spec).await;
+                watcher.exposes_token = connections.exposes_token;
                 let git = connections.git(cluster, &live.spec).await;
                 let site = self.site(&live, git.as_ref().map_err(String::clone), &forge, &store);
                 outcome = watcher.look(&site, &live.status).await.map(|()| None);
+                failed_looks = if outcome.is_ok() { 0 } else { failed_looks + 1 };
+                if let Err(cause) = &outcome
+                    && failed_looks == MOST_FAILED_LOOKS
+                {
+                    return cause.clone();
+                }
             }
             // A look takes its time, and a report from before it may be outdated.
             let newest = latest.borrow().clone().filter(|newest| newest.generation == live.generation);

@@ -6,14 +6,17 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::{
     api::{names, stack::record::Versioned},
-    text::json,
+    text::{json, yaml},
 };
 
 /// The version of the index, and of the list of pull requests.
 pub const VERSION: u32 = 1;
+
+const EXPANDED_BYTES: usize = 128 << 10;
 
 /// Stands for the default branch, until its name is known.
 pub const DEFAULT_BRANCH: &str = "HEAD";
@@ -163,6 +166,28 @@ impl Followed {
 }
 
 impl Folder {
+    /// Its `terrace.yaml`, which is an empty map if there is none. The error is a clause.
+    pub(crate) fn read_settings(&self) -> Result<Value, String> {
+        if !self.unreadable.is_empty() {
+            return Err(self.unreadable.clone());
+        }
+        let mut documents: Vec<Value> = yaml::from_small_yaml(&self.settings)?;
+        documents.retain(|document| !document.is_null());
+        let own = documents.pop().unwrap_or_else(|| Value::Object(serde_json::Map::new()));
+        if !documents.is_empty() {
+            return Err("it has several documents, and a folder has one Stack".into());
+        }
+        if self.settings.contains('*') && own.to_string().len() > EXPANDED_BYTES {
+            return Err("it has aliases that expand to more than 128 KiB".into());
+        }
+        Ok(own)
+    }
+
+    /// Whether its `terrace.yaml` says that its Stack has this very name.
+    pub(crate) fn pins(&self, stack: &str) -> bool {
+        self.settings.contains(stack) && self.read_settings().is_ok_and(|own| own["metadata"]["name"] == stack)
+    }
+
     /// Stands for all in it that shapes a Stack's spec.
     pub fn digest(&self) -> String {
         let own = [&self.settings, &self.unreadable, &self.unknown_dependencies];

@@ -24,6 +24,9 @@ pub struct Pulls {
     /// What went wrong in the last look, in sentences.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub troubles: Vec<String>,
+    /// The Secret that Git uses has the forge's token too, so no pull request's code may run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exposes_token: bool,
     /// Those that are open, and those whose end is yet to be posted, by number.
     pub pulls: BTreeMap<u64, Pull>,
 }

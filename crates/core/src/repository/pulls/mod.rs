@@ -30,7 +30,10 @@ pub(super) fn decide<'a>(
 ) -> Option<Answer> {
     let Some(settings) = &spec.pull_requests else { return Some(Answer::default()) };
     let (mut drafts, mut room) = (Vec::new(), MOST_PARTS);
-    for (number, pull) in &view.pulls.as_ref()?.pulls {
+    let mut pulls: Vec<_> = view.pulls.as_ref()?.pulls.iter().collect();
+    // One that was merged can wait for days, and must not keep an open one from being planned.
+    pulls.sort_by_key(|(_, pull)| pull.state != PullState::Open);
+    for (number, pull) in pulls {
         let mut draft = match pull.state {
             PullState::Open => open::draft(view, spec, index, layout, pull),
             PullState::Merged => merged::draft(view, settings, index, layout, (*number, pull)),
@@ -57,5 +60,6 @@ pub(super) fn decide<'a>(
         reports.push(summary::report(number, pull, draft));
     }
     reports.sort_by_key(|report| report.number);
+    summary::share_checks(&mut reports);
     Some(Answer { proposals: starter.finish(), reports })
 }

@@ -20,6 +20,7 @@ use crate::{
         observe::View,
         stacks::Layout,
     },
+    text,
 };
 
 pub(super) fn draft<'a>(
@@ -33,9 +34,18 @@ pub(super) fn draft<'a>(
     if !effect.failure.is_empty() {
         return Draft::refused("Not planned: its changes cannot be read", effect.failure.clone());
     }
+    let is_affected = |it: &Follower| it.is_affected(view.name(), index, &pull.base, &effect.paths);
+    if let Some((summary, note)) = refusal(view, pull) {
+        let affected: Vec<&str> = view.followers.iter().filter(|it| is_affected(it)).map(Follower::name).collect();
+        // Its folders are not read, so any that the patterns select may be a new Stack.
+        if affected.is_empty() && !effect.paths.iter().any(|path| layout.may_select(&pull.base, path)) {
+            return Draft::default();
+        }
+        let whom = if affected.is_empty() { "a new folder".into() } else { text::first_few(&affected, affected.len()) };
+        return Draft::refused(summary, format!("{note} It affects {whom}."));
+    }
     let mut draft = Draft::default();
     let (mut variants, left_behind) = folders_after(view, layout, pull, effect, &mut draft);
-    let is_affected = |it: &Follower| it.is_affected(view.name(), index, &pull.base, &effect.paths);
     for follower in &view.followers {
         let (name, is_stack) = (follower.name(), follower.kind == PartKind::Stack);
         let variant = if is_stack { variants.remove(name) } else { None };
@@ -67,7 +77,7 @@ pub(super) fn draft<'a>(
     for (name, Variant { spec, note, .. }) in variants {
         draft.wishes.push(Wish { kind: PartKind::Stack, name, spec, is_new: true, since: Vec::new(), note });
     }
-    withhold(view, spec, pull, &mut draft);
+    withhold(view, spec, &mut draft);
     draft
 }
 
@@ -130,28 +140,26 @@ fn obstacle(follower: &Follower) -> Option<(PartState, &'static str)> {
     }
 }
 
-/// Takes back the wishes whose code must not run.
-fn withhold(view: &View, spec: &RepositorySpec, pull: &Pull, draft: &mut Draft) {
-    let unplanned =
-        |wish: Wish, state, note: String| Part { kind: wish.kind, name: wish.name, state, note, ..Part::default() };
-    let refusal = if pull.is_fork {
-        Some((
-            "Not planned: it comes from a fork",
-            "A plan runs the author's code, so a pull request from a fork is not planned. A writer can push its commits to a branch of this repository.",
-        ))
+/// Why none of its code may run: in a few words, and in sentences.
+fn refusal(view: &View, pull: &Pull) -> Option<(&'static str, &'static str)> {
+    if pull.is_fork {
+        let note = "A plan runs the author's code, so a pull request from a fork is not planned. A writer can push its \
+                    commits to a branch of this repository.";
+        Some(("Not planned: it comes from a fork", note))
     } else if pull.effect.has_conflict {
-        Some((
-            "Not planned: it conflicts with its base",
-            "It conflicts with its base, so there is no merge to plan. Rebase it, or merge the base into it.",
-        ))
+        let note = "It conflicts with its base, so there is no merge to plan. Rebase it, or merge the base into it.";
+        Some(("Not planned: it conflicts with its base", note))
+    } else if view.pulls.as_ref().is_some_and(|pulls| pulls.exposes_token) {
+        Some(("Not planned: the Repository must be mended", "Its status says how."))
     } else {
         None
-    };
-    if let Some((summary, note)) = refusal.filter(|_| draft.len() > 0) {
-        (draft.refusal, draft.notes) = (Some(summary), vec![note.into()]);
-        draft.parts.extend(draft.wishes.drain(..).map(|wish| unplanned(wish, PartState::NotPlanned, String::new())));
     }
+}
 
+/// Takes back the wishes of the Stacks and Releases that would give their code the forge's token.
+fn withhold(view: &View, spec: &RepositorySpec, draft: &mut Draft) {
+    let unplanned =
+        |wish: Wish, state, note: String| Part { kind: wish.kind, name: wish.name, state, note, ..Part::default() };
     let Some(token) = spec.pull_requests.as_ref().map(|own| &own.secret_name) else { return };
     let has_token = |wish: &mut Wish| {
         let live = view.followers.iter().find(|it| it.kind == wish.kind && it.name() == wish.name);

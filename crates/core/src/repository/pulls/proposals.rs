@@ -48,9 +48,9 @@ impl<'a> Starter<'a> {
         let mut room = parallelism as usize;
         for (number, pull, wishes) in all {
             let live = wishes.iter().filter_map(|wish| find(view, &name(view, number, pull, wish)));
-            let has_ended =
-                |it: &Object| matches!(standing(it), Some((Reason::Planned | Reason::Failed | Reason::InvalidSpec, _)));
-            room = room.saturating_sub(live.filter(|proposal| !has_ended(proposal)).count());
+            // One that waits, as for a missing Secret, may do so for hours.
+            let is_at_work = |it: &&Object| matches!(standing(it), None | Some((Reason::Running, _)));
+            room = room.saturating_sub(live.filter(is_at_work).count());
         }
         Self { view, room, manifests: Vec::new() }
     }

@@ -1,5 +1,7 @@
 //! Sums a pull request's parts up into its commit status.
 
+use std::collections::BTreeSet;
+
 use super::proposals::Wish;
 use crate::{
     api::repository::{CheckState, Part, PartState, Pull, PullReport, PullState},
@@ -31,8 +33,8 @@ impl Draft {
 
     pub(super) fn crowded_out(count: usize, most: usize) -> Self {
         let note = format!(
-            "It affects {count} Stacks and Releases, and a Repository follows {most} in all its pull requests together. It \
-             is planned once older ones are closed."
+            "It affects {count} Stacks and Releases, and a Repository follows {most} in all its pull requests together. \
+             It is followed once older ones have ended."
         );
         Self::refused("Not planned: too many plans are open", note)
     }
@@ -70,6 +72,20 @@ pub(super) fn report(number: u64, pull: &Pull, draft: Draft) -> PullReport {
         is_final: pull.state != PullState::Open && is_settled,
         parts,
         notes,
+    }
+}
+
+/// A status belongs to a commit. So where one commit is proposed to several branches, each pull request says the worst.
+pub(super) fn share_checks(reports: &mut [PullReport]) {
+    for worse in [CheckState::Pending, CheckState::Failure] {
+        let open = |report: &PullReport| report.state == PullState::Open;
+        let heads: BTreeSet<String> =
+            reports.iter().filter(|it| open(it) && it.check == worse).map(|it| it.head.clone()).collect();
+        for report in reports.iter_mut().filter(|it| open(it) && heads.contains(&it.head)) {
+            if report.check != CheckState::Failure {
+                report.check = worse;
+            }
+        }
     }
 }
 

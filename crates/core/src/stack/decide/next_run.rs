@@ -204,7 +204,7 @@ fn awaited_dependency(view: &View, spec: &StackSpec) -> Option<String> {
 
 fn outdated_spec(view: &View, spec: &StackSpec) -> Option<String> {
     let (digest, labels) = (view.parent.metadata.annotations.folder.as_deref()?, view.parent.labels());
-    let made = MadeFrom::of(|key| labels.get(key).map(|value| &**value), Some(digest));
+    let made = MadeFrom::of(view.parent.name(), |key| labels.get(key).map(|value| &**value), Some(digest));
     view.indexes.outdated_spec(made, &spec.sources, &spec.path)
 }
 

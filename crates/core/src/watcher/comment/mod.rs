@@ -69,7 +69,7 @@ pub(super) async fn write<G, F, C: Cluster>(
             };
             found = status;
         }
-        let (row, section) = (row(part), section(part, &found, settings.detail));
+        let (row, section) = (row(part), section(part, &found, settings.detail, site.namespace));
         let size =
             row.len() + 1 + heading(part).len() + section.paragraphs.iter().map(|it| it.len() + 2).sum::<usize>() + 2;
         let Some(left) = room.checked_sub(size) else { break };
@@ -168,7 +168,7 @@ fn row(part: &Part) -> String {
     format!("| {} {} | {result} | {changes} | {plan} |", part.kind, code(&part.name))
 }
 
-fn section<'a>(part: &'a Part, found: &ProposalStatus, detail: Detail) -> Section<'a> {
+fn section<'a>(part: &'a Part, found: &ProposalStatus, detail: Detail, namespace: &str) -> Section<'a> {
     let (mut paragraphs, no_plan) = (Vec::new(), PlanStatus::default());
     let plan = found.plan.as_ref().unwrap_or(&no_plan);
     if !part.approved_by.is_empty() {
@@ -210,7 +210,13 @@ fn section<'a>(part: &'a Part, found: &ProposalStatus, detail: Detail) -> Sectio
     let (error, advice) = message.split_at(message.rfind(HOW_TO_RETRY).unwrap_or(message.len()));
     let all = [error.trim().to_string(), advice.to_string(), remarks.join("\n")];
     paragraphs.extend(all.iter().filter(|text| !text.is_empty()).map(|text| prose(text, REMARK_BYTES)));
+    // The text takes the place of this, if there is room.
+    paragraphs.extend(plan.secret.is_some().then(|| format!("The text is left out. {}", how_to_read(part, namespace))));
     Section { part, paragraphs, text: plan.secret.clone().map(|secret| (secret, plan.id.clone())) }
+}
+
+fn how_to_read(part: &Part, namespace: &str) -> String {
+    format!("To read all of it, run {}.", code(&format!("terrace plan proposal/{} -n {namespace}", part.proposal)))
 }
 
 /// Each text gets an equal share of the room that is left, and a short one leaves its share to those after it.
@@ -228,7 +234,7 @@ async fn add_texts<G, F, C: Cluster>(
             break;
         }
         let Some(text) = site.cluster.plan_text(secret, id).await? else { continue };
-        let command = code(&format!("terrace plan proposal/{} -n {}", section.part.proposal, site.namespace));
+        room += section.paragraphs.pop().map_or(0, |stand_in| stand_in.len() + 2);
         let wrap = |shown: &str, is_whole: bool| {
             let (what, open) = (
                 if section.part.kind == PartKind::Stack { "plan" } else { "diff" },
@@ -237,7 +243,7 @@ async fn add_texts<G, F, C: Cluster>(
             let rest = if is_whole {
                 String::new()
             } else {
-                format!("It is cut short here. To read all of it, run {command}.\n\n")
+                format!("It is cut short here. {}\n\n", how_to_read(section.part, site.namespace))
             };
             format!("<details{open}><summary>The {what}</summary>\n\n{shown}\n\n{rest}</details>")
         };

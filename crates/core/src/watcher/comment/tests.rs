@@ -135,7 +135,7 @@ fn it_keeps_to_the_forges_limit_and_only_a_plan_with_a_row_is_shown() {
             (body.matches("| Stack `").count(), body.matches("- **replace**").count())
         );
         assert_eq!(plans.len() < count, body.contains("more do not fit here"));
-        assert_eq!(plans.len() == count, body.contains("It is cut short here"));
+        assert_eq!(plans.len(), body.matches("run `terrace plan proposal/pr-7-db-").count());
     }
 }
 

@@ -40,7 +40,7 @@ impl Machine {
     fn note_indexes(&mut self, indexes: Indexes) -> Attempt<Step> {
         let (spec, metadata) = (self.spec()?, &self.stack.metadata);
         let digest = metadata.annotations.get(names::FOLDER_ANNOTATION).map(String::as_str);
-        let made = MadeFrom::of(|key| metadata.labels.get(key).map(String::as_str), digest);
+        let made = MadeFrom::of(&self.assignment.stack, |key| metadata.labels.get(key).map(String::as_str), digest);
         if let Some(cause) =
             indexes.missing(&spec.sources).or_else(|| indexes.outdated_spec(made, &spec.sources, &spec.path))
         {
