@@ -79,7 +79,7 @@ mod tests {
             memory::forget(cluster, target).await?;
             replan::ask(stack, replan::PlanOptions::default()).await?.planned(drop).await?;
             command::send(stack, &command::Input::default(), None, drop).await?.reply(drop).await?;
-            cancel::cancel(stack, drop).await?;
+            Box::pin(cancel::cancel(stack, drop)).await?;
             state::find_lock(stack).await?;
             match state::Push::prepare(stack, state::NewState::parse("", String::new())?, false).await? {
                 state::Route::Direct(push) => push.carry_out(drop).await?,

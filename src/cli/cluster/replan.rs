@@ -117,7 +117,7 @@ pub(super) async fn cancel(target: &Target, cluster: &Cluster) -> anyhow::Result
         exit = Some(Exit::done_if(is_in_time));
         printed.push(terminal::say(describe(&stack, &step)));
     };
-    cancel::cancel(&stack, report).await?;
+    Box::pin(cancel::cancel(&stack, report)).await?;
     printed.into_iter().collect::<Result<(), _>>()?;
     if exit.is_none() {
         let suspend = stack.command("suspend", "");
