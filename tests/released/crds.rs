@@ -41,6 +41,21 @@ fn is_implied(validation: &Value, released: &Value) -> bool {
         .any(|field| rule.starts_with(&format!("has(self.{}) || ", field.as_str().unwrap())))
 }
 
+/// Today's rules without the alternatives of an "exactly one of" that name a field which no object of the release has.
+fn without_new_alternatives(released: &Value, today: &Value) -> Value {
+    let mut validations = today["x-kubernetes-validations"].clone();
+    let fields = today["properties"].as_object().into_iter().flat_map(serde_json::Map::keys);
+    for field in fields.filter(|field| released["properties"].get(field).is_none()) {
+        for validation in validations.as_array_mut().into_iter().flatten() {
+            let rule = validation["rule"].as_str().unwrap();
+            if rule.ends_with("].exists_one(given, given)") {
+                validation["rule"] = rule.replace(&format!(", has(self.{field})"), "").into();
+            }
+        }
+    }
+    validations
+}
+
 fn narrowings(path: &str, released: &Value, today: &Value) -> Vec<String> {
     let Some(today_keywords) = today.as_object() else { return vec![format!("{path} is gone")] };
     let keywords: BTreeSet<&String> = released.as_object().unwrap().keys().chain(today_keywords.keys()).collect();
@@ -57,6 +72,8 @@ fn narrowings(path: &str, released: &Value, today: &Value) -> Vec<String> {
                 found.extend(narrowings(&format!("{path}[]"), was, is));
             }
             ("x-kubernetes-validations", Value::Null) if items(is).iter().all(|it| is_implied(it, released)) => {}
+            ("x-kubernetes-validations", _) if is_as_wide(keyword, was, &without_new_alternatives(released, today)) => {
+            }
             _ if is_as_wide(keyword, was, is) => {}
             _ => found.push(format!("{path}: {keyword} was {was} and is {is}")),
         }
