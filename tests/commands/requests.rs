@@ -27,7 +27,8 @@ fn an_explanation_has_the_decision_and_what_happens_to_each_child() {
 fn a_repositorys_children_are_explained_by_their_folders_and_pull_requests() {
     let desk = Desk::new();
     let explain = |case: &str| desk.run(&format!("terrace explain fixtures/repository/{case}/request.json"));
-    explain("folder-found").says(0, "keeps its watcher").says(0, "create Stack envs-my-db (for folder envs/My_DB)");
+    explain("watching").says(0, "keeps its watcher");
+    explain("folder-found").says(0, "create Stack envs-my-db (for folder envs/My_DB)");
     explain("pull-opened").says(0, "create Proposal pr-1-envs-db-").says(0, "(for pull request 1)");
     explain("pull-planned").says(0, "keep   Proposal pr-1-envs-db-");
     explain("pull-closed").says(0, "delete Proposal pr-1-envs-db-");
