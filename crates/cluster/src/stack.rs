@@ -50,6 +50,11 @@ impl Stack {
         &self.status
     }
 
+    /// Whether a Repository has made this Stack from one of its folders.
+    pub fn is_made_from_folder(&self) -> bool {
+        self.object.annotations().contains_key(names::FOLDER_ANNOTATION)
+    }
+
     /// A `terrace` command on this Stack, in backquotes, for a message that a person can paste from.
     pub fn command(&self, verb: &str, rest: &str) -> String {
         let line = format!("terrace {verb} {} -n {} {rest}", self.target.name, self.cluster.namespace);

@@ -58,7 +58,15 @@ impl Proposing {
             (Kind::Release, Proposed::Folder { .. }) => {
                 anyhow::bail!("--from is for a Stack. For a Release, give --ref")
             }
-            (_, proposed) => proposal::create(&Stack::read(cluster, subject).await?, proposed).await?,
+            (_, proposed) => {
+                let stack = Stack::read(cluster, subject).await?;
+                if stack.is_made_from_folder() {
+                    terminal::warn(
+                        "This plan leaves out any change of terrace.yaml. A pull request's has its variables.",
+                    );
+                }
+                proposal::create(&stack, proposed).await?
+            }
         };
         let target = &created.target;
         apply::warn_of_files(&created.losses);

@@ -42,7 +42,7 @@ fn nothing_is_destroyed_when_a_folder_or_the_repository_goes() {
             .says("Failed", "this Repository has not made it")
             .message()
             .to_string();
-        run("sh", &["-c", advice.split('`').nth(1).unwrap()]);
+        run("sh", &["-c", &format!("{} --yes", advice.split('`').nth(1).unwrap())]);
         repository.says("Failed", "spec.policy: not allowed");
     }
 

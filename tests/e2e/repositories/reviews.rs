@@ -121,7 +121,9 @@ fn several_merges_in_one_look_apply_what_was_reviewed_and_no_sum_of_it() {
     let mut pulls = vec![replacing(&project, "a"), replacing(&project, "b"), replacing(&project, "both")];
     pulls.push(project.open("more", &[("envs/both/more.tf", "resource \"terraform_data\" \"more\" {}\n")]));
     pulls[3].says(&["1 allowed"]);
-    pulls.iter().for_each(|pull| _ = pull.approve("reviewer"));
+    for pull in &pulls {
+        pull.approve("reviewer");
+    }
     Repository(&space).unwatched(|| pulls.iter().for_each(|pull| pull.merge("squash")));
     for (pull, stack) in pulls.iter().zip(["envs-a", "envs-b"]) {
         pull.says(&["1 applied", "Approved by"]);

@@ -62,6 +62,7 @@ fn a_file_that_is_wrong_or_goes_too_far_changes_nothing_and_stops_no_other_folde
         ("metadata: {name: Bad Name}", "no legal name"),
         ("vars: {a: 1}", "a Stack's fields go under `spec`"),
         ("spec: {var: {a: 1}}", "spec.var: unknown field"),
+        ("spec: {backend: {config: {key: '{{dir}}'}}}", "only {{name}} and {{folder}} are filled in"),
         ("spec: {timeout: 0s}", "spec.timeout"),
         ("spec: {vars: {a: 1, a: 2}}", "malformed YAML"),
         ("spec: {}\n---\nspec: {}", "several documents"),
@@ -89,6 +90,8 @@ fn a_stack_outlives_its_folder_and_follows_it_only_by_its_name() {
         .push_folder("envs/db", None)
         .golden("folder-removed")
         .is("Failed", "Stack envs-db stays, and changes nothing");
+    world.is("Failed", "terrace destroy envs-db").patch("Stack", "envs-db", &json!({"status": {"savedInputs": null}}));
+    world.is("Failed", "It has saved nothing to destroy from, so delete it");
     world.patch("Stack", "envs-db", &json!({"spec": {"backend": {"type": "gcs"}}})).settle();
     assert_eq!(world.get("Stack", "envs-db")["spec"]["backend"]["type"], "gcs");
 
@@ -128,12 +131,10 @@ fn no_folder_takes_anothers_state_or_gets_a_second_one() {
 fn a_replacement_takes_the_stacks_over_only_when_a_person_says_so() {
     let mut world = watching(&json!({}), &["db"]);
     let hand_to = |world: &mut World, uid: &str| {
-        _ = world.patch("Stack", "envs-db", &json!({"metadata": {"labels": {"controller-uid": uid}}}))
+        _ = world.patch("Stack", "envs-db", &json!({"metadata": {"labels": {"controller-uid": uid}}}));
     };
     hand_to(&mut world, "an-earlier-one");
-    world
-        .golden("replaced")
-        .is("Failed", "-l terrace.dev/repository=infra -n prod --overwrite controller-uid=parent-uid");
+    world.golden("replaced").is("Failed", "terrace confirm repository/infra -n prod");
     hand_to(&mut world, "parent-uid");
     world.is("Watching", "It has made 1 Stack.");
 }

@@ -45,6 +45,7 @@ impl World {
         let status = json!({
             "plan": {},
             "resourceCount": 2,
+            "savedInputs": "Complete",
             "loaded": [self.get("Stack", name)["spec"]["path"], "modules/shared"],
             "sources": [{"type": "git", "commit": self.index().head(""), "hash": "files"}],
         });

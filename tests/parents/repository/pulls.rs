@@ -55,7 +55,7 @@ impl World {
         let merge = Merge { number: 1, merged_at, showings: showings.clone(), reviews, ..Merge::default() };
         self.edit_index(|index| index.merges.push(merge));
         self.edit_pull(1, |pull| {
-            (pull.state, pull.merged_at, pull.posted.showings) = (PullState::Merged, Some(merged_at), showings)
+            (pull.state, pull.merged_at, pull.posted.showings) = (PullState::Merged, Some(merged_at), showings);
         })
     }
 }
@@ -170,6 +170,7 @@ fn an_unreviewed_file_gives_its_variables_and_reaches_nothing_new() {
         let spec = propose(&mut world, path, greedy);
         assert!(spec["vars"]["size"] == 2 && !spec.to_string().contains("root"), "{spec}");
         world.tells("Pending", "1 under way", "also changes spec.engine, spec.publicKeys, spec.varsFrom, which");
+        world.tells("Pending", "1 under way", "not the whole change");
     }
     world.golden("pull-adds-folder").end_proposal("envs-new", "Planned", &replacing());
     world
@@ -195,7 +196,7 @@ fn a_removed_folder_is_not_planned_and_a_moved_one_is_planned_against_its_state(
     world.edit_pull(1, |pull| _ = pull.effect.folders.insert("envs/moved".into(), Some(folder(""))));
     world.tells("Failure", "A folder would have no valid Stack", "It may be folder envs/db, moved").proposes(&[]);
     world.edit_pull(1, |pull| {
-        _ = pull.effect.folders.insert("envs/moved".into(), Some(folder("metadata: {name: envs-db}")))
+        _ = pull.effect.folders.insert("envs/moved".into(), Some(folder("metadata: {name: envs-db}")));
     });
     assert_eq!(world.proposes(&["envs-db"]).proposals()[0]["spec"]["stackSpec"]["path"], "envs/moved");
 }
@@ -226,4 +227,23 @@ fn after_the_merge_it_says_why_a_stack_asks() {
     assert_eq!(world.status()["pullRequests"][0]["isFinal"], Value::Null);
     world.run_stack("envs-db", "Failed", &json!({})).tells("Failure", "1 failed", "");
     world.run_stack("envs-db", "Applied", &json!({})).tells("Success", "1 unchanged", "\"isFinal\":true");
+}
+
+#[test]
+fn a_stack_whose_folder_is_gone_fails_nobody_elses_pull_request() {
+    let mut world = with_forge(&json!({}), &["db"]);
+    world.push_folder("envs/db", None).see_pull(1, &["modules/shared/main.tf"]);
+    world.tells("Success", "1 not planned", "Its folder is gone already").proposes(&[]);
+}
+
+#[test]
+fn a_plan_of_a_stack_that_only_plans_has_no_id_for_a_review_to_approve() {
+    let mut world = with_forge(&json!({}), &["db"]);
+    world.patch("Stack", "envs-db", &json!({"spec": {"mode": "Plan"}})).see_pull(1, &["envs/db/main.tf"]);
+    world.end_proposal("envs-db", "Planned", &replacing()).tells(
+        "Success",
+        "1 destructive, 1 to approve",
+        "applies nothing",
+    );
+    assert_eq!(world.status()["pullRequests"][0]["parts"][0]["plan"], Value::Null);
 }

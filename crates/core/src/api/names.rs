@@ -178,7 +178,7 @@ pub fn proposal_result(proposal: &str, uid: &str) -> String {
     format!("{}result", child_prefix("Proposal", proposal, uid))
 }
 
-/// A Repository's watcher: its Deployment, ServiceAccount, RoleBinding and Service.
+/// A Repository's watcher: its Deployment, service account, role binding and Service.
 pub fn watcher(repository: &str) -> String {
     format!("terrace-watcher-{repository}")
 }

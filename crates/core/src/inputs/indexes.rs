@@ -52,7 +52,7 @@ pub(crate) fn commits_in(all: &[Source], fetched: &[SourceStatus]) -> Vec<String
 /// The text under `key` in one of a watcher's ConfigMaps. Without the label, anyone might have written it.
 pub(crate) fn guarded_text(map: &Object, key: &str) -> Option<String> {
     map.label(names::ROLE_LABEL).filter(|role| *role == names::INDEX_ROLE)?;
-    Some(map.data::<BTreeMap<Text, Escaped>>().ok()?.get(key)?.text()?.to_string())
+    map.data::<BTreeMap<Text, Escaped>>().ok()?.get(key)?.text()
 }
 
 /// Whether any of the repository's `changed` paths is among the `loaded` ones, once it has been put `into` a folder.

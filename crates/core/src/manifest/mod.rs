@@ -280,7 +280,7 @@ pub(crate) fn remedy_for_name(object: &Object, parent: &Object) -> String {
     }
 }
 
-/// A ServiceAccount, and the RoleBinding that gives it the ClusterRole `role` in its namespace.
+/// A service account, and the binding that gives it the cluster role `role` in its namespace.
 pub(crate) fn identity(name: &str, role: &str, namespace: &str) -> [Value; 2] {
     [
         json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}),

@@ -102,6 +102,10 @@ impl<'a> Draft<'a> {
         // The API server would drop a misspelt field without a word.
         let typed: StackSpec = json::strictly(spec).map_err(|error| error.within("spec"))?;
         stack::validate::validate(&typed, &self.name, settings)?;
+        // All the folders would then have one key, and so one state.
+        let is_filled_in =
+            typed.backend.config.values().all(|value| !value.as_str().is_some_and(|it| it.contains("{{")));
+        check(is_filled_in, "spec.backend.config", "only {{name}} and {{folder}} are filled in")?;
         manifest::drop_idle_nulls(&mut made);
         manifest::clean(&mut made, "", &Declared::any())?;
         made["metadata"]["labels"][names::REPOSITORY_LABEL] = repository.into();
@@ -147,7 +151,7 @@ pub(super) fn check_shape(layer: &Value) -> Checked {
 fn only_keys(map: &Value, known: &[&str], advice: &str) -> Checked {
     let unknown =
         map.as_object().into_iter().flat_map(serde_json::Map::keys).find(|key| !known.contains(&key.as_str()));
-    unknown.map_or(Ok(()), |key| Err(FieldError::new(key, format!("{}; {advice}", json::UNKNOWN_FIELD))))
+    unknown.map_or(Ok(()), |key| Err(FieldError::new(key, format!("unknown field; {advice}"))))
 }
 
 fn read_settings(folder: &Folder, set: &StackSet) -> Result<Value, String> {

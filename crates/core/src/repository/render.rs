@@ -13,6 +13,7 @@ use crate::{
         names,
         reason::Reason,
         repository::{FolderProblem, Index, PullState, RefStatus, RepositorySpec, RepositoryStatus, is_commit},
+        stack::SavedInputs,
     },
     manifest::{self, reordering::make_room_for_order},
     status::conditions::{Conditions, Report, Standing},
@@ -75,6 +76,11 @@ fn keep(child: &Object) -> Value {
 }
 
 fn add_stacks(view: &View, layout: &Layout, manifests: &mut Vec<Value>) -> Vec<FolderProblem> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Saved {
+        saved_inputs: Option<SavedInputs>,
+    }
     let mut problems = Vec::new();
     let mut complain = |folder: &str, message: &str| {
         let [folder, message] = [folder, message].map(|it| text::shorten(&text::printable(it), 1000));
@@ -98,9 +104,15 @@ fn add_stacks(view: &View, layout: &Layout, manifests: &mut Vec<Value>) -> Vec<F
     }
     for (name, place) in layout.abandoned() {
         let stack = format!("{name} -n {}", view.namespace());
+        // A destroy works from what the last apply has saved.
+        let status = view.following_stack(name).and_then(|it| it.object.status::<Saved>().ok());
+        let ways = match status.and_then(|status| status.saved_inputs) {
+            Some(_) => format!("Run `terrace destroy {stack}`, or delete the Stack"),
+            None => "It has saved nothing to destroy from, so delete it".into(),
+        };
         let advice = format!(
-            "It is gone, or no longer selected. Stack {name} stays, and changes nothing. Run `terrace destroy {stack}`, \
-             or delete the Stack, or release it with `kubectl label stack {stack} controller-uid-`."
+            "It is gone, or no longer selected. Stack {name} stays, and changes nothing. {ways}, or release it with \
+             `kubectl label stack {stack} controller-uid-`."
         );
         complain(&place.folder, &advice);
     }
@@ -142,7 +154,10 @@ fn report(view: &View, status: &RepositoryStatus, unmade: Option<&str>) -> (Deci
         Report::new(Reason::Watching, Standing::Ready, format!("It follows {}.", text::first_few(&heads, heads.len())));
     if !spec.stacks.is_empty() {
         report = report.and(&match status.stacks {
-            0 => "No folder that spec.stacks selects holds a module.".into(),
+            0 => {
+                "No folder that spec.stacks selects holds a module. A `*` stands for one name, and `**` for any number."
+                    .into()
+            }
             count => format!("It has made {}.", plural(count as u64, "Stack")),
         });
     }

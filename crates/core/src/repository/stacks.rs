@@ -45,7 +45,9 @@ impl<'a> Layout<'a> {
         let live = view.followers.iter().filter_map(|it| Some((it.name(), it.place(view.name(), index)?))).collect();
         let mut layout = Self { view, selections: Rc::new(selections), live: Rc::new(live), drafts: BTreeMap::new() };
         for (name, folders) in listed {
-            folders.iter().for_each(|(path, folder)| layout.put(name, path, Some(folder)));
+            for (path, folder) in folders {
+                layout.put(name, path, Some(folder));
+            }
         }
         layout
     }
@@ -165,13 +167,17 @@ impl<'a> Layout<'a> {
                 _ => {}
             }
         } else if let Some(other) = view.related.find(API_VERSION, "Stack", name) {
-            let own_label = other.label(names::REPOSITORY_LABEL).is_some_and(|label| label == view.name());
-            let which = if own_label { format!("-l {}={}", names::REPOSITORY_LABEL, view.name()) } else { name.into() };
+            let namespace = view.namespace();
+            let command = match self.made(other.name()) {
+                Some(_) => format!("terrace confirm repository/{} -n {namespace}", view.name()),
+                None => format!(
+                    "kubectl label stack {name} -n {namespace} --overwrite controller-uid={}",
+                    view.parent.metadata.uid
+                ),
+            };
             return Err(format!(
-                "Stack {name} exists, and this Repository has not made it. To hand it over with its state, run `kubectl \
-                 label stack {which} -n {} --overwrite controller-uid={}`. Or exclude the folder.",
-                view.namespace(),
-                view.parent.metadata.uid
+                "Stack {name} exists, and this Repository has not made it. To hand it over with its state, run `{command}`. \
+                 Or exclude the folder."
             ));
         }
         if let Some(rival) = self.claimants(name).find(|other| *other != place) {

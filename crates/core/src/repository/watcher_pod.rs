@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub const WEBHOOK_PORT: u16 = 8080;
-/// The ClusterRole in `manifests/watcher-role.yaml`.
+/// The cluster role in `manifests/watcher-role.yaml`.
 const ROLE: &str = "terrace-watcher";
 
 pub(super) fn render(view: &View, spec: &RepositorySpec) -> Vec<Value> {
@@ -42,7 +42,8 @@ pub(super) fn render(view: &View, spec: &RepositorySpec) -> Vec<Value> {
     }
     for manifest in &mut all {
         manifest["metadata"]["namespace"] = view.namespace().into();
-        manifest["metadata"]["labels"] = json!({names::REPOSITORY_LABEL: view.name()});
+        manifest["metadata"]["labels"] =
+            json!({names::REPOSITORY_LABEL: view.name(), names::NO_BACKUP_LABEL.0: names::NO_BACKUP_LABEL.1});
         drop_nulls(manifest);
     }
     all

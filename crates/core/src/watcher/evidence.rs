@@ -71,15 +71,15 @@ pub(super) async fn check_comment(
     if live == posted.comment {
         return Ok(found);
     }
-    match (&found, posted.intent.take_if(|intent| live.as_ref().is_some_and(|live| live.body == intent.body))) {
+    let landed = posted.intent.take_if(|intent| live.as_ref().is_some_and(|live| live.body == intent.body));
+    if let (Some(comment), Some(intent)) = (&found, landed) {
         // The watcher's own write has landed, and its answer was lost.
-        (Some(comment), Some(intent)) => {
-            if comment.updated_at > WRITE_LANDS_WITHIN.after(intent.at) {
-                posted.showings.clear();
-            }
-            note_written(posted, intent, comment);
+        if comment.updated_at > WRITE_LANDS_WITHIN.after(intent.at) {
+            posted.showings.clear();
         }
-        _ => (posted.comment, posted.showings, posted.report) = (live, Vec::new(), String::new()),
+        note_written(posted, intent, comment);
+    } else {
+        (posted.comment, posted.showings, posted.report) = (live, Vec::new(), String::new());
     }
     Ok(found)
 }

@@ -133,7 +133,9 @@ async fn advance(
 /// Every question is about what has changed since some push, so a path is kept only in the last that has changed it.
 fn add(pushes: &mut Vec<Push>, push: Push) {
     let changed: BTreeSet<&String> = push.paths.iter().collect();
-    pushes.iter_mut().for_each(|earlier| earlier.paths.retain(|path| !changed.contains(path)));
+    for earlier in pushes.iter_mut() {
+        earlier.paths.retain(|path| !changed.contains(path));
+    }
     pushes.push(push);
     while pushes.len() > REMEMBERED_PUSHES
         || pushes.iter().map(|push| push.paths.len()).sum::<usize>() > REMEMBERED_PATHS

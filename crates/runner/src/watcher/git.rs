@@ -137,7 +137,9 @@ impl RealGit<'_> {
 
     async fn ask_server(&self, arguments: &[&str]) -> Outcome<Vec<String>> {
         let listed = self.lines(Call { limit: LISTING_LIMIT, ..Call::new(arguments, b'\n') }).await;
-        listed.map_err(|cause| format!("{cause} Check spec.url, and the Secret in spec.secretName."))
+        listed.map_err(|cause| {
+            format!("{cause} Check spec.url, and the Secret in spec.secretName, whose key ca.crt can add an authority.")
+        })
     }
 
     /// Git would fetch each missing blob by itself, with a request of its own.
@@ -190,7 +192,7 @@ impl Git for RealGit<'_> {
     async fn changed_paths(&self, from_tree: &str, to_tree: &str) -> Outcome<Vec<String>> {
         let mut paths = Vec::new();
         let add = |path: Vec<u8>| {
-            paths.extend((paths.len() <= MOST_CHANGED_PATHS).then(|| String::from_utf8_lossy(&path).into()))
+            paths.extend((paths.len() <= MOST_CHANGED_PATHS).then(|| String::from_utf8_lossy(&path).into()));
         };
         self.run(Call::new(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", from_tree, to_tree], 0), add)
             .await?;

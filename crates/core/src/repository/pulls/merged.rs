@@ -106,7 +106,7 @@ impl Merged<'_> {
                 ..part
             },
             (Reason::Denied, _) => Part { state: PartState::Denied, ..with_plan(with(PartState::Denied), &plan) },
-            (Reason::AwaitingApproval | Reason::Interrupted, _) => self.held(part, &plan),
+            (Reason::AwaitingApproval | Reason::Interrupted, _) => self.held(with(PartState::Running), &plan),
             _ => part,
         }
     }
@@ -122,13 +122,17 @@ impl Merged<'_> {
     }
 
     fn applied(&self, part: Part, run: &PastRun, origin: &str) -> Part {
-        let note = format!(
+        let mut note = format!(
             "{origin} To read it, run `terrace plan {} -n {} --run {}`.",
             part.name,
             self.view.namespace(),
             run.run
         );
         let account = run.account.clone();
+        let own = self.index.merges.iter().find(|merge| merge.number == self.number);
+        if !account.approved_in.is_empty() && own.is_none_or(|merge| merge.url != account.approved_in) {
+            note = format!("That review was of another pull request. {note}");
+        }
         Part {
             state: PartState::Applied,
             plan: account.plan,
@@ -143,16 +147,19 @@ impl Merged<'_> {
         let merge = self.index.merges.iter().find(|merge| merge.number == self.number);
         let cause = match merge.map(|merge| review::approval(merge, &part.name, &plan.id)) {
             // The Stack is about to run again.
-            Some(Ok(_)) => return part,
+            Some(Ok(_)) => return Part { message: String::new(), ..part },
             None if !self.settings.reviews_approve => String::new(),
             None | Some(Err(Shortfall::NoApproval)) => "No writer other than the author has approved. ".into(),
             Some(Err(Shortfall::ChangesRequested(by))) => format!("`{by}` has asked for changes. "),
             Some(Err(Shortfall::NotShown)) => {
                 "The comment did not show this plan for the commit that was merged: the world \
-                has changed since, or there was another push, or someone edited the comment. "
+                has changed since, or there was another push, or someone edited the comment, or the Stack is new. "
                     .into()
             }
-            Some(Err(Shortfall::NotSeen)) => "No approval was given while the comment showed this plan. ".into(),
+            Some(Err(Shortfall::NotSeen)) => {
+                "No approval was given while the comment showed this plan. A push or an edit voids those before it. "
+                    .into()
+            }
         };
         let note =
             format!("{cause}To read and approve it, run `terrace approve {} -n {}`.", part.name, self.view.namespace());

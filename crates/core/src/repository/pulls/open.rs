@@ -63,7 +63,7 @@ pub(super) fn draft<'a>(
             });
             continue;
         }
-        let Variant { spec, note, destroys } = variant.unwrap_or_default();
+        let Variant { spec, note, is_partial, destroys } = variant.unwrap_or_default();
         if destroys {
             let note = "Its terrace.yaml sets `mode: Destroy`. That is planned after the merge, under the Stack's policy, and no \
                         review approves it.";
@@ -72,10 +72,22 @@ pub(super) fn draft<'a>(
             continue;
         }
         let since = view.indexes.last_changes(&follower.sources, &follower.loaded);
-        draft.wishes.push(Wish { kind: follower.kind, name: name.into(), spec, is_new: false, since, note });
+        // A review that is given during a trial must not be an approval once the trial ends.
+        let own = follower.spec();
+        let (is_for_show, remark) = match (own["mode"] == "Plan", own["suspend"] == true) {
+            (true, _) => {
+                (true, "It is in `mode: Plan`, so the merge applies nothing, and no review approves this plan.")
+            }
+            (false, true) => (false, "It is suspended, so nothing is applied until it is resumed."),
+            (false, false) => (false, ""),
+        };
+        let note = format!("{remark} {note}").trim().into();
+        draft.wishes.push(Wish { kind: follower.kind, name: name.into(), spec, is_for_show, is_partial, since, note });
     }
-    for (name, Variant { spec, note, .. }) in variants {
-        draft.wishes.push(Wish { kind: PartKind::Stack, name, spec, is_new: true, since: Vec::new(), note });
+    // A Stack's ids are made with its own key, which a new one does not have yet.
+    for (name, Variant { spec, note, is_partial, .. }) in variants {
+        let (kind, since) = (PartKind::Stack, Vec::new());
+        draft.wishes.push(Wish { kind, name, spec, is_for_show: true, is_partial, since, note });
     }
     withhold(view, spec, &mut draft);
     draft
@@ -91,7 +103,9 @@ fn folders_after<'a>(
     effect: &'a Effect,
     draft: &mut Draft,
 ) -> (BTreeMap<String, Variant>, LeftBehind<'a>) {
-    let (mut variants, mut left_behind) = (BTreeMap::new(), BTreeMap::new());
+    let gone = (PartState::NotPlanned, "Its folder is gone already, so it changes nothing.");
+    let (mut variants, mut left_behind): (_, LeftBehind) =
+        (BTreeMap::new(), before.abandoned().map(|it| (it.0, gone)).collect());
     if effect.folders.is_empty() {
         return (variants, left_behind);
     }
@@ -100,7 +114,10 @@ fn folders_after<'a>(
     let places = effect.folders.keys().map(|folder| Place { reference: pull.base.clone(), folder: folder.clone() });
     for place in places.filter(|place| after.has(place)) {
         match variant::of(view, before, &after, &place) {
-            Ok((name, variant)) => drop(variants.insert(name, variant)),
+            Ok((name, variant)) => {
+                left_behind.remove(name.as_str());
+                variants.insert(name, variant);
+            }
             Err(cause) => {
                 draft.refusal = Some("A folder would have no valid Stack");
                 draft.notes.push(format!("Folder {}: {cause}", place.folder));
@@ -108,6 +125,9 @@ fn folders_after<'a>(
                 left_behind.extend(before.stack_at(&place).map(|name| (name, stays)));
             }
         }
+    }
+    if after.abandoned().any(|(_, place)| before.has(place)) {
+        draft.notes.push("It removes the folder of a Stack. That destroys nothing.".into());
     }
     let removed =
         "Its folder is removed. Nothing is destroyed: the Stack stays until a person destroys or releases it.";

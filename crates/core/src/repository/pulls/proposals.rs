@@ -25,8 +25,10 @@ pub(super) struct Wish {
     pub name: String,
     /// The Stack's spec, if the pull request changes it.
     pub spec: Option<Value>,
-    /// Whether the Stack does not exist yet.
-    pub is_new: bool,
+    /// Whether no review is to approve it, so that the comment shows no id.
+    pub is_for_show: bool,
+    /// Whether it leaves out a part of what the pull request changes.
+    pub is_partial: bool,
     /// The last pushes to the base that have changed what it loads. Another calls for a new plan.
     pub since: Vec<String>,
     pub note: String,
@@ -117,8 +119,7 @@ fn with_result(mut part: Part, proposal: &Object, wish: &Wish) -> Part {
             if !jobs.is_empty() {
                 part.changes = format!("{}; runs {}", part.changes, plural(jobs.len() as u64, "Job"));
             }
-            // A Stack's ids are made with its own key, which a new one does not have yet.
-            if wish.is_new {
+            if wish.is_for_show {
                 part.plan.clear();
             }
         }
@@ -127,6 +128,9 @@ fn with_result(mut part: Part, proposal: &Object, wish: &Wish) -> Part {
         }
         (Some((Reason::Waiting, message)), _) => (part.state, part.message) = (PartState::Waiting, message),
         _ => {}
+    }
+    if wish.is_partial {
+        part.changes = format!("{} (not the whole change: see below)", part.changes).trim().into();
     }
     part
 }

@@ -9,7 +9,7 @@ use crate::{
 };
 
 const NOTE_BYTES: usize = 600;
-const MESSAGE_BYTES: usize = 300;
+const MESSAGE_BYTES: usize = 500;
 const LISTED_NOTES: usize = 20;
 
 /// What is known of a pull request before its Proposals are looked at.
@@ -52,7 +52,9 @@ pub(super) fn report(number: u64, pull: &Pull, draft: Draft) -> PullReport {
         let more = notes.split_off(LISTED_NOTES).len();
         notes.push(format!("There are {more} more notes."));
     }
-    notes.iter_mut().for_each(|note| tidy(note, NOTE_BYTES));
+    for note in &mut notes {
+        tidy(note, NOTE_BYTES);
+    }
 
     let has = |states: &[PartState]| parts.iter().any(|part| states.contains(&part.state));
     let check = if refusal.is_some() || has(&[PartState::Denied, PartState::Failed]) {

@@ -6,7 +6,12 @@
 use serde_json::{Value, json};
 
 use crate::{
-    repository::{folders::Draft, followers::Place, observe::View, stacks::Layout},
+    repository::{
+        folders::Draft,
+        followers::{Follower, Place},
+        observe::View,
+        stacks::Layout,
+    },
     text::json::items,
 };
 
@@ -15,6 +20,7 @@ pub(super) struct Variant {
     /// There is none if the Stack's own will do.
     pub spec: Option<Value>,
     pub note: String,
+    pub is_partial: bool,
     /// Whether it sets `mode: Destroy`, which no Proposal plans.
     pub destroys: bool,
 }
@@ -23,7 +29,7 @@ pub(super) struct Variant {
 pub(super) fn of(view: &View, before: &Layout, after: &Layout, place: &Place) -> Result<(String, Variant), String> {
     let proposed = after.stack(place)?["spec"].take();
     let draft = after.draft(place).ok_or("It is not selected.")?;
-    let live = view.following_stack(&draft.name).map(|stack| stack.spec());
+    let live = view.following_stack(&draft.name).map(Follower::spec);
     let is_new = live.is_none();
     // What the Repository makes of the reviewed files alone.
     let reviewed = match view.own_stack(&draft.name) {
@@ -45,7 +51,9 @@ pub(super) fn of(view: &View, before: &Layout, after: &Layout, place: &Place) ->
     if items(&proposed["varsFrom"]).all(is_harmless) {
         taken.push("varsFrom");
     }
-    taken.iter().for_each(|field| set(&mut spec, field, &proposed[field]));
+    for field in &taken {
+        set(&mut spec, field, &proposed[field]);
+    }
     let needs: Vec<&Value> =
         items(&proposed["needs"]).filter(|it| is_followed(&it["stack"]) || is_known("needs", it)).collect();
     set(&mut spec, "needs", &if needs.is_empty() { Value::Null } else { json!(needs) });
@@ -62,7 +70,8 @@ pub(super) fn of(view: &View, before: &Layout, after: &Layout, place: &Place) ->
     let (mut notes, destroys) = (Vec::new(), proposed["mode"] == "Destroy");
     if is_new {
         notes.push(
-            "The merge creates this Stack. It is planned against an empty state, and no review approves that plan."
+            "The merge creates this Stack. It is planned against an empty state, whatever its backend holds, and no review \
+             approves that plan."
                 .into(),
         );
     }
@@ -71,7 +80,12 @@ pub(super) fn of(view: &View, before: &Layout, after: &Layout, place: &Place) ->
     }
     Ok((
         draft.name.clone(),
-        Variant { spec: (is_new || spec != live).then_some(spec), note: notes.join(" "), destroys },
+        Variant {
+            spec: (is_new || spec != live).then_some(spec),
+            note: notes.join(" "),
+            is_partial: !left_out.is_empty(),
+            destroys,
+        },
     ))
 }
 

@@ -26,6 +26,10 @@ pub(crate) use super::doubt::HELD_BY_DOUBT;
 pub use super::doubt::{Doubt, doubt_in};
 
 /// What a run has found out by planning.
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "These are findings of their own, and any of them can hold together."
+)]
 pub struct Findings<'a> {
     /// From the engine's exit code, which knows changes that a summary does not.
     pub has_changes: bool,

@@ -57,7 +57,7 @@ pub(super) async fn write<G, F, C: Cluster>(
     pushes: u32,
 ) -> Outcome<Option<Written>> {
     let Some(settings) = &site.spec.pull_requests else { return Ok(None) };
-    let (opening, closing) = (opening(&site.title(), report, pushes), closing(settings, report));
+    let (opening, closing) = (opening(&site.title(), report, pushes), closing(settings, report, pushes));
     let mut room = most_bytes(settings.forge).saturating_sub(opening.len() + closing.len() + RESERVE_BYTES);
 
     let (mut rows, mut sections) = (Vec::new(), Vec::new());
@@ -70,9 +70,9 @@ pub(super) async fn write<G, F, C: Cluster>(
             found = status;
         }
         let (row, section) = (row(part), section(part, &found, settings.detail, site.namespace));
-        let size =
+        let bytes =
             row.len() + 1 + heading(part).len() + section.paragraphs.iter().map(|it| it.len() + 2).sum::<usize>() + 2;
-        let Some(left) = room.checked_sub(size) else { break };
+        let Some(left) = room.checked_sub(bytes) else { break };
         room = left;
         rows.push(row);
         sections.push(section);
@@ -118,7 +118,7 @@ fn is_of(status: &ProposalStatus, part: &Part) -> bool {
 fn opening(title: &str, report: &PullReport, pushes: u32) -> String {
     let commit = code(&format!("{:.7}", report.head));
     let subject = match report.state {
-        PullState::Open => format!("Commit {commit}, merged into its base"),
+        PullState::Open => format!("What merging commit {commit} would do"),
         PullState::Merged => format!("Merged at commit {commit}"),
         PullState::Closed => format!("Nothing of commit {commit} was applied"),
     };
@@ -134,14 +134,16 @@ fn opening(title: &str, report: &PullReport, pushes: u32) -> String {
     opening
 }
 
-fn closing(settings: &PullRequests, report: &PullReport) -> String {
+fn closing(settings: &PullRequests, report: &PullReport, pushes: u32) -> String {
     let asks = |part: &Part| part.state == PartState::Asks && can_be_approved(report, part);
     match (report.parts.iter().any(asks), settings.reviews_approve) {
         (false, _) => String::new(),
-        (true, true) => "An approving review by a writer other than the author approves exactly the plans that this comment \
-                         shows at that moment. They are applied after the merge. Another push, another plan or an edit of \
-                         this comment voids that, and the Stack then asks."
-            .into(),
+        (true, true) => format!(
+            "An approving review by a writer other than the author approves exactly the plans that this comment shows at \
+             that moment. They are applied after the merge. Another push, another plan or an edit of this comment voids \
+             that, and the Stack then asks.{}",
+            if pushes > 1 { " **There has been a push, so approve again if you did before.**" } else { "" }
+        ),
         (true, false) => "After the merge, a plan that needs approval waits for `terrace approve`.".into(),
     }
 }
@@ -195,7 +197,7 @@ fn section<'a>(part: &'a Part, found: &ProposalStatus, detail: Detail, namespace
         } else {
             format!("proposal/{}", part.proposal)
         };
-        let advice = format!("{} says why.", code(&format!("terrace status {}", target.to_lowercase())));
+        let advice = format!("{} says why.", code(&format!("terrace status {} -n {namespace}", target.to_lowercase())));
         paragraphs.extend((!part.message.is_empty()).then_some(advice));
         return Section { part, paragraphs, text: None };
     }

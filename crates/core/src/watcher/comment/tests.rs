@@ -81,7 +81,7 @@ fn it_shows_the_verdict_the_losses_and_then_the_plan() {
 <!-- push 1 -->
 ### Terrace: 1 to approve
 
-Commit `0123456`, merged into its base · `prod/infra`
+What merging commit `0123456` would do · `prod/infra`
 
 | | Result | Changes | Plan |
 |---|---|---|---|
