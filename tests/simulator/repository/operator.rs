@@ -56,7 +56,7 @@ pub fn act_at_random(world: &mut World) {
         5 => exclude(world, &[]),
         6 | 7 => lose(world, "deleted the index", Kind::ConfigMap, &names::index(NAME), None),
         8 | 9 => lose(world, "deleted the list", Kind::ConfigMap, &names::pulls(NAME), None),
-        10 => lose(world, "deleted the Repository in the foreground", Kind::Repository, NAME, Some(FOREGROUND)),
+        10 => delete_in_foreground(world),
         _ => {
             lose(world, "deleted the Repository in the background", Kind::Repository, NAME, None);
             if world.random.bool() {
@@ -65,6 +65,10 @@ pub fn act_at_random(world: &mut World) {
             }
         }
     }
+}
+
+pub fn delete_in_foreground(world: &mut World) {
+    lose(world, "deleted the Repository in the foreground", Kind::Repository, NAME, Some(FOREGROUND));
 }
 
 pub fn exclude(world: &mut World, patterns: &[&str]) {

@@ -35,25 +35,25 @@ pub enum Bug {
 
 impl Bug {
     /// Each with the invariant that catches it, and a seed at which that has.
-    pub const OF_APPROVALS: [(Self, Invariant, u64); 6] = [
+    pub const OF_APPROVALS: [(Self, Invariant, u64); 5] = [
         (Self::TakesReaderForWriter, Invariant::OnlyReviewedPlansAreApplied, 0),
-        (Self::HearsTheAuthor, Invariant::OnlyReviewedPlansAreApplied, 0),
-        (Self::RenewsReviews, Invariant::OnlyReviewedPlansAreApplied, 0),
-        (Self::BlindToEdits, Invariant::OnlyReviewedPlansAreApplied, 0),
-        (Self::IgnoresPolicy, Invariant::DeniedIsNeverApplied, 0),
-        (Self::ForgetsShowings, Invariant::NoApprovalIsLost, 0),
+        (Self::HearsTheAuthor, Invariant::OnlyReviewedPlansAreApplied, 1),
+        (Self::RenewsReviews, Invariant::OnlyReviewedPlansAreApplied, 2),
+        (Self::BlindToEdits, Invariant::OnlyReviewedPlansAreApplied, 3),
+        (Self::ForgetsShowings, Invariant::NoApprovalIsLost, 13),
     ];
 
-    pub const OTHERS: [(Self, Invariant, u64); 12] = [
+    pub const OTHERS: [(Self, Invariant, u64); 13] = [
+        (Self::IgnoresPolicy, Invariant::DeniedIsNeverApplied, 2),
         (Self::FindsNoComment, Invariant::OneCommentEach, 0),
         (Self::FindsNoStatus, Invariant::NothingIsPostedTwice, 0),
-        (Self::TrustsForks, Invariant::ForksAreNotPlanned, 0),
-        (Self::DropsStacks, Invariant::NoStackGoesUnasked, 0),
-        (Self::GivesNoSecondOwner, Invariant::NoStackGoesUnasked, 0),
-        (Self::IgnoresFolderDigest, Invariant::VariablesAreOfTheCommit, 0),
+        (Self::TrustsForks, Invariant::ForksAreNotPlanned, 1),
+        (Self::DropsStacks, Invariant::NoStackGoesUnasked, 4),
+        (Self::GivesNoSecondOwner, Invariant::NoStackGoesUnasked, 1),
+        (Self::IgnoresFolderDigest, Invariant::VariablesAreOfTheCommit, 6),
         (Self::DropsNeeds, Invariant::UpstreamsGoFirst, 0),
         (Self::LoadsEverything, Invariant::OnlyAffectedStacksRun, 0),
-        (Self::MissesSharedModule, Invariant::ReadyIsTrue, 0),
+        (Self::MissesSharedModule, Invariant::ReadyIsTrue, 1),
         (Self::EndsCommentEarly, Invariant::CommentsAreTrue, 0),
         (Self::RewritesAtStart, Invariant::StaysQuiet, 0),
         (Self::PutsClockInStatus, Invariant::Converges, 0),

@@ -7,7 +7,8 @@ use terrace_core::api::repository::PullState;
 use super::{
     changes::Change,
     forge::{AUTHOR, READER, WRITERS, pull},
-    module::NETWORK,
+    module::{self, NETWORK},
+    planted::Bug,
     simulation::Simulation,
     team,
 };
@@ -45,12 +46,23 @@ const TWISTS: [Twist; 11] = [
 ];
 
 impl Simulation {
+    /// A short schedule of one Stack and one pull request. The seeds take the twists in turn.
+    pub fn one_review(seed: u64, bug: Option<Bug>) -> Self {
+        let mut simulation = Self::with_one_stack(seed, bug);
+        simulation.review_with(TWISTS.get(usize::try_from(seed % 16).unwrap()).copied().unwrap_or(Twist::None));
+        simulation
+    }
+
     pub fn review_a_pull_request(&mut self) {
-        let world = &mut self.world;
-        if world.violation.is_some() {
-            return;
+        let random = &mut self.world.random;
+        let twist = if random.u8(..3) == 0 { Twist::None } else { random.choice(TWISTS).unwrap() };
+        if self.world.violation.is_none() {
+            self.review_with(twist);
         }
-        let twist = if world.random.u8(..3) == 0 { Twist::None } else { world.random.choice(TWISTS).unwrap() };
+    }
+
+    fn review_with(&mut self, twist: Twist) {
+        let world = &mut self.world;
         world.log(format!("a review with the twist {twist:?}"));
         // Each of the others would be planned again after every apply, which takes most of a schedule's time.
         for other in team::numbers(world, PullState::Open) {
@@ -98,7 +110,7 @@ impl Simulation {
                 self.pause(30);
                 team::set_state(&mut self.world, number, PullState::Open);
             }
-            Twist::HandEdit => stack::drift(world, &super::module::default_name(NETWORK)),
+            Twist::HandEdit => stack::drift(world, &module::default_name(NETWORK)),
             Twist::BaseMoves => drop(team::push_to_main(world, Change::Readme, None)),
             _ => {}
         }

@@ -62,10 +62,10 @@ impl Simulation {
         Self::install(world, folders, weather)
     }
 
-    /// With one Stack, which is applied.
-    pub fn for_story() -> Self {
-        let mut world = World::new(0);
-        world.repository.reviews_approve = true;
+    /// That Stack is applied.
+    pub fn with_one_stack(seed: u64, bug: Option<Bug>) -> Self {
+        let mut world = World::new(seed);
+        (world.repository.bug, world.repository.reviews_approve) = (bug, true);
         let mut simulation = Self::install(world, &[NETWORK], Weather::Calm);
         simulation.wait(20);
         simulation

@@ -7,7 +7,7 @@ use super::{
     comment,
     forge::{WRITERS, pull},
     module::NETWORK,
-    operator::INTERVAL,
+    operator::{self, INTERVAL},
     simulation::Simulation,
     team,
     watcher::{Ambush, Fate},
@@ -57,7 +57,7 @@ impl Simulation {
 /// A death between two reads leaves what one after the last write does, so this is a death at every await.
 fn kill_in_each_write(fate: Fate) {
     for after in 0.. {
-        let mut story = Simulation::for_story();
+        let mut story = Simulation::with_one_stack(0, None);
         story.world.repository.ambush = Some(Ambush { after, fate });
         let number = story.propose();
         story.approve(number);
@@ -82,7 +82,7 @@ fn a_watcher_may_die_in_any_write_that_then_lands_late() {
 
 #[test]
 fn a_merge_that_git_tells_of_after_another_push_is_waited_for() {
-    let mut story = Simulation::for_story();
+    let mut story = Simulation::with_one_stack(0, None);
     let number = story.propose();
     story.approve(number);
     team::push_to_main(&mut story.world, Change::Readme, None);
@@ -93,7 +93,7 @@ fn a_merge_that_git_tells_of_after_another_push_is_waited_for() {
 
 #[test]
 fn a_commit_that_is_pushed_and_merged_between_two_looks_is_told_of() {
-    let mut story = Simulation::for_story();
+    let mut story = Simulation::with_one_stack(0, None);
     let number = team::open_pull_request(&mut story.world, Change::Readme, None);
     story.wait(2 * INTERVAL);
     team::push(&mut story.world, number, Change::Disk);
@@ -104,7 +104,7 @@ fn a_commit_that_is_pushed_and_merged_between_two_looks_is_told_of() {
 
 #[test]
 fn a_run_that_starts_after_a_merge_and_lacks_it_is_not_named_as_its_apply() {
-    let mut story = Simulation::for_story();
+    let mut story = Simulation::with_one_stack(0, None);
     let number = team::open_pull_request(&mut story.world, Change::Disk, Some(NETWORK));
     story.await_plan(number);
     team::push_to_main(&mut story.world, Change::Server, Some(NETWORK));
@@ -116,7 +116,7 @@ fn a_run_that_starts_after_a_merge_and_lacks_it_is_not_named_as_its_apply() {
 
 #[test]
 fn an_approval_outlasts_plans_that_come_out_the_same() {
-    let mut story = Simulation::for_story();
+    let mut story = Simulation::with_one_stack(0, None);
     let number = story.propose();
     story.approve(number);
     (0..4).for_each(|_| story.replan(number));
@@ -126,7 +126,7 @@ fn an_approval_outlasts_plans_that_come_out_the_same() {
 
 #[test]
 fn a_write_that_lands_late_does_not_cover_up_a_forged_comment() {
-    let mut story = Simulation::for_story();
+    let mut story = Simulation::with_one_stack(0, None);
     let number = story.propose();
     story.wait(30);
     // The next edit is preceded by its note.
@@ -147,7 +147,7 @@ fn a_write_that_lands_late_does_not_cover_up_a_forged_comment() {
 
 #[test]
 fn a_pull_request_that_is_reopened_keeps_its_comment() {
-    let mut story = Simulation::for_story();
+    let mut story = Simulation::with_one_stack(0, None);
     let number = story.propose();
     team::set_state(&mut story.world, number, PullState::Closed);
     story.wait(2 * INTERVAL);
@@ -157,4 +157,14 @@ fn a_pull_request_that_is_reopened_keeps_its_comment() {
     story.approve(number);
     team::merge(&mut story.world, number);
     assert!(story.end());
+}
+
+#[test]
+fn a_stack_outlives_a_foreground_deletion_and_is_handed_over() {
+    let mut story = Simulation::with_one_stack(0, None);
+    story.propose();
+    operator::delete_in_foreground(&mut story.world);
+    story.end();
+    assert!(story.world.reached.contains("handed a Stack over"));
+    assert_eq!(story.world.repository.applies.len(), 1);
 }

@@ -38,7 +38,6 @@ const EXPECTED: &[&str] = &[
     "narrowed the Repository",
     "deleted the index",
     "deleted the list",
-    "deleted the Repository in the foreground",
     "deleted the Repository in the background",
     "handed a Stack over",
     "deleted a Stack without a folder",
@@ -46,29 +45,38 @@ const EXPECTED: &[&str] = &[
 
 #[test]
 fn invariants_hold_under_every_fault() {
-    SEARCH.run(EXPECTED, |seed| Simulation::new(seed, None).storm().recover());
+    SEARCH.run(EXPECTED, |seed| whole_schedule(seed, None));
+}
+
+#[test]
+fn invariants_hold_for_one_review() {
+    Search { default_schedules: 16 }.run(&["applied by a review"], |seed| Simulation::one_review(seed, None));
+}
+
+fn whole_schedule(seed: u64, bug: Option<Bug>) -> Simulation {
+    Simulation::new(seed, bug).storm().recover()
 }
 
 #[test]
 fn a_seed_replays_exactly() {
-    let [first, second] = [(); 2].map(|()| Simulation::new(0, None).storm().world.trace);
+    let [first, second] = [(); 2].map(|()| Simulation::one_review(0, None).world.trace);
     assert!(first.len() > 50 && first == second);
 }
 
 #[test]
 fn planted_bugs_in_approvals_are_caught() {
-    require_that_each_is_caught(&Bug::OF_APPROVALS);
+    require_that_each_is_caught(&Bug::OF_APPROVALS, Simulation::one_review);
 }
 
 #[test]
 fn other_planted_bugs_are_caught() {
-    require_that_each_is_caught(&Bug::OTHERS);
+    require_that_each_is_caught(&Bug::OTHERS, whole_schedule);
 }
 
 /// Each search starts at the seed that has caught its bug before. If the model has changed, it goes on from there.
-fn require_that_each_is_caught(bugs: &[(Bug, Invariant, u64)]) {
+fn require_that_each_is_caught(bugs: &[(Bug, Invariant, u64)], schedule: fn(u64, Option<Bug>) -> Simulation) {
     for &(bug, invariant, first) in bugs {
-        let broken = |seed| Simulation::new(seed, Some(bug)).storm().recover().world.violation.map(|it| it.invariant);
+        let broken = |seed| schedule(seed, Some(bug)).world.violation.map(|it| it.invariant);
         let seed = (first..first + 200).find(|seed| broken(*seed) == Some(invariant));
         println!("{bug:?}: seed {}", seed.unwrap_or_else(|| panic!("{invariant:?} does not catch {bug:?}")));
     }

@@ -92,7 +92,9 @@ pub(super) async fn drop_unreviewed(
     posted: &mut Posted,
 ) -> ForgeResult<()> {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    posted.showings.iter().for_each(|showing| *counts.entry(&showing.stack).or_default() += 1);
+    for showing in &posted.showings {
+        *counts.entry(&showing.stack).or_default() += 1;
+    }
     if counts.values().all(|count| *count < CROWDED_SHOWINGS) {
         return Ok(());
     }

@@ -162,10 +162,7 @@ impl Runner {
 
             Step::LoadSavedInputs(then) => answer!(self, world, then, Ok(self.has_saved_inputs(world))),
             Step::ReadArtifacts(then) => self.resume(world, then, Ok(String::new())),
-            Step::ReadIndexes(then) => {
-                self.indexes = read_indexes(world, &self.machine.spec().unwrap());
-                self.resume(world, then, Ok(self.indexes.clone()))
-            }
+            Step::ReadIndexes(then) => answer!(self, world, then, self.read_indexes(world)),
             Step::Fetch(then) => answer!(self, world, then, self.fetch(world)),
             Step::Init(then) => answer!(self, world, then, self.check_stop(world).map(|()| self.workspace())),
             Step::SaveInputs(then) => {
@@ -251,6 +248,11 @@ impl Runner {
     fn sleep(&mut self, world: &World, time: std::time::Duration) -> Option<Attempt<()>> {
         self.wakes_at.get_or_insert(world.api.now + time.as_secs().cast_signed());
         self.wakes_at.take_if(|at| *at <= world.api.now).map(|_| Ok(()))
+    }
+
+    fn read_indexes(&mut self, world: &World) -> Attempt<Indexes> {
+        self.indexes = read_indexes(world, &*self.machine.spec()?);
+        Ok(self.indexes.clone())
     }
 
     fn fetch(&mut self, world: &mut World) -> Attempt<Vec<SourceStatus>> {
