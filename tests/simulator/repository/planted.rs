@@ -44,16 +44,16 @@ impl Bug {
     ];
 
     pub const OTHERS: [(Self, Invariant, u64); 13] = [
-        (Self::IgnoresPolicy, Invariant::DeniedIsNeverApplied, 2),
+        (Self::IgnoresPolicy, Invariant::DeniedIsNeverApplied, 4),
         (Self::FindsNoComment, Invariant::OneCommentEach, 0),
-        (Self::FindsNoStatus, Invariant::NothingIsPostedTwice, 0),
+        (Self::FindsNoStatus, Invariant::NothingIsPostedTwice, 3),
         (Self::TrustsForks, Invariant::ForksAreNotPlanned, 1),
-        (Self::DropsStacks, Invariant::NoStackGoesUnasked, 4),
-        (Self::GivesNoSecondOwner, Invariant::NoStackGoesUnasked, 1),
-        (Self::IgnoresFolderDigest, Invariant::VariablesAreOfTheCommit, 6),
+        (Self::DropsStacks, Invariant::NoStackGoesUnasked, 8),
+        (Self::GivesNoSecondOwner, Invariant::NoStackGoesUnasked, 2),
+        (Self::IgnoresFolderDigest, Invariant::VariablesAreOfTheCommit, 14),
         (Self::DropsNeeds, Invariant::UpstreamsGoFirst, 0),
         (Self::LoadsEverything, Invariant::OnlyAffectedStacksRun, 0),
-        (Self::MissesSharedModule, Invariant::ReadyIsTrue, 1),
+        (Self::MissesSharedModule, Invariant::ReadyIsTrue, 2),
         (Self::EndsCommentEarly, Invariant::CommentsAreTrue, 0),
         (Self::RewritesAtStart, Invariant::StaysQuiet, 0),
         (Self::PutsClockInStatus, Invariant::Converges, 0),

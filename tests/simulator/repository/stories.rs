@@ -6,7 +6,7 @@ use super::{
     changes::Change,
     comment,
     forge::{WRITERS, pull},
-    module::NETWORK,
+    module::{self, NETWORK},
     operator::{self, INTERVAL},
     simulation::Simulation,
     team,
@@ -167,4 +167,16 @@ fn a_stack_outlives_a_foreground_deletion_and_is_handed_over() {
     story.end();
     assert!(story.world.reached.contains("handed a Stack over"));
     assert_eq!(story.world.repository.applies.len(), 1);
+}
+
+#[test]
+fn a_stack_outlives_its_folder_until_a_person_deletes_it() {
+    let mut story = Simulation::with_one_stack(0, None);
+    let added = team::push_to_main(&mut story.world, Change::Add, None);
+    story.end();
+    let folder = module::folders(story.world.repository.git.tree(added)).find(|it| *it != NETWORK).map(String::from);
+    team::push_to_main(&mut story.world, Change::Remove, folder.as_deref());
+    story.end();
+    assert!(story.world.reached.contains("deleted a Stack without a folder"));
+    assert_eq!(story.world.api.list(Kind::Stack).len(), 1);
 }

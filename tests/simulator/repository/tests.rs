@@ -40,7 +40,6 @@ const EXPECTED: &[&str] = &[
     "deleted the list",
     "deleted the Repository in the background",
     "handed a Stack over",
-    "deleted a Stack without a folder",
 ];
 
 #[test]
