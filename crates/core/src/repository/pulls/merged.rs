@@ -89,7 +89,10 @@ impl Merged<'_> {
         let has_arrived = self.index.head(&self.pull.base) != Some(&self.pull.effect.base);
         let is_behind = !has_arrived || follower.is_behind(&self.view.indexes);
         let with = |state| Part { state, message: message.clone(), ..part.clone() };
-        let since_merge = applies.find(|run| self.had_merge(run));
+        // A run that starts after the merge may still fetch an earlier commit, so its time counts only for want of that.
+        let is_later = |run: &&PastRun| self.pull.merged_at.is_some_and(|at| run.started_at >= at);
+        let since_merge = applies.clone().find(|run| self.had_merge(run) == Some(true));
+        let since_merge = since_merge.or_else(|| applies.find(|run| self.had_merge(run).is_none() && is_later(run)));
         match (reason, since_merge) {
             (Reason::Waiting | Reason::Suspended, _) => with(PartState::Waiting),
             (Reason::InvalidSpec | Reason::Failed | Reason::Retrying | Reason::Cancelled | Reason::RolledBack, _) => {
@@ -111,14 +114,13 @@ impl Merged<'_> {
         }
     }
 
-    /// A run that starts after the merge may still fetch an earlier commit, so its time counts only for want of that.
-    fn had_merge(&self, run: &PastRun) -> bool {
-        let pushes = self.index.followed(&self.pull.base).map_or(&[][..], |base| &base.pushes);
+    /// Whether the run's commit had the merge, if the index can say.
+    fn had_merge(&self, run: &PastRun) -> Option<bool> {
+        let (pushes, before) = (&self.index.followed(&self.pull.base)?.pushes, &self.pull.effect.base);
         let position = |commit: &str| pushes.iter().rposition(|push| push.commit == commit);
-        match (position(&run.account.commit), position(&self.pull.effect.base)) {
-            (Some(own), Some(before)) => own > before,
-            _ => self.pull.merged_at.is_some_and(|at| run.started_at >= at),
-        }
+        let own = position(&run.account.commit).filter(|_| !before.is_empty())?;
+        // A push that the index has forgotten is older than all that it has.
+        Some(position(before).is_none_or(|before| own > before))
     }
 
     fn applied(&self, part: Part, run: &PastRun, origin: &str) -> Part {
