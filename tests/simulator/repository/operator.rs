@@ -54,7 +54,7 @@ pub fn act_at_random(world: &mut World) {
             exclude(world, &[APP, "envs/extra*"]);
         }
         5 => exclude(world, &[]),
-        6 | 7 => lose(world, "deleted the index", Kind::ConfigMap, &names::index(NAME), None),
+        6 | 7 => delete_index(world),
         8 | 9 => lose(world, "deleted the list", Kind::ConfigMap, &names::pulls(NAME), None),
         10 => delete_in_foreground(world),
         _ => {
@@ -65,6 +65,10 @@ pub fn act_at_random(world: &mut World) {
             }
         }
     }
+}
+
+pub fn delete_index(world: &mut World) {
+    lose(world, "deleted the index", Kind::ConfigMap, &names::index(NAME), None);
 }
 
 pub fn delete_in_foreground(world: &mut World) {

@@ -104,14 +104,19 @@ fn a_commit_that_is_pushed_and_merged_between_two_looks_is_told_of() {
 
 #[test]
 fn a_run_that_starts_after_a_merge_and_lacks_it_is_not_named_as_its_apply() {
-    let mut story = Simulation::with_one_stack(0, None);
-    let number = team::open_pull_request(&mut story.world, Change::Disk, Some(NETWORK));
-    story.await_plan(number);
-    team::push_to_main(&mut story.world, Change::Server, Some(NETWORK));
-    team::merge_and_tell(&mut story.world, number, 3 * INTERVAL, 0);
-    assert!(!story.end());
-    let plan = story.world.repository.applies.last().unwrap().plan.clone();
-    assert!(pull(&mut story.world, number).body().unwrap().contains(&plan));
+    for loses_index in [false, true] {
+        let mut story = Simulation::with_one_stack(0, None);
+        let number = story.propose();
+        team::push_to_main(&mut story.world, Change::Server, Some(NETWORK));
+        team::merge_and_tell(&mut story.world, number, 3 * INTERVAL, 0);
+        if loses_index {
+            assert!(story.wait_for(100, |world| pull(world, number).body().is_some_and(comment::tells_of_merge)));
+            operator::delete_index(&mut story.world);
+        }
+        assert!(!story.end());
+        let plan = story.world.repository.applies.last().unwrap().plan.clone();
+        assert!(pull(&mut story.world, number).body().unwrap().contains(&plan));
+    }
 }
 
 #[test]
