@@ -54,9 +54,9 @@ pub fn act_at_random(world: &mut World) {
             exclude(world, &[APP, "envs/extra*"]);
         }
         5 => exclude(world, &[]),
-        6 | 7 => lose(world, "deleted the index", Kind::ConfigMap, &names::index(NAME), None),
+        6 | 7 => delete_index(world),
         8 | 9 => lose(world, "deleted the list", Kind::ConfigMap, &names::pulls(NAME), None),
-        10 => lose(world, "deleted the Repository in the foreground", Kind::Repository, NAME, Some(FOREGROUND)),
+        10 => delete_in_foreground(world),
         _ => {
             lose(world, "deleted the Repository in the background", Kind::Repository, NAME, None);
             if world.random.bool() {
@@ -65,6 +65,14 @@ pub fn act_at_random(world: &mut World) {
             }
         }
     }
+}
+
+pub fn delete_index(world: &mut World) {
+    lose(world, "deleted the index", Kind::ConfigMap, &names::index(NAME), None);
+}
+
+pub fn delete_in_foreground(world: &mut World) {
+    lose(world, "deleted the Repository in the foreground", Kind::Repository, NAME, Some(FOREGROUND));
 }
 
 pub fn exclude(world: &mut World, patterns: &[&str]) {
