@@ -93,7 +93,7 @@ impl Memory {
         } else {
             // It may be reopened, and only its entry knows of a status that is under way.
             let pull = pages.pulls.pulls.get(&number).filter(|_| report.is_final);
-            Ok(pull.and_then(|pull| SetStatus::read(pull).may_land_until(site.cluster.now())))
+            Ok(pull.and_then(|pull| status_may_land_until(pull, site.cluster.now())))
         };
         if later == Ok(None) {
             self.failures.remove(&number);
@@ -172,21 +172,8 @@ impl Memory {
     }
 }
 
-/// What `Posted::status` says: a digest, and after it the time of the write, for as long as that has had no answer.
-struct SetStatus<'a> {
-    digest: &'a str,
-    sent_at: Option<Timestamp>,
-}
-
-impl<'a> SetStatus<'a> {
-    fn read(pull: &'a Pull) -> Self {
-        let (digest, time) = pull.posted.status.split_once(' ').unwrap_or((&pull.posted.status, ""));
-        Self { digest, sent_at: time.parse().ok() }
-    }
-
-    fn may_land_until(&self, now: Timestamp) -> Option<Timestamp> {
-        self.sent_at.map(|at| IN_FLIGHT.after(at)).filter(|due| now < *due)
-    }
+fn status_may_land_until(pull: &Pull, now: Timestamp) -> Option<Timestamp> {
+    pull.posted.status_sent_at.map(|at| IN_FLIGHT.after(at)).filter(|due| now < *due)
 }
 
 async fn set_status<G, F: Forge, C: Cluster>(
@@ -201,21 +188,23 @@ async fn set_status<G, F: Forge, C: Cluster>(
     let words = if report.check == CheckState::Pending { "Planning" } else { &report.summary };
     let wanted = CommitStatus { state: report.check, description: text::shorten(words, 135) };
     let digest = digest_of(&wanted);
-    if pull.posted.status == digest {
+    if pull.posted.status == digest && pull.posted.status_sent_at.is_none() {
         return Ok(Ok(None));
     }
-    let (live, last) = (forge!(forge.status(head, &context)), SetStatus::read(pull));
+    let live = forge!(forge.status(head, &context));
     // A write that lands late would repeat this one, or put an outdated status in its place for good.
-    let has_landed = live.as_ref().is_some_and(|live| digest_of(live) == last.digest);
-    if let Some(due) = last.may_land_until(site.cluster.now()).filter(|_| !has_landed) {
+    let has_landed = live.as_ref().is_some_and(|live| digest_of(live) == pull.posted.status);
+    if let Some(due) = status_may_land_until(pull, site.cluster.now()).filter(|_| !has_landed) {
         return Ok(Ok(Some(due)));
     }
     if live.as_ref() != Some(&wanted) {
         let branch = if pull.is_fork { String::new() } else { pull.branch.clone() };
-        pull.posted.status = format!("{digest} {}", site.cluster.now());
+        (pull.posted.status, pull.posted.status_sent_at) = (digest.clone(), Some(site.cluster.now()));
         pages.write_pulls(site.cluster).await?;
         forge!(forge.set_status(head, &branch, &context, &wanted));
     }
-    pages.pulls.pulls.entry(report.number).and_modify(|pull| pull.posted.status = digest);
+    if let Some(pull) = pages.pulls.pulls.get_mut(&report.number) {
+        (pull.posted.status, pull.posted.status_sent_at) = (digest, None);
+    }
     Ok(Ok(None))
 }

@@ -98,6 +98,9 @@ pub struct Posted {
     /// A digest of the commit status.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub status: String,
+    /// When that status was sent, for as long as the forge has not answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_sent_at: Option<Timestamp>,
 }
 
 /// The comment, as the watcher has left it.
