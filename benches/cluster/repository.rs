@@ -170,15 +170,21 @@ impl<'a> Monorepo<'a> {
         look().await?;
         look().await?;
         let (mut audit, earlier) = (Audit::from_now()?, Gitea::requests_from(&self.watcher)?.len());
+        let (mut to_cluster, mut of_each_look) = (Vec::new(), Vec::new());
         for _ in 0..IDLE_LOOKS {
             look().await?;
+            let requests = audit.take()?;
+            of_each_look.push(real(requests.len()));
+            to_cluster.extend(requests);
         }
-        let (to_gitea, to_cluster) = (Gitea::requests_from(&self.watcher)?.split_off(earlier), audit.take()?);
+        let to_gitea = Gitea::requests_from(&self.watcher)?.split_off(earlier);
         let looks = to_gitea.iter().filter(|request| request.ends_with("/git-upload-pack")).count();
         ensure!(looks == IDLE_LOOKS, "{IDLE_LOOKS} webhooks gave {looks} looks");
         let is_post = |request: &&String| request.contains("/api/") && !request.starts_with("GET ");
         let writes = to_gitea.iter().filter(is_post).count() + to_cluster.iter().filter(|it| it.is_write()).count();
-        let [of_gitea, of_cluster] = [to_gitea.len(), to_cluster.len()].map(|count| real(count) / real(looks));
+        // The log also has the syncs that Metacontroller makes on a timer, which fall into one look or another.
+        let (of_gitea, of_cluster) = (real(to_gitea.len()) / real(looks), median(&of_each_look));
+        println!("Requests to the API server in each of {looks} idle looks: {of_each_look:?}");
         println!("An idle look with {stacks} Stacks: {of_gitea} requests to Gitea, and {of_cluster} to the API server");
         at_most("Writes in those looks", real(writes), 0.0);
         Ok(of_gitea + of_cluster)
