@@ -48,7 +48,11 @@ pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Resu
     if let Some(proposed) = proposing.proposed() {
         return proposing.run(&target, proposed, output, cluster).await;
     }
-    anyhow::ensure!(target.kind == Kind::Stack, "a Release has no plan of its own. Give --ref, or use `terrace diff`");
+    if target.kind == Kind::Release {
+        // This is a mistake in the arguments, so it ends as the others do, with status 2.
+        let message = "without --ref, this command is for Stacks. For a Release, give --ref, or use `terrace diff`\n";
+        clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).exit();
+    }
     let stack = Stack::read(cluster, &target).await?;
     if let Some(number) = run {
         let kept = history::kept(&stack, number).await?;
