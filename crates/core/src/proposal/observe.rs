@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::json;
 
 use super::{
@@ -27,7 +26,7 @@ use crate::{
         run::{claim, judge::HELD_BY_DOUBT},
     },
     text::json::FieldError,
-    wire::observed::{Escaped, Object, Objects, Request, SeenConditions, Text},
+    wire::observed::{BareStatus, Escaped, Object, Objects, Request, Text},
 };
 
 pub(super) struct View<'a> {
@@ -35,19 +34,12 @@ pub(super) struct View<'a> {
     pub related: &'a Objects<'a>,
     pub settings: &'a Settings,
     pub now: Timestamp,
-    pub previous: PreviousStatus<'a>,
+    pub previous: BareStatus<'a>,
     pub prefix: String,
     /// The newest Job, with its order. Any other is of no more use.
     pub job: Option<(Job<'a>, ProposalOrder)>,
     pub result: Option<ProposalResult>,
     pub subject: Result<Subject, Obstacle>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct PreviousStatus<'a> {
-    #[serde(borrow)]
-    pub conditions: SeenConditions<'a>,
 }
 
 impl<'a> View<'a> {

@@ -12,7 +12,7 @@ use crate::{
     },
     inputs::indexes::{self, Indexes, folder_name, plain_path},
     status::upstream,
-    wire::observed::{Object, Objects, SeenConditions},
+    wire::observed::{BareStatus, Object, Objects},
 };
 
 pub(super) struct Follower<'a> {
@@ -108,11 +108,6 @@ pub(super) struct Place {
 
 /// Another parent's state and its message, once its status has caught up with its spec.
 pub(super) fn standing(parent: &Object) -> Option<(Reason, String)> {
-    #[derive(Deserialize)]
-    struct Status<'a> {
-        #[serde(borrow)]
-        conditions: SeenConditions<'a>,
-    }
-    let message = parent.status::<Status>().ok()?.conditions.get("Ready")?.message.to_string();
+    let message = parent.status::<BareStatus>().ok()?.conditions.get("Ready")?.message.to_string();
     Some((upstream::state_of(parent)?, message))
 }

@@ -1,7 +1,6 @@
 //! Reads what a request says about a Repository. Any part of it may be stale, each by a different amount.
 
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use super::{
     followers::{self, Follower},
@@ -15,7 +14,7 @@ use crate::{
     },
     inputs::indexes::{Indexes, guarded_text},
     text::json::FieldError,
-    wire::observed::{Object, Objects, Request, SeenConditions},
+    wire::observed::{BareStatus, Object, Objects, Request},
 };
 
 pub(super) struct View<'a> {
@@ -24,20 +23,13 @@ pub(super) struct View<'a> {
     pub related: &'a Objects<'a>,
     pub settings: &'a Settings,
     pub now: Timestamp,
-    pub previous: PreviousStatus<'a>,
+    pub previous: BareStatus<'a>,
     pub spec: Result<RepositorySpec, FieldError>,
     /// It has only this Repository's.
     pub indexes: Indexes,
     /// There are none until the watcher has looked at the repository that the spec names.
     pub pulls: Option<Pulls>,
     pub followers: Vec<Follower<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct PreviousStatus<'a> {
-    #[serde(borrow)]
-    pub conditions: SeenConditions<'a>,
 }
 
 impl<'a> View<'a> {

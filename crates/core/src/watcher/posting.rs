@@ -70,11 +70,8 @@ impl Memory {
         }
         // Success waits for the comment, which is what a reviewer then reads. Any other state must not.
         let is_open = report.state == PullState::Open;
-        let early = if is_open && report.check != CheckState::Success {
-            set_status(site, forge, pages, report).await?
-        } else {
-            Ok(None)
-        };
+        let is_status_first = is_open && report.check != CheckState::Success;
+        let early = if is_status_first { set_status(site, forge, pages, report).await? } else { Ok(None) };
         let Some(pull) = pages.pulls.pulls.get(&number) else { return Ok(Ok(None)) };
         let has_comment = pull.posted.comment.is_some() || pull.posted.intent.is_some();
         // A pull request that is nothing to Terrace gets a commit status, so that one can be required, and no comment.
@@ -86,7 +83,7 @@ impl Memory {
                 return Ok(early.and(later));
             }
         }
-        let later = if is_open && report.check != CheckState::Success {
+        let later = if is_status_first {
             early
         } else if is_open {
             set_status(site, forge, pages, report).await?

@@ -6,7 +6,7 @@ use super::{proposals::with_plan, summary::Draft};
 use crate::{
     api::{
         reason::Reason,
-        repository::{Index, Part, PartKind, PartState, Pull, PullRequests},
+        repository::{Index, Merge, Part, PartKind, PartState, Pull, PullRequests},
         stack::{PastRun, PlanStatus, record::Outcome},
     },
     inputs::review::{self, Shortfall},
@@ -114,6 +114,11 @@ impl Merged<'_> {
         }
     }
 
+    /// What the index has of this pull request's reviews.
+    fn evidence(&self) -> Option<&Merge> {
+        self.index.merges.iter().find(|merge| merge.number == self.number)
+    }
+
     /// Whether the run's commit had the merge, if the index can say.
     fn had_merge(&self, run: &PastRun) -> Option<bool> {
         let (pushes, before) = (&self.index.followed(&self.pull.base)?.pushes, &self.pull.effect.base);
@@ -131,8 +136,7 @@ impl Merged<'_> {
             run.run
         );
         let account = run.account.clone();
-        let own = self.index.merges.iter().find(|merge| merge.number == self.number);
-        if !account.approved_in.is_empty() && own.is_none_or(|merge| merge.url != account.approved_in) {
+        if !account.approved_in.is_empty() && self.evidence().is_none_or(|merge| merge.url != account.approved_in) {
             note = format!("That review was of another pull request. {note}");
         }
         Part {
@@ -146,8 +150,7 @@ impl Merged<'_> {
     }
 
     fn held(&self, part: Part, plan: &PlanStatus) -> Part {
-        let merge = self.index.merges.iter().find(|merge| merge.number == self.number);
-        let cause = match merge.map(|merge| review::approval(merge, &part.name, &plan.id)) {
+        let cause = match self.evidence().map(|merge| review::approval(merge, &part.name, &plan.id)) {
             // The Stack is about to run again.
             Some(Ok(_)) => return Part { message: String::new(), ..part },
             None if !self.settings.reviews_approve => String::new(),

@@ -26,6 +26,14 @@ pub struct SeenCondition<'a> {
 #[serde(transparent)]
 pub struct SeenConditions<'a>(#[serde(borrow, deserialize_with = "or_default")] Vec<SeenCondition<'a>>);
 
+/// A status of which only the conditions are read.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct BareStatus<'a> {
+    #[serde(borrow)]
+    pub conditions: SeenConditions<'a>,
+}
+
 impl<'a> SeenConditions<'a> {
     pub fn get(&self, kind: &str) -> Option<&SeenCondition<'a>> {
         self.0.iter().find(|condition| condition.kind == kind)

@@ -23,7 +23,7 @@ use crate::{
     text::json::{self, FieldError},
 };
 
-pub use conditions::{SeenCondition, SeenConditions};
+pub use conditions::{BareStatus, SeenCondition, SeenConditions};
 pub use escaped::Escaped;
 pub use objects::Objects;
 pub use raw::Raw;
