@@ -6,7 +6,7 @@ use terrace_cluster::{
     history::{self, Kept},
     plan::Review,
 };
-use terrace_runner::store::plan::TEXT_BYTES;
+use terrace_runner::store::plan::is_cut_short;
 
 use super::{
     flags,
@@ -71,7 +71,7 @@ pub(super) async fn run(arguments: Arguments, cluster: &Cluster) -> anyhow::Resu
 fn render_kept(stack: &Stack, Kept { entry, text, .. }: &Kept) -> String {
     let (account, number) = (&entry.account, entry.run);
     let mut lines = match text {
-        Some(text) => plan_text::lines(text, text.len() > TEXT_BYTES).collect(),
+        Some(text) => plan_text::lines(text, is_cut_short(text)).collect(),
         None => vec![format!("No text of a plan is kept. See {}.", stack.command("logs", &format!("--run {number}")))],
     };
     lines.push(String::new());

@@ -1,5 +1,7 @@
 //! Stacks and Releases large enough to take the whole processor.
 
+use std::process::Command;
+
 use crate::support::{manifests::*, modules::*, *};
 
 fn is_small(space: &Space, status: &Status) {
@@ -26,6 +28,11 @@ fn five_thousand_resources_leave_the_status_and_the_record_small() {
     let held = stacks[0].edit(inline("")).is("AwaitingApproval");
     assert_eq!([&held["plan"]["destroy"], &held["plan"]["destructiveOmitted"]], [5000, 4950]);
     is_small(&spaces[0], &held);
+    for arguments in [&["plan", "app"][..], &["plan", "app", "--run", &held["history"][0]["run"].to_string()]] {
+        let shown =
+            until("the plan", || try_run(Command::new("terrace").args(["-n", &spaces[0].name]).args(arguments), ""));
+        assert_eq!(shown.matches("will be destroyed").count(), 5000, "{arguments:?}");
+    }
 
     let applied = stacks[1].is("Applied");
     assert_eq!(applied["resourceCount"], 5000);

@@ -9,10 +9,7 @@ use terrace_core::api::stack::{
     PlanStatus, Verdict,
     record::{Outcome, Phase, Record},
 };
-use terrace_runner::{
-    pod::cluster::data_of,
-    store::plan::{ID_ANNOTATION, TEXT_BYTES, TEXT_KEY},
-};
+use terrace_runner::store::plan::{ID_ANNOTATION, is_cut_short, text_of};
 
 use crate::stack::Stack;
 
@@ -87,9 +84,10 @@ impl Review {
         if secret.annotations().get(ID_ANNOTATION) != Some(&self.plan.id) {
             bail!("a run is replacing the plan {}. Try again in a moment", self.plan.id);
         }
-        let bytes = data_of(secret).remove(TEXT_KEY).unwrap_or_default();
-        self.cut_short = bytes.len() > TEXT_BYTES;
-        self.text = Some(String::from_utf8_lossy(&bytes).into_owned());
+        let text =
+            text_of(secret).with_context(|| format!("the plan's text in Secret {} is damaged", secret.name_any()))?;
+        self.cut_short = is_cut_short(&text);
+        self.text = Some(text);
         Ok(())
     }
 

@@ -37,10 +37,10 @@ use crate::{
         ownership,
         secrets::Secrets,
     },
-    run::{planning, review},
+    run::planning,
     store::{
         key,
-        plan::{ID_ANNOTATION, TEXT_KEY},
+        plan::{ID_ANNOTATION, entries},
     },
 };
 
@@ -66,7 +66,7 @@ pub(super) async fn carry_out(own: &Assignment) -> anyhow::Result<()> {
     match judged {
         Ok(Judgement { mut plan, jobs, text }) => {
             let annotations = Some([(ID_ANNOTATION.into(), plan.id.clone())].into());
-            let data = Some([(TEXT_KEY.into(), ByteString(review::cut_short(&text).into()))].into());
+            let data = Some(entries(&text, None)?.into_iter().map(|(key, bytes)| (key, ByteString(bytes))).collect());
             put(&run, Secret { metadata: ObjectMeta { annotations, ..metadata.clone() }, data, ..Secret::default() })
                 .await?;
             plan.secret = Some(name).filter(|_| !plan.id.is_empty());

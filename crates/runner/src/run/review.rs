@@ -18,17 +18,16 @@ use crate::{
     inputs::workspace::Workspace,
     pod::{
         Run,
-        cluster::{Data, OwnSecret, data_of},
+        cluster::{OwnSecret, data_of},
         process::OnStop,
         tree,
     },
-    store::plan::{CUT_SHORT, ID_ANNOTATION, ROLE, TEXT_BYTES, TEXT_KEY},
+    store::plan::{self, ID_ANNOTATION, ROLE},
 };
 
 /// The number is the format's version.
 const VALUES_KEY: &str = "digests-2.json.gz";
 const FORMER_VALUES_KEY: &str = "digests-1.json.gz";
-const VALUES_BYTES: usize = 400 * 1024;
 
 /// Writes the readable plan, and returns its Secret's name.
 pub(super) async fn keep(workspace: &Workspace<'_>, made: &Planned) -> Attempt<String> {
@@ -37,23 +36,12 @@ pub(super) async fn keep(workspace: &Workspace<'_>, made: &Planned) -> Attempt<S
     if !shown.succeeded() {
         return Err(engine.failure("reading of the plan", &shown));
     }
-    let mut data = Data::from([(TEXT_KEY.into(), cut_short(&engine.run.secrets.scrub(&shown.stdout)).into_bytes())]);
     let values = tree::gzip(json!(made.naming.values).to_string().as_bytes())?;
-    data.extend((values.len() <= VALUES_BYTES).then(|| (VALUES_KEY.into(), values)));
+    let data = plan::entries(&engine.run.secrets.scrub(&shown.stdout), Some((VALUES_KEY, values)))?;
     let name = names::plan_secret(&engine.run.assignment.stack);
     let annotations = BTreeMap::from([(ID_ANNOTATION.into(), made.naming.id.clone())]);
     engine.run.cluster.put(OwnSecret { name: &name, role: ROLE, data, annotations }).await?;
     Ok(name)
-}
-
-pub(crate) fn cut_short(plan: &str) -> String {
-    if plan.len() <= TEXT_BYTES {
-        return plan.into();
-    }
-    let kept = &plan[..plan.floor_char_boundary(TEXT_BYTES)];
-    let notice =
-        format!("{CUT_SHORT}: {} of its {} bytes are here. status.plan counts all of it.", kept.len(), plan.len());
-    format!("{notice}\n\n{kept}\n\n{notice}\n")
 }
 
 /// Says how the run's plan differs from `approved`, the plan before it. Call it before [`keep`] replaces that one.
@@ -132,20 +120,4 @@ fn entries(volatile: &[Volatile]) -> String {
         .collect();
     all.dedup();
     format!("[{}]", text::first_few(&all, all.len()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_plan_that_is_cut_short_says_so_at_both_ends() {
-        let whole = "é".repeat(TEXT_BYTES / 2);
-        assert_eq!(cut_short(&whole), whole);
-        let cut = cut_short(&format!("x{whole}"));
-        assert!(
-            cut.starts_with("This plan was cut short: 614399 of its 614401 bytes")
-                && cut.ends_with("counts all of it.\n")
-        );
-    }
 }

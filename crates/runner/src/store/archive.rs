@@ -78,8 +78,8 @@ async fn write(run: &Run, archive: &Archive, removed_plan: Option<Secret>) -> an
     }
     let latest = run.cluster.own_secret(&names::plan_secret(&own.stack)).await?.or(removed_plan);
     let same = latest.filter(|latest| latest.annotations().get(plan::ID_ANNOTATION) == Some(&archive.plan));
-    if let Some(text) = same.and_then(|same| data_of(&same).remove(plan::TEXT_KEY)) {
-        data.insert(PLAN_KEY.into(), tree::gzip(&text)?);
+    if let Some(same) = same {
+        data.insert(PLAN_KEY.into(), tree::gzip(plan::text_of(&same)?.as_bytes())?);
     }
 
     let name = names::run_secret(&own.stack, archive.run);
