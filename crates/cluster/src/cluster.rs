@@ -40,6 +40,8 @@ pub struct Cluster {
     pub(crate) client: Client,
     pub(crate) namespace: String,
     is_namespace_given: bool,
+    /// The kubeconfig's context. A Pod's own identity has none.
+    context: Option<String>,
     /// Lead Helm to the same cluster.
     helm_flags: Vec<String>,
 }
@@ -49,7 +51,9 @@ impl Cluster {
     pub async fn connect(access: &Access) -> anyhow::Result<Self> {
         let options = KubeConfigOptions { context: access.context.clone(), ..KubeConfigOptions::default() };
         let is_chosen = access.kubeconfig.is_some() || access.context.is_some();
-        let mut config = match kubeconfig::read(access.kubeconfig.as_deref()) {
+        let file = kubeconfig::read(access.kubeconfig.as_deref());
+        let context = access.context.clone().or_else(|| file.as_ref().ok()?.current_context.clone());
+        let mut config = match file {
             Ok(file) => Config::from_custom_kubeconfig(file, &options).await.context("cannot use the kubeconfig")?,
             Err(error) => match Config::incluster() {
                 Ok(config) if !is_chosen => config,
@@ -66,6 +70,7 @@ impl Cluster {
             client: Client::try_from(config).map_err(kubeconfig::unusable)?,
             namespace,
             is_namespace_given: access.namespace.is_some(),
+            context,
             helm_flags: [kubeconfig, access.context.as_ref().map(|it| format!("--kube-context={it}"))]
                 .into_iter()
                 .flatten()
@@ -75,6 +80,10 @@ impl Cluster {
 
     pub fn namespace(&self) -> &str {
         &self.namespace
+    }
+
+    pub fn context(&self) -> Option<&str> {
+        self.context.as_deref()
     }
 
     /// As in kubectl, a manifest's own namespace counts, and one that was given must agree with it.

@@ -141,6 +141,20 @@ pub async fn kept(stack: &Stack, number: u64) -> anyhow::Result<Kept> {
     Ok(Kept { entry, text: plan, log })
 }
 
+/// Who had a hand in a run, in sentences.
+pub fn people(account: &Account) -> String {
+    let requester = if account.requested_by.is_empty() { "Someone" } else { &account.requested_by };
+    let review = if account.approved_in.is_empty() { String::new() } else { format!(" in {}", account.approved_in) };
+    let sentences = [
+        (&account.request, format!("{requester} ran `{}`.", account.request)),
+        (&account.approved_by, format!("Approved by {}{review}.", account.approved_by)),
+        (&account.approved_through, format!("Approved without a name, through {}.", account.approved_through)),
+        (&account.window_opened_by, format!("Window opened by {}.", account.window_opened_by)),
+    ];
+    let known: Vec<String> = sentences.into_iter().filter(|(fact, _)| !fact.is_empty()).map(|(_, said)| said).collect();
+    known.join(" ")
+}
+
 async fn of_stack(cluster: &Cluster, target: &Target) -> anyhow::Result<Vec<Run>> {
     let (stack, name) = (cluster.get(target).await?, names::record(&target.name));
     let record = record(cluster, &name).await.with_context(|| format!("cannot read the record, ConfigMap {name}"))?;
@@ -244,5 +258,18 @@ fn of_record(run: &record::Run, result: RunResult) -> Run {
         started_at: run.started_at,
         account: run.account.clone(),
         ..Run::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reviewer_is_named_with_the_pull_request() {
+        let mut account = Account { approved_by: "ada".into(), ..Account::default() };
+        assert_eq!(people(&account), "Approved by ada.");
+        account.approved_in = "https://git.example.com/acme/infra/pulls/7".into();
+        assert_eq!(people(&account), "Approved by ada in https://git.example.com/acme/infra/pulls/7.");
     }
 }

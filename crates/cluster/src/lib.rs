@@ -12,16 +12,19 @@
 
 #![warn(unreachable_pub)]
 
+pub mod actions;
 pub mod adopt;
 pub mod apply;
 pub mod cancel;
 pub mod command;
+pub mod describe;
 pub mod destroy;
 pub mod doctor;
 pub mod history;
 pub mod logs;
 pub mod memory;
 pub mod outputs;
+pub mod overview;
 pub mod plan;
 pub mod proposal;
 pub mod release;

@@ -3,17 +3,22 @@
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     ResourceExt,
     api::{DynamicObject, ListParams},
 };
+use serde::Serialize;
 use terrace_core::{api::names, text};
 
 use crate::{
     cluster::{Cluster, plain},
     history,
-    objects::{self, JOB, created_at, jobs},
+    objects::{
+        self, JOB, created_at,
+        jobs::{self, JobEnd},
+    },
     parent::{Parent, Standing},
     progress::{Listener, Progress},
     stack::Stack,
@@ -29,6 +34,37 @@ pub struct Options {
     pub run: Option<u64>,
     /// Wait for the Job to start, and read on until it has ended. A watcher's log ends only with its Repository.
     pub follow: bool,
+}
+
+/// One of an object's Jobs, whose log can be read.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listed {
+    pub name: String,
+    /// The hook that it is for, as `preUpgrade/migrate`. A chart's names only its events.
+    pub hook: Option<String>,
+    /// Whether it is a Release's runner.
+    pub is_runner: bool,
+    /// There is none until it has ended.
+    pub has_succeeded: Option<bool>,
+    pub started_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+/// The Jobs that the object still has, newest first.
+pub async fn list(cluster: &Cluster, target: &Target) -> anyhow::Result<Vec<Listed>> {
+    let listed = |job: &DynamicObject| {
+        let (has_succeeded, finished_at) = match jobs::end(job) {
+            None => (None, None),
+            Some(JobEnd::Complete(end)) => (Some(true), end.last_transition_time),
+            Some(JobEnd::Failed(end)) => (Some(false), end.last_transition_time),
+        };
+        let hook =
+            [names::HOOK_ANNOTATION, "helm.sh/hook"].into_iter().find_map(|key| job.annotations().get(key)).cloned();
+        let is_runner = job.labels().contains_key(names::RUNNER_LABEL);
+        Listed { name: job.name_any(), hook, is_runner, has_succeeded, started_at: created_at(job), finished_at }
+    };
+    Ok(jobs::of(cluster, target, &cluster.get(target).await?).await?.iter().rev().map(listed).collect())
 }
 
 /// Reports each line, and returns whether every container's log could be read.

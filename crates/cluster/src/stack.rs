@@ -8,8 +8,8 @@ use terrace_core::{
     api::{
         names,
         stack::{
-            StackSpec, StackStatus, Verdict,
-            record::{self, Outcome, Phase, Record, Run},
+            StackSpec, StackStatus,
+            record::{self, Phase, Record, Run},
         },
     },
     text::json::from_value,
@@ -18,7 +18,7 @@ use terrace_runner::{pod::ownership, store::ledger::death};
 
 use crate::{
     cluster::{Cluster, find},
-    parent::{End, Parent},
+    parent::Parent,
     target::Target,
 };
 
@@ -104,11 +104,17 @@ impl Stack {
 
     /// Whether a person is wanted for its plan: it is held, or it would undo drift that was only reported.
     pub fn has_plan_to_approve(&self) -> bool {
-        let parent = Parent::of(&self.object);
-        let is_open =
-            self.status.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::Ask && !self.status.plan_used);
-        parent.end(false) == Some(End::NeedsApproval)
-            || (parent.is_ready() && parent.last_run_was(Outcome::Drifted) && is_open)
+        Parent::of(&self.object).has_plan_to_approve()
+    }
+
+    /// What an earlier apply may have left, which whoever approves should know. Each is in sentences.
+    pub fn remains(&self) -> Vec<String> {
+        let StackStatus { failed_apply, untracked, .. } = &self.status;
+        let failed = failed_apply.iter().map(|it| format!("The last apply (Job {}) failed. {}", it.job, it.message));
+        let untracked = (!untracked.is_empty()).then(|| untracked.join(", "));
+        let untracked = untracked
+            .map(|list| format!("An apply crashed or failed, and these may exist without being in the state: {list}."));
+        failed.chain(untracked).collect()
     }
 
     /// Whether the Pod of that name is some Stack's run, and may still be running.

@@ -7,7 +7,7 @@ use terrace_core::api::{
     environment::Environment, names, proposal::Proposal, release::Release, repository::Repository, stack::Stack,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, strum::Display)]
 pub enum Kind {
     Environment,
     Stack,

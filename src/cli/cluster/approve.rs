@@ -151,15 +151,7 @@ async fn approve_one(stack: &Stack, mut review: Review, yes: bool) -> anyhow::Re
 pub(super) async fn show(stack: &Stack, review: &mut Review) -> anyhow::Result<()> {
     review.read_text(stack).await?;
     output::print(&render(review))?;
-    if let Some(failed) = &stack.status().failed_apply {
-        terminal::warn(format!("The last apply (Job {}) failed. {}", failed.job, failed.message));
-    }
-    if !stack.status().untracked.is_empty() {
-        let untracked = stack.status().untracked.join(", ");
-        terminal::warn(format!(
-            "An apply crashed or failed, and these may exist without being in the state: {untracked}."
-        ));
-    }
+    stack.remains().into_iter().for_each(terminal::warn);
     Ok(())
 }
 

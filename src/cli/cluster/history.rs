@@ -4,12 +4,9 @@ use clap::Args;
 use jiff::SignedDuration;
 use terrace_cluster::{
     Cluster, Target,
-    history::{self, History, Run},
+    history::{self, History, Run, people},
 };
-use terrace_core::{
-    api::{release::Ending, stack::Account},
-    text,
-};
+use terrace_core::{api::release::Ending, text};
 
 use crate::cli::output::{self, Exit, Output, one_line};
 
@@ -70,33 +67,6 @@ fn row_of_run(Run { number, result, started_at, finished_at, message, account, r
     [number.to_string(), result.to_string(), started, took, commit, account.changes.clone(), notes]
 }
 
-/// Who had a hand in a run, in sentences.
-pub(super) fn people(account: &Account) -> String {
-    let requester = if account.requested_by.is_empty() { "Someone" } else { &account.requested_by };
-    let review = if account.approved_in.is_empty() { String::new() } else { format!(" in {}", account.approved_in) };
-    let sentences = [
-        (&account.request, format!("{requester} ran `{}`.", account.request)),
-        (&account.approved_by, format!("Approved by {}{review}.", account.approved_by)),
-        (&account.approved_through, format!("Approved without a name, through {}.", account.approved_through)),
-        (&account.window_opened_by, format!("Window opened by {}.", account.window_opened_by)),
-    ];
-    let known: Vec<String> = sentences.into_iter().filter(|(fact, _)| !fact.is_empty()).map(|(_, said)| said).collect();
-    known.join(" ")
-}
-
 fn brief(message: &str) -> String {
     text::shorten(&one_line(message), 200)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_reviewer_is_named_with_the_pull_request() {
-        let mut account = Account { approved_by: "ada".into(), ..Account::default() };
-        assert_eq!(people(&account), "Approved by ada.");
-        account.approved_in = "https://git.example.com/acme/infra/pulls/7".into();
-        assert_eq!(people(&account), "Approved by ada in https://git.example.com/acme/infra/pulls/7.");
-    }
 }

@@ -3,15 +3,13 @@
 use clap::Args;
 use terrace_cluster::{
     Cluster, Kind, Stack, Target,
-    history::{self, Kept},
+    history::{self, Kept, people},
     plan::Review,
 };
 use terrace_runner::store::plan::is_cut_short;
 
 use super::{
-    flags,
-    history::people,
-    plan_text,
+    flags, plan_text,
     propose::{self, Proposing},
     review::render,
     terminal,

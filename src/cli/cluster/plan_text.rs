@@ -2,6 +2,9 @@
 //!
 //! Only the order and the colours depend on the engine's wording. A text that is not recognised is shown as it is.
 
+use terrace_cluster::plan::outline::{action_of, heading};
+use terrace_core::api::stack::Action;
+
 use crate::cli::output;
 
 pub(super) fn lines(text: &str, is_cut_short: bool) -> impl Iterator<Item = String> {
@@ -9,19 +12,13 @@ pub(super) fn lines(text: &str, is_cut_short: bool) -> impl Iterator<Item = Stri
 }
 
 fn is_heading(line: &str) -> bool {
-    line.starts_with("  # ") || line.starts_with(" # ")
+    heading(line).is_some()
 }
 
+/// A line in parentheses only gives the reason for the heading above it.
 fn is_destructive(line: &str) -> bool {
-    const ENDINGS: [&str; 5] = [
-        "will be destroyed",
-        "must be replaced",
-        "will be replaced",
-        "will no longer be managed",
-        "will be removed from",
-    ];
-    // An instance's key may hold any words.
-    is_heading(line) && ENDINGS.iter().any(|ending| line.rsplit("\"]").next().unwrap_or(line).contains(ending))
+    let own = heading(line).filter(|(address, _)| !address.starts_with('('));
+    own.and_then(|(_, words)| action_of(words)).is_some_and(Action::is_destructive)
 }
 
 /// The lines of an engine's plan, with the resources that lose something moved before the others.

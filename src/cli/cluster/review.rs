@@ -2,20 +2,13 @@
 
 use terrace_cluster::plan::Review;
 use terrace_core::{
-    api::stack::{
-        Objection, PlanStatus, ProviderUpgrade, Verdict,
-        record::{HIDDEN, Outcome},
-    },
+    api::stack::{Objection, PlanStatus, ProviderUpgrade, Verdict, record::HIDDEN},
     stack::counts,
 };
 
 use super::plan_text;
 use crate::cli::output;
 
-const OUTDATED: &str = "This plan may be out of date: the spec has changed since, or a later run could not plan.";
-
-const UNASKED: &str = "Nobody asked for these changes, and they are no drift, so nothing waits for them. The next apply \
-    includes them, or you can approve them now.";
 const HAS_HIDDEN: &str =
     "*** stands for a value from a Secret. To show one that is no secret, list its key in spec.publicKeys.";
 
@@ -33,8 +26,8 @@ pub(super) fn objections(plan: &PlanStatus) -> Vec<String> {
 pub(super) fn render(review: &Review) -> String {
     let plan = &review.plan;
     if plan.id.is_empty() {
-        let verdict = format!("No changes. {}", if review.outdated { OUTDATED } else { "" }).trim_end().into();
-        return [remarks(plan), vec![verdict]].concat().join("\n");
+        let verdict = format!("No changes. {}", if review.outdated { Review::OUTDATED } else { "" }).trim_end().into();
+        return [remarks(review), vec![verdict]].concat().join("\n");
     }
     let mut lines = Vec::new();
     if !plan.destructive.is_empty() {
@@ -50,38 +43,17 @@ pub(super) fn render(review: &Review) -> String {
         lines.extend((text.contains(HIDDEN) && !review.is_of_release).then(|| HAS_HIDDEN.into()));
     }
     // These come last, so that a long plan does not push them off the screen.
-    lines.extend(remarks(plan));
+    lines.extend(remarks(review));
     lines.push(output::paint(output::BOLD, format!("{}: {}.", plan.id, counts(plan))));
-    // `held_by` is worded to follow "held by".
-    let because = plan.held_by.replace(", and by ", ", and of ");
-    lines.push(output::safe(match plan.verdict {
-        _ if review.applied && review.outcome.is_some_and(Outcome::is_failure) => {
-            "An apply has already used it. The last run has failed, so the world may not match it.".into()
-        }
-        _ if review.applied => "An apply has already used it.".into(),
-        Verdict::Ask if review.is_approved => match review.next_window {
-            Some(opens_at) => format!("It is approved, and waits for the window that opens at {opens_at}."),
-            None => "It is approved, and has not been applied yet.".into(),
-        },
-        Verdict::Ask if review.outcome == Some(Outcome::Unchanged) => UNASKED.into(),
-        Verdict::Allow if review.is_of_release => "The Release would accept it.".into(),
-        Verdict::Allow if review.is_proposed => "The policy would allow it.".into(),
-        Verdict::Ask if review.is_proposed => format!("It would need approval, because of {because}."),
-        Verdict::Deny if review.is_proposed => format!("It would be denied by {}.", plan.held_by),
-        Verdict::Allow => "The policy allows it.".into(),
-        Verdict::Ask => format!("It needs approval, because of {because}."),
-        Verdict::Deny => format!("It is denied by {}.", plan.held_by),
-    }));
-    let warnings = [
-        (review.cut_short, "The text was cut short, so some changes are not shown. The counts cover all of them."),
-        (review.outdated, OUTDATED),
-    ];
+    lines.push(output::safe(review.verdict()));
+    let warnings = [(review.cut_short, Review::CUT_SHORT), (review.outdated, Review::OUTDATED)];
     lines.extend(warnings.iter().filter(|(holds, _)| *holds).map(|(_, text)| output::paint(output::BUSY, text)));
     lines.join("\n")
 }
 
 /// What the plan's changes do not show.
-fn remarks(plan: &PlanStatus) -> Vec<String> {
+fn remarks(review: &Review) -> Vec<String> {
+    let plan = &review.plan;
     let mut lines: Vec<String> = plan.commit.iter().map(|commit| output::safe(format!("Commit: {commit}"))).collect();
     for ProviderUpgrade { provider, from, to } in &plan.provider_upgrades {
         lines.push(output::paint(output::BUSY, format!("Provider: {provider} goes from {from} to {to}.")));
@@ -89,14 +61,7 @@ fn remarks(plan: &PlanStatus) -> Vec<String> {
     lines.extend(plan.warnings.iter().map(|warning| output::paint(output::BUSY, format!("Warning: {warning}"))));
     lines.extend(plan.failed_checks.iter().map(|check| output::paint(output::BAD, format!("Failed check: {check}"))));
     lines.extend(objections(plan));
-    if plan.refresh.is_some() {
-        lines.push(output::paint(output::BUSY, "This plan only refreshes: it changes the state, and nothing real."));
-    } else if plan.partial {
-        lines.push(output::paint(
-            output::BUSY,
-            "This plan is partial, as with -target: it leaves out a part of the module.",
-        ));
-    }
+    lines.extend(review.scope().map(|scope| output::paint(output::BUSY, scope)));
     lines
 }
 

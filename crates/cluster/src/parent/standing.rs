@@ -156,7 +156,14 @@ impl<'a> Parent<'a> {
         }
     }
 
-    fn needs_approval(&self) -> bool {
+    /// Whether a person is wanted for its plan: it is held, or it would undo drift that was only reported.
+    pub(crate) fn has_plan_to_approve(&self) -> bool {
+        let is_open =
+            self.status.plan.as_ref().is_some_and(|plan| plan.verdict == Verdict::Ask && !self.status.plan_used);
+        self.needs_approval() || (self.is_ready() && self.last_run_was(Outcome::Drifted) && is_open)
+    }
+
+    pub(crate) fn needs_approval(&self) -> bool {
         match self.reason() {
             Some(Reason::AwaitingApproval) => true,
             Some(Reason::Interrupted) => self.last_run_was(Outcome::Held) && self.has_open_plan(),
@@ -166,7 +173,7 @@ impl<'a> Parent<'a> {
 
     /// Just after a crash the status still has the plan that crashed. An older server does not say that it is used, but
     /// then the policy has allowed it, or the spec still approves it.
-    fn has_open_plan(&self) -> bool {
+    pub(crate) fn has_open_plan(&self) -> bool {
         let Some(plan) = &self.status.plan else { return false };
         let asks = !plan.id.is_empty() && plan.verdict == Verdict::Ask;
         asks && !self.status.plan_used && plan.id != self.spec.approved_plan

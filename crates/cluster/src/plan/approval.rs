@@ -39,6 +39,14 @@ pub async fn approve(stack: &Stack, review: &Review) -> anyhow::Result<Approval>
     write(stack, &review.plan.id).await
 }
 
+/// Approves the plan with this id, which a person was shown some time ago. If it is no longer the latest, nothing is written.
+pub async fn approve_shown(stack: &Stack, id: &str) -> anyhow::Result<Approval> {
+    let review = Review::read(stack).await?;
+    ensure!(review.plan.id == id, "the plan has changed since {id} was shown, so nothing was approved");
+    ensure!(!review.has_open_approval(), "{id} is already approved");
+    approve(stack, &review).await
+}
+
 /// Approves the plan of one of the Stack's Proposals, for when the Stack makes that same plan.
 pub async fn approve_ahead(stack: &Stack, proposed: &PlanStatus) -> anyhow::Result<Approval> {
     let PlanStatus { id, held_by, .. } = proposed;

@@ -49,7 +49,14 @@ pub struct Review {
     pub former_id: Option<String>,
 }
 
+const UNASKED: &str = "Nobody asked for these changes, and they are no drift, so nothing waits for them. The next apply \
+    includes them, or you can approve them now.";
+
 impl Review {
+    pub const OUTDATED: &str =
+        "This plan may be out of date: the spec has changed since, or a later run could not plan.";
+    pub const CUT_SHORT: &str = "The text was cut short, so some changes are not shown. The counts cover all of them.";
+
     /// Reads all but the text, so it needs no right to read Secrets.
     pub async fn read(stack: &Stack) -> anyhow::Result<Self> {
         let plan = stack.status.plan.clone();
@@ -99,6 +106,40 @@ impl Review {
     /// Whether it needed an approval and has one, which no apply has used.
     pub fn has_open_approval(&self) -> bool {
         self.is_approved && !self.applied && self.plan.verdict == Verdict::Ask
+    }
+
+    /// What holds a plan with changes, or what has become of it, in sentences.
+    pub fn verdict(&self) -> String {
+        let held_by = &self.plan.held_by;
+        // `held_by` is worded to follow "held by".
+        let because = held_by.replace(", and by ", ", and of ");
+        match self.plan.verdict {
+            _ if self.applied && self.outcome.is_some_and(Outcome::is_failure) => {
+                "An apply has already used it. The last run has failed, so the world may not match it.".into()
+            }
+            _ if self.applied => "An apply has already used it.".into(),
+            Verdict::Ask if self.is_approved => match self.next_window {
+                Some(opens_at) => format!("It is approved, and waits for the window that opens at {opens_at}."),
+                None => "It is approved, and has not been applied yet.".into(),
+            },
+            Verdict::Ask if self.outcome == Some(Outcome::Unchanged) => UNASKED.into(),
+            Verdict::Allow if self.is_of_release => "The Release would accept it.".into(),
+            Verdict::Allow if self.is_proposed => "The policy would allow it.".into(),
+            Verdict::Ask if self.is_proposed => format!("It would need approval, because of {because}."),
+            Verdict::Deny if self.is_proposed => format!("It would be denied by {held_by}."),
+            Verdict::Allow => "The policy allows it.".into(),
+            Verdict::Ask => format!("It needs approval, because of {because}."),
+            Verdict::Deny => format!("It is denied by {held_by}."),
+        }
+    }
+
+    /// A sentence on what it leaves out, unless it is an ordinary plan of the whole module.
+    pub fn scope(&self) -> Option<&'static str> {
+        if self.plan.refresh.is_some() {
+            Some("This plan only refreshes: it changes the state, and nothing real.")
+        } else {
+            self.plan.partial.then_some("This plan is partial, as with -target: it leaves out a part of the module.")
+        }
     }
 
     /// Fails, with the reason, unless the plan waits for an approval.

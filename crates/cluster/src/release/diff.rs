@@ -1,20 +1,20 @@
-//! Works out what applying a Release's manifest would change in the cluster. It writes nothing.
+//! Works out what applying a Release's manifest would change in the cluster, or how two revisions differ. It writes nothing.
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use kube::ResourceExt;
 use serde_json::Value;
 use terrace_core::{
     api::release::ReleaseSpec,
     deploy::{
         Site,
-        preview::{HookRun, Preview},
+        preview::{HookRun, ObjectChange, Preview},
     },
     release::preview,
     text::json,
     wire::id::Id,
 };
 
-use super::journal::Journal;
+use super::{journal::Journal, steps::Named};
 use crate::{
     cluster::Cluster,
     refusal::Refusal,
@@ -24,6 +24,28 @@ use crate::{
 /// `given` are Secrets and ConfigMaps that will be applied with it, and so stand in for the live ones.
 pub async fn of(cluster: &Cluster, manifest: &Value, given: Vec<Value>) -> anyhow::Result<Preview> {
     with_reach(&cluster.for_manifest(manifest)?, manifest, given, false).await
+}
+
+#[derive(serde::Serialize)]
+pub struct Comparison {
+    pub from: Named,
+    pub to: Named,
+    pub objects: Vec<ObjectChange>,
+}
+
+/// The fields in which two of a Release's kept revisions differ.
+pub async fn between(cluster: &Cluster, target: &Target, from: u64, to: u64) -> anyhow::Result<Comparison> {
+    let release = cluster.get(target).await?;
+    let journal = Journal::of(cluster, &release).await?;
+    let find = |number: u64| {
+        let found = journal.kept().into_iter().find(|it| it.number == number);
+        found.with_context(|| format!("the manifests of revision {number} are no longer kept"))
+    };
+    let (earlier, later) = (find(from)?, find(to)?);
+    let (world, uid) = (cluster.world(Vec::new())?, release.uid().unwrap_or_default());
+    let site = Site { world: &world, namespace: &cluster.namespace, name: &target.name, uid: &uid };
+    let objects = site.compare(earlier, later, |entry| journal.contents.get(&entry).cloned()).await;
+    Ok(Comparison { from: Named::of(earlier), to: Named::of(later), objects: objects.map_err(|cause| anyhow!(cause))? })
 }
 
 /// With `takes_all`, an object that no other Release or controller has counts as handed over.

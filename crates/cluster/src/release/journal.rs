@@ -11,7 +11,7 @@ use kube::{
 use terrace_core::{
     api::{
         names,
-        release::journal::{Entry, State},
+        release::journal::{Entry, Revision, State},
     },
     text::json,
 };
@@ -34,6 +34,16 @@ impl Journal {
     /// The latest that any Release of this name has written, whether or not that still exists.
     pub(crate) async fn latest(cluster: &Cluster, name: &str) -> anyhow::Result<Self> {
         Self::among(cluster, &format!("{}={}", names::JOURNAL_LABEL, names::label_value(name))).await
+    }
+
+    /// The revisions whose manifests are still there, newest first. A runner pins them, or else an entry holds them.
+    pub(crate) fn kept(&self) -> Vec<&Revision> {
+        let State { target, failure, serving, current, runner, .. } = &self.state;
+        let past = runner.iter().flat_map(|runner| runner.past.iter().chain(&runner.latest));
+        let in_play = target.iter().map(|it| &it.revision).chain(failure.iter().map(|it| &it.revision));
+        let known = in_play.chain(serving).chain(current).chain(past);
+        let kept = known.filter(|it| it.pin().is_some() || self.contents.contains_key(&it.entry));
+        kept.map(|it| (it.number, it)).collect::<BTreeMap<_, _>>().into_values().rev().collect()
     }
 
     async fn among(cluster: &Cluster, selector: &str) -> anyhow::Result<Self> {

@@ -7,3 +7,4 @@ pub mod diff;
 pub mod eject;
 pub(crate) mod journal;
 pub mod rollback;
+pub mod steps;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use kube::{ResourceExt, api::DynamicObject};
 use serde::Deserialize;
 use terrace_core::api::health::{Endpoint, Health};
@@ -14,11 +14,8 @@ use super::{
 };
 use crate::{
     objects::{events::Event, is_owned_by, kind_of, read},
-    parent::{Parent, Standing, Writes},
+    parent::{Parent, Standing, SyncDoubt},
 };
-
-/// Metacontroller tries a failed sync again within this time, so an older error has passed.
-const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_mins(20);
 
 /// An owner is above what it owns, so owners that form a cycle make no endless tree.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -159,15 +156,9 @@ impl<'a> Tree<'a> {
         entry
     }
 
-    /// No Event says that an error has passed, so it is taken to have once something has changed since.
     fn sync_error(&self, object: &DynamicObject) -> Option<SyncError> {
         let last = Event::latest_about(object, &self.world.sync_errors)?;
-        let (parent, writes, at) = (Parent::of(object), Writes(object), Some(last.at));
-        let may_still_hold = if parent.is_ready() {
-            at > writes.status_written_at() && self.now.duration_since(last.at) < LONGEST_BACKOFF
-        } else {
-            at >= writes.edited_at() && (at >= writes.status_written_at() || parent.awaits_write())
-        };
+        let may_still_hold = SyncDoubt::of(object).may_still_hold(last.at, self.now);
         may_still_hold.then(|| SyncError { at: last.at, message: last.message.clone() })
     }
 }

@@ -13,6 +13,7 @@
 mod adopted;
 mod applying;
 mod changes;
+mod comparing;
 mod crds;
 mod desk;
 pub mod difference;

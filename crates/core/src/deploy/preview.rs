@@ -175,15 +175,19 @@ impl<W: World> Site<'_, W> {
     fn change_of(&self, Outcome { address, live, next }: &Outcome) -> Option<ObjectChange> {
         let object = self.title(address);
         let Some(live) = live else { return Some(ObjectChange { object, action: Action::Add, fields: Vec::new() }) };
-        let differences = difference::between(live, next).into_iter().filter(|it| !is_mark(it));
-        let fields: Vec<FieldChange> = differences
+        let fields = self.changed_fields(address, live, next);
+        (!fields.is_empty()).then_some(ObjectChange { object, action: Action::Change, fields })
+    }
+
+    pub(super) fn changed_fields(&self, address: &Address, before: &Value, after: &Value) -> Vec<FieldChange> {
+        let differences = difference::between(before, after).into_iter().filter(|it| !is_mark(it));
+        differences
             .map(|Difference { path, pointer, before, after }| {
                 // kubectl copies a whole Secret into an annotation.
                 let is_secret = address.is("", "Secret") && !pointer.starts_with("/metadata/labels");
                 FieldChange { path, before: self.shown(before, is_secret), after: self.shown(after, is_secret) }
             })
-            .collect();
-        (!fields.is_empty()).then_some(ObjectChange { object, action: Action::Change, fields })
+            .collect()
     }
 
     fn shown(&self, value: Value, is_secret: bool) -> Value {
