@@ -7,6 +7,9 @@
 
 #[doc(hidden)]
 pub mod cli;
+mod console;
+mod explanation;
+mod redaction;
 mod server;
 
 #[doc(hidden)]

@@ -6,6 +6,7 @@ mod plans {
     pub mod identity;
     pub mod judge;
     pub mod origin;
+    pub mod outline;
     pub mod precedence;
     pub mod summary;
     pub mod text;

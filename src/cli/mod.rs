@@ -10,6 +10,7 @@ mod output;
 mod pick;
 mod serve;
 mod settings;
+mod ui;
 mod yaml;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -35,6 +36,8 @@ enum Command {
     Cluster(cluster::Command),
     #[command(flatten)]
     Files(files::Command),
+    /// Open the console in a browser: what needs you, the graph, plans to approve, and logs.
+    Ui(ui::Arguments),
     /// Answer Metacontroller's requests over HTTP.
     Serve(serve::ServeArgs),
     /// Write Events, and send messages about held plans, failures, drift and finished changes.
@@ -76,6 +79,7 @@ fn execute(Cli { command, connection }: Cli, answer: Answerer) -> anyhow::Result
     match command {
         Command::Cluster(command) => return cluster::run(command, &connection).map(Into::into),
         Command::Files(command) => return files::run(command, connection.namespace.as_deref()).map(Into::into),
+        Command::Ui(arguments) => ui::run(arguments, &connection)?,
         Command::Serve(arguments) => serve::run(arguments, answer)?,
         Command::Notify(arguments) => notify::run(arguments)?,
         Command::Run(assignment) => return Ok(one_thread()?.block_on(terrace_runner::run(assignment))),

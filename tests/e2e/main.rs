@@ -13,6 +13,7 @@ mod charts;
 mod cli_change;
 mod cli_inspect;
 mod cloud;
+mod console;
 mod costs;
 mod debug_log;
 mod deletion;

@@ -48,6 +48,12 @@ impl Program {
         Self::find("tests/packaging/find-promtool", &[])
     }
 
+    /// Its path is all the lines that `tests/console/find-browser` prints.
+    #[allow(dead_code, reason = "only the tests of the console use it")]
+    pub fn browser() -> Option<Self> {
+        Self::find("tests/console/find-browser", &[])
+    }
+
     /// A program that cannot be installed skips the test, or fails it if `NO_SKIPS` is set.
     fn find(installer: &str, arguments: &[&str]) -> Option<Self> {
         let found = Self(project(installer)).try_run(arguments).inspect_err(|cause| {

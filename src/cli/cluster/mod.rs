@@ -38,7 +38,7 @@ use anyhow::anyhow;
 use clap::Subcommand;
 use terrace_cluster::{Cluster, Target};
 
-pub(super) use self::flags::ConnectionArgs;
+pub(super) use self::{flags::ConnectionArgs, refusals::explain};
 use super::output::Exit;
 
 #[derive(Subcommand)]
@@ -117,7 +117,7 @@ pub(super) fn run(command: Command, arguments: &ConnectionArgs) -> anyhow::Resul
     let result = runtime.block_on(async { dispatch(command, &Cluster::connect(&arguments.access()).await?).await });
     // Dropping it would wait for a prompt that is still reading the terminal.
     runtime.shutdown_background();
-    result.map_err(|error| anyhow!(refusals::explain(&error)))
+    result.map_err(|error| anyhow!(explain(&error)))
 }
 
 async fn dispatch(command: Command, cluster: &Cluster) -> anyhow::Result<Exit> {

@@ -3,7 +3,7 @@
 use terrace_cluster::{Refusal, apply::IGNORE_FILE};
 
 /// The error with all its causes, on one line.
-pub(super) fn explain(error: &anyhow::Error) -> String {
+pub(crate) fn explain(error: &anyhow::Error) -> String {
     let Some(refusal) = error.downcast_ref::<Refusal>() else { return format!("{error:#}") };
     let advice = match refusal {
         Refusal::BadManifest(_) => return refusal.to_string(),

@@ -14,10 +14,13 @@ use terrace_core::{api::settings::Settings, hook, text::plural};
 use walkdir::WalkDir;
 
 use super::request::route_of;
-use crate::cli::{
-    documents, input,
-    output::{self, BAD, BOLD, Exit, GOOD, paint, safe},
-    settings::SettingsArgs,
+use crate::{
+    cli::{
+        documents, input,
+        output::{self, BAD, BOLD, Exit, GOOD, paint, safe},
+        settings::SettingsArgs,
+    },
+    console::Case,
 };
 
 /// 2026-01-01T00:00:00Z.
@@ -42,6 +45,17 @@ pub(crate) fn time_of(request: &Path) -> anyhow::Result<Timestamp> {
         text.trim().parse().ok().with_context(|| format!("{}: expected a time such as {DEFAULT_NOW}", file.display()))
     };
     if file.is_file() { input::read(&file).and_then(parse) } else { Ok(DEFAULT_NOW) }
+}
+
+/// The golden file or the capture that has this request, as the console replays it.
+pub(crate) fn read_case(request: &Path) -> anyhow::Result<Case> {
+    let (body, response) = (documents::json_text(request)?, request.with_file_name("response.json"));
+    let recorded = response.is_file().then(|| read_response(&response));
+    Ok(Case { route: route_of(&body), request: body, now: time_of(request)?, recorded })
+}
+
+fn read_response(file: &Path) -> anyhow::Result<Value> {
+    serde_json::from_str(&documents::json_text(file)?).with_context(|| file.display().to_string())
 }
 
 pub(super) fn run(Arguments { folder, update, settings }: Arguments) -> anyhow::Result<Exit> {
@@ -78,10 +92,7 @@ fn check(request: &Path, update: bool, settings: &Settings) -> anyhow::Result<Op
     let answer = hook::answer(route_of(&body), body.as_bytes(), settings, time_of(request)?)?;
     let found: Value = serde_json::from_str(&answer.body)?;
     let file = request.with_file_name("response.json");
-    let read = || -> anyhow::Result<Value> {
-        serde_json::from_str(&documents::json_text(&file)?).with_context(|| file.display().to_string())
-    };
-    let expected = match read() {
+    let expected = match read_response(&file) {
         Ok(expected) if expected == found => return Ok(None),
         Ok(expected) => format!("{expected:#}\n"),
         Err(_) if update => String::new(),

@@ -12,6 +12,7 @@ mod validate;
 
 use clap::Subcommand;
 
+pub(super) use self::golden::read_case;
 use super::{
     json,
     output::{self, Exit},

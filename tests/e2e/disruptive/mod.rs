@@ -1,5 +1,6 @@
 //! Tests that take away something that every parent needs. They run last, one at a time.
 
+mod console;
 mod flux;
 mod inspecting;
 mod large;

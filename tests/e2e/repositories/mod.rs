@@ -66,7 +66,7 @@ pub fn team(space: Space) -> (Space, Project, Value) {
 }
 
 /// The part of a spec that makes a Stack of each folder in `envs`, with `spec` in its template.
-fn in_envs(spec: Value) -> Value {
+pub fn in_envs(spec: Value) -> Value {
     json!({"stacks": [{"folders": ["envs/*"], "template": {"spec": with(json!({"interval": "0s"}), spec)}}]})
 }
 

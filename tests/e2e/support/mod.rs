@@ -10,6 +10,7 @@ pub mod https;
 pub mod manifests;
 pub mod modules;
 mod parent;
+pub mod people;
 mod proposal;
 mod release;
 mod space;

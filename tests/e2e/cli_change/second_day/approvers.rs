@@ -3,35 +3,8 @@
 use super::asking_about_updates;
 use crate::{
     cli_change::terrace,
-    support::{modules::*, *},
+    support::{modules::*, people::*, *},
 };
-
-/// Gives a person these cluster roles in the namespace, and returns the flag for acting as them.
-fn person(space: &Space, name: &str, roles: &[&str]) -> String {
-    for role in roles {
-        space.kubectl(&["create", "rolebinding", &format!("{name}-{role}"), "--clusterrole", role, "--user", name]);
-    }
-    let mut config: Value =
-        serde_json::from_str(&kubectl(&["config", "view", "--raw", "--flatten", "-o", "json"])).unwrap();
-    config["users"][0]["user"]["as"] = name.into();
-    let file = format!("{}/{name}.conf", std::env::var("CLUSTER_DIR").unwrap());
-    std::fs::write(&file, config.to_string()).unwrap();
-    format!("--kubeconfig={file}")
-}
-
-/// Installs the component so that it holds for this namespace alone, since other tests run beside this one.
-fn require_the_verb(space: &Space) {
-    let component = format!("{PROJECT}/manifests/approvers");
-    let listed = kubectl(&["create", "--dry-run=client", "-o", "json", "--kustomize", &component]);
-    for object in serde_json::Deserializer::from_str(&listed).into_iter::<Value>() {
-        let mut object = object.unwrap();
-        if object["kind"] == "ValidatingAdmissionPolicyBinding" {
-            let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": space.name}});
-            object["spec"]["matchResources"] = json!({"namespaceSelector": selector});
-        }
-        space.apply(object);
-    }
-}
 
 #[test]
 #[ignore = "needs the test cluster"]

@@ -1,0 +1,108 @@
+//! Does what a person has asked for on the page, and says what will come of it.
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use axum::{Json, extract::State};
+use serde::{Deserialize, Serialize};
+use terrace_cluster::{
+    Cluster, Rivals, Stack, Target,
+    actions::{self, Action},
+    overview::Key,
+    plan::{self, Outlook},
+    release::rollback::Rollback,
+    switches,
+};
+
+use super::{failure::Answer, live::Live};
+
+#[derive(Deserialize)]
+pub(super) struct Request {
+    key: Key,
+    /// That of the offers that the page showed.
+    basis: String,
+    #[serde(flatten)]
+    deed: Deed,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+enum Deed {
+    /// `plan` is the id on the screen.
+    Approve {
+        plan: String,
+    },
+    Retry,
+    Suspend,
+    Resume,
+    Rollback {
+        to: u64,
+    },
+}
+
+#[derive(Serialize)]
+pub(super) struct Done {
+    message: String,
+    warnings: Vec<String>,
+}
+
+pub(super) async fn act(State(live): State<Arc<Live>>, Json(request): Json<Request>) -> Answer<Done> {
+    live.require_connection()?;
+    let (cluster, target) = request.key.locate(&live.cluster);
+    // A tab that is closed must not stop it halfway: a rollback that does not begin has its request to withdraw.
+    let work = tokio::spawn(async move { perform(&cluster, &target, &request.basis, request.deed).await });
+    Ok(Json(work.await.context("the console has failed")??))
+}
+
+async fn perform(cluster: &Cluster, target: &Target, basis: &str, deed: Deed) -> anyhow::Result<Done> {
+    let action = match deed {
+        Deed::Approve { .. } => Action::Approve,
+        Deed::Retry => Action::Retry,
+        Deed::Suspend => Action::Suspend,
+        Deed::Resume => Action::Resume,
+        Deed::Rollback { .. } => Action::Rollback,
+    };
+    actions::check(cluster, target, action, basis).await?;
+    let (message, warnings) = match deed {
+        Deed::Approve { plan } => {
+            (format!("Approved {plan}."), approve(&Stack::read(cluster, target).await?, &plan).await?)
+        }
+        Deed::Retry => {
+            switches::retry(cluster, target).await?;
+            (format!("{target} is asked to try again."), Vec::new())
+        }
+        Deed::Suspend | Deed::Resume => {
+            let switched = switches::set_suspended(cluster, target, action == Action::Suspend).await?;
+            let state = if action == Action::Suspend { "suspended" } else { "resumed" };
+            (format!("{target} is {state}."), about(&switched.rivals).collect())
+        }
+        Deed::Rollback { to } => {
+            Rollback::plan(cluster, target, Some(to)).await?.begin(cluster, target, false).await?;
+            (format!("{target} is going back to revision {to}."), Vec::new())
+        }
+    };
+    Ok(Done { message, warnings })
+}
+
+/// Returns what stands between the approval and its apply.
+async fn approve(stack: &Stack, id: &str) -> anyhow::Result<Vec<String>> {
+    let approval = plan::approve_shown(stack, id).await?;
+    let obstacle = match approval.outlook {
+        Outlook::Applies => None,
+        Outlook::PlanChanged(_) => bail!("the plan changed just as {id} was approved. That does not cover the new one"),
+        Outlook::Suspended => Some("The Stack is suspended, so nothing is applied until it is resumed.".into()),
+        Outlook::OnlyPlans => Some("The Stack is in `mode: Plan`, so nothing is applied until that is changed.".into()),
+        Outlook::OutsideWindow(opens_at) => {
+            Some(format!("It is applied in the next window, which opens at {opens_at}."))
+        }
+    };
+    let unsigned = approval.unsigned.iter().map(|cause| format!("The history will not have your name: {cause:#}."));
+    Ok(obstacle.into_iter().chain(about(&approval.rivals)).chain(unsigned).collect())
+}
+
+fn about(rivals: &Rivals) -> impl Iterator<Item = String> {
+    rivals
+        .writers
+        .iter()
+        .map(|writer| format!("spec.{} is also set by {writer}, which will put its own value back.", rivals.field))
+}

@@ -1,0 +1,130 @@
+//! A plan's text, divided into resources. The two `.txt` files have what both engines print for one change of a module of ours.
+
+use serde_json::json;
+use terrace::{
+    api::stack::PlanStatus,
+    plan::{document::Plan, summary::Summary, text},
+};
+use terrace_cluster::plan::outline::{Outline, Resource};
+
+use super::summary::cases;
+
+const TEXTS: [&str; 2] = [include_str!("tofu-text.txt"), include_str!("terraform-text.txt")];
+
+fn outline(text: &str) -> Outline {
+    Outline::of(text, &PlanStatus::default())
+}
+
+fn titles(outline: &Outline) -> Vec<String> {
+    let action = |it: &Resource| it.action.map_or("none".into(), |action| action.to_string());
+    outline.resources.iter().map(|it| format!("{} {}", action(it), it.address.replace("terraform_data.", ""))).collect()
+}
+
+/// Each row as `sign name | before | after`, indented by its depth.
+fn table(resource: &Resource) -> Vec<String> {
+    let rows = resource.rows.iter().map(|row| {
+        let [before, after] = [&row.before, &row.after].map(|side| side.as_deref().unwrap_or("·"));
+        format!("{}{} {}{} | {before} | {after}", " ".repeat(row.depth), row.sign.unwrap_or('='), row.name, row.note)
+    });
+    rows.collect()
+}
+
+#[test]
+fn destructive_changes_come_first_and_no_value_poses_as_a_resource() {
+    for text in TEXTS {
+        let outline = outline(text);
+        let destructive =
+            [r#"delete gone["a \"b\" will be created"]"#, "forget kept", "replace replaced", "replace tainted"];
+        let others = ["move old", "update secret", "update texts", "create added_first[0]"];
+        assert_eq!(titles(&outline), [destructive, others].concat());
+        assert_eq!(
+            outline.resources[0].fate,
+            ["will be destroyed", "(because terraform_data.gone is not in configuration)"]
+        );
+        assert_eq!(
+            json!(outline.outputs),
+            json!([{"depth": 0, "sign": "~", "name": "zone", "before": "\"north\"", "after": "\"south\""}])
+        );
+        assert!(outline.remarks.contains("Plan: 3 to add"), "{}", outline.remarks);
+    }
+}
+
+#[test]
+fn each_value_is_on_its_own_side() {
+    for text in TEXTS {
+        let resources = outline(text).resources;
+        assert_eq!(table(&resources[0])[1..4], ["- input | · | ·", " - list | · | ·", r#"  -  | "x" | ·"#]);
+        assert_eq!(table(&resources[5])[1], "~ input | (sensitive value) | (sensitive value)");
+        assert_eq!(table(&resources[7])[1], r#"+ input | · | "<b>new</b>""#);
+        let texts = [
+            "~ input | · | ·",
+            r#" ~ arrow | "a -> b" | "c # forces replacement""#,
+            " ~ lines | · | ·",
+            "  =  | items: | items:",
+            "  =  | - one | - one",
+            "  +  | · | - two",
+            "  =  |  | ",
+            "  =  |   # x.y will be destroyed |   # x.y will be destroyed",
+            "  =  | EOT | EOT",
+            " ~ policy | · | ·",
+            "  ~  | · | ·",
+            "   ~ allow | · | ·",
+            r#"    =  | "get" | "get""#,
+            r#"    +  | · | "put""#,
+            "   = (1 unchanged attribute hidden) | · | ·",
+            "~ output | · | (known after apply)",
+        ];
+        assert_eq!(table(&resources[6])[1..17], texts);
+        assert!(resources[6].forced_by.is_empty());
+    }
+}
+
+#[test]
+fn what_forces_a_replacement_is_found_wherever_the_engine_marks_it() {
+    let text = r#"
+  # x.a must be replaced
++/- resource "x" "a" {
+      ~ zones = [ # forces replacement
+          - "a",
+        ]
+      ~ ids   = [
+          - "b",
+        ] -> (known after apply) # forces replacement
+      ~ disk {
+          ~ encrypted = false -> true # forces replacement
+        }
+    }
+"#;
+    assert_eq!(outline(text).resources[0].forced_by, ["zones", "ids", "disk.encrypted"]);
+}
+
+#[test]
+fn what_is_not_understood_or_not_there_is_still_shown() {
+    let text =
+        "  # x.drifted has changed\n\n  # x.a will be melted\n  ! resource {\n    }\n\n  # x.b will be created\n";
+    let summary = serde_json::from_value(json!({"destructive": [{"address": "x.cut", "action": "delete"}]})).unwrap();
+    assert_eq!(titles(&Outline::of(text, &summary)), ["unknown x.a", "delete x.cut", "create x.b", "none x.drifted"]);
+    assert_eq!(titles(&Outline::of("", &summary)), ["delete x.cut"]);
+}
+
+#[test]
+fn a_proposals_text_gives_back_each_change_of_a_real_plan() {
+    for (name, json, _) in cases() {
+        let plan = Plan::parse(&json).unwrap();
+        let resources = outline(&text::render(&plan)).resources;
+        for change in &Summary::of(&plan).changes {
+            let own = resources.iter().filter(|it| it.address == change.address);
+            assert!(
+                own.clone().any(|it| it.is_destructive || !change.action.is_destructive()),
+                "{name}: {resources:#?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_text_that_is_cut_anywhere_is_read_without_a_panic() {
+    let text = TEXTS[0].replace("one", "öne");
+    let counts: Vec<usize> = text.char_indices().map(|(end, _)| outline(&text[..end]).resources.len()).collect();
+    assert!(counts.is_sorted() && counts.last() == Some(&8));
+}
