@@ -5,6 +5,7 @@
 mod api;
 #[path = "../../tests/e2e/support/audit.rs"]
 mod audit;
+mod console;
 mod figures;
 mod fleet;
 mod gitea;
@@ -44,6 +45,8 @@ enum Measurement {
     Restart(restart::Options),
     /// What a push, a pull request and an idle look cost in a monorepo
     Repository(repository::Options),
+    /// How soon the console's screens are usable with a large fleet and a large plan
+    Console(console::Options),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -59,6 +62,7 @@ async fn main() -> anyhow::Result<()> {
         Measurement::Writes(options) => writes::measure(&cluster, &options).await,
         Measurement::Load(options) => load::measure(&cluster, &options).await,
         Measurement::Restart(options) => restart::measure(&cluster, &options).await,
+        Measurement::Console(options) => console::measure(&cluster, &options).await,
         Measurement::Repository(options) => repository::measure(&cluster, &options).await,
     }
 }

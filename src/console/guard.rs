@@ -15,8 +15,10 @@ use subtle::ConstantTimeEq;
 use super::failure::Failure;
 
 /// Trusted Types make the browser refuse any text as markup, even if the page's own code should ever offer it one.
+/// The digest is that of the one script within `web/index.html`.
 const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; object-src 'none'; \
-    require-trusted-types-for 'script'; trusted-types 'none'";
+    require-trusted-types-for 'script'; trusted-types 'none'; \
+    script-src 'self' 'sha256-StlKzzxSbDnHikWbS9fckUsr2yd0XVPozVqgqj2jOgA='";
 
 const HEADERS: [(HeaderName, &str); 6] = [
     (header::CONTENT_SECURITY_POLICY, POLICY),

@@ -20,7 +20,7 @@ pub const ENTER: &str = "\u{e007}";
 pub const TAB: &str = "\u{e004}";
 pub const ESCAPE: &str = "\u{e00c}";
 
-const PATIENCE: Duration = Duration::from_mins(4);
+const PATIENCE: Duration = Duration::from_mins(3);
 const WIDE: u32 = 1280;
 const NARROW: u32 = 360;
 
@@ -114,7 +114,13 @@ impl Browser {
     pub fn until(&self, what: &str, mut holds: impl FnMut() -> bool) -> &Self {
         let deadline = Instant::now() + PATIENCE;
         while !holds() {
-            assert!(Instant::now() < deadline, "gave up waiting for {what} at {}: {}", self.place(), self.text());
+            assert!(
+                Instant::now() < deadline,
+                "gave up waiting for {what} at {}: {} {:?}",
+                self.place(),
+                self.text(),
+                self.errors()
+            );
             thread::sleep(Duration::from_millis(200));
         }
         self
@@ -205,12 +211,18 @@ impl Browser {
         }
         let loaded = "performance.getEntriesByType('resource').map(it => it.name)";
         assert_eq!(self.evaluate(&format!("{loaded}.filter(it => !it.startsWith(location.origin))")), json!([]));
-        // A route that refuses is logged too, and the page says what that means.
-        let logged = self.send("/se/log", &json!({"type": "browser"}));
-        let is_refusal =
-            |entry: &&Value| entry["source"] == "network" && entry["message"].to_string().contains("/api/");
-        assert_eq!(logged.as_array().unwrap().iter().find(|entry| !is_refusal(entry)), None, "{name}");
+        // A route that refuses, and a request that is dropped, are logged too. The page deals with both.
+        let is_expected = |error: &String| {
+            ["/api/", "net::ERR_"].iter().any(|it| error.contains(it)) && error.contains("Failed to load")
+        };
+        assert_eq!(self.errors().into_iter().find(|error| !is_expected(error)), None, "{name}");
         self
+    }
+
+    /// What the browser has logged as an error since this was last called.
+    fn errors(&self) -> Vec<String> {
+        let logged = self.send("/se/log", &json!({"type": "browser"}));
+        logged.as_array().unwrap().iter().map(|entry| entry["message"].to_string()).collect()
     }
 }
 

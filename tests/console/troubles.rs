@@ -42,3 +42,14 @@ fn a_tab_outlasts_the_console_and_takes_up_the_token_of_its_next_start() {
     page.shows(&["An Environment…"]);
     assert!(!page.text().contains("A Proposal…") && page.texts(".outage") == [""] && page.place() == "/");
 }
+
+#[test]
+fn a_page_whose_files_were_dropped_on_the_way_loads_itself_again() {
+    let ui = Ui::start(TERRACE, &["--replay", &format!("{FIXTURES}/proposal")]);
+    let Some(page) = browser_at(&ui) else { return };
+    page.shows(&["A Proposal…"]).devtools("Network.enable", &json!({}));
+    page.devtools("Network.setBlockedURLs", &json!({"urls": ["*/store.js"]}));
+    assert_eq!(page.visit("/?kind=Proposal").text(), "Loading…");
+    page.devtools("Network.setBlockedURLs", &json!({"urls": []}));
+    page.shows(&["A Proposal…"]).judge("reloaded");
+}

@@ -98,7 +98,7 @@ fn a_merged_replacement_on_aws_is_approved_by_keyboard_and_watched_to_its_end() 
         .keys(ENTER)
         .shows(&[&format!("Approved {id}.")]);
 
-    page.shows_in(".log", &["aws_cloudwatch_log_group.main: Creation complete"]).shows_in(".headline", &["Applied"]);
+    page.shows_in(".log", &["aws_cloudwatch_log_group.main: create complete"]).shows_in(".headline", &["Applied"]);
     page.shows(&[r#"group "audit-eu""#, "password (hidden)"]).judge("stack");
     assert_eq!([aws.retention("audit"), aws.retention("audit-eu")], [json!(null), json!(7)]);
     reader.is("Applied");

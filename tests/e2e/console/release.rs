@@ -77,7 +77,7 @@ fn an_environment_leads_to_a_plain_release_that_can_be_compared_while_it_changes
         .judge("environment");
     page.press("web").press("Revisions").shows(&["Fewer than two revisions are kept."]);
 
-    space.environment(spec(manifests::V2));
+    environment.apply(spec(manifests::V2));
     page.shows(&[
         "Hook preUpgrade/migrate",
         r#"containers[main].image "localhost/busybox:1.0.0" "localhost/busybox:2.0.0""#,

@@ -36,9 +36,23 @@ pub(super) fn of(kind: Kind, parent: &Parent, status: &Value) -> Option<Attentio
         let first = problems.first().map(|it| format!("{}: {}", it.folder, it.message))?;
         (Concern::Failure, text::first_few(&[first], problems.len()), ("Mend each folder that it lists.", Look::Object))
     };
-    // The status ends with the command that approves, and `next` says the same in other words.
-    let cause = cause.rsplit_once(" To apply it, run `terrace approve ").map_or(&*cause, |(start, _)| start).into();
-    Some(Attention { concern, cause, next, look })
+    Some(Attention { concern, cause: without_commands(cause), next, look })
+}
+
+/// A message names the command that approves or retries, and `next` says the same in other words.
+fn without_commands(mut message: String) -> String {
+    for (opening, closing) in [
+        (" To apply it, run `terrace approve ", "spec.approvedPlan to plan-"),
+        (" To try again now, run `terrace retry ", "to a new value"),
+        (" Change the spec, or run `terrace retry ", "` to try again"),
+    ] {
+        let Some(start) = message.rfind(opening) else { continue };
+        let closes_at = message[start..].find(closing).map(|at| start + at + closing.len());
+        if let Some(end) = closes_at.and_then(|at| Some(at + message[at..].find('.')?)) {
+            message.replace_range(start..=end, "");
+        }
+    }
+    message
 }
 
 fn approval_step(parent: &Parent) -> NextStep {

@@ -12,8 +12,7 @@ use crate::{
 fn object(kind: Kind, name: &str, (reason, holds): (&str, &str), more: &Value) -> Facts {
     let condition = |of: &str| {
         let (status, at) = (if of == holds { "True" } else { "False" }, "2026-01-01T00:00:00Z");
-        let message = "Held. To apply it, run `terrace approve a -n shop`, or set spec.approvedPlan.";
-        json!({"type": of, "status": status, "reason": reason, "message": message, "observedGeneration": 1, "lastTransitionTime": at})
+        json!({"type": of, "status": status, "reason": reason, "message": "Held.", "observedGeneration": 1, "lastTransitionTime": at})
     };
     let mut status = more.clone();
     status["conditions"] = json!(["Ready", "Reconciling", "Stalled"].map(condition));
@@ -93,4 +92,19 @@ fn a_failure_is_listed_once_and_a_proposals_not_at_all() {
         vec![failed(Kind::Environment, "shop"), failed(Kind::Stack, "a"), failed(Kind::Proposal, "b"), repository];
     assert_eq!(concerns(&at_minute(0, objects, &[])), [("a", Concern::Failure), ("infra", Concern::Failure)]);
     assert_eq!(concerns(&at_minute(0, vec![failed(Kind::Environment, "shop")], &[])), [("shop", Concern::Failure)]);
+}
+
+#[test]
+fn a_cause_is_the_servers_own_message_without_the_command_that_a_button_stands_for() {
+    for (kind, case, ending) in [
+        (Kind::Stack, "stack/awaiting-approval", "delete aws_s3_bucket.backups."),
+        (Kind::Stack, "stack/failed-after-max-attempts", "It tries again every 1h."),
+        (Kind::Release, "release/failed", "no such table."),
+    ] {
+        let file = format!("{}/../../fixtures/{case}/response.json", env!("CARGO_MANIFEST_DIR"));
+        let response: Value = serde_json::from_str(&std::fs::read_to_string(file).unwrap()).unwrap();
+        let item = Facts::of(kind, &parse(json!([{"metadata": {}, "status": response["status"]}]))[0]).item;
+        let cause = item.attention.unwrap().cause;
+        assert!(item.message.contains("`terrace ") && cause.ends_with(ending), "{cause}");
+    }
 }

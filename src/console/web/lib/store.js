@@ -28,6 +28,7 @@ let revision = 0;
 let readWith = "";
 /** Whatever is drawn, other than the items and the cases. */
 let drawn = "";
+let hasJustFailed = false;
 
 export async function keepUp() {
   for (;;) {
@@ -47,9 +48,12 @@ async function poll() {
     /** @type {ClusterState | ReplayState} */
     const state = await get("state", { since });
     hasNews = take(state, since === 0) || hasNews;
-    [revision, readWith, store.trouble] = [state.revision, token, undefined];
+    [revision, readWith, store.trouble, hasJustFailed] = [state.revision, token, undefined, false];
   } catch (error) {
-    store.trouble = error instanceof Refused && error.status === 401 ? "locked" : "unanswered";
+    // One request may be lost to a change of the network.
+    if (error instanceof Refused && error.status === 401) store.trouble = "locked";
+    else if (hasJustFailed) store.trouble = "unanswered";
+    hasJustFailed = true;
   }
   const rest = JSON.stringify([store.trouble, store.cluster?.coverage, store.replay?.notes, document.hidden]);
   if (hasNews || rest !== drawn) redraw();

@@ -94,7 +94,10 @@ export function healthTable(resources) {
         [h("span.name", {}, name), h("span.kind", {}, kind)],
         badge(HEALTH[health] ?? "waiting", health),
         rollout && `${rollout.ready} of ${rollout.desired} ready, ${rollout.updated} updated`,
-        [message && h("div", {}, message), containers?.map(({ image }) => h("div.quiet", {}, image))],
+        [
+          message && h("div", {}, message),
+          [...new Set(containers?.map(({ image }) => image))].map((image) => h("div.quiet", {}, image)),
+        ],
       ],
     }));
   return table(["Object", "Health", "Pods", "Detail"], rows);

@@ -75,7 +75,10 @@ export function planBody({ id, body }) {
       ),
     found.length === 0 && resources.length > 0 && empty("No resource matches."),
     section("Destructive changes", (resource) => resource.isDestructive),
-    section("Other changes", (resource) => !resource.isDestructive && resource.action !== null),
+    section(
+      resources[0]?.isDestructive ? "Other changes" : "Changes",
+      (resource) => !resource.isDestructive && resource.action !== null,
+    ),
     section("Read, or changed outside the engine", (resource) => resource.action === null),
     more,
     outputs.length > 0 && h("section.resources", {}, h("h2", {}, "Outputs"), h("div.fold", {}, rowTable(outputs))),

@@ -20,7 +20,7 @@ export function log(subject) {
   return once(asked, ({ reading, from, lines, hasEnded, failure }) => {
     const state = hasEnded
       ? "The log has ended."
-      : [icon("working"), lines.length > 0 ? "Following." : "Waiting for the Job to start."];
+      : [icon("working"), lines.length > 0 ? "Following." : "Following. Nothing has been printed yet."];
     const blocks = [];
     for (let start = 0; start < lines.length; start += BLOCK_LINES) {
       const own = lines.slice(start, start + BLOCK_LINES);
@@ -65,7 +65,7 @@ async function readOn(subject, earlier) {
 
 /** @param {string} text */
 function line(text) {
-  const isError = /^(│ )?Error\b/.test(text);
+  const isError = /^(│ )?error:/i.test(text);
   return h("div", { "data-tone": isError && "failed" }, text || " ");
 }
 
