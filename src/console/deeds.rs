@@ -1,9 +1,12 @@
 //! Does what a person has asked for on the page, and says what will come of it.
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use anyhow::{Context, bail};
-use axum::{Json, extract::State};
+use axum::Json;
 use serde::{Deserialize, Serialize};
 use terrace_cluster::{
     Cluster, Rivals, Stack, Target,
@@ -14,10 +17,20 @@ use terrace_cluster::{
     switches,
 };
 
-use super::{failure::Answer, live::Live};
+use tokio::sync::OnceCell;
+
+use super::failure::Answer;
+
+/// What has come of each request, by its id. A person makes so few that none is ever forgotten.
+#[derive(Default)]
+pub(super) struct Deeds(Mutex<HashMap<String, Arc<OnceCell<Outcome>>>>);
+
+type Outcome = Result<Done, String>;
 
 #[derive(Deserialize)]
 pub(super) struct Request {
+    /// A request whose answer was lost comes again with the same id, and must not be carried out twice.
+    id: String,
     key: Key,
     /// That of the offers that the page showed.
     basis: String,
@@ -40,18 +53,25 @@ enum Deed {
     },
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Done {
     message: String,
     warnings: Vec<String>,
 }
 
-pub(super) async fn act(State(live): State<Arc<Live>>, Json(request): Json<Request>) -> Answer<Done> {
-    live.require_connection()?;
-    let (cluster, target) = request.key.locate(&live.cluster);
-    // A tab that is closed must not stop it halfway: a rollback that does not begin has its request to withdraw.
-    let work = tokio::spawn(async move { perform(&cluster, &target, &request.basis, request.deed).await });
-    Ok(Json(work.await.context("the console has failed")??))
+impl Deeds {
+    pub(super) async fn perform_once(&self, cluster: &Cluster, request: Request) -> Answer<Done> {
+        let Request { id, key, basis, deed } = request;
+        let (cluster, target) = key.locate(cluster);
+        let outcome = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(id).or_default());
+        // A tab that is closed must not stop it halfway: a rollback that does not begin has its request to withdraw.
+        let work = tokio::spawn(async move {
+            let first_time =
+                || async { perform(&cluster, &target, &basis, deed).await.map_err(|error| format!("{error:#}")) };
+            outcome.get_or_init(first_time).await.clone()
+        });
+        Ok(Json(work.await.context("the console has failed")?.map_err(anyhow::Error::msg)?))
+    }
 }
 
 async fn perform(cluster: &Cluster, target: &Target, basis: &str, deed: Deed) -> anyhow::Result<Done> {

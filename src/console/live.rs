@@ -30,7 +30,7 @@ use terrace_cluster::{
 
 use super::{
     board::{Board, News},
-    deeds,
+    deeds::{self, Deeds, Done},
     failure::{Answer, Failure},
     logs::{Excerpt, Logs, Wanted},
 };
@@ -38,11 +38,12 @@ use super::{
 /// A request that hangs takes one of the browser's few connections with it.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-pub(super) struct Live {
-    pub(super) cluster: Cluster,
+struct Live {
+    cluster: Cluster,
     overview: Overview,
     board: Mutex<Board>,
     logs: Logs,
+    deeds: Deeds,
 }
 
 type Shared = State<Arc<Live>>;
@@ -53,8 +54,14 @@ pub(super) fn routes(cluster: Cluster, namespaces: Vec<String>) -> Router {
         .route("/state", get(state))
         .route("/part", get(part))
         .route("/log", get(log))
-        .route("/act", post(deeds::act))
-        .with_state(Arc::new(Live { cluster, overview, board: Mutex::default(), logs: Logs::default() }))
+        .route("/act", post(act))
+        .with_state(Arc::new(Live {
+            cluster,
+            overview,
+            board: Mutex::default(),
+            logs: Logs::default(),
+            deeds: Deeds::default(),
+        }))
 }
 
 #[derive(Deserialize)]
@@ -156,9 +163,14 @@ async fn log(State(live): Shared, Query(wanted): Query<Wanted>) -> Answer<Excerp
     Ok(Json(live.logs.read(&live.cluster, wanted)))
 }
 
+async fn act(State(live): Shared, Json(request): Json<deeds::Request>) -> Answer<Done> {
+    live.require_connection()?;
+    live.deeds.perform_once(&live.cluster, request).await
+}
+
 impl Live {
     /// What the page shows may be old while the cluster is lost, so nothing is done on the strength of it.
-    pub(super) fn require_connection(&self) -> anyhow::Result<()> {
+    fn require_connection(&self) -> anyhow::Result<()> {
         match self.overview.coverage().connection {
             Connection::Lost { cause, .. } => Err(anyhow!("the cluster is lost: {cause}")),
             Connection::Starting | Connection::Live => Ok(()),

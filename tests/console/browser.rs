@@ -51,7 +51,7 @@ impl Browser {
         let made = browser.send("", &json!({"capabilities": {"alwaysMatch": wishes}}));
         browser.session = format!("{}/{}", browser.session, made["sessionId"].as_str().unwrap());
         browser.emulate(WIDE, "light");
-        browser.send("/url", &json!({"url": ui.address()}));
+        browser.visit(&ui.address()[ui.origin.len()..]);
         browser
     }
 
@@ -78,8 +78,8 @@ impl Browser {
 
     /// Loads a screen anew, as from a bookmark.
     pub fn visit(&self, path: &str) -> &Self {
-        self.send("/url", &json!({"url": format!("{}{path}", self.origin)}));
-        self
+        // The cluster's Pods change the network as they come and go, and the browser then drops its requests.
+        self.until(path, || self.try_send("/url", &json!({"url": format!("{}{path}", self.origin)})).is_ok())
     }
 
     pub fn new_tab(&self) -> &Self {

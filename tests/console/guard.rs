@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use crate::{FIXTURES, TERRACE, ui::Ui, ui_of_a_silent_cluster};
 
 fn deed() -> Value {
-    json!({"key": "stack/shop/db", "action": "approve", "plan": "plan-1", "basis": ""})
+    json!({"id": "1", "key": "stack/shop/db", "action": "approve", "plan": "plan-1", "basis": ""})
 }
 
 #[test]

@@ -16,7 +16,8 @@ fn a_cluster_that_never_answers_is_not_shown_as_an_empty_one() {
         "Nothing has been read yet.",
     ]);
     page.judge("lost-at-start");
-    let (code, said) = ui.call("/api/act", Some(&json!({"key": "stack/shop/db", "action": "retry", "basis": ""})));
+    let (code, said) =
+        ui.call("/api/act", Some(&json!({"id": "1", "key": "stack/shop/db", "action": "retry", "basis": ""})));
     assert!(code == 409 && said.contains("the cluster is lost"), "{said}");
 }
 

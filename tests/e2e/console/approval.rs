@@ -136,7 +136,7 @@ fn a_plan_that_changes_while_it_is_read_is_not_approved() {
     // A page that has not heard of the change yet sends the old id.
     let offers: Value =
         serde_json::from_str(&ui.call("/api/part?key=stack/console-changed/app&part=offers", None).1).unwrap();
-    let late = json!({"key": "stack/console-changed/app", "action": "approve", "plan": first.plan_id(), "basis": offers["basis"]});
+    let late = json!({"id": "1", "key": "stack/console-changed/app", "action": "approve", "plan": first.plan_id(), "basis": offers["basis"]});
     let (code, said) = ui.call("/api/act", Some(&late));
     assert!(code == 409 && said.contains("the plan has changed") && said.contains("nothing was approved"), "{said}");
     assert!(stack.object().unwrap()["spec"]["approvedPlan"].is_null());

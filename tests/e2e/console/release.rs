@@ -36,7 +36,8 @@ fn an_upgrade_is_followed_retried_compared_and_rolled_back() {
     page.press("Retry").shows(&["runs again from its start"]).press("Retry");
     until_true("the second try", || migrations() == 3);
     release.until("the second failure", |it| it.reason() == "Failed" && it["history"][1]["result"] == "Failed");
-    let (code, said) = ui.call("/api/act", Some(&json!({"key": key, "action": "retry", "basis": offers["basis"]})));
+    let (code, said) =
+        ui.call("/api/act", Some(&json!({"id": "1", "key": key, "action": "retry", "basis": offers["basis"]})));
     assert!(code == 409 && said.contains("has changed since it was shown"), "{said}");
 
     space.remove("fail-migrate");

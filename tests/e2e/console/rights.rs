@@ -28,7 +28,7 @@ fn a_viewer_an_editor_and_an_approver_of_one_namespace_each_get_their_own() {
 
         let offers: Value =
             serde_json::from_str(&ui.call("/api/part?key=stack/console-rights/app&part=offers", None).1).unwrap();
-        let wish = json!({"key": "stack/console-rights/app", "action": "approve", "plan": held.plan_id(), "basis": offers["basis"]});
+        let wish = json!({"id": "1", "key": "stack/console-rights/app", "action": "approve", "plan": held.plan_id(), "basis": offers["basis"]});
         assert!(ui.call("/api/act", Some(&wish)).1.contains("cannot patch"));
     }
 

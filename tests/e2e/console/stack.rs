@@ -18,7 +18,7 @@ resource "terraform_data" "talk" {
 #[ignore = "needs the test cluster"]
 fn a_failure_is_retried_with_its_log_live_and_drift_is_undone() {
     let space = Space::with_world("console-stack");
-    let (_ui, page) = open(&["-n", &space.name]);
+    let (ui, page) = open(&["-n", &space.name]);
     page.shows(&["There is nothing to show in console-stack"]).judge("empty");
 
     let lenient = json!({"retry": {"maxAttempts": 1}, "policy": {"rules": [{"then": "Allow"}]}});
@@ -44,6 +44,20 @@ fn a_failure_is_retried_with_its_log_live_and_drift_is_undone() {
     page.press("Suspend").shows(&["Suspend Stack talking?"]).press("Suspend").shows_in(".headline", &["Suspended"]);
     page.press("Resume").shows(&["Resume Stack talking?"]).press("Resume").shows_in(".headline", &["Applied"]);
     assert!(talking.object().unwrap()["spec"]["suspend"].is_null());
+
+    // A request that comes twice, because its answer was lost, is carried out once.
+    let offers: Value =
+        serde_json::from_str(&ui.call("/api/part?key=stack/console-stack/talking&part=offers", None).1).unwrap();
+    let retry = json!({"id": "1", "key": "stack/console-stack/talking", "action": "retry", "basis": offers["basis"]});
+    let send = || {
+        (
+            ui.call("/api/act", Some(&retry)),
+            talking.object().unwrap()["metadata"]["annotations"]["terrace.dev/run"].take(),
+        )
+    };
+    let first = send();
+    assert!(first.0.0 == 200 && send() == first, "{first:?}");
+    talking.is("Applied");
 
     page.press("Everything").shows(&["2 objects"]).judge("everything").keys("/").keys("team=red").shows(&["1 object"]);
     assert_eq!((page.place(), page.texts("a.name")), ("/all?q=team%3Dred".into(), vec!["files".into()]));

@@ -1,6 +1,7 @@
 // Calls the console's routes with its token.
 
 const STORED = "terrace-token";
+const TRIES = 4;
 
 /** A browser may refuse to store anything. The token then lasts for as long as the page does. */
 let ownToken = "";
@@ -69,13 +70,19 @@ export function get(route, query) {
 }
 
 /**
+ * It may be sent more than once, so it has an id by which the console knows a repeat.
+ *
  * @template T
  * @param {string} route
  * @param {object} body
  * @returns {Promise<T>}
  */
 export function post(route, body) {
-  return call(route, { method: "POST", body: JSON.stringify(body), signal: AbortSignal.timeout(90_000) });
+  return call(route, {
+    method: "POST",
+    body: JSON.stringify({ ...body, id: crypto.randomUUID() }),
+    signal: AbortSignal.timeout(90_000),
+  });
 }
 
 /**
@@ -86,12 +93,21 @@ export function post(route, body) {
  */
 async function call(path, options) {
   const headers = { authorization: `Bearer ${currentToken()}`, "content-type": "application/json" };
-  const response = await fetch(`/api/${path}`, { ...options, headers }).catch(() => {
-    throw new Refused("`terrace ui` does not answer", 0);
-  });
-  if (response.ok) return response.json();
-  const isJson = response.headers.get("content-type") === "application/json";
-  throw new Refused(isJson ? (await response.json()).error : await response.text(), response.status);
+  // A browser drops its requests whenever the network changes, as when a VPN connects or a container starts.
+  for (let tries = 0; tries < TRIES; tries++) {
+    const exchange = fetch(`/api/${path}`, { ...options, headers }).then(async (response) => ({
+      response,
+      text: await response.text(),
+    }));
+    const { response, text } = (await exchange.catch(() => undefined)) ?? {};
+    if (response && text !== undefined) {
+      const isJson = response.headers.get("content-type") === "application/json";
+      if (response.ok) return JSON.parse(text);
+      throw new Refused(isJson ? JSON.parse(text).error : text, response.status);
+    }
+    await new Promise((resolve) => setTimeout(resolve, 250));
+  }
+  throw new Refused("`terrace ui` does not answer", 0);
 }
 
 /** @param {unknown} error */

@@ -28,7 +28,6 @@ let revision = 0;
 let readWith = "";
 /** Whatever is drawn, other than the items and the cases. */
 let drawn = "";
-let hasJustFailed = false;
 
 export async function keepUp() {
   for (;;) {
@@ -48,12 +47,9 @@ async function poll() {
     /** @type {ClusterState | ReplayState} */
     const state = await get("state", { since });
     hasNews = take(state, since === 0) || hasNews;
-    [revision, readWith, store.trouble, hasJustFailed] = [state.revision, token, undefined, false];
+    [revision, readWith, store.trouble] = [state.revision, token, undefined];
   } catch (error) {
-    // One request may be lost to a change of the network.
-    if (error instanceof Refused && error.status === 401) store.trouble = "locked";
-    else if (hasJustFailed) store.trouble = "unanswered";
-    hasJustFailed = true;
+    store.trouble = error instanceof Refused && error.status === 401 ? "locked" : "unanswered";
   }
   const rest = JSON.stringify([store.trouble, store.cluster?.coverage, store.replay?.notes, document.hidden]);
   if (hasNews || rest !== drawn) redraw();
