@@ -99,6 +99,44 @@ fn what_forces_a_replacement_is_found_wherever_the_engine_marks_it() {
 }
 
 #[test]
+fn a_comment_in_the_middle_and_a_change_of_type_lose_no_value() {
+    let text = r#"
+  # x.a must be replaced
+-/+ resource "x" "a" {
+      ~ subnet = "one" # forces replacement -> (known after apply) # forces replacement
+      ~ widens = "two" -> [
+          + "three",
+        ]
+      ~ turns  = [
+          - "four",
+        ] -> {
+          + five = 5
+        }
+      ~ policy = jsonencode( # whitespace changes force replacement
+            {}
+        )
+      ~ disk (known after apply)
+    }
+"#;
+    let resource = &outline(text).resources[0];
+    let rows = [
+        r#"~ subnet | "one" | (known after apply)"#,
+        r#"~ widens | "two" | ·"#,
+        r#" +  | · | "three""#,
+        "~ turns | · | ·",
+        r#" -  | "four" | ·"#,
+        " + five | · | 5",
+        "~ policywhitespace changes force replacement | · | ·",
+        " =  | {} | {}",
+        "~ disk | · | (known after apply)",
+    ];
+    assert_eq!(
+        (table(resource), &resource.forced_by[..]),
+        (rows.map(String::from).into(), &["subnet".into(), "policy".into()][..])
+    );
+}
+
+#[test]
 fn what_is_not_understood_or_not_there_is_still_shown() {
     let text =
         "  # x.drifted has changed\n\n  # x.a will be melted\n  ! resource {\n    }\n\n  # x.b will be created\n";

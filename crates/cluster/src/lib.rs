@@ -35,6 +35,7 @@ pub mod status;
 pub mod switches;
 pub mod watch;
 
+mod advice;
 mod cluster;
 mod kubeconfig;
 mod objects;

@@ -190,6 +190,7 @@ interface Named {
 interface Progression {
   revision: Named | null;
   steps: { name: string; state: "done" | "current" | "failed" | "ahead"; job: { hook: string; name: string } | null }[];
+  hooks: string;
   kept: Named[];
 }
 

@@ -70,7 +70,14 @@ fn a_merged_replacement_on_aws_is_approved_by_keyboard_and_watched_to_its_end() 
     );
 
     page.visit("/").shows(&["Plans to approve"]).keys("j").keys(ENTER);
-    page.shows(&["Needs approval", "because of the default policy", id, commit, "#1 (merged)", "Approve…"]);
+    page.shows(&[
+        "Needs approval",
+        "because of the default policy",
+        id,
+        commit,
+        "#1 (merged) No writer other than the author has approved. HOLDS UP",
+        "Approve…",
+    ]);
     assert_eq!(page.place(), format!("/stack/console-aws/envs-audit/plan?id={id}"));
     let resources = page.texts(".resources summary");
     assert!(

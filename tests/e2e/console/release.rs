@@ -85,6 +85,6 @@ fn an_environment_leads_to_a_plain_release_that_can_be_compared_while_it_changes
     ]);
     page.press("Overview").shows_in(".log", &["at 42"]).shows_in("[aria-current=step]", &["Pre Jobs"]);
     space.touch("go");
-    page.shows(&["Post Jobs Done"]).shows_in(".headline", &["Deployed"]);
+    page.shows(&["Post Jobs Done", "Ran preUpgrade/migrate."]).shows_in(".headline", &["Deployed"]);
     environment.delete("background").is_gone();
 }

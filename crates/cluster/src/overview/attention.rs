@@ -8,7 +8,7 @@ use terrace_core::{
 };
 
 use super::item::{Attention, Concern, Look};
-use crate::{objects::read, parent::Parent, target::Kind};
+use crate::{advice::without_commands, objects::read, parent::Parent, target::Kind};
 
 /// How long a rollout or a wait may last before a person should look.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(3);
@@ -37,22 +37,6 @@ pub(super) fn of(kind: Kind, parent: &Parent, status: &Value) -> Option<Attentio
         (Concern::Failure, text::first_few(&[first], problems.len()), ("Mend each folder that it lists.", Look::Object))
     };
     Some(Attention { concern, cause: without_commands(cause), next, look })
-}
-
-/// A message names the command that approves or retries, and `next` says the same in other words.
-fn without_commands(mut message: String) -> String {
-    for (opening, closing) in [
-        (" To apply it, run `terrace approve ", "spec.approvedPlan to plan-"),
-        (" To try again now, run `terrace retry ", "to a new value"),
-        (" Change the spec, or run `terrace retry ", "` to try again"),
-    ] {
-        let Some(start) = message.rfind(opening) else { continue };
-        let closes_at = message[start..].find(closing).map(|at| start + at + closing.len());
-        if let Some(end) = closes_at.and_then(|at| Some(at + message[at..].find('.')?)) {
-            message.replace_range(start..=end, "");
-        }
-    }
-    message
 }
 
 fn approval_step(parent: &Parent) -> NextStep {

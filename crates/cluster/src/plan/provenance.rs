@@ -15,6 +15,7 @@ use terrace_core::{
 use url::Url;
 
 use crate::{
+    advice::without_commands,
     cluster::Cluster,
     objects::{read, repository_of},
     target::{Kind, Target},
@@ -64,7 +65,12 @@ impl Provenance {
                 if is_proposed { part.proposal == own } else { is_merged && part.plan == plan }
             });
             let page = format!("{}{number}", forge.pull_request_pages());
-            found.pull_requests.extend(part.map(|part| PullRequest { number, state, page, note: part.note }));
+            found.pull_requests.extend(part.map(|part| PullRequest {
+                number,
+                state,
+                page,
+                note: without_commands(part.note),
+            }));
         }
         found
     }

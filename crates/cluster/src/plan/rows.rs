@@ -5,6 +5,8 @@ use serde::Serialize;
 /// The engines indent by four, and put the sign two columns before the text.
 const SIGN_WIDTH: usize = 2;
 const INDENT: usize = 4;
+/// Opens a text of several lines.
+const TEXT: &str = "<<-EOT";
 
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub struct Row {
@@ -117,44 +119,40 @@ impl Reader {
         if let Some(note) = text.strip_prefix("# ") {
             return self.read.rows.push(Row { note: note.into(), ..row });
         }
-        let (text, comment) = split_unquoted(text, " # ").unwrap_or((text, ""));
-        let (mut name, value) = split_unquoted(text, " = ").unwrap_or(("", text));
-        let is_text = value == "<<-EOT";
-        let opens = is_text || value.ends_with(['{', '[', '(']);
-        if !opens {
-            let value = value.strip_suffix(',').unwrap_or(value);
-            (row.before, row.after) = match split_unquoted(value, " -> ") {
-                Some((before, "null")) if sign == Some('-') => (Some(before.into()), None),
-                Some((before, after)) => (Some(before.into()), Some(after.into())),
-                None => sides(sign, value),
-            };
-        } else if name.is_empty() && !is_text {
-            // A block has no `=`: it is `timeouts {`.
-            name = value.trim_end_matches(['{', '[', '(']);
-        }
-        let name = name.trim_end();
+        let Uncommented { text, forces, note } = Uncommented::of(text);
+        let (name, value) = name_and_value(&text);
+        let (value, opens) = (value.strip_suffix(',').unwrap_or(value), opens(value));
+        (row.before, row.after) = match split_unquoted(value, " -> ") {
+            // A plain value may give way to a map or a list, whose rows follow.
+            Some((before, after)) if opens || (after == "null" && sign == Some('-')) => (Some(before.into()), None),
+            Some((before, after)) => (Some(before.into()), Some(after.into())),
+            None if opens => (None, None),
+            None => sides(sign, value),
+        };
         row.name = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).unwrap_or(name).into();
         self.read.rows.push(row);
         let row = self.read.rows.len() - 1;
-        self.annotate(row, comment);
-        self.open.extend(opens.then_some(Open { row, column, is_text }));
+        self.annotate(row, forces, note);
+        self.open.extend(opens.then_some(Open { row, column, is_text: value.ends_with(TEXT) }));
     }
 
-    /// What follows a closing bracket is about the whole, as in `] -> (known after apply) # forces replacement`.
+    /// What follows a closing bracket is about the whole, as in `] -> (known after apply)`, or `] -> {` for another type.
     fn close(&mut self, rest: &str) {
-        let Some(Open { row, .. }) = self.open.pop() else { return };
-        let (rest, comment) = split_unquoted(rest, " # ").unwrap_or((rest, ""));
-        let after = rest.trim_end_matches(',').trim_start_matches(" -> ");
+        let Some(Open { row, column, .. }) = self.open.pop() else { return };
+        let Uncommented { text, forces, note } = Uncommented::of(rest);
+        let after = text.trim_end_matches(',').trim_start_matches(" -> ");
         let is_merely_removed = after == "null" && self.read.rows[row].sign == Some('-');
-        if !after.is_empty() && !is_merely_removed {
+        self.annotate(row, forces, note);
+        if opens(after) {
+            self.open.push(Open { row, column, is_text: after.ends_with(TEXT) });
+        } else if !after.is_empty() && !is_merely_removed {
             self.read.rows[row].after = Some(after.into());
         }
-        self.annotate(row, comment);
     }
 
-    fn annotate(&mut self, row: usize, comment: &str) {
+    fn annotate(&mut self, row: usize, forces: bool, note: String) {
         let Read { rows, forced_by } = &mut self.read;
-        if comment.ends_with(" replacement") {
+        if forces {
             rows[row].forces = true;
             let names = self.open.iter().map(|open| open.row).chain([row]).map(|row| rows[row].name.as_str());
             let path = names.filter(|name| !name.is_empty()).collect::<Vec<_>>().join(".");
@@ -162,10 +160,44 @@ impl Reader {
                 forced_by.push(path);
             }
         }
-        if !comment.is_empty() && comment != "forces replacement" {
-            rows[row].note = comment.into();
-        }
+        rows[row].note += &note;
     }
+}
+
+struct Uncommented {
+    text: String,
+    forces: bool,
+    note: String,
+}
+
+impl Uncommented {
+    /// A comment may stand in the middle too, as in `"a" # forces replacement -> (known after apply)`.
+    fn of(line: &str) -> Self {
+        let (mut found, mut rest) = (Self { text: String::new(), forces: false, note: String::new() }, line);
+        while let Some((text, after)) = split_unquoted(rest, " # ") {
+            let (comment, next) = after.split_at(after.find(" -> ").unwrap_or(after.len()));
+            found.text += text;
+            found.forces |= comment.contains(" replacement");
+            found.note += comment.trim_start_matches("forces replacement").trim_start_matches(',');
+            rest = next;
+        }
+        found.text += rest;
+        found
+    }
+}
+
+fn opens(value: &str) -> bool {
+    value.ends_with(TEXT) || value.ends_with(['{', '[', '('])
+}
+
+/// An item of a list has no name, and a block has no `=`: it is `timeouts {`, or `disk (known after apply)`.
+fn name_and_value(text: &str) -> (&str, &str) {
+    if let Some((name, value)) = split_unquoted(text, " = ") {
+        return (name.trim_end(), value);
+    }
+    let is_block = split_unquoted(text, " -> ").is_none() && !text.starts_with('"');
+    let value = [" {", " {}", " (known after apply)"].into_iter().find(|value| is_block && text.ends_with(value));
+    value.map_or(("", text), |value| (&text[..text.len() - value.len()], value.trim_start()))
 }
 
 /// Where a value belongs that the text gives only once.

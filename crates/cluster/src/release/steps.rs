@@ -3,10 +3,13 @@
 use std::cmp::Ordering;
 
 use serde::Serialize;
-use terrace_core::api::release::{
-    Direction,
-    journal::{HookJob, Revision, Stage, State},
-    tasks::Work,
+use terrace_core::{
+    api::release::{
+        Direction,
+        journal::{HookJob, Revision, Stage, State},
+        tasks::Work,
+    },
+    release::of_hooks,
 };
 
 use super::journal::Journal;
@@ -14,7 +17,7 @@ use crate::{cluster::Cluster, target::Target};
 
 /// Each with the stages of the journal that it stands for. The first comes before a revision has any.
 const STEPS: [(&str, &[Stage]); 7] = [
-    ("Render and try", &[]),
+    ("Trial", &[]),
     ("Needs", &[Stage::Needs]),
     ("Prerequisites", &[Stage::Prerequisites]),
     ("Pre Jobs", &[Stage::PreJobs]),
@@ -28,6 +31,8 @@ pub struct Progression {
     /// There is none while the runner is still trying the spec out, or has refused it.
     pub revision: Option<Named>,
     pub steps: Vec<Step>,
+    /// The hooks that have succeeded for that revision, in a sentence. A step is done also if it has none.
+    pub hooks: String,
     /// The revisions whose manifests are kept, newest first. Any two can be compared.
     pub kept: Vec<Named>,
 }
@@ -90,8 +95,12 @@ fn of(journal: &Journal) -> Option<Progression> {
     };
     // The first step and the last are a runner's.
     let own = if journal.state.runner.is_some() { 0..STEPS.len() } else { 1..STEPS.len() - 1 };
+    let (State { target, history, .. }, number) = (&journal.state, at.revision.map(|revision| revision.number));
+    let under_way = target.as_ref().filter(|it| Some(it.revision.number) == number).map(|it| of_hooks(&it.account));
+    let ended = || Some(history.iter().find(|ending| Some(ending.revision) == number)?.hooks.clone());
+    let hooks = under_way.or_else(ended).unwrap_or_default();
     let kept = journal.kept().into_iter().map(Named::of).collect();
-    Some(Progression { revision: at.revision.map(Named::of), steps: own.map(step).collect(), kept })
+    Some(Progression { revision: at.revision.map(Named::of), steps: own.map(step).collect(), hooks, kept })
 }
 
 fn position(state: &State) -> Option<Position<'_>> {

@@ -95,7 +95,8 @@ pub(super) fn note_success(account: &mut Account, hook: &str) {
     }
 }
 
-pub(super) fn of_hooks(account: &Account) -> String {
+/// The hooks that have run, in sentences.
+pub fn of_hooks(account: &Account) -> String {
     let counted = account.counted_as_done.iter().map(|hook| format!("Counted {hook} as done."));
     let sentences: Vec<String> = counted.chain(listing("Ran", &account.ran, account.ran_count)).collect();
     text::shorten(&sentences.join(" "), HOOKS_BYTES)

@@ -59,6 +59,7 @@ use crate::{
     },
 };
 
+pub use account::of_hooks;
 pub use adoption::summary;
 pub use annotations::{MIGRATED_TO, PHASE, outlives_release};
 pub(crate) use changes::denial;

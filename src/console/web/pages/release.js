@@ -42,7 +42,7 @@ export function release(item) {
  * @param {Item} item
  * @param {Progression} progression
  */
-function stairs(item, { revision, steps }) {
+function stairs(item, { revision, steps, hooks }) {
   const listed = steps.map(({ name, state, job }, index) => {
     // A step that waits, or is suspended, is not being worked on.
     const isStill = state === "current" && item.tone !== "working";
@@ -60,7 +60,11 @@ function stairs(item, { revision, steps }) {
   const title = revision
     ? `${revision.direction} to ${revision.version}, as revision ${revision.number}`
     : "The spec is not a revision yet";
-  return [h("p", {}, title), h("ol.stairs", {}, listed)];
+  return [
+    h("p", {}, title),
+    h("ol.stairs", {}, listed),
+    revision && h("p.quiet", {}, hooks || "No hook has run to its end."),
+  ];
 }
 
 /** @param {Item} item */
@@ -73,13 +77,17 @@ export function revisions(item) {
       ? table(["Revision", "Result", "What changed", "Ended", "Took", "Actions"], rows)
       : empty("No revision has ended yet.");
   });
-  return [
-    panel("Revisions", history),
-    panel(
-      "Differences",
-      once(progression, () => differences(item, kept)),
-    ),
-  ];
+  const compared = panel(
+    "Differences",
+    once(progression, () => differences(item, kept)),
+  );
+  // A comparison that was asked for must not open below the fold.
+  const asked = `${param("from")} ${param("to")}`.trim();
+  const after = (/** @type {HTMLElement} */ element) => {
+    if (asked && element.dataset.revealed !== asked) element.scrollIntoView();
+    element.dataset.revealed = asked;
+  };
+  return [panel("Revisions", history), h("div", { after }, compared)];
 }
 
 /**
@@ -111,7 +119,7 @@ function cells(item, ending, kept) {
       `Roll back to ${revision}…`,
     );
   return [
-    [h("span.name", {}, `${revision} · ${ending.chart ?? ending.image}`), h("span.kind", {}, ending.direction)],
+    [h("span.name", {}, `${revision} · ${ending.direction}`), h("span.kind", {}, ending.chart ?? ending.image)],
     badge(RESULTS[result], result),
     [ending.changes, ending.hooks, ending.message].map((words) => words && h("div", {}, words)),
     when(ending.finishedAt),

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { redraw } from "../lib/screen.js";
+import { plural } from "../lib/words.js";
 
 /** @type {Record<string, [sign: string, tone: Tone]>} */
 const MARKS = {
@@ -101,17 +102,38 @@ function side(column, value) {
 
 /** @param {FieldChange[]} fields */
 export function fieldTable(fields) {
-  const text = (/** @type {unknown} */ value) => {
+  return rowTable(fields.flatMap(rowsOfField));
+}
+
+/**
+ * @param {FieldChange} field
+ * @returns {Row[]}
+ */
+function rowsOfField({ path, before, after }) {
+  const [old, next] = [before, after].map((value) => {
     if (value === null) return undefined;
-    // A file in a ConfigMap is easier to compare with its lines as lines.
     return typeof value === "string" && value.includes("\n") ? value : JSON.stringify(value, null, 2);
-  };
-  return rowTable(
-    fields.map(({ path, before, after }) => {
-      const sign = before === null ? "+" : after === null ? "-" : "~";
-      return { depth: 0, sign, name: path, before: text(before), after: text(after) };
-    }),
-  );
+  });
+  if (old === undefined || next === undefined)
+    return [{ depth: 0, sign: old === undefined ? "+" : "-", name: path, before: old, after: next }];
+  if (old === next || !(old + next).includes("\n"))
+    return [{ depth: 0, sign: "~", name: path, before: old, after: next }];
+
+  // Of a file in a ConfigMap, say, only the stretch from the first change to the last is worth reading.
+  const [olds, nexts] = [old.split("\n"), next.split("\n")];
+  let [start, end] = [0, 0];
+  const shorter = Math.min(olds.length, nexts.length);
+  while (start < shorter && olds[start] === nexts[start]) start++;
+  while (start + end < shorter && olds.at(-1 - end) === nexts.at(-1 - end)) end++;
+  const stretch = (/** @type {string[]} */ lines) => lines.slice(start, lines.length - end).join("\n");
+  const same = (/** @type {number} */ count) =>
+    count > 0 ? [{ depth: 1, note: `(${plural(count, "unchanged line")})` }] : [];
+  return [
+    { depth: 0, sign: "~", name: path },
+    ...same(start),
+    { depth: 1, sign: "~", before: stretch(olds), after: stretch(nexts) },
+    ...same(end),
+  ];
 }
 
 /**
