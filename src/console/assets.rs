@@ -41,6 +41,7 @@ const FILES: &[(&str, &str)] = embedded![
     "parts/layout.js",
     "parts/log.js",
     "styles/base.css",
+    "styles/changes.css",
     "styles/pages.css",
     "styles/parts.css",
 ];

@@ -4,6 +4,7 @@
 
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 mod browser;
+mod graph;
 mod guard;
 #[path = "../packaging/programs.rs"]
 #[allow(dead_code, reason = "the tests of packaging use the rest")]

@@ -1,99 +1,133 @@
 // Draws the objects by their dependencies, and marks what waits behind one that needs a person.
 
 import { h } from "../lib/dom.js";
-import { here, pageOf, param } from "../lib/place.js";
+import { pageOf, param } from "../lib/place.js";
 import { store } from "../lib/store.js";
 import { matches, plural } from "../lib/words.js";
 import { empty, heading, icon } from "../parts/basics.js";
 import { anyOf, choice, filterBy, firstOf, search } from "../parts/filters.js";
 import { attentionCard, stateOf } from "../parts/items.js";
-import { groups, layOut } from "../parts/layout.js";
+import { drawnNeeds, groups, layOut, lineage, weightOf } from "../parts/layout.js";
 import { textOf } from "./all.js";
 
 /** In pixels. */
 const NODE = { width: 196, height: 70 };
 const STRIDE = { x: 244, y: 86 };
 
+/**
+ * One panel. Objects that depend on nothing but Repositories have no drawing, and are only listed together.
+ *
+ * @typedef {{title: string, nodes: import("../parts/layout.js").Placed[], isDrawn: boolean, weight: number}} Section
+ */
+
 /** @returns {Page} */
 export function graph() {
-  const all = [...store.items.values()]
-    .filter((item) => item.kind !== "Proposal")
-    .sort((a, b) => a.key.localeCompare(b.key));
+  const all = [...store.items.values()].filter((item) => item.kind !== "Proposal");
   const [focus, words, namespace] = [param("focus"), param("q"), filterBy("namespace")];
-  const isFound = (/** @type {Item} */ item) =>
-    focus ? item.key === focus : namespace(item.namespace) && matches(textOf(item), words);
-  const found = groups(all).filter((group) => group.some(isFound));
-  // What is held up comes first, and all that stands alone last.
-  const weight = (/** @type {Item[]} */ group) =>
-    group.reduce((sum, item) => sum + item.holdsUp.length * 2 + Number(item.attention !== null), 0);
-  const linked = found.filter((group) => group.length > 1).sort((a, b) => weight(b) - weight(a));
-  const alone = found.filter((group) => group.length === 1).sort((a, b) => weight(b) - weight(a));
-  const [shown, more] = firstOf([...linked, ...alone], 40, "group");
+  const isChosen = (/** @type {Item} */ item) =>
+    focus ? item.key === focus : namespace(item.namespace) && (words === "" || matches(textOf(item), words));
+  const found = sections(lineage(all, isChosen));
+  const [shown, more] = firstOf(
+    found.flatMap((section) => section.nodes),
+    200,
+    "node",
+  );
+  const isShown = new Set(shown);
 
   const focused = store.items.get(focus);
-  const causes =
-    focused && focused.holdsUp.length > 0 ? [focused] : shown.flat().filter((item) => item.holdsUp.length > 0);
+  const causes = focused && focused.holdsUp.length > 0 ? [focused] : all;
   const held = new Map(causes.flatMap((cause) => cause.holdsUp.map((key) => [key, cause])));
-  const loose = shown.filter((group) => group.length === 1).flat();
-  const none =
-    all.length === 0
-      ? empty("There are no objects yet.")
-      : empty("Nothing matches. ", h("a", { href: "/graph" }, "Show the whole graph"));
+  const panels = found.map(({ title, nodes, isDrawn }) => {
+    const own = nodes.filter((placed) => isShown.has(placed));
+    const content = () =>
+      isDrawn
+        ? drawing(own, held, focus)
+        : h(
+            "div.loose",
+            {},
+            own.map(({ item }) => node(item, held, focus)),
+          );
+    return own.length > 0 && h("section.panel", { key: own[0]?.item.key }, h("h2", {}, title), content);
+  });
+  const whole = h("a", { href: "/graph" }, "Show the whole graph");
   const filters = focus
-    ? h("p", {}, `Around ${focused?.name ?? focus}. `, h("a", { href: here({ focus: "" }) }, "Show the whole graph"))
+    ? h("p", {}, `What ${focused?.name ?? focus} needs, and what needs it. `, whole)
     : [search("Find an object"), choice("Namespace", "namespace", anyOf(all.map((item) => item.namespace)))];
+  const legend = "What an object needs is to its left. A thick, dashed line leads to what is held up.";
   const content = [
-    h(
-      "header.title",
-      {},
-      heading("Graph"),
-      h("p.quiet", {}, "What an object needs is to its left. A thick, dashed line leads to what is held up."),
-    ),
+    h("header.title", {}, heading("Graph"), h("p.quiet", {}, legend)),
     h("div.filters", {}, filters),
     focused && attentionCard(focused),
-    found.length === 0 && none,
-    shown.filter((group) => group.length > 1).map((group) => drawing(group, held, focus)),
-    loose.length > 0 &&
-      h(
-        "section.panel",
-        {},
-        h("h2", {}, "With no dependencies"),
-        h(
-          "div.loose",
-          {},
-          loose.map((item) => node(item, held, focus)),
-        ),
-      ),
+    found.length === 0 && (all.length === 0 ? empty("There are no objects yet.") : empty("Nothing matches. ", whole)),
+    panels,
     more,
   ];
   return { title: "Graph", content };
 }
 
 /**
- * @param {Item[]} group
+ * What needs a person comes first.
+ *
+ * @param {Item[]} items
+ * @returns {Section[]}
+ */
+function sections(items) {
+  const all = groups(items);
+  const isLoose = (/** @type {{members: Item[]}} */ { members }) => members.length === 1;
+  const weigh = (/** @type {Item[]} */ some) => some.reduce((sum, item) => sum + weightOf(item), 0);
+  const drawn = all
+    .filter((group) => !isLoose(group))
+    .map(({ members, repositories }) => {
+      const nodes = layOut([...repositories, ...members]);
+      return {
+        title: `${members[0]?.namespace} · ${plural(nodes.length, "object")}`,
+        nodes,
+        isDrawn: true,
+        weight: weigh(members),
+      };
+    });
+  const together = Map.groupBy(
+    all.filter(isLoose),
+    ({ members, repositories }) => `${weigh(members) > 0} ${repositories.map((it) => it.key)}`,
+  );
+  const listed = [...together.values()].map((own) => {
+    const [members, repositories] = [own.flatMap((group) => group.members), own[0]?.repositories ?? []];
+    // A few make a clearer picture with their edges.
+    const isDrawn = repositories.length > 0 && members.length <= 5;
+    const nodes = isDrawn
+      ? layOut([...repositories, ...members])
+      : [...repositories, ...members].flatMap((item) => layOut([item]));
+    const source = repositories.map((it) => it.name).join(" and ");
+    const title = source ? `${members[0]?.namespace} · Needing only the Repository ${source}` : "With no dependencies";
+    return { title, nodes, isDrawn, weight: Math.min(weigh(members), 1) };
+  });
+  return [...drawn, ...listed].sort((a, b) => b.weight - a.weight);
+}
+
+/**
+ * @param {Section["nodes"]} nodes
  * @param {Map<string, Item>} held Each object that is held up, with the one that holds it.
  * @param {string} focus
  */
-function drawing(group, held, focus) {
-  const { nodes, edges, columns, rows } = layOut(group);
-  const [width, height] = [(columns - 1) * STRIDE.x + NODE.width, (rows - 1) * STRIDE.y + NODE.height];
-  const lines = edges.map(([from, to]) => {
-    const [x1, y1] = [from.column * STRIDE.x + NODE.width, from.row * STRIDE.y + NODE.height / 2];
-    const [x2, y2] = [to.column * STRIDE.x, to.row * STRIDE.y + NODE.height / 2];
-    const isHeld = held.has(to.item.key) && (held.has(from.item.key) || from.item.holdsUp.includes(to.item.key));
-    return h("path", { d: `${route(x1, y1, x2, y2)}m-7 -4.5l7 4.5l-7 4.5`, "data-held": isHeld });
-  });
+function drawing(nodes, held, focus) {
+  const isShown = new Set(nodes);
+  const width = Math.max(...nodes.map(({ column }) => column)) * STRIDE.x + NODE.width;
+  const height = (nodes.at(-1)?.row ?? 0) * STRIDE.y + NODE.height;
+  const lines = nodes.flatMap((to) =>
+    drawnNeeds(to)
+      .filter((from) => isShown.has(from))
+      .map((from) => {
+        const [x1, y1] = [from.column * STRIDE.x + NODE.width, from.row * STRIDE.y + NODE.height / 2];
+        const [x2, y2] = [to.column * STRIDE.x, to.row * STRIDE.y + NODE.height / 2];
+        const isHeld = held.has(to.item.key) && (held.has(from.item.key) || from.item.holdsUp.includes(to.item.key));
+        return h("path", { d: `${route(x1, y1, x2, y2)}m-7 -4.5l7 4.5l-7 4.5`, "data-held": isHeld });
+      }),
+  );
   const placed = nodes.map(({ item, column, row }) =>
     node(item, held, focus, `left: ${column * STRIDE.x}px; top: ${row * STRIDE.y}px`),
   );
-  const title = `${group[0]?.namespace} · ${plural(group.length, "object")}`;
-  const canvas = h(
-    "div.canvas",
-    { style: `width: ${width}px; height: ${height}px` },
-    h("svg", { width, height, "aria-hidden": "true" }, lines),
-    placed,
-  );
-  return h("section.panel", { key: group[0]?.key }, h("h2", {}, title), h("div.scroller", {}, canvas));
+  const edges = h("svg", { width, height, "aria-hidden": "true" }, lines);
+  return h("div.scroller", {}, h("div.canvas", { style: `width: ${width}px; height: ${height}px` }, edges, placed));
 }
 
 /**

@@ -76,7 +76,7 @@ export function nextStepLink(item) {
 
 /** @param {Item} item */
 export function holdsUp(item) {
-  const graph = h("a", { href: `/graph?focus=${item.key}` }, "See the graph");
+  const graph = location.pathname !== "/graph" && h("a", { href: `/graph?focus=${item.key}` }, "See the graph");
   const keys = itemsOf(item.holdsUp).map((held) => held.key);
   return keys.length > 0 && h("p.holds", {}, h("span.label", {}, "Holds up"), chips(keys, 5), graph);
 }

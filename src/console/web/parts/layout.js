@@ -1,93 +1,138 @@
-// Places the nodes of a graph in columns, so that what a node needs is to its left.
+// Divides a graph into groups, and places each group's nodes so that what a node needs is to its left.
+
+/** @typedef {{item: Item, column: number, row: number, needs: Placed[]}} Placed */
+
+const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /**
- * @typedef {{item: Item, column: number, row: number}} Placed
- * @typedef {{nodes: Placed[], edges: [Placed, Placed][], columns: number, rows: number}} Layout
+ * How much an item deserves to be seen first.
+ *
+ * @param {Item} item
  */
+export function weightOf(item) {
+  return item.holdsUp.length * 2 + Number(item.attention !== null);
+}
 
 /**
- * The groups of items that depend on one another, in the order of their first members.
+ * The keys that can be reached from `start`, which are among them.
+ *
+ * @param {string[]} start
+ * @param {(key: string) => string[]} next
+ */
+function reachable(start, next) {
+  const found = new Set(start);
+  // A loop over a set also visits what is added to it meanwhile.
+  for (const key of found) for (const other of next(key)) found.add(other);
+  return found;
+}
+
+/** @param {Item[]} items */
+function links(items) {
+  const all = new Map(items.map((item) => [item.key, { item, dependants: /** @type {string[]} */ ([]) }]));
+  for (const item of items) for (const need of item.needs) all.get(need)?.dependants.push(item.key);
+  return {
+    item: (/** @type {string} */ key) => all.get(key)?.item ?? [],
+    needs: (/** @type {string} */ key) => all.get(key)?.item.needs.filter((need) => all.has(need)) ?? [],
+    dependants: (/** @type {string} */ key) => all.get(key)?.dependants ?? [],
+  };
+}
+
+/**
+ * The chosen items, with all that they need and all that needs them, directly or not.
  *
  * @param {Item[]} items
- * @returns {Item[][]}
+ * @param {(item: Item) => boolean} isChosen
+ */
+export function lineage(items, isChosen) {
+  const [{ needs, dependants }, chosen] = [links(items), items.filter(isChosen).map((item) => item.key)];
+  const [above, below] = [reachable(chosen, needs), reachable(chosen, dependants)];
+  return items.filter((item) => above.has(item.key) || below.has(item.key));
+}
+
+/**
+ * The groups of items that depend on one another. A Repository would tie hundreds of them into one, so it joins none,
+ * and is repeated in each that follows it.
+ *
+ * @param {Item[]} items
+ * @returns {{members: Item[], repositories: Item[]}[]}
  */
 export function groups(items) {
-  const neighbours = new Map(items.map((item) => [item.key, { item, keys: [...item.needs] }]));
-  for (const item of items) for (const need of item.needs) neighbours.get(need)?.keys.push(item.key);
+  const all = links(items);
+  const joining = items.filter((item) => item.kind !== "Repository" || all.dependants(item.key).length === 0);
+  const { item, needs, dependants } = links(joining);
   const found = [];
-  for (const first of items) {
-    const group = [];
-    // The loop also visits what is added to the list while it runs.
-    const keys = [first.key];
-    for (const key of keys) {
-      const next = neighbours.get(key);
-      if (!next) continue;
-      neighbours.delete(key);
-      group.push(next.item);
-      for (const other of next.keys) keys.push(other);
-    }
-    if (group.length > 0) found.push(group);
+  const seen = new Set();
+  for (const { key } of joining.sort((a, b) => byName(a.namespace, b.namespace) || byName(a.name, b.name))) {
+    if (seen.has(key)) continue;
+    const keys = reachable([key], (own) => [...needs(own), ...dependants(own)]);
+    for (const own of keys) seen.add(own);
+    const sources = new Set([...keys].flatMap(all.needs).filter((need) => !keys.has(need)));
+    found.push({ members: [...keys].flatMap(item), repositories: [...sources].flatMap(all.item) });
   }
   return found;
 }
 
 /**
+ * Lays a group out as an outline is: each node hangs from the need that is furthest right, and has the rows below it
+ * for what hangs from itself. The nodes come back from the top down, so any start of the list makes a drawing.
+ *
  * @param {Item[]} group
- * @returns {Layout}
+ * @returns {Placed[]}
  */
 export function layOut(group) {
-  const sorted = group.toSorted((a, b) => a.key.localeCompare(b.key));
-  const nodes = new Map(sorted.map((item) => [item.key, { item, column: -1, row: 0 }]));
-  const needsOf = (/** @type {Placed} */ node) => node.item.needs.flatMap((key) => nodes.get(key) ?? []);
-  /** @type {(node: Placed) => number} */
-  const columnOf = (node) => {
-    if (node.column < 0) {
-      // Setting it first ends the walk round a circle of needs.
-      node.column = 0;
-      node.column = Math.max(0, ...needsOf(node).map((need) => columnOf(need) + 1));
-    }
-    return node.column;
+  const items = new Map(group.map((item) => [item.key, item]));
+  const nodes = /** @type {Map<string, Placed>} */ (new Map());
+  const children = /** @type {Map<Placed | undefined, Placed[]>} */ (new Map());
+  const begun = new Set();
+  /** @type {(key: string) => Placed | []} */
+  const nodeOf = (key) => {
+    const item = items.get(key);
+    // One that is begun and has no node yet is met again only through a circle of needs.
+    if (!item || begun.has(key)) return nodes.get(key) ?? [];
+    begun.add(key);
+    const needs = item.needs.flatMap(nodeOf);
+    const [parent] = needs.toSorted((a, b) => b.column - a.column);
+    const node = { item, column: parent ? parent.column + 1 : 0, row: 0, needs };
+    nodes.set(key, node);
+    if (!children.get(parent)?.push(node)) children.set(parent, [node]);
+    return node;
   };
-  /** @type {Placed[][]} */
-  const columns = [];
-  for (const node of nodes.values()) {
-    const column = columnOf(node);
-    columns[column] ??= [];
-    columns[column].push(node);
-  }
+  for (const item of group) nodeOf(item.key);
 
-  const parents = new Map([...nodes.values()].map((node) => [node, drawnNeeds(node, needsOf)]));
-  let rows = 1;
-  for (const column of columns.filter(Boolean)) {
-    // Each goes beside the highest of what it needs, or below that if the place is taken. Few edges then cross.
-    const wishes = column.map((node) => {
-      const theirs = (parents.get(node) ?? []).map((need) => need.row);
-      return { node, wish: theirs.length > 0 ? Math.min(...theirs) : 0 };
-    });
-    let free = 0;
-    for (const { node, wish } of wishes.sort((a, b) => a.wish - b.wish)) {
-      node.row = Math.max(free, wish);
-      free = node.row + 1;
-    }
-    rows = Math.max(rows, free);
+  const weights = /** @type {Map<Placed, number>} */ (new Map());
+  // A node was made after its needs, so in this order each comes after all that hang from it.
+  for (const node of [...nodes.values()].reverse()) {
+    weights.set(
+      node,
+      (children.get(node) ?? []).reduce((sum, child) => sum + (weights.get(child) ?? 0), weightOf(node.item)),
+    );
   }
-  const edges = [...parents].flatMap(([node, needs]) =>
-    needs.map((need) => /** @type {[Placed, Placed]} */ ([need, node])),
-  );
-  return { nodes: columns.flat(), edges, columns: columns.length, rows };
+  const placed = /** @type {Placed[]} */ ([]);
+  let row = 0;
+  /** @type {(parent: Placed | undefined) => void} */
+  const placeBelow = (parent) => {
+    const own = (children.get(parent) ?? []).sort(
+      (a, b) => (weights.get(b) ?? 0) - (weights.get(a) ?? 0) || byName(a.item.name, b.item.name),
+    );
+    if (own.length === 0) row++;
+    for (const node of own) {
+      placed.push(Object.assign(node, { row }));
+      placeBelow(node);
+    }
+  };
+  placeBelow(undefined);
+  return placed;
 }
 
 /**
- * Everything in an Environment leads to it, and everything from a Repository comes from it. Such an edge is left out
- * where a path through a neighbour says the same.
+ * The needs to draw an edge from. Everything in an Environment leads to it, and everything from a Repository comes from
+ * it, so such an edge is left out where a path through a neighbour says the same.
  *
  * @param {Placed} node
- * @param {(node: Placed) => Placed[]} needsOf
  */
-function drawnNeeds(node, needsOf) {
-  const needs = needsOf(node);
-  const implied = new Set(needs.flatMap(needsOf));
+export function drawnNeeds({ item, needs }) {
+  const implied = new Set(needs.flatMap((need) => need.needs));
   return needs.filter(
-    (need) => !(implied.has(need) && (node.item.kind === "Environment" || need.item.kind === "Repository")),
+    (need) => !(implied.has(need) && (item.kind === "Environment" || need.item.kind === "Repository")),
   );
 }
