@@ -21,7 +21,7 @@ use std::{
     sync::Arc,
 };
 
-use axum::{Router, http::StatusCode, middleware, routing::get, serve::ListenerExt};
+use axum::{Json, Router, http::StatusCode, middleware, routing::get, serve::ListenerExt};
 use terrace_cluster::Cluster;
 
 use self::{failure::Failure, guard::Token};
@@ -50,7 +50,12 @@ impl Console {
 
     pub(crate) async fn serve(self, listener: TcpListener) -> anyhow::Result<()> {
         let unknown = async || Failure::new(StatusCode::NOT_FOUND, "there is no such route");
-        let api = self.api.fallback(unknown).layer(middleware::from_fn_with_state(self.token, guard::require_token));
+        // The page asks this whether a token is good, before it keeps that.
+        let api = self
+            .api
+            .route("/token", get(async || Json(true)))
+            .fallback(unknown)
+            .layer(middleware::from_fn_with_state(self.token, guard::require_token));
         let routes =
             Router::new().nest("/api", api).fallback(get(assets::serve)).layer(middleware::from_fn(guard::admit));
         listener.set_nonblocking(true)?;

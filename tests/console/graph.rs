@@ -32,12 +32,12 @@ fn no_two_nodes_share_a_place_and_each_is_right_of_its_needs() {
                 .collect()
         };
         let items: Vec<Value> = (0..size).map(|own| item("Stack", &own.to_string(), &needs_of(own))).collect();
-        let placed = with_layout(
+        let laid_out = with_layout(
             &page,
             &items,
             "Object.fromEntries(layOut(items.toReversed()).map(it => [it.item.key, [it.column, it.row]]))",
         );
-        let places: BTreeMap<String, (u32, u32)> = serde_json::from_value(placed).unwrap();
+        let places: BTreeMap<String, (u32, u32)> = serde_json::from_value(laid_out).unwrap();
         assert_eq!(places.values().collect::<BTreeSet<_>>().len(), size, "seed {seed}");
         for item in items.iter().filter(|_| !has_circles) {
             let needs = item["needs"].as_array().unwrap().iter().filter_map(|need| places.get(need.as_str().unwrap()));

@@ -42,6 +42,9 @@ fn a_tab_outlasts_the_console_and_takes_up_the_token_of_its_next_start() {
     page.send("/url", &json!({"url": second.address()}));
     page.shows(&["An Environment…"]);
     assert!(!page.text().contains("A Proposal…") && page.texts(".outage") == [""] && page.place() == "/");
+
+    // An old address, as from a terminal's scrollback, locks nobody out.
+    page.new_tab().visit("/#token=0123abcd").shows(&["An Environment…"]);
 }
 
 #[test]

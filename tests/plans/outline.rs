@@ -73,8 +73,20 @@ fn each_value_is_on_its_own_side() {
             r#"    +  | · | "put""#,
             "   = (1 unchanged attribute hidden) | · | ·",
             "~ output | · | (known after apply)",
+            r#" - arrow | "a -> b" | ·"#,
+            " - lines | · | ·",
+            "  -  | items: | ·",
+            "  -  | - one | ·",
+            "  -  |  | ·",
+            "  -  |   # x.y will be destroyed | ·",
+            "  -  | EOT | ·",
+            " - policy | · | ·",
+            "  =  | · | ·",
+            "   - allow | · | ·",
+            r#"    -  | "get" | ·"#,
+            "   - version | 1 | ·",
         ];
-        assert_eq!(table(&resources[6])[1..17], texts);
+        assert_eq!(table(&resources[6])[1..], texts);
         assert!(resources[6].forced_by.is_empty());
     }
 }
@@ -133,6 +145,64 @@ fn a_comment_in_the_middle_and_a_change_of_type_lose_no_value() {
     assert_eq!(
         (table(resource), &resource.forced_by[..]),
         (rows.map(String::from).into(), &["subnet".into(), "policy".into()][..])
+    );
+}
+
+#[test]
+fn a_text_that_comes_or_goes_whole_is_on_one_side_only() {
+    let text = "
+  # x.a will be updated in-place
+  ~ resource \"x\" \"a\" {
+      + added   = <<-EOT
+            new\r
+        EOT
+      - removed = <<-EOT
+            old
+        EOT -> null
+      ~ unknown = <<-EOT
+            old
+        EOT -> (known after apply)
+      ~ grows   = 1 -> <<-EOT
+            new
+        EOT
+        stays   = <<-EOT
+            same
+        EOT
+      + cut     = <<-EOT
+            new
+";
+    let rows = table(&outline(text).resources[0]);
+    let lines: Vec<&String> = rows.iter().filter(|row| row.starts_with(' ')).collect();
+    let (added, removed) = (" +  | · | new", " -  | old | ·");
+    assert_eq!(lines, [" +  | · | new\r", removed, removed, added, " =  | same | same", added]);
+}
+
+#[test]
+fn a_reason_without_a_mark_begins_no_resource() {
+    let text = "  # x.a will be removed from the OpenTofu state but will not be destroyed
+ (because lifecycle.destroy = false)
+  # (moved from x.b)
+  . resource \"x\" \"a\" {
+    id = 1
+}
+";
+    let outline = outline(text);
+    assert_eq!(
+        (titles(&outline), table(&outline.resources[0])),
+        (vec!["forget x.a".into()], vec!["= id | 1 | 1".into()])
+    );
+    assert_eq!(outline.resources[0].fate[1..], ["(because lifecycle.destroy = false)", "(moved from x.b)"]);
+}
+
+#[test]
+fn no_key_in_a_proposal_can_hide_a_value() {
+    let tags = json!({"\"": "a = hidden { # x", "Cost # centre": "7", "- a -> b": "}"});
+    let change = json!({"actions": ["create"], "after": {"tags": tags}});
+    let plan = json!({"format_version": "1.2", "resource_changes": [{"address": "x.a", "change": change}]}).to_string();
+    let rows = table(&outline(&text::render(&Plan::parse(&plan).unwrap())).resources[0]);
+    assert_eq!(
+        rows[1..],
+        [r#" + \" | · | "a = hidden { # x""#, r#" + - a -> b | · | "}""#, r#" + Cost # centre | · | "7""#]
     );
 }
 

@@ -8,16 +8,13 @@ use kube::{
 };
 use serde::Serialize;
 use serde_json::json;
-use terrace_core::api::{
-    names,
-    reason::Reason,
-    release::{Ending, Outcome},
-};
+use terrace_core::api::{names, reason::Reason};
 
 use crate::{
     cluster::{Cluster, our_patch, our_post, plain},
-    objects::{is_forbidden, read},
+    objects::is_forbidden,
     parent::Parent,
+    release::journal::Journal,
     target::{Kind, Target},
 };
 
@@ -42,7 +39,7 @@ pub struct Offers {
 
 pub async fn offered(cluster: &Cluster, target: &Target) -> anyhow::Result<Offers> {
     let object = cluster.get(target).await?;
-    let (mut actions, mut withheld) = (called_for(target.kind, &object), None);
+    let (mut actions, mut withheld) = (open_to(cluster, target.kind, &object).await, None);
     if !actions.is_empty() && !may(cluster, target, "patch").await? {
         actions.clear();
         withheld = Some(format!("You may read this {}, but not change it.", target.kind));
@@ -58,15 +55,21 @@ pub async fn offered(cluster: &Cluster, target: &Target) -> anyhow::Result<Offer
 pub async fn check(cluster: &Cluster, target: &Target, action: Action, offered_on: &str) -> anyhow::Result<()> {
     let object = cluster.get(target).await?;
     ensure!(
-        basis(target.kind, &object) == offered_on && called_for(target.kind, &object).contains(&action),
+        basis(target.kind, &object) == offered_on && open_to(cluster, target.kind, &object).await.contains(&action),
         "{target} has changed since it was shown, so nothing was done. It is now {}",
         Parent::of(&object).standing().state
     );
     Ok(())
 }
 
-fn called_for(kind: Kind, object: &DynamicObject) -> Vec<Action> {
-    let (parent, spec, status) = (Parent::of(object), &object.data["spec"], &object.data["status"]);
+/// Whoever may not read the journal could not roll back either.
+async fn open_to(cluster: &Cluster, kind: Kind, object: &DynamicObject) -> Vec<Action> {
+    let journal = if kind == Kind::Release { Journal::of(cluster, object).await.ok() } else { None };
+    called_for(kind, object, journal.is_some_and(|journal| journal.ways_back().next().is_some()))
+}
+
+fn called_for(kind: Kind, object: &DynamicObject, has_way_back: bool) -> Vec<Action> {
+    let parent = Parent::of(object);
     let is_suspendable = matches!(kind, Kind::Stack | Kind::Release);
     let is_suspended = is_suspendable && parent.spec.suspend;
     let may_help = match (kind, parent.reason()) {
@@ -74,15 +77,10 @@ fn called_for(kind: Kind, object: &DynamicObject) -> Vec<Action> {
         (Kind::Release, reason) => matches!(reason, Some(Reason::Failed | Reason::RolledBack)),
         (Kind::Stack | Kind::Proposal | Kind::Repository, _) => true,
     };
-    // Only a runner keeps earlier revisions. Whether one of them can be gone back to, the journal says.
-    let has_runner = spec["chart"].is_object() || spec["runner"].is_object();
-    let history: Vec<Ending> = if kind == Kind::Release { read(&status["history"]) } else { Vec::new() };
-    let has_past =
-        history.iter().skip(usize::from(status["target"].is_null())).any(|it| it.result == Outcome::Deployed);
     let all = [
         (Action::Approve, kind == Kind::Stack && parent.has_open_plan()),
         (Action::Retry, may_help && !is_suspended),
-        (Action::Rollback, has_runner && has_past && !is_suspended && !parent.is_deleted()),
+        (Action::Rollback, has_way_back && !is_suspended && !parent.is_deleted()),
         (Action::Suspend, is_suspendable && !is_suspended),
         (Action::Resume, is_suspended),
     ];
@@ -140,28 +138,25 @@ mod tests {
             .unwrap()
     }
 
-    fn history(results: &[&str]) -> Value {
-        let at = "2026-01-01T00:00:00Z";
-        let ending = |result| json!({"revision": 1, "image": "", "direction": "Upgrade", "result": result, "startedAt": at, "finishedAt": at});
-        json!({"history": results.iter().map(ending).collect::<Value>()})
-    }
-
     #[test]
     fn each_state_calls_for_its_own_actions() {
-        let (asks, chart) = (json!({"plan": {"id": "plan-1", "verdict": "Ask"}}), json!({"chart": {}}));
+        let asks = json!({"plan": {"id": "plan-1", "verdict": "Ask"}});
         for (kind, reason, spec, status, actions) in [
             (Kind::Stack, "AwaitingApproval", json!({}), asks.clone(), &[Approve, Retry, Suspend][..]),
             (Kind::Stack, "Running", json!({"approvedPlan": "plan-1"}), asks, &[Suspend]),
             (Kind::Stack, "Denied", json!({}), json!({"plan": {"id": "plan-1", "verdict": "Deny"}}), &[Retry, Suspend]),
             (Kind::Stack, "Suspended", json!({"suspend": true}), json!({}), &[Resume]),
-            (Kind::Release, "Deployed", chart.clone(), history(&["Deployed"]), &[Suspend]),
-            (Kind::Release, "Deployed", chart.clone(), history(&["Deployed", "Deployed"]), &[Rollback, Suspend]),
-            (Kind::Release, "Failed", chart, history(&["Failed", "Deployed"]), &[Retry, Rollback, Suspend]),
-            (Kind::Release, "Failed", json!({}), history(&["Failed", "Deployed"]), &[Retry, Suspend]),
+            (Kind::Release, "Deployed", json!({}), json!({}), &[Rollback, Suspend]),
+            (Kind::Release, "Failed", json!({}), json!({}), &[Retry, Rollback, Suspend]),
+            (Kind::Release, "Suspended", json!({"suspend": true}), json!({}), &[Resume]),
             (Kind::Repository, "Retrying", json!({}), json!({}), &[Retry]),
             (Kind::Environment, "Failed", json!({}), json!({}), &[]),
         ] {
-            assert_eq!(called_for(kind, &object(reason, &spec, status)), actions, "{kind} {reason}");
+            assert_eq!(
+                called_for(kind, &object(reason, &spec, status), kind == Kind::Release),
+                actions,
+                "{kind} {reason}"
+            );
         }
     }
 

@@ -15,10 +15,11 @@ fn is_heading(line: &str) -> bool {
     heading(line).is_some()
 }
 
-/// A line in parentheses only gives the reason for the heading above it.
+/// The lines below a heading look like one, and give its reasons in any words.
 fn is_destructive(line: &str) -> bool {
     let own = heading(line).filter(|(address, _)| !address.starts_with('('));
-    own.and_then(|(_, words)| action_of(words)).is_some_and(Action::is_destructive)
+    own.and_then(|(_, words)| action_of(words))
+        .is_some_and(|action| action != Action::Unknown && action.is_destructive())
 }
 
 /// The lines of an engine's plan, with the resources that lose something moved before the others.

@@ -54,7 +54,7 @@ function followKey(event) {
   }
 }
 
-takeToken();
+await takeToken();
 addEventListener("hashchange", takeToken);
 addEventListener("keydown", followKey);
 followLinks();

@@ -192,6 +192,7 @@ interface Progression {
   steps: { name: string; state: "done" | "current" | "failed" | "ahead"; job: { hook: string; name: string } | null }[];
   hooks: string;
   kept: Named[];
+  earlier: number[];
 }
 
 interface FieldChange {
@@ -275,6 +276,8 @@ interface Parts {
 interface Asked<T> {
   data?: T;
   failure?: string;
+  /** Whether another answer is on its way. */
+  isBusy?: boolean;
 }
 
 /** The description of an element, which `lib/dom.js` turns into a real one. */

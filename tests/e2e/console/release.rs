@@ -27,6 +27,8 @@ fn an_upgrade_is_followed_retried_compared_and_rolled_back() {
         .judge("release");
     space.remove("hold-migrate");
     page.shows_in(".stairs", &["Pre Jobs Failed"]).shows_in(".headline", &["Failed"]);
+    page.shows(&["Retry"]);
+    assert!(!page.text().contains("Roll back"), "what serves is still the only healthy revision");
     page.visit("/").press("Read the log: shop").shows_in("tbody tr", &["migrate", "Failed"]).judge("jobs");
 
     // Consent to run a migration again counts only for the failure that was shown.

@@ -61,6 +61,9 @@ fn failure_step(kind: Kind, reason: Option<Reason>, status: &Value) -> NextStep 
         (Kind::Release, _) if status["failedJob"].is_string() => {
             ("Read the failed Job's log. Then change the spec, or retry to run the Job again.", Look::Log)
         }
+        (Kind::Release, Some(Reason::RolledBack)) => {
+            ("It does not run its spec. Change the spec, or retry to roll that out again.", Look::Object)
+        }
         (Kind::Release, _) => ("See which step failed. Then change the spec, or retry.", Look::Object),
         _ => ("Mend what the message names.", Look::Object),
     }

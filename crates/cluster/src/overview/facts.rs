@@ -11,7 +11,7 @@ use terrace_core::{
         common::WaitFor,
         reason::Reason,
         release::{ReleaseNeed, ValuesFrom},
-        stack::{Need, PlanStatus, Source, VarsFrom},
+        stack::{Mode, Need, PlanStatus, Source, VarsFrom},
     },
     inputs::indexes,
     stack::counts,
@@ -34,6 +34,8 @@ pub(super) struct Facts {
     pub(super) uid: String,
     /// The Environment that has made it.
     pub(super) environment: Option<Key>,
+    /// A Stack that is being destroyed waits for what needs it, and not for what it needs.
+    pub(super) is_leaving: bool,
     /// From then on it has taken too long, unless something that it depends on explains that.
     pub(super) overdue_at: Option<Timestamp>,
     pub(super) sync_doubt: SyncDoubt,
@@ -72,6 +74,7 @@ impl Facts {
             item,
             uid: object.uid().unwrap_or_default(),
             environment: owner.map(|owner| beside(Kind::Environment, &owner.name)),
+            is_leaving: kind == Kind::Stack && (parent.is_deleted() || parent.spec.mode == Mode::Destroy),
             overdue_at: attention::overdue_at(kind, &parent, status),
             sync_doubt: SyncDoubt::of(object),
         }

@@ -31,6 +31,8 @@ use crate::{
 
 /// A connection that dies in silence ends no watch, so the cluster is asked this often whether it is there.
 const HEARTBEAT: Duration = Duration::from_secs(3);
+/// A watch is renewed this often, from where it was. One whose own connection has died is so replaced soon.
+const WATCH_SECONDS: u32 = 10;
 const ANSWER_LIMIT: Duration = Duration::from_secs(10);
 /// How often a refusal is put to the test. Rights are granted, and an API server that is starting refuses everyone.
 const SECOND_LOOK: Duration = Duration::from_secs(15);
@@ -128,7 +130,7 @@ async fn watch(
     let mut events = select_all(sources.iter().map(|source| {
         let config =
             if source.kind.is_some() { Config::default() } else { Config::default().fields("reason=SyncError") };
-        watcher::watcher(source.api(cluster), config).map(move |event| (source, event)).boxed()
+        watcher::watcher(source.api(cluster), config.timeout(WATCH_SECONDS)).map(move |event| (source, event)).boxed()
     }));
     let (mut fresh, mut unlisted) = (Mirror { coverage, ..Mirror::default() }, sources.len());
     while unlisted > 0 {

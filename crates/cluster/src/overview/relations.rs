@@ -23,15 +23,14 @@ pub(super) fn items<'a>(
         }
     }
 
+    let Waits { awaited, waiting } = Waits::among(objects, &items);
     let mut events: Vec<&Event> = sync_errors.collect();
     events.sort_by_key(|event| (event.at, event.order));
     let last_errors: HashMap<&str, &Event> = events.into_iter().map(|event| (&*event.subject.uid, event)).collect();
-    let is_unsettled =
-        |key: &Key| objects.get(key).is_some_and(|it| ![Tone::Ready, Tone::Drifted].contains(&it.item.tone));
-    for (facts, item) in objects.values().zip(items.values_mut()) {
-        // Whoever waits for another is not the one to look at.
-        let is_explained = follows_others(item) && item.needs.iter().any(is_unsettled);
-        if item.attention.is_none() && !is_explained && facts.overdue_at.is_some_and(|at| at <= now) {
+    for ((key, facts), item) in objects.iter().zip(items.values_mut()) {
+        // Whoever waits for another is not the one to look at, unless the wait comes round to itself.
+        let is_explained = || awaited.contains_key(key) && !reachable(key, &awaited).contains(key);
+        if item.attention.is_none() && facts.overdue_at.is_some_and(|at| at <= now) && !is_explained() {
             let error = last_errors.get(&*facts.uid).filter(|error| facts.sync_doubt.may_still_hold(error.at, now));
             item.attention = Some(attention::of_overdue(&item.message, error.map(|error| &*error.message)));
         }
@@ -41,31 +40,48 @@ pub(super) fn items<'a>(
         if item.kind == Kind::Environment && item.state != "InvalidSpec" && item.needs.iter().any(says_so) {
             item.attention = None;
         }
-    }
-
-    let mut waiting: BTreeMap<&Key, Vec<&Key>> = BTreeMap::new();
-    for (key, item) in items.iter().filter(|(key, item)| follows_others(item) && is_unsettled(key)) {
-        for need in item.needs.iter().filter(|need| is_unsettled(need)) {
-            waiting.entry(need).or_default().push(key);
+        if item.attention.is_some() || item.tone == Tone::Paused {
+            item.holds_up = reachable(key, &waiting).into_iter().filter(|other| *other != key).cloned().collect();
         }
     }
-    let completed = items.iter().map(|(key, item)| {
-        let is_cause = item.attention.is_some() || item.tone == Tone::Paused;
-        Item { holds_up: if is_cause { reachable(key, &waiting) } else { Vec::new() }, ..item.clone() }
-    });
-    completed.collect()
+    items.into_values().collect()
 }
 
-/// Whether its state may be due to what it needs.
-fn follows_others(item: &Item) -> bool {
-    item.tone == Tone::Waiting || item.kind == Kind::Environment
+type Edges<'a> = BTreeMap<&'a Key, Vec<&'a Key>>;
+
+/// Which objects wait for which others that are not settled, looked up from either side.
+#[derive(Default)]
+struct Waits<'a> {
+    awaited: Edges<'a>,
+    waiting: Edges<'a>,
 }
 
-/// Needs may form a circle, so each is visited once.
-fn reachable(start: &Key, waiting: &BTreeMap<&Key, Vec<&Key>>) -> Vec<Key> {
+impl<'a> Waits<'a> {
+    fn among(objects: &'a BTreeMap<Key, Facts>, items: &BTreeMap<&Key, Item>) -> Self {
+        let is_settled = |facts: &Facts| [Tone::Ready, Tone::Drifted].contains(&facts.item.tone);
+        let mut waits = Self::default();
+        for (facts, item) in objects.values().zip(items.values()) {
+            for need in item.needs.iter().filter_map(|need| objects.get(need)) {
+                // A teardown goes against the needs. An Environment waits for its members either way.
+                let is_reversed = need.is_leaving && item.kind != Kind::Environment;
+                let (own, other) = if is_reversed { (need, facts) } else { (facts, need) };
+                let follows =
+                    own.item.tone == Tone::Waiting || (own.item.kind == Kind::Environment && !is_settled(own));
+                if follows && own.is_leaving == is_reversed && !is_settled(other) {
+                    waits.awaited.entry(&own.item.key).or_default().push(&other.item.key);
+                    waits.waiting.entry(&other.item.key).or_default().push(&own.item.key);
+                }
+            }
+        }
+        waits
+    }
+}
+
+/// `start` is among them only if a circle leads back to it.
+fn reachable<'a>(start: &'a Key, edges: &Edges<'a>) -> BTreeSet<&'a Key> {
     let (mut found, mut queue) = (BTreeSet::new(), vec![start]);
     while let Some(key) = queue.pop() {
-        queue.extend(waiting.get(key).into_iter().flatten().filter(|next| **next != start && found.insert(**next)));
+        queue.extend(edges.get(key).into_iter().flatten().filter(|next| found.insert(**next)));
     }
-    found.into_iter().cloned().collect()
+    found
 }

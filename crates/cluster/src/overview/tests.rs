@@ -76,6 +76,32 @@ fn only_a_wait_that_nothing_explains_becomes_stuck() {
 }
 
 #[test]
+fn a_teardown_is_held_up_against_the_needs() {
+    let leaving = |need: &str| json!({"spec": {"mode": "Destroy", "needs": [{"stack": need}]}});
+    let objects = |database| {
+        vec![
+            object(Kind::Stack, "network", WAITING, &leaving("none")),
+            object(Kind::Stack, "database", database, &leaving("network")),
+        ]
+    };
+    for (database, concern) in [(("AwaitingApproval", "Stalled"), Concern::Approval), (WAITING, Concern::Stuck)] {
+        let items = at_minute(50, objects(database), &[]);
+        assert_eq!(
+            (concerns(&items), json!(items[0].holds_up)),
+            (vec![("database", concern)], json!(["stack/shop/network"]))
+        );
+    }
+}
+
+#[test]
+fn two_that_wait_for_each_other_are_both_stuck() {
+    let awaiting = |name: &str| json!({"spec": {"waitFor": [{"apiVersion": "terrace.dev/v1alpha1", "kind": "Stack", "name": name}]}});
+    let objects =
+        vec![object(Kind::Stack, "a", WAITING, &awaiting("b")), object(Kind::Stack, "b", WAITING, &awaiting("a"))];
+    assert_eq!(concerns(&at_minute(5, objects, &[])), [("a", Concern::Stuck), ("b", Concern::Stuck)]);
+}
+
+#[test]
 fn a_write_that_is_refused_is_the_cause() {
     let event = json!([{"metadata": {}, "involvedObject": {"uid": "a"}, "message": "quota", "lastTimestamp": "2026-01-01T00:01:00Z"}]);
     let stack = object(Kind::Stack, "a", ("Running", "Reconciling"), &json!({"awaitsWrite": true}));

@@ -54,6 +54,11 @@ pub fn heading(line: &str) -> Option<(&str, &str)> {
     Some(split_unquoted(text, " ").unwrap_or((text, "")))
 }
 
+/// Whether it can go on from a heading. OpenTofu gives one of its reasons without a `#`.
+fn is_reason(line: &str) -> bool {
+    heading(line).is_some() || line.starts_with(" (")
+}
+
 /// Words that this version does not know count as an unknown action, which is among the destructive ones.
 pub fn action_of(words: &str) -> Option<Action> {
     // What follows may be another address, whose key can hold any words.
@@ -65,10 +70,9 @@ pub fn action_of(words: &str) -> Option<Action> {
 impl Outline {
     /// `summary` adds the destructive changes that the text lacks, as one that was cut short may.
     pub fn of(text: &str, summary: &PlanStatus) -> Self {
-        let (mut outline, lines) = (Self::default(), text.lines().collect::<Vec<_>>());
+        let (mut outline, lines) = (Self::default(), text.split_terminator('\n').collect::<Vec<_>>());
         let is_prose = |line: &str| line.starts_with(char::is_alphabetic) || line.starts_with(['─', '╷']);
-        let begins_part =
-            |before: &str, line: &str| is_prose(line) || (heading(line).is_some() && heading(before).is_none());
+        let begins_part = |before: &str, line: &str| is_prose(line) || (heading(line).is_some() && !is_reason(before));
         for part in lines.chunk_by(|before, line| !begins_part(before, line)) {
             match heading(part[0]) {
                 Some((address, words)) => outline.resources.push(Resource::of(address, words, &part[1..])),
@@ -93,7 +97,7 @@ impl Outline {
 
 impl Resource {
     fn of(address: &str, words: &str, rest: &[&str]) -> Self {
-        let (reasons, body) = rest.split_at(rest.iter().take_while(|line| heading(line).is_some()).count());
+        let (reasons, body) = rest.split_at(rest.iter().take_while(|line| is_reason(line)).count());
         let reasons = reasons.iter().map(|line| line.trim_start_matches([' ', '#']));
         let (action, rows::Read { rows, forced_by }) = (action_of(words), rows::read_block(body));
         Self {

@@ -30,6 +30,15 @@ pub struct Row {
     pub forces: bool,
 }
 
+impl Row {
+    /// Puts a value that has no sign of its own on the one side where it belongs.
+    fn imply(&mut self, sign: char) {
+        if let (None, Some(value)) = (self.sign, self.before.clone()) {
+            (self.sign, (self.before, self.after)) = (Some(sign), sides(Some(sign), &value));
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Read {
     pub(super) rows: Vec<Row>,
@@ -42,6 +51,10 @@ struct Open {
     row: usize,
     column: usize,
     is_text: bool,
+    /// The index of the first row within it.
+    first: usize,
+    /// The engines give no sign to the lines of a text that comes or goes whole, so they take this one.
+    implied: Option<char>,
 }
 
 #[derive(Default)]
@@ -60,6 +73,10 @@ pub(super) fn read(lines: &[&str]) -> Read {
     let mut reader = Reader::default();
     for line in lines {
         reader.take(line);
+    }
+    // A text that was cut short leaves some open.
+    while !reader.open.is_empty() {
+        reader.close("");
     }
     reader.read
 }
@@ -132,25 +149,38 @@ impl Reader {
         row.name = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).unwrap_or(name).into();
         self.read.rows.push(row);
         let row = self.read.rows.len() - 1;
-        self.annotate(row, forces, note);
-        self.open.extend(opens.then_some(Open { row, column, is_text: value.ends_with(TEXT) }));
+        self.annotate(row, forces, &note);
+        let has_other_type = split_unquoted(value, " -> ").is_some();
+        let implied = if has_other_type { Some('+') } else { sign.filter(|sign| *sign != '~') };
+        self.open.extend(opens.then_some(Open {
+            row,
+            column,
+            is_text: value.ends_with(TEXT),
+            first: row + 1,
+            implied,
+        }));
     }
 
     /// What follows a closing bracket is about the whole, as in `] -> (known after apply)`, or `] -> {` for another type.
     fn close(&mut self, rest: &str) {
-        let Some(Open { row, column, .. }) = self.open.pop() else { return };
+        let Some(Open { row, column, first, implied, .. }) = self.open.pop() else { return };
         let Uncommented { text, forces, note } = Uncommented::of(rest);
         let after = text.trim_end_matches(',').trim_start_matches(" -> ");
         let is_merely_removed = after == "null" && self.read.rows[row].sign == Some('-');
-        self.annotate(row, forces, note);
+        self.annotate(row, forces, &note);
+        // What gives way to something else goes whole.
+        if let Some(sign) = implied.or((!after.is_empty()).then_some('-')) {
+            self.read.rows[first..].iter_mut().for_each(|row| row.imply(sign));
+        }
         if opens(after) {
-            self.open.push(Open { row, column, is_text: after.ends_with(TEXT) });
+            let first = self.read.rows.len();
+            self.open.push(Open { row, column, is_text: after.ends_with(TEXT), first, implied: Some('+') });
         } else if !after.is_empty() && !is_merely_removed {
             self.read.rows[row].after = Some(after.into());
         }
     }
 
-    fn annotate(&mut self, row: usize, forces: bool, note: String) {
+    fn annotate(&mut self, row: usize, forces: bool, note: &str) {
         let Read { rows, forced_by } = &mut self.read;
         if forces {
             rows[row].forces = true;
@@ -160,7 +190,7 @@ impl Reader {
                 forced_by.push(path);
             }
         }
-        rows[row].note += &note;
+        rows[row].note += note;
     }
 }
 

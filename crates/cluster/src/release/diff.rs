@@ -44,6 +44,10 @@ pub async fn between(cluster: &Cluster, target: &Target, from: u64, to: u64) -> 
     let (earlier, later) = (find(from)?, find(to)?);
     let (world, uid) = (cluster.world(Vec::new())?, release.uid().unwrap_or_default());
     let site = Site { world: &world, namespace: &cluster.namespace, name: &target.name, uid: &uid };
+    if let Ok(chart) = json::from_value(&release.data["spec"]["chart"]) {
+        // The Stack may be gone. The pins say which values came from Secrets, so this only hides more.
+        site.hide_outputs(&chart).await.ok();
+    }
     let objects = site.compare(earlier, later, |entry| journal.contents.get(&entry).cloned()).await;
     Ok(Comparison { from: Named::of(earlier), to: Named::of(later), objects: objects.map_err(|cause| anyhow!(cause))? })
 }

@@ -46,6 +46,13 @@ impl Journal {
         kept.map(|it| (it.number, it)).collect::<BTreeMap<_, _>>().into_values().rev().collect()
     }
 
+    /// The healthy revisions that differ from what serves, newest first. Only a runner keeps any.
+    pub(crate) fn ways_back(&self) -> impl Iterator<Item = &Revision> {
+        let serving = self.state.serving.as_ref().and_then(Revision::pin);
+        let past = self.state.runner.iter().flat_map(|runner| &runner.past);
+        past.filter(move |it| serving.is_some() && it.pin() != serving)
+    }
+
     async fn among(cluster: &Cluster, selector: &str) -> anyhow::Result<Self> {
         let listed = cluster.api::<ControllerRevision>().list(&ListParams::default().labels(selector)).await;
         let mut entries = listed.map_err(plain).context("cannot read the Release's journal")?.items;

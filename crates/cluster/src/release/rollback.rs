@@ -58,7 +58,8 @@ impl Rollback {
                 target.name
             );
         }
-        let state = Journal::of(cluster, &release).await?.state;
+        let journal = Journal::of(cluster, &release).await?;
+        let state = &journal.state;
         let (Some(runner), Some(from)) = (&state.runner, state.serving.clone().filter(|_| state.is_served_by_runner()))
         else {
             bail!(
@@ -73,10 +74,9 @@ impl Rollback {
             Some(number) => runner.past.iter().find(|it| it.number == number).with_context(|| {
                 format!("{target} cannot go back to revision {number}. It can go to {}", numbers.join(", "))
             })?,
-            None => runner
-                .past
-                .iter()
-                .find(|it| it.pin() != from.pin())
+            None => journal
+                .ways_back()
+                .next()
                 .with_context(|| format!("{target} has no earlier revision that became healthy"))?,
         };
         Ok(Self {

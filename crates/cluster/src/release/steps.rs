@@ -35,6 +35,8 @@ pub struct Progression {
     pub hooks: String,
     /// The revisions whose manifests are kept, newest first. Any two can be compared.
     pub kept: Vec<Named>,
+    /// The numbers of those that it can go back to.
+    pub earlier: Vec<u64>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -100,7 +102,13 @@ fn of(journal: &Journal) -> Option<Progression> {
     let ended = || Some(history.iter().find(|ending| Some(ending.revision) == number)?.hooks.clone());
     let hooks = under_way.or_else(ended).unwrap_or_default();
     let kept = journal.kept().into_iter().map(Named::of).collect();
-    Some(Progression { revision: at.revision.map(Named::of), steps: own.map(step).collect(), hooks, kept })
+    Some(Progression {
+        revision: at.revision.map(Named::of),
+        steps: own.map(step).collect(),
+        hooks,
+        kept,
+        earlier: journal.ways_back().map(|it| it.number).collect(),
+    })
 }
 
 fn position(state: &State) -> Option<Position<'_>> {

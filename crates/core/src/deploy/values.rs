@@ -97,6 +97,14 @@ impl<W: Api + Helm + Host> Site<'_, W> {
         }
     }
 
+    /// Has the host hide the sensitive outputs among the chart's values. Only a Stack itself says which those are.
+    pub async fn hide_outputs(&self, chart: &Chart) -> Result<(), String> {
+        for stack in chart.stacks() {
+            self.outputs(stack).await?;
+        }
+        Ok(())
+    }
+
     async fn layer_in(&self, kind: &str, ValuesKey { name, key, path }: &ValuesKey) -> Result<Layer, String> {
         let object =
             self.read(&self.here("v1", kind, name)).await?.ok_or_else(|| format!("{kind} {name} does not exist"))?;

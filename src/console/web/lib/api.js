@@ -7,10 +7,13 @@ const TRIES = 4;
 let ownToken = "";
 
 /** Moves the token out of the address, so that a link which is copied from there gives nobody any rights. */
-export function takeToken() {
+export async function takeToken() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (token === null) return;
+  // All tabs share the stored one, and an old address from a terminal must not lock them out.
+  const refusal = await call("token", {}, encodeURIComponent(token)).catch((error) => error);
   history.replaceState(null, "", location.pathname + location.search);
+  if (refusal instanceof Refused) return;
   ownToken = token;
   remember(STORED, token);
 }
@@ -89,10 +92,11 @@ export function post(route, body) {
  * @template T
  * @param {string} path
  * @param {RequestInit} options
+ * @param {string} [token]
  * @returns {Promise<T>}
  */
-async function call(path, options) {
-  const headers = { authorization: `Bearer ${currentToken()}`, "content-type": "application/json" };
+async function call(path, options, token = currentToken()) {
+  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
   // A browser drops its requests whenever the network changes, as when a VPN connects or a container starts.
   for (let tries = 0; tries < TRIES; tries++) {
     const exchange = fetch(`/api/${path}`, { ...options, headers }).then(async (response) => ({

@@ -9,7 +9,7 @@ let draw = () => {};
 let isDue = false;
 
 /**
- * @typedef {Asked<unknown> & {stamp?: string, isBusy?: boolean, failedAt?: number, isWanted?: boolean}} Question
+ * @typedef {Asked<unknown> & {stamp?: string, failedAt?: number, isWanted?: boolean}} Question
  * @type {Map<string, Question>}
  */
 const questions = new Map();

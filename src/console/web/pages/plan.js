@@ -9,7 +9,7 @@ import { pageOf, param, refine } from "../lib/place.js";
 import { ask } from "../lib/screen.js";
 import { isLive, partOf, stampOf } from "../lib/store.js";
 import { plural, sentence } from "../lib/words.js";
-import { badge, empty, facts, notice, once, outside, prose } from "../parts/basics.js";
+import { badge, empty, facts, loading, notice, once, outside, prose } from "../parts/basics.js";
 import { mark } from "../parts/changes.js";
 import { propose } from "../parts/deeds.js";
 import { holdsUp } from "../parts/items.js";
@@ -51,13 +51,15 @@ export function plan(item) {
   );
   return once(asked, ({ latest, shown }) => {
     const pinned = param("id");
-    // The overview knows of a new plan before this screen has fetched it.
-    const isReplaced = pinned !== "" && (latest?.id !== pinned || item.plan !== pinned);
-    const sheet = pinned === "" || shown?.id === pinned ? shown : null;
+    // A link may lead to a plan that is newer than the last answer.
+    if (pinned !== "" && pinned === item.plan && pinned !== latest?.id && asked.isBusy) return loading();
+    const isReplaced = pinned !== "" && latest?.id !== pinned;
+    const sheet = pinned === "" ? latest : [latest, shown].find((own) => own?.id === pinned);
     if (!sheet && !isReplaced) return empty(`It has no plan. It is ${item.state}: `, prose(item.message));
-    const mayOffer = pinned !== "" && !isReplaced && asked.failure === undefined;
+    // Either the overview or this screen may be the first to hear of a new plan, so both must name this one.
+    const mayOffer = !isReplaced && item.plan === pinned && asked.failure === undefined;
     return [
-      isReplaced && replaced(item, pinned),
+      isReplaced && replaced(item, pinned, latest?.id),
       sheet && [summary(item, sheet, mayOffer, isReplaced), planBody(sheet)],
     ];
   });
@@ -82,10 +84,11 @@ async function load(item, earlier) {
 /**
  * @param {Item} item
  * @param {string} pinned
+ * @param {string | undefined} latest
  */
-function replaced(item, pinned) {
-  const next = item.plan ? `The latest is ${item.plan}.` : "The latest has nothing to apply, or is still being made.";
-  const link = h("a.button.primary", { href: pageOf(item.key, "plan", { id: item.plan }) }, "Show the latest plan");
+function replaced(item, pinned, latest) {
+  const next = latest ? `The latest is ${latest}.` : "The latest has nothing to apply, or is still being made.";
+  const link = h("a.button.primary", { href: pageOf(item.key, "plan", { id: latest }) }, "Show the latest plan");
   const words = h("p", {}, h("strong", {}, "The plan has changed. "), `${pinned} can no longer be approved. ${next}`);
   return h("div.replaced", { role: "alert" }, notice("held", h("footer", {}, words, link)));
 }

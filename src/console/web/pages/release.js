@@ -109,7 +109,7 @@ function cells(item, ending, kept) {
     );
   const offers = partOf(item, "offers").data;
   const mayGoBack =
-    isLive() && offers?.actions.includes("rollback") && isKept && result === "Deployed" && revision !== kept[0]?.number;
+    isLive() && offers?.actions.includes("rollback") && partOf(item, "steps").data?.earlier.includes(revision);
   const back =
     offers &&
     mayGoBack &&

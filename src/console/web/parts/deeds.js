@@ -95,7 +95,8 @@ function wording(question) {
 /** @type {Record<Kind, string>} */
 const RETRIES = {
   Stack: "It makes a fresh plan now, and applies that if its policy allows. This approves nothing.",
-  Release: "It tries the change again. A Job that has failed, such as a migration, runs again from its start.",
+  Release:
+    "It tries its spec again, which undoes a rollback. A Job that has failed, such as a migration, runs again from its start.",
   Proposal: "It is planned again. Nothing is applied.",
   Repository: "Its watcher looks at the Git server now.",
   Environment: "It tries again now.",
@@ -105,6 +106,7 @@ const RETRIES = {
 function rollbackWording({ item, to: chosen }) {
   // It is asked once, so that the revision on the button cannot change under the pointer.
   const asked = partOf(item, "rollback", { to: chosen }, "once");
+  const diff = asked.data && partOf(item, "diff", { from: asked.data.from.number, to: asked.data.to.number }, "once");
   const content = once(asked, ({ from, to }) => [
     h(
       "p",
@@ -112,11 +114,10 @@ function rollbackWording({ item, to: chosen }) {
       `It goes from revision ${from.number} (${from.version}) back to ${to.number} (${to.version}). `,
       "Its chart's rollback hooks run. No migration is undone, and the spec stays as it is.",
     ),
-    once(partOf(item, "diff", { from: from.number, to: to.number }, "once"), (diff) =>
-      objectChanges(`back ${item.key}`, diff),
-    ),
+    diff && once(diff, (comparison) => objectChanges(`back ${item.key}`, comparison)),
   ]);
-  const to = asked.data?.to.number;
+  // The button waits for the differences. If those cannot be read, the way back must still be open.
+  const to = (diff?.data ?? diff?.failure) === undefined ? undefined : asked.data?.to.number;
   return {
     title: `Roll Release ${item.name} back?`,
     content,

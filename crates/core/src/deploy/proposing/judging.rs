@@ -10,7 +10,7 @@ use super::{
     verdict::{self, Judgement},
 };
 use crate::{
-    api::release::{Chart, tasks::Address},
+    api::release::tasks::Address,
     deploy::{
         draft::{Brief, Draft},
         marks,
@@ -27,10 +27,7 @@ impl<W: World> Site<'_, W> {
         for layer in &briefing.inputs.values {
             layer.hide_secrets(self.world);
         }
-        // Only a Stack itself says which of its outputs are secret whatever they look like.
-        let mut values_from = gathering::chart_of(&briefing.spec)?.values_from.clone();
-        values_from.retain(|entry| entry.stack.is_some());
-        self.values(&Chart { values_from, ..Chart::default() }).await.map(drop)
+        self.hide_outputs(gathering::chart_of(&briefing.spec)?).await
     }
 
     /// `notes` say what else could not be compared. An error is not scrubbed yet.

@@ -98,7 +98,7 @@ impl Writer {
 
     pub(super) fn output(&mut self, name: &str, sides: Sides) {
         self.forcing.clear();
-        self.entry(&format!("{name} = "), sides, 0);
+        self.entry(&label(name), sides, 0);
     }
 
     fn indented(&mut self, depth: usize, sign: char, text: &str) {
@@ -114,7 +114,7 @@ impl Writer {
             let is_telling = depth == 1 && ["id", "name"].contains(&name.as_str()) && part.before.is_string();
             if !part.is_unchanged() {
                 self.path.push(name.as_str().into());
-                self.entry(&format!("{name} = "), part, depth);
+                self.entry(&label(name), part, depth);
                 self.path.pop();
             } else if is_telling && !part.is_sensitive() {
                 self.indented(depth, ' ', &format!("{name} = {}", part.before));
@@ -186,6 +186,13 @@ impl Writer {
             self.indented(depth, sign, &format!("{label}{}{remark}", whole(sides)));
         }
     }
+}
+
+/// A map's key may be any text, and without quotes it could pass for a value or a comment.
+fn label(name: &str) -> String {
+    let is_plain =
+        name.starts_with(|c: char| c != '-') && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    if is_plain { format!("{name} = ") } else { format!("{} = ", Value::from(name)) }
 }
 
 /// The object in a text that is JSON, as a policy document is.
