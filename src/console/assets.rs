@@ -40,6 +40,7 @@ const FILES: &[(&str, &str)] = embedded![
     "parts/items.js",
     "parts/layout.js",
     "parts/log.js",
+    "parts/questions.js",
     "styles/base.css",
     "styles/changes.css",
     "styles/pages.css",

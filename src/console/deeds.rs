@@ -107,17 +107,11 @@ async fn perform(cluster: &Cluster, target: &Target, basis: &str, deed: Deed) ->
 /// Returns what stands between the approval and its apply.
 async fn approve(stack: &Stack, id: &str) -> anyhow::Result<Vec<String>> {
     let approval = plan::approve_shown(stack, id).await?;
-    let obstacle = match approval.outlook {
-        Outlook::Applies => None,
-        Outlook::PlanChanged(_) => bail!("the plan changed just as {id} was approved. That does not cover the new one"),
-        Outlook::Suspended => Some("The Stack is suspended, so nothing is applied until it is resumed.".into()),
-        Outlook::OnlyPlans => Some("The Stack is in `mode: Plan`, so nothing is applied until that is changed.".into()),
-        Outlook::OutsideWindow(opens_at) => {
-            Some(format!("It is applied in the next window, which opens at {opens_at}."))
-        }
-    };
+    if let Outlook::PlanChanged(_) = approval.outlook {
+        bail!("the plan changed just as {id} was approved. That does not cover the new one");
+    }
     let unsigned = approval.unsigned.iter().map(|cause| format!("The history will not have your name: {cause:#}."));
-    Ok(obstacle.into_iter().chain(about(&approval.rivals)).chain(unsigned).collect())
+    Ok(approval.outlook.delay().into_iter().chain(about(&approval.rivals)).chain(unsigned).collect())
 }
 
 fn about(rivals: &Rivals) -> impl Iterator<Item = String> {

@@ -154,7 +154,9 @@ async fn read(cluster: &Cluster, target: &Target, question: Question) -> anyhow:
         }
         Part::Rollback => {
             let rollback = Rollback::plan(cluster, target, to).await?;
-            answer(json!({"from": Named::of(&rollback.from), "to": Named::of(&rollback.to)}))
+            answer(
+                json!({"from": Named::of(&rollback.from), "to": Named::of(&rollback.to), "failed": rollback.failed.as_ref().map(Named::of)}),
+            )
         }
     })
 }

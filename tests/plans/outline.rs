@@ -67,11 +67,10 @@ fn each_value_is_on_its_own_side() {
             "  =  |   # x.y will be destroyed |   # x.y will be destroyed",
             "  =  | EOT | EOT",
             " ~ policy | · | ·",
-            "  ~  | · | ·",
-            "   ~ allow | · | ·",
-            r#"    =  | "get" | "get""#,
-            r#"    +  | · | "put""#,
-            "   = (1 unchanged attribute hidden) | · | ·",
+            "  ~ allow | · | ·",
+            r#"   =  | "get" | "get""#,
+            r#"   +  | · | "put""#,
+            "  = (1 unchanged attribute hidden) | · | ·",
             "~ output | · | (known after apply)",
             r#" - arrow | "a -> b" | ·"#,
             " - lines | · | ·",
@@ -81,10 +80,9 @@ fn each_value_is_on_its_own_side() {
             "  -  |   # x.y will be destroyed | ·",
             "  -  | EOT | ·",
             " - policy | · | ·",
-            "  =  | · | ·",
-            "   - allow | · | ·",
-            r#"    -  | "get" | ·"#,
-            "   - version | 1 | ·",
+            "  - allow | · | ·",
+            r#"   -  | "get" | ·"#,
+            "  - version | 1 | ·",
         ];
         assert_eq!(table(&resources[6])[1..], texts);
         assert!(resources[6].forced_by.is_empty());
@@ -95,6 +93,7 @@ fn each_value_is_on_its_own_side() {
 fn what_forces_a_replacement_is_found_wherever_the_engine_marks_it() {
     let text = r#"
   # x.a must be replaced
+  # (imported from "a")
 +/- resource "x" "a" {
       ~ zones = [ # forces replacement
           - "a",
@@ -105,9 +104,17 @@ fn what_forces_a_replacement_is_found_wherever_the_engine_marks_it() {
       ~ disk {
           ~ encrypted = false -> true # forces replacement
         }
+      ~ policy = jsonencode(
+          ~ {
+              ~ a = 1 -> 2
+            } # forces replacement
+        )
     }
 "#;
-    assert_eq!(outline(text).resources[0].forced_by, ["zones", "ids", "disk.encrypted"]);
+    let resource = &outline(text).resources[0];
+    assert_eq!(resource.forced_by, ["zones", "ids", "disk.encrypted", "policy"]);
+    assert_eq!(resource.fate, ["must be replaced", "(imported from \"a\")", "(the new one is created first)"]);
+    assert_eq!(json!(resource.also), json!(["import"]));
 }
 
 #[test]

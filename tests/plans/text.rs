@@ -98,3 +98,15 @@ fn no_name_or_value_can_write_a_line_of_its_own() {
     assert_eq!(text.lines().filter(|line| line.starts_with("Plan: ")).collect::<Vec<_>>(), ["Plan: 1 to add."]);
     assert!(!text.contains('\u{1b}'), "{text}");
 }
+
+#[test]
+fn a_changed_rule_shows_its_port_and_what_is_forgotten_loses_nothing() {
+    let rule = |from: &str| json!({"ingress": [{"cidr": from, "port": 443, "key": "hunter2", "note": ""}]});
+    let hidden = json!({"ingress": [{"key": true}]});
+    let change = json!({"before": rule("10.0.0.0/8"), "after": rule("0.0.0.0/0"), "before_sensitive": hidden, "after_sensitive": hidden});
+    let text = text_of(&["update"], change);
+    assert!(text.contains("  port = 443\n") && text.contains("(2 unchanged)") && !text.contains("hunter2"), "{text}");
+
+    let text = text_of(&["forget"], json!({"before": {"id": "a", "size": 1}}));
+    assert!(text.contains("  id = \"a\"\n") && !text.contains("-> null"), "{text}");
+}

@@ -29,17 +29,21 @@ pub enum Action {
 }
 
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Offers {
     pub actions: Vec<Action>,
     /// Why the user is not offered all that the state calls for, in a sentence.
     pub withheld: Option<String>,
+    /// The revision to roll back to, unless the person chooses another.
+    pub way_back: Option<u64>,
     /// Stands for the object as it was when these were offered. [`check`] takes it.
     pub basis: String,
 }
 
 pub async fn offered(cluster: &Cluster, target: &Target) -> anyhow::Result<Offers> {
     let object = cluster.get(target).await?;
-    let (mut actions, mut withheld) = (open_to(cluster, target.kind, &object).await, None);
+    let way_back = way_back(cluster, target.kind, &object).await;
+    let (mut actions, mut withheld) = (called_for(target.kind, &object, way_back.is_some()), None);
     if !actions.is_empty() && !may(cluster, target, "patch").await? {
         actions.clear();
         withheld = Some(format!("You may read this {}, but not change it.", target.kind));
@@ -48,14 +52,15 @@ pub async fn offered(cluster: &Cluster, target: &Target) -> anyhow::Result<Offer
         actions.retain(|action| *action != Action::Approve);
         withheld = Some("You may not approve here. That takes the verb `approve` on the Stack.".into());
     }
-    Ok(Offers { actions, withheld, basis: basis(target.kind, &object) })
+    Ok(Offers { actions, withheld, way_back, basis: basis(target.kind, &object) })
 }
 
 /// Fails unless the object still calls for `action`, and is what it was when that was offered with `offered_on`.
 pub async fn check(cluster: &Cluster, target: &Target, action: Action, offered_on: &str) -> anyhow::Result<()> {
     let object = cluster.get(target).await?;
+    let due = called_for(target.kind, &object, way_back(cluster, target.kind, &object).await.is_some());
     ensure!(
-        basis(target.kind, &object) == offered_on && open_to(cluster, target.kind, &object).await.contains(&action),
+        basis(target.kind, &object) == offered_on && due.contains(&action),
         "{target} has changed since it was shown, so nothing was done. It is now {}",
         Parent::of(&object).standing().state
     );
@@ -63,9 +68,9 @@ pub async fn check(cluster: &Cluster, target: &Target, action: Action, offered_o
 }
 
 /// Whoever may not read the journal could not roll back either.
-async fn open_to(cluster: &Cluster, kind: Kind, object: &DynamicObject) -> Vec<Action> {
-    let journal = if kind == Kind::Release { Journal::of(cluster, object).await.ok() } else { None };
-    called_for(kind, object, journal.is_some_and(|journal| journal.ways_back().next().is_some()))
+async fn way_back(cluster: &Cluster, kind: Kind, object: &DynamicObject) -> Option<u64> {
+    let journal = if kind == Kind::Release { Journal::of(cluster, object).await.ok()? } else { return None };
+    journal.ways_back().next().map(|revision| revision.number)
 }
 
 fn called_for(kind: Kind, object: &DynamicObject, has_way_back: bool) -> Vec<Action> {
@@ -74,6 +79,10 @@ fn called_for(kind: Kind, object: &DynamicObject, has_way_back: bool) -> Vec<Act
     let is_suspended = is_suspendable && parent.spec.suspend;
     let may_help = match (kind, parent.reason()) {
         (Kind::Environment, _) | (_, None | Some(Reason::InvalidSpec | Reason::Running)) => false,
+        // A runner then looks at the chart and at the live objects.
+        (Kind::Release, Some(Reason::Deployed)) => {
+            ["chart", "runner"].iter().any(|field| object.data["spec"][field].is_object())
+        }
         (Kind::Release, reason) => matches!(reason, Some(Reason::Failed | Reason::RolledBack)),
         (Kind::Stack | Kind::Proposal | Kind::Repository, _) => true,
     };
@@ -147,6 +156,7 @@ mod tests {
             (Kind::Stack, "Denied", json!({}), json!({"plan": {"id": "plan-1", "verdict": "Deny"}}), &[Retry, Suspend]),
             (Kind::Stack, "Suspended", json!({"suspend": true}), json!({}), &[Resume]),
             (Kind::Release, "Deployed", json!({}), json!({}), &[Rollback, Suspend]),
+            (Kind::Release, "Deployed", json!({"chart": {}}), json!({}), &[Retry, Rollback, Suspend]),
             (Kind::Release, "Failed", json!({}), json!({}), &[Retry, Rollback, Suspend]),
             (Kind::Release, "Suspended", json!({"suspend": true}), json!({}), &[Resume]),
             (Kind::Repository, "Retrying", json!({}), json!({}), &[Retry]),

@@ -2,7 +2,7 @@
 
 import { takeToken } from "./lib/api.js";
 import { h, patch } from "./lib/dom.js";
-import { followLinks } from "./lib/place.js";
+import { followLinks, go } from "./lib/place.js";
 import { show } from "./lib/screen.js";
 import { keepUp, store } from "./lib/store.js";
 import { everything } from "./pages/all.js";
@@ -41,10 +41,9 @@ function followKey(event) {
   const isTyping = event.target instanceof Element && event.target.closest("input, select, dialog") !== null;
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "/") {
-    const field = document.querySelector("input.search");
-    if (!(field instanceof HTMLInputElement)) return;
     event.preventDefault();
-    field.focus();
+    if (!document.querySelector("input.search")) go("/all");
+    queueMicrotask(() => /** @type {HTMLElement | null} */ (document.querySelector("input.search"))?.focus());
   } else if (event.key === "j" || event.key === "k") {
     const stops = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-stop]")]);
     const from = document.activeElement?.closest("[data-stop]") ?? document.querySelector("[data-stop][aria-current]");

@@ -41,6 +41,7 @@ interface ClusterState {
 interface Offers {
   actions: Action[];
   withheld: string | null;
+  wayBack: number | null;
   basis: string;
 }
 
@@ -151,6 +152,7 @@ interface Row {
 interface Resource {
   address: string;
   action: string | null;
+  also: string[];
   isDestructive: boolean;
   fate: string[];
   forcedBy: string[];
@@ -172,6 +174,8 @@ interface Sheet {
   destructive: number;
   stage: "held" | "approved" | "allowed" | "denied" | "past" | "proposed";
   verdict: string;
+  rules: string[];
+  delay: string | null;
   cautions: string[];
   provenance: {
     commit: string | null;
@@ -193,6 +197,8 @@ interface Progression {
   hooks: string;
   kept: Named[];
   earlier: number[];
+  checkedAt: string | null;
+  hasRunner: boolean;
 }
 
 interface FieldChange {
@@ -269,7 +275,7 @@ interface Parts {
   outputs: Output[];
   steps: Progression | null;
   diff: Comparison;
-  rollback: { from: Named; to: Named };
+  rollback: { from: Named; to: Named; failed: Named | null };
 }
 
 /** An answer that may still be on its way. After a failure, `data` is the last that came. */

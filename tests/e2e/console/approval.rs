@@ -154,3 +154,22 @@ fn a_plan_that_changes_while_it_is_read_is_not_approved() {
         .press(&format!("Approve {}", second.plan_id()));
     assert_eq!(stack.is("Applied")["history"][0]["plan"], second.plan_id());
 }
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn the_plan_says_why_an_approval_did_not_count_and_why_the_next_would_wait() {
+    let space = Space::new("console-missed");
+    let stack = space.stack("app", inline(VALUE));
+    stack.is("Applied");
+    let first = stack.edit(json!({"vars": {"name": "first"}})).is("AwaitingApproval");
+    let edit = json!({"vars": {"name": "second"}, "approvedPlan": first.plan_id()});
+    stack.after(|| _ = stack.edit(edit), "AwaitingApproval");
+    stack.edit(json!({"suspend": true})).is("Suspended");
+
+    let (_ui, page) = open(&["-n", &space.name]);
+    page.visit(&format!("/stack/console-missed/app/plan?id={}", first.plan_id())).shows(&["It was the plan of run 2."]);
+    page.press("Show the latest plan").shows(&[&format!("The approved plan {} was not applied", first.plan_id())]);
+    page.press("Approve…").shows_in("dialog", &["nothing is applied until it is resumed"]).press("Cancel");
+    page.press("Needs me").shows(&["Nothing needs you"]).keys("/").keys("app").shows(&["1 object"]);
+    assert_eq!(page.place(), "/all?q=app");
+}

@@ -18,6 +18,9 @@ fn an_upgrade_is_followed_retried_compared_and_rolled_back() {
         "Suspend",
     ]);
     assert!(!page.text().contains("Roll back"));
+    space.kubectl(&["delete", "service", "web"]);
+    page.shows(&["as the runner last saw them"]).press("Look now").shows(&["puts back hand edits"]).press("Look now");
+    page.shows(&["The last check has put back Service web"]);
 
     space.touch("hold-migrate");
     space.touch("fail-migrate");
@@ -27,8 +30,7 @@ fn an_upgrade_is_followed_retried_compared_and_rolled_back() {
         .judge("release");
     space.remove("hold-migrate");
     page.shows_in(".stairs", &["Pre Jobs Failed"]).shows_in(".headline", &["Failed"]);
-    page.shows(&["Retry"]);
-    assert!(!page.text().contains("Roll back"), "what serves is still the only healthy revision");
+    page.press("Roll back…").shows_in("dialog", &["from the failed revision 2 (shop-1.0.0) back to 1"]).press("Cancel");
     page.visit("/").press("Read the log: shop").shows_in("tbody tr", &["migrate", "Failed"]).judge("jobs");
 
     // Consent to run a migration again counts only for the failure that was shown.
@@ -48,7 +50,7 @@ fn an_upgrade_is_followed_retried_compared_and_rolled_back() {
     let image = r#"containers[web].image "localhost/busybox:1.0.0" "localhost/busybox:2.0.0""#;
     page.press("Revisions")
         .press("Compare with 1")
-        .shows(&["Deployment web", image, r#"data.token "***" "***""#])
+        .shows(&["Deployment web", image, r#"values.tag "2.0.0""#, r#"data.token "***" "***""#])
         .judge("revisions");
     let (_, diff) =
         ui.call(&format!("/api/part?key={key}&part=diff&from=1&to={}", upgraded["current"]["revision"]), None);
@@ -57,7 +59,8 @@ fn an_upgrade_is_followed_retried_compared_and_rolled_back() {
     page.press("Roll back…")
         .shows_in("dialog", &["back to 1 (shop-1.0.0)", "No migration is undone", "Deployment web"])
         .judge("rollback");
-    page.press("Roll back to revision 1").shows(&["Rollback to shop-1.0.0", "Prune Done"]);
+    page.press("Roll back to revision 1").shows(&["Rollback to shop-1.0.0", "Prune Done", "It does not run its spec."]);
+    page.until("the way back to close", || !page.text().contains("Roll back…"));
     assert_eq!((manifests::image_of(&space, "web"), migrations()), (json!(manifests::V1), 4));
 }
 

@@ -9,7 +9,7 @@ fn a_viewer_an_editor_and_an_approver_of_one_namespace_each_get_their_own() {
     let space = Space::new("console-rights");
     let stack = space.stack("app", inline(VALUE));
     stack.is("Applied");
-    let held = stack.edit(json!({"vars": {"name": "other"}})).is("AwaitingApproval");
+    let held = stack.edit(json!({"vars": {"name": "other"}, "policy": {"rules": [{"actions": ["delete"], "then": "Deny"}, {"then": "Ask"}]}})).is("AwaitingApproval");
     let elsewhere = Space::new("console-rights-other");
     elsewhere.stack("unseen", json!({"sources": [{"files": {}}], "suspend": true}));
     let buttons = |page: &super::Browser| page.texts("main button");
@@ -22,7 +22,7 @@ fn a_viewer_an_editor_and_an_approver_of_one_namespace_each_get_their_own() {
             "Only the plan's summary is shown",
             "replace terraform_data.main",
         ]);
-        page.judge("viewer");
+        page.shows(&[r#"Rule spec.policy.rules[1]: {"then":"Ask"}"#]).judge("viewer");
         assert_eq!(buttons(&page), ["Open all"]);
         page.press("Overview").shows_in(".log", &["Held"]).shows(&[r#"value "one""#, "These are from the status"]);
 

@@ -33,6 +33,33 @@ pub enum Outlook {
     OutsideWindow(Timestamp),
 }
 
+impl Outlook {
+    /// What the Stack would do now with an approval of the plan `id`.
+    pub(super) fn of(stack: &Stack, id: &str) -> Self {
+        let parent = Parent::of(&stack.object);
+        match &stack.status.plan {
+            Some(newer) if newer.id != id => Self::PlanChanged(newer.verdict),
+            _ if parent.spec.suspend => Self::Suspended,
+            _ if parent.spec.mode == Mode::Plan && !parent.is_deleted() => Self::OnlyPlans,
+            _ => stack.status.next_window.map_or(Self::Applies, Self::OutsideWindow),
+        }
+    }
+
+    /// Why an approval of the latest plan is not applied at once, in a sentence.
+    pub fn delay(self) -> Option<String> {
+        match self {
+            Self::Applies | Self::PlanChanged(_) => None,
+            Self::Suspended => Some("The Stack is suspended, so nothing is applied until it is resumed.".into()),
+            Self::OnlyPlans => {
+                Some("The Stack is in `mode: Plan`, so nothing is applied until that is changed.".into())
+            }
+            Self::OutsideWindow(opens_at) => {
+                Some(format!("No window is open, so nothing is applied before {opens_at}."))
+            }
+        }
+    }
+}
+
 /// Approves exactly the plan in `review`.
 pub async fn approve(stack: &Stack, review: &Review) -> anyhow::Result<Approval> {
     review.check_approvable(stack)?;
@@ -71,12 +98,6 @@ async fn write(stack: &Stack, id: &str) -> anyhow::Result<Approval> {
     };
     patch["spec"] = json!({"approvedPlan": id});
     let after = Stack::of(&stack.cluster, &stack.target, stack.cluster.edit(&stack.target, &patch).await?)?;
-    let parent = Parent::of(&after.object);
-    let outlook = match &after.status.plan {
-        Some(newer) if newer.id != id => Outlook::PlanChanged(newer.verdict),
-        _ if parent.spec.suspend => Outlook::Suspended,
-        _ if parent.spec.mode == Mode::Plan && !parent.is_deleted() => Outlook::OnlyPlans,
-        _ => after.status.next_window.map_or(Outlook::Applies, Outlook::OutsideWindow),
-    };
+    let outlook = Outlook::of(&after, id);
     Ok(Approval { outlook, rivals: Rivals::of_edit(&stack.object, &after.object, "approvedPlan"), unsigned })
 }

@@ -22,6 +22,11 @@ const FATES: [(&str, Action); 11] = [
     ("has moved", Action::Move),
     ("will be moved", Action::Move),
 ];
+/// How the lines below a heading begin that tell of a further action.
+const ALSO: [(Action, &[&str]); 2] = [
+    (Action::Import, &["(imported from", "(will be imported", "imported using", "and will be imported"]),
+    (Action::Move, &["(moved from", "and has moved"]),
+];
 /// The headings of what the engine only reports or reads.
 const NO_FATES: [&str; 4] = ["has changed", "has been deleted", "will be read", "will be opened"];
 
@@ -40,6 +45,8 @@ pub struct Resource {
     pub address: String,
     /// There is none for a data source, or for a change that was made outside the engine.
     pub action: Option<Action>,
+    /// An import or a move that comes with it.
+    pub also: Vec<Action>,
     pub is_destructive: bool,
     /// What the heading says of it, such as `must be replaced`, and then the reasons that it gives.
     pub fate: Vec<String>,
@@ -99,12 +106,25 @@ impl Resource {
     fn of(address: &str, words: &str, rest: &[&str]) -> Self {
         let (reasons, body) = rest.split_at(rest.iter().take_while(|line| is_reason(line)).count());
         let reasons = reasons.iter().map(|line| line.trim_start_matches([' ', '#']));
+        // A Proposal's text gives a further action a heading of its own.
+        let reasons =
+            reasons.map(|reason| reason.strip_prefix(address).map_or(reason.into(), |more| format!("and{more}")));
+        let mut fate: Vec<String> = [words.into()].into_iter().chain(reasons).collect();
+        // Only the sign says which comes first, and so whether there is a time with neither.
+        fate.extend(match body.first().and_then(|title| title.get(..3)) {
+            Some("-/+") => Some("(the old one is destroyed first)".into()),
+            Some("+/-") => Some("(the new one is created first)".into()),
+            _ => None,
+        });
+        let says = |openings: &[&str]| fate.iter().any(|said| openings.iter().any(|opening| said.starts_with(opening)));
+        let also = ALSO.iter().filter(|(_, openings)| says(openings)).map(|(action, _)| *action).collect();
         let (action, rows::Read { rows, forced_by }) = (action_of(words), rows::read_block(body));
         Self {
             address: address.into(),
             action,
+            also,
             is_destructive: action.is_some_and(Action::is_destructive),
-            fate: [words].into_iter().chain(reasons).map(String::from).collect(),
+            fate,
             forced_by,
             rows,
         }

@@ -47,6 +47,9 @@ pub struct Review {
     /// The id that an earlier Terrace gave the same plan.
     #[serde(skip)]
     pub former_id: Option<String>,
+    /// How it differs from the plan that the spec approves, which was therefore not applied.
+    #[serde(skip)]
+    pub missed_approval: Option<String>,
 }
 
 const UNASKED: &str = "Nobody asked for these changes, and they are no drift, so nothing waits for them. The next apply \
@@ -63,8 +66,10 @@ impl Review {
         let plan = plan.with_context(|| format!("{} has no plan. {}", stack.target, stack.excuse()))?;
         let mut record = stack.record().await?;
         let kept = record.plan.take().filter(|kept| kept.summary.id == plan.id).unwrap_or_default();
+        let approved = stack.object.data["spec"]["approvedPlan"].as_str().unwrap_or_default();
         Ok(Self {
-            is_approved: kept.is_named(stack.object.data["spec"]["approvedPlan"].as_str().unwrap_or_default()),
+            is_approved: kept.is_named(approved),
+            missed_approval: kept.outdated.filter(|it| it.id == approved).map(|it| it.explanation),
             next_window: stack.status.next_window,
             plan,
             applied: kept.applied,

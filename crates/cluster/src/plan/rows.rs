@@ -50,7 +50,11 @@ pub(super) struct Read {
 struct Open {
     row: usize,
     column: usize,
+    /// The depth of the rows within it.
+    depth: usize,
     is_text: bool,
+    /// It is `jsonencode(`, whose one bracket needs no row of its own.
+    is_encoding: bool,
     /// The index of the first row within it.
     first: usize,
     /// The engines give no sign to the lines of a text that comes or goes whole, so they take this one.
@@ -128,11 +132,11 @@ impl Reader {
             None => (None, line.trim_start()),
         };
         let (before, after) = sides(sign, text);
-        self.read.rows.push(Row { depth: self.open.len(), sign, before, after, ..Row::default() });
+        self.read.rows.push(Row { depth: self.depth(), sign, before, after, ..Row::default() });
     }
 
     fn add(&mut self, sign: Option<char>, text: &str, column: usize) {
-        let mut row = Row { depth: self.open.len(), sign, ..Row::default() };
+        let mut row = Row { depth: self.depth(), sign, ..Row::default() };
         if let Some(note) = text.strip_prefix("# ") {
             return self.read.rows.push(Row { note: note.into(), ..row });
         }
@@ -147,23 +151,27 @@ impl Reader {
             None => sides(sign, value),
         };
         row.name = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).unwrap_or(name).into();
-        self.read.rows.push(row);
-        let row = self.read.rows.len() - 1;
+        let (first, is_bare) = (self.read.rows.len(), opens && row.name.is_empty() && row.before.is_none());
+        let (row, depth, first) = if let Some(outer) = self.open.last().filter(|outer| outer.is_encoding && is_bare) {
+            (outer.row, outer.depth, first)
+        } else {
+            self.read.rows.push(row);
+            (first, self.depth() + 1, first + 1)
+        };
         self.annotate(row, forces, &note);
         let has_other_type = split_unquoted(value, " -> ").is_some();
         let implied = if has_other_type { Some('+') } else { sign.filter(|sign| *sign != '~') };
-        self.open.extend(opens.then_some(Open {
-            row,
-            column,
-            is_text: value.ends_with(TEXT),
-            first: row + 1,
-            implied,
-        }));
+        let (is_text, is_encoding) = (value.ends_with(TEXT), value.ends_with('('));
+        self.open.extend(opens.then_some(Open { row, column, depth, is_text, is_encoding, first, implied }));
+    }
+
+    fn depth(&self) -> usize {
+        self.open.last().map_or(0, |open| open.depth)
     }
 
     /// What follows a closing bracket is about the whole, as in `] -> (known after apply)`, or `] -> {` for another type.
     fn close(&mut self, rest: &str) {
-        let Some(Open { row, column, first, implied, .. }) = self.open.pop() else { return };
+        let Some(closed @ Open { row, first, implied, .. }) = self.open.pop() else { return };
         let Uncommented { text, forces, note } = Uncommented::of(rest);
         let after = text.trim_end_matches(',').trim_start_matches(" -> ");
         let is_merely_removed = after == "null" && self.read.rows[row].sign == Some('-');
@@ -174,7 +182,8 @@ impl Reader {
         }
         if opens(after) {
             let first = self.read.rows.len();
-            self.open.push(Open { row, column, is_text: after.ends_with(TEXT), first, implied: Some('+') });
+            let (is_text, is_encoding) = (after.ends_with(TEXT), after.ends_with('('));
+            self.open.push(Open { is_text, is_encoding, first, implied: Some('+'), ..closed });
         } else if !after.is_empty() && !is_merely_removed {
             self.read.rows[row].after = Some(after.into());
         }
@@ -184,7 +193,9 @@ impl Reader {
         let Read { rows, forced_by } = &mut self.read;
         if forces {
             rows[row].forces = true;
-            let names = self.open.iter().map(|open| open.row).chain([row]).map(|row| rows[row].name.as_str());
+            let mut within: Vec<usize> = self.open.iter().map(|open| open.row).chain([row]).collect();
+            within.dedup();
+            let names = within.into_iter().map(|row| rows[row].name.as_str());
             let path = names.filter(|name| !name.is_empty()).collect::<Vec<_>>().join(".");
             if !forced_by.contains(&path) {
                 forced_by.push(path);

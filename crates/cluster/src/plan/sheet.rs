@@ -2,13 +2,14 @@
 
 use anyhow::{anyhow, ensure};
 use serde::Serialize;
+use serde_json::Value;
 use terrace_core::{
     api::stack::{Objection, PlanStatus, ProviderUpgrade, Verdict},
     stack::counts,
 };
 use terrace_runner::store::plan::is_cut_short;
 
-use super::{outline::Outline, provenance::Provenance, review::Review};
+use super::{approval::Outlook, outline::Outline, provenance::Provenance, review::Review};
 use crate::{
     cluster::Cluster,
     history::{self, Kept},
@@ -29,6 +30,10 @@ pub struct Sheet {
     pub stage: Stage,
     /// What holds it or has become of it, in sentences.
     pub verdict: String,
+    /// The rules that the verdict names, each with its place in the spec, as JSON.
+    pub rules: Vec<String>,
+    /// Why an approval would not be applied at once.
+    pub delay: Option<String>,
     /// What its changes do not show, each in a sentence.
     pub cautions: Vec<String>,
     pub provenance: Provenance,
@@ -79,14 +84,15 @@ impl Sheet {
         if object.data["status"]["plan"].is_null() {
             return Ok(None);
         }
-        let (mut review, unread, mut cautions) = if target.kind == Kind::Proposal {
+        let (mut review, unread, mut cautions, delay) = if target.kind == Kind::Proposal {
             let (review, unread) = proposal::review(cluster, target).await?;
-            (review, unread, Vec::new())
+            (review, unread, Vec::new(), None)
         } else {
             let stack = Stack::of(cluster, target, object.clone())?;
             let mut review = Review::read(&stack).await?;
             let unread = if known == Some(&review.plan.id) { None } else { review.read_text(&stack).await.err() };
-            (review, unread, stack.remains())
+            let delay = Outlook::of(&stack, &review.plan.id).delay();
+            (review, unread, stack.remains(), delay)
         };
         cautions.extend(cautions_of(&review));
         let (text, plan) = (review.text.take(), &review.plan);
@@ -96,6 +102,13 @@ impl Sheet {
             destructive: plan.destructive.len() as u64 + plan.destructive_omitted.unwrap_or_default(),
             stage: stage(&review),
             verdict: if plan.id.is_empty() { "There is nothing to apply.".into() } else { review.verdict() },
+            // After an edit of the spec, another rule may be in that place.
+            rules: if review.outdated {
+                Vec::new()
+            } else {
+                named_rules(&object.data["spec"]["policy"]["rules"], &plan.held_by)
+            },
+            delay,
             cautions,
             provenance: Provenance::of(cluster, &object, &plan.id, plan.commit.clone()).await,
             body: (known != Some(&plan.id)).then(|| Body::of(text, unread, plan)),
@@ -119,6 +132,8 @@ impl Sheet {
             destructive: body.outline.resources.iter().filter(|it| it.is_destructive).count() as u64,
             stage: Stage::Past,
             verdict: verdict.trim_end().into(),
+            rules: Vec::new(),
+            delay: None,
             cautions: Vec::new(),
             body: Some(body),
         })
@@ -136,9 +151,20 @@ fn stage(review: &Review) -> Stage {
     }
 }
 
+fn named_rules(rules: &Value, held_by: &str) -> Vec<String> {
+    let placed = rules
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(index, rule)| (format!("spec.policy.rules[{index}]"), rule));
+    placed.filter(|(place, _)| held_by.contains(place)).map(|(place, rule)| format!("{place}: {rule}")).collect()
+}
+
 fn cautions_of(review: &Review) -> Vec<String> {
     let plan = &review.plan;
     let mut all = Vec::from_iter(review.outdated.then(|| Review::OUTDATED.to_owned()));
+    all.extend(review.missed_approval.clone().filter(|_| !review.applied));
     for Objection { check, verdict, message } in &plan.objections {
         all.push(format!("The check {check} objects ({verdict:?}):\n{message}"));
     }

@@ -46,11 +46,20 @@ impl Journal {
         kept.map(|it| (it.number, it)).collect::<BTreeMap<_, _>>().into_values().rev().collect()
     }
 
-    /// The healthy revisions that differ from what serves, newest first. Only a runner keeps any.
+    /// The revision that has failed and is held, whose prerequisites or objects may be live in part.
+    pub(crate) fn failed(&self) -> Option<&Revision> {
+        self.state.target.as_ref().filter(|target| target.failed).map(|target| &target.revision)
+    }
+
+    /// The healthy revisions that are worth going back to, newest first. Only a runner keeps any.
+    ///
+    /// After a failure, the one that still serves is among them. One that a person has just left is not.
     pub(crate) fn ways_back(&self) -> impl Iterator<Item = &Revision> {
-        let serving = self.state.serving.as_ref().and_then(Revision::pin);
-        let past = self.state.runner.iter().flat_map(|runner| &runner.past);
-        past.filter(move |it| serving.is_some() && it.pin() != serving)
+        let State { serving, failure, runner, .. } = &self.state;
+        let present = self.failed().or(serving.as_ref()).and_then(Revision::pin);
+        let rejected = failure.as_ref().and_then(|failure| failure.revision.pin());
+        let past = runner.iter().flat_map(|runner| &runner.past);
+        past.filter(move |it| present.is_some() && it.pin() != present && it.pin() != rejected)
     }
 
     async fn among(cluster: &Cluster, selector: &str) -> anyhow::Result<Self> {

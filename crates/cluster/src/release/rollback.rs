@@ -41,6 +41,8 @@ pub struct Rollback {
     /// The revision that serves now.
     pub from: Revision,
     pub to: Revision,
+    /// A later one that has failed, and may have changed some objects.
+    pub failed: Option<Revision>,
     last_revision: u64,
     release_uid: String,
 }
@@ -74,14 +76,16 @@ impl Rollback {
             Some(number) => runner.past.iter().find(|it| it.number == number).with_context(|| {
                 format!("{target} cannot go back to revision {number}. It can go to {}", numbers.join(", "))
             })?,
-            None => journal
-                .ways_back()
-                .next()
+            None => runner
+                .past
+                .iter()
+                .find(|it| it.pin() != from.pin())
                 .with_context(|| format!("{target} has no earlier revision that became healthy"))?,
         };
         Ok(Self {
             from,
             to: to.clone(),
+            failed: journal.failed().cloned(),
             last_revision: state.last_revision,
             release_uid: release.uid().unwrap_or_default(),
         })

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use terrace_core::{
     api::release::{
@@ -27,6 +28,7 @@ const STEPS: [(&str, &[Stage]); 7] = [
 ];
 
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Progression {
     /// There is none while the runner is still trying the spec out, or has refused it.
     pub revision: Option<Named>,
@@ -37,6 +39,9 @@ pub struct Progression {
     pub kept: Vec<Named>,
     /// The numbers of those that it can go back to.
     pub earlier: Vec<u64>,
+    /// With a runner, only workloads are watched. The status has the other objects as they were at this time.
+    pub checked_at: Option<Timestamp>,
+    pub has_runner: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -106,6 +111,8 @@ fn of(journal: &Journal) -> Option<Progression> {
         revision: at.revision.map(Named::of),
         steps: own.map(step).collect(),
         hooks,
+        checked_at: journal.state.runner.as_ref().and_then(|runner| runner.checked_at),
+        has_runner: journal.state.runner.is_some(),
         kept,
         earlier: journal.ways_back().map(|it| it.number).collect(),
     })
@@ -171,5 +178,26 @@ mod tests {
         assert_eq!(shown(json!({"current": revision(3), "failure": failure})), "2 DDFAA migrate");
         assert_eq!(shown(json!({"current": revision(1)})), "1 DDDDD");
         assert_eq!(shown(json!({"current": revision(1), "runner": {"refusal": refusal}})), "0 FAAAAAA");
+    }
+
+    #[test]
+    fn the_way_back_is_the_last_good_revision_and_never_the_one_just_left() {
+        let revision = |number: u64, pin: &str| json!({"number": number, "image": "", "direction": "Upgrade", "entry": 1, "digest": "", "rendered": {"pin": pin}});
+        let ways = |state: Value| {
+            let journal = Journal { state: serde_json::from_value(state).unwrap(), ..Journal::default() };
+            journal.ways_back().map(|it| it.number).collect::<Vec<_>>()
+        };
+        let [a, b, c, a_again] = [(1, "a"), (2, "b"), (3, "c"), (3, "a")].map(|(number, pin)| revision(number, pin));
+        let failure = |revision: &Value| json!({"revision": revision, "stage": "PreJobs", "message": ""});
+        let held = json!({"revision": c, "stage": "PreJobs", "startedAt": "2026-01-01T00:00:00Z", "failed": true});
+
+        assert_eq!(ways(json!({"serving": b, "runner": {"past": [b, a]}})), [1]);
+        assert_eq!(
+            ways(json!({"serving": b, "target": held, "failure": failure(&c), "runner": {"past": [b, a]}})),
+            [2, 1]
+        );
+        assert!(
+            ways(json!({"serving": a_again, "failure": failure(&b), "runner": {"past": [a_again, b, a]}})).is_empty()
+        );
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     preview::{Action, ObjectChange},
     secrets::hide_secret,
+    values::{self, Layer},
     world::{Site, World},
 };
 use crate::{
@@ -25,16 +26,19 @@ impl<W: World> Site<'_, W> {
         // Both are read before anything is shown, since a secret of one may be in a plain field of the other.
         let (mut before, after) =
             (self.manifests_of(earlier, &packed).await?, self.manifests_of(later, &packed).await?);
-        let whole = |object: String, action: Action| ObjectChange { object, action, fields: Vec::new() };
+        let change = |object: String, action: Action, old: &Value, new: &Value| {
+            let address = Address::of(if new.is_null() { old } else { new });
+            ObjectChange { object, action, fields: self.changed_fields(&address, old, new) }
+        };
         let mut changes = Vec::new();
-        for (object, manifest) in after {
-            match before.remove(&object).map(|old| self.changed_fields(&Address::of(&manifest), &old, &manifest)) {
-                None => changes.push(whole(object, Action::Add)),
-                Some(fields) if fields.is_empty() => {}
-                Some(fields) => changes.push(ObjectChange { object, action: Action::Change, fields }),
-            }
+        for (object, new) in after {
+            changes.push(match before.remove(&object) {
+                None => change(object, Action::Add, &Value::Null, &new),
+                Some(old) => change(object, Action::Change, &old, &new),
+            });
         }
-        Ok(before.into_keys().map(|object| whole(object, Action::Remove)).chain(changes).collect())
+        let removed = before.into_iter().map(|(object, old)| change(object, Action::Remove, &old, &Value::Null));
+        Ok(removed.chain(changes).filter(|change| !change.fields.is_empty()).collect())
     }
 
     /// Its objects and its hooks, by their titles.
@@ -48,6 +52,13 @@ impl<W: World> Site<'_, W> {
         let objects: Vec<Value> = if let Some(name) = revision.pin() {
             let pin = self.load_pin(name).await?.ok_or_else(gone)?;
             pin.hide_secrets(self.world);
+            if let Some(inputs) = &pin.inputs {
+                let public: Vec<Layer> = inputs.values.iter().filter(|layer| !layer.is_secret).cloned().collect();
+                all.insert(
+                    "The chart's values, other than secret ones".into(),
+                    json!({"values": values::merged(&public)}),
+                );
+            }
             pin.manifests().cloned().collect()
         } else {
             let Content { resources, hooks } = Content::unpack(&packed(revision.entry).ok_or_else(gone)?)?;

@@ -45,13 +45,20 @@ export function go(address) {
   redraw();
   if (location.pathname === earlier) return;
   scrollTo(0, 0);
-  // The link that had the focus is gone, and a screen reader should say where it has led.
+  focusHeading();
+}
+
+/** For when what had the focus is gone. A screen reader then says where the person is. */
+export function focusHeading() {
   queueMicrotask(() => document.querySelector("h1")?.focus({ preventScroll: true }));
 }
 
 /** Follows the console's own links without loading the page again. */
 export function followLinks() {
-  addEventListener("popstate", redraw);
+  addEventListener("popstate", () => {
+    redraw();
+    focusHeading();
+  });
   addEventListener("click", (event) => {
     const link = event.target instanceof Element ? event.target.closest("a[href^='/']") : null;
     const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey || event.defaultPrevented);

@@ -64,11 +64,9 @@ function calm(count) {
       link,
     );
   }
-  const { namespaces = [], notes = [] } = store.cluster?.coverage ?? {};
+  const { namespaces = [] } = store.cluster?.coverage ?? {};
   const place = namespaces.length > 0 ? `in ${namespaces.join(", ")}` : "in this cluster";
-  const advice =
-    notes.length > 0
-      ? `${notes.join(" ")} To look elsewhere, start \`terrace ui\` with \`--namespaces\`.`
-      : "Apply a Stack, a Release, an Environment or a Repository, and it appears here.";
+  const elsewhere = namespaces.length > 0 ? " To look elsewhere, start `terrace ui` with `--namespaces`." : "";
+  const advice = `Stacks, Releases, Environments and Repositories appear here as soon as there are any that you may see.${elsewhere}`;
   return h("section.calm", {}, picture, h("h2", {}, `There is nothing to show ${place}`), h("p", {}, prose(advice)));
 }

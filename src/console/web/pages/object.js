@@ -3,9 +3,9 @@
 import { h } from "../lib/dom.js";
 import { pageOf } from "../lib/place.js";
 import { store } from "../lib/store.js";
-import { empty, heading, when } from "../parts/basics.js";
+import { empty, heading } from "../parts/basics.js";
 import { actionButtons } from "../parts/deeds.js";
-import { stateBadge } from "../parts/items.js";
+import { since, stateBadge } from "../parts/items.js";
 import { jobLog, watcherLog } from "./jobs.js";
 import { environment, proposal, repository } from "./others.js";
 import { plan } from "./plan.js";
@@ -69,7 +69,7 @@ export function objectPage(key, path) {
         "div",
         {},
         h("p.kind", {}, `${item.kind} in `, place),
-        h("div.headline", {}, heading(item.name), h("span", { role: "status" }, stateBadge(item)), when(item.since)),
+        h("div.headline", {}, heading(item.name), h("span", { role: "status" }, stateBadge(item)), since(item)),
       ),
       h("div.actions", {}, actionButtons(item)),
     ),

@@ -89,7 +89,21 @@ async function load(item, earlier) {
 function replaced(item, pinned, latest) {
   const next = latest ? `The latest is ${latest}.` : "The latest has nothing to apply, or is still being made.";
   const link = h("a.button.primary", { href: pageOf(item.key, "plan", { id: latest }) }, "Show the latest plan");
-  const words = h("p", {}, h("strong", {}, "The plan has changed. "), `${pinned} can no longer be approved. ${next}`);
+  const runs = /** @type {Run[]} */ (item.kind === "Stack" ? (partOf(item, "history").data ?? []) : []);
+  const run = runs.find((own) => own.plan === pinned && own.finishedAt);
+  const kept = run && [
+    " It was the plan of ",
+    h("a", { href: pageOf(item.key, "plan", { run: run.number }) }, `run ${run.number}`),
+    ".",
+  ];
+  const words = h(
+    "p",
+    {},
+    h("strong", {}, "The plan has changed. "),
+    `${pinned} cannot be approved.`,
+    kept,
+    ` ${next}`,
+  );
   return h("div.replaced", { role: "alert" }, notice("held", h("footer", {}, words, link)));
 }
 
@@ -123,12 +137,18 @@ function summary(item, sheet, mayOffer, isReplaced = false) {
     ),
     facts([
       ["Plan", sheet.id && h("code", {}, sheet.id)],
+      [
+        "Rule",
+        sheet.stage !== "past" &&
+          sheet.rules.length > 0 &&
+          sheet.rules.map((rule) => h("div", {}, h("code", {}, rule))),
+      ],
       ["Commit", commit && outside(commitPage, h("code", {}, commit))],
       ["Pull request", pulls.length > 0 && pulls],
     ]),
     isHeld && holdsUp(item),
     isHeld && item.state === "Interrupted" && notice("failed", prose(item.attention?.cause ?? "")),
-    [...sheet.cautions, sheet.body?.shortfall].map(
+    [isHeld && sheet.delay, ...sheet.cautions, sheet.body?.shortfall].map(
       (caution) => caution && notice("held", h("p.cause", {}, prose(caution))),
     ),
   );
@@ -169,7 +189,7 @@ function consequences(sheet) {
     ),
     first,
     count > first.length && h("p.quiet", {}, `and ${(count - first.length).toLocaleString("en")} more`),
-    sheet.body?.shortfall && notice("held", sheet.body.shortfall),
+    [sheet.delay, sheet.body?.shortfall].map((words) => words && notice("held", prose(words))),
     sheet.cautions.length > 0 &&
       notice("held", `The plan comes with ${plural(sheet.cautions.length, "caution")}, which its screen shows.`),
     h("p", {}, "The approval covers this plan and no other, and works once. The history will name you."),

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { pageOf, param } from "../lib/place.js";
 import { isLive, partOf } from "../lib/store.js";
 import { duration } from "../lib/words.js";
-import { badge, empty, icon, once, panel, table, when } from "../parts/basics.js";
+import { badge, empty, icon, once, panel, prose, table, when } from "../parts/basics.js";
 import { objectChanges } from "../parts/changes.js";
 import { propose } from "../parts/deeds.js";
 import { choice } from "../parts/filters.js";
@@ -33,8 +33,21 @@ export function release(item) {
   const job = item.tone !== "ready" && item.tone !== "drifted" && tellingJob(item, partOf(item, "jobs").data ?? []);
   return overview(
     item,
-    [panel("Steps", steps), job && panel("Log", jobWithLog(item, job)), panel("Workloads", workloads)],
+    [
+      panel("Steps", steps),
+      job && panel("Log", jobWithLog(item, job)),
+      panel("Objects", workloads, lastLook(partOf(item, "steps").data)),
+    ],
     [drift(item), proposals(item)],
+  );
+}
+
+/** @param {Progression | null | undefined} progression */
+function lastLook(progression) {
+  const time = progression?.checkedAt ? [", ", when(progression.checkedAt)] : "";
+  return (
+    progression?.hasRunner &&
+    h("p.quiet", {}, "Workloads are watched. The other objects are as the runner last saw them", time, ".")
   );
 }
 
@@ -60,11 +73,7 @@ function stairs(item, { revision, steps, hooks }) {
   const title = revision
     ? `${revision.direction} to ${revision.version}, as revision ${revision.number}`
     : "The spec is not a revision yet";
-  return [
-    h("p", {}, title),
-    h("ol.stairs", {}, listed),
-    revision && h("p.quiet", {}, hooks || "No hook has run to its end."),
-  ];
+  return [h("p", {}, title), h("ol.stairs", {}, listed), hooks && h("p.quiet", {}, hooks)];
 }
 
 /** @param {Item} item */
@@ -121,7 +130,7 @@ function cells(item, ending, kept) {
   return [
     [h("span.name", {}, `${revision} · ${ending.direction}`), h("span.kind", {}, ending.chart ?? ending.image)],
     badge(RESULTS[result], result),
-    [ending.changes, ending.hooks, ending.message].map((words) => words && h("div", {}, words)),
+    [ending.changes, ending.hooks, ending.message].map((words) => words && h("div", {}, prose(words))),
     when(ending.finishedAt),
     duration(ending),
     (compare || back) && h("div.actions", {}, compare, back),

@@ -33,7 +33,8 @@ export function planBody({ id, body }) {
 
   const [words, action] = [param("q"), filterBy("action")];
   const found = resources.filter(
-    (resource) => action(resource.action) && (words === "" || matches(textOf(resource), words)),
+    (resource) =>
+      [resource.action, ...resource.also].some(action) && (words === "" || matches(textOf(resource), words)),
   );
   const [shown, more] = firstOf(found, 100, "resource");
   const isAllOpen = param("open") === "all";
@@ -63,7 +64,7 @@ export function planBody({ id, body }) {
       "div.filters",
       {},
       search("Search addresses and values"),
-      choice("Action", "action", anyOf(resources.map((resource) => resource.action ?? ""))),
+      choice("Action", "action", anyOf(resources.flatMap((resource) => [resource.action ?? "", ...resource.also]))),
       view,
       h("button", { onclick: openAll, "aria-pressed": String(isAllOpen) }, "Open all"),
     ),
@@ -92,12 +93,13 @@ export function planBody({ id, body }) {
  * @param {Resource} resource
  * @param {boolean} isOpen
  */
-function entry(id, { address, action, fate, forcedBy, rows }, isOpen) {
+function entry(id, { address, action, also, fate, forcedBy, rows }, isOpen) {
   const because = forcedBy.length > 0 && h("span.forced", {}, "because of ", h("code", {}, forcedBy.join(", ")));
   const summary = [
     mark(action ?? "note"),
+    also.map(mark),
     h("span.address", {}, address),
-    h("span.fate", {}, fate.join(" "), " ", because),
+    h("span.fate", {}, fate[0], " ", because, " ", fate.slice(1).join(" ")),
   ];
   const name = `${id} ${address} ${fate[0]}`;
   return rows.length > 0 ? fold(name, isOpen, summary, () => rowTable(rows)) : h("div.flat", { key: name }, summary);

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { every } from "../lib/screen.js";
+import { isLive, store } from "../lib/store.js";
 import { ago, sentence } from "../lib/words.js";
 
 /**
@@ -109,7 +110,8 @@ export function failed(cause) {
  */
 export function once({ data, failure }, render) {
   if (data === undefined) return failure ? failed(failure) : loading();
-  return [failure !== undefined && failed(failure), render(data)];
+  // During an outage every part fails, and the top of the page says so once.
+  return [failure !== undefined && (store.replay || isLive()) && failed(failure), render(data)];
 }
 
 /**

@@ -147,9 +147,7 @@ export function objectChanges(name, { from, to, objects }) {
   if (objects.length === 0) return h("p.empty", {}, "The two have the same manifests.");
   return objects.map(({ object, action, fields }) => {
     const summary = [mark(action.toLowerCase()), h("span.address", {}, object)];
-    if (fields.length === 0) return h("div.flat", { key: object }, summary);
-    return fold(`${name} ${from.number} ${to.number} ${object}`, objects.length <= 20, summary, () =>
-      fieldTable(fields),
-    );
+    const isOpen = action === "Change" && objects.length <= 20;
+    return fold(`${name} ${from.number} ${to.number} ${object}`, isOpen, summary, () => fieldTable(fields));
   });
 }

@@ -2,23 +2,13 @@
 
 import { causeOf, post, Refused } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { go, pageOf } from "../lib/place.js";
+import { focusHeading, go, pageOf } from "../lib/place.js";
 import { redraw } from "../lib/screen.js";
 import { isLive, partOf, store } from "../lib/store.js";
-import { failed, icon, notice, once, prose } from "./basics.js";
-import { objectChanges } from "./changes.js";
+import { failed, icon, notice, prose } from "./basics.js";
+import { retryWords, wording } from "./questions.js";
 
-/**
- * What the person has been asked. It keeps what they saw at that moment, and only that is sent.
- *
- * @typedef {object} Question
- * @property {Action} action
- * @property {Item} item
- * @property {string} basis
- * @property {string} [plan] The id to approve.
- * @property {Content} [about] What that plan does.
- * @property {number} [to] The revision to go back to. The default is the last that was healthy.
- */
+/** @typedef {import("./questions.js").Question} Question */
 
 /** @type {(Question & {path: string, isBusy?: boolean, failure?: string}) | undefined} */
 let open;
@@ -46,84 +36,13 @@ export function actionButtons(item) {
   const buttons = offers.actions
     .filter((action) => action !== "approve")
     .map((action) =>
-      h("button", { key: action, onclick: () => propose({ action, item, basis: offers.basis }) }, words[action]),
+      h(
+        "button",
+        { key: action, onclick: () => propose({ action, item, basis: offers.basis, to: offers.wayBack ?? undefined }) },
+        words[action],
+      ),
     );
   return [buttons, offers.actions.length === 0 && h("p.quiet", {}, offers.withheld)];
-}
-
-/** @param {Item} item */
-function retryWords(item) {
-  if (item.tone === "failed") return "Retry";
-  return item.kind === "Repository" ? "Look now" : "Plan again";
-}
-
-/**
- * @param {Question} question
- * @returns {{title: string, content: Content, confirm?: string, to?: number}}
- */
-function wording(question) {
-  const { action, item, plan, about } = question;
-  const name = `${item.kind} ${item.name}`;
-  const say = (/** @type {string} */ text) => h("p", {}, prose(text));
-  switch (action) {
-    case "approve":
-      if (store.items.get(item.key)?.plan === plan)
-        return { title: `Approve this plan of ${name}?`, content: about, confirm: `Approve ${plan}` };
-      return {
-        title: "The plan has changed",
-        content: notice("held", `${plan} is no longer the latest, so it cannot be approved.`),
-      };
-    case "retry":
-      return { title: `${retryWords(item)}: ${name}?`, content: say(RETRIES[item.kind]), confirm: retryWords(item) };
-    case "suspend":
-      return {
-        title: `Suspend ${name}?`,
-        content: say("Nothing further starts until it is resumed. A Job that is running goes on."),
-        confirm: "Suspend",
-      };
-    case "resume":
-      return {
-        title: `Resume ${name}?`,
-        content: say("It goes on with whatever its spec and its policy now call for."),
-        confirm: "Resume",
-      };
-    case "rollback":
-      return rollbackWording(question);
-  }
-}
-
-/** @type {Record<Kind, string>} */
-const RETRIES = {
-  Stack: "It makes a fresh plan now, and applies that if its policy allows. This approves nothing.",
-  Release:
-    "It tries its spec again, which undoes a rollback. A Job that has failed, such as a migration, runs again from its start.",
-  Proposal: "It is planned again. Nothing is applied.",
-  Repository: "Its watcher looks at the Git server now.",
-  Environment: "It tries again now.",
-};
-
-/** @param {Question} question */
-function rollbackWording({ item, to: chosen }) {
-  // It is asked once, so that the revision on the button cannot change under the pointer.
-  const asked = partOf(item, "rollback", { to: chosen }, "once");
-  const diff = asked.data && partOf(item, "diff", { from: asked.data.from.number, to: asked.data.to.number }, "once");
-  const content = once(asked, ({ from, to }) => [
-    h(
-      "p",
-      {},
-      `It goes from revision ${from.number} (${from.version}) back to ${to.number} (${to.version}). `,
-      "Its chart's rollback hooks run. No migration is undone, and the spec stays as it is.",
-    ),
-    diff && once(diff, (comparison) => objectChanges(`back ${item.key}`, comparison)),
-  ]);
-  // The button waits for the differences. If those cannot be read, the way back must still be open.
-  const to = (diff?.data ?? diff?.failure) === undefined ? undefined : asked.data?.to.number;
-  return {
-    title: `Roll Release ${item.name} back?`,
-    content,
-    confirm: to ? `Roll back to revision ${to}` : undefined,
-    to,
-  };
 }
 
 /** @returns {Content} */
@@ -131,10 +50,12 @@ export function dialog() {
   if (open?.path !== location.pathname) open = undefined;
   const question = open;
   if (!question) return null;
-  const { title, content, confirm, to } = wording(question);
+  const { title, content, confirm } = wording(question);
   const { isBusy, failure } = question;
   const onclose = () => {
     open = undefined;
+    // The button that opened it may be gone by now.
+    if (!document.activeElement?.closest("main")) focusHeading();
     redraw();
   };
   const after = (/** @type {HTMLDialogElement} */ element) => element.open || element.showModal();
@@ -149,7 +70,7 @@ export function dialog() {
       h("p.quiet", {}, `In ${question.item.namespace}, on ${store.cluster?.context ?? "this cluster"}`),
       content,
     ),
-    failure && failed(failure),
+    failure ? failed(failure) : !isLive() && failed("nothing can be done until the console is live again"),
     h(
       "footer",
       {},
@@ -158,7 +79,7 @@ export function dialog() {
       isOffered &&
         h(
           "button.primary",
-          { "aria-disabled": isBusy && "true", onclick: () => perform(question, to) },
+          { "aria-disabled": isBusy && "true", onclick: () => perform(question) },
           isBusy && icon("working"),
           confirm,
         ),
@@ -171,13 +92,10 @@ function closeDialog() {
   document.querySelector("dialog")?.close();
 }
 
-/**
- * @param {NonNullable<typeof open>} question
- * @param {number | undefined} to
- */
-async function perform(question, to) {
+/** @param {NonNullable<typeof open>} question */
+async function perform(question) {
   if (question.isBusy) return;
-  const { action, item, basis, plan } = question;
+  const { action, item, basis, plan, to } = question;
   question.isBusy = true;
   redraw();
   try {

@@ -25,6 +25,17 @@ export function stateBadge(item) {
 }
 
 /**
+ * One that is under way has the time at which it began to wait or work, whatever its state was then.
+ *
+ * @param {Item} item
+ */
+export function since(item) {
+  return item.tone === "working" || item.tone === "waiting"
+    ? h("span.quiet", {}, "began ", when(item.since))
+    : when(item.since);
+}
+
+/**
  * A short link to an object, which need not exist.
  *
  * @param {string} key

@@ -80,7 +80,11 @@ fn write_resource(writer: &mut Writer, resource: &ResourceChange) {
     };
     let [kind, name] = [&resource.kind, &resource.name].map(|label| Value::from(label.as_str()));
     let (title, forcing) = (format!("{sign} resource {kind} {name}"), parsed(resource.change.replace_paths));
-    with_sides(&resource.change, |sides| writer.block(&title, sides, &forcing));
+    with_sides(&resource.change, |sides| {
+        // What is only forgotten stays as it is.
+        let staying = Sides { after: sides.before, after_sensitive: sides.before_sensitive, ..sides };
+        writer.block(&title, if actions == [Action::Forget] { staying } else { sides }, &forcing);
+    });
 }
 
 /// The causes of a deletion or a replacement that its attributes do not show.

@@ -40,6 +40,10 @@ impl<'a> Sides<'a> {
         self.before == self.after && !has_true(self.unknown)
     }
 
+    fn was_compound(self) -> bool {
+        self.before.is_object() || self.before.is_array()
+    }
+
     fn is_sensitive(self) -> bool {
         *self.before_sensitive == true || *self.after_sensitive == true
     }
@@ -110,14 +114,17 @@ impl Writer {
         let mut unchanged = 0;
         for name in objects.flat_map(serde_json::Map::keys).collect::<BTreeSet<_>>() {
             let part = sides.part(Some(name), Some(name));
-            // These say which thing it is.
-            let is_telling = depth == 1 && ["id", "name"].contains(&name.as_str()) && part.before.is_string();
+            // These say which thing it is. An item of a list has no name, so there all its plain values do, such as a port.
+            let is_in_item =
+                self.path.last().is_some_and(Value::is_number) && !part.was_compound() && part.before != "";
+            let is_telling = (is_in_item && !part.before.is_null())
+                || (depth == 1 && ["id", "name"].contains(&name.as_str()) && part.before.is_string());
             if !part.is_unchanged() {
                 self.path.push(name.as_str().into());
                 self.entry(&label(name), part, depth);
                 self.path.pop();
             } else if is_telling && !part.is_sensitive() {
-                self.indented(depth, ' ', &format!("{name} = {}", part.before));
+                self.indented(depth, ' ', &format!("{}{}", label(name), part.before));
             } else if !part.before.is_null() {
                 unchanged += 1;
             }
