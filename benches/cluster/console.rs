@@ -64,6 +64,8 @@ pub async fn measure(cluster: &Cluster, Options { fleet, resources }: &Options) 
     cluster.create("default", object("terrace.dev/v1alpha1", "Stack", "large", json!({"spec": spec}))).await?;
     let held = cluster.objects("Stack", "default").until("large", |stack| has_condition(stack, "Stalled")).await?;
     ensure!(held["status"]["plan"]["add"] == *resources, "{}", held["status"]);
+    let job = api::text(&held["status"]["lastRun"]["job"]);
+    cluster.objects("Job", "default").until(job, |job| has_condition(job, "Complete")).await?;
 
     let timeline = &Timeline::default();
     Box::pin(Player { cluster, timeline }.beside(fleet.create(cluster, timeline, Duration::ZERO))).await?;

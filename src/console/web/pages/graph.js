@@ -15,7 +15,7 @@ const NODE = { width: 196, height: 70 };
 const STRIDE = { x: 244, y: 86 };
 
 /**
- * One panel. Objects that depend on nothing but Repositories have no drawing, and are only listed together.
+ * One panel. Objects that are tied to nothing but Repositories share one, and if they are many it has no edges.
  *
  * @typedef {{title: string, nodes: import("../parts/layout.js").Placed[], isDrawn: boolean, weight: number}} Section
  */
@@ -113,13 +113,16 @@ function drawing(nodes, held, focus) {
   const isShown = new Set(nodes);
   const width = Math.max(...nodes.map(({ column }) => column)) * STRIDE.x + NODE.width;
   const height = (nodes.at(-1)?.row ?? 0) * STRIDE.y + NODE.height;
+  const holds = (/** @type {Item} */ cause, /** @type {Item} */ other) =>
+    held.has(other.key) && (held.has(cause.key) || cause.holdsUp.includes(other.key));
   const lines = nodes.flatMap((to) =>
     drawnNeeds(to)
       .filter((from) => isShown.has(from))
       .map((from) => {
         const [x1, y1] = [from.column * STRIDE.x + NODE.width, from.row * STRIDE.y + NODE.height / 2];
         const [x2, y2] = [to.column * STRIDE.x, to.row * STRIDE.y + NODE.height / 2];
-        const isHeld = held.has(to.item.key) && (held.has(from.item.key) || from.item.holdsUp.includes(to.item.key));
+        // In a teardown, the wait goes against the edge.
+        const isHeld = holds(from.item, to.item) || holds(to.item, from.item);
         return h("path", { d: `${route(x1, y1, x2, y2)}m-7 -4.5l7 4.5l-7 4.5`, "data-held": isHeld });
       }),
   );

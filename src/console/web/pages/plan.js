@@ -39,7 +39,7 @@ export function plan(item) {
   const run = param("run");
   if (run) {
     /** @type {Asked<Sheet>} */
-    const past = ask(`plan ${item.key} ${run}`, "once", () => get("part", { key: item.key, part: "plan", run }));
+    const past = ask(`plan ${item.key} ${run}`, item.version, () => get("part", { key: item.key, part: "plan", run }));
     const back = h("a", { href: pageOf(item.key, "plan") }, "See the latest plan");
     return [
       notice("paused", `This is the plan of run ${run}. `, back),
