@@ -1,6 +1,6 @@
 //! Says whether one object needs a person, why, and what they can do next.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde_json::Value;
 use terrace_core::{
     api::{reason::Reason, repository::FolderProblem},
@@ -79,19 +79,18 @@ fn drift_step(kind: Kind, parent: &Parent) -> NextStep {
     }
 }
 
-/// There is none for what is settled, or waits for a window or for its turn in a queue.
-pub(super) fn overdue_at(kind: Kind, parent: &Parent, status: &Value) -> Option<Timestamp> {
+/// How long its present state may last. There is no limit on what is settled, or waits for a window or in a queue.
+pub(super) fn patience(kind: Kind, parent: &Parent, status: &Value) -> Option<SignedDuration> {
     let is_scheduled = !status["nextWindow"].is_null() || !status["queue"].is_null();
-    let patience = match parent.reason() {
-        _ if kind == Kind::Proposal || parent.is_ready() || parent.is_stalled() => return None,
-        Some(Reason::Waiting) if is_scheduled => return None,
+    match parent.reason() {
+        _ if kind == Kind::Proposal || parent.is_ready() || parent.is_stalled() => None,
+        Some(Reason::Waiting) if is_scheduled => None,
         // A run whose Job cannot be written is `Running` too.
-        Some(Reason::Running) if !parent.awaits_write() => return None,
-        Some(Reason::Suspended | Reason::Expired) => return None,
-        Some(Reason::RunningHook) => PATIENCE_WITH_HOOKS,
-        _ => PATIENCE,
-    };
-    parent.busy_since().checked_add(patience).ok()
+        Some(Reason::Running) if !parent.awaits_write() => None,
+        Some(Reason::Suspended | Reason::Expired) => None,
+        Some(Reason::RunningHook) => Some(PATIENCE_WITH_HOOKS),
+        _ => Some(PATIENCE),
+    }
 }
 
 pub(super) fn of_overdue(message: &str, sync_error: Option<&str>) -> Attention {

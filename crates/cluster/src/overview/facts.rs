@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use kube::{ResourceExt, api::DynamicObject};
 use serde_json::Value;
 use terrace_core::{
@@ -36,8 +36,10 @@ pub(super) struct Facts {
     pub(super) environment: Option<Key>,
     /// A Stack that is being destroyed waits for what needs it, and not for what it needs.
     pub(super) is_leaving: bool,
-    /// From then on it has taken too long, unless something that it depends on explains that.
-    pub(super) overdue_at: Option<Timestamp>,
+    /// How long its state may last, unless something that it depends on explains that.
+    pub(super) patience: Option<SignedDuration>,
+    /// When that state began, as far as is known.
+    pub(super) state_since: Timestamp,
     pub(super) sync_doubt: SyncDoubt,
 }
 
@@ -75,9 +77,17 @@ impl Facts {
             uid: object.uid().unwrap_or_default(),
             environment: owner.map(|owner| beside(Kind::Environment, &owner.name)),
             is_leaving: kind == Kind::Stack && (parent.is_deleted() || parent.spec.mode == Mode::Destroy),
-            overdue_at: attention::overdue_at(kind, &parent, status),
+            patience: attention::patience(kind, &parent, status),
+            state_since: parent.busy_since(),
             sync_doubt: SyncDoubt::of(object),
         }
+    }
+
+    /// A status says only when all its waiting and working began, so a rollout after a long migration would seem stuck
+    /// from its start. Whoever has seen the state change knows better.
+    pub(super) fn follow(&mut self, earlier: &Self, now: Timestamp) {
+        let is_same = earlier.item.state == self.item.state && earlier.patience == self.patience;
+        self.state_since = self.state_since.max(if is_same { earlier.state_since } else { now });
     }
 }
 

@@ -85,7 +85,10 @@ impl Mirror {
             }
             return;
         };
-        let (facts, namespaces) = (Facts::of(kind, object), &self.coverage.namespaces);
+        let (mut facts, namespaces) = (Facts::of(kind, object), &self.coverage.namespaces);
+        if let Some(earlier) = self.objects.get(&facts.item.key) {
+            facts.follow(earlier, Timestamp::now());
+        }
         let is_elsewhere =
             kind == Kind::Environment && !namespaces.is_empty() && !namespaces.contains(&facts.item.namespace);
         if is_gone || is_elsewhere {

@@ -30,7 +30,11 @@ pub(super) fn items<'a>(
     for ((key, facts), item) in objects.iter().zip(items.values_mut()) {
         // Whoever waits for another is not the one to look at, unless the wait comes round to itself.
         let is_explained = || awaited.contains_key(key) && !reachable(key, &awaited).contains(key);
-        if item.attention.is_none() && facts.overdue_at.is_some_and(|at| at <= now) && !is_explained() {
+        // Nor does the time count that it has spent waiting for another.
+        let needs = item.needs.iter().filter_map(|need| objects.get(need)).filter(|need| is_settled(need));
+        let since = needs.map(|need| need.item.since).fold(facts.state_since, Timestamp::max);
+        let is_overdue = facts.patience.is_some_and(|patience| now.duration_since(since) >= patience);
+        if item.attention.is_none() && is_overdue && !is_explained() {
             let error = last_errors.get(&*facts.uid).filter(|error| facts.sync_doubt.may_still_hold(error.at, now));
             item.attention = Some(attention::of_overdue(&item.message, error.map(|error| &*error.message)));
         }
@@ -47,6 +51,10 @@ pub(super) fn items<'a>(
     items.into_values().collect()
 }
 
+fn is_settled(facts: &Facts) -> bool {
+    [Tone::Ready, Tone::Drifted].contains(&facts.item.tone)
+}
+
 type Edges<'a> = BTreeMap<&'a Key, Vec<&'a Key>>;
 
 /// Which objects wait for which others that are not settled, looked up from either side.
@@ -58,7 +66,6 @@ struct Waits<'a> {
 
 impl<'a> Waits<'a> {
     fn among(objects: &'a BTreeMap<Key, Facts>, items: &BTreeMap<&Key, Item>) -> Self {
-        let is_settled = |facts: &Facts| [Tone::Ready, Tone::Drifted].contains(&facts.item.tone);
         let mut waits = Self::default();
         for (facts, item) in objects.values().zip(items.values()) {
             for need in item.needs.iter().filter_map(|need| objects.get(need)) {

@@ -76,6 +76,22 @@ fn only_a_wait_that_nothing_explains_becomes_stuck() {
 }
 
 #[test]
+fn a_rollout_is_not_stuck_for_the_time_before_it_began() {
+    let minute_40 = "2026-01-01T00:40:00Z".parse().unwrap();
+    let rolling = |name| object(Kind::Release, name, ("RollingOut", "Reconciling"), &needing(name));
+    let objects = || {
+        let mut approved = object(Kind::Stack, "approved", ("Applied", "Ready"), &json!({}));
+        approved.item.since = minute_40;
+        let (mut migrated, mut later) = (rolling("migrated"), rolling("migrated"));
+        migrated.follow(&object(Kind::Release, "migrated", ("RunningHook", "Reconciling"), &json!({})), minute_40);
+        later.follow(&migrated, "2026-01-01T00:42:00Z".parse().unwrap());
+        vec![approved, rolling("approved"), later]
+    };
+    assert_eq!(concerns(&at_minute(42, objects(), &[])), []);
+    assert_eq!(concerns(&at_minute(43, objects(), &[])), [("approved", Concern::Stuck), ("migrated", Concern::Stuck)]);
+}
+
+#[test]
 fn a_teardown_is_held_up_against_the_needs() {
     let leaving = |need: &str| json!({"spec": {"mode": "Destroy", "needs": [{"stack": need}]}});
     let objects = |database| {
