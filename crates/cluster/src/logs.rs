@@ -59,8 +59,10 @@ pub async fn list(cluster: &Cluster, target: &Target) -> anyhow::Result<Vec<List
             Some(JobEnd::Complete(end)) => (Some(true), end.last_transition_time),
             Some(JobEnd::Failed(end)) => (Some(false), end.last_transition_time),
         };
-        let hook =
-            [names::HOOK_ANNOTATION, "helm.sh/hook"].into_iter().find_map(|key| job.annotations().get(key)).cloned();
+        let hook = [names::HOOK_ANNOTATION, names::HELM_HOOK_ANNOTATION]
+            .into_iter()
+            .find_map(|key| job.annotations().get(key))
+            .cloned();
         let is_runner = job.labels().contains_key(names::RUNNER_LABEL);
         Listed { name: job.name_any(), hook, is_runner, has_succeeded, started_at: created_at(job), finished_at }
     };

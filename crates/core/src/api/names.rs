@@ -63,6 +63,8 @@ pub const WANTED_RUN_ANNOTATION: &str = "terrace.dev/wanted-run";
 /// highest entry: the UID of the Release whose `adopt.image` a person has put in its place.
 pub const CONFIRMED_ANNOTATION: &str = "terrace.dev/confirmed";
 pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
+/// On a chart's hook: the events at which it runs.
+pub const HELM_HOOK_ANNOTATION: &str = "helm.sh/hook";
 /// On Jobs and their Pods, since a restore would start them again. Velero leaves out whatever has it.
 pub const NO_BACKUP_LABEL: (&str, &str) = ("velero.io/exclude-from-backup", "true");
 /// Velero puts this on whatever it restores.

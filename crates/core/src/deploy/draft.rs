@@ -3,9 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    helm_record,
-    marks::HELM_HOOK,
-    overlays,
+    helm_record, overlays,
     pin::{self, ChartHook, Inputs, Pin},
     setback::Setback,
     shaping,
@@ -13,6 +11,7 @@ use super::{
 };
 use crate::{
     api::{
+        names,
         release::{
             Chart, Crds, Direction, Outcome, ReleaseSpec,
             journal::State,
@@ -286,7 +285,7 @@ fn take_deletion_hooks(objects: &mut Vec<Value>) -> Vec<ChartHook> {
         annotation(object, key).iter().flat_map(|list| list.split(',')).map(|word| word.trim().to_lowercase()).collect()
     };
     let events = |object: &Value| -> Vec<Event> {
-        let named = words(object, HELM_HOOK);
+        let named = words(object, names::HELM_HOOK_ANNOTATION);
         [Event::PreDelete, Event::PostDelete].into_iter().filter(|event| named.contains(&event.to_string())).collect()
     };
     let mut hooks: Vec<Value> = objects.extract_if(.., |object| !events(object).is_empty()).collect();

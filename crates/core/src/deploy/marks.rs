@@ -15,7 +15,6 @@ pub(super) const HELM_MANAGER: &str = "helm";
 pub(super) const OWN_MANAGER: &str = "terrace";
 pub(super) const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 pub(super) const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
-pub(super) const HELM_HOOK: &str = "helm.sh/hook";
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Holder {
@@ -100,7 +99,7 @@ pub(super) fn is_kept(live: &Value) -> bool {
         annotation(live, "helm.sh/resource-policy").is_some_and(|it| it.trim().eq_ignore_ascii_case("keep"));
     // A chart makes a Secret only at the install so that the key in it lasts, and Helm never removes it.
     let is_lasting_key = Address::of(live).is("", "Secret")
-        && annotation(live, HELM_HOOK)
+        && annotation(live, names::HELM_HOOK_ANNOTATION)
             .is_some_and(|events| events.contains("-install") && !events.contains("-upgrade"));
     holds_data(live) || has_policy || is_lasting_key || annotation(live, KEEP) == Some("true")
 }

@@ -8,7 +8,7 @@ use super::{
     drift::Mode,
     hook_jobs::{self, Run},
     inventory::Inventory,
-    marks::{self, HELM_HOOK},
+    marks,
     pin::Pin,
     setback::Setback,
     shaping,
@@ -16,17 +16,20 @@ use super::{
     world::{Cascade, Site, World},
 };
 use crate::{
-    api::release::{
-        Direction,
-        journal::{Revision, State},
-        report::Answer,
-        tasks::Address,
+    api::{
+        names,
+        release::{
+            Direction,
+            journal::{Revision, State},
+            report::Answer,
+            tasks::Address,
+        },
     },
     manifest::annotation,
 };
 
 fn is_hook(live: &Value) -> bool {
-    annotation(live, HELM_HOOK).is_some()
+    annotation(live, names::HELM_HOOK_ANNOTATION).is_some()
 }
 
 impl<W: World> Site<'_, W> {

@@ -1,9 +1,8 @@
 //! Reads what Helm's and Argo CD's annotations say about when an object runs.
 
 use serde_json::Value;
-use terrace_core::manifest::annotation;
+use terrace_core::{api::names::HELM_HOOK_ANNOTATION as HELM, manifest::annotation};
 
-const HELM: &str = "helm.sh/hook";
 const ARGO: &str = "argocd.argoproj.io/hook";
 const WEIGHT: &str = "helm.sh/hook-weight";
 const WAVE: &str = "argocd.argoproj.io/sync-wave";
