@@ -62,6 +62,8 @@ pub const WANTED_RUN_ANNOTATION: &str = "terrace.dev/wanted-run";
 /// On a record that was restored: the UID of its ConfigMap, once a person has confirmed it. On an earlier journal's
 /// highest entry: the UID of the Release whose `adopt.image` a person has put in its place.
 pub const CONFIRMED_ANNOTATION: &str = "terrace.dev/confirmed";
+/// On a runner's ServiceAccount: the claim on which its runs share providers.
+pub const PROVIDER_CACHE_ANNOTATION: &str = "terrace.dev/provider-cache";
 pub const HOOK_ANNOTATION: &str = "terrace.dev/hook";
 /// On a chart's hook: the events at which it runs.
 pub const HELM_HOOK_ANNOTATION: &str = "helm.sh/hook";

@@ -1,6 +1,7 @@
 //! Reads how a Job is doing and why it has failed. The submodules build a hook's Job and run it at most once.
 
 pub(crate) mod once;
+pub mod provider_cache;
 pub mod runner_pod;
 pub mod template;
 

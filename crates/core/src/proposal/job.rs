@@ -19,7 +19,10 @@ use crate::{
         proposal::ProposalOrder,
         stack::{Runner, StackSpec},
     },
-    job::runner_pod::{BINARY, RunnerPod, resources_for_helm},
+    job::{
+        provider_cache::Claim,
+        runner_pod::{BINARY, RunnerPod, resources_for_helm},
+    },
     stack::run_job,
     text::json::FieldError,
     wire::child::Child,
@@ -94,6 +97,9 @@ pub(super) fn render(view: &View, subject: &Subject, order: &ProposalOrder) -> R
     if let Some(volumes) = template["spec"]["volumes"].as_array_mut() {
         volumes.extend(["terrace-sandbox", "terrace-sandbox-tmp"].map(|name| json!({"name": name, "emptyDir": {}})));
         volumes.push(token_volume());
+    }
+    if let (Planned::Stack(_), Ok(Some(cache))) = (&subject.planned, Claim::of(runner, view.related)) {
+        cache.mount(&mut job, &["copy", PLAN_CONTAINER], false);
     }
     Child::new(&job)
 }

@@ -53,6 +53,8 @@ pub fn rules(parent: &Object, settings: &Settings) -> Rules {
         if own.release.is_empty() {
             rules.named(API_VERSION, "stacks", namespace, &own.stack);
             rules.named("v1", "configmaps", namespace, &names::record(&own.stack));
+            // One of them may name a provider cache.
+            rules.all("v1", "serviceaccounts", namespace);
         } else {
             rules.named(API_VERSION, "releases", namespace, &own.release);
         }

@@ -132,7 +132,7 @@ impl<'a> View<'a> {
             Err(missing) => self.missing_output = Some(missing),
         }
         self.inputs = Order {
-            settings: self.settings.pod_digest(),
+            settings: super::run_job::pod_digest(self.settings, &spec.runner, self.related),
             generation: self.parent.metadata.generation,
             trigger: self.trigger(),
             references: names::digest(versions, 16),

@@ -7,6 +7,7 @@ use crate::{
         flux, indexes,
         references::{Kind, Reference, of_pod},
     },
+    job::provider_cache::Claim,
     wire::{
         observed::{Object, Objects},
         related::Rules,
@@ -37,6 +38,9 @@ pub fn missing(spec: &StackSpec, related: &Objects, inputs_are_saved: bool) -> O
         return Some(format!(
             "ServiceAccount {account} does not exist. Apply manifests/runner in this namespace, or set spec.runner.serviceAccountName."
         ));
+    }
+    if let Err(cause) = Claim::of(&spec.runner, related) {
+        return Some(cause);
     }
     if let Some(missing) = flux::missing(&spec.sources, related).filter(|_| !inputs_are_saved) {
         return Some(missing);

@@ -11,7 +11,10 @@ use crate::{
         settings::{Settings, Storage},
         stack::{EngineName, Runner, StackSpec, record::Order},
     },
-    job::runner_pod::{BINARY, RunnerPod},
+    job::{
+        provider_cache::Claim,
+        runner_pod::{BINARY, CONTAINER, RunnerPod},
+    },
     text::json::FieldError,
     wire::{child::Child, observed::Objects},
 };
@@ -44,7 +47,19 @@ pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) 
         "initContainers": [pod.installer()],
         "containers": [container],
     });
-    Child::new(&pod.job(metadata, &own))
+    let mut job = pod.job(metadata, &own);
+    if let Ok(Some(cache)) = Claim::of(runner, view.related) {
+        cache.mount(&mut job, &[CONTAINER], true);
+    }
+    Child::new(&job)
+}
+
+/// Stands for what shapes a run's Pod beside the spec. It is empty for the defaults.
+pub(super) fn pod_digest(settings: &Settings, runner: &Runner, related: &Objects) -> String {
+    match Claim::of(runner, related) {
+        Ok(Some(Claim(name))) => names::digest([&settings.pod_digest(), name], 16),
+        _ => settings.pod_digest(),
+    }
 }
 
 /// A Repository brings credentials of its own.

@@ -1,15 +1,16 @@
-//! Reads the providers' versions from the dependency lock file, and drops checksums that were made on another platform.
+//! Reads the providers' versions and checksums from the dependency lock file, and fits the checksums to this platform.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use hcl::{Block, Body, Expression};
 
-use super::output::Output;
+use super::{module::as_the_engines_read, output::Output, providers::Package};
 
-const NAME: &str = ".terraform.lock.hcl";
+pub(crate) const NAME: &str = ".terraform.lock.hcl";
 
 fn read(folder: &Path) -> Body {
-    fs::read_to_string(folder.join(NAME)).ok().and_then(|text| hcl::parse(&text).ok()).unwrap_or_default()
+    let bytes = fs::read(folder.join(NAME)).unwrap_or_default();
+    hcl::parse(&as_the_engines_read(&String::from_utf8_lossy(&bytes))).unwrap_or_default()
 }
 
 fn source(provider: &Block) -> &str {
@@ -27,6 +28,31 @@ pub(crate) fn versions(folder: &Path) -> String {
         .map(|provider| format!("{}={}", source(provider), version(provider)))
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+fn locks(provider: &Block, package: &Package) -> bool {
+    source(provider) == package.source && attribute(provider, "version") == Some(&package.version.as_str().into())
+}
+
+/// Nothing, unless this very version is locked.
+pub(crate) fn checksums(folder: &Path, package: &Package) -> Option<BTreeSet<String>> {
+    let lock = read(folder);
+    let provider = lock.blocks().find(|provider| locks(provider, package))?;
+    let Some(Expression::Array(all)) = attribute(provider, "hashes") else { return Some(BTreeSet::new()) };
+    Some(
+        all.iter().filter_map(|it| if let Expression::String(text) = it { Some(text.clone()) } else { None }).collect(),
+    )
+}
+
+pub(crate) fn add_checksum(folder: &Path, package: &Package, checksum: &str) -> anyhow::Result<()> {
+    let mut lock = read(folder);
+    let providers = lock.blocks_mut().filter(|provider| locks(provider, package));
+    for attribute in providers.flat_map(|provider| provider.body.attributes_mut()).filter(|it| it.key() == "hashes") {
+        if let Expression::Array(all) = &mut attribute.expr {
+            all.push(checksum.into());
+        }
+    }
+    crate::pod::tree::write(folder, NAME, hcl::format::to_string(&lock)?)
 }
 
 /// Drops the checksums that a failed `init` had no way to match on this platform, and keeps the versions.

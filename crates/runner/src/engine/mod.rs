@@ -10,11 +10,13 @@ pub mod module;
 pub(crate) mod objects;
 pub(crate) mod output;
 mod progress;
+pub(crate) mod providers;
+pub(crate) mod schemas;
 pub(crate) mod state;
 pub mod state_file;
 pub(crate) mod warnings;
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
 
 use terrace_core::{
     api::stack::{
@@ -31,6 +33,7 @@ use self::{
     diagnostics::{Diagnostic, Lock},
     output::Output,
     progress::Event,
+    schemas::Schemas,
 };
 use crate::pod::{
     Assignment, Run,
@@ -54,6 +57,7 @@ pub(crate) struct Engine<'a> {
     pub file_names: BTreeMap<String, String>,
     /// The state's Secret, once `init` has shown it to be in the Stack's namespace.
     pub state_secret: Option<String>,
+    pub schemas: Rc<Schemas>,
 }
 
 pub fn program(engine: EngineName) -> &'static str {

@@ -49,12 +49,17 @@ pub fn read_as_json(path: &Path) -> Option<Map<String, Value>> {
 
 /// As [`read_as_json`], for a file's text. Its `path` only says which of the two syntaxes it has.
 pub fn parse_as_json(path: &Path, text: &str) -> Option<Map<String, Value>> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = as_the_engines_read(text);
     if path.extension().is_some_and(|extension| extension == "json") {
-        serde_json::from_str(text).ok()
+        serde_json::from_str(&text).ok()
     } else {
-        hcl::from_str(&text.replace("\r\n", "\n")).ok()
+        hcl::from_str(&text).ok()
     }
+}
+
+/// The engines pass over what an editor on Windows adds to a file.
+pub(super) fn as_the_engines_read(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
 fn labelled(value: Option<&Value>) -> impl Iterator<Item = (&String, &Map<String, Value>)> {

@@ -45,6 +45,8 @@ pub(crate) struct Output {
 #[serde(default)]
 struct Resource {
     mode: String,
+    #[serde(rename = "type")]
+    kind: String,
     instances: Vec<Instance>,
 }
 
@@ -67,7 +69,7 @@ impl State {
 
     /// Works after a stop as well, since what an apply left must still be noted.
     pub(crate) async fn pull(engine: &Engine<'_>) -> Attempt<Self> {
-        let output = engine.quietly(&["state", "pull", "-no-color"], OnStop::Finish).await?;
+        let output = engine.without_providers().quietly(&["state", "pull", "-no-color"], OnStop::Finish).await?;
         if !output.succeeded() {
             return Err(engine.failure("reading of the state", &output));
         }
@@ -78,8 +80,13 @@ impl State {
             state.large = stored_size(engine).await.filter(|size| *size > WARNING_BYTES);
         }
         state.share_secrets(&engine.run.secrets);
+        engine.schemas.note_types_in_state(state.types());
         state.json = json.into();
         Ok(state)
+    }
+
+    pub(crate) fn types(&self) -> impl Iterator<Item = &str> {
+        self.resources.iter().map(|resource| resource.kind.as_str())
     }
 
     pub(crate) fn resource_count(&self) -> u64 {

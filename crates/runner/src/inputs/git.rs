@@ -10,13 +10,23 @@ use crate::pod::{
     shell::Shell,
 };
 
-async fn git(shell: &Shell<'_>, arguments: &[&str]) -> Attempt<String> {
-    let (mut stdout, stop) = (String::new(), shell.stop);
-    let exit =
-        process::run(shell.command("git").args(arguments), stop, OnStop::Kill, |line| stdout.push_str(line)).await?;
-    stop.check()?;
+/// Git then fetches a file's content only when it needs it. A server that cannot do this sends everything.
+pub(super) const ONLY_NAMES: &str = "--filter=blob:none";
+
+pub(super) async fn git(shell: &Shell<'_>, arguments: &[&str]) -> Attempt<String> {
+    git_with_input(shell, arguments, None).await
+}
+
+/// Returns what it has printed, without the last line feed.
+pub(super) async fn git_with_input(shell: &Shell<'_>, arguments: &[&str], input: Option<&str>) -> Attempt<String> {
+    let mut command = shell.command("git");
+    if let Some(input) = input {
+        command.stdin(process::piped(input)?);
+    }
+    let (exit, stdout) = process::run_whole(command.args(arguments), shell.stop, OnStop::Kill).await?;
+    shell.stop.check()?;
     if exit.status.success() {
-        return Ok(stdout);
+        return Ok(stdout.trim_end_matches('\n').into());
     }
     let said = shell.secrets.scrub(&exit.stderr);
     Err(Ending::failed(format!(
@@ -28,43 +38,58 @@ async fn git(shell: &Shell<'_>, arguments: &[&str]) -> Attempt<String> {
 
 /// Returns the commit. For a merge, that is the one that was merged.
 pub(crate) async fn check_out(shell: &Shell<'_>, source: &GitSource) -> Attempt<String> {
+    let base = fetch(shell, source, &[]).await?;
+    check_out_fetched(shell, source, &base).await
+}
+
+/// Makes the shell's folder a repository, and returns the commit of the source's `ref`. `flags` are for `git fetch`.
+pub(super) async fn fetch(shell: &Shell<'_>, source: &GitSource, flags: &[&str]) -> Attempt<String> {
     let reference = if source.reference.is_empty() { "HEAD" } else { &source.reference };
     git(shell, &["init", "--quiet"]).await?;
     git(shell, &["remote", "add", "--", "origin", &source.url]).await?;
-    let commit = if source.merge.is_empty() {
-        one_commit(shell, reference).await?
+    let wanted = if source.merge.is_empty() {
+        fetch_one_commit(shell, reference, flags).await?
     } else {
-        merge(shell, reference, &source.merge).await?;
-        source.merge.clone()
+        // The merge base may be any distance away, so this takes the whole history, but without its files.
+        git(shell, &["fetch", "--quiet", "--no-tags", ONLY_NAMES, "--", "origin", reference, &source.merge]).await?;
+        "FETCH_HEAD"
     };
+    git(shell, &["rev-parse", "--verify", &format!("{wanted}^{{commit}}")]).await
+}
+
+/// Returns a name for the commit.
+async fn fetch_one_commit<'a>(shell: &Shell<'_>, reference: &'a str, flags: &[&str]) -> Attempt<&'a str> {
+    match git(shell, &[&["fetch", "--quiet", "--depth=1"], flags, &["--", "origin", reference]].concat()).await {
+        Ok(_) => Ok("FETCH_HEAD"),
+        // Some servers have no shallow fetch, and most give out no commit by an abbreviated hash.
+        Err(_) if reference.len() >= 7 && reference.chars().all(|c| c.is_ascii_hexdigit()) => {
+            git(shell, &["fetch", "--quiet", "--tags", "origin"]).await.map(|_| reference)
+        }
+        Err(shallow) if shallow.message.contains("shallow") => {
+            git(shell, &["fetch", "--quiet", "--", "origin", reference]).await.map(|_| "FETCH_HEAD")
+        }
+        Err(other) => Err(other),
+    }
+}
+
+/// Finishes [`check_out`] after [`fetch`] has returned `base`.
+pub(super) async fn check_out_fetched(shell: &Shell<'_>, source: &GitSource, base: &str) -> Attempt<String> {
+    git(shell, &["checkout", "--quiet", "--detach", base]).await?;
+    if !source.merge.is_empty() {
+        merge(shell, &source.merge).await?;
+    }
     if shell.folder.join(".gitmodules").exists() {
         git(shell, &["submodule", "--quiet", "update", "--init", "--recursive"]).await?;
     }
-    Ok(commit)
+    Ok(commit_of(source, base))
 }
 
-async fn one_commit(shell: &Shell<'_>, reference: &str) -> Attempt<String> {
-    let wanted = match git(shell, &["fetch", "--quiet", "--depth=1", "--", "origin", reference]).await {
-        Ok(_) => "FETCH_HEAD",
-        // Some servers have no shallow fetch, and most give out no commit by an abbreviated hash.
-        Err(_) if reference.len() >= 7 && reference.chars().all(|c| c.is_ascii_hexdigit()) => {
-            git(shell, &["fetch", "--quiet", "--tags", "origin"]).await.map(|_| reference)?
-        }
-        Err(shallow) if shallow.message.contains("shallow") => {
-            git(shell, &["fetch", "--quiet", "--", "origin", reference]).await.map(|_| "FETCH_HEAD")?
-        }
-        Err(other) => return Err(other),
-    };
-    let commit = git(shell, &["rev-parse", "--verify", &format!("{wanted}^{{commit}}")]).await?;
-    git(shell, &["checkout", "--quiet", "--detach", &commit]).await?;
-    Ok(commit)
+pub(super) fn commit_of(source: &GitSource, base: &str) -> String {
+    if source.merge.is_empty() { base.into() } else { source.merge.clone() }
 }
 
 /// A branch that is behind would plan to delete what its base has since added, so the merge is planned.
-async fn merge(shell: &Shell<'_>, base: &str, head: &str) -> Attempt<()> {
-    // The merge base may be any distance away, so this takes the whole history, but without its files.
-    git(shell, &["fetch", "--quiet", "--no-tags", "--filter=blob:none", "--", "origin", base, head]).await?;
-    git(shell, &["checkout", "--quiet", "--detach", "FETCH_HEAD"]).await?;
+async fn merge(shell: &Shell<'_>, head: &str) -> Attempt<()> {
     git(shell, &["config", "user.name", "Terrace"]).await?;
     git(shell, &["config", "user.email", "terrace@localhost"]).await?;
     let Err(failure) = git(shell, &["merge", "--quiet", "--no-ff", "--no-commit", head]).await else { return Ok(()) };

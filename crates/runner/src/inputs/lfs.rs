@@ -18,7 +18,7 @@ use terrace_core::{
 };
 use walkdir::WalkDir;
 
-use super::reach::Reach;
+use super::reach::{self, Reach};
 use crate::{engine::Engine, pod::PRIVATE_DIR};
 
 /// The specification of pointers sets this limit.
@@ -63,12 +63,7 @@ pub(crate) fn refuse_pointers(engine: &Engine, inputs: &[String]) -> Attempt<()>
     if pointers.is_empty() {
         return Ok(());
     }
-    let mut values = inputs.to_vec();
-    for (name, value) in env::vars_os() {
-        if name.to_string_lossy().starts_with("TF_VAR_") {
-            values.push(value.to_string_lossy().into_owned());
-        }
-    }
+    let values: Vec<String> = inputs.iter().cloned().chain(reach::values_in_environment()).collect();
     let reach = Reach::of(top, &engine.folder, engine.name, &values);
     let (read, unread): (Vec<_>, Vec<_>) = pointers.into_iter().partition(|pointer| reach.includes(&pointer.path));
     if !read.is_empty() {

@@ -14,10 +14,10 @@ use terrace_core::{
     api::{names, stack::EngineName},
     stack::run::ModuleFiles,
 };
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::reach::Reach;
-use crate::engine::module;
+use crate::{engine::module, pod::tree};
 
 /// The engine's own files count as configuration or as variables, where it loads them at all.
 const ENGINE_ENDINGS: [&str; 7] = [".tf", ".tofu", ".tfvars", ".tf.json", ".tofu.json", ".tfvars.json", ".lock.hcl"];
@@ -29,15 +29,22 @@ pub(super) struct SourceFiles(BTreeMap<PathBuf, String>);
 impl SourceFiles {
     /// Call it before anything runs in `root`: what a run generates there may differ each time.
     pub(super) fn read(root: &Path) -> anyhow::Result<Self> {
+        Self::read_except(root, &root.join(".git"))
+    }
+
+    pub(super) fn read_except(root: &Path, folder: &Path) -> anyhow::Result<Self> {
         let mut digests = BTreeMap::new();
-        for entry in WalkDir::new(root).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        let is_source = |entry: &DirEntry| entry.file_name() != ".git" && entry.path() != folder;
+        for entry in WalkDir::new(root).into_iter().filter_entry(|it| is_source(it) && !tree::is_placeholder(it.path()))
+        {
             let entry = entry?;
             if entry.file_type().is_dir() || is_passed_over(&entry.file_name().to_string_lossy().to_lowercase()) {
                 continue;
             }
             // A link to a file counts as that file. Any other counts as its target's name.
             let path = entry.path();
-            let content = match crate::pod::tree::resolve(root, path).filter(|target| target.is_file()) {
+            let content = match tree::resolve(root, path).filter(|target| target.is_file()) {
+                Some(file) if tree::is_placeholder(&file) => continue,
                 Some(file) => fs::read(file)?,
                 None => fs::read_link(path)?.as_os_str().as_bytes().to_vec(),
             };

@@ -164,6 +164,18 @@ pub(super) fn strings_of_variables(root: &Path) -> BTreeSet<String> {
     strings
 }
 
+/// The values that the Pod's environment gives to variables.
+pub(super) fn values_in_environment() -> impl Iterator<Item = String> {
+    let variables = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TF_VAR_"));
+    variables.map(|(_, value)| value.to_string_lossy().into_owned())
+}
+
+pub(super) fn strings_of_file(file: &Path) -> BTreeSet<String> {
+    let mut strings = BTreeSet::new();
+    add_strings_of_file(file, &mut strings);
+    strings
+}
+
 fn add_strings_of_file(file: &Path, strings: &mut BTreeSet<String>) {
     match module::read_as_json(file) {
         Some(body) => add_strings(&Value::Object(body), strings),

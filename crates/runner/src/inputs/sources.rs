@@ -7,34 +7,78 @@ use std::{
 
 use serde_json::json;
 use terrace_core::{
-    api::stack::{ModuleSource, Source, SourceStatus},
+    api::{
+        names,
+        stack::{GitSource, ModuleSource, Source, SourceStatus},
+    },
     job::runner_pod::WORK_DIR,
     stack::run::{Attempt, Ending},
 };
 
-use super::flux;
+use super::{
+    flux, git,
+    partial::{Checkout, Withheld},
+};
 use crate::{
     engine::Engine,
     pod::{PRIVATE_DIR, process::OnStop, tree},
 };
 
-pub(crate) async fn fetch_all(engine: &Engine<'_>, sources: &[Source]) -> Attempt<Vec<SourceStatus>> {
-    let mut statuses = Vec::new();
+/// Of a large Git source that `may_be_partial`, only the names are laid out.
+pub(super) async fn fetch_all(
+    engine: &Engine<'_>,
+    sources: &[Source],
+    may_be_partial: impl Fn(&Source) -> bool,
+) -> Attempt<(Vec<SourceStatus>, Withheld)> {
+    let (mut statuses, mut withheld) = (Vec::new(), Withheld::default());
     for (index, source) in sources.iter().enumerate() {
         let scratch = tempfile::tempdir_in(PRIVATE_DIR)?;
         let engine = Engine { folder: scratch.path().into(), ..engine.clone() };
-        statuses.push(fetch(&engine, source).await.map_err(|ending| ending.within(&format!("spec.sources[{index}]")))?);
+        let fetched = fetch(&engine, source, source.git.is_some() && may_be_partial(source)).await;
+        let (status, checkout) = fetched.map_err(|ending| ending.within(&format!("spec.sources[{index}]")))?;
+        statuses.push(status);
+        if let Some(checkout) = checkout {
+            // Its files will come through the repository in there.
+            let _ = scratch.keep();
+            withheld.checkouts.push(checkout);
+        }
     }
-    Ok(statuses)
+    Ok((statuses, withheld))
 }
 
-async fn fetch(engine: &Engine<'_>, source: &Source) -> Attempt<SourceStatus> {
+/// Returns the commit, and either has its files in the engine's folder or returns a checkout that can fetch them.
+async fn fetch_lazily(engine: &Engine<'_>, source: &GitSource) -> Attempt<(String, Option<Checkout>)> {
+    let shell = &engine.shell();
+    let base = git::fetch(shell, source, &[git::ONLY_NAMES]).await?;
+    let fetched = match Checkout::list(shell, source, &base).await {
+        Some(checkout) => checkout.fetch_basics(shell).await.map(|()| (git::commit_of(source, &base), Some(checkout))),
+        None => git::check_out_fetched(shell, source, &base).await.map(|commit| (commit, None)),
+    };
+    if fetched.is_ok() {
+        return fetched;
+    }
+    // A server may agree to leave files out, and then refuse to give them out one by one.
+    fs::remove_dir_all(&engine.folder)?;
+    fs::create_dir(&engine.folder)?;
+    Ok((git::check_out(shell, source).await?, None))
+}
+
+async fn fetch(engine: &Engine<'_>, source: &Source, is_lazy: bool) -> Attempt<(SourceStatus, Option<Checkout>)> {
     let clash = |error: anyhow::Error| Ending::invalid(format!("{error:#}"));
     let mut layer = engine.folder.clone();
     let mut revision = None;
     let (kind, commit) = if let Some(git) = &source.git {
-        let commit = super::git::check_out(&engine.shell(), git).await?;
+        let (commit, checkout) = if is_lazy {
+            fetch_lazily(engine, git).await?
+        } else {
+            (git::check_out(&engine.shell(), git).await?, None)
+        };
         engine.run.secrets.log(&format!("Checked out commit {commit}."));
+        if let Some(mut checkout) = checkout {
+            checkout.lay_out(&engine.shell(), &source.into).await?;
+            let hash = format!("sha256:{}", names::digest([&checkout.tree], 64));
+            return Ok((SourceStatus { kind: "git".into(), commit: Some(commit), revision, hash }, Some(checkout)));
+        }
         ("git", Some(commit))
     } else if source.repository.is_some() {
         // With an index, it would have become a Git source.
@@ -60,7 +104,7 @@ async fn fetch(engine: &Engine<'_>, source: &Source) -> Attempt<SourceStatus> {
         ("files", None)
     };
     tree::lay_over(&layer, Path::new(WORK_DIR), Path::new(&source.into)).map_err(clash)?;
-    Ok(SourceStatus { kind: kind.into(), commit, revision, hash: tree::hash(&layer)? })
+    Ok((SourceStatus { kind: kind.into(), commit, revision, hash: tree::hash(&layer)? }, None))
 }
 
 /// Has the engine's getter fetch a module, and returns its folder.

@@ -1,9 +1,12 @@
 //! Builds the working directory, up to a finished `init`.
 
-use std::{collections::BTreeMap, env, fs, path::Path};
+use std::{collections::BTreeMap, env, fs, path::Path, rc::Rc};
 
 use terrace_core::{
-    api::{names, stack::StackSpec},
+    api::{
+        names,
+        stack::{SavedInputs, Source, StackSpec},
+    },
     job::runner_pod::WORK_DIR,
     plan::identity::Key,
     stack::run::{self, Attempt, Ending},
@@ -11,24 +14,23 @@ use terrace_core::{
 
 use super::{
     backend::{self, Choice},
-    credentials, followed, lfs,
+    credentials, followed, init, lfs,
     module_files::{self, SourceFiles},
-    no_proxy, prepare, secret_sources, sources,
+    no_proxy,
+    partial::{self, Withheld},
+    prepare, provider_cache, secret_sources, sources,
     survey::Survey,
     terragrunt::{self, Occasion},
     variables,
 };
 use crate::{
     engine::{
-        Engine, cloud,
-        diagnostics::Diagnostic,
-        lock_file,
+        Engine, cloud, lock_file,
         module::{self, Module},
-        output::Output,
         state::State,
         state_file::StateFile,
     },
-    pod::{Run, process::OnStop, shell::Environment, tree},
+    pod::{Run, shell::Environment, tree},
     store::{debug_log, planned_outputs, saved::Inputs},
 };
 
@@ -36,6 +38,7 @@ pub(crate) struct Workspace<'a> {
     pub engine: Engine<'a>,
     pub module: Module,
     pub inputs: Inputs,
+    pub withheld: Withheld,
     /// A digest of where the state is.
     pub location: String,
     /// What the run's machine is told of it.
@@ -46,6 +49,7 @@ pub(crate) struct Workspace<'a> {
 pub(crate) struct Fetched<'a> {
     engine: Engine<'a>,
     pub inputs: Inputs,
+    withheld: Withheld,
     is_saved: bool,
 }
 
@@ -54,6 +58,7 @@ pub(crate) struct Initialised<'a> {
     pub engine: Engine<'a>,
     pub module: Module,
     pub inputs: Inputs,
+    pub withheld: Withheld,
     pub survey: Survey,
     choice: Choice,
 }
@@ -88,12 +93,13 @@ impl<'a> Fetched<'a> {
             environment: environment(run, spec, workspace).await?,
             file_names: BTreeMap::new(),
             state_secret: None,
+            schemas: Rc::default(),
         };
 
         lfs::enable(&engine)?;
         let is_saved = saved.is_some();
-        let inputs = gather(&engine, spec, saved).await?;
-        Ok(Self { engine, inputs, is_saved })
+        let (inputs, withheld) = gather(&engine, spec, saved).await?;
+        Ok(Self { engine, inputs, withheld, is_saved })
     }
 }
 
@@ -108,13 +114,17 @@ impl<'a> Workspace<'a> {
         let run = fetched.engine.run;
         let earlier = Inputs::load(run).await.ok().flatten();
         let circumstances = Circumstances { earlier, dead_hosts, is_destroying, state_copy: None };
-        let Initialised { mut engine, module, inputs, survey, choice } =
+        let Initialised { mut engine, module, inputs, withheld, survey, choice } =
             Initialised::build(fetched, spec, circumstances).await?;
         let location = choice.locate(run, &key, &engine.folder)?;
         engine.state_secret.clone_from(&location.secret);
         let (digest, layers) = (location.digest.clone(), inputs.layers.as_deref().unwrap_or_default());
         let facts = survey.facts(spec, layers, &run.assignment.order, key, location);
-        Ok(Self { engine, module, inputs, location: digest, facts })
+        Ok(Self { engine, module, inputs, withheld, location: digest, facts })
+    }
+
+    pub(crate) async fn save_inputs(&self) -> anyhow::Result<SavedInputs> {
+        self.inputs.with_files(&self.withheld.fetched())?.save(self.engine.run).await
     }
 }
 
@@ -125,7 +135,7 @@ impl<'a> Initialised<'a> {
         circumstances: Circumstances<'_>,
     ) -> Attempt<Self> {
         let Circumstances { earlier, dead_hosts, is_destroying, state_copy } = circumstances;
-        let Fetched { mut engine, mut inputs, is_saved } = fetched;
+        let Fetched { mut engine, mut inputs, withheld, is_saved } = fetched;
         let run = engine.run;
         let layers = inputs.layers.as_deref().unwrap_or_default();
         // The state still has the values from before a rotation, and the engine will mention them.
@@ -164,7 +174,13 @@ impl<'a> Initialised<'a> {
             let own = engine.variable("TF_CLI_ARGS_plan").unwrap_or_default();
             engine.environment.push(("TF_CLI_ARGS_plan".into(), cloud::plan_arguments(&own)));
         }
-        let initialised = init(&engine, &arguments, dead_hosts).await;
+        let initialised = init::run(&engine, &arguments, dead_hosts, &withheld).await;
+        if initialised.is_ok() {
+            withheld.fetch_after_init(&engine, spec, &inputs).await?;
+        }
+        if !withheld.fetched().is_empty() {
+            source_files.extend(SourceFiles::read_except(root, &engine.folder.join(".terraform"))?);
+        }
         // This needs the modules that `init` fetched, and a pointer may be why it failed. What an earlier version of
         // Terrace applied with pointers must still be destroyed.
         if !is_saved {
@@ -201,7 +217,7 @@ impl<'a> Initialised<'a> {
         if let Some(copy) = state_copy {
             backend::lead_to_copy(&engine.folder, copy, &inputs.workspace)?;
         }
-        Ok(Self { engine, module, inputs, survey, choice })
+        Ok(Self { engine, module, inputs, withheld, survey, choice })
     }
 }
 
@@ -219,14 +235,14 @@ async fn environment(run: &Run, spec: &StackSpec, workspace: &str) -> Attempt<En
     environment.extend(fixed.map(|(name, value)| (name.into(), value.into())));
     environment.extend(debug_log::environment());
     environment.extend(no_proxy::environment(|name| env::var(name).ok()));
-    if let Some(cache) = env::var_os("TF_PLUGIN_CACHE_DIR") {
+    if let Some(cache) = env::var_os(provider_cache::FOLDER_VARIABLE) {
         // The engine only warns about a cache that does not exist, and goes without.
         let _ = fs::create_dir_all(cache);
     }
     Ok(environment)
 }
 
-async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<Inputs> {
+async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) -> Attempt<(Inputs, Withheld)> {
     let mut inputs = saved.unwrap_or_else(|| Inputs {
         stack_uid: engine.run.assignment.stack_uid.clone(),
         path: spec.path.clone(),
@@ -235,6 +251,7 @@ async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) ->
         ..Inputs::default()
     });
     inputs.backend.secret_name.clone_from(&spec.backend.secret_name);
+    let mut withheld = Withheld::default();
     if let Some(files) = &inputs.files {
         engine.run.secrets.log("Using the inputs that were saved at the last apply or clean plan.");
         tree::unpack(files, Path::new(WORK_DIR))?;
@@ -243,20 +260,30 @@ async fn gather(engine: &Engine<'_>, spec: &StackSpec, saved: Option<Inputs>) ->
             let secret = names::inputs_secret(&engine.run.assignment.stack);
             Ending::invalid(format!("{cause}, or delete the Secret {secret} to destroy from the spec."))
         })?;
-        inputs.sources = sources::fetch_all(engine, &origins).await?;
+        let may_be_partial = |source: &Source| partial::is_possible(spec, &inputs.path, &source.into);
+        (inputs.sources, withheld) = sources::fetch_all(engine, &origins, may_be_partial).await?;
         for (git, status) in
             origins.iter_mut().zip(&inputs.sources).filter_map(|(one, status)| Some((one.git.as_mut()?, status)))
         {
             git.reference = status.commit.clone().unwrap_or_default();
         }
         inputs.origins = Some(origins);
-        inputs.pack_files()?;
     }
     match &mut inputs.layers {
         Some(layers) => variables::refresh(engine.run, layers).await?,
         None => inputs.layers = Some(variables::gather(engine.run, spec).await?),
     }
-    Ok(inputs)
+    if inputs.files.is_none() {
+        withheld.fetch_needed(engine, spec, &inputs).await?;
+        if let count @ 1.. = withheld.take_fetched().len() {
+            engine
+                .run
+                .secrets
+                .log(&format!("Of a large source, only the files that the module may read were fetched: {count}."));
+        }
+        inputs.pack_files()?;
+    }
+    Ok((inputs, withheld))
 }
 
 fn read_module(engine: &Engine) -> Attempt<Module> {
@@ -284,44 +311,4 @@ fn read_module(engine: &Engine) -> Attempt<Module> {
     }
     secret_sources::learn_from_environment(engine, &module);
     Ok(module)
-}
-
-async fn try_init(engine: &Engine<'_>, backend: &[String]) -> Attempt<Output> {
-    let arguments =
-        |input| ["init", "-no-color", input].into_iter().chain(backend.iter().map(String::as_str)).collect::<Vec<_>>();
-    let output = engine.quietly(&arguments("-input=false"), OnStop::Interrupt).await?;
-    if !output.mentions("Currently selected workspace") {
-        return Ok(output);
-    }
-    // Among several workspaces, `init` will not begin with a new one unless it may offer the others. TF_WORKSPACE wins
-    // over whichever is picked. Starting in `default` instead would leave a state there.
-    engine.with_input(&arguments("-input=true"), "1", OnStop::Interrupt).await
-}
-
-async fn init(engine: &Engine<'_>, backend: &[String], dead_hosts: &[String]) -> Attempt<()> {
-    let mut output = try_init(engine, backend).await?;
-    // The first `init` of a state takes its lock to create it.
-    if engine.release_abandoned(&output, dead_hosts).await? {
-        output = try_init(engine, backend).await?;
-    }
-    if !output.succeeded() {
-        let dropped = lock_file::drop_foreign_checksums(&engine.folder, &output)?;
-        if !dropped.is_empty() {
-            let providers = dropped.join(", ");
-            engine.run.secrets.log(&format!(
-                "The lock file cannot verify {providers} on this platform. Only the versions are held to."
-            ));
-            output = try_init(engine, backend).await?;
-        }
-    }
-    output.stdout.lines().filter(|line| line.starts_with("- ")).for_each(|line| engine.run.secrets.log(line));
-    if output.succeeded() {
-        return Ok(());
-    }
-    let failure = engine.failure("init", &output);
-    Err(if output.errors().any(Diagnostic::is_about_configuration) {
-        Ending::invalid(failure.message)
-    } else {
-        failure
-    })
 }

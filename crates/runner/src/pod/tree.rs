@@ -3,7 +3,10 @@
 use std::{
     fs,
     io::{self, Read, Write},
-    os::unix::{ffi::OsStrExt, fs::symlink},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{MetadataExt, OpenOptionsExt, symlink},
+    },
     path::{Component, Path, PathBuf},
 };
 
@@ -12,10 +15,10 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
-/// Everything under `root` but Git's own files, in a fixed order, with its relative path.
+/// Everything under `root` but Git's own files and placeholders, in a fixed order, with its relative path.
 fn entries(root: &Path) -> impl Iterator<Item = anyhow::Result<(PathBuf, DirEntry)>> {
     let walk = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
-    walk.filter_entry(|entry| entry.file_name() != ".git").map(move |entry| {
+    walk.filter_entry(|entry| entry.file_name() != ".git" && !is_placeholder(entry.path())).map(move |entry| {
         let entry = entry?;
         Ok((entry.path().strip_prefix(root)?.to_owned(), entry))
     })
@@ -53,6 +56,16 @@ pub(crate) fn make_room(root: &Path, relative: &Path) -> anyhow::Result<PathBuf>
 
 pub fn write(root: &Path, relative: impl AsRef<Path>, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
     Ok(fs::write(make_room(root, relative.as_ref())?, content)?)
+}
+
+/// Writes an empty file that nobody may open, in the place of one that has not been fetched.
+pub(crate) fn write_placeholder(root: &Path, relative: &Path) -> anyhow::Result<()> {
+    fs::File::options().write(true).create_new(true).mode(0o000).open(make_room(root, relative)?)?;
+    Ok(())
+}
+
+pub(crate) fn is_placeholder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0 && found.mode() & 0o777 == 0o000)
 }
 
 /// Copies the files of `layer` into the folder `into` under `root`, over any that are there.

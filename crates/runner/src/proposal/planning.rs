@@ -15,7 +15,10 @@ use super::{
 };
 use crate::{
     engine::{state::State, warnings},
-    inputs::workspace::{Circumstances, Fetched, Initialised},
+    inputs::{
+        provider_cache,
+        workspace::{Circumstances, Fetched, Initialised},
+    },
     pod::{Run, cluster::Cluster, secrets::Secrets, stop::Stop, tree},
     run::{checks, planning},
     store::saved::Inputs,
@@ -43,40 +46,41 @@ pub(super) async fn carry_out(own: &Assignment) -> anyhow::Result<()> {
     handover::write(&shared, handover::FINDINGS, &findings)
 }
 
-/// It takes the place of any cache that the Stack's runs share, which a Proposal must not write to.
+/// It takes the place of a cache that the Stack has set up itself, which a Proposal must not write to.
 pub(super) fn use_provider_cache(fetched: &mut Fetched, shared: &Path) -> anyhow::Result<()> {
     let cache = tree::make_folder(shared, Path::new(handover::PROVIDERS))?;
-    fetched.set_variable("TF_PLUGIN_CACHE_DIR", &cache.to_string_lossy());
-    // The engines would otherwise pass over the cache for a module that has no lock file.
-    fetched.set_variable("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "true");
+    fetched.set_variable(provider_cache::FOLDER_VARIABLE, &cache.to_string_lossy());
+    fetched.set_variable(provider_cache::UNLOCKED_VARIABLE, "true");
     Ok(())
 }
 
 async fn plan(run: &Run, spec: &StackSpec, earlier: Option<Inputs>, shared: &Path) -> Attempt<Findings> {
     let copy = shared.join(handover::STATE);
-    State::parse(&fs::read_to_string(&copy).unwrap_or_default())?.share_secrets(&run.secrets);
+    let state = State::parse(&fs::read_to_string(&copy).unwrap_or_default())?;
+    state.share_secrets(&run.secrets);
     let mut fetched = Fetched::get(run, spec, None).await?;
     use_provider_cache(&mut fetched, shared)?;
     let circumstances = Circumstances { earlier, state_copy: Some(&copy), ..Circumstances::default() };
-    let Initialised { engine, module, survey, .. } = Initialised::build(fetched, spec, circumstances).await?;
+    let Initialised { engine, module, withheld, survey, .. } = Initialised::build(fetched, spec, circumstances).await?;
+    engine.schemas.note_types_in_state(state.types());
 
     let file = planning::path(PlanFile::Main);
     let out = format!("-out={file}");
-    let output =
-        engine.with_progress(&["plan", "-json", "-input=false", "-lock=false", "-detailed-exitcode", &out]).await?;
+    let arguments = ["plan", "-json", "-input=false", "-lock=false", "-detailed-exitcode", &out];
+    let output = planning::with_all_files(&engine, &withheld, &arguments).await?;
     // Only the engine can read the secrets in an encrypted state, which its errors may quote.
     if !output.succeeded() && output.errors().next().is_some() {
         let _ = State::pull(&engine).await;
     }
     let is_clean = planning::is_clean(&engine, &output).await?;
-    let shown = planning::show(&engine, file).await?;
+    let shown = engine.show("-json", file).await?;
     let json = shown.json();
     planning::share_secrets(&run.secrets, &module, &Plan::parse(json).map_err(Ending::invalid)?);
     engine.log_diagnostics(&output);
 
     let mut checks = Vec::new();
     for check in spec.policy.checks.iter().filter(|_| !is_clean) {
-        checks.push(checks::run(&engine, check, json).await?);
+        checks.push(checks::run(&engine, &withheld, check, json).await?);
     }
     tree::write(shared, handover::PLAN, json)?;
     Ok(Findings { survey, is_clean, warnings: warnings::of(&engine, &output), checks })

@@ -136,13 +136,17 @@ impl<'a> Driver<'a> {
             Step::ReadIndexes(then) => answer!(self, then, followed::indexes(run, &*self.machine.spec()?).await?),
             Step::Fetch(then) => answer!(self, then, self.fetch().await?),
             Step::Init(then) => answer!(self, then, self.init().await?),
-            Step::SaveInputs(then) => answer!(self, then, self.workspace()?.inputs.save(run).await?),
+            Step::SaveInputs(then) => answer!(self, then, self.workspace()?.save_inputs().await?),
 
             Step::Plan(file, then) => answer!(self, then, self.plan(file).await?),
             Step::Unlock(then) => answer!(self, then, planning::unlock(self.workspace()?, self.output()?).await?),
             Step::ReadPlan(file, then) => answer!(self, then, self.read_plan(file).await?),
             Step::RunCheck(check, json, then) => {
-                answer!(self, then, checks::run(&self.workspace()?.engine, &check, &json).await?)
+                answer!(
+                    self,
+                    then,
+                    checks::run(&self.workspace()?.engine, &self.workspace()?.withheld, &check, &json).await?
+                )
             }
             Step::ExplainOutdated(approved, then) => {
                 answer!(self, then, review::explain(run, &self.machine, &approved).await?)

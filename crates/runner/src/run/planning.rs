@@ -12,7 +12,7 @@ use terrace_core::{
 
 use crate::{
     engine::{Engine, diagnostics::Diagnostic, module::Module, output::Output, state::State, warnings},
-    inputs::workspace::Workspace,
+    inputs::{partial::Withheld, workspace::Workspace},
     pod::{process::OnStop, secrets::Secrets},
     store::baseline,
 };
@@ -35,9 +35,15 @@ pub(super) async fn call(workspace: &Workspace<'_>, file: PlanFile, machine: &Ma
     }
     let options = machine.options().map(PlanOptions::flags).unwrap_or_default();
     arguments.extend(options.iter().map(String::as_str));
-    let output = workspace.engine.with_progress(&arguments).await?;
+    let output = with_all_files(&workspace.engine, &workspace.withheld, &arguments).await?;
     let locked_by = output.lock().map(|lock| lock.host().into());
     Ok((PlanCall { locked_by, may_leave_lock: output.may_leave_lock() }, output))
+}
+
+/// Makes a plan, and another if the first has wanted a file that had not been fetched.
+pub(crate) async fn with_all_files(engine: &Engine<'_>, withheld: &Withheld, arguments: &[&str]) -> Attempt<Output> {
+    let output = engine.with_progress(arguments).await?;
+    if withheld.fetch_if_missed(engine, &output).await? { engine.with_progress(arguments).await } else { Ok(output) }
 }
 
 /// Releases the lock that `output` met. Returns whether that worked.
@@ -60,10 +66,11 @@ pub(super) async fn read(
     let state = State::pull(engine).await;
     let is_clean = is_clean(engine, output).await?;
     let state = state?;
-    let json: Rc<str> = show(engine, path(file)).await?.json().into();
+    let json: Rc<str> = engine.show("-json", path(file)).await?.json().into();
     let plan = workspace.facts.parse_plan(&json)?;
     share_secrets(&engine.run.secrets, &workspace.module, &plan);
     engine.log_diagnostics(output);
+    workspace.withheld.fetch_named_in(engine, &json).await?;
     let shown = Shown {
         json: json.clone(),
         is_clean,
@@ -91,14 +98,9 @@ pub(super) async fn after_apply(workspace: &Workspace<'_>) -> Attempt<String> {
     if !output.succeeded() {
         return Err(engine.failure("plan after the apply", &output));
     }
-    let json = show(engine, AFTER_APPLY).await?.json().to_owned();
+    let json = engine.show("-json", AFTER_APPLY).await?.json().to_owned();
     share_secrets(&engine.run.secrets, &workspace.module, &workspace.facts.parse_plan(&json)?);
     Ok(json)
-}
-
-pub(crate) async fn show(engine: &Engine<'_>, file: &str) -> Attempt<Output> {
-    let shown = engine.quietly(&["show", "-json", file], OnStop::Kill).await?;
-    if shown.succeeded() { Ok(shown) } else { Err(engine.failure("reading of the plan", &shown)) }
 }
 
 /// Tells the scrubber of the values that the plan marks as sensitive.

@@ -19,7 +19,6 @@ use crate::{
     pod::{
         Run,
         cluster::{OwnSecret, data_of},
-        process::OnStop,
         tree,
     },
     store::plan::{self, ID_ANNOTATION, ROLE},
@@ -32,10 +31,7 @@ const FORMER_VALUES_KEY: &str = "digests-1.json.gz";
 /// Writes the readable plan, and returns its Secret's name.
 pub(super) async fn keep(workspace: &Workspace<'_>, made: &Planned) -> Attempt<String> {
     let engine = &workspace.engine;
-    let shown = engine.quietly(&["show", "-no-color", planning::path(PlanFile::Main)], OnStop::Kill).await?;
-    if !shown.succeeded() {
-        return Err(engine.failure("reading of the plan", &shown));
-    }
+    let shown = engine.show("-no-color", planning::path(PlanFile::Main)).await?;
     let values = tree::gzip(json!(made.naming.values).to_string().as_bytes())?;
     let data = plan::entries(&engine.run.secrets.scrub(&shown.stdout), Some((VALUES_KEY, values)))?;
     let name = names::plan_secret(&engine.run.assignment.stack);

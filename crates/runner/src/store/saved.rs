@@ -1,6 +1,10 @@
 //! Saves the inputs of the last apply or clean plan, so that a destroy works when their origins are gone.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
@@ -14,7 +18,7 @@ use terrace_core::{
 };
 
 use crate::pod::{
-    Run,
+    PRIVATE_DIR, Run,
     cluster::{Data, OwnSecret, data_of},
     tree,
 };
@@ -58,6 +62,17 @@ impl Inputs {
     pub(crate) fn pack_files(&mut self) -> anyhow::Result<()> {
         self.files = tree::pack(Path::new(WORK_DIR), LIMIT_BYTES)?;
         Ok(())
+    }
+
+    /// The same inputs with `more` of the sources' files, which were fetched after the others had been packed.
+    pub(crate) fn with_files(&self, more: &[PathBuf]) -> anyhow::Result<Self> {
+        let Some(packed) = self.files.as_ref().filter(|_| !more.is_empty()) else { return Ok(self.clone()) };
+        let all = tempfile::tempdir_in(PRIVATE_DIR)?;
+        tree::unpack(packed, all.path())?;
+        for file in more {
+            fs::copy(file, tree::make_room(all.path(), file.strip_prefix(WORK_DIR)?)?)?;
+        }
+        Ok(Self { files: tree::pack(all.path(), LIMIT_BYTES)?, ..self.clone() })
     }
 
     /// What an earlier Stack of this name saved does not count: it may lead to a state that this one never named.

@@ -184,6 +184,8 @@ pub struct Annotations<'a> {
     pub rollback: Option<Text<'a>>,
     #[serde(borrow, rename = "terrace.dev/ready-when")]
     pub ready_when: Option<Text<'a>>,
+    #[serde(borrow, rename = "terrace.dev/provider-cache")]
+    pub provider_cache: Option<Text<'a>>,
     #[serde(borrow, rename = "autoscaling.alpha.kubernetes.io/conditions")]
     pub autoscaler_conditions: Option<Escaped<'a>>,
     #[serde(borrow, rename = "metacontroller.k8s.io/last-applied-configuration")]
