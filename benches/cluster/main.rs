@@ -6,15 +6,18 @@ mod api;
 #[path = "../../tests/e2e/support/audit.rs"]
 mod audit;
 mod console;
+mod engine_calls;
 mod figures;
 mod fleet;
 mod gitea;
+mod jobs;
 mod load;
 mod manifests;
+mod material;
+mod plans;
 mod player;
 mod processes;
 mod queue;
-mod ready;
 mod repository;
 mod restart;
 mod timeline;
@@ -33,8 +36,10 @@ struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Measurement {
-    /// From `kubectl apply` to Ready, against a bare Job
-    Ready(ready::Options),
+    /// A Stack's Job against a bare Job, with each call of the engine
+    Jobs(jobs::Options),
+    /// What the runner spends on a plan, and on one ten times as large
+    Plans(plans::Options),
     /// How well a queue keeps its places filled
     Queue(queue::Options),
     /// Metacontroller's writes for a change, and for settled objects
@@ -57,7 +62,8 @@ async fn main() -> anyhow::Result<()> {
     };
     let cluster = api::Cluster::connect().await?;
     match measurement {
-        Measurement::Ready(options) => ready::measure(&cluster, &options).await,
+        Measurement::Jobs(options) => jobs::measure(&cluster, &options).await,
+        Measurement::Plans(options) => plans::measure(&cluster, &options).await,
         Measurement::Queue(options) => queue::measure(&cluster, &options).await,
         Measurement::Writes(options) => writes::measure(&cluster, &options).await,
         Measurement::Load(options) => load::measure(&cluster, &options).await,

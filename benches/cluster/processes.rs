@@ -1,10 +1,57 @@
-//! Metacontroller and the hook as processes. The test cluster's are the only ones in view.
+//! Metacontroller, the hook and the runner as processes. The test cluster's are the only ones in view.
 
-use std::{fs, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use tokio::time::sleep;
 
-use crate::api::{cluster_file, run};
+use crate::api::{PATIENCE, cluster_file, run};
+
+/// What a runner has used itself, without the engine.
+#[derive(Default)]
+pub struct Usage {
+    /// Of processor time.
+    pub seconds: f64,
+    /// The most heap and stacks that were resident. The mapped binary is not among them.
+    pub own_mebibytes: f64,
+}
+
+/// Waits for a runner to start, and looks at it every few milliseconds until it has ended.
+pub async fn follow_runner() -> Result<Usage> {
+    let deadline = Instant::now() + PATIENCE;
+    let process = loop {
+        ensure!(Instant::now() < deadline, "no runner has started");
+        match find_runner() {
+            Some(process) => break process,
+            None => sleep(Duration::from_millis(100)).await,
+        }
+    };
+    let mut usage = Usage::default();
+    while let Some(now) = usage_of(&process) {
+        usage = Usage { own_mebibytes: now.own_mebibytes.max(usage.own_mebibytes), ..now };
+        sleep(Duration::from_millis(5)).await;
+    }
+    Ok(usage)
+}
+
+fn find_runner() -> Option<PathBuf> {
+    let is_runner =
+        |it: &PathBuf| fs::read(it.join("cmdline")).is_ok_and(|line| line == b"/terrace/bin/terrace\0run\0");
+    fs::read_dir("/proc").ok()?.flatten().map(|entry| entry.path()).find(is_runner)
+}
+
+fn usage_of(process: &Path) -> Option<Usage> {
+    let first_number = |text: &str| text.split_whitespace().next()?.parse::<f64>().ok();
+    let status = fs::read_to_string(process.join("status")).ok()?;
+    let kibibytes = first_number(status.split_once("RssAnon:")?.1)?;
+    let threads = fs::read_dir(process.join("task")).ok()?.flatten();
+    let nanoseconds = threads.filter_map(|it| first_number(&fs::read_to_string(it.path().join("schedstat")).ok()?));
+    Some(Usage { seconds: nanoseconds.sum::<f64>() / 1e9, own_mebibytes: kibibytes / 1024.0 })
+}
 
 async fn metacontroller_metric(name: &str) -> Result<f64> {
     let page = run("curl", &["-fsS", "http://127.0.0.1:9999/metrics"], "").await?;
@@ -30,7 +77,7 @@ pub async fn restart(outage: Duration) -> Result<()> {
     let (down, pid) = (cluster_file("metacontroller.down")?, fs::read_to_string(cluster_file("metacontroller.pid")?)?);
     fs::write(&down, "")?;
     run("kill", &["-KILL", pid.trim()], "").await?;
-    tokio::time::sleep(outage).await;
+    sleep(outage).await;
     run("kubectl", &["delete", "pods", "--namespace=terrace-system", "--all", "--now"], "").await?;
     Ok(fs::remove_file(down)?)
 }
