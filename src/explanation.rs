@@ -130,6 +130,9 @@ pub(crate) fn meaning(kind: &str, decision: DecisionName) -> &'static str {
         DecisionName::Stop => "stops until a person acts",
         DecisionName::Suspend => "stands still",
         DecisionName::LetGo => "has nothing left to wait for",
+        DecisionName::Assign => "is given its shard",
+        DecisionName::AskForTurn => "is asked for by its next shard",
+        DecisionName::HandOver => "is handed over to its next shard",
         DecisionName::TearDown => "is taken down",
         DecisionName::Keep if kind == "Repository" => {
             "keeps its watcher, and the Stacks and Proposals that its index calls for"

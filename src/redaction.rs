@@ -1,7 +1,7 @@
 //! Takes the secret values out of a request, before it is saved or shown.
 
 use serde_json::{Value, json};
-use terrace_core::hook::Route;
+use terrace_core::{api::names::SHARD_LABEL, hook::Route};
 
 /// Its children and its related objects.
 pub(crate) fn objects(request: &mut Value) -> impl Iterator<Item = &mut Value> {
@@ -46,8 +46,13 @@ pub(crate) fn redacted(mut request: Value, route: Route) -> Value {
     blank_written_secrets(&mut request["parent"]);
     objects(&mut request).filter(|object| object["kind"] == "Release").for_each(blank_written_secrets);
     // The URLs at which the controller calls the server may have credentials in them.
-    retain(request.get_mut("controller"), |key| key == "spec");
-    retain(request.pointer_mut("/controller/spec"), |key| key == "childResources");
+    let is_shard =
+        request["controller"]["spec"]["parentResource"]["labelSelector"]["matchLabels"][SHARD_LABEL].is_string();
+    retain(request.get_mut("controller"), |key| key == "spec" || (is_shard && key == "metadata"));
+    retain(request.pointer_mut("/controller/metadata"), |key| key == "name");
+    retain(request.pointer_mut("/controller/spec"), |key| {
+        key == "childResources" || (is_shard && key == "parentResource")
+    });
     // A golden file says by its shape which route it is for.
     match route {
         Route::Customize => retain(Some(&mut request), |key| key == "controller" || key == "parent"),

@@ -35,9 +35,9 @@ impl Cluster {
     /// `namespace` is empty for all.
     pub fn objects(&self, kind: &str, namespace: &str) -> Objects {
         let (group, version) = match kind {
-            "Stack" | "Release" | "Repository" => ("terrace.dev", "v1alpha1"),
+            "Stack" | "Release" | "Environment" | "Repository" => ("terrace.dev", "v1alpha1"),
             "Job" => ("batch", "v1"),
-            "Deployment" => ("apps", "v1"),
+            "Deployment" | "ControllerRevision" => ("apps", "v1"),
             _ => ("", "v1"),
         };
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
@@ -47,10 +47,9 @@ impl Cluster {
         })
     }
 
-    pub async fn create(&self, namespace: &str, manifest: Value) -> Result<()> {
+    pub async fn create(&self, namespace: &str, manifest: Value) -> Result<Value> {
         let objects = self.objects(text(&manifest["kind"]), namespace);
-        objects.0.create(&PostParams::default(), &serde_json::from_value(manifest)?).await?;
-        Ok(())
+        Ok(json!(objects.0.create(&PostParams::default(), &serde_json::from_value(manifest)?).await?))
     }
 }
 

@@ -5,10 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::{
-    api::cluster_file,
-    jobs::{Engine, push},
-};
+use crate::{api::cluster_file, jobs::Engine, manifests::push};
 
 pub struct Call {
     /// Such as `plan` or `show -json`.

@@ -2,21 +2,25 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::json;
+use serde_json::{Value, json};
 use terrace::names;
 
 use crate::{
     api::Cluster,
     manifests::{self, object},
-    processes,
+    metacontrollers::Metacontrollers,
+    settler::Settler,
     timeline::{Event, Timeline},
 };
 
 const PER_NAMESPACE: usize = 20;
-const AT_ONCE: usize = 40;
+/// The player pauses between the steps of each run, so many must be under way.
+const AT_ONCE: usize = 60;
+const PER_ENVIRONMENT: usize = 100;
+const PER_REPOSITORY: usize = 200;
 
 #[derive(clap::Args)]
 pub struct Fleet {
@@ -37,40 +41,70 @@ pub fn member(index: usize) -> Member {
 }
 
 impl Fleet {
-    /// Returns once all are Ready.
+    /// Returns once all are Ready. Metacontroller is stopped meanwhile, and has yet to sync them.
     pub async fn create(&self, cluster: &Cluster, timeline: &Timeline, interval: Duration) -> Result<()> {
-        let start = Instant::now();
+        let (start, running) = (Instant::now(), Metacontrollers(1));
+        running.stop().await?;
+        let mut surroundings = Vec::new();
         for Member { namespace, .. } in (0..self.size).step_by(PER_NAMESPACE).map(member) {
-            cluster.create("", object("v1", "Namespace", &namespace, json!({}))).await?;
-            cluster.create(&namespace, object("v1", "ServiceAccount", "terrace-runner", json!({}))).await?;
+            surroundings.push([
+                namespace_called(cluster, &namespace).await?,
+                cluster.create(&namespace, object("v1", "ServiceAccount", "terrace-runner", json!({}))).await?,
+            ]);
         }
-        self.for_each(async |member| create_secrets(cluster, &member).await).await?;
-        self.for_each(async |Member { namespace, stack, .. }| {
-            let spec = json!({"interval": format!("{}s", interval.as_secs())});
-            cluster.create(&namespace, manifests::stack(&stack, spec)).await?;
-            timeline.next(Event::Ready, &stack, start).await.map(drop)
-        })
-        .await?;
-        println!("{} Stacks are Ready after {:.0?}", self.size, start.elapsed());
-        self.for_each(async |Member { namespace, stack, release }| {
-            cluster.create(&namespace, manifests::release(&release, &manifests::idle_pod(), Some(&stack))).await?;
-            timeline.next(Event::Ready, &release, start).await.map(drop)
-        })
-        .await?;
-        println!("{} Releases are Ready after {:.0?}. {}", self.size, start.elapsed(), processes::memory().await?);
-        self.require_changes(timeline, 0, 0)
+        let settler = Settler { cluster, timeline, spec: json!({"interval": format!("{}s", interval.as_secs())}) };
+        let settle = async |index: usize| {
+            let member = member(index);
+            create_secrets(cluster, &member).await?;
+            settler.settle(&member, &surroundings[index / PER_NAMESPACE]).await?;
+            timeline.next(Event::Rollout, &member.release, start).await.map(drop)
+        };
+        stream::iter(0..self.size).map(settle).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
+        println!("{} Stacks and as many Releases are Ready after {:.0?}", self.size, start.elapsed());
+        running.start()
     }
 
-    async fn for_each(&self, work: impl AsyncFn(Member) -> Result<()>) -> Result<()> {
-        stream::iter(0..self.size).map(|index| work(member(index))).buffer_unordered(AT_ONCE).try_collect().await
+    /// The same beside Environments, each with a Stack and a Release of its own, and Repositories.
+    pub async fn create_with_company(&self, cluster: &Cluster, timeline: &Timeline, interval: Duration) -> Result<()> {
+        let start = Instant::now();
+        for index in 0..self.environments() {
+            let (stack, release) = (format!("preview-database-{index}"), format!("preview-shop-{index}"));
+            let members = [
+                manifests::stack(&stack, json!({"interval": format!("{}s", interval.as_secs())})),
+                manifests::release(&release, &manifests::idle_pod(), Some(&stack)),
+            ];
+            let spec = json!({"spec": {"resources": members}});
+            cluster
+                .create("", object("terrace.dev/v1alpha1", "Environment", &format!("preview-{index}"), spec))
+                .await?;
+        }
+        for index in 0..self.environments() {
+            timeline.next(Event::Ready, &format!("preview-{index}"), start).await?;
+        }
+        // Their watchers get no Pod, so they only ever wait. Each sees the Stacks and Releases of its namespace.
+        for Member { namespace, .. } in (0..self.size).step_by(PER_REPOSITORY).map(member) {
+            let spec = json!({"spec": {"url": "https://git.example.com/acme/infra.git"}});
+            namespace_called(cluster, &namespace).await?;
+            cluster.create(&namespace, object("terrace.dev/v1alpha1", "Repository", "infra", spec)).await?;
+        }
+        Metacontrollers(1).calm().await?;
+        self.create(cluster, timeline, interval).await
     }
 
-    /// Requires one apply and one rollout for each member, and no more than these beside them.
-    pub fn require_changes(&self, timeline: &Timeline, jobs: usize, rollouts: usize) -> Result<()> {
-        let (seen, expected) =
-            ([Event::Job, Event::Rollout].map(|it| timeline.count(it)), [jobs, rollouts].map(|more| self.size + more));
-        ensure!(seen == expected, "there were {seen:?} Jobs and rollouts, and {expected:?} were asked for");
-        Ok(())
+    fn environments(&self) -> usize {
+        self.size / PER_ENVIRONMENT
+    }
+
+    /// The Stacks, Releases and Environments of [`Self::create_with_company`].
+    pub fn parents(&self) -> usize {
+        2 * self.size + 3 * self.environments()
+    }
+}
+
+async fn namespace_called(cluster: &Cluster, name: &str) -> Result<Value> {
+    match cluster.objects("Namespace", "").get(name).await? {
+        Some(found) => Ok(found),
+        None => cluster.create("", object("v1", "Namespace", name, json!({}))).await,
     }
 }
 

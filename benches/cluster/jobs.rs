@@ -13,9 +13,9 @@ use crate::{
     api::{self, Cluster, has_condition, is_ready, text},
     engine_calls::{Call, Calls},
     figures::{at_most, median, spread},
-    manifests::object,
+    manifests::{object, push},
     material::Material,
-    processes::{self, Usage},
+    runner_process::{self, Usage},
 };
 
 pub const NAMESPACE: &str = "default";
@@ -177,7 +177,7 @@ impl Race<'_> {
             kubectl(&["annotate", "stack", name, "terrace.dev/run=again"], "").await?
         };
         let result = if is_new { "Applied" } else { "Unchanged" };
-        let (status, usage) = tokio::try_join!(end_of_run(self.cluster, name, is_new), processes::follow_runner())?;
+        let (status, usage) = tokio::try_join!(end_of_run(self.cluster, name, is_new), runner_process::follow())?;
         ensure!(status["lastRun"]["result"] == result, "Stack {name} did not end as {result}: {status}");
         Ok((self.completion(text(&status["lastRun"]["job"]), start).await?, usage))
     }
@@ -207,12 +207,4 @@ async fn kubectl(arguments: &[&str], input: &str) -> Result<Instant> {
     let start = Instant::now();
     api::run("kubectl", &[&["--namespace", NAMESPACE], arguments].concat(), input).await?;
     Ok(start)
-}
-
-/// Adds to a list that may not be there yet.
-pub fn push(list: &mut Value, item: Value) {
-    match list {
-        Value::Array(items) => items.push(item),
-        _ => *list = json!([item]),
-    }
 }

@@ -14,12 +14,14 @@ mod jobs;
 mod load;
 mod manifests;
 mod material;
+mod metacontrollers;
 mod plans;
 mod player;
-mod processes;
 mod queue;
 mod repository;
 mod restart;
+mod runner_process;
+mod settler;
 mod timeline;
 mod writes;
 
@@ -44,7 +46,7 @@ enum Measurement {
     Queue(queue::Options),
     /// Metacontroller's writes for a change, and for settled objects
     Writes(writes::Options),
-    /// Delays, processor time and memory with many Stacks and Releases, beside busy Pods
+    /// Delays, processor time and memory with many Stacks and Releases, in one shard and in several
     Load(load::Options),
     /// When many Stacks are checked after an outage of Metacontroller and the hook
     Restart(restart::Options),

@@ -49,3 +49,11 @@ pub fn release(name: &str, pod: &Value, stack: Option<&str>) -> Value {
     });
     object("terrace.dev/v1alpha1", "Release", name, json!({"spec": spec}))
 }
+
+/// Adds to a list that may not be there yet.
+pub fn push(list: &mut Value, item: Value) {
+    match list {
+        Value::Array(items) => items.push(item),
+        _ => *list = json!([item]),
+    }
+}

@@ -8,7 +8,7 @@ use crate::{
     figures::{at_most, median},
     jobs::{NAMESPACE, end_of_run},
     manifests::object,
-    processes::{self, Usage},
+    runner_process::{self, Usage},
 };
 
 const MODULE: &str = r#"
@@ -48,7 +48,7 @@ pub async fn measure(cluster: &Cluster, options: &Options) -> Result<()> {
 async fn apply(cluster: &Cluster, name: &str, size: usize) -> Result<Usage> {
     let spec = json!({"sources": [{"files": {"main.tf": MODULE}}], "vars": {"size": size}, "interval": "0s"});
     cluster.create(NAMESPACE, object("terrace.dev/v1alpha1", "Stack", name, json!({"spec": spec}))).await?;
-    let (status, usage) = tokio::try_join!(end_of_run(cluster, name, true), processes::follow_runner())?;
+    let (status, usage) = tokio::try_join!(end_of_run(cluster, name, true), runner_process::follow())?;
     ensure!(status["resourceCount"] == size, "Stack {name} was not applied: {status}");
     Ok(usage)
 }

@@ -45,7 +45,8 @@ impl Player<'_> {
     pub async fn beside(&self, measurement: impl Future<Output = Result<()>>) -> Result<()> {
         api::run("controller-manager", &["--controllers=*,-job,-deployment"], "").await?;
         let playing = async {
-            tokio::try_join!(self.jobs(), self.deployments(), self.parents("Stack"), self.parents("Release"))?;
+            let [stacks, releases, environments] = ["Stack", "Release", "Environment"].map(|kind| self.parents(kind));
+            tokio::try_join!(self.jobs(), self.deployments(), stacks, releases, environments)?;
             bail!("the watches ended")
         };
         tokio::select! {
@@ -67,13 +68,14 @@ impl Player<'_> {
     async fn deployments(&self) -> Result<()> {
         let roll_out = async |deployment: Value| {
             let ((namespace, name), generation) = (place(&deployment), &deployment["metadata"]["generation"]);
-            if owner(&deployment).is_null() || deployment["status"]["observedGeneration"] == *generation {
+            if deployment["metadata"]["annotations"][names::REVISION_ANNOTATION].is_null()
+                || deployment["status"]["observedGeneration"] == *generation
+            {
                 return Ok(());
             }
             self.timeline.note(Event::Rollout, name);
             sleep(STEP).await;
-            let status = json!({"observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
-            self.cluster.objects("Deployment", namespace).patch_status(name, status).await
+            self.cluster.objects("Deployment", namespace).patch_status(name, rolled_out(generation)).await
         };
         self.cluster.objects("Deployment", "").watch().map(Ok).try_for_each_concurrent(None, roll_out).await
     }
@@ -105,7 +107,9 @@ impl Player<'_> {
         let conditions = ["SuccessCriteriaMet", "Complete"]
             .map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": now()}));
         let done = json!({"completionTime": now(), "active": 0, "ready": 0, "succeeded": 1, "conditions": conditions});
-        jobs.patch_status(name, done).await
+        jobs.patch_status(name, done).await?;
+        self.timeline.note(Event::Complete, parent);
+        Ok(())
     }
 
     /// Writes the record as a run does, through the runner's own decisions, and the outputs.
@@ -141,10 +145,15 @@ impl Player<'_> {
 
     async fn put(&self, namespace: &str, manifest: Value, is_new: bool) -> Result<()> {
         if is_new {
-            return self.cluster.create(namespace, manifest).await;
+            return self.cluster.create(namespace, manifest).await.map(drop);
         }
         self.cluster.objects(text(&manifest["kind"]), namespace).patch(place(&manifest).1, manifest.clone()).await
     }
+}
+
+/// The status of a Deployment of one healthy Pod.
+pub fn rolled_out(generation: &Value) -> Value {
+    json!({"observedGeneration": generation, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1})
 }
 
 fn outputs(stack: &str, run: u64) -> Value {

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use tokio::time::sleep;
 
 use crate::{
-    api::Cluster,
+    api::{self, Cluster},
     figures::{at_most, real},
     fleet::Fleet,
+    metacontrollers::Metacontrollers,
     player::Player,
-    processes,
     timeline::{Event, Timeline},
 };
 
@@ -30,11 +30,15 @@ pub async fn measure(cluster: &Cluster, options: &Options) -> Result<()> {
     let (timeline, fleet, interval) = (&Timeline::default(), &options.fleet, Duration::from_secs(options.interval));
     let measurement = async {
         fleet.create(cluster, timeline, interval).await?;
+        let (running, changes) = (Metacontrollers(1), timeline.changes());
         for outage in options.outages.iter().copied().map(Duration::from_secs) {
-            processes::restart(outage).await?;
+            running.stop().await?;
+            sleep(outage).await;
+            api::run("kubectl", &["delete", "pods", "--namespace=terrace-system", "--all", "--now"], "").await?;
+            running.start()?;
             let delays = first_checks(timeline, fleet.size, interval).await?;
-            fleet.require_changes(timeline, 0, 0)?;
-            println!("After {outage:?} down, no apply or rollout was repeated. {}", processes::memory().await?);
+            timeline.require_changes(changes)?;
+            println!("After {outage:?} down, no apply or rollout was repeated. {}", running.memory().await?);
             tell_spread(&delays, interval / 10);
         }
         Ok(())

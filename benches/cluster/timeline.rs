@@ -18,7 +18,9 @@ pub enum Event {
     Check,
     /// The player is about to report how a Job ended.
     Finish,
-    /// A Deployment has a new spec.
+    /// It has reported that.
+    Complete,
+    /// A Release's Deployment has a new spec.
     Rollout,
     Ready,
 }
@@ -33,6 +35,17 @@ impl Timeline {
 
     pub fn count(&self, event: Event) -> usize {
         self.0.borrow().iter().filter(|((kind, _), _)| *kind == event).map(|(_, times)| times.len()).sum()
+    }
+
+    /// The Jobs that may have changed something, and the rollouts.
+    pub fn changes(&self) -> [usize; 2] {
+        [Event::Job, Event::Rollout].map(|event| self.count(event))
+    }
+
+    pub fn require_changes(&self, expected: [usize; 2]) -> Result<()> {
+        let seen = self.changes();
+        ensure!(seen == expected, "there were {seen:?} Jobs and rollouts, and {expected:?} were asked for");
+        Ok(())
     }
 
     /// The first time since `start`, for each parent that has one.

@@ -46,7 +46,7 @@ pub async fn measure(cluster: &Cluster, options: &Options) -> Result<()> {
     }
     at_most("Most writes for a change to a Stack", real(most), 8.0);
 
-    // The API server stores this number as "10m", so Metacontroller always finds a difference.
+    // The API server stores this number as "10m", which must not look like a difference.
     let (releases, mut loose) = (cluster.objects("Release", NAMESPACE), manifests::idle_pod());
     loose["containers"][0]["resources"] = json!({"requests": {"cpu": 0.01}});
     for (name, pod) in [("exact", manifests::idle_pod()), ("loose", loose)] {
@@ -79,7 +79,7 @@ pub async fn measure(cluster: &Cluster, options: &Options) -> Result<()> {
 async fn change_stack(cluster: &Cluster, value: usize) -> Result<()> {
     let (stacks, spec) = (cluster.objects("Stack", NAMESPACE), json!({"vars": {"value": value}, "interval": "24h"}));
     match value {
-        0 => cluster.create(NAMESPACE, manifests::stack("app", spec)).await?,
+        0 => drop(cluster.create(NAMESPACE, manifests::stack("app", spec)).await?),
         _ => stacks.patch("app", json!({"spec": spec})).await?,
     }
     let status = &stacks.until("app", is_ready).await?["status"];

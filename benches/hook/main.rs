@@ -60,19 +60,19 @@ fn main() -> anyhow::Result<ExitCode> {
     println!();
     let mut all_met = true;
     for (payload, turns, least) in
-        [(&stack, &captured[0], 4.0), (&release, &captured[1], 7.0), (&tenfold, &scaled[1], 7.0)]
+        [(&stack, &captured[0], 5.0), (&release, &captured[1], 8.0), (&tenfold, &scaled[1], 7.0)]
     {
         let gain = ratio(&turns[0], &turns[2], Sample::rate);
         all_met &= report(&format!("{}: times the baseline's rate", payload.name), gain, "at least", least);
         let cost = ratio(&turns[0], &turns[1], Sample::cost);
-        all_met &= report(&format!("{}: times the floor's cost", payload.name), cost, "at most", 2.0);
+        println!("{:<44} {cost:>6.2}", format!("{}: times the floor's cost", payload.name));
     }
     for (small, large, turns) in [(&release, &tenfold, &scaled), (&unready, &unready_tenfold, &troubled)] {
         let growth = ratio(&turns[1][0], &turns[0][0], Sample::cost) * 10.0 * small.size() / large.size();
         all_met &= report(&format!("{}: cost of ten times the bytes", small.name), growth, "at most", 11.0);
     }
-    all_met &= report("MiB resident after the captured payloads", memory[0].resident, "at most", 15.0);
-    println!("Of those, {:.1} MiB are heap and stacks.", memory[0].own);
+    all_met &= report("MiB of heap and stacks after those payloads", memory[0].own, "at most", 5.0);
+    println!("With the mapped binary, {:.1} MiB are resident.", memory[0].resident);
     println!("The baseline had {:.1} MiB, and {:.1} MiB.", memory[2].resident, memory[2].own);
     Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

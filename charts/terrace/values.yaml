@@ -40,10 +40,14 @@ relatedKinds: []
 flux:
   enabled: false
 
-# For a large cluster: Pods leave the related kinds. Give Metacontroller the settings in
+# For a large cluster: Pods leave the related kinds, and a restart is quicker. Give Metacontroller the settings in
 # manifests/overlays/large/metacontroller.yaml too.
 large:
   enabled: false
+
+# More Metacontrollers, each for a share of the namespaces, such as {name: b}. An entry may also have `resources`, and
+# `drain: true` before it is removed. Read docs/shards.md first: your own Metacontroller needs a flag.
+shards: []
 
 # TLS, a token and a NetworkPolicy for the hook. It needs Metacontroller 4.16 or later. You create the two Secrets.
 tls:
@@ -73,6 +77,8 @@ metacontroller:
     # This name also covers metacontroller-metacontroller-helm, the account of Metacontroller's own chart.
     name: metacontroller
     namespace: metacontroller
+  # For the shards. Empty means the version that Terrace is tested with.
+  image: ""
   # More ClusterRoles that the RoleBindings in Environments may name.
   bindableRoles: []
 

@@ -179,6 +179,9 @@ spec:
               expiresAt:
                 description: When `ttl` ends.
                 type: string
+              handover:
+                description: The controller of the shard that has asked to serve it next.
+                type: string
               namespace:
                 description: The namespace's name.
                 type: string

@@ -901,6 +901,9 @@ spec:
                   The value of `terrace.dev/succeeded` that counts `failedJob` as a success, if
                   that is not simply its name.
                 type: string
+              handover:
+                description: The controller of the shard that has asked to serve it next.
+                type: string
               history:
                 description: The last 10 revisions that ended, newest first.
                 items:

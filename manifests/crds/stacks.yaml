@@ -800,6 +800,9 @@ spec:
                 - job
                 - open
                 type: object
+              handover:
+                description: The controller of the shard that has asked to serve it next.
+                type: string
               history:
                 description: The last 20 runs that did or held something, newest first.
                 items:

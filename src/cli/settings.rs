@@ -28,6 +28,12 @@ pub struct SettingsArgs {
     #[arg(long, env = "TERRACE_RELATED_KINDS", value_name = "KINDS", value_delimiter = ',')]
     #[arg(default_value = settings::DEFAULT_RELATED_KINDS)]
     related_kinds: Vec<RelatedKind>,
+    /// Adds Flux's three kinds of source to the related kinds.
+    #[arg(long, env = "TERRACE_WITH_FLUX")]
+    with_flux: bool,
+    /// Takes Pods out of the related kinds, for a large cluster.
+    #[arg(long, env = "TERRACE_WITHOUT_PODS")]
+    without_pods: bool,
     /// The most levels of objects and arrays in a request.
     #[arg(long, env = "TERRACE_MAX_DEPTH", value_name = "LEVELS", default_value_t = settings::DEFAULT_MAX_DEPTH)]
     max_depth: usize,
@@ -44,6 +50,7 @@ impl From<SettingsArgs> for Settings {
         settings.runner_storage = arguments.runner_storage;
         settings.related_kinds = arguments.related_kinds;
         settings.max_depth = arguments.max_depth;
-        settings
+        let settings = if arguments.with_flux { settings.with_flux() } else { settings };
+        if arguments.without_pods { settings.without_pods() } else { settings }
     }
 }

@@ -13,7 +13,7 @@ use tower_http::catch_panic::CatchPanicLayer;
 
 use super::{metrics::Metrics, problem::Problem};
 
-/// The label of every path but the three that Metacontroller calls.
+/// The label of every path but those that Metacontroller calls.
 pub(crate) const OTHER_ROUTE: &str = "other";
 
 /// A response is whole before its first byte is sent, so a panic cannot leave a part of one.
@@ -37,7 +37,7 @@ pub(crate) fn record_refusal(metrics: &Metrics, route: &'static str, problem: &P
 }
 
 async fn record(State(metrics): State<Arc<Metrics>>, request: Request, next: Next) -> Response {
-    let route = ["sync", "finalize", "customize"]
+    let route = ["sync", "finalize", "customize", "assign"]
         .into_iter()
         .find(|route| request.uri().path().strip_prefix('/') == Some(route));
     let response = next.run(request).await;

@@ -18,11 +18,13 @@ const CAUSE_BYTES: usize = 1000;
 pub(super) struct Problem {
     pub code: StatusCode,
     pub cause: String,
+    /// The seconds after which a request that is refused with a 429 should come again.
+    pause: u16,
 }
 
 impl Problem {
     pub(super) fn new(code: StatusCode, cause: impl AsRef<str>) -> Self {
-        Self { code, cause: text::shorten(cause.as_ref(), CAUSE_BYTES) }
+        Self { code, cause: text::shorten(cause.as_ref(), CAUSE_BYTES), pause: 1 }
     }
 
     pub(super) fn body(&self) -> String {
@@ -35,6 +37,10 @@ impl From<Refusal> for Problem {
         let code = match refusal {
             Refusal::Malformed(_) | Refusal::TooDeep { .. } => StatusCode::BAD_REQUEST,
             Refusal::UnknownKind => StatusCode::UNPROCESSABLE_ENTITY,
+            // Only this code has Metacontroller write nothing, not even an Event, and come back after a fixed time.
+            Refusal::NotYet(_) => {
+                return Self { pause: 30, ..Self::new(StatusCode::TOO_MANY_REQUESTS, refusal.to_string()) };
+            }
             // An answer that would have been unsafe is the server's own fault.
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
@@ -47,7 +53,7 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let advice = match self.code {
             // Without it, Metacontroller tries again at once.
-            StatusCode::TOO_MANY_REQUESTS => Some([(RETRY_AFTER, HeaderValue::from_static("1"))]),
+            StatusCode::TOO_MANY_REQUESTS => Some([(RETRY_AFTER, HeaderValue::from(self.pause))]),
             StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
             _ => None,
         };

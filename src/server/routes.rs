@@ -1,4 +1,4 @@
-//! Routes HTTP requests: Metacontroller's `/sync`, `/finalize` and `/customize`, the probes, and `/metrics`.
+//! Routes HTTP requests: Metacontroller's `/sync`, `/finalize`, `/customize` and `/assign`, the probes, and `/metrics`.
 
 use std::{panic::resume_unwind, sync::Arc, time::Instant};
 
@@ -43,15 +43,18 @@ pub(crate) fn router(hook: Hook) -> Router {
         .route("/sync", hook_route(Route::Sync, "sync"))
         .route("/finalize", hook_route(Route::Finalize, "finalize"))
         .route("/customize", hook_route(Route::Customize, "customize"))
+        .route("/assign", hook_route(Route::Assign, "assign"))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(async || "ok\n"))
         .route("/metrics", get(render))
         .method_not_allowed_fallback(async || {
-            let cause = "wrong method: /sync, /finalize and /customize take POST, and the other routes take GET";
+            let cause =
+                "wrong method: /sync, /finalize, /customize and /assign take POST, and the other routes take GET";
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, cause)
         })
         .fallback(async || {
-            let cause = "no such route: there are /sync, /finalize, /customize, /healthz, /readyz and /metrics";
+            let cause =
+                "no such route: there are /sync, /finalize, /customize, /assign, /healthz, /readyz and /metrics";
             Problem::new(StatusCode::NOT_FOUND, cause)
         })
         .with_state(Arc::new(hook))
@@ -94,7 +97,7 @@ fn decide(hook: &Hook, route: Route, name: &str, request: Admitted, now: Timesta
         reason = answer.reason,
         "decided"
     );
-    if let Some(capture) = &hook.capture {
+    if let Some(capture) = hook.capture.as_ref().filter(|_| route != Route::Assign) {
         capture.save(route, &request.body, &hook.settings, now);
     }
     Ok(request.exchange_for(answer.body + "\n"))

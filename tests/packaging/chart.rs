@@ -36,7 +36,7 @@ pub fn render(helm: &Program, values: &Value) -> Objects {
 }
 
 /// Apart from the two annotations that keep an object.
-fn assert_same(mut rendered: Objects, built: &Objects) {
+pub fn assert_same(mut rendered: Objects, built: &Objects) {
     assert_eq!(rendered.keys().collect::<Vec<_>>(), built.keys().collect::<Vec<_>>());
     for (key, object) in &mut rendered {
         let metadata = object["metadata"].as_object_mut().unwrap();

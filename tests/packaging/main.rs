@@ -4,6 +4,7 @@
 mod alerts;
 mod argocd;
 mod chart;
+mod combinations;
 mod goldens;
 mod notifier;
 mod programs;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     chart::{Objects, render, try_render},
-    programs::{Program, items, text},
+    programs::{Program, items},
 };
 
 const HOOK: &str = "Deployment/terrace-system/terrace";
@@ -51,29 +51,6 @@ fn kinds_and_roles_come_with_metacontrollers_rights() {
         appended(&before, &after, HOOK, "/spec/template/spec/containers/0/env"),
         json!([{"name": "TERRACE_RELATED_KINDS", "value": "v1/Pod=pods,cert-manager.io/v1/Certificate=certificates"}])
     );
-}
-
-#[test]
-fn fluxs_kinds_join_the_chosen_related_kinds() {
-    let Some(helm) = Program::helm() else { return };
-    let jobs = json!({"apiVersion": "batch/v1", "kind": "Job", "resource": "jobs"});
-    let objects = render(&helm, &json!({"flux": {"enabled": true}, "relatedKinds": [jobs]}));
-    let flux = ["Bucket=buckets", "GitRepository=gitrepositories", "OCIRepository=ocirepositories"]
-        .map(|kind| format!("source.toolkit.fluxcd.io/v1/{kind}"));
-    assert_eq!(
-        objects[HOOK]["spec"]["template"]["spec"]["containers"][0]["env"][1],
-        json!({"name": "TERRACE_RELATED_KINDS", "value": format!("batch/v1/Job=jobs,{}", flux.join(","))})
-    );
-}
-
-#[test]
-fn flux_does_not_bring_pods_back_to_a_large_cluster() {
-    let Some(helm) = Program::helm() else { return };
-    let kinds = |is_large: bool| {
-        let objects = render(&helm, &json!({"flux": {"enabled": true}, "large": {"enabled": is_large}}));
-        text(&objects[HOOK]["spec"]["template"]["spec"]["containers"][0]["env"][1]["value"]).to_string()
-    };
-    assert_eq!(format!("v1/Pod=pods,{}", kinds(true)), kinds(false));
 }
 
 #[test]
@@ -230,10 +207,8 @@ fn a_bad_value_is_refused_by_name() {
         (json!({"admissionPolicies": {"namespaceGuard": "false"}}), "namespaceGuard"),
         (json!({"runner": {"namespaces": ["shop", "shop"]}}), "namespaces"),
         (json!({"relatedKinds": [{"apiVersion": "v1", "resource": "pods"}]}), "kind"),
-        (
-            json!({"large": {"enabled": true}, "relatedKinds": [{"apiVersion": "v1", "kind": "Pod", "resource": "pods"}]}),
-            "large.enabled",
-        ),
+        (json!({"shards": [{"name": "b"}, {"name": "main"}]}), "the name main is taken"),
+        (json!({"shards": [{"name": "Europe"}]}), "name"),
         (json!({"runner": {"user": 0}}), "user"),
         (json!({"runner": {"storage": "4GB"}}), "storage"),
         (child("v1", "*"), "resource"),

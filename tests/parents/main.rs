@@ -7,5 +7,6 @@ mod fixtures;
 mod proposal;
 mod release;
 mod repository;
+mod shards;
 mod stack;
 mod world;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt::Debug, ops::Range};
 
-use crate::model::Simulation;
+use crate::model::{Simulation, shards};
 
 pub struct Search {
     pub default_schedules: u64,
@@ -17,6 +17,14 @@ impl Search {
     pub fn seeds(&self, share: u64) -> Range<u64> {
         let (first, count) = (setting("FIRST").unwrap_or(0), setting("SCHEDULES").unwrap_or(self.default_schedules));
         setting("SEED").map_or(first..first + count.div_ceil(share), |seed| seed..seed + 1)
+    }
+
+    /// Plays a third as many schedules under two shards, between which the parents keep moving. They must reach the
+    /// state `handover`.
+    pub fn run_with_shards<S: Debug>(&self, handover: &str, schedule: impl Fn(u64) -> Simulation<S>) {
+        let expected = ["a shard lacks its related kinds", "asked for its turn", handover];
+        Self { default_schedules: self.default_schedules.div_ceil(3) }
+            .run(&expected, |seed| schedule(shards::FIRST_SEED + seed));
     }
 
     /// Requires that no schedule fails, and that the default ones together reach each `expected` state.

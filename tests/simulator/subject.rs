@@ -24,6 +24,7 @@ pub enum Invariant {
     StaysQuiet,
     ReadyIsTrue,
     NoStateIsLost,
+    AlwaysHasAFinalizer,
     // Of Stacks.
     OneRunAtATime,
     NoApplyIsRepeated,

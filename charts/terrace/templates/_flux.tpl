@@ -10,14 +10,3 @@
     {{- end -}}
   {{- end -}}
 {{- end -}}
-
-{{/* The related kinds .chosen, or the defaults if there are none, and Flux's, as a JSON list. */}}
-{{- define "terrace.fluxKinds" -}}
-  {{- $file := dict "root" .root "path" "manifests/overlays/flux/deployment.yaml" -}}
-  {{- $container := first (include "terrace.read" $file | fromJsonArray | first).spec.template.spec.containers -}}
-  {{- $kinds := .chosen -}}
-  {{- range splitList "," (first $container.env).value -}}
-    {{- if or (not $.chosen) (contains ".fluxcd.io/" .) }}{{ $kinds = append $kinds . }}{{ end -}}
-  {{- end -}}
-  {{- uniq $kinds | toJson -}}
-{{- end -}}

@@ -17,14 +17,10 @@
 
   {{- $related := list -}}
   {{- range $values.relatedKinds }}{{ $related = append $related (printf "%s/%s=%s" .apiVersion .kind .resource) }}{{ end -}}
-  {{- if $values.large.enabled -}}
-    {{- $related = include "terrace.largeKinds" (dict "root" .root "chosen" $related) | fromJsonArray -}}
-  {{- end -}}
-  {{- if $values.flux.enabled -}}
-    {{- $related = include "terrace.fluxKinds" (dict "root" .root "chosen" $related) | fromJsonArray -}}
-  {{- end -}}
   {{- $settings := dict "TERRACE_OPENTOFU_IMAGE" $values.images.opentofu "TERRACE_TERRAFORM_IMAGE" $values.images.terraform -}}
   {{- $_ = set $settings "TERRACE_HELM_IMAGE" $values.images.helm -}}
+  {{- if $values.large.enabled }}{{ $_ = set $settings "TERRACE_WITHOUT_PODS" "true" }}{{ end -}}
+  {{- if $values.flux.enabled }}{{ $_ = set $settings "TERRACE_WITH_FLUX" "true" }}{{ end -}}
   {{- $_ = set $settings "TERRACE_RUNNER_STORAGE" $values.runner.storage -}}
   {{- /* By way of JSON, since Helm would print a large number with an exponent. */ -}}
   {{- with $values.runner.user }}{{ $_ = set $settings "TERRACE_RUNNER_USER" (toJson . | trimAll "\"") }}{{ end -}}

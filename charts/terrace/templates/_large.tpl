@@ -1,7 +1,12 @@
-{{/* What manifests/overlays/large does to the hook: the related kinds .chosen, or else that overlay's, as a JSON list. */}}
-{{- define "terrace.largeKinds" -}}
-  {{- $file := dict "root" .root "path" "manifests/overlays/large/deployment.yaml" -}}
-  {{- $container := first (include "terrace.read" $file | fromJsonArray | first).spec.template.spec.containers -}}
-  {{- if has "v1/Pod=pods" .chosen }}{{ fail "relatedKinds: Pods cannot be among them with large.enabled" }}{{ end -}}
-  {{- .chosen | default (splitList "," (first $container.env).value) | toJson -}}
+{{/* Adds to the CompositeController .object the kinds that manifests/overlays/large has it watch from the start. */}}
+{{- define "terrace.largeController" -}}
+  {{- $object := .object -}}
+  {{- $file := dict "root" .root "path" "manifests/overlays/large/kustomization.yaml" -}}
+  {{- range (include "terrace.read" $file | fromJsonArray | first).patches -}}
+    {{- if and .patch (eq .target.name $object.metadata.name) -}}
+      {{- range fromYamlArray .patch -}}
+        {{- $_ := set $object.spec "childResources" (append $object.spec.childResources .value) -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
 {{- end -}}

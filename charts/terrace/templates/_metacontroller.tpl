@@ -16,6 +16,7 @@
     {{- $child := merge (dict "updateStrategy" (dict "method" "InPlace")) $kind -}}
     {{- $_ := set $spec "childResources" (append $spec.childResources $child) -}}
   {{- end -}}
+  {{- if .root.Values.large.enabled }}{{ include "terrace.largeController" . }}{{ end -}}
   {{- if .root.Values.tls.enabled }}{{ include "terrace.securedController" . }}{{ end -}}
 {{- end -}}
 

@@ -2,6 +2,12 @@
 {{- if and .Values.tls.enabled .Values.tls.networkPolicy -}}
   {{- $objects = concat $objects (include "terrace.read" (dict "root" $ "path" "manifests/overlays/secured") | fromJsonArray) -}}
 {{- end -}}
+{{- /* The values of an earlier install, which --reuse-values brings, have no `shards`. */ -}}
+{{- $shards := .Values.shards | default list -}}
+{{- $shared := list -}}
+{{- if $shards -}}
+  {{- $objects = concat $objects (include "terrace.read" (dict "root" $ "path" "manifests/shards/assigner") | fromJsonArray) -}}
+{{- end -}}
 
 {{- range $object := $objects -}}
   {{- $it := dict "root" $ "object" $object -}}
@@ -31,6 +37,12 @@
     {{- include "terrace.binding" $it -}}
   {{- else if eq .kind "CompositeController" -}}
     {{- include "terrace.controller" $it -}}
+    {{- if and $shards .spec.hooks.finalize -}}
+      {{- include "terrace.selectShard" (dict "object" . "name" "main") -}}
+      {{- $shared = append $shared . -}}
+    {{- end -}}
+  {{- else if and (eq .kind "DecoratorController") $.Values.tls.enabled -}}
+    {{- include "terrace.securedController" $it -}}
   {{- else if eq $id "Deployment/terrace" -}}
     {{- include "terrace.deployment" $it -}}
   {{- else if and (eq $id "Service/terrace") $.Values.tls.enabled -}}
@@ -42,5 +54,15 @@
   {{- if $wanted }}
 ---
 {{ toYaml $object }}
+  {{- end -}}
+{{- end }}
+
+{{- $named := dict "main" true -}}
+{{- range $shards -}}
+  {{- if hasKey $named .name }}{{ fail (printf "shards: the name %s is taken" .name) }}{{ end -}}
+  {{- $_ := set $named .name true -}}
+  {{- range include "terrace.shard" (dict "root" $ "shard" . "controllers" $shared) | fromJsonArray }}
+---
+{{ toYaml . }}
   {{- end -}}
 {{- end }}

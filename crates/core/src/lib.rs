@@ -22,6 +22,7 @@ pub mod plan;
 pub mod proposal;
 pub mod release;
 pub mod repository;
+pub mod shard;
 pub mod stack;
 pub mod status;
 pub mod terragrunt;

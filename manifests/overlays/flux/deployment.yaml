@@ -9,9 +9,4 @@ spec:
       containers:
       - name: terrace
         env:
-        # The defaults, and Flux's three.
-        - name: TERRACE_RELATED_KINDS
-          value: "v1/Pod=pods,apps/v1/Deployment=deployments,batch/v1/Job=jobs,\
-            source.toolkit.fluxcd.io/v1/Bucket=buckets,\
-            source.toolkit.fluxcd.io/v1/GitRepository=gitrepositories,\
-            source.toolkit.fluxcd.io/v1/OCIRepository=ocirepositories"
+        - {name: TERRACE_WITH_FLUX, value: "true"}

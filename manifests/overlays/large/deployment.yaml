@@ -9,6 +9,5 @@ spec:
       containers:
       - name: terrace
         env:
-        # The defaults without Pods: each update of any Pod would cost Metacontroller a walk over all parents.
-        - name: TERRACE_RELATED_KINDS
-          value: apps/v1/Deployment=deployments,batch/v1/Job=jobs
+        # Each update of any Pod would cost Metacontroller a walk over all parents.
+        - {name: TERRACE_WITHOUT_PODS, value: "true"}

@@ -9,3 +9,18 @@ patches:
   path: deployment.yaml
 - target: {kind: StatefulSet, name: metacontroller}
   path: metacontroller.yaml
+# Metacontroller fills the caches of child kinds before its first sync. Were these only related kinds, each of their objects
+# would cost a walk over all parents at every start. The status check tells Terrace that they are no children.
+- target: {kind: CompositeController, name: terrace-stack}
+  patch: |
+    - op: add
+      path: /spec/childResources/-
+      value: {apiVersion: v1, resource: secrets, updateStrategy: {statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}}
+    - op: add
+      path: /spec/childResources/-
+      value: {apiVersion: v1, resource: configmaps, updateStrategy: {statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}}
+- target: {kind: CompositeController, name: terrace-release}
+  patch: |
+    - op: add
+      path: /spec/childResources/-
+      value: {apiVersion: v1, resource: secrets, updateStrategy: {statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}}

@@ -18,6 +18,8 @@ spec:
         - --zap-log-level=info
         # As in Metacontroller's own manifests, whose arguments these replace.
         - --discovery-interval=20s
+        # The controllers with this label belong to other shards, if there are any.
+        - --target-label-selector=!terrace.dev/shard
         env:
         # The walk over all parents makes much garbage. This trades memory for processor time.
         - {name: GOGC, value: "200"}

@@ -11,9 +11,9 @@ patches:
 - target: {kind: Service, name: terrace}
   patch: |
     - {op: replace, path: /spec/ports, value: [{name: https, port: 443, targetPort: http}]}
-- target: {kind: CompositeController, labelSelector: app.kubernetes.io/name=terrace}
+- target: {kind: CompositeController|DecoratorController, labelSelector: app.kubernetes.io/name=terrace}
   path: controller.yaml
-# The patch above gives every controller a finalize hook, and these two have none.
-- target: {kind: CompositeController, name: terrace-proposal|terrace-repository}
+# The patch above gives every controller a finalize hook, and these have none.
+- target: {kind: CompositeController|DecoratorController, name: terrace-proposal|terrace-repository|terrace-shards}
   patch: |
     - {op: remove, path: /spec/hooks/finalize}

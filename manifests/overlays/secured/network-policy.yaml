@@ -21,7 +21,7 @@ spec:
       # Its Helm chart calls it metacontroller-helm.
       podSelector:
         matchExpressions:
-        - {key: app.kubernetes.io/name, operator: In, values: [metacontroller, metacontroller-helm]}
+        - {key: app.kubernetes.io/name, operator: In, values: [metacontroller, metacontroller-helm, metacontroller-shard]}
     - namespaceSelector:
         matchLabels:
           terrace.dev/monitoring: "true"

@@ -19,7 +19,7 @@ fn the_doctor_says_what_it_cannot_see_and_what_is_wrong() {
         ["metacontroller", "metacontroller-version", "apply-strategy", "request-rate", "metacontroller-rights"];
     assert_eq!(complaints(&space, &[], 0), unseen.map(|check| format!("{check} Unknown")));
     let limited = complaints(&space, &[&as_viewer(&space)], 0);
-    assert!(limited.len() == 10 && limited.iter().all(|check| check.ends_with(" Unknown")), "{limited:?}");
+    assert!(limited.len() == 11 && limited.iter().all(|check| check.ends_with(" Unknown")), "{limited:?}");
 
     space.kubectl(&["delete", "rolebinding", "terrace-runner"]);
     terrace(&space, &["doctor"], 1).with(&["may not get secrets", "kubectl apply -k manifests/runner -n doctor"]);

@@ -9,6 +9,7 @@ mod openshift;
 mod outages;
 mod secured;
 mod selector;
+mod shards;
 
 use crate::support::{PROJECT, kubectl, read, until_true};
 

@@ -1,8 +1,6 @@
 //! A deployed Release: what it puts back, what it leaves, and that it changes nothing else.
 
-use std::collections::BTreeSet;
-
-use crate::support::{manifests::*, *};
+use crate::support::{audit::Audit, manifests::*, *};
 
 fn replicas(space: &Space, name: &str) -> Value {
     space.get("deployments", name).map(|mut deployment| deployment["spec"]["replicas"].take()).unwrap_or_default()
@@ -88,13 +86,21 @@ fn a_settled_release_changes_nothing() {
     space.release("app", spec).runs(V1);
     linger();
 
-    let (settled, updates) = (versions(&space), updates_mentioning(&space.name).len());
+    let (settled, mut audit) = (versions(&space), Audit::from_now().unwrap());
     // A sync that is forced must find nothing to change either.
     space.kubectl(&["annotate", "secret", "tls", "example.com/touched=yes"]);
     linger();
     assert_eq!(versions(&space), settled);
-    // Those that the API server stores differently are sent again, to no effect. That also proves the sync.
-    let resent = |line: &String| serde_json::from_str::<Value>(line).unwrap()["child"]["kind"].as_str().unwrap().into();
-    let resent: BTreeSet<String> = updates_mentioning(&space.name)[updates..].iter().map(resent).collect();
-    assert_eq!(Vec::from_iter(resent), ["Deployment", "NetworkPolicy", "StatefulSet"]);
+    let requests: Vec<_> = audit.take().unwrap().into_iter().filter(|it| it.namespace == space.name).collect();
+    assert!(!requests.is_empty() && requests.iter().all(audit::Request::ends_a_sync), "{requests:?}");
+
+    // What is sent in the API server's spelling is still put back.
+    let edit = json!([{"op": "add", "path": "/spec/ingress/0/ports/0/endPort", "value": 9000}]).to_string();
+    space.kubectl(&["patch", "networkpolicy", "web", "--type=json", "-p", &edit]);
+    space.kubectl(&["set", "resources", "deployment", "web", "--requests=cpu=11m"]);
+    until_true("the edits to be put back", || {
+        let [policy, deployment] =
+            ["networkpolicies", "deployments"].map(|it| space.get(it, "web").unwrap()["spec"].to_string());
+        !policy.contains("endPort") && deployment.contains(r#""cpu":"10m""#)
+    });
 }

@@ -14,6 +14,7 @@ pub struct Request {
     pub namespace: String,
     /// As in a role: `stacks/status`.
     pub resource: String,
+    pub name: String,
     pub code: u64,
 }
 
@@ -36,6 +37,7 @@ impl Request {
             verb: text(&event["verb"]),
             namespace: text(&object["namespace"]),
             resource: resource.collect::<Vec<_>>().join("/"),
+            name: text(&object["name"]),
             code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
         }
     }
@@ -43,7 +45,7 @@ impl Request {
 
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.verb, self.resource, self.code)
+        write!(f, "{} {} {} {}", self.verb, self.resource, self.name, self.code)
     }
 }
 

@@ -71,3 +71,8 @@ fn planted_bugs_are_caught() {
         println!("{bug:?}: seed {}", seed.unwrap_or_else(|| panic!("{invariant:?} does not catch {bug:?}")));
     }
 }
+
+#[test]
+fn a_chart_that_moves_between_shards_keeps_the_invariants() {
+    SEARCH.run_with_shards("handed over beside a running Job", |seed| Simulation::new(seed, None).storm().recover());
+}

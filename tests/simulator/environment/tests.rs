@@ -81,3 +81,8 @@ fn the_status_names_the_stack_that_only_a_person_can_move() {
         assert!(is_mended, "{story:?}: {:?}\n{}", world.violation, world.trace.join("\n"));
     }
 }
+
+#[test]
+fn an_environment_that_moves_between_shards_keeps_the_invariants() {
+    SEARCH.run_with_shards("handed over", |seed| Simulation::drawn(seed).storm().recover());
+}

@@ -9,10 +9,16 @@ use super::{
 use crate::subject;
 
 pub fn strike<S: Script>(simulation: &mut Simulation<S>) {
-    let Simulation { world, metacontroller, kubernetes, scenario } = simulation;
+    let Simulation { world, metacontroller, other_shard, kubernetes, scenario } = simulation;
     if world.strikes(Weather::Unreliable, 120) {
         world.reach("restart", "Metacontroller");
         metacontroller.restart(world);
+    }
+    if let Some(shard) = other_shard
+        && world.strikes(Weather::Unreliable, 120)
+    {
+        world.reach("restart", "the other shard");
+        shard.restart(world);
     }
     if world.strikes(Weather::Unreliable, 6 * S::JOB_FAULT_RARITY) {
         disturb_a_job(world);

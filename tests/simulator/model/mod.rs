@@ -15,6 +15,7 @@ pub mod metacontroller;
 pub mod namespaces;
 pub mod overlay;
 pub mod pods;
+pub mod shards;
 mod simulation;
 mod wire;
 mod world;

@@ -2,7 +2,9 @@
 
 use terrace_core::api::settings::Settings;
 
-use super::{Caches, Kind, Weather, World, admission, faults, kubernetes::Kubernetes, metacontroller::Metacontroller};
+use super::{
+    Caches, Kind, Weather, World, admission, faults, kubernetes::Kubernetes, metacontroller::Metacontroller, shards,
+};
 use crate::subject::Invariant;
 
 /// Beside three of the longest waits. A rescue alone may take five minutes of it.
@@ -33,15 +35,18 @@ pub struct Simulation<S> {
     pub world: World,
     pub scenario: S,
     pub metacontroller: Metacontroller,
+    pub other_shard: Option<Metacontroller>,
     pub kubernetes: Kubernetes,
 }
 
 impl<S: Script> Simulation<S> {
     pub fn assemble(world: World, settings: Settings, scenario: S) -> Self {
+        let [first, other] = shards::NAMES.map(|name| world.has_shards.then_some(name));
         Self {
             world,
             scenario,
-            metacontroller: Metacontroller::new(settings, S::PLAYED),
+            other_shard: other.map(|name| Metacontroller::new(settings.clone(), S::PLAYED, Some(name))),
+            metacontroller: Metacontroller::new(settings, S::PLAYED, first),
             kubernetes: Kubernetes::default(),
         }
     }
@@ -53,6 +58,10 @@ impl<S: Script> Simulation<S> {
         }
         admission::watch(&mut self.world);
         self.metacontroller.step(&mut self.world);
+        if let Some(shard) = &mut self.other_shard {
+            shard.step(&mut self.world);
+            shards::assign(&mut self.world);
+        }
         self.scenario.play(&mut self.world, &self.metacontroller.caches);
         self.kubernetes.step(&mut self.world);
         self.scenario.observe(&mut self.world);
@@ -71,7 +80,10 @@ impl<S: Script> Simulation<S> {
             if quiet == 3 || (quiet == 0 && silent == PATIENCE_SECONDS) {
                 self.scenario.attend(world);
             }
-            let is_idle = self.metacontroller.is_idle(world) && self.kubernetes.is_idle(world);
+            let is_at_rest = |shard: &Metacontroller| shard.is_idle(world) && shards::have_arrived(world, S::PLAYED);
+            let is_idle = self.metacontroller.is_idle(world)
+                && self.kubernetes.is_idle(world)
+                && self.other_shard.as_ref().is_none_or(is_at_rest);
             silent = if world.api.writes == writes { silent + 1 } else { 0 };
             quiet = if is_idle && world.api.writes == writes { quiet + 1 } else { 0 };
             world.require(world.api.now < deadline, Invariant::Converges, || "it never comes to rest".into());
@@ -82,8 +94,10 @@ impl<S: Script> Simulation<S> {
         let world = &mut self.world;
         let writes = world.api.writes;
         world.api.now += after_seconds;
-        self.metacontroller.restart(world);
-        self.metacontroller.step(world);
+        for metacontroller in [&mut self.metacontroller].into_iter().chain(&mut self.other_shard) {
+            metacontroller.restart(world);
+            metacontroller.step(world);
+        }
         world.require(world.api.writes == writes, Invariant::StaysQuiet, || "a resync wrote something".into());
     }
 }

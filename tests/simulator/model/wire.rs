@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, fmt::Write, rc::Rc};
 
 use serde_json::{Value, json};
 
+use terrace_core::api::names::SHARD_LABEL;
+
 use super::{Kind, NAMESPACE, Object, items, text};
 use crate::subject::Subject;
 
@@ -11,25 +13,35 @@ pub struct Controller {
     pub subject: &'static dyn Subject,
     /// There is none without a finalize hook.
     pub finalizer: Option<String>,
+    /// The shard whose parents it selects.
+    pub shard: Option<&'static str>,
     /// Each with whether it is updated in place.
     pub child_kinds: BTreeMap<Kind, bool>,
     text: String,
 }
 
 impl Controller {
-    pub fn of(subject: &'static dyn Subject) -> Self {
+    pub fn of(subject: &'static dyn Subject, shard: Option<&'static str>) -> Self {
         let json: Value = serde_saphyr::from_str(subject.manifest()).unwrap();
         let child_kinds = items(&json["spec"]["childResources"]).iter().map(|child| {
             let kind = Kind::of_resource(text(&child["resource"])).unwrap_or_else(|| panic!("no model has {child}"));
             (kind, child["updateStrategy"]["method"] == "InPlace")
         });
-        let finalizer = format!("metacontroller.io/compositecontroller-{}", text(&json["metadata"]["name"]));
+        // The rest would only slow each request down.
+        let mut sent = json!({"spec": {"childResources": json["spec"]["childResources"]}});
+        let mut name = text(&json["metadata"]["name"]).to_string();
+        if let Some(shard) = shard {
+            name = format!("{name}-{shard}");
+            sent["metadata"]["name"] = name.as_str().into();
+            sent["spec"]["parentResource"]["labelSelector"]["matchLabels"][SHARD_LABEL] = shard.into();
+        }
+        let finalizer = format!("metacontroller.io/compositecontroller-{name}");
         Self {
             subject,
             finalizer: json["spec"]["hooks"]["finalize"].is_object().then_some(finalizer),
             child_kinds: child_kinds.collect(),
-            // The rest would only slow each request down.
-            text: json!({"spec": {"childResources": json["spec"]["childResources"]}}).to_string(),
+            shard,
+            text: sent.to_string(),
         }
     }
 

@@ -112,3 +112,8 @@ fn planted_bugs_are_caught() {
         }
     }
 }
+
+#[test]
+fn a_release_that_moves_between_shards_repeats_no_migration() {
+    SEARCH.run_with_shards("handed over beside a running Job", |seed| Simulation::new(seed, None).storm().recover());
+}

@@ -161,3 +161,8 @@ fn planted_bugs_are_caught() {
         assert!(caught, "{invariant:?} does not catch {bug:?}");
     }
 }
+
+#[test]
+fn a_stack_that_moves_between_shards_is_neither_destroyed_nor_run_twice() {
+    SEARCH.run_with_shards("handed over beside a running Job", |seed| Simulation::new(seed, None).storm().recover());
+}

@@ -54,6 +54,22 @@ struct Service {
     name: String,
 }
 
+impl Controller {
+    pub(super) fn name(&self) -> String {
+        self.object.name_any()
+    }
+
+    /// That of its parents.
+    pub(super) fn resource(&self) -> &str {
+        &self.spec.parent_resource.resource
+    }
+
+    /// The shard whose parents it selects.
+    pub(super) fn shard(&self) -> Option<&str> {
+        self.object.data["spec"]["parentResource"]["labelSelector"]["matchLabels"][names::SHARD_LABEL].as_str()
+    }
+}
+
 /// The controllers whose parent is one of Terrace's kinds.
 pub(super) fn ours(all: &[DynamicObject]) -> Vec<Controller> {
     let all = all.iter().map(|object| Controller { object: object.clone(), spec: read(&object.data["spec"]) });

@@ -2,6 +2,7 @@
 
 use kube::{ResourceExt, api::DynamicObject};
 use serde::Deserialize;
+use terrace_core::api::names::SHARD_LABEL;
 
 use super::{
     finding::{
@@ -42,6 +43,8 @@ pub(super) struct Process {
     /// The namespace and the name of its ServiceAccount.
     pub(super) account: (String, String),
     is_ready: bool,
+    /// Whether it is one of those that Terrace installs beside the user's own.
+    is_shard: bool,
     image: String,
     words: Vec<String>,
 }
@@ -72,14 +75,19 @@ impl Process {
             workload: format!("{kind}/{} -n {namespace}", workload.name_any()),
             account: (namespace, account.into()),
             is_ready: read::<i64>(&workload.data["status"]["readyReplicas"]) > 0,
+            is_shard: workload.labels().contains_key(SHARD_LABEL),
             image,
             words: command.iter().chain(&args).flat_map(|word| word.split_whitespace()).map(String::from).collect(),
         })
     }
 
-    /// Of several, it takes one that is ready.
+    pub(super) fn all(workloads: &[DynamicObject]) -> Vec<Self> {
+        workloads.iter().filter_map(Self::of).collect()
+    }
+
+    /// Of several, it takes the user's own, and one that is ready.
     pub(super) fn find(workloads: &[DynamicObject]) -> Seen<Self> {
-        workloads.iter().filter_map(Self::of).min_by_key(|process| !process.is_ready).ok_or_else(|| {
+        Self::all(workloads).into_iter().min_by_key(|process| (process.is_shard, !process.is_ready)).ok_or_else(|| {
             Unknown.because(
                 "Cannot see Metacontroller: no Deployment or StatefulSet has an image of that name.",
                 format!("If it runs elsewhere, check it there. {NEEDS}"),
@@ -103,6 +111,19 @@ impl Process {
             return pass(format!("It runs as {workload}."));
         }
         Fail.because("It has no ready Pod.", format!("See `kubectl describe {workload}`."))
+    }
+
+    /// Two processes that run one controller share its finalizer, and so would both serve its parents.
+    pub(super) fn keeps_to_its_shard(&self) -> Seen<()> {
+        let workload = &self.workload;
+        if self.flag("target-label-selector").is_none_or(str::is_empty) {
+            let fix = format!("Give it --target-label-selector=!{SHARD_LABEL}.");
+            return Err(Fail.because(format!("{workload} runs the controllers of all shards."), fix));
+        }
+        if self.is_shard && !self.is_ready {
+            return Err(Fail.because("A shard has no ready Pod.", format!("See `kubectl describe {workload}`.")));
+        }
+        Ok(())
     }
 
     pub(super) fn version(&self) -> Finding {

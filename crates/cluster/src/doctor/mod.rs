@@ -10,6 +10,7 @@ mod reading;
 mod rights;
 mod runner;
 mod served;
+mod shards;
 
 use std::collections::BTreeMap;
 
@@ -35,6 +36,8 @@ use crate::{
 const POLICY: Type = ("admissionregistration.k8s.io", "v1", "ValidatingAdmissionPolicy");
 const BINDING: Type = ("admissionregistration.k8s.io", "v1", "ValidatingAdmissionPolicyBinding");
 const CONTROLLER: Type = ("metacontroller.k8s.io", "v1alpha1", "CompositeController");
+const DECORATOR: Type = ("metacontroller.k8s.io", "v1alpha1", "DecoratorController");
+const NAMESPACE: Type = ("", "v1", "Namespace");
 const ENDPOINTS: Type = ("discovery.k8s.io", "v1", "EndpointSlice");
 
 /// Scripts depend on the names of the checks and of these fields.
@@ -57,8 +60,9 @@ pub async fn examine(cluster: &Cluster) -> Vec<Check> {
         }
     };
     let controllers = all(client, CONTROLLER).await;
-    let process = find_metacontroller(client).await;
-    let parents = if process.is_ok() { count_parents(client).await } else { 0 };
+    let workloads = workloads(client).await;
+    let process = workloads.clone().and_then(|workloads| Process::find(&workloads));
+    let parents = parents(client).await;
     let checks: [(_, Seen<Finding>); _] = [
         ("kubernetes", Ok(version)),
         ("node", all(client, NODE).await.map(|nodes| installation::nodes(&nodes))),
@@ -67,26 +71,43 @@ pub async fn examine(cluster: &Cluster) -> Vec<Check> {
         ("metacontroller", process.clone().map(|it| it.running())),
         ("metacontroller-version", setting(&process, Process::version)),
         ("apply-strategy", setting(&process, Process::apply_strategy)),
-        ("request-rate", setting(&process, |it| it.request_rate(parents))),
+        ("request-rate", setting(&process, |it| it.request_rate(parents.as_ref().map_or(0, Vec::len)))),
         ("metacontroller-rights", check_rights(client, &process).await),
         ("controllers", check_controllers(client, controllers.clone()).await),
+        ("shards", check_shards(client, controllers.clone(), parents, &workloads.unwrap_or_default()).await),
         ("hook", check_hook(client, controllers).await),
         ("runner", runner::check(cluster).await),
     ];
     checks.into_iter().map(|(check, Ok(finding) | Err(finding))| Check { check, finding }).collect()
 }
 
-async fn find_metacontroller(client: &Client) -> Seen<Process> {
+/// Those among which Metacontroller may be, if its CRDs are installed.
+async fn workloads(client: &Client) -> Seen<Vec<DynamicObject>> {
     metacontroller::is_installed(&served(client, "metacontroller.k8s.io/v1alpha1").await?)?;
-    Process::find(&[all(client, DEPLOYMENT).await?, all(client, STATEFUL_SET).await?].concat())
+    Ok([all(client, DEPLOYMENT).await?, all(client, STATEFUL_SET).await?].concat())
 }
 
-async fn count_parents(client: &Client) -> usize {
-    let mut count = 0;
+async fn parents(client: &Client) -> Seen<Vec<DynamicObject>> {
+    let mut parents = Vec::new();
     for of in [STACK, RELEASE, ENVIRONMENT, REPOSITORY] {
-        count += all(client, of).await.unwrap_or_default().len();
+        parents.extend(all(client, of).await?);
     }
-    count
+    Ok(parents)
+}
+
+async fn check_shards(
+    client: &Client,
+    controllers: Seen<Vec<DynamicObject>>,
+    parents: Seen<Vec<DynamicObject>>,
+    workloads: &[DynamicObject],
+) -> Seen<Finding> {
+    let (controllers, processes) = (&controllers::ours(&controllers?), &Process::all(workloads));
+    let installation = shards::Installation { controllers, parents: &parents?, processes };
+    installation.holders_exist()?;
+    if !installation.has_shards() {
+        return Ok(finding::pass("There are none."));
+    }
+    installation.judge(&all(client, DECORATOR).await?, &all(client, NAMESPACE).await?)
 }
 
 async fn check_rights(client: &Client, process: &Seen<Process>) -> Seen<Finding> {

@@ -35,4 +35,12 @@ pub enum DecisionName {
 
     // Only an Environment has this.
     TearDown,
+
+    // Only shards have these.
+    /// The parent gets its shard's label.
+    Assign,
+    /// The next shard asks for its turn.
+    AskForTurn,
+    /// The serving shard gives the parent up.
+    HandOver,
 }

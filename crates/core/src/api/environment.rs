@@ -78,6 +78,9 @@ pub struct EnvironmentStatus {
     /// `Ready`, `Reconciling` and `Stalled`.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+    /// The controller of the shard that has asked to serve it next.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub handover: String,
     /// The namespace's name.
     pub namespace: String,
     /// When this generation of the spec was first seen.

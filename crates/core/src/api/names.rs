@@ -45,6 +45,12 @@ pub const OUTPUTS_ROLE: &str = "outputs";
 pub const RESCUE_ROLE: &str = "rescue";
 /// A state that a push or a command has replaced.
 pub const REPLACED_ROLE: &str = "replaced";
+/// On a Stack, a Release or an Environment: the shard that is to serve it. On a Namespace: the shard for all that is in it.
+pub const SHARD_LABEL: &str = "terrace.dev/shard";
+/// The role of the one CompositeController that stands for each shard.
+pub const SHARD_ROLE: &str = "shard";
+/// With the value `true` on that controller, the shard gets only the namespaces that name it.
+pub const DRAIN_LABEL: &str = "terrace.dev/drain";
 /// On the objects with which a Stack takes part in a queue. Its value is the queue's name.
 pub const QUEUE_LABEL: &str = "terrace.dev/queue";
 /// On a Stack: a person's [request](super::stack::Request) for a plan with options.

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::names;
+use super::{names, stack::FluxKind};
 
 #[doc(hidden)]
 pub const DEFAULT_IMAGE: &str = "terrace:local";
@@ -58,6 +58,21 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Adds Flux's kinds of source to the related kinds.
+    pub fn with_flux(mut self) -> Self {
+        for kind in [FluxKind::Bucket, FluxKind::GitRepository, FluxKind::OciRepository] {
+            let (api_version, resource) = (FluxKind::API_VERSION.into(), kind.resource().into());
+            self.related_kinds.push(RelatedKind { api_version, kind: kind.name().into(), resource });
+        }
+        self
+    }
+
+    /// Takes Pods out of the related kinds.
+    pub fn without_pods(mut self) -> Self {
+        self.related_kinds.retain(|related| (&*related.api_version, &*related.kind) != ("v1", "Pod"));
+        self
+    }
+
     /// Stands for those that shape a run's Pod. It is empty for the defaults, as in a Job from an earlier release.
     pub(crate) fn pod_digest(&self) -> String {
         let user = self.runner_user.to_string();

@@ -7,13 +7,17 @@ use serde::Serialize;
 
 use crate::{
     api::{API_VERSION, decision::DecisionName, settings::Settings},
-    environment, manifest, proposal, release, repository, stack,
+    environment, manifest, proposal, release, repository,
+    shard::{self, Standing, Step, assignment},
+    stack,
     text::json::{self, FieldError},
     wire::{
         child::{Child, Desired},
+        controller::Controller,
         kinds::{Declared, Kind},
         nesting,
         observed::{self, Object, Request},
+        related::Rules,
         response,
     },
 };
@@ -28,6 +32,8 @@ pub enum Route {
     Finalize,
     /// The related objects to send with later requests.
     Customize,
+    /// The label of the shard that is to serve a parent, or the related objects that say which that is.
+    Assign,
 }
 
 /// A response, with a few words about it that hold no payload.
@@ -71,6 +77,9 @@ pub enum Refusal {
     /// The response would have broken the rules on children or related objects.
     #[error("refusing to answer: {0}")]
     Unsafe(String),
+    /// The request is a shard's that must change nothing yet, and no response can say that.
+    #[error("not yet: {0}")]
+    NotYet(&'static str),
 }
 
 impl From<FieldError> for Refusal {
@@ -90,6 +99,9 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
     if let Some(offset) = nesting::first_too_deep(body, settings.max_depth) {
         return Err(Refusal::TooDeep { limit: settings.max_depth, offset });
     }
+    if route == Route::Assign {
+        return assign(&json::from_str(text)?);
+    }
     let mut request: Request = json::from_str(text)?;
     if observed::has_reserved_key(text) {
         return Err(Refusal::Malformed(observed::RESERVED_KEY.into()));
@@ -104,12 +116,22 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
     strays.retain(|_| !is_namespaced);
     strays.extend(request.children.take(|child| !crate::api::names::is_object_name(child.name())));
     request.related.confine_to(&namespace);
-    request.finalizing |= route == Route::Finalize;
+    let controller = Controller::of_large_cluster(&request);
+    if let Some(controller) = &controller {
+        strays.extend(request.children.take_kinds(|api_version, kind| controller.only_watches(api_version, kind)));
+    }
+    let standing = controller.and_then(|controller| Standing::of(&controller, &request.parent));
+    request.finalizing = match standing {
+        // A shard goes on serving a parent that it no longer selects, until it has handed that over.
+        Some(_) => request.parent.is_being_deleted(),
+        None => request.finalizing || route == Route::Finalize,
+    };
 
     let (request, parent) = (&request, &request.parent);
     let kinds = &Declared::of(request, kind.shipped_children());
     let (body, decision, reason) = if route == Route::Customize {
         let rules = match kind {
+            _ if standing.as_ref().is_some_and(|standing| !standing.needs_rules()) => Rules::default(),
             Parent::Stack => stack::references::rules(parent, settings),
             Parent::Release => release::rules::rules(parent, kinds, settings),
             Parent::Environment => environment::rules::rules(parent, kinds),
@@ -119,7 +141,8 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
         check::rules(&rules, &namespace, kinds, settings).map_err(Refusal::Unsafe)?;
         (response::customize(&rules).map_err(unwritable)?, DecisionName::Customize.into(), "")
     } else {
-        let reply = Reply { request, kinds, namespace: &namespace, strays: &strays, now };
+        standing.as_ref().map_or(Ok(()), |standing| standing.admit(request)).map_err(Refusal::NotYet)?;
+        let reply = Reply { request, kinds, namespace: &namespace, strays: &strays, standing, now };
         match kind {
             Parent::Stack => reply.with(stack::sync(request, settings, now)?)?,
             Parent::Release => reply.with(release::sync(request, kinds, settings, now)?)?,
@@ -129,6 +152,19 @@ pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) ->
         }
     };
     Ok(Answer { body, kind: kind.name(), namespace: own_namespace, name: parent.name().into(), decision, reason })
+}
+
+fn assign(request: &assignment::Request) -> Result<Answer, Refusal> {
+    let parent = request.object.as_ref().or(request.parent.as_ref());
+    let parent = parent.ok_or_else(|| FieldError::new("object", "missing"))?;
+    let kind = Parent::of(parent).ok_or(Refusal::UnknownKind)?;
+    check::parent(parent, kind != Parent::Environment)?;
+    let (body, decision) = match request.object {
+        Some(_) => (assignment::answer(parent, &request.related).to_string(), DecisionName::Assign),
+        None => (response::customize(&assignment::rules(parent)).map_err(unwritable)?, DecisionName::Customize),
+    };
+    let (namespace, name) = (parent.metadata.namespace.to_string(), parent.name().into());
+    Ok(Answer { body, kind: kind.name(), namespace, name, decision: decision.into(), reason: "" })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -172,23 +208,36 @@ struct Reply<'a> {
     request: &'a Request<'a>,
     kinds: &'a Declared<'a>,
     namespace: &'a str,
-    /// Children that someone has labelled for the parent, in another namespace or with an odd name. They are only kept.
+    /// Children that someone has labelled for the parent, in another namespace, with an odd name or of a kind that is only
+    /// watched. They are only kept.
     strays: &'a [Object<'a>],
+    standing: Option<Standing>,
     now: Timestamp,
 }
 
+/// A response's body, its decision and its reason.
+type Written = (String, &'static str, &'static str);
+
 impl Reply<'_> {
-    /// The body, the decision and the reason.
-    fn with<Status: Serialize>(
-        &self,
-        mut desired: Desired<Status>,
-    ) -> Result<(String, &'static str, &'static str), Refusal> {
+    fn with<Status: Serialize>(&self, desired: Desired<Status>) -> Result<Written, Refusal> {
+        let step = self.standing.as_ref().map(|it| it.step(&self.request.parent, || serde_json::json!(desired.status)));
+        let (status, decision) = match step.transpose().map_err(Refusal::NotYet)? {
+            None | Some(Step::Serve) => return self.write(desired, self.request.finalizing),
+            Some(Step::Ask(status)) => (status, DecisionName::AskForTurn),
+            Some(Step::HandOver(status)) => (status, DecisionName::HandOver),
+        };
+        let children = shard::children_as_they_are(self.request).iter().map(Child::new).collect::<Result<_, _>>()?;
+        let finalized = decision == DecisionName::HandOver;
+        self.write(Desired { status, children, wake_at: None, finalized, reason: desired.reason, decision }, finalized)
+    }
+
+    fn write<Status: Serialize>(&self, mut desired: Desired<Status>, finalizing: bool) -> Result<Written, Refusal> {
         check::children(&desired.children, &self.request.parent, self.namespace, self.kinds)
             .map_err(Refusal::Unsafe)?;
         for stray in self.strays {
             desired.children.push(Child::new(&manifest::kept(stray))?);
         }
-        let body = response::sync(&desired, self.request.finalizing, self.now).map_err(unwritable)?;
+        let body = response::sync(&desired, finalizing, self.now).map_err(unwritable)?;
         Ok((body, desired.decision.into(), desired.reason.into()))
     }
 }

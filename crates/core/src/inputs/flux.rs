@@ -5,12 +5,12 @@ use serde::Deserialize;
 use crate::{
     api::{
         names,
-        stack::{FluxSource, Source},
+        stack::{FluxKind, FluxSource, Source},
     },
     wire::observed::Objects,
 };
 
-pub const API_VERSION: &str = "source.toolkit.fluxcd.io/v1";
+pub const API_VERSION: &str = FluxKind::API_VERSION;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]

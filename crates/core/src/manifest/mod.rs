@@ -5,9 +5,11 @@ pub(crate) mod edit;
 pub(crate) mod indexed;
 pub mod merge;
 pub(crate) mod reordering;
+pub(crate) mod stored_form;
 
 use std::collections::BTreeSet;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
@@ -17,9 +19,10 @@ use crate::{
     },
     text::{self, json::FieldError},
     wire::{
+        child::Child,
         id::Id,
         kinds::Declared,
-        observed::{Object, Objects},
+        observed::{Escaped, Object, Objects, Raw},
     },
 };
 
@@ -175,7 +178,11 @@ fn remove(object: &mut Value, fields: &[&str]) {
 ///
 /// That may come from an earlier parent, or from whoever can edit the child, so what could not be sent is left out.
 pub fn kept(child: &Object) -> Value {
-    let (id, mut manifest) = (Id::observed(child), child.last_applied());
+    sendable(child, child.last_applied())
+}
+
+fn sendable(child: &Object, mut manifest: Value) -> Value {
+    let id = Id::observed(child);
     if Id::of(&manifest) != id {
         return stub(child);
     }
@@ -249,6 +256,29 @@ pub(crate) fn kept_job(job: &Object) -> Value {
         merge::follow(applied, &Value::Object(live));
     }
     manifest
+}
+
+/// The same as a child. A Job that admission has left alone, as most are, is spared the building of its spec.
+pub(crate) fn kept_job_child(job: &Object) -> Result<Child, FieldError> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields, rename_all = "camelCase")]
+    struct Applied<'a> {
+        api_version: &'a str,
+        kind: &'a str,
+        metadata: Value,
+        #[serde(borrow)]
+        spec: Raw<'a>,
+    }
+    let text = job.metadata.annotations.last_applied.and_then(Escaped::text).unwrap_or_default();
+    match serde_json::from_str(&text) {
+        Ok(Applied { api_version, kind, metadata, spec })
+            if job.is(api_version, kind) && metadata["name"] == job.name() && job.spec_has(spec.get()) =>
+        {
+            let head = [("apiVersion", api_version.into()), ("kind", kind.into()), ("metadata", metadata)];
+            Child::with_spec(&sendable(job, Value::from_iter(head)), spec)
+        }
+        _ => Child::new(&kept_job(job)),
+    }
 }
 
 /// Who holds the name, if it is not `parent`: a phrase such as `belongs to Release shop`.

@@ -21,7 +21,7 @@ use crate::{
             journal::{Stage, State, Target},
         },
     },
-    manifest::{self, edit},
+    manifest::{self, edit, stored_form},
     wire::{id::Id, observed::Object},
 };
 
@@ -131,7 +131,10 @@ pub(super) fn render(view: &View, state: &State, planned: &Planned) -> Option<Va
     }
     workload::adjust(view, &mut manifest, planned, state.stamp.as_deref());
     transition::complete_families(&mut manifest, planned);
-    Some(transition::next_step(view, planned, &manifest).unwrap_or(manifest))
+    transition::next_step(view, planned, &manifest).or_else(|| {
+        stored_form::respell(&mut manifest, planned.child);
+        Some(manifest)
+    })
 }
 
 /// Whether it was deleted so that the spec's version of it, which it could not be updated to, can take its place.

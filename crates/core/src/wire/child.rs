@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     id::Id,
-    observed::{RESERVED_KEY, has_reserved_key},
+    observed::{RESERVED_KEY, Raw, has_reserved_key},
 };
 use crate::{
     api::{decision::DecisionName, reason::Reason},
@@ -53,6 +53,17 @@ impl Child {
         if has_reserved_key(&json) {
             return Err(FieldError::new("", RESERVED_KEY));
         }
+        Ok(Self { header, json })
+    }
+
+    /// The child `head`, which has no spec, with a `spec` that is valid JSON already.
+    pub(crate) fn with_spec(head: &Value, spec: Raw) -> Result<Self, FieldError> {
+        let Self { header, mut json } = Self::new(head)?;
+        if has_reserved_key(spec.get()) {
+            return Err(FieldError::new("spec", RESERVED_KEY));
+        }
+        json.pop();
+        json.extend([r#","spec":"#, spec.get(), "}"]);
         Ok(Self { header, json })
     }
 

@@ -4,33 +4,16 @@
 
 use std::cell::OnceCell;
 
-use serde::Deserialize;
-
-use super::observed::{Objects, Raw, Request};
+use super::{
+    controller::{ChildResource, Controller},
+    observed::{Objects, Raw, Request},
+};
 
 /// An API version, a kind, and its resource.
 pub type Kind = (&'static str, &'static str, &'static str);
 
 pub const JOB: Kind = ("batch/v1", "Job", "jobs");
 pub const CONTROLLER_REVISION: Kind = ("apps/v1", "ControllerRevision", "controllerrevisions");
-
-#[derive(Deserialize)]
-struct Controller {
-    spec: ControllerSpec,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ControllerSpec {
-    child_resources: Vec<ChildResource>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ChildResource {
-    api_version: String,
-    resource: String,
-}
 
 pub struct Declared<'a> {
     children: Option<&'a Objects<'a>>,
@@ -60,8 +43,7 @@ impl<'a> Declared<'a> {
 
     /// None for a request written by hand, which is taken to come from the shipped controller.
     fn listed(&self) -> Option<&[ChildResource]> {
-        let read = || Some(serde_json::from_str::<Controller>(self.controller?.get()).ok()?.spec.child_resources);
-        self.listed.get_or_init(read).as_deref()
+        self.listed.get_or_init(|| Controller::read(self.controller).map(Controller::into_children)).as_deref()
     }
 
     pub fn has(&self, api_version: &str, kind: &str) -> bool {

@@ -3,6 +3,7 @@
 //! Every request passes through here, so this is the one place where code may trade plainness for speed.
 
 pub(crate) mod child;
+pub(crate) mod controller;
 pub mod id;
 pub mod kinds;
 pub(crate) mod nesting;

@@ -19,6 +19,9 @@ pub struct ReleaseStatus {
     /// `Ready`, `Reconciling` and `Stalled`. With a runner, also `Drifted`.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+    /// The controller of the shard that has asked to serve it next.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub handover: String,
     /// The last revision that became healthy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current: Option<CurrentStatus>,

@@ -92,6 +92,8 @@ pub enum FluxKind {
 }
 
 impl FluxKind {
+    pub const API_VERSION: &str = "source.toolkit.fluxcd.io/v1";
+
     pub fn name(self) -> &'static str {
         match self {
             Self::GitRepository => "GitRepository",

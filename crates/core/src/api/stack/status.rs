@@ -19,6 +19,9 @@ pub struct StackStatus {
     /// `Ready`, `Reconciling` and `Stalled`, and `Drifted` once there has been an apply to drift from.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+    /// The controller of the shard that has asked to serve it next.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub handover: String,
     /// The latest plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<PlanStatus>,

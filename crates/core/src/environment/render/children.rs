@@ -12,7 +12,7 @@ use crate::{
         observe::{Place, View},
         validate::{Wanted, is_active, is_identity, is_terrace},
     },
-    manifest::{self, reordering::make_room_for_order},
+    manifest::{self, reordering::make_room_for_order, stored_form},
     text::json::FieldError,
     wire::{child::Child, id::Id, observed::Object},
 };
@@ -138,7 +138,7 @@ fn finish(view: &View, wanted: &Value) -> Value {
     match id.among(view.children) {
         Some(live) if is_active(id) => make_room_for_order(&mut manifest, live),
         None if is_terrace(id, "Release") => hold_until_seen(&mut manifest),
-        _ => {}
+        live => stored_form::respell(&mut manifest, live),
     }
     manifest
 }

@@ -37,6 +37,7 @@ pub(super) fn render(view: &View, removal: Removal) -> Result<Desired<Environmen
         decision: if view.is_going { DecisionName::TearDown } else { DecisionName::Keep },
         status: EnvironmentStatus {
             observed_generation: generation,
+            handover: String::new(),
             conditions: conditions.reporting(&report).finish(),
             namespace: view.previous.namespace.clone().unwrap_or_else(|| view.namespace.clone()),
             changed_at: view.changed_at,

@@ -80,7 +80,7 @@ pub(super) fn render(view: &View, decision: &Decision, staffing: &Staffing) -> R
         let is_spent_runner = child.kind == "Job" && staffing.spent.iter().any(|name| name == child.name());
         if !present.contains(&id) && !is_spent(view, state, child) && !is_spent_runner && !is_removed() {
             present.insert(id);
-            kept.push(Child::new(&keep(view, child))?);
+            kept.push(keep(view, child)?);
         }
     }
     children.append(&mut kept);
@@ -89,13 +89,13 @@ pub(super) fn render(view: &View, decision: &Decision, staffing: &Staffing) -> R
 }
 
 pub(crate) fn all_kept(view: &View) -> Result<Vec<Child>, FieldError> {
-    view.children.iter().map(|child| Child::new(&keep(view, child))).collect()
+    view.children.iter().map(|child| keep(view, child)).collect()
 }
 
-fn keep(view: &View, child: &Object) -> Value {
+fn keep(view: &View, child: &Object) -> Result<Child, FieldError> {
     let mut manifest = match &*child.kind {
         "ControllerRevision" => manifest::stub(child),
-        "Job" => manifest::kept_job(child),
+        "Job" => return manifest::kept_job_child(child),
         _ if view.is_suspended() => manifest::left_alone(child),
         _ => manifest::kept(child),
     };
@@ -105,7 +105,7 @@ fn keep(view: &View, child: &Object) -> Value {
     {
         manifest["metadata"]["ownerReferences"] = keeper;
     }
-    manifest
+    Child::new(&manifest)
 }
 
 fn sort(children: &mut [Child]) {

@@ -64,6 +64,7 @@ fn of_state(view: &View, state: &State, verdicts: &[Verdict], report: &Report) -
     let checkout = state.runner.as_ref().and_then(|runner| runner.checkout.clone()).unwrap_or_default();
     ReleaseStatus {
         observed_generation: generation,
+        handover: String::new(),
         conditions: conditions.finish(),
         current: current.map(|current| CurrentStatus {
             revision: current.number,

@@ -33,7 +33,7 @@ pub(super) fn render(view: &View, hooks: Hooks, decision: &Decision) -> Result<V
             continue;
         }
         children.push(if object.kind == "Job" {
-            Child::new(&manifest::kept_job(object))?
+            manifest::kept_job_child(object)?
         } else {
             Child::new(&manifest::stub(object))?
         });

@@ -31,6 +31,7 @@ pub(super) fn render(view: &View, hooks: &Hooks, decision: &Decision, report: &R
     let counted = ended.filter(|ended| ended.run.order.has_same_inputs(&view.inputs));
     StackStatus {
         observed_generation: generation,
+        handover: String::new(),
         conditions: conditions.finish(),
         plan: view.plan().map(|plan| plan.summary.clone()),
         plan_used: view.plan().is_some_and(|plan| plan.applied),

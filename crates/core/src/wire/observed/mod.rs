@@ -7,6 +7,7 @@ mod conditions;
 mod escaped;
 mod objects;
 mod raw;
+mod within;
 
 use std::{
     borrow::{Borrow, Cow},
@@ -216,7 +217,11 @@ impl<'a> Object<'a> {
     }
 
     pub fn has_finalizer(&self, name: &str) -> bool {
-        lenient::<Vec<Text>>(self.metadata.finalizers).iter().any(|finalizer| finalizer == name)
+        self.finalizers().iter().any(|finalizer| finalizer == name)
+    }
+
+    pub(crate) fn finalizers(&self) -> Vec<Text<'a>> {
+        lenient(self.metadata.finalizers)
     }
 
     /// The signature of whoever has opened a window on this object.
@@ -284,6 +289,11 @@ impl<'a> Object<'a> {
     /// What Metacontroller was last asked to make of it; null if nothing.
     pub fn last_applied(&self) -> serde_json::Value {
         self.metadata.annotations.last_applied.and_then(Escaped::parse).unwrap_or_default()
+    }
+
+    /// Whether its spec has all of `applied`, which is JSON. In doubt it has not.
+    pub(crate) fn spec_has(&self, applied: &str) -> bool {
+        self.spec.is_some_and(|spec| within::is_within(applied, spec.get()))
     }
 
     pub fn spec<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {

@@ -43,6 +43,16 @@ impl<'a> Objects<'a> {
         self.kinds.iter().filter(is_as_long).any(|key| key.split_once('.') == Some((kind, api_version)))
     }
 
+    pub(crate) fn lists_any(&self) -> bool {
+        !self.kinds.is_empty()
+    }
+
+    /// Takes out the kinds that `is_taken` by their API version and name, with their keys.
+    pub(crate) fn take_kinds(&mut self, is_taken: impl Fn(&str, &str) -> bool) -> Vec<Object<'a>> {
+        self.kinds.retain(|key| !key.split_once('.').is_some_and(|(kind, api_version)| is_taken(api_version, kind)));
+        self.take(|object| is_taken(&object.api_version, &object.kind))
+    }
+
     /// Takes out what lies in another namespace: the namespace is the trust boundary.
     pub(crate) fn confine_to(&mut self, namespace: &str) -> Vec<Object<'a>> {
         self.take(|object| !object.metadata.namespace.is_empty() && object.metadata.namespace != *namespace)

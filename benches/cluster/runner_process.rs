@@ -1,4 +1,4 @@
-//! Metacontroller, the hook and the runner as processes. The test cluster's are the only ones in view.
+//! Follows a runner as a process. The test cluster's are the only ones in view.
 
 use std::{
     fs,
@@ -6,10 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use tokio::time::sleep;
 
-use crate::api::{PATIENCE, cluster_file, run};
+use crate::api::PATIENCE;
 
 /// What a runner has used itself, without the engine.
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Usage {
 }
 
 /// Waits for a runner to start, and looks at it every few milliseconds until it has ended.
-pub async fn follow_runner() -> Result<Usage> {
+pub async fn follow() -> Result<Usage> {
     let deadline = Instant::now() + PATIENCE;
     let process = loop {
         ensure!(Instant::now() < deadline, "no runner has started");
@@ -51,33 +51,4 @@ fn usage_of(process: &Path) -> Option<Usage> {
     let threads = fs::read_dir(process.join("task")).ok()?.flatten();
     let nanoseconds = threads.filter_map(|it| first_number(&fs::read_to_string(it.path().join("schedstat")).ok()?));
     Some(Usage { seconds: nanoseconds.sum::<f64>() / 1e9, own_mebibytes: kibibytes / 1024.0 })
-}
-
-async fn metacontroller_metric(name: &str) -> Result<f64> {
-    let page = run("curl", &["-fsS", "http://127.0.0.1:9999/metrics"], "").await?;
-    let value = page.lines().find_map(|line| line.strip_prefix(name)).with_context(|| format!("no metric {name}"))?;
-    Ok(value.trim().parse()?)
-}
-
-pub async fn metacontroller_cpu_seconds() -> Result<f64> {
-    metacontroller_metric("process_cpu_seconds_total ").await
-}
-
-pub async fn memory() -> Result<String> {
-    let metacontroller = metacontroller_metric("process_resident_memory_bytes ").await? / 1024.0 / 1024.0;
-    let mut hooks = Vec::new();
-    for kibibytes in run("ps", &["-C", "terrace", "-o", "rss="], "").await?.split_whitespace() {
-        hooks.push(format!("{:.1}", kibibytes.parse::<f64>()? / 1024.0));
-    }
-    Ok(format!("Resident: Metacontroller {metacontroller:.0} MiB, the hook's replicas {} MiB", hooks.join(" and ")))
-}
-
-/// Kills Metacontroller, and lets it start again after `outage`, with new Pods of the hook.
-pub async fn restart(outage: Duration) -> Result<()> {
-    let (down, pid) = (cluster_file("metacontroller.down")?, fs::read_to_string(cluster_file("metacontroller.pid")?)?);
-    fs::write(&down, "")?;
-    run("kill", &["-KILL", pid.trim()], "").await?;
-    sleep(outage).await;
-    run("kubectl", &["delete", "pods", "--namespace=terrace-system", "--all", "--now"], "").await?;
-    Ok(fs::remove_file(down)?)
 }

@@ -1,0 +1,50 @@
+//! Times how soon edits and finished Jobs are acted on.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::{
+    api::Cluster,
+    figures::{at_most, percentile, spread},
+    fleet::{self, Member},
+    manifests,
+    timeline::{Event, Timeline},
+};
+
+/// The seconds from an edit to its Job, and from that Job's end to the next step.
+type Delays = (Vec<f64>, Vec<f64>);
+
+pub async fn make(cluster: &Cluster, timeline: &Timeline, edits: usize) -> Result<()> {
+    let lane = async |kind: &str, first: usize| {
+        let mut delays = Delays::default();
+        for Member { namespace, stack, release } in (first..first + edits).map(fleet::member) {
+            let (name, spec, next_step) = match kind {
+                "Stack" => (&stack, json!({"vars": {"value": 1}}), Event::Ready),
+                _ => (&release, json!({"image": manifests::image(2)}), Event::Rollout),
+            };
+            let edited = Instant::now();
+            cluster.objects(kind, &namespace).patch(name, json!({"spec": spec})).await?;
+            let started = timeline.next(Event::Job, name, edited).await?;
+            let finished = timeline.next(Event::Finish, name, started).await?;
+            delays.0.push((started - edited).as_secs_f64());
+            delays.1.push((timeline.next(next_step, name, finished).await? - finished).as_secs_f64());
+            let rollout = timeline.next(Event::Rollout, &release, edited).await?;
+            timeline.next(Event::Ready, &release, rollout).await?;
+        }
+        anyhow::Ok(delays)
+    };
+    let start = Instant::now();
+    let (stacks, releases) = tokio::try_join!(lane("Stack", 0), lane("Release", edits))?;
+    println!("{} edits in {:.0?}", 2 * edits, start.elapsed());
+    for (what, seconds) in [
+        ("A Stack's edit to its Job", stacks.0),
+        ("A run's end to Ready", stacks.1),
+        ("A Release's edit to its migration's start", releases.0),
+        ("A migration's end to the switch", releases.1),
+    ] {
+        at_most(&format!("{what} ({}), p99", spread(&seconds)), percentile(&seconds, 99), 1.0);
+    }
+    Ok(())
+}

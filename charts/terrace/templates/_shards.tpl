@@ -1,0 +1,35 @@
+{{/* What manifests/shards and manifests/overlays/shards do. */}}
+
+{{/* Has the CompositeController .object select the parents of the shard .name. */}}
+{{- define "terrace.selectShard" -}}
+  {{- $_ := set .object.spec.parentResource "labelSelector" (dict "matchLabels" (dict "terrace.dev/shard" .name)) -}}
+  {{- if eq .object.spec.parentResource.resource "stacks" -}}
+    {{- $_ = set .object.metadata.labels "terrace.dev/role" "shard" -}}
+  {{- end -}}
+{{- end -}}
+
+{{/* The objects of the shard .shard, as a JSON list. .controllers are the first Metacontroller's, with the values applied. */}}
+{{- define "terrace.shard" -}}
+  {{- $name := .shard.name -}}
+  {{- $values := .root.Values.metacontroller -}}
+  {{- $objects := deepCopy .controllers -}}
+  {{- range $objects }}{{ include "terrace.selectShard" (dict "object" . "name" $name) }}{{ end -}}
+
+  {{- $file := dict "root" .root "path" "manifests/shards/shard/metacontroller.yaml" -}}
+  {{- $set := include "terrace.read" $file | fromJsonArray | first -}}
+  {{- $pod := $set.spec.template.spec -}}
+  {{- $_ := set $set.metadata "namespace" $values.serviceAccount.namespace -}}
+  {{- $_ = set $pod "serviceAccountName" $values.serviceAccount.name -}}
+  {{- $_ = set $set.spec.selector.matchLabels "terrace.dev/shard" $name -}}
+  {{- $_ = set $set.spec.template.metadata.labels "terrace.dev/shard" $name -}}
+  {{- with $values.image }}{{ $_ = set (first $pod.containers) "image" . }}{{ end -}}
+  {{- with .shard.resources }}{{ $_ = set (first $pod.containers) "resources" . }}{{ end -}}
+
+  {{- $objects = append $objects $set -}}
+  {{- range $objects -}}
+    {{- $_ = set .metadata "name" (printf "%s-%s" .metadata.name $name) -}}
+    {{- $_ = set .metadata.labels "terrace.dev/shard" $name -}}
+    {{- if $.shard.drain }}{{ $_ = set .metadata.labels "terrace.dev/drain" "true" }}{{ end -}}
+  {{- end -}}
+  {{- toJson $objects -}}
+{{- end -}}

@@ -1,0 +1,149 @@
+//! Finds out, without building either, whether an object that Metacontroller has applied is all there in the live one.
+//!
+//! Go writes JSON with no spaces and with sorted keys, so the two texts can be read side by side. Any other text is only
+//! taken to differ.
+
+/// Whether `live` has each field of `applied` with the same value, so that applying it again would change nothing.
+pub(crate) fn is_within(applied: &str, live: &str) -> bool {
+    let mut texts = Texts { applied: applied.as_bytes(), live: live.as_bytes() };
+    texts.value().is_some() && texts.applied.is_empty()
+}
+
+/// What is left to read of each. Both are valid JSON.
+struct Texts<'a> {
+    applied: &'a [u8],
+    live: &'a [u8],
+}
+
+/// How two values that fit compare.
+#[derive(Clone, Copy, Default)]
+struct Fit {
+    live_has_more: bool,
+    has_name: bool,
+}
+
+impl Texts<'_> {
+    fn value(&mut self) -> Option<Fit> {
+        if self.both(b"{") {
+            self.fields()
+        } else if self.both(b"[") {
+            self.items()
+        } else {
+            let (own, rest) = self.applied.split_at(length_of_value(self.applied)?);
+            self.live =
+                self.live.strip_prefix(own).filter(|after| matches!(after.first(), None | Some(b',' | b'}' | b']')))?;
+            self.applied = rest;
+            Some(Fit::default())
+        }
+    }
+
+    fn fields(&mut self) -> Option<Fit> {
+        let mut fit = Fit::default();
+        while !self.both(b"}") {
+            let key =
+                if self.applied.starts_with(b"\"") { &self.applied[..length_of_value(self.applied)?] } else { b"}" };
+            if self.both(key) && self.both(b":") {
+                fit.has_name |= key == br#""name""#;
+                fit.live_has_more |= self.value()?.live_has_more;
+                self.applied = self.applied.strip_prefix(b",").unwrap_or(self.applied);
+            } else {
+                fit.live_has_more = true;
+                self.live = self.live[length_of_value(self.live)?..].strip_prefix(b":")?;
+                self.live = &self.live[length_of_value(self.live)?..];
+            }
+            self.live = self.live.strip_prefix(b",").unwrap_or(self.live);
+        }
+        Some(fit)
+    }
+
+    /// Metacontroller merges a list whose items have names, and replaces any other whole.
+    fn items(&mut self) -> Option<Fit> {
+        let (mut live_has_more, mut is_merged) = (false, true);
+        while !self.both(b"]") {
+            let item = self.value()?;
+            (live_has_more, is_merged) = (live_has_more || item.live_has_more, is_merged && item.has_name);
+            self.both(b",");
+        }
+        (is_merged || !live_has_more).then_some(Fit { live_has_more, has_name: false })
+    }
+
+    /// Reads past `start` if both go on with it.
+    fn both(&mut self, start: &[u8]) -> bool {
+        let rests = self.applied.strip_prefix(start).zip(self.live.strip_prefix(start));
+        rests.inspect(|rests| (self.applied, self.live) = *rests).is_some()
+    }
+}
+
+/// Of the value or the key with which `text` begins. There is none at the end of an object or a list.
+fn length_of_value(text: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0_usize);
+    loop {
+        match text.get(at) {
+            Some(b'"') => {
+                at += 1;
+                while *text.get(at)? != b'"' {
+                    at += if text[at] == b'\\' { 2 } else { 1 };
+                }
+            }
+            Some(b'{' | b'[') => depth += 1,
+            None | Some(b',' | b':' | b'}' | b']') if depth == 0 => return Some(at).filter(|length| *length > 0),
+            Some(b'}' | b']') => depth -= 1,
+            other => drop(other?),
+        }
+        at += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::manifest::merge;
+
+    fn any_value(random: &mut fastrand::Rng, depth: u8) -> Value {
+        let size = random.usize(..4);
+        match random.u8(..if depth == 0 { 2 } else { 5 }) {
+            0 => random.choice([json!(1), json!(12), json!(true), Value::Null]).unwrap(),
+            1 => random.choice(["", "a", "a\"},", "\\"]).into(),
+            2 => (0..size).map(|_| any_value(random, depth - 1)).collect(),
+            3 => (0..size).map(|name| json!({"name": name, "value": any_value(random, depth - 1)})).collect(),
+            _ => (0..size)
+                .map(|_| (random.choice(["a", "ab", "b", "z"]).unwrap(), any_value(random, depth - 1)))
+                .collect(),
+        }
+    }
+
+    /// As defaults and admission would change it.
+    fn disturb(value: &mut Value, random: &mut fastrand::Rng) {
+        match value {
+            _ if random.u8(..30) == 0 => *value = any_value(random, 1),
+            Value::Object(fields) => {
+                fields.values_mut().for_each(|field| disturb(field, random));
+                if let Some(key) = random.choice(["", "", "aa", "c", "zz"]).filter(|key| !key.is_empty()) {
+                    fields.insert(key.into(), any_value(random, 1));
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| disturb(item, random)),
+            _ => {}
+        }
+    }
+
+    #[test]
+    fn it_says_so_only_where_following_the_live_object_would_change_nothing() {
+        let (mut random, mut fitting) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..5000 {
+            let applied = json!({"spec": any_value(&mut random, 3)});
+            let (mut live, mut followed) = (applied.clone(), applied.clone());
+            assert!(is_within(&applied.to_string(), &live.to_string()));
+            disturb(&mut live, &mut random);
+            merge::follow(&mut followed, &live);
+            if is_within(&applied.to_string(), &live.to_string()) {
+                assert_eq!(followed, applied, "{live}");
+                fitting += usize::from(live != applied);
+            }
+            assert!(!is_within(&format!("{applied:#}"), &live.to_string()));
+        }
+        assert!(fitting > 1000, "{fitting}");
+    }
+}
