@@ -239,7 +239,6 @@ fn a_namespace_can_name_its_shard_if_that_exists() {
     let labelled = with(stack, &json!({"metadata": {"labels": {SHARD_LABEL: "b"}}}));
     assert_eq!(assigned(&labelled, Some(&pinned("b")), &shards), None);
 
-    let own = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": pinned("b")});
-    let environment = json!({"apiVersion": "terrace.dev/v1alpha1", "kind": "Environment", "metadata": {"name": "prod", "uid": "u"}, "spec": {"resources": [own]}});
+    let environment = json!({"apiVersion": "terrace.dev/v1alpha1", "kind": "Environment", "metadata": {"name": "prod", "uid": "u"}, "spec": {"namespace": {"labels": {SHARD_LABEL: "b"}}}});
     assert_eq!(assigned(&environment, None, &shards).unwrap(), "b");
 }

@@ -58,7 +58,8 @@ pub async fn offered(cluster: &Cluster, target: &Target) -> anyhow::Result<Offer
 /// Fails unless the object still calls for `action`, and is what it was when that was offered with `offered_on`.
 pub async fn check(cluster: &Cluster, target: &Target, action: Action, offered_on: &str) -> anyhow::Result<()> {
     let object = cluster.get(target).await?;
-    let due = called_for(target.kind, &object, way_back(cluster, target.kind, &object).await.is_some());
+    let has_way_back = action == Action::Rollback && way_back(cluster, target.kind, &object).await.is_some();
+    let due = called_for(target.kind, &object, has_way_back);
     ensure!(
         basis(target.kind, &object) == offered_on && due.contains(&action),
         "{target} has changed since it was shown, so nothing was done. It is now {}",

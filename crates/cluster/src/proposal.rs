@@ -127,9 +127,16 @@ fn top_of_unit(root: &Path, path: &Path) -> Option<PathBuf> {
 
 /// Its plan. If the text cannot be read, the error for that comes beside the summary.
 pub async fn review(cluster: &Cluster, target: &Target) -> anyhow::Result<(Review, Option<anyhow::Error>)> {
-    let object = cluster.get(target).await?;
+    review_of(cluster, target, &cluster.get(target).await?).await
+}
+
+pub(crate) async fn review_of(
+    cluster: &Cluster,
+    target: &Target,
+    object: &DynamicObject,
+) -> anyhow::Result<(Review, Option<anyhow::Error>)> {
     let status: Option<ProposalStatus> = from_value(&object.data["status"]).context("cannot read its status")?;
-    let parent = Parent::of(&object);
+    let parent = Parent::of(object);
     let Some(plan) = status.and_then(|status| status.plan).filter(|_| parent.is_ready()) else {
         let standing = parent.standing();
         bail!("{target} has no plan. It is {}: {}", standing.state, standing.message);

@@ -1,8 +1,8 @@
 //! Renders a plan with its verdict, for each command that shows one.
 
-use terrace_cluster::plan::Review;
+use terrace_cluster::plan::{Caution, Review};
 use terrace_core::{
-    api::stack::{Objection, PlanStatus, ProviderUpgrade, Verdict, record::HIDDEN},
+    api::stack::{PlanStatus, record::HIDDEN},
     stack::counts,
 };
 
@@ -14,12 +14,12 @@ const HAS_HIDDEN: &str =
 
 /// What each of `policy.checks` that has failed has printed.
 pub(super) fn objections(plan: &PlanStatus) -> Vec<String> {
-    let mut lines = Vec::new();
-    for Objection { check, verdict, message } in &plan.objections {
-        let style = if *verdict == Verdict::Deny { output::BAD } else { output::BUSY };
-        lines.push(output::paint(style, format!("The check {check} objects ({verdict:?}):")));
-        lines.extend(message.lines().map(|line| output::safe(format!("  {line}"))));
-    }
+    Caution::of_objections(plan).flat_map(lines_of).collect()
+}
+
+fn lines_of(Caution { is_grave, text, detail }: Caution) -> Vec<String> {
+    let mut lines = vec![output::paint(if is_grave { output::BAD } else { output::BUSY }, text)];
+    lines.extend(detail.lines().map(|line| output::safe(format!("  {line}"))));
     lines
 }
 
@@ -53,16 +53,8 @@ pub(super) fn render(review: &Review) -> String {
 
 /// What the plan's changes do not show.
 fn remarks(review: &Review) -> Vec<String> {
-    let plan = &review.plan;
-    let mut lines: Vec<String> = plan.commit.iter().map(|commit| output::safe(format!("Commit: {commit}"))).collect();
-    for ProviderUpgrade { provider, from, to } in &plan.provider_upgrades {
-        lines.push(output::paint(output::BUSY, format!("Provider: {provider} goes from {from} to {to}.")));
-    }
-    lines.extend(plan.warnings.iter().map(|warning| output::paint(output::BUSY, format!("Warning: {warning}"))));
-    lines.extend(plan.failed_checks.iter().map(|check| output::paint(output::BAD, format!("Failed check: {check}"))));
-    lines.extend(objections(plan));
-    lines.extend(review.scope().map(|scope| output::paint(output::BUSY, scope)));
-    lines
+    let commit = review.plan.commit.iter().map(|commit| output::safe(format!("Commit: {commit}")));
+    commit.chain(review.cautions().into_iter().flat_map(lines_of)).collect()
 }
 
 #[cfg(test)]

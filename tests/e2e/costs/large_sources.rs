@@ -112,6 +112,9 @@ fn a_file_that_no_estimate_finds_changes_no_result() {
     listing.is("Applied");
     assert_eq!(listing.outputs(), json!({"count": "600", "exists": "true"}));
     assert!(!last_log(&space, &listing).contains(WHOLE));
+    let whole = json!({"runner": {"env": [{"name": "FETCH_WHOLE_SOURCES", "value": "true"}]}});
+    listing.after(|| _ = listing.edit(whole), "Applied");
+    assert!(!last_log(&space, &listing).contains(PARTIAL));
     for (folder, cause) in [("reading", "does not name"), ("forgiving", "inside `try`"), ("running", "a provisioner")] {
         let stack = stack(folder);
         let status = stack.is("Applied");

@@ -36,12 +36,11 @@ fn doctor() -> String {
 #[ignore = "needs the test cluster"]
 fn what_moves_in_mid_apply_is_served_all_along_and_is_neither_destroyed_nor_run_twice() {
     let space = Space::without_namespace("shards");
-    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shards", "labels": {"pod-security.kubernetes.io/enforce": "privileged"}}});
     let infrastructure = with(inline(&format!("{LOGGING}{PAUSING}")), json!({"deletionPolicy": "Destroy"}));
     let migration = hook_that(&space, "migrate", "touch /world/migrating; until [ -e /world/go ]; do sleep 0.2; done");
     let application =
         json!({"image": V1, "resources": [deployment("web", idle())], "hooks": {"preInstall": [migration]}});
-    let members = [namespace, space.stack_manifest("db", infrastructure), parent("Release", "app", application)];
+    let members = [space.stack_manifest("db", infrastructure), parent("Release", "app", application)];
     let environment = space.environment(json!({"resources": members}));
     let (stack, release) = (Stack::existing(&space, "db"), Release::existing(&space, "app"));
     let held_by = |expected: &[&str]| {

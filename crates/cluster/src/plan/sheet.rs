@@ -4,7 +4,7 @@ use anyhow::{anyhow, ensure};
 use serde::Serialize;
 use serde_json::Value;
 use terrace_core::{
-    api::stack::{Objection, PlanStatus, ProviderUpgrade, Verdict},
+    api::stack::{PlanStatus, Verdict},
     stack::counts,
 };
 use terrace_runner::store::plan::is_cut_short;
@@ -85,7 +85,7 @@ impl Sheet {
             return Ok(None);
         }
         let (mut review, unread, mut cautions, delay) = if target.kind == Kind::Proposal {
-            let (review, unread) = proposal::review(cluster, target).await?;
+            let (review, unread) = proposal::review_of(cluster, target, &object).await?;
             (review, unread, Vec::new(), None)
         } else {
             let stack = Stack::of(cluster, target, object.clone())?;
@@ -161,18 +161,10 @@ fn named_rules(rules: &Value, held_by: &str) -> Vec<String> {
     placed.filter(|(place, _)| held_by.contains(place)).map(|(place, rule)| format!("{place}: {rule}")).collect()
 }
 
+/// A page is read from the top, so what matters most comes first.
 fn cautions_of(review: &Review) -> Vec<String> {
-    let plan = &review.plan;
     let mut all = Vec::from_iter(review.outdated.then(|| Review::OUTDATED.to_owned()));
     all.extend(review.missed_approval.clone().filter(|_| !review.applied));
-    for Objection { check, verdict, message } in &plan.objections {
-        all.push(format!("The check {check} objects ({verdict:?}):\n{message}"));
-    }
-    all.extend(plan.failed_checks.iter().map(|check| format!("Failed check: {check}")));
-    all.extend(review.scope().map(String::from));
-    for ProviderUpgrade { provider, from, to } in &plan.provider_upgrades {
-        all.push(format!("Provider: {provider} goes from {from} to {to}."));
-    }
-    all.extend(plan.warnings.iter().map(|warning| format!("Warning: {warning}")));
+    all.extend(review.cautions().iter().rev().map(|it| format!("{}\n{}", it.text, it.detail).trim_end().into()));
     all
 }

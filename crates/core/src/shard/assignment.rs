@@ -4,11 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    api::names,
+    api::{environment::EnvironmentSpec, names},
     environment,
     wire::{
         controller::Spec,
-        id::Id,
         observed::{Object, Objects, or_default},
         related::Rules,
     },
@@ -69,7 +68,5 @@ fn choose(parent: &Object, related: &Objects) -> Option<String> {
 
 /// An Environment's Namespace does not exist until a shard has served it.
 fn pinned_in_spec(environment: &Object) -> Option<String> {
-    let spec: Value = environment.spec().ok()?;
-    let namespace = spec["resources"].as_array()?.iter().find(|it| Id::of(it).is_core("Namespace"))?;
-    Some(namespace["metadata"]["labels"][names::SHARD_LABEL].as_str()?.into())
+    environment.spec::<EnvironmentSpec>().ok()?.namespace.labels.remove(names::SHARD_LABEL)
 }

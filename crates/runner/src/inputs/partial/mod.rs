@@ -26,8 +26,8 @@ use crate::{
     store::saved::Inputs,
 };
 
-/// Any value in `spec.runner.env` has the sources fetched whole.
-const WHOLE_VARIABLE: &str = "TERRACE_WHOLE_SOURCES";
+/// A Stack sets it in `spec.runner.env`.
+const WHOLE_VARIABLE: &str = "FETCH_WHOLE_SOURCES";
 /// These providers run commands.
 const RUNNING_PROVIDERS: [&str; 2] = ["/external=", "/shell="];
 const FILE_FUNCTIONS: [&str; 4] = ["file(", "filebase64", "filemd5(", "filesha"];
@@ -37,7 +37,8 @@ pub(super) fn is_possible(spec: &StackSpec, path: &str, into: &str) -> bool {
     let is_the_module = Path::new(WORK_DIR).join(into).starts_with(Path::new(WORK_DIR).join(path));
     // Nobody can tell what a command or Terragrunt will read before it has run.
     let runs_first = !spec.runner.prepare.is_empty() || terragrunt::is_on_path();
-    !is_the_module && !runs_first && env::var_os(WHOLE_VARIABLE).is_none() && placeholders_refuse_readers()
+    let wants_whole = !["", "0", "false"].contains(&env::var(WHOLE_VARIABLE).unwrap_or_default().to_lowercase().trim());
+    !is_the_module && !runs_first && !wants_whole && placeholders_refuse_readers()
 }
 
 /// They do not in a container that may override permissions.
