@@ -62,12 +62,14 @@ fn all_overlays_in_either_order_and_all_but_any_one_give_what_the_chart_does() {
 fn a_shard_has_three_controllers_that_select_it_and_differ_in_nothing_else() {
     let Some(kustomize) = Program::kustomize() else { return };
     let built = build(&kustomize, &["shards", "secured", "large"]);
-    let own = built.keys().filter(|key| key.ends_with("-b"));
+    let binding = &built["ClusterRoleBinding/terrace-shard-b"];
+    let pod = &built["StatefulSet/metacontroller/metacontroller-shard-b"]["spec"]["template"]["spec"];
+    let account = &built["ServiceAccount/metacontroller/metacontroller-shard-b"]["metadata"]["name"];
+    assert_eq!([&binding["subjects"][0]["name"], &pod["serviceAccountName"]], [account; 2]);
+    assert_eq!(binding["roleRef"]["name"], "terrace-metacontroller");
+    let own = built.keys().filter(|key| key.ends_with("-b") && key.starts_with("CompositeController"));
     let controllers = ["environment", "release", "stack"].map(|kind| format!("CompositeController/terrace-{kind}"));
-    let expected = controllers
-        .iter()
-        .map(|key| format!("{key}-b"))
-        .chain(["StatefulSet/metacontroller/metacontroller-shard-b".into()]);
+    let expected = controllers.iter().map(|key| format!("{key}-b"));
     assert_eq!(own.cloned().collect::<Vec<_>>(), expected.collect::<Vec<_>>());
     for key in controllers {
         let [mut first, mut other] = [key.clone(), format!("{key}-b")].map(|key| built[&key]["spec"].clone());

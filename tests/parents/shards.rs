@@ -160,9 +160,9 @@ fn a_shard_gives_rules_only_for_what_it_selects_or_holds_or_may_be_given() {
             |label, holders| case.at("a", label, holders).ask(Route::Customize).unwrap()["relatedResources"].take();
         let own = rules(Some("a"), &[]);
         assert_ne!(own, json!([]), "{}", case.name);
-        assert_eq!([&rules(Some("b"), &["a", "b"]), &rules(None, &[])], [&own; 2]);
+        assert_eq!([&rules(Some("b"), &["a", "b"]), &rules(None, &[]), &rules(Some("b"), &[])], [&own; 3]);
         assert_eq!(
-            [rules(Some("b"), &["b"]), rules(Some("b"), &[]), rules(None, &["b"])],
+            [rules(Some("b"), &["b"]), rules(Some("b"), &["c"]), rules(None, &["b"])],
             [const { Value::Array(vec![]) }; 3]
         );
     }

@@ -19,13 +19,17 @@
   {{- $set := include "terrace.read" $file | fromJsonArray | first -}}
   {{- $pod := $set.spec.template.spec -}}
   {{- $_ := set $set.metadata "namespace" $values.serviceAccount.namespace -}}
-  {{- $_ = set $pod "serviceAccountName" $values.serviceAccount.name -}}
+  {{- $identity := include "terrace.read" (dict "root" .root "path" "manifests/shards/shard/identity.yaml") | fromJsonArray -}}
+  {{- $account := dict "name" (printf "%s-%s" $pod.serviceAccountName $name) "namespace" $values.serviceAccount.namespace -}}
+  {{- $_ = set (first $identity).metadata "namespace" $account.namespace -}}
+  {{- $_ = mergeOverwrite (first (last $identity).subjects) $account -}}
+  {{- $_ = set $pod "serviceAccountName" $account.name -}}
   {{- $_ = set $set.spec.selector.matchLabels "terrace.dev/shard" $name -}}
   {{- $_ = set $set.spec.template.metadata.labels "terrace.dev/shard" $name -}}
   {{- with $values.image }}{{ $_ = set (first $pod.containers) "image" . }}{{ end -}}
   {{- with .shard.resources }}{{ $_ = set (first $pod.containers) "resources" . }}{{ end -}}
 
-  {{- $objects = append $objects $set -}}
+  {{- $objects = concat $objects $identity (list $set) -}}
   {{- range $objects -}}
     {{- $_ = set .metadata "name" (printf "%s-%s" .metadata.name $name) -}}
     {{- $_ = set .metadata.labels "terrace.dev/shard" $name -}}

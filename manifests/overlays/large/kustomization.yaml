@@ -15,12 +15,21 @@ patches:
   patch: |
     - op: add
       path: /spec/childResources/-
-      value: {apiVersion: v1, resource: secrets, updateStrategy: {statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}}
+      value:
+        apiVersion: v1
+        resource: secrets
+        updateStrategy: {method: OnDelete, statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}
     - op: add
       path: /spec/childResources/-
-      value: {apiVersion: v1, resource: configmaps, updateStrategy: {statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}}
+      value:
+        apiVersion: v1
+        resource: configmaps
+        updateStrategy: {method: OnDelete, statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}
 - target: {kind: CompositeController, name: terrace-release}
   patch: |
     - op: add
       path: /spec/childResources/-
-      value: {apiVersion: v1, resource: secrets, updateStrategy: {statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}}
+      value:
+        apiVersion: v1
+        resource: secrets
+        updateStrategy: {method: OnDelete, statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}

@@ -17,7 +17,7 @@ spec:
       labels:
         app.kubernetes.io/name: metacontroller-shard
     spec:
-      serviceAccountName: metacontroller
+      serviceAccountName: metacontroller-shard
       securityContext:
         seccompProfile:
           type: RuntimeDefault

@@ -52,8 +52,8 @@ fn serve(space: &Space, files: &[(&str, &str)], settings: &[&str]) -> Value {
     symlink("../../assets/target.txt", app.join("linked.txt")).unwrap();
     git::commit(&space.name, &with_noise(&noise(), &[&[("envs/app/main.tf", APP)], files].concat()));
     let bare = git::SERVED.join(format!("git/{}.git", space.name));
-    for setting in settings {
-        run("git", &["-C", bare.to_str().unwrap(), "config", &format!("uploadpack.{setting}"), "true"]);
+    for (name, value) in settings.iter().filter_map(|setting| setting.split_once('=')) {
+        run("git", &["-C", bare.to_str().unwrap(), "config", name, value]);
     }
     with(git::tracking(space, &space.name), json!({"retry": {"maxAttempts": 1}}))
 }
@@ -74,10 +74,12 @@ fn bytes_served(space: &Space) -> usize {
 #[ignore = "needs the test cluster"]
 fn a_run_fetches_what_its_module_names_and_that_is_enough_to_destroy() {
     let space = Space::new("partial");
-    let stack = space.stack("app", with(serve(&space, &[], &["allowFilter"]), app()));
+    let named = json!({"runner": {"env": [{"name": "SOME_CONFIG_FILE", "value": "/terrace/work/assets/far.txt"}]}});
+    let stack = space.stack("app", with(with(serve(&space, &[], &["uploadpack.allowFilter=true"]), app()), named));
     let status = stack.is("Applied");
     assert_eq!([&status["outputs"]["all"]["value"], &status["savedInputs"]], ["hello 3 linked", "Complete"]);
-    assert!(last_log(&space, &stack).contains(PARTIAL));
+    // Two modules, a file of variables, and three files that are named or linked to.
+    assert!(last_log(&space, &stack).contains(&format!("{PARTIAL}: 6.")), "{}", last_log(&space, &stack));
     let bytes = bytes_served(&space);
     assert!((1..NOISE_BYTES / 50).contains(&bytes), "{bytes}");
 
@@ -101,11 +103,13 @@ fn a_file_that_no_estimate_finds_changes_no_result() {
         ("envs/reading/paths.json", PATHS),
         ("envs/forgiving/main.tf", &forgiving),
         ("envs/forgiving/paths.json", PATHS),
+        ("envs/template/main.tf", r#"output "text" { value = templatefile("text.tftpl", {}) }"#),
+        ("envs/template/text.tftpl", r#"${try(file("../../assets/far.txt"), "none")}"#),
         ("envs/running/main.tf", running),
         ("envs/running/script", "grep far ../../assets/far.txt"),
         ("policy/check", "cat ../../assets/far.txt"),
     ];
-    let tracking = serve(&space, &files, &["allowFilter"]);
+    let tracking = serve(&space, &files, &["uploadpack.allowFilter=true"]);
     let stack = |folder: &str| space.stack(folder, with(tracking.clone(), json!({"path": format!("envs/{folder}")})));
 
     let listing = stack("listing");
@@ -115,25 +119,36 @@ fn a_file_that_no_estimate_finds_changes_no_result() {
     let whole = json!({"runner": {"env": [{"name": "FETCH_WHOLE_SOURCES", "value": "true"}]}});
     listing.after(|| _ = listing.edit(whole), "Applied");
     assert!(!last_log(&space, &listing).contains(PARTIAL));
-    for (folder, cause) in [("reading", "does not name"), ("forgiving", "inside `try`"), ("running", "a provisioner")] {
+    for (folder, cause) in [
+        ("reading", "does not name"),
+        ("forgiving", "inside `try`"),
+        ("template", "inside `try`"),
+        ("running", "a provisioner"),
+    ] {
         let stack = stack(folder);
         let status = stack.is("Applied");
         assert!(folder == "running" || status["outputs"]["text"]["value"] == "far");
         assert!(last_log(&space, &stack).lines().any(|line| line.contains(cause) && line.contains(WHOLE)), "{folder}");
     }
     let checks = json!([{"name": "reads", "command": ["sh", "../../policy/check"], "then": "Deny"}]);
-    space.stack("checked", with(with(tracking, app()), json!({"policy": {"checks": checks}}))).is("Applied");
+    let checked = space.stack("checked", with(with(tracking, app()), json!({"policy": {"checks": checks}})));
+    checked.is("Applied");
+    checked.delete("background").is_gone();
 }
 
 #[test]
 #[ignore = "needs the test cluster"]
-fn a_server_that_cannot_leave_files_out_sends_them_once() {
-    let space = Space::new("partial-unable");
-    let stack = space.stack("app", with(serve(&space, &[], &[]), app()));
-    assert_eq!(stack.is("Applied")["outputs"]["all"]["value"], "hello 3 linked");
-    assert!(!last_log(&space, &stack).contains(PARTIAL));
-    let bytes = bytes_served(&space);
-    assert!((NOISE_BYTES / 2..NOISE_BYTES).contains(&bytes), "{bytes}");
+fn a_server_that_cannot_or_will_not_leave_files_out_sends_them_once_and_the_hash_is_the_same() {
+    let (able, unwilling) = ("uploadpack.allowFilter=true", "uploadpackfilter.blob:none.allow=false");
+    let hashes = [("able", &[able][..]), ("unable", &[]), ("unwilling", &[able, unwilling])].map(|(name, settings)| {
+        let space = Space::new(&format!("partial-{name}"));
+        let status = space.stack("app", with(serve(&space, &[], settings), app())).is("Applied");
+        assert_eq!(status["outputs"]["all"]["value"], "hello 3 linked");
+        let bytes = bytes_served(&space);
+        assert_eq!((NOISE_BYTES / 2..NOISE_BYTES).contains(&bytes), name != "able", "{bytes}");
+        status["sources"][0]["hash"].clone()
+    });
+    assert_eq!([&hashes[1], &hashes[2]], [&hashes[0]; 2]);
 }
 
 #[test]

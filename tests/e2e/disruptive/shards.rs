@@ -26,6 +26,15 @@ fn restart(process: &str) {
     run("kill", &["-KILL", pid.trim()]);
 }
 
+/// A shard that has work of its own goes through all parents, and so learns that it has no rules for the others'.
+fn keep_busy(space: &Space, shard: &str) {
+    let stack = space.stack("own", inline(VALUE));
+    let release = space.release("own", json!({"image": V1, "resources": [deployment("own", idle())]}));
+    stack.is("Applied");
+    release.runs(V1);
+    assert_eq!([holders(&stack), holders(&release)], [[shard]; 2]);
+}
+
 fn doctor() -> String {
     let printed = Command::new("terrace").args(["doctor", "-o", "json"]).output().unwrap().stdout;
     let checks: Vec<Value> = serde_json::from_slice(&printed).unwrap();
@@ -52,16 +61,11 @@ fn what_moves_in_mid_apply_is_served_all_along_and_is_neither_destroyed_nor_run_
     space.await_file("paused");
     space.await_file("migrating");
 
-    // The new shard gets an object of its own, and so learns that it has no rules for the others.
     let _shards = Shards;
     run("shards", &["2", "drain"]);
-    let other = Space::new("shards-other");
+    let other = Space::with_world("shards-other");
     other.kubectl(&["label", "namespace", &other.name, "terrace.dev/shard=s1"]);
-    let born = other.stack("born", inline(VALUE));
-    let born_release = other.release("born", json!({"image": V1, "resources": [config_map("a", json!({}))]}));
-    born.is("Applied");
-    born_release.is("Deployed");
-    assert_eq!(holders(&born), ["s1"]);
+    keep_busy(&other, "s1");
 
     space.kubectl(&["label", "namespace", &space.name, "terrace.dev/shard=s1"]);
     until_true("the next shard to queue", || [holders(&stack), holders(&release)] == [["main", "s1"]; 2]);
@@ -70,12 +74,12 @@ fn what_moves_in_mid_apply_is_served_all_along_and_is_neither_destroyed_nor_run_
     assert!(doctor().contains("On the move"), "{}", doctor());
     restart("metacontroller-s1");
     held_by(&["s1"]);
-    assert_eq!([stack.status().reason(), release.status().reason()], ["Running", "Migrating"]);
+    assert_eq!([stack.status().reason(), release.status().reason()], ["Running", "RunningHook"]);
 
     // On the way back, the work ends while the former shard still serves.
-    other.secret("wakes-the-first-shard", json!({}));
     restart("metacontroller");
-    other.stack("later", inline(VALUE)).is("Applied");
+    let third = Space::with_world("shards-third");
+    keep_busy(&third, "main");
     for namespace in [&space.name, &other.name] {
         space.kubectl(&["label", "namespace", namespace, "terrace.dev/shard-"]);
     }

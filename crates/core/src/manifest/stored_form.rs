@@ -41,10 +41,11 @@ const FILLED_WHEN_EMPTY: [&str; 4] = ["clusterIP", "healthCheckNodePort", "nodeP
 
 /// Rewrites `manifest` for its `child`, which may not exist yet.
 pub(crate) fn respell(manifest: &mut Value, child: Option<&Object>) {
-    let api_version = Id::of(manifest).api_version;
+    let Id { api_version, kind, .. } = Id::of(manifest);
     let is_built_in = !api_version.contains('.') || api_version.starts_with("networking.k8s.io/");
     // Most manifests are stored as they are, and reading the live object would take longer than finding that out.
-    if !is_built_in || !may_differ(manifest, Place::TOP) {
+    // A Secret's values are never read.
+    if !is_built_in || kind == "Secret" || !may_differ(manifest, Place::TOP) {
         return;
     }
     follow(manifest, &child.map(Object::content).unwrap_or_default(), Place::TOP);
@@ -221,6 +222,15 @@ mod tests {
         }
         assert_eq!(respelt("v1", &json!({"clusterIP": ""}), Some(&json!({"clusterIP": "10.0.0.9"}))), json!({}));
         assert_eq!(respelt("v1", &json!({"hostNetwork": false, "nodeSelector": {}}), None), json!({}));
+    }
+
+    #[test]
+    fn a_secret_keeps_an_empty_value() {
+        let secret =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"password": ""}});
+        let mut sent = secret.clone();
+        respell(&mut sent, None);
+        assert_eq!(sent, secret);
     }
 
     #[test]

@@ -36,7 +36,6 @@ pub fn holder_of(finalizer: &str) -> Option<&str> {
 pub(crate) struct Standing {
     controller: String,
     is_selected: bool,
-    has_label: bool,
     /// The controllers that have a finalizer on the parent, in order.
     holders: Vec<String>,
 }
@@ -58,7 +57,6 @@ impl Standing {
         Some(Self {
             controller: controller.name().into(),
             is_selected: label.as_deref() == Some(shard),
-            has_label: label.is_some(),
             holders: parent.finalizers().iter().filter_map(|it| holder_of(it)).map(String::from).collect(),
         })
     }
@@ -69,8 +67,8 @@ impl Standing {
 
     /// Whether the parent gets related rules. Each costs Metacontroller time at every event, which is why there are shards.
     pub(crate) fn needs_rules(&self) -> bool {
-        // A new parent may become any shard's a moment later, and the answer is cached.
-        self.is_selected || self.place().is_some() || (!self.has_label && self.holders.is_empty())
+        // A new parent may become any shard's a moment later, whatever label it came with, and the answer is cached.
+        self.is_selected || self.place().is_some() || self.holders.is_empty()
     }
 
     /// The error says why this shard may not even look.

@@ -30,6 +30,11 @@ pub(crate) fn versions(folder: &Path) -> String {
         .join(" ")
 }
 
+/// Whether the Stack wants its lock file held to as it is.
+pub(crate) fn is_read_only() -> bool {
+    std::env::var("TF_CLI_ARGS_init").is_ok_and(|arguments| arguments.contains("-lockfile=readonly"))
+}
+
 fn locks(provider: &Block, package: &Package) -> bool {
     source(provider) == package.source && attribute(provider, "version") == Some(&package.version.as_str().into())
 }
@@ -62,7 +67,7 @@ pub(crate) fn add_checksum(folder: &Path, package: &Package, checksum: &str) -> 
 /// and stays refused. An `h1:` checksum is all that an unpacked mirror or cache can be checked against, and a lock file
 /// has those only for the platforms that it was made on.
 pub(crate) fn drop_foreign_checksums(folder: &Path, init: &Output) -> anyhow::Result<Vec<String>> {
-    if std::env::var("TF_CLI_ARGS_init").is_ok_and(|arguments| arguments.contains("-lockfile=readonly")) {
+    if is_read_only() {
         return Ok(Vec::new());
     }
     let (mut lock, mut dropped) = (read(folder), Vec::new());

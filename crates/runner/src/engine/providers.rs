@@ -1,11 +1,14 @@
-//! Finds the packages of providers in a folder that has the engines' unpacked layout.
+//! Finds the packages of providers in a folder that has the engines' unpacked layout, and says where an engine gets them.
 
 use std::{
     fmt, fs,
     path::{Path, PathBuf},
 };
 
+use serde_json::Value;
 use walkdir::WalkDir;
+
+use super::{Engine, module};
 
 /// Where `init` puts a module's providers.
 pub(crate) const INSTALLED: &str = ".terraform/providers";
@@ -55,6 +58,14 @@ impl fmt::Display for Package {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{} {}", self.source, self.version)
     }
+}
+
+/// The block of the engine's own settings that says where it gets providers, if it has one.
+pub(crate) fn installation(engine: &Engine) -> Option<Value> {
+    let home = engine.variable("HOME").unwrap_or_default();
+    let usual = [".tofurc", ".terraformrc"].map(|name| format!("{home}/{name}"));
+    let mut files = engine.variable("TF_CLI_CONFIG_FILE").into_iter().chain(usual);
+    files.find_map(|file| module::read_as_json(&engine.folder.join(file)))?.remove("provider_installation")
 }
 
 /// As Go names it.

@@ -7,17 +7,14 @@ use std::{
 
 use serde_json::json;
 use terrace_core::{
-    api::{
-        names,
-        stack::{GitSource, ModuleSource, Source, SourceStatus},
-    },
+    api::stack::{GitSource, ModuleSource, Source, SourceStatus},
     job::runner_pod::WORK_DIR,
     stack::run::{Attempt, Ending},
 };
 
 use super::{
     flux, git,
-    partial::{Checkout, Withheld},
+    partial::{self, Checkout, Withheld},
 };
 use crate::{
     engine::Engine,
@@ -49,15 +46,20 @@ pub(super) async fn fetch_all(
 /// Returns the commit, and either has its files in the engine's folder or returns a checkout that can fetch them.
 async fn fetch_lazily(engine: &Engine<'_>, source: &GitSource) -> Attempt<(String, Option<Checkout>)> {
     let shell = &engine.shell();
-    let base = git::fetch(shell, source, &[git::ONLY_NAMES]).await?;
-    let fetched = match Checkout::list(shell, source, &base).await {
-        Some(checkout) => checkout.fetch_basics(shell).await.map(|()| (git::commit_of(source, &base), Some(checkout))),
-        None => git::check_out_fetched(shell, source, &base).await.map(|commit| (commit, None)),
+    let fetched = match git::fetch(shell, source, &[git::ONLY_NAMES]).await {
+        Err(failure) if !failure.message.contains("filter") => return Err(failure),
+        Err(failure) => Err(failure),
+        Ok(base) => match Checkout::list(shell, source, &base).await {
+            Some(checkout) => {
+                checkout.fetch_basics(shell).await.map(|()| (git::commit_of(source, &base), Some(checkout)))
+            }
+            None => git::check_out_fetched(shell, source, &base).await.map(|commit| (commit, None)),
+        },
     };
     if fetched.is_ok() {
         return fetched;
     }
-    // A server may agree to leave files out, and then refuse to give them out one by one.
+    // A server may refuse to leave files out, or agree and then refuse to give them out one by one.
     fs::remove_dir_all(&engine.folder)?;
     fs::create_dir(&engine.folder)?;
     Ok((git::check_out(shell, source).await?, None))
@@ -66,7 +68,7 @@ async fn fetch_lazily(engine: &Engine<'_>, source: &GitSource) -> Attempt<(Strin
 async fn fetch(engine: &Engine<'_>, source: &Source, is_lazy: bool) -> Attempt<(SourceStatus, Option<Checkout>)> {
     let clash = |error: anyhow::Error| Ending::invalid(format!("{error:#}"));
     let mut layer = engine.folder.clone();
-    let mut revision = None;
+    let (mut revision, mut hash) = (None, None);
     let (kind, commit) = if let Some(git) = &source.git {
         let (commit, checkout) = if is_lazy {
             fetch_lazily(engine, git).await?
@@ -76,8 +78,11 @@ async fn fetch(engine: &Engine<'_>, source: &Source, is_lazy: bool) -> Attempt<(
         engine.run.secrets.log(&format!("Checked out commit {commit}."));
         if let Some(mut checkout) = checkout {
             checkout.lay_out(&engine.shell(), &source.into).await?;
-            let hash = format!("sha256:{}", names::digest([&checkout.tree], 64));
+            let hash = partial::hash_of(&checkout.tree);
             return Ok((SourceStatus { kind: "git".into(), commit: Some(commit), revision, hash }, Some(checkout)));
+        }
+        if is_lazy {
+            hash = partial::hash_if_large(&engine.shell()).await?;
         }
         ("git", Some(commit))
     } else if source.repository.is_some() {
@@ -104,7 +109,7 @@ async fn fetch(engine: &Engine<'_>, source: &Source, is_lazy: bool) -> Attempt<(
         ("files", None)
     };
     tree::lay_over(&layer, Path::new(WORK_DIR), Path::new(&source.into)).map_err(clash)?;
-    Ok((SourceStatus { kind: kind.into(), commit, revision, hash: tree::hash(&layer)? }, None))
+    Ok((SourceStatus { kind: kind.into(), commit, revision, hash: hash.map_or_else(|| tree::hash(&layer), Ok)? }, None))
 }
 
 /// Has the engine's getter fetch a module, and returns its folder.

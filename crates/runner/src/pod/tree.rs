@@ -15,10 +15,10 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
-/// Everything under `root` but Git's own files and placeholders, in a fixed order, with its relative path.
+/// Everything under `root` but Git's own files, in a fixed order, with its relative path.
 fn entries(root: &Path) -> impl Iterator<Item = anyhow::Result<(PathBuf, DirEntry)>> {
     let walk = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
-    walk.filter_entry(|entry| entry.file_name() != ".git" && !is_placeholder(entry.path())).map(move |entry| {
+    walk.filter_entry(|entry| entry.file_name() != ".git").map(move |entry| {
         let entry = entry?;
         Ok((entry.path().strip_prefix(root)?.to_owned(), entry))
     })
@@ -112,7 +112,14 @@ pub(crate) fn pack(root: &Path, limit: usize) -> anyhow::Result<Option<Vec<u8>>>
     archive.follow_symlinks(false);
     for entry in entries(root) {
         let (relative, entry) = entry?;
-        archive.append_path_with_name(entry.path(), relative)?;
+        if is_placeholder(entry.path()) {
+            let mut header = tar::Header::new_gnu();
+            header.set_mode(0o000);
+            header.set_size(0);
+            archive.append_data(&mut header, relative, io::empty())?;
+        } else {
+            archive.append_path_with_name(entry.path(), relative)?;
+        }
         if archive.get_ref().get_ref().len() > limit {
             return Ok(None);
         }
@@ -167,5 +174,9 @@ mod tests {
 
         write(copy.path(), "a/main.tf", "other").unwrap();
         assert_ne!(hash(copy.path()).unwrap(), hash(root.path()).unwrap());
+
+        write_placeholder(root.path(), Path::new("b/unfetched")).unwrap();
+        unpack(&pack(root.path(), 1000).unwrap().unwrap(), copy.path()).unwrap();
+        assert!(is_placeholder(&copy.path().join("b/unfetched")));
     }
 }

@@ -80,7 +80,7 @@ async fn plan(run: &Run, spec: &StackSpec, earlier: Option<Inputs>, shared: &Pat
 
     let mut checks = Vec::new();
     for check in spec.policy.checks.iter().filter(|_| !is_clean) {
-        checks.push(checks::run(&engine, &withheld, check, json).await?);
+        checks.push(checks::run(&engine, check, json).await?);
     }
     tree::write(shared, handover::PLAN, json)?;
     Ok(Findings { survey, is_clean, warnings: warnings::of(&engine, &output), checks })

@@ -7,7 +7,6 @@ use terrace_core::{
 
 use crate::{
     engine::Engine,
-    inputs::partial::Withheld,
     pod::{
         Run,
         process::{self, OnStop},
@@ -15,16 +14,10 @@ use crate::{
 };
 
 /// Returns what the check has printed, without secrets, if it objects to the plan `json`.
-pub(crate) async fn run(
-    engine: &Engine<'_>,
-    withheld: &Withheld,
-    check: &Check,
-    json: &str,
-) -> Attempt<Option<String>> {
+pub(crate) async fn run(engine: &Engine<'_>, check: &Check, json: &str) -> Attempt<Option<String>> {
     let (Run { secrets, stop, .. }, place) = (engine.run, format!("The check {}", check.name));
     let (program, arguments) =
         check.command.split_first().ok_or_else(|| Ending::invalid(format!("{place} is empty")))?;
-    withheld.fetch_for_checks(engine).await?;
     secrets.log(&format!("Running the check {}.", check.name));
     let mut command = engine.command(program);
     command.args(arguments).env("NO_COLOR", "1").stdin(process::piped(json)?);

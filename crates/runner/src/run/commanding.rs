@@ -116,6 +116,9 @@ pub(super) async fn keep_copy(workspace: &Workspace<'_>, state: &State) -> Attem
 
 pub(super) async fn call(workspace: &Workspace<'_>, command: &Command, pushed: &str) -> Attempt<CommandCall> {
     let engine = &workspace.engine;
+    if matches!(command.action, Operation::Import { .. }) {
+        workspace.withheld.fetch_rest(engine, "An import evaluates the module and cannot be tried twice").await?;
+    }
     engine.run.secrets.log(&format!("Running `{command}`."));
     let mut process = engine.command(engine::program(engine.name));
     process.args(command.arguments());

@@ -142,11 +142,7 @@ impl<'a> Driver<'a> {
             Step::Unlock(then) => answer!(self, then, planning::unlock(self.workspace()?, self.output()?).await?),
             Step::ReadPlan(file, then) => answer!(self, then, self.read_plan(file).await?),
             Step::RunCheck(check, json, then) => {
-                answer!(
-                    self,
-                    then,
-                    checks::run(&self.workspace()?.engine, &self.workspace()?.withheld, &check, &json).await?
-                )
+                answer!(self, then, checks::run(&self.workspace()?.engine, &check, &json).await?)
             }
             Step::ExplainOutdated(approved, then) => {
                 answer!(self, then, review::explain(run, &self.machine, &approved).await?)

@@ -16,9 +16,9 @@ use tokio::sync::OnceCell;
 
 use self::stand_in::StandIn;
 use super::{
-    Engine, module,
+    Engine, lock_file, module,
     output::Output,
-    providers::{INSTALLED, Package},
+    providers::{self, INSTALLED, Package},
 };
 use crate::pod::process::OnStop;
 
@@ -62,10 +62,14 @@ impl Engine<'_> {
         self.attached_to(self.installed().into_iter().map(|package| (package.source, stand_in::nowhere())))
     }
 
-    /// There are none to replace if the Stack attaches providers itself.
+    /// The packages that the engine would start. None is replaced if the Stack has the engine take others in their place.
     fn installed(&self) -> Vec<Package> {
         let has_own = self.variable(ATTACH_VARIABLE).is_some_and(|value| !value.is_empty());
-        if has_own { Vec::new() } else { Package::all_under(&self.folder.join(INSTALLED)) }
+        if has_own || providers::installation(self).is_some_and(|it| it.to_string().contains("dev_overrides")) {
+            return Vec::new();
+        }
+        let packages = Package::all_under(&self.folder.join(INSTALLED)).into_iter();
+        packages.filter(|package| lock_file::checksums(&self.folder, package).is_some()).collect()
     }
 
     fn attached_to(&self, addresses: impl Iterator<Item = (String, Value)>) -> Self {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use terrace_core::{
-    api::stack::GitSource,
+    api::{names, stack::GitSource},
     job::runner_pod::WORK_DIR,
     stack::run::{Attempt, Ending},
 };
@@ -37,6 +37,19 @@ pub(in crate::inputs) struct Checkout {
     /// Git's digest of all the names and contents.
     pub tree: String,
     files: Vec<File>,
+}
+
+/// The hash of a large source, which is the same however much of it was fetched.
+pub(in crate::inputs) fn hash_of(tree: &str) -> String {
+    format!("sha256:{}", names::digest([tree], 64))
+}
+
+/// The same for a source that was checked out whole in the shell's folder. A small one has none of this kind.
+pub(in crate::inputs) async fn hash_if_large(shell: &Shell<'_>) -> Attempt<Option<String>> {
+    if git(shell, &["ls-files", "-z"]).await?.matches('\0').count() < LEAST_FILES {
+        return Ok(None);
+    }
+    Ok(Some(hash_of(&git(shell, &["write-tree"]).await?)))
 }
 
 impl Checkout {

@@ -5,6 +5,7 @@
 //! The run then fetches the rest, and plans again.
 
 mod checkout;
+mod readers;
 
 use std::{
     cell::RefCell,
@@ -14,31 +15,28 @@ use std::{
 
 use terrace_core::{api::stack::StackSpec, job::runner_pod::WORK_DIR, stack::run::Attempt};
 
-pub(super) use self::checkout::Checkout;
+pub(super) use self::checkout::{Checkout, hash_if_large, hash_of};
 use super::{
     loaded::{self, Directory},
     reach::{self, Reach},
     terragrunt,
 };
 use crate::{
-    engine::{Engine, lock_file, module, output::Output},
+    engine::{Engine, output::Output},
     pod::{PRIVATE_DIR, tree},
     store::saved::Inputs,
 };
 
 /// A Stack sets it in `spec.runner.env`.
 const WHOLE_VARIABLE: &str = "FETCH_WHOLE_SOURCES";
-/// These providers run commands.
-const RUNNING_PROVIDERS: [&str; 2] = ["/external=", "/shell="];
-const FILE_FUNCTIONS: [&str; 4] = ["file(", "filebase64", "filemd5(", "filesha"];
 
 /// Whether a source that goes `into` this folder may be fetched in part, for the root module in `path`.
 pub(super) fn is_possible(spec: &StackSpec, path: &str, into: &str) -> bool {
     let is_the_module = Path::new(WORK_DIR).join(into).starts_with(Path::new(WORK_DIR).join(path));
-    // Nobody can tell what a command or Terragrunt will read before it has run.
-    let runs_first = !spec.runner.prepare.is_empty() || terragrunt::is_on_path();
+    // Nobody can tell what a command or Terragrunt will read.
+    let runs_commands = !spec.runner.prepare.is_empty() || !spec.policy.checks.is_empty() || terragrunt::is_on_path();
     let wants_whole = !["", "0", "false"].contains(&env::var(WHOLE_VARIABLE).unwrap_or_default().to_lowercase().trim());
-    !is_the_module && !runs_first && !wants_whole && placeholders_refuse_readers()
+    !is_the_module && !runs_commands && !wants_whole && placeholders_refuse_readers()
 }
 
 /// They do not in a container that may override permissions.
@@ -72,7 +70,10 @@ impl Withheld {
         };
         let layers = inputs.layers.as_deref().unwrap_or_default();
         let given = layers.iter().flat_map(|layer| layer.texts.values().chain(layer.typed.values())).cloned();
-        let values: Vec<String> = given.chain(reach::values_in_environment()).collect();
+        // A provider may pass over a file of settings that it cannot open, such as the one in `AWS_CONFIG_FILE`.
+        let settings =
+            env::vars_os().map(|(_, value)| value.to_string_lossy().into_owned()).filter(|it| may_be_path(it));
+        let values: Vec<String> = given.chain(reach::values_in_environment()).chain(settings).collect();
         let variable_files = layers.iter().filter_map(|layer| layer.file.as_deref());
         let files = variable_files.chain(inputs.backend.config_files.iter().map(String::as_str)).collect();
         let directory = Directory { top, path: &inputs.path, folder: &folder, files, unit: None };
@@ -81,7 +82,7 @@ impl Withheld {
             let reach = Reach::of(top, &folder, engine.name, &values);
             let loaded: Vec<PathBuf> = loaded::of(&directory, spec).iter().map(|path| top.join(path)).collect();
             let is_needed = |file: &Path| loaded.iter().any(|place| file.starts_with(place)) || reach.includes(file);
-            if !self.fetch_for_module(engine, &is_needed).await? {
+            if !self.fetch(engine, &is_needed).await? {
                 return Ok(());
             }
         }
@@ -92,21 +93,21 @@ impl Withheld {
         if self.checkouts.is_empty() {
             return Ok(());
         }
-        match unforeseeable_reader(engine)? {
+        match readers::unforeseeable(engine)? {
             Some(reader) => self.fetch_rest(engine, &format!("The module has {reader}")).await.map(drop),
             None => self.fetch_needed(engine, spec, inputs).await,
         }
     }
 
     /// Returns whether the command that gave `output` may have failed on a placeholder, and is worth another try.
+    ///
+    /// Any error may be such, since a provider can report a file that it could not open in any words.
     pub(crate) async fn fetch_if_missed(&self, engine: &Engine<'_>, output: &Output) -> Attempt<bool> {
-        let is_refused = output.mentions("permission denied") || output.mentions("Permission denied");
-        // The engine leaves the cause out when it cannot read a module's or a variable's file.
-        let has_missed = is_refused || output.mentions("could not be read");
-        if self.checkouts.is_empty() || !has_missed || output.may_leave_lock() {
+        let has_failed = output.exit.status.code() == Some(1) && output.lock().is_none() && !output.may_leave_lock();
+        if !has_failed || engine.run.stop.cause().is_some() {
             return Ok(false);
         }
-        self.fetch_rest(engine, "The engine wants a file that the module does not name").await
+        self.fetch_rest(engine, "The engine may have wanted a file that the module does not name").await
     }
 
     /// A provider may open a file only during the apply, so whatever the `plan`'s JSON names must be there by then.
@@ -114,19 +115,15 @@ impl Withheld {
         if self.checkouts.is_empty() {
             return Ok(());
         }
-        let paths = plan.split('"').filter(|text| text.contains("../") || text.contains(WORK_DIR));
+        let paths = plan.split('"').filter(|text| may_be_path(text));
         let paths: Vec<String> = paths.map(String::from).collect();
         let reach = Reach::of(Path::new(WORK_DIR), &engine.folder, engine.name, &paths);
-        self.fetch_for_module(engine, &|file| reach.includes(file)).await.map(drop)
+        self.fetch(engine, &|file| reach.includes(file)).await.map(drop)
     }
 
-    /// A check that could not read its policy would object to the plan. No destroy needs these files.
-    pub(crate) async fn fetch_for_checks(&self, engine: &Engine<'_>) -> Attempt<()> {
-        self.fetch(engine, &|_| true).await.map(drop)
-    }
-
-    async fn fetch_rest(&self, engine: &Engine<'_>, cause: &str) -> Attempt<bool> {
-        let has_fetched = self.fetch_for_module(engine, &|_| true).await?;
+    /// Returns whether any file was new.
+    pub(crate) async fn fetch_rest(&self, engine: &Engine<'_>, cause: &str) -> Attempt<bool> {
+        let has_fetched = self.fetch(engine, &|_| true).await?;
         if has_fetched {
             engine.run.secrets.log(&format!("{cause}, so the sources were fetched whole."));
         }
@@ -134,40 +131,17 @@ impl Withheld {
     }
 
     /// Returns whether any file was new.
-    async fn fetch_for_module(&self, engine: &Engine<'_>, is_wanted: &dyn Fn(&Path) -> bool) -> Attempt<bool> {
-        let new = self.fetch(engine, is_wanted).await?;
-        self.fetched.borrow_mut().extend_from_slice(&new);
-        Ok(!new.is_empty())
-    }
-
-    async fn fetch(&self, engine: &Engine<'_>, is_wanted: &dyn Fn(&Path) -> bool) -> Attempt<Vec<PathBuf>> {
-        let mut new = Vec::new();
+    async fn fetch(&self, engine: &Engine<'_>, is_wanted: &dyn Fn(&Path) -> bool) -> Attempt<bool> {
+        let before = self.fetched.borrow().len();
         // Where two sources have the same file, the later one's counts.
         for checkout in self.checkouts.iter().rev() {
-            new.extend(checkout.fill(&engine.shell(), is_wanted).await?);
+            let new = checkout.fill(&engine.shell(), is_wanted).await?;
+            self.fetched.borrow_mut().extend(new);
         }
-        Ok(new)
+        Ok(self.fetched.borrow().len() > before)
     }
 }
 
-/// What in the module could meet a placeholder in mid-apply, or without failing.
-fn unforeseeable_reader(engine: &Engine) -> Attempt<Option<&'static str>> {
-    let providers = lock_file::versions(&engine.folder);
-    if RUNNING_PROVIDERS.iter().any(|name| providers.contains(name)) {
-        return Ok(Some("a provider that runs commands"));
-    }
-    for (_, file) in module::loaded_files(&engine.folder, engine.name)? {
-        let text = String::from_utf8_lossy(&fs::read(&file)?).into_owned();
-        if text.contains("provisioner\"") || text.lines().any(|line| line.trim_start().starts_with("provisioner")) {
-            return Ok(Some("a provisioner"));
-        }
-        let forgives_a_file = |expression: &String| {
-            ["try(", "can("].iter().any(|call| expression.contains(call))
-                && FILE_FUNCTIONS.iter().any(|call| expression.contains(call))
-        };
-        if reach::strings_of_file(&file).iter().any(forgives_a_file) {
-            return Ok(Some("a file function inside `try` or `can`"));
-        }
-    }
-    Ok(None)
+fn may_be_path(text: &str) -> bool {
+    text.contains("../") || text.contains(WORK_DIR)
 }

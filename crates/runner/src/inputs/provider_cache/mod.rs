@@ -25,7 +25,7 @@ use crate::{
     engine::{
         Engine, lock_file, module,
         output::Output,
-        providers::{INSTALLED, Package},
+        providers::{self, INSTALLED, Package},
     },
     pod::{PRIVATE_DIR, tree},
 };
@@ -48,6 +48,7 @@ pub(super) struct ProviderCache<'a> {
     lock_file: Option<Vec<u8>>,
     offered: Vec<(Package, Checksums)>,
     damaged: Vec<Package>,
+    has_offered: bool,
     /// Other runs wait while this is open.
     turn: Option<fs::File>,
 }
@@ -56,7 +57,9 @@ impl<'a> ProviderCache<'a> {
     /// There is none unless the Pod has the volume. A Stack that has set up a cache of its own keeps that.
     pub(super) async fn open(engine: &Engine<'a>) -> Attempt<Option<Self>> {
         let of_proposal = engine.environment.iter().rfind(|(name, _)| name == FOLDER_VARIABLE).map(|it| &it.1);
-        if !Path::new(READ_ONLY_DIR).is_dir() || (of_proposal.is_none() && env::var_os(FOLDER_VARIABLE).is_some()) {
+        let has_own_cache = of_proposal.is_none() && env::var_os(FOLDER_VARIABLE).is_some();
+        let has_own_folder = engine.variable("TF_CLI_ARGS_init").is_some_and(|it| it.contains("-plugin-dir"));
+        if !Path::new(READ_ONLY_DIR).is_dir() || has_own_cache || has_own_folder {
             return Ok(None);
         }
         let own = of_proposal.map_or_else(|| Path::new(PRIVATE_DIR).join("providers"), PathBuf::from);
@@ -70,8 +73,17 @@ impl<'a> ProviderCache<'a> {
         let store = Store { read_only: Path::new(READ_ONLY_DIR).join(part), writable };
         let lock_file = fs::read(engine.folder.join(lock_file::NAME)).ok();
         let module = lock_file.as_ref().map_or_else(|| digest_of_root_module(&engine), |it| names::digest([it], 32));
-        let mut cache =
-            Self { engine, store, own, module, lock_file, offered: Vec::new(), damaged: Vec::new(), turn: None };
+        let mut cache = Self {
+            engine,
+            store,
+            own,
+            module,
+            lock_file,
+            offered: Vec::new(),
+            damaged: Vec::new(),
+            has_offered: false,
+            turn: None,
+        };
         cache.wait_for_turn().await?;
         Ok(Some(cache))
     }
@@ -99,16 +111,24 @@ impl<'a> ProviderCache<'a> {
             let place = package.folder_under(&self.own);
             if fs::read_link(&place).is_ok_and(|target| target.starts_with(READ_ONLY_DIR)) {
                 fs::remove_file(place)?;
+            } else if self.has_offered {
+                // The `init` that downloaded it has failed, and so has not noted its checksum. The next would refuse it.
+                fs::remove_dir_all(place)?;
             }
         }
+        self.has_offered = true;
         self.offered.clear();
         for (package, checksums) in self.store.packages() {
             let locked = lock_file::checksums(&self.engine.folder, &package).unwrap_or_default();
             let place = package.folder_under(&self.own);
-            if !fits(&checksums, &locked) || self.damaged.contains(&package) || place.symlink_metadata().is_ok() {
+            let is_taken = place.symlink_metadata().is_ok() || is_local(&self.engine, &package);
+            if is_taken || !fits(&checksums, &locked) || self.damaged.contains(&package) {
                 continue;
             }
             if !locked.is_empty() && !locked.contains(&checksums.files) {
+                if lock_file::is_read_only() {
+                    continue;
+                }
                 // The engine would add the same after a download. It cannot check unpacked files without it.
                 lock_file::add_checksum(&self.engine.folder, &package, &checksums.files)?;
             }
@@ -162,9 +182,11 @@ impl<'a> ProviderCache<'a> {
             let place = package.folder_under(&self.own);
             if self.offered.iter().any(|(offered, _)| *offered == package) {
                 outcomes.push(self.store.note_use(&package));
-            } else if !place.is_symlink() {
-                // A link would lead to a provider in the image, which needs no cache.
-                outcomes.push(self.store.add(&package, &place, &locked).map_err(|it| it.context(package.to_string())));
+            } else if !place.is_symlink() && !is_local(&self.engine, &package) {
+                // A link would lead to a mirror on the disk, which needs no cache.
+                let committed = String::from_utf8_lossy(self.lock_file.as_deref().unwrap_or_default());
+                let added = self.store.add(&package, &place, &locked, &committed);
+                outcomes.push(added.map_err(|it| it.context(package.to_string())));
             }
         }
         outcomes.into_iter().collect::<anyhow::Result<()>>()?;
@@ -183,11 +205,16 @@ fn fits(Checksums { files, archives }: &Checksums, locked: &BTreeSet<String>) ->
 
 /// Stands for where the engine gets providers. A mirror may have another build under the same name and version.
 fn origin(engine: &Engine) -> String {
+    providers::installation(engine).map_or_else(|| "direct".into(), |it| names::digest([it.to_string()], 16))
+}
+
+/// Whether the sources or the image have this provider where the engines look first. It may be a patched one.
+fn is_local(engine: &Engine, package: &Package) -> bool {
     let home = engine.variable("HOME").unwrap_or_default();
-    let usual = [".tofurc", ".terraformrc"].map(|name| format!("{home}/{name}"));
-    let mut files = engine.variable("TF_CLI_CONFIG_FILE").into_iter().chain(usual);
-    let settings = files.find_map(|file| module::read_as_json(&engine.folder.join(file))).unwrap_or_default();
-    settings.get("provider_installation").map_or_else(|| "direct".into(), |it| names::digest([it.to_string()], 16))
+    let shared =
+        [&format!("{home}/.local/share"), "/usr/local/share", "/usr/share"].map(|top| format!("{top}/terraform"));
+    let mut tops = ["terraform.d".into(), format!("{home}/.terraform.d")].into_iter().chain(shared);
+    tops.any(|top| engine.folder.join(top).join("plugins").join(&package.source).exists())
 }
 
 /// The runner's own files are left out, since they differ from Stack to Stack.

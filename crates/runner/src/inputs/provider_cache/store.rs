@@ -82,9 +82,18 @@ impl Store {
     }
 
     /// Copies the package in `downloaded`, if the engine's lock file vouches for those very files by one of `locked`.
-    pub(super) fn add(&self, package: &Package, downloaded: &Path, locked: &BTreeSet<String>) -> anyhow::Result<()> {
-        let archives = locked.iter().filter(|checksum| checksum.starts_with("zh:")).cloned().collect();
-        let checksums = Checksums { files: checksum_of(downloaded)?, archives };
+    /// `committed` is the text that the lock file had before `init`.
+    pub(super) fn add(
+        &self,
+        package: &Package,
+        downloaded: &Path,
+        locked: &BTreeSet<String>,
+        committed: &str,
+    ) -> anyhow::Result<()> {
+        let files = checksum_of(downloaded)?;
+        // A download that had the right files was accepted for those, and says nothing about the archives.
+        let is_of_archive = |checksum: &&String| checksum.starts_with("zh:") && !committed.contains(&files);
+        let checksums = Checksums { archives: locked.iter().filter(is_of_archive).cloned().collect(), files };
         ensure!(locked.contains(&checksums.files), "the lock file has no checksum of its files");
         let place = package.folder_under(self.top()?);
         let moving = tempfile::tempdir_in(self.folder(Path::new(MOVING))?)?;
@@ -215,7 +224,7 @@ mod tests {
             let downloaded = tempfile::tempdir_in(self.folder.path()).unwrap();
             tree::write(downloaded.path(), "terraform-provider-null", content).unwrap();
             let locked = more.iter().map(ToString::to_string).chain(checksum_of(downloaded.path())).collect();
-            self.store.add(&package(version), downloaded.path(), &locked)
+            self.store.add(&package(version), downloaded.path(), &locked, "")
         }
 
         fn versions(&self) -> Vec<String> {
@@ -227,10 +236,15 @@ mod tests {
     fn only_what_the_lock_file_vouches_for_is_kept_and_it_never_changes() {
         let bench = Bench::new();
         tree::write(bench.folder.path(), "other/terraform-provider-null", "other").unwrap();
-        let unvouched = bench.store.add(&package("1.0.0"), &bench.folder.path().join("other"), &["h1:x".into()].into());
+        let unvouched =
+            bench.store.add(&package("1.0.0"), &bench.folder.path().join("other"), &["h1:x".into()].into(), "");
         assert!(unvouched.is_err() && bench.versions().is_empty());
 
-        bench.add("1.0.0", "first", &[]).unwrap();
+        tree::write(bench.folder.path(), "first/terraform-provider-null", "first").unwrap();
+        let (first, own) =
+            (bench.folder.path().join("first"), checksum_of(&bench.folder.path().join("first")).unwrap());
+        bench.store.add(&package("1.0.0"), &first, &[own.clone(), "zh:unproven".into()].into(), &own).unwrap();
+        assert_eq!(bench.store.packages()[0].1.archives, BTreeSet::new());
         assert!(bench.add("1.0.0", "second", &["zh:b"]).unwrap_err().to_string().contains("other files"));
         bench.add("1.0.0", "first", &["zh:a", "h1:of-a-laptop"]).unwrap();
         let files = bench.store.files_of(&package("1.0.0"));
