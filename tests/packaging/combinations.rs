@@ -86,6 +86,17 @@ fn a_shard_has_three_controllers_that_select_it_and_differ_in_nothing_else() {
 }
 
 #[test]
+fn a_shard_is_never_root_and_on_openshift_names_no_user() {
+    let Some(kustomize) = Program::kustomize() else { return };
+    for (overlays, user) in [(&["shards"][..], json!(65532)), (&["shards", "openshift"], Value::Null)] {
+        let built = build(&kustomize, overlays);
+        let pod = &built["StatefulSet/metacontroller/metacontroller-shard-b"]["spec"]["template"]["spec"];
+        let context = &pod["securityContext"];
+        assert_eq!([&context["runAsNonRoot"], &context["runAsUser"]], [&json!(true), &user]);
+    }
+}
+
+#[test]
 fn a_shards_metacontroller_has_the_settings_for_a_large_cluster() {
     let [mut large, mut shard] = ["overlays/large", "shards/shard"]
         .map(|folder| documents(&read(&format!("manifests/{folder}/metacontroller.yaml")))[0]["spec"]["template"]["spec"]["containers"][0].take());

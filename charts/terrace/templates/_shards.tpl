@@ -26,6 +26,7 @@
   {{- $_ = set $pod "serviceAccountName" $account.name -}}
   {{- $_ = set $set.spec.selector.matchLabels "terrace.dev/shard" $name -}}
   {{- $_ = set $set.spec.template.metadata.labels "terrace.dev/shard" $name -}}
+  {{- if eq (toString .root.Values.runner.user) "assigned" }}{{ $_ = unset $pod.securityContext "runAsUser" }}{{ end -}}
   {{- with $values.image }}{{ $_ = set (first $pod.containers) "image" . }}{{ end -}}
   {{- with .shard.resources }}{{ $_ = set (first $pod.containers) "resources" . }}{{ end -}}
 

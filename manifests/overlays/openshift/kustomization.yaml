@@ -15,3 +15,7 @@ patches:
           - name: terrace
             env:
             - {name: TERRACE_RUNNER_USER, value: assigned}
+# This patch has a target, so that it is skipped where there are no shards.
+- target: {kind: StatefulSet, labelSelector: app.kubernetes.io/name=metacontroller-shard}
+  patch: |
+    - {op: remove, path: /spec/template/spec/securityContext/runAsUser}

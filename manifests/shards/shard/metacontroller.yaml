@@ -19,6 +19,9 @@ spec:
     spec:
       serviceAccountName: metacontroller-shard
       securityContext:
+        runAsNonRoot: true
+        # The image gives this user only by name, from which the kubelet cannot tell that it is not root.
+        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:
