@@ -11,7 +11,7 @@ use terrace::names;
 use crate::{
     api::Cluster,
     manifests::{self, object},
-    metacontrollers::Metacontrollers,
+    metacontroller,
     settler::Settler,
     timeline::{Event, Timeline},
 };
@@ -43,8 +43,8 @@ pub fn member(index: usize) -> Member {
 impl Fleet {
     /// Returns once all are Ready. Metacontroller is stopped meanwhile, and has yet to sync them.
     pub async fn create(&self, cluster: &Cluster, timeline: &Timeline, interval: Duration) -> Result<()> {
-        let (start, running) = (Instant::now(), Metacontrollers(1));
-        running.stop().await?;
+        let start = Instant::now();
+        metacontroller::stop().await?;
         let mut surroundings = Vec::new();
         for Member { namespace, .. } in (0..self.size).step_by(PER_NAMESPACE).map(member) {
             surroundings.push([
@@ -61,7 +61,7 @@ impl Fleet {
         };
         stream::iter(0..self.size).map(settle).buffer_unordered(AT_ONCE).try_collect::<()>().await?;
         println!("{} Stacks and as many Releases are Ready after {:.0?}", self.size, start.elapsed());
-        running.start()
+        metacontroller::start()
     }
 
     /// The same beside Environments, each with a Stack and a Release of its own, and Repositories.
@@ -87,7 +87,7 @@ impl Fleet {
             namespace_called(cluster, &namespace).await?;
             cluster.create(&namespace, object("terrace.dev/v1alpha1", "Repository", "infra", spec)).await?;
         }
-        Metacontrollers(1).calm().await?;
+        metacontroller::calm().await?;
         self.create(cluster, timeline, interval).await
     }
 

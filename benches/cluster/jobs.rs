@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{self, Cluster, has_condition, is_ready, text},
     engine_calls::{Call, Calls},
-    figures::{at_most, median, spread},
+    figures::{at_most, median, real, spread},
     manifests::{object, push},
     material::Material,
     runner_process::{self, Usage},
@@ -91,7 +91,7 @@ pub async fn measure(cluster: &Cluster, options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Returns the median.
+/// Returns the mean. A Job ends on one of the kubelet's steps, so a median would jump by a whole second.
 fn tell(what: &str, jobs: &[Timed]) -> f64 {
     let seconds: Vec<f64> = jobs.iter().map(|job| job.seconds).collect();
     let calls = jobs[0].calls.iter().enumerate().map(|(index, call)| {
@@ -99,8 +99,10 @@ fn tell(what: &str, jobs: &[Timed]) -> f64 {
         format!("{} {:.2} s", call.command, median(&times))
     });
     let calls: Vec<String> = calls.collect();
-    println!("{what}: {}\n  {} calls of the engine: {}", spread(&seconds), calls.len(), calls.join(", "));
-    median(&seconds)
+    let mean = seconds.iter().sum::<f64>() / real(seconds.len());
+    println!("{what}: mean {mean:.2} s, {}", spread(&seconds));
+    println!("  {} calls of the engine: {}", calls.len(), calls.join(", "));
+    mean
 }
 
 struct Race<'a> {

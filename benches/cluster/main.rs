@@ -14,7 +14,7 @@ mod jobs;
 mod load;
 mod manifests;
 mod material;
-mod metacontrollers;
+mod metacontroller;
 mod plans;
 mod player;
 mod queue;

@@ -9,7 +9,7 @@ use crate::{
     api::{self, Cluster},
     figures::{at_most, real},
     fleet::Fleet,
-    metacontrollers::Metacontrollers,
+    metacontroller,
     player::Player,
     timeline::{Event, Timeline},
 };
@@ -30,15 +30,15 @@ pub async fn measure(cluster: &Cluster, options: &Options) -> Result<()> {
     let (timeline, fleet, interval) = (&Timeline::default(), &options.fleet, Duration::from_secs(options.interval));
     let measurement = async {
         fleet.create(cluster, timeline, interval).await?;
-        let (running, changes) = (Metacontrollers(1), timeline.changes());
+        let changes = timeline.changes();
         for outage in options.outages.iter().copied().map(Duration::from_secs) {
-            running.stop().await?;
+            metacontroller::stop().await?;
             sleep(outage).await;
             api::run("kubectl", &["delete", "pods", "--namespace=terrace-system", "--all", "--now"], "").await?;
-            running.start()?;
+            metacontroller::start()?;
             let delays = first_checks(timeline, fleet.size, interval).await?;
             timeline.require_changes(changes)?;
-            println!("After {outage:?} down, no apply or rollout was repeated. {}", running.memory().await?);
+            println!("After {outage:?} down, no apply or rollout was repeated. {}", metacontroller::memory().await?);
             tell_spread(&delays, interval / 10);
         }
         Ok(())

@@ -13,7 +13,7 @@ use crate::{
     api::Cluster,
     figures::real,
     manifests::{self, object},
-    metacontrollers::Metacontrollers,
+    metacontroller,
 };
 
 const OBJECTS: u32 = 100;
@@ -53,15 +53,10 @@ pub async fn update(cluster: &Cluster, kind: &str, number: u32) -> Result<()> {
 
 impl Noise {
     /// Goes on for as long as `work` takes.
-    pub async fn beside(
-        &self,
-        cluster: &Cluster,
-        running: &Metacontrollers,
-        work: impl Future<Output = Result<()>>,
-    ) -> Result<()> {
+    pub async fn beside(&self, cluster: &Cluster, work: impl Future<Output = Result<()>>) -> Result<()> {
         let kinds = [("Pod", self.pod_updates, Cell::new(0)), ("Secret", self.secret_updates, Cell::new(0))];
         let [pods, secrets] = kinds.each_ref().map(|(kind, rate, made)| keep_updating(cluster, kind, *rate, made));
-        let (start, used) = (Instant::now(), running.total_cpu_seconds().await?);
+        let (start, used) = (Instant::now(), metacontroller::cpu_seconds().await?);
         tokio::select! {
             result = pods => result?,
             result = secrets => result?,
@@ -73,8 +68,8 @@ impl Noise {
             println!("{kind} updates a second: {reached:.1}");
             ensure!(reached >= 0.95 * f64::from(rate), "the {kind}s were updated too slowly");
         }
-        let cores = (running.total_cpu_seconds().await? - used) / seconds;
-        println!("Metacontroller's cores meanwhile: {cores:.2}. {}", running.memory().await?);
+        let cores = (metacontroller::cpu_seconds().await? - used) / seconds;
+        println!("Metacontroller's cores meanwhile: {cores:.2}. {}", metacontroller::memory().await?);
         Ok(())
     }
 }
