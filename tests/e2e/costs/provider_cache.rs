@@ -105,7 +105,9 @@ fn the_cache_gives_only_what_the_lock_file_would_accept(engine: &'static str) {
     let archive = team.checksum_of_archive();
     // Lock files from a laptop have the checksum of each archive, but not that of this platform's files.
     let first = ["first", "rival"].map(|name| team.stack(name, Some(&[FOREIGN_CHECKSUM, &archive]), &[]));
-    first.iter().for_each(|stack| drop(stack.is("Applied")));
+    for stack in &first {
+        stack.is("Applied");
+    }
     let unlocked = team.stack("unlocked", None, &[]);
     unlocked.is("Applied");
     assert_eq!(team.downloads(), 1);

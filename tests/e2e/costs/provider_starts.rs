@@ -7,10 +7,10 @@ use crate::support::{modules::*, *};
 
 const PROVIDER: &str = "terraform {\n required_providers {\n random = { source = \"example.com/acme/random\" }\n}\n}\n";
 /// It notes the command that has started it, and then is the image's own `random`.
-const NOTING: &str = r#"#!/bin/sh
+const NOTING: &str = r"#!/bin/sh
 tr '\0' '\n' </proc/$PPID/cmdline | sed -n 2p >>/world/log
 exec /usr/share/terraform/plugins/registry.*/hashicorp/random/*/*/terraform-provider-random*
-"#;
+";
 
 #[test]
 #[ignore = "needs the test cluster"]

@@ -132,7 +132,8 @@ fn is_canonical(quantity: &str) -> bool {
 fn follow(wanted: &mut Value, live: &Value, place: Place) {
     match wanted {
         Value::String(_) | Value::Number(_) if place.is_quantity() => {
-            if thousandths(wanted).is_some_and(|amount| Some(amount) == thousandths(live)) {
+            let is_same_amount = thousandths(wanted).is_some_and(|amount| Some(amount) == thousandths(live));
+            if is_same_amount {
                 wanted.clone_from(live);
             }
         }

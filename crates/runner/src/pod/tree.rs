@@ -65,7 +65,8 @@ pub(crate) fn write_placeholder(root: &Path, relative: &Path) -> anyhow::Result<
 }
 
 pub(crate) fn is_placeholder(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0 && found.mode() & 0o777 == 0o000)
+    const ALL_RIGHTS: u32 = 0o777;
+    path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0 && found.mode() & ALL_RIGHTS == 0)
 }
 
 /// Copies the files of `layer` into the folder `into` under `root`, over any that are there.
