@@ -21,8 +21,8 @@ use self::{browser::Browser, ui::Ui};
 use crate::{
     api::{self, Cluster, has_condition},
     figures::{at_most, median, real, spread},
-    fleet::{self, Fleet, Member},
-    manifests::object,
+    fleet::{self, Fleet},
+    manifests::{Member, object},
     player::Player,
     timeline::Timeline,
 };

@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::{api::cluster_file, jobs::Engine, manifests::push};
+use crate::{api::cluster_file, manifests::push};
 
 pub struct Call {
     /// Such as `plan` or `show -json`.
@@ -56,4 +56,20 @@ fn read(line: &str) -> Option<Call> {
         other => (*other.first()?).into(),
     };
     Some(Call { command, seconds: end? - start? })
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Engine {
+    #[value(name = "tofu")]
+    OpenTofu,
+    Terraform,
+}
+
+impl Engine {
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::OpenTofu => "tofu",
+            Self::Terraform => "terraform",
+        }
+    }
 }

@@ -10,7 +10,7 @@ use terrace::names;
 
 use crate::{
     api::Cluster,
-    manifests::{self, object},
+    manifests::{self, Member, object},
     metacontroller,
     settler::Settler,
     timeline::{Event, Timeline},
@@ -27,12 +27,6 @@ pub struct Fleet {
     /// The number of Stacks, and of Releases
     #[arg(long, default_value_t = 1000)]
     pub size: usize,
-}
-
-pub struct Member {
-    pub namespace: String,
-    pub stack: String,
-    pub release: String,
 }
 
 pub fn member(index: usize) -> Member {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{self, Cluster, has_condition, is_ready, text},
-    engine_calls::{Call, Calls},
+    engine_calls::{Call, Calls, Engine},
     figures::{at_most, median, real, spread},
     manifests::{object, push},
     material::Material,
@@ -19,22 +19,6 @@ use crate::{
 };
 
 pub const NAMESPACE: &str = "default";
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Engine {
-    #[value(name = "tofu")]
-    OpenTofu,
-    Terraform,
-}
-
-impl Engine {
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::OpenTofu => "tofu",
-            Self::Terraform => "terraform",
-        }
-    }
-}
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -23,6 +23,13 @@ pub fn stack(name: &str, mut spec: Value) -> Value {
     object("terrace.dev/v1alpha1", "Stack", name, json!({"spec": spec}))
 }
 
+/// The names of a Stack and of the Release that needs it.
+pub struct Member {
+    pub namespace: String,
+    pub stack: String,
+    pub release: String,
+}
+
 pub fn image(major: usize) -> String {
     format!("localhost/busybox:{major}.0.0")
 }

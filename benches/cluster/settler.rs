@@ -16,8 +16,8 @@ use terrace::{
 
 use crate::{
     api::{Cluster, has_condition, is_ready, text},
-    fleet::Member,
-    manifests, player,
+    manifests::{self, Member},
+    player,
     timeline::{Event, Timeline},
 };
 

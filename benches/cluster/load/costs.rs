@@ -14,7 +14,9 @@ use crate::{
     api::{Cluster, PATIENCE},
     audit::Audit,
     figures::{at_most, real},
-    fleet, metacontroller,
+    fleet,
+    manifests::Member,
+    metacontroller,
 };
 
 const EVENTS: u32 = 50;
@@ -66,7 +68,7 @@ pub async fn of_events(cluster: &Cluster) -> Result<()> {
 }
 
 async fn touch_service(cluster: &Cluster, number: u32) -> Result<()> {
-    let fleet::Member { namespace, release, .. } = fleet::member(usize::try_from(number)?);
+    let Member { namespace, release, .. } = fleet::member(usize::try_from(number)?);
     let touched = json!({"metadata": {"labels": {"touched": fastrand::u32(..).to_string()}}});
     cluster.objects("Service", &namespace).patch(&release, touched).await
 }

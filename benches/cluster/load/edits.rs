@@ -8,8 +8,7 @@ use serde_json::json;
 use crate::{
     api::Cluster,
     figures::{at_most, percentile, spread},
-    fleet::Member,
-    manifests,
+    manifests::{self, Member},
     timeline::{Event, Timeline},
 };
 

@@ -12,7 +12,8 @@ use anyhow::{Context, Result};
 use self::noise::Noise;
 use crate::{
     api::Cluster,
-    fleet::{Fleet, Member, member},
+    fleet::{Fleet, member},
+    manifests::Member,
     metacontroller,
     player::Player,
     timeline::Timeline,
