@@ -19,7 +19,7 @@ use crate::{
         flux,
         indexes::{self, Indexes},
     },
-    job::Job,
+    job::{Job, provider_cache::Claim},
     status::upstream::Ancestry,
     text::json::FieldError,
     windows::Opening,
@@ -124,6 +124,14 @@ impl<'a> View<'a> {
         Ok(view)
     }
 
+    /// Stands for what shapes a run's Pod beside the spec. It is empty for the defaults.
+    fn pod_digest(&self, spec: &StackSpec) -> String {
+        match Claim::of(&spec.runner, self.related) {
+            Ok(Some(Claim(name))) => names::digest([&self.settings.pod_digest(), name], 16),
+            _ => self.settings.pod_digest(),
+        }
+    }
+
     fn read_inputs(&mut self) {
         let Ok(spec) = &self.spec else { return };
         let mut versions = references::versions(spec, self.related);
@@ -132,7 +140,7 @@ impl<'a> View<'a> {
             Err(missing) => self.missing_output = Some(missing),
         }
         self.inputs = Order {
-            settings: super::run_job::pod_digest(self.settings, &spec.runner, self.related),
+            settings: self.pod_digest(spec),
             generation: self.parent.metadata.generation,
             trigger: self.trigger(),
             references: names::digest(versions, 16),

@@ -54,14 +54,6 @@ pub(super) fn render(view: &View, spec: &StackSpec, number: u64, order: &Order) 
     Child::new(&job)
 }
 
-/// Stands for what shapes a run's Pod beside the spec. It is empty for the defaults.
-pub(super) fn pod_digest(settings: &Settings, runner: &Runner, related: &Objects) -> String {
-    match Claim::of(runner, related) {
-        Ok(Some(Claim(name))) => names::digest([&settings.pod_digest(), name], 16),
-        _ => settings.pod_digest(),
-    }
-}
-
 /// A Repository brings credentials of its own.
 pub(crate) fn may_sign_in(spec: &StackSpec) -> bool {
     !spec.credentials.is_empty() || spec.sources.iter().any(|source| source.repository.is_some())
