@@ -29,11 +29,20 @@ pub(super) async fn git_with_input(shell: &Shell<'_>, arguments: &[&str], input:
         return Ok(stdout.trim_end_matches('\n').into());
     }
     let said = shell.secrets.scrub(&exit.stderr);
-    Err(Ending::failed(format!(
-        "git {} failed: {}",
-        arguments[0],
-        said.split_whitespace().collect::<Vec<_>>().join(" ")
-    )))
+    Err(Ending::failed(format!("git {} failed: {}", arguments[0], in_one_line(&said))))
+}
+
+/// Git begins each of its messages with a word and a colon, and does not end them. Other lines continue a sentence.
+fn in_one_line(said: &str) -> String {
+    let mut joined = String::new();
+    for line in said.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let is_new = ["fatal:", "error:", "warning:", "hint:", "remote:"].iter().any(|start| line.starts_with(start));
+        if !joined.is_empty() {
+            joined += if is_new && !joined.ends_with(['.', ':', '!', '?']) { "; " } else { " " };
+        }
+        joined += &line.split_whitespace().collect::<Vec<_>>().join(" ");
+    }
+    joined
 }
 
 /// Returns the commit. For a merge, that is the one that was merged.
@@ -97,4 +106,17 @@ async fn merge(shell: &Shell<'_>, head: &str) -> Attempt<()> {
         return Err(failure);
     }
     Err(Ending::invalid("The pull request conflicts with its base."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_messages_of_git_stay_apart_in_one_line() {
+        let said =
+            "remote: Not   found\r\nfatal: Could not read.\n\nPlease make sure you have the rights\nand it exists.\n";
+        let expected = "remote: Not found; fatal: Could not read. Please make sure you have the rights and it exists.";
+        assert_eq!(in_one_line(said), expected);
+    }
 }
