@@ -1,9 +1,9 @@
 //! Which commands of a run start the providers.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{fs, os::unix::fs::PermissionsExt, time::Duration};
 
 use super::last_log;
-use crate::support::{modules::*, *};
+use crate::support::{aws::Aws, modules::*, *};
 
 const PROVIDER: &str = "terraform {\n required_providers {\n random = { source = \"example.com/acme/random\" }\n}\n}\n";
 /// It notes the command that has started it, and then is the image's own `random`.
@@ -36,6 +36,61 @@ fn showing_a_plan_starts_no_provider_and_still_follows_its_schema() {
         assert!(text.contains("-result=(sensitivevalue)") && text.contains("+separator=\"-\""), "{text}");
         let mut starters = space.log();
         starters.dedup();
-        assert_eq!(starters, ["plan", "run", "apply", "plan", "run"], "{}", last_log(&space, &stack));
+        assert_eq!(starters, ["run", "plan", "apply", "plan", "run", "plan"], "{}", last_log(&space, &stack));
+    }
+}
+
+const LOADED_AGAIN: &str = "The providers are loaded again";
+/// The two log groups differ only in their provider and their retention.
+const TWO_REGIONS: &str = r#"
+terraform {
+  required_providers {
+    aws = { source = "hashicorp/aws" }
+  }
+}
+provider "aws" {
+  alias                   = "far"
+  region                  = "us-east-2"
+  skip_metadata_api_check = true
+}
+resource "aws_cloudwatch_log_group" "near" {
+  name              = "main"
+  retention_in_days = 7
+}
+resource "aws_cloudwatch_log_group" "far" {
+  provider          = aws.far
+  name              = "main"
+  retention_in_days = 30
+}
+data "aws_region" "near" {}
+data "aws_region" "far" { provider = aws.far }
+output "regions" { value = "${data.aws_region.near.region} ${data.aws_region.far.region}" }
+output "parsed" { value = provider::aws::arn_parse(aws_cloudwatch_log_group.far.arn).region }
+"#;
+
+#[test]
+#[ignore = "needs the test cluster"]
+fn a_plan_with_kept_schemas_keeps_each_configuration_apart_and_its_errors_are_the_engines() {
+    set_patience(Duration::from_mins(10));
+    for engine in ENGINES {
+        let space = Space::with_world(&format!("relay-{engine}"));
+        let aws = Aws::start(&space);
+        let module = |more: &str| inline(&format!("{AWS_PROVIDER}{TWO_REGIONS}{more}"));
+        let spec = with(Aws::runner(&space), json!({"engine": {"name": engine}, "retry": {"maxAttempts": 1}}));
+        let stack = space.stack("app", with(module(r#"resource "aws_sns_topic" "old" {}"#), spec));
+        assert_eq!(stack.is("Applied").drift(), "NoDrift");
+        assert_eq!(stack.outputs(), json!({"regions": "eu-west-1 us-east-2", "parsed": "us-east-2"}));
+        assert!(!last_log(&space, &stack).contains(LOADED_AGAIN), "{}", last_log(&space, &stack));
+
+        // Only the state still names the topic's type.
+        aws.cli("logs put-retention-policy --region us-east-2 --log-group-name main --retention-in-days 90");
+        stack.edit(module("")).is("AwaitingApproval");
+        let text = space.secret_values("app-terrace-plan")["plan.txt"].as_str().unwrap().replace(' ', "");
+        assert!(text.contains("retention_in_days=90->30") && text.contains("0toadd,1tochange,1todestroy"), "{text}");
+        assert!(!last_log(&space, &stack).contains(LOADED_AGAIN), "{}", last_log(&space, &stack));
+
+        // The engine can suggest a type only if it has all the schemas.
+        stack.edit(module(r#"resource "aws_sqs_queu" "new" {}"#)).is("Failed").saying("\"aws_sqs_queue\"?");
+        assert!(last_log(&space, &stack).contains(LOADED_AGAIN));
     }
 }

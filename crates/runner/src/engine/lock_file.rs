@@ -39,14 +39,21 @@ fn locks(provider: &Block, package: &Package) -> bool {
     source(provider) == package.source && attribute(provider, "version") == Some(&package.version.as_str().into())
 }
 
-/// Nothing, unless this very version is locked.
-pub(crate) fn checksums(folder: &Path, package: &Package) -> Option<BTreeSet<String>> {
-    let lock = read(folder);
-    let provider = lock.blocks().find(|provider| locks(provider, package))?;
-    let Some(Expression::Array(all)) = attribute(provider, "hashes") else { return Some(BTreeSet::new()) };
-    Some(
-        all.iter().filter_map(|it| if let Expression::String(text) = it { Some(text.clone()) } else { None }).collect(),
-    )
+/// The lock file as it was at one moment.
+pub(crate) struct LockFile(Body);
+
+impl LockFile {
+    pub(crate) fn read(folder: &Path) -> Self {
+        Self(read(folder))
+    }
+
+    /// Nothing, unless this very version is locked.
+    pub(crate) fn checksums(&self, package: &Package) -> Option<BTreeSet<String>> {
+        let provider = self.0.blocks().find(|provider| locks(provider, package))?;
+        let Some(Expression::Array(all)) = attribute(provider, "hashes") else { return Some(BTreeSet::new()) };
+        let text = |it: &Expression| if let Expression::String(text) = it { Some(text.clone()) } else { None };
+        Some(all.iter().filter_map(text).collect())
+    }
 }
 
 pub(crate) fn add_checksum(folder: &Path, package: &Package, checksum: &str) -> anyhow::Result<()> {

@@ -152,6 +152,12 @@ impl Engine<'_> {
         }
     }
 
+    /// Whether the call that gave `output` has failed with an error that another call need not meet.
+    pub(crate) fn may_repeat(&self, output: &Output) -> bool {
+        let has_failed = output.exit.status.code() == Some(1) && output.lock().is_none() && !output.may_leave_lock();
+        has_failed && self.run.stop.cause().is_none()
+    }
+
     pub(crate) fn log_diagnostics(&self, output: &Output) {
         for diagnostic in output.diagnostics.iter().filter(|diagnostic| !diagnostic.is_about_spare_variable()) {
             self.run.secrets.log(&format!("{}: {}", diagnostic.severity, self.describe(diagnostic)));

@@ -45,8 +45,6 @@ pub(crate) struct Output {
 #[serde(default)]
 struct Resource {
     mode: String,
-    #[serde(rename = "type")]
-    kind: String,
     instances: Vec<Instance>,
 }
 
@@ -80,13 +78,8 @@ impl State {
             state.large = stored_size(engine).await.filter(|size| *size > WARNING_BYTES);
         }
         state.share_secrets(&engine.run.secrets);
-        engine.schemas.note_types_in_state(state.types());
         state.json = json.into();
         Ok(state)
-    }
-
-    pub(crate) fn types(&self) -> impl Iterator<Item = &str> {
-        self.resources.iter().map(|resource| resource.kind.as_str())
     }
 
     pub(crate) fn resource_count(&self) -> u64 {

@@ -62,7 +62,6 @@ async fn plan(run: &Run, spec: &StackSpec, earlier: Option<Inputs>, shared: &Pat
     use_provider_cache(&mut fetched, shared)?;
     let circumstances = Circumstances { earlier, state_copy: Some(&copy), ..Circumstances::default() };
     let Initialised { engine, module, withheld, survey, .. } = Initialised::build(fetched, spec, circumstances).await?;
-    engine.schemas.note_types_in_state(state.types());
 
     let file = planning::path(PlanFile::Main);
     let out = format!("-out={file}");

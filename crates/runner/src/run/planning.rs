@@ -42,8 +42,9 @@ pub(super) async fn call(workspace: &Workspace<'_>, file: PlanFile, machine: &Ma
 
 /// Makes a plan, and another if the first has wanted a file that had not been fetched.
 pub(crate) async fn with_all_files(engine: &Engine<'_>, withheld: &Withheld, arguments: &[&str]) -> Attempt<Output> {
-    let output = engine.with_progress(arguments).await?;
-    if withheld.fetch_if_missed(engine, &output).await? { engine.with_progress(arguments).await } else { Ok(output) }
+    let plan = async |engine: &Engine<'_>| engine.with_progress(arguments).await;
+    let output = engine.plan(plan).await?;
+    if withheld.fetch_if_missed(engine, &output).await? { engine.plan(plan).await } else { Ok(output) }
 }
 
 /// Releases the lock that `output` met. Returns whether that worked.
@@ -94,7 +95,7 @@ pub(crate) async fn is_clean(engine: &Engine<'_>, output: &Output) -> Attempt<bo
 pub(super) async fn after_apply(workspace: &Workspace<'_>) -> Attempt<String> {
     let engine = &workspace.engine;
     let arguments = ["plan", "-no-color", "-input=false", "-lock=false", &format!("-out={AFTER_APPLY}")];
-    let output = engine.quietly(&arguments, OnStop::Kill).await?;
+    let output = engine.plan(async |engine| engine.quietly(&arguments, OnStop::Kill).await).await?;
     if !output.succeeded() {
         return Err(engine.failure("plan after the apply", &output));
     }

@@ -1,22 +1,35 @@
-//! Spares the engine's commands that only read from loading the providers again.
+//! Spares the engine from loading a provider's schemas again for each command.
 //!
-//! To show a plan, the engine checksums each provider, starts it, and decodes the schemas of all its types. For the AWS
-//! provider that takes as long as a plan, and a run shows up to three. So the runner asks each provider once, keeps the
-//! schemas of the types in use, and has the engine attach to a stand-in that repeats them. The engine fails on a type
-//! whose schema it lacks, and is then called in the usual way. Plans and applies always have the real providers.
+//! For every command, the engine checksums each provider, starts it, and decodes the schemas of all its types. For the
+//! AWS provider that is two thirds of a plan, and all of a `show`. So the runner asks each provider once, keeps the
+//! schemas of the types in use, and has the engine attach to a stand-in that repeats them. During a plan, the stand-in
+//! passes every other call on to the real provider.
+//!
+//! A command that fails this way is made again in the usual way, so an error is always the engine's own. An apply never
+//! has a stand-in.
 
+mod launcher;
 mod recording;
+mod relay;
 mod stand_in;
 
-use std::{cell::RefCell, collections::BTreeSet, fs};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use terrace_core::stack::run::Attempt;
 use tokio::sync::OnceCell;
 
-use self::stand_in::StandIn;
+use self::{launcher::Launcher, recording::Recording, relay::Relay, stand_in::StandIn};
 use super::{
-    Engine, lock_file, module,
+    Engine,
+    lock_file::LockFile,
+    module,
     output::Output,
     providers::{self, INSTALLED, Package},
 };
@@ -25,41 +38,75 @@ use crate::pod::process::OnStop;
 /// It names providers that run already. The engine neither checksums nor starts those.
 const ATTACH_VARIABLE: &str = "TF_REATTACH_PROVIDERS";
 
+/// Those of the providers that could be asked, from the first command that needs them.
 #[derive(Default)]
-pub(crate) struct Schemas {
-    /// The state may hold types that the module no longer names.
-    types_in_state: RefCell<BTreeSet<String>>,
-    /// By the provider's source.
-    stand_ins: OnceCell<Vec<(String, StandIn)>>,
-}
+pub(crate) struct Schemas(OnceCell<Vec<Recorded>>);
 
-impl Schemas {
-    pub(crate) fn note_types_in_state<'a>(&self, types: impl Iterator<Item = &'a str>) {
-        self.types_in_state.borrow_mut().extend(types.map(String::from));
-    }
+struct Recorded {
+    source: String,
+    program: PathBuf,
+    recording: Arc<Recording>,
 }
 
 impl Engine<'_> {
     /// Runs `show` with `flag` on the plan in `file`.
     pub(crate) async fn show(&self, flag: &str, file: &str) -> Attempt<Output> {
-        let arguments = ["show", flag, file];
-        let stand_ins = self.schemas.stand_ins.get_or_init(|| self.start_stand_ins()).await;
-        if !stand_ins.is_empty() {
-            let attached = self.attached_to(stand_ins.iter().map(|(source, it)| (source.clone(), it.address())));
-            let shown = attached.quietly(&arguments, OnStop::Kill).await?;
+        let show = async |engine: &Self| engine.quietly(&["show", flag, file], OnStop::Kill).await;
+        let all = self.recorded().await.iter().map(|provider| (provider, None));
+        if let Some(shown) = self.with_stand_ins(all.collect(), show).await? {
             if shown.succeeded() {
                 return Ok(shown);
             }
             self.run.stop.check()?;
             self.run.secrets.log("The providers are loaded again, to show the plan.");
         }
-        let shown = self.quietly(&arguments, OnStop::Kill).await?;
+        let shown = show(self).await?;
         if shown.succeeded() { Ok(shown) } else { Err(self.failure("reading of the plan", &shown)) }
+    }
+
+    /// Has `call` make a plan, with stand-ins for the large providers.
+    pub(crate) async fn plan(&self, call: impl AsyncFn(&Self) -> Attempt<Output>) -> Attempt<Output> {
+        // The engine logs what a provider says only if it has started that provider itself.
+        if self.variable("TF_LOG_PATH").is_some_and(|path| !path.is_empty()) {
+            return call(self).await;
+        }
+        let large = self.recorded().await.iter().filter(|it| it.recording.is_large && it.recording.may_be_cached);
+        let relayed = large.map(|provider| (provider, Some(Relay::new(self.launcher(&provider.program)))));
+        match self.with_stand_ins(relayed.collect(), &call).await? {
+            Some(output) if !self.may_repeat(&output) => return Ok(output),
+            Some(_) => self.run.secrets.log("The plan has failed. The providers are loaded again, to confirm that."),
+            None => {}
+        }
+        call(self).await
     }
 
     /// For a command that calls no provider, and would still checksum them all.
     pub(crate) fn without_providers(&self) -> Self {
         self.attached_to(self.installed().into_iter().map(|package| (package.source, stand_in::nowhere())))
+    }
+
+    /// There is no output if there are no `providers`.
+    async fn with_stand_ins(
+        &self,
+        providers: Vec<(&Recorded, Option<Relay>)>,
+        call: impl AsyncFnOnce(&Self) -> Attempt<Output>,
+    ) -> Attempt<Option<Output>> {
+        let mut stand_ins = Vec::new();
+        for (Recorded { source, recording, .. }, relay) in providers {
+            match StandIn::start(recording.clone(), relay) {
+                Ok(stand_in) => stand_ins.push((source, stand_in)),
+                Err(error) => self.leave_to_engine(source, &error),
+            }
+        }
+        if stand_ins.is_empty() {
+            return Ok(None);
+        }
+        let output =
+            call(&self.attached_to(stand_ins.iter().map(|(source, it)| ((*source).clone(), it.address())))).await;
+        for (_, stand_in) in stand_ins {
+            stand_in.stop().await;
+        }
+        output.map(Some)
     }
 
     /// The packages that the engine would start. None is replaced if the Stack has the engine take others in their place.
@@ -68,8 +115,8 @@ impl Engine<'_> {
         if has_own || providers::installation(self).is_some_and(|it| it.to_string().contains("dev_overrides")) {
             return Vec::new();
         }
-        let packages = Package::all_under(&self.folder.join(INSTALLED)).into_iter();
-        packages.filter(|package| lock_file::checksums(&self.folder, package).is_some()).collect()
+        let (packages, lock_file) = (Package::all_under(&self.folder.join(INSTALLED)), LockFile::read(&self.folder));
+        packages.into_iter().filter(|package| lock_file.checksums(package).is_some()).collect()
     }
 
     fn attached_to(&self, addresses: impl Iterator<Item = (String, Value)>) -> Self {
@@ -80,35 +127,66 @@ impl Engine<'_> {
         engine
     }
 
-    /// A provider that cannot be asked is left to the engine.
-    async fn start_stand_ins(&self) -> Vec<(String, StandIn)> {
-        let (packages, mut stand_ins) = (self.installed(), Vec::new());
-        let wanted = if packages.is_empty() { BTreeSet::new() } else { self.possible_types() };
-        for package in packages {
-            let Some(program) = package.program_under(&self.folder.join(INSTALLED)) else { continue };
-            let recorded = tokio::select! {
-                recorded = recording::record(self.command(&program.to_string_lossy()), &wanted) => recorded,
-                () = self.run.stop.requested() => break,
-            };
-            match recorded.and_then(StandIn::start) {
-                Ok(stand_in) => stand_ins.push((package.source, stand_in)),
-                Err(error) => self.run.secrets.log(&format!(
-                    "The engine will load {} again, since its schemas could not be kept: {error:#}",
-                    package.source
-                )),
-            }
-        }
-        stand_ins
+    fn launcher(&self, program: &Path) -> Launcher {
+        Launcher::new(self.command(&program.to_string_lossy()))
     }
 
-    /// The types in the state, and every word in the configuration.
-    fn possible_types(&self) -> BTreeSet<String> {
-        let mut words = self.schemas.types_in_state.borrow().clone();
+    async fn recorded(&self) -> &[Recorded] {
+        self.schemas.0.get_or_init(|| self.record_all()).await
+    }
+
+    async fn record_all(&self) -> Vec<Recorded> {
+        let (types, mut all) = (OnceCell::new(), Vec::new());
+        for package in self.installed() {
+            let Some(program) = package.program_under(&self.folder.join(INSTALLED)) else { continue };
+            let launcher = self.launcher(&program);
+            let recording = tokio::select! {
+                recording = Recording::of(&launcher) => recording,
+                () = self.run.stop.requested() => break,
+            };
+            let trimmed = async {
+                let mut recording = recording?;
+                if recording.is_large {
+                    recording.keep_only(types.get_or_init(|| self.possible_types()).await)?;
+                }
+                anyhow::Ok(Arc::new(recording))
+            };
+            match trimmed.await {
+                Ok(recording) => all.push(Recorded { source: package.source, program, recording }),
+                Err(error) => self.leave_to_engine(&package.source, &error),
+            }
+        }
+        all
+    }
+
+    fn leave_to_engine(&self, source: &str, error: &anyhow::Error) {
+        let line = format!("The engine will load {source} again, since its schemas could not be kept: {error:#}");
+        self.run.secrets.log(&line);
+    }
+
+    /// Every word in the configuration, and the types in the state, which the module may no longer name.
+    async fn possible_types(&self) -> BTreeSet<String> {
+        // A state that cannot be read fails the plan too, which then says why.
+        let mut words = self.types_in_state().await.unwrap_or_default();
         for (_, file) in module::loaded_files(&self.folder, self.name).unwrap_or_default() {
             let bytes = fs::read(file).unwrap_or_default();
             let is_separator = |character: char| !character.is_alphanumeric() && !"_-".contains(character);
             words.extend(String::from_utf8_lossy(&bytes).split(is_separator).map(String::from));
         }
         words
+    }
+
+    async fn types_in_state(&self) -> Option<BTreeSet<String>> {
+        #[derive(Deserialize)]
+        struct State {
+            resources: Vec<Resource>,
+        }
+        #[derive(Deserialize)]
+        struct Resource {
+            r#type: String,
+        }
+        let pulled = self.without_providers().quietly(&["state", "pull", "-no-color"], OnStop::Kill).await.ok()?;
+        let state: State = serde_json::from_str(pulled.json()).ok()?;
+        Some(state.resources.into_iter().map(|resource| resource.r#type).collect())
     }
 }

@@ -1,39 +1,28 @@
-//! Starts a provider as the engine would, and asks it for its schemas over gRPC.
+//! Asks a provider for its schemas, and keeps the answers.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    process::Stdio,
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, bail, ensure};
-use http_body_util::{BodyExt, Full};
-use hyper::{
-    Request,
-    body::Bytes,
-    client::conn::http2::{self, SendRequest},
-};
-use hyper_util::rt::{TokioExecutor, TokioIo};
+use http_body_util::BodyExt;
+use hyper::body::Bytes;
 use prost::Message;
-use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    net::UnixStream,
-    process::Command,
-};
 
-/// A provider serves only if it finds this, which is the same for all and no secret.
-const COOKIE: (&str, &str) =
-    ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
-const PATIENCE: Duration = Duration::from_mins(1);
-/// Each gRPC message begins with a flag for compression, and four bytes of length.
-const HEADER_BYTES: usize = 5;
+use super::launcher::{HEADER_BYTES, Launcher, PATIENCE, Provider, framed};
+
 const UNIMPLEMENTED: &str = "12";
+/// The engine decodes this much in about a quarter of a second. The AWS provider's schemas are several times as large.
+const LARGE_BYTES: usize = 1024 * 1024;
 
 pub(super) struct Recording {
     /// The major version of the plugin protocol.
     pub protocol: u8,
-    /// The body of each answer, by the method's path.
-    pub answers: BTreeMap<String, Bytes>,
+    /// Whether its schemas, as they came, take the engine long to decode.
+    pub is_large: bool,
+    /// Whether the provider says that a process works without having been asked for its schemas.
+    pub may_be_cached: bool,
+    schemas: Bytes,
+    /// An older provider has none.
+    identities: Option<Bytes>,
 }
 
 /// The answer about schemas, which has the same fields in both protocols. What is inside them stays encoded.
@@ -61,45 +50,59 @@ struct AllSchemas {
     actions: BTreeMap<String, Bytes>,
 }
 
-/// Runs `provider` for as long as it takes, and keeps the schemas of the `wanted` types.
-pub(super) async fn record(mut provider: Command, wanted: &BTreeSet<String>) -> anyhow::Result<Recording> {
-    provider.envs([COOKIE, ("PLUGIN_PROTOCOL_VERSIONS", "6,5")]).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut process = provider.kill_on_drop(true).spawn()?;
-    let mut printed = BufReader::new(process.stdout.take().context("it has no output")?).lines();
-    let talk = async { ask(&printed.next_line().await?.context("it has ended at once")?, wanted).await };
-    let recording = tokio::time::timeout(PATIENCE, talk).await;
-    // Its memory must be free before the engine needs it.
-    process.kill().await?;
-    recording.context("it has not answered")?
+/// The one of a provider's capabilities that matters here.
+#[derive(Message)]
+struct Capabilities {
+    #[prost(bool, tag = "2")]
+    get_provider_schema_optional: bool,
 }
 
-async fn ask(greeting: &str, wanted: &BTreeSet<String>) -> anyhow::Result<Recording> {
-    let (protocol, method, socket) = match greeting.split('|').collect::<Vec<_>>()[..] {
-        ["1", "5", "unix", socket, "grpc", ..] => (5, "GetSchema", socket),
-        ["1", "6", "unix", socket, "grpc", ..] => (6, "GetProviderSchema", socket),
-        _ => bail!("it speaks another protocol"),
-    };
-    let stream = TokioIo::new(UnixStream::connect(socket).await?);
-    let (mut sender, connection) = http2::handshake(TokioExecutor::new(), stream).await?;
-    tokio::spawn(connection);
-
-    let [schemas, identities] =
-        [method, "GetResourceIdentitySchemas"].map(|method| format!("/tfplugin{protocol}.Provider/{method}"));
-    let all = call(&mut sender, &schemas).await?.context("it has no schemas")?;
-    let mut answers = BTreeMap::from([(schemas, only_wanted(&all, wanted)?)]);
-    if let Some(answer) = call(&mut sender, &identities).await? {
-        answers.insert(identities, answer);
+impl Recording {
+    /// Runs the provider for as long as it takes.
+    pub(super) async fn of(launcher: &Launcher) -> anyhow::Result<Self> {
+        let ask = async {
+            let mut provider = launcher.start().await?;
+            let [schemas, identities] = paths(provider.protocol);
+            let schemas = call(&mut provider, &schemas).await?.context("it has no schemas")?;
+            Self::new(provider.protocol, schemas, call(&mut provider, &identities).await?)
+        };
+        let recording = tokio::time::timeout(PATIENCE, ask).await;
+        launcher.stop_all().await;
+        recording.context("it has not answered")?
     }
-    Ok(Recording { protocol, answers })
+
+    fn new(protocol: u8, schemas: Bytes, identities: Option<Bytes>) -> anyhow::Result<Self> {
+        let capabilities = Capabilities::decode(decode(&schemas)?.capabilities.unwrap_or_default())?;
+        let (is_large, may_be_cached) = (schemas.len() > LARGE_BYTES, capabilities.get_provider_schema_optional);
+        Ok(Self { protocol, is_large, may_be_cached, schemas, identities })
+    }
+
+    /// The body of the answer to the method at `path`, if that was recorded.
+    pub(super) fn answer(&self, path: &str) -> Option<Bytes> {
+        let mut answers = paths(self.protocol).into_iter().zip([Some(&self.schemas), self.identities.as_ref()]);
+        answers.find(|(recorded, _)| recorded == path)?.1.cloned()
+    }
+
+    pub(super) fn keep_only(&mut self, types: &BTreeSet<String>) -> anyhow::Result<()> {
+        let mut all = decode(&self.schemas)?;
+        let AllSchemas { resources, data_sources, ephemeral_resources, list_resources, actions, .. } = &mut all;
+        for schemas in [resources, data_sources, ephemeral_resources, list_resources, actions] {
+            schemas.retain(|name, _| types.contains(name));
+        }
+        self.schemas = framed(&all.encode_to_vec())?;
+        Ok(())
+    }
 }
 
-/// Calls a method that takes no argument. There is no answer if the provider is too old to have it.
-async fn call(sender: &mut SendRequest<Full<Bytes>>, path: &str) -> anyhow::Result<Option<Bytes>> {
-    let request = Request::post(format!("http://provider{path}"))
-        .header("content-type", "application/grpc")
-        .header("te", "trailers")
-        .body(Full::new(framed(&[])?))?;
-    let (head, body) = sender.send_request(request).await?.into_parts();
+/// Of the methods for the schemas of types, and for those of their identities.
+fn paths(protocol: u8) -> [String; 2] {
+    let schemas = if protocol == 5 { "GetSchema" } else { "GetProviderSchema" };
+    [schemas, "GetResourceIdentitySchemas"].map(|method| format!("/tfplugin{protocol}.Provider/{method}"))
+}
+
+/// There is no answer if the provider is too old to have the method.
+async fn call(provider: &mut Provider, path: &str) -> anyhow::Result<Option<Bytes>> {
+    let (head, body) = provider.call(path).await?.into_parts();
     let body = body.collect().await?;
     let status = body.trailers().unwrap_or(&head.headers).get("grpc-status").context("its answer has no status")?;
     match status.to_str()? {
@@ -109,40 +112,36 @@ async fn call(sender: &mut SendRequest<Full<Bytes>>, path: &str) -> anyhow::Resu
     }
 }
 
-fn only_wanted(answer: &Bytes, wanted: &BTreeSet<String>) -> anyhow::Result<Bytes> {
+fn decode(answer: &Bytes) -> anyhow::Result<AllSchemas> {
     ensure!(answer.len() >= HEADER_BYTES && answer[0] == 0, "its answer is empty or compressed");
-    let mut all = AllSchemas::decode(answer.slice(HEADER_BYTES..))?;
-    let AllSchemas { resources, data_sources, ephemeral_resources, list_resources, actions, .. } = &mut all;
-    for schemas in [resources, data_sources, ephemeral_resources, list_resources, actions] {
-        schemas.retain(|name, _| wanted.contains(name));
-    }
-    framed(&all.encode_to_vec())
-}
-
-fn framed(message: &[u8]) -> anyhow::Result<Bytes> {
-    Ok([&[0][..], &u32::try_from(message.len())?.to_be_bytes(), message].concat().into())
+    Ok(AllSchemas::decode(answer.slice(HEADER_BYTES..))?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn answer(types: &[&str], capabilities: &'static [u8]) -> Bytes {
+        let schemas = |names: &[&str]| names.iter().map(|name| (name.to_string(), Bytes::from("schema"))).collect();
+        let (resources, data_sources, functions) = (schemas(types), schemas(types), schemas(&["parse"]));
+        let (provider, capabilities) = (Some("own".into()), Some(capabilities.into()));
+        let all = AllSchemas { provider, resources, data_sources, functions, capabilities, ..AllSchemas::default() };
+        framed(&all.encode_to_vec()).unwrap()
+    }
+
     #[test]
     fn only_the_types_in_use_keep_their_schemas() {
-        let schemas = |names: &[&str]| names.iter().map(|name| (name.to_string(), Bytes::from("schema"))).collect();
-        let answer = |types: &[&str]| {
-            let (resources, data_sources, functions) = (schemas(types), schemas(types), schemas(&["parse"]));
-            let all = AllSchemas {
-                provider: Some("own".into()),
-                resources,
-                data_sources,
-                functions,
-                ..AllSchemas::default()
-            };
-            framed(&all.encode_to_vec()).unwrap()
-        };
-        let wanted = ["a_vpc".into(), "resource".into()].into();
-        assert_eq!(only_wanted(&answer(&["a_bucket", "a_vpc", "a_vpc_peering"]), &wanted).unwrap(), answer(&["a_vpc"]));
-        assert!(only_wanted(&Bytes::new(), &wanted).is_err());
+        let mut recording = Recording::new(5, answer(&["a_bucket", "a_vpc", "a_vpc_peering"], &[8, 1]), None).unwrap();
+        recording.keep_only(&["a_vpc".into(), "resource".into()].into()).unwrap();
+        assert_eq!(recording.answer("/tfplugin5.Provider/GetSchema"), Some(answer(&["a_vpc"], &[8, 1])));
+        assert_eq!(recording.answer("/tfplugin5.Provider/GetResourceIdentitySchemas"), None);
+        assert!(Recording::new(5, Bytes::new(), None).is_err());
+    }
+
+    #[test]
+    fn schemas_may_be_cached_only_if_the_provider_says_so() {
+        let may_be_cached = |capabilities| Recording::new(6, answer(&[], capabilities), None).unwrap().may_be_cached;
+        // The bytes 8, 16 and 24 introduce the first, second and third field.
+        assert_eq!([&[][..], &[8, 1, 24, 1], &[8, 1, 16, 1]].map(may_be_cached), [false, false, true]);
     }
 }

@@ -1,8 +1,8 @@
 //! Answers the engine in a provider's place, with what that provider has said before.
 
-use std::{collections::BTreeMap, convert::Infallible, future::ready, path::Path, sync::Arc};
+use std::{convert::Infallible, future::ready, path::Path, sync::Arc};
 
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Either, Full};
 use hyper::{
     HeaderMap, Request, Response,
     body::{Body, Bytes, Incoming},
@@ -13,28 +13,54 @@ use hyper::{
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::net::UnixListener;
+use tokio::{net::UnixListener, task::JoinHandle};
 
-use super::recording::Recording;
+use super::{
+    recording::Recording,
+    relay::{Caller, Relay},
+};
 use crate::pod::PRIVATE_DIR;
 
 const SOCKET: &str = "provider";
+/// The engine also calls services of the plugin system itself, and does without them.
+const PROVIDER_SERVICES: &str = "/tfplugin";
 
-/// It serves until the runner ends.
+/// gRPC's codes.
+#[derive(Clone, Copy)]
+enum Status {
+    Ok = 0,
+    Unimplemented = 12,
+    Unavailable = 14,
+}
+
 pub(super) struct StandIn {
-    protocol: u8,
+    answerer: Arc<Answerer>,
     folder: TempDir,
+    server: JoinHandle<()>,
+}
+
+struct Answerer {
+    recording: Arc<Recording>,
+    /// For the methods that were not recorded.
+    relay: Option<Relay>,
 }
 
 impl StandIn {
-    pub(super) fn start(Recording { protocol, answers }: Recording) -> anyhow::Result<Self> {
-        let folder = tempfile::tempdir_in(PRIVATE_DIR)?;
-        tokio::spawn(serve(UnixListener::bind(folder.path().join(SOCKET))?, Arc::new(answers)));
-        Ok(Self { protocol, folder })
+    pub(super) fn start(recording: Arc<Recording>, relay: Option<Relay>) -> anyhow::Result<Self> {
+        let (folder, answerer) = (tempfile::tempdir_in(PRIVATE_DIR)?, Arc::new(Answerer { recording, relay }));
+        let server = tokio::spawn(serve(UnixListener::bind(folder.path().join(SOCKET))?, answerer.clone()));
+        Ok(Self { answerer, folder, server })
     }
 
     pub(super) fn address(&self) -> Value {
-        address(self.protocol, &self.folder.path().join(SOCKET))
+        address(self.answerer.recording.protocol, &self.folder.path().join(SOCKET))
+    }
+
+    pub(super) async fn stop(self) {
+        self.server.abort();
+        if let Some(relay) = &self.answerer.relay {
+            relay.stop().await;
+        }
     }
 }
 
@@ -51,21 +77,39 @@ fn address(protocol: u8, socket: &Path) -> Value {
     })
 }
 
-async fn serve(listener: UnixListener, answers: Arc<BTreeMap<String, Bytes>>) {
+async fn serve(listener: UnixListener, answerer: Arc<Answerer>) {
     while let Ok((stream, _)) = listener.accept().await {
-        let answers = answers.clone();
-        let service = service_fn(move |request: Request<Incoming>| {
-            ready(Ok::<_, Infallible>(response(answers.get(request.uri().path()).cloned())))
+        let (answerer, caller) = (answerer.clone(), Arc::new(Caller::default()));
+        let service = service_fn(move |request| {
+            let (answerer, caller) = (answerer.clone(), caller.clone());
+            async move { Ok::<_, Infallible>(answerer.answer(&caller, request).await) }
         });
-        tokio::spawn(http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service));
+        // Nothing but the engine calls, and a plan with a high `-parallelism` has many calls open at once.
+        let mut builder = http2::Builder::new(TokioExecutor::new());
+        tokio::spawn(builder.max_concurrent_streams(None).serve_connection(TokioIo::new(stream), service));
     }
 }
 
-/// Any method that was not recorded is "unimplemented".
-fn response(answer: Option<Bytes>) -> Response<impl Body<Data = Bytes, Error = Infallible> + use<>> {
-    let status = HeaderValue::from_static(if answer.is_some() { "0" } else { "12" });
-    let trailers = HeaderMap::from_iter([(HeaderName::from_static("grpc-status"), status)]);
-    let mut response = Response::new(Full::new(answer.unwrap_or_default()).with_trailers(ready(Some(Ok(trailers)))));
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
-    response
+impl Answerer {
+    async fn answer(
+        &self,
+        caller: &Caller,
+        request: Request<Incoming>,
+    ) -> Response<Either<impl Body<Data = Bytes, Error = Infallible> + use<>, Incoming>> {
+        let path = request.uri().path();
+        let relay = self.relay.as_ref().filter(|_| path.starts_with(PROVIDER_SERVICES));
+        let (status, message) = match (self.recording.answer(path), relay) {
+            (Some(recorded), _) => (Status::Ok, recorded),
+            (None, None) => (Status::Unimplemented, Bytes::new()),
+            (None, Some(relay)) => match relay.forward(caller, request).await {
+                Ok(response) => return response.map(Either::Right),
+                // The plan then fails, and is made again with providers that the engine starts.
+                Err(_) => (Status::Unavailable, Bytes::new()),
+            },
+        };
+        let trailers = HeaderMap::from_iter([(HeaderName::from_static("grpc-status"), (status as u16).into())]);
+        let mut response = Response::new(Either::Left(Full::new(message).with_trailers(ready(Some(Ok(trailers))))));
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
+        response
+    }
 }

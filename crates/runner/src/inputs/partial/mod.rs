@@ -22,7 +22,7 @@ use super::{
     terragrunt,
 };
 use crate::{
-    engine::{Engine, output::Output},
+    engine::{Engine, module, output::Output},
     pod::{PRIVATE_DIR, tree},
     store::saved::Inputs,
 };
@@ -93,9 +93,11 @@ impl Withheld {
         if self.checkouts.is_empty() {
             return Ok(());
         }
+        let calls_modules = module::loaded_files(&engine.folder, engine.name)?.iter().any(|(key, _)| !key.is_empty());
         match readers::unforeseeable(engine)? {
             Some(reader) => self.fetch_rest(engine, &format!("The module has {reader}")).await.map(drop),
-            None => self.fetch_needed(engine, spec, inputs).await,
+            None if calls_modules => self.fetch_needed(engine, spec, inputs).await,
+            None => Ok(()),
         }
     }
 
@@ -103,8 +105,7 @@ impl Withheld {
     ///
     /// Any error may be such, since a provider can report a file that it could not open in any words.
     pub(crate) async fn fetch_if_missed(&self, engine: &Engine<'_>, output: &Output) -> Attempt<bool> {
-        let has_failed = output.exit.status.code() == Some(1) && output.lock().is_none() && !output.may_leave_lock();
-        if !has_failed || engine.run.stop.cause().is_some() {
+        if !engine.may_repeat(output) {
             return Ok(false);
         }
         self.fetch_rest(engine, "The engine may have wanted a file that the module does not name").await

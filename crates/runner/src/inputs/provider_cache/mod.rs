@@ -23,7 +23,9 @@ use terrace_core::{
 use self::store::{Checksums, Store};
 use crate::{
     engine::{
-        Engine, lock_file, module,
+        Engine,
+        lock_file::{self, LockFile},
+        module,
         output::Output,
         providers::{self, INSTALLED, Package},
     },
@@ -118,8 +120,9 @@ impl<'a> ProviderCache<'a> {
         }
         self.has_offered = true;
         self.offered.clear();
+        let lock = LockFile::read(&self.engine.folder);
         for (package, checksums) in self.store.packages() {
-            let locked = lock_file::checksums(&self.engine.folder, &package).unwrap_or_default();
+            let locked = lock.checksums(&package).unwrap_or_default();
             let place = package.folder_under(&self.own);
             let is_taken = place.symlink_metadata().is_ok() || is_local(&self.engine, &package);
             if is_taken || !fits(&checksums, &locked) || self.damaged.contains(&package) {
@@ -141,10 +144,11 @@ impl<'a> ProviderCache<'a> {
     /// Finds the packages that are not what was once downloaded. If there are any, it undoes `init`, and returns true.
     pub(super) fn withdraw_damaged(&mut self, init: &Output) -> Attempt<bool> {
         let folder = &self.engine.folder;
+        let lock = LockFile::read(folder);
         let is_damaged = |(package, Checksums { files, .. }): &&(Package, Checksums)| {
             if init.succeeded() {
                 // The engine has just computed the checksum of what it has taken.
-                lock_file::checksums(folder, package).is_some_and(|locked| !locked.contains(files))
+                lock.checksums(package).is_some_and(|locked| !locked.contains(files))
             } else {
                 init.mentions(package.name())
                     && store::checksum_of(&self.store.files_of(package)).ok().as_ref() != Some(files)
@@ -176,9 +180,9 @@ impl<'a> ProviderCache<'a> {
     }
 
     fn try_to_keep(&self) -> anyhow::Result<()> {
-        let mut outcomes = Vec::new();
+        let (lock, mut outcomes) = (LockFile::read(&self.engine.folder), Vec::new());
         for package in Package::all_under(&self.own) {
-            let Some(locked) = lock_file::checksums(&self.engine.folder, &package) else { continue };
+            let Some(locked) = lock.checksums(&package) else { continue };
             let place = package.folder_under(&self.own);
             if self.offered.iter().any(|(offered, _)| *offered == package) {
                 outcomes.push(self.store.note_use(&package));
