@@ -42,6 +42,8 @@ pub struct Options {
 struct Timed {
     /// Until it is complete.
     seconds: f64,
+    /// Until its Stack is Ready, which does not wait for the kubelet to notice the Pod's end.
+    seconds_to_ready: Option<f64>,
     calls: Vec<Call>,
 }
 
@@ -83,10 +85,13 @@ fn tell(what: &str, jobs: &[Timed]) -> f64 {
         format!("{} {:.2} s", call.command, median(&times))
     });
     let calls: Vec<String> = calls.collect();
-    let mean = seconds.iter().sum::<f64>() / real(seconds.len());
-    println!("{what}: mean {mean:.2} s, {}", spread(&seconds));
+    let mean = |seconds: &[f64]| seconds.iter().sum::<f64>() / real(seconds.len());
+    println!("{what}: mean {:.2} s, {}", mean(&seconds), spread(&seconds));
     println!("  {} calls of the engine: {}", calls.len(), calls.join(", "));
-    mean
+    if let Some(to_ready) = jobs.iter().map(|job| job.seconds_to_ready).collect::<Option<Vec<_>>>() {
+        println!("  The Stack is Ready after a mean of {:.2} s", mean(&to_ready));
+    }
+    mean(&seconds)
 }
 
 struct Race<'a> {
@@ -163,9 +168,11 @@ impl Race<'_> {
             kubectl(&["annotate", "stack", name, "terrace.dev/run=again"], "").await?
         };
         let result = if is_new { "Applied" } else { "Unchanged" };
-        let (status, usage) = tokio::try_join!(end_of_run(self.cluster, name, is_new), runner_process::follow())?;
+        let ready = async { Ok((end_of_run(self.cluster, name, is_new).await?, start.elapsed().as_secs_f64())) };
+        let ((status, to_ready), usage) = tokio::try_join!(ready, runner_process::follow())?;
         ensure!(status["lastRun"]["result"] == result, "Stack {name} did not end as {result}: {status}");
-        Ok((self.completion(text(&status["lastRun"]["job"]), start).await?, usage))
+        let timed = self.completion(text(&status["lastRun"]["job"]), start).await?;
+        Ok((Timed { seconds_to_ready: Some(to_ready), ..timed }, usage))
     }
 
     async fn completion(&self, name: &str, start: Instant) -> Result<Timed> {
@@ -173,7 +180,7 @@ impl Race<'_> {
         let job = self.cluster.objects("Job", NAMESPACE).until(name, has_ended).await?;
         let seconds = start.elapsed().as_secs_f64();
         ensure!(has_condition(&job, "Complete"), "Job {name} failed");
-        Ok(Timed { seconds, calls: self.calls.take()? })
+        Ok(Timed { seconds, seconds_to_ready: None, calls: self.calls.take()? })
     }
 }
 
