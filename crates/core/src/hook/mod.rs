@@ -94,7 +94,7 @@ pub type Answerer = fn(Route, &[u8], &Settings, Timestamp) -> Result<Answer, Ref
 
 /// Answers one request. The same arguments always give the same bytes.
 pub fn answer(route: Route, body: &[u8], settings: &Settings, now: Timestamp) -> Result<Answer, Refusal> {
-    let text = str::from_utf8(body)
+    let text = simdutf8::compat::from_utf8(body)
         .map_err(|error| Refusal::Malformed(format!("malformed JSON: not UTF-8 at byte {}", error.valid_up_to())))?;
     if let Some(offset) = nesting::first_too_deep(body, settings.max_depth) {
         return Err(Refusal::TooDeep { limit: settings.max_depth, offset });

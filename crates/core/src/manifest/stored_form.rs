@@ -4,13 +4,12 @@
 //! drops empty values and fills in defaults, so a loosely written manifest would be sent again at every sync. A value that
 //! means something else in the live object is left as the manifest has it, and so a hand edit is still put back.
 
+use std::borrow::Borrow;
+
 use serde_json::{Value, json};
 
 use super::merge;
-use crate::{
-    text::quantity::thousandths,
-    wire::{id::Id, observed::Object},
-};
+use crate::{text::quantity::thousandths, wire::id::Id};
 
 /// Their keys are the user's own, and an empty text in one is kept.
 const TEXT_MAPS: [&str; 8] =
@@ -39,8 +38,8 @@ const KEPT_WHEN_EMPTY: [&str; 5] =
 /// The API server fills these in when they are empty, with a value that is the cluster's to choose.
 const FILLED_WHEN_EMPTY: [&str; 4] = ["clusterIP", "healthCheckNodePort", "nodePort", "volumeName"];
 
-/// Rewrites `manifest` for its `child`, which may not exist yet.
-pub(crate) fn respell(manifest: &mut Value, child: Option<&Object>) {
+/// Rewrites `manifest` for its child. `live` gives that child's content, or null if it does not exist yet.
+pub(crate) fn respell<Content: Borrow<Value>>(manifest: &mut Value, live: impl FnOnce() -> Content) {
     let Id { api_version, kind, .. } = Id::of(manifest);
     let is_built_in = !api_version.contains('.') || api_version.starts_with("networking.k8s.io/");
     // Most manifests are stored as they are, and reading the live object would take longer than finding that out.
@@ -48,7 +47,7 @@ pub(crate) fn respell(manifest: &mut Value, child: Option<&Object>) {
     if !is_built_in || kind == "Secret" || !may_differ(manifest, Place::TOP) {
         return;
     }
-    follow(manifest, &child.map(Object::content).unwrap_or_default(), Place::TOP);
+    follow(manifest, live().borrow(), Place::TOP);
 }
 
 /// The name of a field, and of the field that holds it.
@@ -189,8 +188,8 @@ mod tests {
     fn respelt(api_version: &str, wanted: &Value, live: Option<&Value>) -> Value {
         let object =
             |spec: &Value| json!({"apiVersion": api_version, "kind": "A", "metadata": {"name": "a"}, "spec": spec});
-        let (mut manifest, live) = (object(wanted), live.map(|spec| object(spec).to_string()));
-        respell(&mut manifest, live.as_deref().map(|text| serde_json::from_str::<Object>(text).unwrap()).as_ref());
+        let mut manifest = object(wanted);
+        respell(&mut manifest, || live.map(object).unwrap_or_default());
         manifest["spec"].take()
     }
 
@@ -230,7 +229,7 @@ mod tests {
         let secret =
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"password": ""}});
         let mut sent = secret.clone();
-        respell(&mut sent, None);
+        respell(&mut sent, || Value::Null);
         assert_eq!(sent, secret);
     }
 

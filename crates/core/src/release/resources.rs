@@ -132,7 +132,7 @@ pub(super) fn render(view: &View, state: &State, planned: &Planned) -> Option<Va
     workload::adjust(view, &mut manifest, planned, state.stamp.as_deref());
     transition::complete_families(&mut manifest, planned);
     transition::next_step(view, planned, &manifest).or_else(|| {
-        stored_form::respell(&mut manifest, planned.child);
+        stored_form::respell(&mut manifest, || planned.live());
         Some(manifest)
     })
 }

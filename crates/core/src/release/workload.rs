@@ -48,8 +48,7 @@ pub(super) fn adjust(view: &View, draft: &mut Value, planned: &Planned, stamp: O
             && manifest::annotation(live, STAMP) == stamp
             && images(live) == images(template)
     };
-    let live_spec: Option<Value> = planned.child.and_then(|live| live.spec().ok());
-    if !live_spec.is_some_and(|spec| is_untouched(under(&spec, path))) {
+    if !is_untouched(under(&planned.live()["spec"], path)) {
         edit::set(draft, &place_of("labels"), names::RELEASE_LABEL, names::label_value(view.parent.name()));
     }
 }

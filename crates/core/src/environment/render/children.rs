@@ -138,7 +138,7 @@ fn finish(view: &View, wanted: &Value) -> Value {
     match id.among(view.children) {
         Some(live) if is_active(id) => make_room_for_order(&mut manifest, live),
         None if is_terrace(id, "Release") => hold_until_seen(&mut manifest),
-        live => stored_form::respell(&mut manifest, live),
+        live => stored_form::respell(&mut manifest, || live.map(Object::content).unwrap_or_default()),
     }
     manifest
 }

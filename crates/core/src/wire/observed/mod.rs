@@ -126,7 +126,7 @@ pub struct Metadata<'a> {
     #[serde(borrow)]
     labels: Option<Raw<'a>>,
     #[serde(borrow, default, deserialize_with = "or_default")]
-    pub annotations: Annotations<'a>,
+    pub annotations: Box<Annotations<'a>>,
     #[serde(borrow)]
     owner_references: Option<Raw<'a>>,
     #[serde(borrow)]
@@ -256,7 +256,8 @@ impl<'a> Object<'a> {
 
     /// Who has set fields through a subresource, such as `scale`.
     pub(crate) fn managers_through(&self, subresource: &str) -> impl Iterator<Item = Text<'a>> {
-        let writers: Vec<Writer> = self.managed_fields();
+        // Most objects have no such writer, and a search is much quicker than reading the entries.
+        let writers: Vec<Writer> = lenient(self.metadata.managed_fields.filter(|raw| raw.get().contains(subresource)));
         writers.into_iter().filter(move |writer| writer.subresource == subresource).map(|writer| writer.manager)
     }
 

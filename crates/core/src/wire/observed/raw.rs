@@ -28,7 +28,9 @@ pub(crate) const RESERVED_KEY: &str = "an object begins with the key $serde_json
 ///
 /// Only a hand-made request can hide the name in escapes. `serde_json` then expands that one string, and none inside it.
 pub(crate) fn has_reserved_key(json: &str) -> bool {
-    json.contains(MARKER) && serde_json::from_str::<&RawValue>(json).is_err()
+    // The marker's first byte is rare in JSON, and a search for one byte needs no preparation.
+    memchr::memchr_iter(b'$', json.as_bytes()).any(|at| json[at..].starts_with(MARKER))
+        && serde_json::from_str::<&RawValue>(json).is_err()
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {

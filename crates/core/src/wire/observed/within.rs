@@ -24,10 +24,12 @@ struct Fit {
 
 impl Texts<'_> {
     fn value(&mut self) -> Option<Fit> {
-        if self.both(b"{") {
+        if self.both(b'{') {
             self.fields()
-        } else if self.both(b"[") {
+        } else if self.both(b'[') {
             self.items()
+        } else if self.same_string() {
+            Some(Fit::default())
         } else {
             let (own, rest) = self.applied.split_at(length_of_value(self.applied)?);
             self.live =
@@ -39,11 +41,10 @@ impl Texts<'_> {
 
     fn fields(&mut self) -> Option<Fit> {
         let mut fit = Fit::default();
-        while !self.both(b"}") {
-            let key =
-                if self.applied.starts_with(b"\"") { &self.applied[..length_of_value(self.applied)?] } else { b"}" };
-            if self.both(key) && self.both(b":") {
-                fit.has_name |= key == br#""name""#;
+        while !self.both(b'}') {
+            let is_name = self.applied.starts_with(br#""name":"#);
+            if self.same_string() && self.both(b':') {
+                fit.has_name |= is_name;
                 fit.live_has_more |= self.value()?.live_has_more;
                 self.applied = self.applied.strip_prefix(b",").unwrap_or(self.applied);
             } else {
@@ -59,18 +60,35 @@ impl Texts<'_> {
     /// Metacontroller merges a list whose items have names, and replaces any other whole.
     fn items(&mut self) -> Option<Fit> {
         let (mut live_has_more, mut is_merged) = (false, true);
-        while !self.both(b"]") {
+        while !self.both(b']') {
             let item = self.value()?;
             (live_has_more, is_merged) = (live_has_more || item.live_has_more, is_merged && item.has_name);
-            self.both(b",");
+            self.both(b',');
         }
         (is_merged || !live_has_more).then_some(Fit { live_has_more, has_name: false })
     }
 
-    /// Reads past `start` if both go on with it.
-    fn both(&mut self, start: &[u8]) -> bool {
-        let rests = self.applied.strip_prefix(start).zip(self.live.strip_prefix(start));
+    /// Reads past `byte` if both go on with it.
+    fn both(&mut self, byte: u8) -> bool {
+        let rests = self.applied.strip_prefix(&[byte]).zip(self.live.strip_prefix(&[byte]));
         rests.inspect(|rests| (self.applied, self.live) = *rests).is_some()
+    }
+
+    /// Reads past a string if both go on with the same one.
+    fn same_string(&mut self) -> bool {
+        let ([b'"', applied @ ..], [b'"', live @ ..]) = (self.applied, self.live) else { return false };
+        let mut in_escape = false;
+        for (at, (&own, &other)) in applied.iter().zip(live).enumerate() {
+            if own != other {
+                break;
+            }
+            if own == b'"' && !in_escape {
+                (self.applied, self.live) = (&applied[at + 1..], &live[at + 1..]);
+                return true;
+            }
+            in_escape = own == b'\\' && !in_escape;
+        }
+        false
     }
 }
 
