@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fs, path::Path};
 
 use hcl::{Block, Body, Expression};
 
-use super::{module::as_the_engines_read, output::Output, providers::Package};
+use super::{Engine, module::as_the_engines_read, output::Output, providers::Package};
 
 pub(crate) const NAME: &str = ".terraform.lock.hcl";
 
@@ -31,8 +31,10 @@ pub(crate) fn versions(folder: &Path) -> String {
 }
 
 /// Whether the Stack wants its lock file held to as it is.
-pub(crate) fn is_read_only() -> bool {
-    std::env::var("TF_CLI_ARGS_init").is_ok_and(|arguments| arguments.contains("-lockfile=readonly"))
+pub(crate) fn is_read_only(engine: &Engine) -> bool {
+    // The flag has no other value than `readonly`, which may follow it after a space.
+    let mut arguments = ["TF_CLI_ARGS", "TF_CLI_ARGS_init"].into_iter().filter_map(|name| engine.variable(name));
+    arguments.any(|arguments| arguments.contains("-lockfile"))
 }
 
 fn locks(provider: &Block, package: &Package) -> bool {
@@ -73,10 +75,11 @@ pub(crate) fn add_checksum(folder: &Path, package: &Package, checksum: &str) -> 
 /// A `zh:` checksum is there for the archive of every platform, so a download that fails it is not the locked package,
 /// and stays refused. An `h1:` checksum is all that an unpacked mirror or cache can be checked against, and a lock file
 /// has those only for the platforms that it was made on.
-pub(crate) fn drop_foreign_checksums(folder: &Path, init: &Output) -> anyhow::Result<Vec<String>> {
-    if is_read_only() {
+pub(crate) fn drop_foreign_checksums(engine: &Engine, init: &Output) -> anyhow::Result<Vec<String>> {
+    if is_read_only(engine) {
         return Ok(Vec::new());
     }
+    let folder = &engine.folder;
     let (mut lock, mut dropped) = (read(folder), Vec::new());
     for provider in lock.blocks_mut() {
         let name = source(provider).to_string();

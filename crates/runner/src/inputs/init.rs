@@ -31,7 +31,7 @@ pub(super) async fn run(
         output = init.attempt().await?;
     }
     if !output.succeeded() {
-        let dropped = lock_file::drop_foreign_checksums(&engine.folder, &output)?;
+        let dropped = lock_file::drop_foreign_checksums(engine, &output)?;
         if !dropped.is_empty() {
             let providers = dropped.join(", ");
             engine.run.secrets.log(&format!(

@@ -94,6 +94,11 @@ impl Assignment {
     }
 }
 
+/// For a variable with which a Stack's `runner.env` changes what the runner does.
+pub(crate) fn is_switched_on(variable: &str) -> bool {
+    !["", "0", "false"].contains(&std::env::var(variable).unwrap_or_default().to_lowercase().trim())
+}
+
 /// The engines name the holder of a lock by this.
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()

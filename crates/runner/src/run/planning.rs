@@ -32,6 +32,8 @@ pub(super) async fn call(workspace: &Workspace<'_>, file: PlanFile, machine: &Ma
     let mut arguments = vec!["plan", "-json", "-input=false", "-lock=true", "-detailed-exitcode", &out];
     if machine.is_destroying() {
         arguments.push("-destroy");
+        // Such a plan configures each provider twice, and a relay cannot tell when the first process is done.
+        workspace.engine.schemas.plan_directly_from_now();
     }
     let options = machine.options().map(PlanOptions::flags).unwrap_or_default();
     arguments.extend(options.iter().map(String::as_str));

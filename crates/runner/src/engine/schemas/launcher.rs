@@ -21,6 +21,8 @@ use tokio::{
 /// A provider serves only if it finds this, which is the same for all and no secret.
 const COOKIE: (&str, &str) =
     ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
+/// It streams what a provider prints, for as long as that runs.
+pub(super) const OUTPUT_METHOD: &str = "/plugin.GRPCStdio/StreamStdio";
 pub(super) const PATIENCE: Duration = Duration::from_mins(1);
 /// Each gRPC message begins with a flag for compression, and four bytes of length.
 pub(super) const HEADER_BYTES: usize = 5;
@@ -42,7 +44,7 @@ pub(super) struct Provider {
 impl Launcher {
     pub(super) fn new(mut command: Command) -> Self {
         command.envs([COOKIE, ("PLUGIN_PROTOCOL_VERSIONS", "6,5")]).stdout(Stdio::piped()).stderr(Stdio::null());
-        command.process_group(0).kill_on_drop(true);
+        command.stdin(Stdio::null()).process_group(0).kill_on_drop(true);
         Self { command: Mutex::new(command), started: Mutex::default() }
     }
 
@@ -59,14 +61,17 @@ impl Launcher {
         Ok(provider)
     }
 
-    /// Ends each process, with any that it has started. Their memory is free when this returns.
-    pub(super) async fn stop_all(&self) {
+    /// Ends each process, with any that it has started, and waits until their memory is free. Returns whether one had
+    /// ended by itself.
+    pub(super) async fn stop_all(&self) -> bool {
+        let mut had_ended = false;
         for mut process in self.started.lock().await.drain(..) {
-            if let Some(group) = process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-                let _ = kill_process_group(group, Signal::KILL);
-            }
+            let group = process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+            had_ended |= !matches!(process.try_wait(), Ok(None));
+            let _ = group.map(|group| kill_process_group(group, Signal::KILL));
             let _ = process.wait().await;
         }
+        had_ended
     }
 }
 
@@ -99,7 +104,7 @@ impl Provider {
     }
 
     async fn discard_output(mut self) {
-        let Ok(response) = self.call("/plugin.GRPCStdio/StreamStdio").await else { return };
+        let Ok(response) = self.call(OUTPUT_METHOD).await else { return };
         let mut output = response.into_body();
         while let Some(Ok(_)) = output.frame().await {}
     }

@@ -1,7 +1,7 @@
 //! Spares the engine from loading a provider's schemas again for each command.
 //!
 //! For every command, the engine checksums each provider, starts it, and decodes the schemas of all its types. For the
-//! AWS provider that is two thirds of a plan, and all of a `show`. So the runner asks each provider once, keeps the
+//! AWS provider that is most of a plan, and all of a `show`. So the runner asks each provider once, keeps the
 //! schemas of the types in use, and has the engine attach to a stand-in that repeats them. During a plan, the stand-in
 //! passes every other call on to the real provider.
 //!
@@ -13,34 +13,50 @@ mod recording;
 mod relay;
 mod stand_in;
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{cell::Cell, collections::BTreeSet, fs, path::PathBuf, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use terrace_core::stack::run::Attempt;
 use tokio::sync::OnceCell;
 
-use self::{launcher::Launcher, recording::Recording, relay::Relay, stand_in::StandIn};
+use self::{
+    launcher::Launcher,
+    recording::Recording,
+    relay::{ATTACH_VARIABLE, Relay},
+    stand_in::StandIn,
+};
 use super::{
     Engine,
-    lock_file::LockFile,
+    lock_file::{self, LockFile},
     module,
     output::Output,
     providers::{self, INSTALLED, Package},
 };
-use crate::pod::process::OnStop;
+use crate::pod::{self, process::OnStop};
 
-/// It names providers that run already. The engine neither checksums nor starts those.
-const ATTACH_VARIABLE: &str = "TF_REATTACH_PROVIDERS";
+/// A Stack sets it in `spec.runner.env`.
+const DIRECT_VARIABLE: &str = "PLAN_WITHOUT_RELAY";
 
-/// Those of the providers that could be asked, from the first command that needs them.
 #[derive(Default)]
-pub(crate) struct Schemas(OnceCell<Vec<Recorded>>);
+pub(crate) struct Schemas {
+    /// Those of the providers that could be asked, from the first command that needs them.
+    recorded: OnceCell<Vec<Recorded>>,
+    plans_directly: Cell<bool>,
+}
+
+impl Schemas {
+    pub(crate) fn plan_directly_from_now(&self) {
+        self.plans_directly.set(true);
+    }
+}
+
+/// What a command has given with stand-ins.
+struct Attached {
+    output: Output,
+    /// What has gone wrong in a relay.
+    fault: Option<String>,
+}
 
 struct Recorded {
     source: String,
@@ -53,7 +69,7 @@ impl Engine<'_> {
     pub(crate) async fn show(&self, flag: &str, file: &str) -> Attempt<Output> {
         let show = async |engine: &Self| engine.quietly(&["show", flag, file], OnStop::Kill).await;
         let all = self.recorded().await.iter().map(|provider| (provider, None));
-        if let Some(shown) = self.with_stand_ins(all.collect(), show).await? {
+        if let Some(Attached { output: shown, .. }) = self.with_stand_ins(all.collect(), show).await? {
             if shown.succeeded() {
                 return Ok(shown);
             }
@@ -66,18 +82,33 @@ impl Engine<'_> {
 
     /// Has `call` make a plan, with stand-ins for the large providers.
     pub(crate) async fn plan(&self, call: impl AsyncFn(&Self) -> Attempt<Output>) -> Attempt<Output> {
-        // The engine logs what a provider says only if it has started that provider itself.
-        if self.variable("TF_LOG_PATH").is_some_and(|path| !path.is_empty()) {
+        if !self.may_relay() {
             return call(self).await;
         }
         let large = self.recorded().await.iter().filter(|it| it.recording.is_large && it.recording.may_be_cached);
-        let relayed = large.map(|provider| (provider, Some(Relay::new(self.launcher(&provider.program)))));
-        match self.with_stand_ins(relayed.collect(), &call).await? {
-            Some(output) if !self.may_repeat(&output) => return Ok(output),
-            Some(_) => self.run.secrets.log("The plan has failed. The providers are loaded again, to confirm that."),
-            None => {}
-        }
+        let relayed = large.map(|provider| (provider, Some(Relay::new(provider.program.clone()))));
+        let Some(Attached { output, fault }) = self.with_stand_ins(relayed.collect(), &call).await? else {
+            return call(self).await;
+        };
+        // A plan that was stopped, or has met or left a lock, has failed for that reason.
+        let is_final = output.lock().is_some() || output.may_leave_lock();
+        let cause = match fault {
+            Some(fault) if !is_final => fault,
+            None if self.may_repeat(&output) => "The plan has failed".into(),
+            _ => return Ok(output),
+        };
+        self.run.stop.check()?;
+        self.run.secrets.log(&format!("{cause}. The engine now loads the providers itself, and plans again."));
+        self.schemas.plan_directly_from_now();
         call(self).await
+    }
+
+    fn may_relay(&self) -> bool {
+        // The engine logs what a provider says only if it has started that provider itself.
+        let has_debug_log = self.variable("TF_LOG_PATH").is_some_and(|path| !path.is_empty());
+        // With such a lock file, `init` accepts a package that the engine then refuses to start.
+        let is_unverified = lock_file::is_read_only(self);
+        !(self.schemas.plans_directly.get() || pod::is_switched_on(DIRECT_VARIABLE) || has_debug_log || is_unverified)
     }
 
     /// For a command that calls no provider, and would still checksum them all.
@@ -90,7 +121,7 @@ impl Engine<'_> {
         &self,
         providers: Vec<(&Recorded, Option<Relay>)>,
         call: impl AsyncFnOnce(&Self) -> Attempt<Output>,
-    ) -> Attempt<Option<Output>> {
+    ) -> Attempt<Option<Attached>> {
         let mut stand_ins = Vec::new();
         for (Recorded { source, recording, .. }, relay) in providers {
             match StandIn::start(recording.clone(), relay) {
@@ -103,10 +134,13 @@ impl Engine<'_> {
         }
         let output =
             call(&self.attached_to(stand_ins.iter().map(|(source, it)| ((*source).clone(), it.address())))).await;
-        for (_, stand_in) in stand_ins {
-            stand_in.stop().await;
+        let mut fault = None;
+        for (source, stand_in) in stand_ins {
+            if let Err(error) = stand_in.stop().await {
+                fault.get_or_insert(format!("A call could not be passed on to {source}: {error:#}"));
+            }
         }
-        output.map(Some)
+        Ok(Some(Attached { output: output?, fault }))
     }
 
     /// The packages that the engine would start. None is replaced if the Stack has the engine take others in their place.
@@ -127,19 +161,15 @@ impl Engine<'_> {
         engine
     }
 
-    fn launcher(&self, program: &Path) -> Launcher {
-        Launcher::new(self.command(&program.to_string_lossy()))
-    }
-
     async fn recorded(&self) -> &[Recorded] {
-        self.schemas.0.get_or_init(|| self.record_all()).await
+        self.schemas.recorded.get_or_init(|| self.record_all()).await
     }
 
     async fn record_all(&self) -> Vec<Recorded> {
         let (types, mut all) = (OnceCell::new(), Vec::new());
         for package in self.installed() {
             let Some(program) = package.program_under(&self.folder.join(INSTALLED)) else { continue };
-            let launcher = self.launcher(&program);
+            let launcher = Launcher::new(self.command(&program.to_string_lossy()));
             let recording = tokio::select! {
                 recording = Recording::of(&launcher) => recording,
                 () = self.run.stop.requested() => break,

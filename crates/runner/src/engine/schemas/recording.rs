@@ -125,7 +125,7 @@ mod tests {
         let schemas = |names: &[&str]| names.iter().map(|name| (name.to_string(), Bytes::from("schema"))).collect();
         let (resources, data_sources, functions) = (schemas(types), schemas(types), schemas(&["parse"]));
         let (provider, capabilities) = (Some("own".into()), Some(capabilities.into()));
-        let all = AllSchemas { provider, resources, data_sources, functions, capabilities, ..AllSchemas::default() };
+        let all = AllSchemas { provider, resources, data_sources, capabilities, functions, ..AllSchemas::default() };
         framed(&all.encode_to_vec()).unwrap()
     }
 

@@ -1,6 +1,11 @@
 //! Answers the engine in a provider's place, with what that provider has said before.
 
-use std::{convert::Infallible, future::ready, path::Path, sync::Arc};
+use std::{
+    convert::Infallible,
+    future::{pending, ready},
+    path::Path,
+    sync::Arc,
+};
 
 use http_body_util::{BodyExt, Either, Full};
 use hyper::{
@@ -16,6 +21,7 @@ use tempfile::TempDir;
 use tokio::{net::UnixListener, task::JoinHandle};
 
 use super::{
+    launcher::OUTPUT_METHOD,
     recording::Recording,
     relay::{Caller, Relay},
 };
@@ -56,10 +62,12 @@ impl StandIn {
         address(self.answerer.recording.protocol, &self.folder.path().join(SOCKET))
     }
 
-    pub(super) async fn stop(self) {
+    /// It fails if the relay has had a fault.
+    pub(super) async fn stop(self) -> anyhow::Result<()> {
         self.server.abort();
-        if let Some(relay) = &self.answerer.relay {
-            relay.stop().await;
+        match &self.answerer.relay {
+            Some(relay) => relay.stop().await,
+            None => Ok(()),
         }
     }
 }
@@ -78,8 +86,16 @@ fn address(protocol: u8, socket: &Path) -> Value {
 }
 
 async fn serve(listener: UnixListener, answerer: Arc<Answerer>) {
-    while let Ok((stream, _)) = listener.accept().await {
-        let (answerer, caller) = (answerer.clone(), Arc::new(Caller::default()));
+    if let (Err(error), Some(relay)) = (accept_all(listener, &answerer).await, &answerer.relay) {
+        relay.note_fault(&error);
+    }
+}
+
+async fn accept_all(listener: UnixListener, answerer: &Arc<Answerer>) -> anyhow::Result<Infallible> {
+    loop {
+        let (stream, _) = listener.accept().await?;
+        let caller = Arc::new(Caller::new(stream.peer_cred()?.pid().unwrap_or_default()));
+        let answerer = answerer.clone();
         let service = service_fn(move |request| {
             let (answerer, caller) = (answerer.clone(), caller.clone());
             async move { Ok::<_, Infallible>(answerer.answer(&caller, request).await) }
@@ -97,14 +113,17 @@ impl Answerer {
         request: Request<Incoming>,
     ) -> Response<Either<impl Body<Data = Bytes, Error = Infallible> + use<>, Incoming>> {
         let path = request.uri().path();
+        if path == OUTPUT_METHOD {
+            // An open call keeps the engine from dropping a connection that is idle for half an hour.
+            pending::<()>().await;
+        }
         let relay = self.relay.as_ref().filter(|_| path.starts_with(PROVIDER_SERVICES));
         let (status, message) = match (self.recording.answer(path), relay) {
             (Some(recorded), _) => (Status::Ok, recorded),
             (None, None) => (Status::Unimplemented, Bytes::new()),
             (None, Some(relay)) => match relay.forward(caller, request).await {
-                Ok(response) => return response.map(Either::Right),
-                // The plan then fails, and is made again with providers that the engine starts.
-                Err(_) => (Status::Unavailable, Bytes::new()),
+                Some(response) => return response.map(Either::Right),
+                None => (Status::Unavailable, Bytes::new()),
             },
         };
         let trailers = HeaderMap::from_iter([(HeaderName::from_static("grpc-status"), (status as u16).into())]);

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     engine::{Engine, module, output::Output},
-    pod::{PRIVATE_DIR, tree},
+    pod::{self, PRIVATE_DIR, tree},
     store::saved::Inputs,
 };
 
@@ -35,8 +35,7 @@ pub(super) fn is_possible(spec: &StackSpec, path: &str, into: &str) -> bool {
     let is_the_module = Path::new(WORK_DIR).join(into).starts_with(Path::new(WORK_DIR).join(path));
     // Nobody can tell what a command or Terragrunt will read.
     let runs_commands = !spec.runner.prepare.is_empty() || !spec.policy.checks.is_empty() || terragrunt::is_on_path();
-    let wants_whole = !["", "0", "false"].contains(&env::var(WHOLE_VARIABLE).unwrap_or_default().to_lowercase().trim());
-    !is_the_module && !runs_commands && !wants_whole && placeholders_refuse_readers()
+    !is_the_module && !runs_commands && !pod::is_switched_on(WHOLE_VARIABLE) && placeholders_refuse_readers()
 }
 
 /// They do not in a container that may override permissions.

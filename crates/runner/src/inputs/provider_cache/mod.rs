@@ -129,7 +129,7 @@ impl<'a> ProviderCache<'a> {
                 continue;
             }
             if !locked.is_empty() && !locked.contains(&checksums.files) {
-                if lock_file::is_read_only() {
+                if lock_file::is_read_only(&self.engine) {
                     continue;
                 }
                 // The engine would add the same after a download. It cannot check unpacked files without it.
