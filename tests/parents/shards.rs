@@ -229,6 +229,15 @@ fn namespaces_are_spread_evenly_and_a_new_shard_moves_only_those_that_it_takes()
 }
 
 #[test]
+fn nothing_goes_to_a_shard_because_the_others_are_missing_or_drained() {
+    for name in (0..20).map(|index| format!("team-{index}")) {
+        let among = |shards: &[&str]| assigned(&stack_in(&name), Some(&json!({"name": name})), shards);
+        assert_eq!([among(&["b!", "c!"]), among(&["b"])], [None, None]);
+        assert_eq!(among(&["main!", "b!", "c!"]).unwrap(), "main");
+    }
+}
+
+#[test]
 fn a_namespace_can_name_its_shard_if_that_exists() {
     let (stack, pinned) = (stack_in("prod"), |shard: &str| json!({"name": "prod", "labels": {SHARD_LABEL: shard}}));
     let shards = ["main", "b!"];

@@ -91,6 +91,10 @@ fn what_moves_in_mid_apply_is_served_all_along_and_is_neither_destroyed_nor_run_
     restart("metacontroller");
     held_by(&["main"]);
     until_true("the shard to be drained", || doctor().ends_with("s1 holds 0 objects."));
+    // For a moment, the drained shard is the only one.
+    run("shards", &["0"]);
+    linger();
+    assert_eq!([holders(&environment), holders(&stack), holders(&release)], [["main"]; 3]);
     let done = |line: &str| space.log().iter().filter(|it| it.starts_with(line)).count();
     assert_eq!(["create a", "paused", "migrate", "destroy"].map(done), [1, 1, 1, 0], "{:?}", space.log());
     assert_eq!(space.names("jobs").len(), 2);

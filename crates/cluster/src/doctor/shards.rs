@@ -39,13 +39,8 @@ impl Installation<'_> {
         let existing: BTreeSet<String> = self.controllers.iter().map(Controller::name).collect();
         for parent in self.parents {
             if let Some(gone) = holders(parent).find(|holder| !existing.contains(*holder)) {
-                let place = parent.namespace().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
                 return Err(Fail.because(
-                    format!(
-                        "{} {}{place} is still held by the controller {gone}, which is gone.",
-                        kind_of(parent),
-                        parent.name_any()
-                    ),
+                    format!("{} is still held by the controller {gone}, which is gone.", name_of(parent)),
                     "Install that controller again. If it was a shard's, drain the shard before you remove it.",
                 ));
             }
@@ -67,8 +62,8 @@ impl Installation<'_> {
         self.processes.iter().try_for_each(Process::keeps_to_its_shard)?;
         for namespace in namespaces {
             if let Some(unknown) = namespace.labels().get(SHARD_LABEL).filter(|name| !shards.contains(name.as_str())) {
-                let message =
-                    format!("Namespace {} names the shard {unknown}, which does not exist.", namespace.name_any());
+                let (name, shares) = (namespace.name_any(), self.shares(&shards));
+                let message = format!("Namespace {name} names the shard {unknown}, which does not exist. {shares}");
                 let known = Vec::from_iter(shards);
                 return Err(Warn.because(message, format!("Label it with one of {}.", first_few(&known, known.len()))));
             }
@@ -80,20 +75,32 @@ impl Installation<'_> {
         let shard_of: BTreeMap<String, &str> =
             self.controllers.iter().filter_map(|it| Some((it.name(), it.shard()?))).collect();
         let mut held: BTreeMap<&str, u64> = shards.iter().map(|shard| (*shard, 0)).collect();
-        let mut moving = 0;
+        let mut moving = Vec::new();
         for parent in self.parents {
             let own: Vec<&str> = holders(parent).filter_map(|holder| shard_of.get(holder).copied()).collect();
             for shard in &own {
                 *held.entry(shard).or_default() += 1;
             }
-            moving +=
-                u64::from(own.iter().any(|shard| parent.labels().get(SHARD_LABEL).is_none_or(|label| label != shard)));
+            if own.iter().any(|shard| parent.labels().get(SHARD_LABEL).is_none_or(|label| label != shard)) {
+                moving.push(name_of(parent));
+            }
         }
         let held: Vec<String> =
             held.iter().map(|(shard, count)| format!("{shard} holds {}", plural(*count, "object"))).collect();
-        let moving = if moving == 0 { String::new() } else { format!(" On the move: {}.", plural(moving, "object")) };
-        format!("The shard {}.{moving}", held.join(", "))
+        let shares = format!("The shard {}.", held.join(", "));
+        if moving.is_empty() {
+            return shares;
+        }
+        let moving = first_few(&moving, moving.len());
+        format!(
+            "{shares} On the move: {moving}. That takes up to 20 minutes, unless you restart the shard that is next."
+        )
     }
+}
+
+fn name_of(parent: &DynamicObject) -> String {
+    let place = parent.namespace().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+    format!("{} {}{place}", kind_of(parent), parent.name_any())
 }
 
 fn holders(parent: &DynamicObject) -> impl Iterator<Item = &str> {
@@ -141,7 +148,8 @@ mod tests {
             (message(main, &["stack-b"], flag, "b", true), "Pass: The shard b holds 1 object, main holds 0 objects."),
             (
                 message(main, &["stack", "stack-b"], flag, "b", true),
-                "Pass: The shard b holds 1 object, main holds 1 object. On the move: 1 object.",
+                "Pass: The shard b holds 1 object, main holds 1 object. On the move: Stack db in prod. That takes up to \
+                 20 minutes, unless you restart the shard that is next.",
             ),
             (
                 message(main, &["stack-c", "stack-b"], flag, "b", true),
@@ -150,7 +158,11 @@ mod tests {
             (message(None, &[], flag, "b", true), "Fail: stack serves the other shards' objects too."),
             (message(main, &[], flag, "b", false), "Fail: Nothing gives new objects a shard."),
             (message(main, &[], &[], "b", true), "Fail: statefulset/own -n ops runs the controllers of all shards."),
-            (message(main, &[], flag, "B", true), "Warn: Namespace prod names the shard B, which does not exist."),
+            (
+                message(main, &[], flag, "B", true),
+                "Warn: Namespace prod names the shard B, which does not exist. The shard b holds 0 objects, main holds \
+                 0 objects.",
+            ),
         ] {
             assert_eq!(said, expected);
         }

@@ -49,6 +49,8 @@ pub const REPLACED_ROLE: &str = "replaced";
 pub const SHARD_LABEL: &str = "terrace.dev/shard";
 /// The role of the one CompositeController that stands for each shard.
 pub const SHARD_ROLE: &str = "shard";
+/// The shard that the first Metacontroller is.
+pub(crate) const MAIN_SHARD: &str = "main";
 /// With the value `true` on that controller, the shard gets only the namespaces that name it.
 pub const DRAIN_LABEL: &str = "terrace.dev/drain";
 /// On the objects with which a Stack takes part in a queue. Its value is the queue's name.

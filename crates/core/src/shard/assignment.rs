@@ -59,9 +59,12 @@ fn choose(parent: &Object, related: &Objects) -> Option<String> {
         Some((name, controller.label(names::DRAIN_LABEL).is_some_and(|value| value == "true")))
     };
     let shards: Vec<(String, bool)> = related.of_kind(CONTROLLERS, "CompositeController").filter_map(read).collect();
+    // Shards are installed and removed one object at a time. Without `main`, those that happen to be there would get everything.
+    shards.iter().find(|(name, _)| name == names::MAIN_SHARD)?;
     // Each namespace draws a number for each shard, and goes to the highest. So a shard that comes or goes moves only its own.
     let rank = |(name, is_draining): &(String, bool)| {
-        (pinned.as_ref() == Some(name), !is_draining, names::digest([&namespace, name], 16))
+        let draw = (!is_draining).then(|| names::digest([&namespace, name], 16));
+        (pinned.as_ref() == Some(name), draw, name == names::MAIN_SHARD)
     };
     shards.into_iter().max_by_key(rank).map(|(name, _)| name)
 }
