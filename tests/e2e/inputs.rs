@@ -38,7 +38,8 @@ fn variables_keep_their_types_and_later_layers_win() {
             "varsFrom": [{"file": "prod.tfvars"}, {"configMap": {"name": "defaults"}}, {"secret": {"name": "secrets"}}],
             "vars": {"d": "%{spec}", "tags": {"on": true, "ids": [1, 2]}, "misspelt": 1},
         }));
-        stack.is("Applied").saying("declares no variable misspelt");
+        let status = stack.is("Applied").saying("declares no variable misspelt");
+        assert_eq!(status["plan"]["warnings"][0], "The module declares no variable misspelt, which spec.vars sets.");
         let all: Value = serde_json::from_str(stack.outputs()["all"].as_str().unwrap()).unwrap();
         assert_eq!(
             all,

@@ -117,7 +117,9 @@ fn a_file_that_no_estimate_finds_changes_no_result() {
     assert_eq!(listing.outputs(), json!({"count": "600", "exists": "true"}));
     assert!(!last_log(&space, &listing).contains(WHOLE));
     let whole = json!({"runner": {"env": [{"name": "FETCH_WHOLE_SOURCES", "value": "true"}]}});
+    let hash = listing.status()["sources"][0]["hash"].clone();
     listing.after(|| _ = listing.edit(whole), "Applied");
+    assert_eq!(listing.status()["sources"][0]["hash"], hash);
     assert!(!last_log(&space, &listing).contains(PARTIAL));
     for (folder, cause) in [
         ("reading", "does not name"),

@@ -1,8 +1,8 @@
 //! Picks out the engine's warnings that an approver should see.
 
-use terrace_core::{stack::run::Warnings, text};
+use terrace_core::{api::stack::StackSpec, stack::run::Warnings, text};
 
-use super::{Engine, diagnostics::Diagnostic, output::Output};
+use super::{Engine, diagnostics::Diagnostic, module::Module, output::Output};
 
 const REMARK_BYTES: usize = 400;
 
@@ -19,6 +19,21 @@ pub(crate) fn of(engine: &Engine, output: &Output) -> Warnings {
         }
     }
     warnings
+}
+
+/// A misspelt variable leaves its default in the plan, which the approver must know.
+pub(crate) fn of_plan(engine: &Engine, output: &Output, module: &Module, spec: &StackSpec) -> Warnings {
+    let mut warnings = of(engine, output);
+    let remark = about_unknown_variables(module, spec).map(|remark| text::shorten(&remark, REMARK_BYTES));
+    warnings.others.splice(..0, remark);
+    warnings
+}
+
+pub(crate) fn about_unknown_variables(module: &Module, spec: &StackSpec) -> Option<String> {
+    let unknown: Vec<&String> =
+        spec.vars.keys().filter(|name| module.is_whole && !module.variables.contains_key(*name)).collect();
+    let names = text::first_few(&unknown, unknown.len());
+    (!unknown.is_empty()).then(|| format!("The module declares no variable {names}, which spec.vars sets."))
 }
 
 fn is_noise(warning: &Diagnostic) -> bool {

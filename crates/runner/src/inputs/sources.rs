@@ -81,9 +81,7 @@ async fn fetch(engine: &Engine<'_>, source: &Source, is_lazy: bool) -> Attempt<(
             let hash = partial::hash_of(&checkout.tree);
             return Ok((SourceStatus { kind: "git".into(), commit: Some(commit), revision, hash }, Some(checkout)));
         }
-        if is_lazy {
-            hash = partial::hash_if_large(&engine.shell()).await?;
-        }
+        hash = partial::hash_if_large(&engine.shell()).await?;
         ("git", Some(commit))
     } else if source.repository.is_some() {
         // With an index, it would have become a Git source.

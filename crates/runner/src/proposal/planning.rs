@@ -82,5 +82,5 @@ async fn plan(run: &Run, spec: &StackSpec, earlier: Option<Inputs>, shared: &Pat
         checks.push(checks::run(&engine, check, json).await?);
     }
     tree::write(shared, handover::PLAN, json)?;
-    Ok(Findings { survey, is_clean, warnings: warnings::of(&engine, &output), checks })
+    Ok(Findings { survey, is_clean, warnings: warnings::of_plan(&engine, &output, &module, spec), checks })
 }

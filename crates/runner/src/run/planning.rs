@@ -11,7 +11,7 @@ use terrace_core::{
 };
 
 use crate::{
-    engine::{Engine, diagnostics::Diagnostic, module::Module, output::Output, state::State, warnings},
+    engine::{Engine, diagnostics::Diagnostic, module::Module, output::Output, schemas::Trial, state::State, warnings},
     inputs::{partial::Withheld, workspace::Workspace},
     pod::{process::OnStop, secrets::Secrets},
     store::baseline,
@@ -42,11 +42,15 @@ pub(super) async fn call(workspace: &Workspace<'_>, file: PlanFile, machine: &Ma
     Ok((PlanCall { locked_by, may_leave_lock: output.may_leave_lock() }, output))
 }
 
-/// Makes a plan, and another if the first has wanted a file that had not been fetched.
+/// Makes a plan, and another if a relay or a file that had not been fetched may have spoilt it.
 pub(crate) async fn with_all_files(engine: &Engine<'_>, withheld: &Withheld, arguments: &[&str]) -> Attempt<Output> {
-    let plan = async |engine: &Engine<'_>| engine.with_progress(arguments).await;
-    let output = engine.plan(plan).await?;
-    if withheld.fetch_if_missed(engine, &output).await? { engine.plan(plan).await } else { Ok(output) }
+    // This ends, because each of the two causes arises at most once in a run.
+    loop {
+        let Trial { output, is_doubted } = engine.plan(async |engine| engine.with_progress(arguments).await).await?;
+        if !withheld.fetch_if_missed(engine, &output).await? && !is_doubted {
+            return Ok(output);
+        }
+    }
 }
 
 /// Releases the lock that `output` met. Returns whether that worked.
@@ -77,7 +81,7 @@ pub(super) async fn read(
     let shown = Shown {
         json: json.clone(),
         is_clean,
-        warnings: warnings::of(engine, output),
+        warnings: warnings::of_plan(engine, output, &workspace.module, &*machine.spec()?),
         state: state.identity(&workspace.location),
         baseline: baseline::load(engine.run).await?,
     };
@@ -97,7 +101,9 @@ pub(crate) async fn is_clean(engine: &Engine<'_>, output: &Output) -> Attempt<bo
 pub(super) async fn after_apply(workspace: &Workspace<'_>) -> Attempt<String> {
     let engine = &workspace.engine;
     let arguments = ["plan", "-no-color", "-input=false", "-lock=false", &format!("-out={AFTER_APPLY}")];
-    let output = engine.plan(async |engine| engine.quietly(&arguments, OnStop::Kill).await).await?;
+    let plan = async |engine: &Engine<'_>| engine.quietly(&arguments, OnStop::Kill).await;
+    let Trial { output, is_doubted } = engine.plan(plan).await?;
+    let output = if is_doubted { plan(engine).await? } else { output };
     if !output.succeeded() {
         return Err(engine.failure("plan after the apply", &output));
     }

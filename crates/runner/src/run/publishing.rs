@@ -3,10 +3,13 @@
 use terrace_core::{
     api::stack::{EngineName, StackSpec, record::Outputs},
     stack::run::{Attempt, Published},
-    text,
 };
 
-use crate::{engine::state::State, inputs::workspace::Workspace, store::outputs};
+use crate::{
+    engine::{state::State, warnings},
+    inputs::workspace::Workspace,
+    store::outputs,
+};
 
 pub(super) async fn publish(workspace: &Workspace<'_>, spec: &StackSpec, state: &State) -> Attempt<Published> {
     let key = &workspace.facts.key;
@@ -27,13 +30,5 @@ fn warning(workspace: &Workspace, spec: &StackSpec, state: &State) -> Option<Str
             size / 1024
         ));
     }
-    let module = &workspace.module;
-    let unknown: Vec<&String> =
-        spec.vars.keys().filter(|name| module.is_whole && !module.variables.contains_key(*name)).collect();
-    (!unknown.is_empty()).then(|| {
-        format!(
-            "Warning: the module declares no variable {}, which spec.vars sets.",
-            text::first_few(&unknown, unknown.len())
-        )
-    })
+    warnings::about_unknown_variables(&workspace.module, spec).map(|remark| format!("Warning: {remark}"))
 }

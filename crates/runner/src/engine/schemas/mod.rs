@@ -51,6 +51,13 @@ impl Schemas {
     }
 }
 
+/// One call of `plan`.
+pub(crate) struct Trial {
+    pub output: Output,
+    /// A relay may have caused its result, so it must be made again.
+    pub is_doubted: bool,
+}
+
 /// What a command has given with stand-ins.
 struct Attached {
     output: Output,
@@ -80,27 +87,27 @@ impl Engine<'_> {
         if shown.succeeded() { Ok(shown) } else { Err(self.failure("reading of the plan", &shown)) }
     }
 
-    /// Has `call` make a plan, with stand-ins for the large providers.
-    pub(crate) async fn plan(&self, call: impl AsyncFn(&Self) -> Attempt<Output>) -> Attempt<Output> {
-        if !self.may_relay() {
-            return call(self).await;
+    /// Has `call` make a plan, with relays for the large providers unless a plan with them has been doubted.
+    pub(crate) async fn plan(&self, call: impl AsyncFn(&Self) -> Attempt<Output>) -> Attempt<Trial> {
+        let mut relayed = Vec::new();
+        if self.may_relay() {
+            let large = self.recorded().await.iter().filter(|it| it.recording.is_large && it.recording.may_be_cached);
+            relayed.extend(large.map(|provider| (provider, Some(Relay::new(provider.program.clone())))));
         }
-        let large = self.recorded().await.iter().filter(|it| it.recording.is_large && it.recording.may_be_cached);
-        let relayed = large.map(|provider| (provider, Some(Relay::new(provider.program.clone()))));
-        let Some(Attached { output, fault }) = self.with_stand_ins(relayed.collect(), &call).await? else {
-            return call(self).await;
+        let Some(Attached { output, fault }) = self.with_stand_ins(relayed, &call).await? else {
+            return Ok(Trial { output: call(self).await?, is_doubted: false });
         };
-        // A plan that was stopped, or has met or left a lock, has failed for that reason.
-        let is_final = output.lock().is_some() || output.may_leave_lock();
+        // A plan that has met or left a lock has failed for that reason.
+        let is_about_lock = output.lock().is_some() || output.may_leave_lock();
         let cause = match fault {
-            Some(fault) if !is_final => fault,
+            Some(fault) if !is_about_lock => fault,
             None if self.may_repeat(&output) => "The plan has failed".into(),
-            _ => return Ok(output),
+            _ => return Ok(Trial { output, is_doubted: false }),
         };
         self.run.stop.check()?;
         self.run.secrets.log(&format!("{cause}. The engine now loads the providers itself, and plans again."));
         self.schemas.plan_directly_from_now();
-        call(self).await
+        Ok(Trial { output, is_doubted: true })
     }
 
     fn may_relay(&self) -> bool {

@@ -107,7 +107,7 @@ impl Withheld {
         if !engine.may_repeat(output) {
             return Ok(false);
         }
-        self.fetch_rest(engine, "The engine may have wanted a file that the module does not name").await
+        self.fetch_rest(engine, "The engine has failed, perhaps for want of a file that the module does not name").await
     }
 
     /// A provider may open a file only during the apply, so whatever the `plan`'s JSON names must be there by then.
