@@ -62,8 +62,8 @@ impl Installation<'_> {
         self.processes.iter().try_for_each(Process::keeps_to_its_shard)?;
         for namespace in namespaces {
             if let Some(unknown) = namespace.labels().get(SHARD_LABEL).filter(|name| !shards.contains(name.as_str())) {
-                let (name, shares) = (namespace.name_any(), self.shares(&shards));
-                let message = format!("Namespace {name} names the shard {unknown}, which does not exist. {shares}");
+                let (name, counts) = (namespace.name_any(), self.shares(&shards));
+                let message = format!("Namespace {name} names the shard {unknown}, which does not exist. {counts}");
                 let known = Vec::from_iter(shards);
                 return Err(Warn.because(message, format!("Label it with one of {}.", first_few(&known, known.len()))));
             }
@@ -87,13 +87,13 @@ impl Installation<'_> {
         }
         let held: Vec<String> =
             held.iter().map(|(shard, count)| format!("{shard} holds {}", plural(*count, "object"))).collect();
-        let shares = format!("The shard {}.", held.join(", "));
+        let counts = format!("The shard {}.", held.join(", "));
         if moving.is_empty() {
-            return shares;
+            return counts;
         }
         let moving = first_few(&moving, moving.len());
         format!(
-            "{shares} On the move: {moving}. That takes up to 20 minutes, unless you restart the shard that is next."
+            "{counts} On the move: {moving}. That takes up to 20 minutes, unless you restart the shard that is next."
         )
     }
 }
