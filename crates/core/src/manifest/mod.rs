@@ -9,7 +9,6 @@ pub(crate) mod stored_form;
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
@@ -22,7 +21,7 @@ use crate::{
         child::Child,
         id::Id,
         kinds::Declared,
-        observed::{Escaped, Object, Objects, Raw},
+        observed::{Escaped, Object, Objects},
     },
 };
 
@@ -260,22 +259,10 @@ pub(crate) fn kept_job(job: &Object) -> Value {
 
 /// The same as a child. A Job that admission has left alone, as most are, is spared the building of its spec.
 pub(crate) fn kept_job_child(job: &Object) -> Result<Child, FieldError> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, rename_all = "camelCase")]
-    struct Applied<'a> {
-        api_version: &'a str,
-        kind: &'a str,
-        metadata: Value,
-        #[serde(borrow)]
-        spec: Raw<'a>,
-    }
     let text = job.metadata.annotations.last_applied.and_then(Escaped::text).unwrap_or_default();
-    match serde_json::from_str(&text) {
-        Ok(Applied { api_version, kind, metadata, spec })
-            if job.is(api_version, kind) && metadata["name"] == job.name() && job.spec_has(spec.get()) =>
-        {
-            let head = [("apiVersion", api_version.into()), ("kind", kind.into()), ("metadata", metadata)];
-            Child::with_spec(&sendable(job, Value::from_iter(head)), spec)
+    match job.split_if_spec_holds(&text) {
+        Some((head, spec)) if Id::of(&head) == Id::observed(job) && head["metadata"].is_object() => {
+            Child::with_spec(&sendable(job, head), spec)
         }
         _ => Child::new(&kept_job(job)),
     }

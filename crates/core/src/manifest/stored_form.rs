@@ -138,9 +138,10 @@ fn follow(wanted: &mut Value, live: &Value, place: Place) {
         }
         Value::Object(_) if place.is_text_map() => {}
         Value::Object(fields) => fields.retain(|name, field| {
-            let is_unset = live.get(name).is_none_or(|it| is_default(name, it)) || FILLED_WHEN_EMPTY.contains(&&**name);
-            follow(field, &live[name], place.inner(name));
-            !(is_unset && place.inner(name).is_nothing(field))
+            let live = live.get(name);
+            follow(field, live.unwrap_or(&Value::Null), place.inner(name));
+            let is_unset = || live.is_none_or(|it| is_default(name, it)) || FILLED_WHEN_EMPTY.contains(&&**name);
+            !(place.inner(name).is_nothing(field) && is_unset())
         }),
         Value::Array(items) => follow_list(items, live.as_array().map_or(&[], Vec::as_slice), place),
         _ => {}

@@ -263,8 +263,11 @@ impl<'a> Object<'a> {
 
     /// Whether more than one manager has written it, apart from its status and its scale.
     pub(crate) fn has_several_writers(&self) -> bool {
-        let writers: Vec<Writer> = self.managed_fields();
-        writers.iter().filter(|writer| writer.subresource.is_empty()).count() > 1
+        // Each entry names its manager. Counting those settles most cases, and spares a scan of all the fields.
+        let entries = self.metadata.managed_fields.map_or("", Raw::get).as_bytes();
+        let count = |text: &str| memchr::memmem::find_iter(entries, text).count();
+        count(r#""manager""#) > count(r#""subresource":"status""#) + 1
+            && self.managed_fields::<Writer>().iter().filter(|writer| writer.subresource.is_empty()).count() > 1
     }
 
     /// The object as a manifest, with only its name for metadata. A Secret's values are left out.
@@ -292,9 +295,13 @@ impl<'a> Object<'a> {
         self.metadata.annotations.last_applied.and_then(Escaped::parse).unwrap_or_default()
     }
 
-    /// Whether its spec has all of `applied`, which is JSON. In doubt it has not.
-    pub(crate) fn spec_has(&self, applied: &str) -> bool {
-        self.spec.is_some_and(|spec| within::is_within(applied, spec.get()))
+    /// The manifest `applied` without its spec, and that spec, if this object's own has all of it. In doubt it has not.
+    pub(crate) fn split_if_spec_holds<'t>(&self, applied: &'t str) -> Option<(serde_json::Value, Raw<'t>)> {
+        // Go sorts the keys, so the spec comes last. If the text is cut anywhere else, one of its parts is no JSON.
+        let (head, spec) = applied.strip_suffix('}')?.split_once(r#","spec":"#)?;
+        let head: serde_json::Value = serde_json::from_str(&[head, "}"].concat()).ok()?;
+        let is_whole = head.as_object()?.keys().eq(["apiVersion", "kind", "metadata"]);
+        (is_whole && within::is_within(spec, self.spec?.get())).then_some((head, Raw(spec)))
     }
 
     pub fn spec<T: Deserialize<'a>>(&self) -> Result<T, FieldError> {

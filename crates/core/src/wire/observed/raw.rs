@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 const MARKER: &str = "$serde_json::private::RawValue";
 
 #[derive(Clone, Copy, Debug)]
-pub struct Raw<'a>(&'a str);
+pub struct Raw<'a>(pub(super) &'a str);
 
 impl<'a> Raw<'a> {
     pub fn get(self) -> &'a str {

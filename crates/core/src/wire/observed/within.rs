@@ -4,12 +4,14 @@
 //! taken to differ.
 
 /// Whether `live` has each field of `applied` with the same value, so that applying it again would change nothing.
+///
+/// `live` must be valid JSON. If the answer is yes, so is `applied`.
 pub(crate) fn is_within(applied: &str, live: &str) -> bool {
     let mut texts = Texts { applied: applied.as_bytes(), live: live.as_bytes() };
     texts.value().is_some() && texts.applied.is_empty()
 }
 
-/// What is left to read of each. Both are valid JSON.
+/// What is left to read of each.
 struct Texts<'a> {
     applied: &'a [u8],
     live: &'a [u8],
@@ -43,10 +45,15 @@ impl Texts<'_> {
         let mut fit = Fit::default();
         while !self.both(b'}') {
             let is_name = self.applied.starts_with(br#""name":"#);
-            if self.same_string() && self.both(b':') {
+            if self.same_string() {
+                self.both(b':').then_some(())?;
                 fit.has_name |= is_name;
                 fit.live_has_more |= self.value()?.live_has_more;
-                self.applied = self.applied.strip_prefix(b",").unwrap_or(self.applied);
+                self.applied = match self.applied {
+                    [b',', b'"', ..] => &self.applied[1..],
+                    [b'}', ..] => self.applied,
+                    _ => return None,
+                };
             } else {
                 fit.live_has_more = true;
                 self.live = self.live[length_of_value(self.live)?..].strip_prefix(b":")?;
@@ -163,5 +170,21 @@ mod tests {
             assert!(!is_within(&format!("{applied:#}"), &live.to_string()));
         }
         assert!(fitting > 1000, "{fitting}");
+    }
+
+    #[test]
+    fn no_damaged_text_is_within_anything() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..300 {
+            let live = json!({"spec": any_value(&mut random, 3), "z": any_value(&mut random, 1)}).to_string();
+            for at in 0..live.len() {
+                let (start, end) = live.split_at(at);
+                for (new, dropped) in [("", 1), (",", 0), (":", 0), ("\"", 0), ("}", 0), ("]", 1), ("\"z\"", 0)] {
+                    let damaged = [start, new, &end[dropped..]].concat();
+                    let is_json = || serde_json::from_str::<Value>(&damaged).is_ok();
+                    assert!(!is_within(&damaged, &live) || is_json(), "{damaged} in {live}");
+                }
+            }
+        }
     }
 }
