@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use terrace::{
     hook::{self, Refusal, Route},
-    names::SHARD_LABEL,
+    names::{JOURNAL_LABEL, SHARD_LABEL},
     settings::Settings,
 };
 
@@ -226,6 +226,23 @@ fn namespaces_are_spread_evenly_and_a_new_shard_moves_only_those_that_it_takes()
     }
     assert!(three.iter().zip(&four).all(|(before, after)| before == after || after == "d"));
     assert_eq!(spread(&["main", "b", "c", "d!"]), three);
+}
+
+#[test]
+fn a_shard_takes_no_release_until_it_sees_the_namespace_that_keeps_the_journal() {
+    let has_lasting_journal = |case: &Case| {
+        let entries = case.request["children"]["ControllerRevision.apps/v1"].as_object();
+        entries.is_some_and(|all| all.values().any(|entry| entry["metadata"]["labels"][JOURNAL_LABEL].is_string()))
+    };
+    let releases: Vec<Case> =
+        cases().into_iter().filter(|it| has_lasting_journal(it) && !is_deleted(&it.request)).collect();
+    assert!(releases.len() > 10, "{}", releases.len());
+    for case in releases {
+        let mut next = case.at("b", Some("b"), &["main", "b"]);
+        next.request["related"]["Namespace.v1"] = json!({});
+        let refusal = next.ask(Route::Sync).unwrap_err().to_string();
+        assert!(refusal.contains("has not yet seen the Namespace"), "{}: {refusal}", case.name);
+    }
 }
 
 #[test]

@@ -83,7 +83,8 @@ fn a_plan_with_kept_schemas_keeps_each_configuration_apart_and_its_errors_are_th
         let module = |more: &str| inline(&format!("{AWS_PROVIDER}{TWO_REGIONS}{more}"));
         // Only a wrapper around the engine knows the region.
         let wrapper = "#!/bin/sh\nAWS_REGION=eu-central-1 exec /usr/local/bin/${0##*/} \"$@\"\n";
-        ["bin/tofu", "bin/terraform"].iter().for_each(|path| write_script(&space, path, wrapper));
+        write_script(&space, "bin/tofu", wrapper);
+        write_script(&space, "bin/terraform", wrapper);
         let runner = json!({"env": [{"name": "PATH", "value": "/world/bin:/usr/bin:/bin"}]});
         let spec = json!({"engine": {"name": engine}, "retry": {"maxAttempts": 1}, "runner": runner});
         let spec = with(Aws::runner(&space), spec);

@@ -82,6 +82,11 @@ impl Standing {
         if !request.related.lists_any() {
             return Err("Metacontroller has not yet asked again for this parent's related objects");
         }
+        // The status does not show this. An entry written without the Namespace would not outlast a foreground deletion.
+        let has_lasting_journal = || request.children.iter().any(|child| child.label(names::JOURNAL_LABEL).is_some());
+        if is_next && manifest::keeper(&request.parent, &request.related).is_none() && has_lasting_journal() {
+            return Err("Metacontroller has not yet seen the Namespace that keeps this Release's journal");
+        }
         Ok(())
     }
 
