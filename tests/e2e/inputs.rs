@@ -109,6 +109,9 @@ fn a_lock_file_from_another_platform_works_with_and_without_a_cache() {
         stack.edit(json!({"vars": {"names": ["a", "b", "c"]}})).is("Applied");
         assert_eq!(space.things(), ["a", "b", "c"]);
         stack.edit(sources("0.0.1")).says("Retrying", "0.0.1");
+
+        let strict = json!({"runner": {"env": [{"name": "TF_CLI_ARGS_init", "value": "-lockfile=readonly"}]}});
+        stack.edit(with(sources(&version), strict)).says("Retrying", "checksums");
     }
 }
 

@@ -134,8 +134,12 @@ fn a_call_that_the_relay_has_lost_changes_no_plan() {
         assert_eq!(stack.outputs(), json!({"region": "us-east-2"}));
         assert!(last_log(&space, &stack).contains("A call could not be passed on to example.com/acme/aws"));
 
-        let direct = json!({"runner": {"env": [{"name": "PLAN_WITHOUT_RELAY", "value": "true"}]}});
-        stack.after(|| _ = stack.edit(direct), "Applied");
-        assert!(!last_log(&space, &stack).contains(LOADED_AGAIN));
+        let lock = r#"provider "example.com/acme/aws" { version = "1.0.0" }"#;
+        let sources = json!([{"files": {"main.tf": FORGIVING, ".terraform.lock.hcl": lock}}]);
+        for (name, value) in [("PLAN_WITHOUT_RELAY", "true"), ("TF_CLI_ARGS_init", "-lockfile readonly")] {
+            let direct = json!({"sources": sources, "runner": {"env": [{"name": name, "value": value}]}});
+            stack.after(|| _ = stack.edit(direct), "Applied");
+            assert!(!last_log(&space, &stack).contains(LOADED_AGAIN), "{name}");
+        }
     }
 }
