@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use serde_json::json;
 use tokio::time::sleep;
 
 use super::noise;
@@ -14,12 +13,11 @@ use crate::{
     api::{Cluster, PATIENCE},
     audit::Audit,
     figures::{at_most, real},
-    fleet,
-    manifests::Member,
     metacontroller,
 };
 
-const EVENTS: u32 = 50;
+/// One collection of a large heap takes seconds, so there must be events enough for several.
+const EVENTS: u32 = 1000;
 
 pub async fn of_start(parents: usize) -> Result<()> {
     let (mut audit, start) = (Audit::from_now()?, Instant::now());
@@ -55,20 +53,11 @@ pub async fn of_events(cluster: &Cluster) -> Result<()> {
     for kind in ["Secret", "Service", "Pod"] {
         let before = metacontroller::cpu_seconds().await?;
         for number in 0..EVENTS {
-            match kind {
-                "Service" => touch_service(cluster, number).await?,
-                _ => noise::update(cluster, kind, number).await?,
-            }
+            noise::update(cluster, kind, number).await?;
         }
         metacontroller::calm().await?;
         let seconds = (metacontroller::cpu_seconds().await? - before) / f64::from(EVENTS);
-        println!("An update of a {kind} costs {:.0} ms", 1000.0 * seconds);
+        println!("An update of a {kind} costs {:.1} ms", 1000.0 * seconds);
     }
     Ok(())
-}
-
-async fn touch_service(cluster: &Cluster, number: u32) -> Result<()> {
-    let Member { namespace, release, .. } = fleet::member(usize::try_from(number)?);
-    let touched = json!({"metadata": {"labels": {"touched": fastrand::u32(..).to_string()}}});
-    cluster.objects("Service", &namespace).patch(&release, touched).await
 }

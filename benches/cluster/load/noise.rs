@@ -1,4 +1,4 @@
-//! Pods and Secrets that no parent uses, and that keep changing.
+//! Pods, Secrets and Services that no parent uses, and that keep changing.
 
 use std::{
     cell::Cell,
@@ -34,6 +34,7 @@ pub async fn create(cluster: &Cluster) -> Result<()> {
     for name in (0..OBJECTS).map(name) {
         cluster.create("default", object("v1", "Pod", &name, json!({"spec": spec}))).await?;
         cluster.create("default", object("v1", "Secret", &name, json!({}))).await?;
+        cluster.create("default", object("v1", "Service", &name, json!({"spec": {"clusterIP": "None"}}))).await?;
     }
     Ok(())
 }
@@ -47,6 +48,7 @@ pub async fn update(cluster: &Cluster, kind: &str, number: u32) -> Result<()> {
     let (objects, value) = (cluster.objects(kind, "default"), fastrand::u64(..).to_string());
     match kind {
         "Pod" => objects.patch_status(&name(number), json!({"message": value})).await,
+        "Service" => objects.patch(&name(number), json!({"metadata": {"labels": {"value": value}}})).await,
         _ => objects.patch(&name(number), json!({"stringData": {"value": value}})).await,
     }
 }
