@@ -85,6 +85,22 @@ fn a_shard_has_three_controllers_that_select_it_and_differ_in_nothing_else() {
     );
 }
 
+/// Metacontroller goes through all Secrets at each sync of a controller that has them as a child kind.
+#[test]
+fn each_metacontroller_loads_secrets_early_and_no_stack_or_release_pays_for_that() {
+    let Some(kustomize) = Program::kustomize() else { return };
+    let built = build(&kustomize, &["shards", "secured", "large"]);
+    let declares_secrets = |spec: &Value| {
+        let mut kinds = ["childResources", "attachments"].iter().filter_map(|list| spec[list].as_array()).flatten();
+        kinds.any(|kind| kind["resource"] == "secrets")
+    };
+    let loaders = built.iter().filter(|(_, object)| declares_secrets(&object["spec"])).map(|(key, _)| key.as_str());
+    let of_shard = "DecoratorController/terrace-secret-cache-b";
+    assert_eq!(loaders.collect::<Vec<_>>(), ["CompositeController/terrace-proposal", of_shard]);
+    assert_eq!(built[of_shard]["metadata"]["labels"]["terrace.dev/shard"], "b");
+    assert_eq!([&built[of_shard]["spec"]["resources"], &built[of_shard]["spec"]["hooks"]], [&json!([]), &json!({})]);
+}
+
 #[test]
 fn a_shard_is_never_root_and_on_openshift_names_no_user() {
     let Some(kustomize) = Program::kustomize() else { return };

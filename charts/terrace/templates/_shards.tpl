@@ -30,7 +30,8 @@
   {{- with $values.image }}{{ $_ = set (first $pod.containers) "image" . }}{{ end -}}
   {{- with .shard.resources }}{{ $_ = set (first $pod.containers) "resources" . }}{{ end -}}
 
-  {{- $objects = concat $objects $identity (list $set) -}}
+  {{- $cache := include "terrace.read" (dict "root" .root "path" "manifests/shards/shard/secret-cache.yaml") | fromJsonArray -}}
+  {{- $objects = concat $objects $identity (list $set) $cache -}}
   {{- range $objects -}}
     {{- $_ = set .metadata "name" (printf "%s-%s" .metadata.name $name) -}}
     {{- $_ = set .metadata.labels "terrace.dev/shard" $name -}}

@@ -9,23 +9,10 @@ patches:
   path: deployment.yaml
 - target: {kind: StatefulSet, name: metacontroller}
   path: metacontroller.yaml
-# Metacontroller fills the caches of child kinds before its first sync. Were these only related kinds, each of their objects
-# would cost a walk over all parents at every start. The status check tells Terrace that they are no children.
-- target: {kind: CompositeController, name: terrace-stack}
-  patch: |
-    - op: add
-      path: /spec/childResources/-
-      value:
-        apiVersion: v1
-        resource: secrets
-        updateStrategy: {method: OnDelete, statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}
-    - op: add
-      path: /spec/childResources/-
-      value:
-        apiVersion: v1
-        resource: configmaps
-        updateStrategy: {method: OnDelete, statusChecks: {conditions: [{type: TerraceOnlyWatches}]}}
-- target: {kind: CompositeController, name: terrace-release}
+# Metacontroller loads a child kind as it starts. It loads a related kind only after its first sync, when each object costs
+# a walk over all parents. So Secrets are declared as a child kind, and the status check tells Terrace that they are none.
+# The controllers share their caches, and a child kind slows each sync of its controller. That of Proposals has the fewest.
+- target: {kind: CompositeController, name: terrace-proposal}
   patch: |
     - op: add
       path: /spec/childResources/-

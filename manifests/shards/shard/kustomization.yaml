@@ -6,6 +6,7 @@ resources:
 - ../../metacontroller
 - identity.yaml
 - metacontroller.yaml
+- secret-cache.yaml
 configurations:
 - label-fields.yaml
 patches:

@@ -63,6 +63,10 @@ fn what_moves_in_mid_apply_is_served_all_along_and_is_neither_destroyed_nor_run_
 
     let _shards = Shards;
     run("shards", &["2", "drain"]);
+    until_true("the shard to load Secrets", || {
+        let started = "--field-selector=involvedObject.name=terrace-secret-cache-s1,reason=Started";
+        !run("kubectl", &["get", "events", "--all-namespaces", started, "--output=name"]).trim().is_empty()
+    });
     let other = Space::with_world("shards-other");
     other.kubectl(&["label", "namespace", &other.name, "terrace.dev/shard=s1"]);
     keep_busy(&other, "s1");

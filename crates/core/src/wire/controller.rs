@@ -9,9 +9,8 @@ use crate::api::names;
 
 /// The type of a status check that marks a child kind as one that Metacontroller only watches.
 ///
-/// Metacontroller fills the caches of child kinds before its first sync, and those of related kinds after it. Each object
-/// that then arrives costs a walk over all parents, so `manifests/overlays/large` declares the most numerous related kinds
-/// as children too. Metacontroller reads status checks only for rolling updates.
+/// `manifests/overlays/large` declares Secrets in that way, and says why. Metacontroller reads status checks only for
+/// rolling updates.
 const ONLY_WATCHED: &str = "TerraceOnlyWatches";
 
 #[derive(Deserialize)]
