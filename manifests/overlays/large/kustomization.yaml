@@ -11,7 +11,8 @@ patches:
   path: metacontroller.yaml
 # Metacontroller loads a child kind as it starts. It loads a related kind only after its first sync, when each object costs
 # a walk over all parents. So Secrets are declared as a child kind, and the status check tells Terrace that they are none.
-# The controllers share their caches, and a child kind slows each sync of its controller. That of Proposals has the fewest.
+# The controllers share their caches, so one is enough. It is that of Proposals, because a child kind slows each sync of its
+# controller, and that one has few parents.
 - target: {kind: CompositeController, name: terrace-proposal}
   patch: |
     - op: add
