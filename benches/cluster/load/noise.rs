@@ -5,13 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
 use crate::{
     api::Cluster,
-    figures::{at_most, real},
+    figures::real,
     manifests::{self, object},
     metacontroller,
 };
@@ -67,12 +67,8 @@ impl Noise {
         let seconds = start.elapsed().as_secs_f64();
         for (kind, rate, made) in kinds {
             let reached = real(made.get()) / seconds;
-            let shortfall = (f64::from(rate) - reached).max(0.0);
-            at_most(
-                &format!("{kind} updates a second ({reached:.1}), short of {rate} by"),
-                shortfall,
-                f64::from(rate) / 20.0,
-            );
+            println!("{kind} updates a second: {reached:.1}");
+            ensure!(reached >= 0.95 * f64::from(rate), "the {kind}s were updated too slowly");
         }
         let cores = (metacontroller::cpu_seconds().await? - used) / seconds;
         println!("Metacontroller's cores meanwhile: {cores:.2}. {}", metacontroller::memory().await?);
