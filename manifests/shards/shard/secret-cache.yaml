@@ -1,4 +1,5 @@
-# It decorates nothing, and only has the shard load Secrets as it starts. overlays/large has the reason.
+# It decorates nothing, and only has the shard load Secrets as it starts. overlays/large has the reason, and uses the
+# controller of Proposals for this, which a shard lacks.
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
